@@ -1,0 +1,1 @@
+"""Lumen: from a history of conversations to beliefs that can be traced to their words."""

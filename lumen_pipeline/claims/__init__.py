@@ -1,0 +1,1 @@
+"""From messages to claims: extract, deduplicate, verify, contradict."""

@@ -1,0 +1,29 @@
+"""Load a pretrained model: from disk without touching the network, else by a download that shows its progress."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.progress import note
+
+Model = TypeVar("Model")
+
+
+def load_pretrained(name: str, load: Callable[[bool], Model]) -> Model:
+    """`load` takes the value for `local_files_only`."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        return load(True)
+    except (OSError, ValueError):
+        note(f"  Downloading {name}; later runs use the copy on disk")
+    logging.enable_progress_bar()
+    try:
+        return load(False)
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = next(iter(str(error).splitlines()), type(error).__name__)
+        raise LumenError(f"The model {name} could not be loaded: {cause}") from None

@@ -1,0 +1,59 @@
+"""Beliefs as they are published."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from lumen_pipeline.rows.claims import ConflictKind
+
+State = Literal["active", "suspect", "superseded", "decayed", "disputed", "contracted"]
+Band = Literal["HIGH", "MED", "LOW", "decayed"]
+Resolution = Literal["superseded", "held", "open", "by_user"]
+
+
+@dataclass(frozen=True, slots=True)
+class Belief:
+    """One statement over one period of validity."""
+
+    belief_id: Annotated[str, "Made from its earliest claim."]
+    subject: Annotated[str, "The person or project that it is about."]
+    statement: Annotated[str, "What is believed."]
+    kind: Annotated[str, "The kind of its claims."]
+    origin: Annotated[str, "The most direct origin among its claims: stated, summary or inferred."]
+    state: Annotated[State, "active, suspect, superseded, decayed, disputed or contracted."]
+    frame: Annotated[str, "The frame whose decay applies."]
+    confidence: Annotated[float, "From 0 to 1, after decay."]
+    band: Annotated[Band, "HIGH, MED, LOW or decayed: a band of confidence."]
+    entrenchment: Annotated[int, "From 1 to 10: how hard it is to overturn."]
+    witnesses: Annotated[int, "The number of conversations that support it."]
+    valid_from: Annotated[datetime, "When it was first said."]
+    valid_to: Annotated[datetime | None, "When it was superseded, exclusive."]
+    last_confirmed_at: Annotated[datetime, "When it was last said. Decay starts here."]
+    superseded_by: Annotated[str | None, "The belief that replaced it."]
+    topic_id: Annotated[str | None, "Its topic. Null outside every topic."]
+
+
+@dataclass(frozen=True, slots=True)
+class Support:
+    """A verified claim's place in a belief."""
+
+    claim_id: Annotated[str, "The claim."]
+    belief_id: Annotated[str, "The belief that it supports."]
+
+
+@dataclass(frozen=True, slots=True)
+class Contradiction:
+    """Two beliefs that pull against each other, and what came of it."""
+
+    earlier_belief_id: Annotated[str, "The belief that was challenged."]
+    later_belief_id: Annotated[str, "The belief that challenged it."]
+    kind: Annotated[ConflictKind, "update, direct or nuance."]
+    resolution: Annotated[Resolution, "superseded, held, open or by_user."]
+
+
+@dataclass(frozen=True, slots=True)
+class Alias:
+    """A former id of a belief or topic."""
+
+    old_id: Annotated[str, "The id that is no longer current."]
+    id: Annotated[str, "The current id."]

@@ -1,0 +1,1 @@
+"""The home folder: Parquet tables, manifests, locks and the published store."""

@@ -1,0 +1,126 @@
+"""One home is one memory: where its files lie, its settings and its locks."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.store.atomic import write_text
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+    from tomlkit import TOMLDocument
+
+    from lumen_pipeline.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls, path: str | Path | None = None) -> Self:
+        """The given folder, else `LUMEN_HOME`, else the platform's user data folder. Nothing is created."""
+        chosen = path or os.environ.get("LUMEN_HOME")
+        if not chosen:
+            from platformdirs import user_data_dir
+
+            chosen = user_data_dir("lumen", appauthor=False)
+        home = cls(Path(chosen).expanduser().resolve())
+        home._check_format()
+        return home
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / "lumen.toml"
+
+    @property
+    def evidence(self) -> Path:
+        return self.root / "evidence"
+
+    @property
+    def history(self) -> Path:
+        return self.root / "history"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    @property
+    def parquet(self) -> Path:
+        return self.root / "parquet"
+
+    @property
+    def database(self) -> Path:
+        return self.root / "lumen.duckdb"
+
+    @property
+    def dagster(self) -> Path:
+        return self.root / "dagster"
+
+    def resolve(self, setting: str) -> Path:
+        """A path from the settings. A relative one starts at the home, so it moves with it."""
+        return self.root / Path(setting).expanduser()
+
+    def create(self) -> Self:
+        """Make the folder a home, readable by its owner only. An existing home is left as it is."""
+        if not self.settings_file.exists():
+            try:
+                self.root.mkdir(parents=True, exist_ok=True)
+                self.root.chmod(0o700)
+                write_text(self.settings_file, f"format_version = {FORMAT_VERSION}\n")
+            except OSError as error:
+                raise LumenError(f"{self.root}: cannot be used as a home: {error.strerror}") from None
+        return self
+
+    def lock(self, name: str) -> "BaseFileLock":
+        """An OS lock, which a crash releases. The same thread may take it again."""
+        from filelock import FileLock
+
+        return FileLock(self.root / "locks" / f"{name}.lock", is_singleton=True)
+
+    def settings(self) -> "Settings":
+        return self._validate(self._read_toml())
+
+    def edit_settings(self, edit: "Callable[[TOMLDocument], None]") -> None:
+        """Change `lumen.toml` in place. The user's comments and layout stay."""
+        import tomlkit
+
+        with self.create().lock("settings"):
+            self._read_toml()
+            document = tomlkit.parse(self.settings_file.read_text(encoding="utf-8-sig"))
+            edit(document)
+            self._validate(document.unwrap())
+            write_text(self.settings_file, tomlkit.dumps(document))
+
+    def _read_toml(self) -> dict[str, object]:
+        import tomllib
+
+        try:
+            return tomllib.loads(self.settings_file.read_text(encoding="utf-8-sig"))
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except (OSError, ValueError) as error:
+            raise LumenError(f"{self.settings_file}: {error}") from None
+
+    def _validate(self, values: dict[str, object]) -> "Settings":
+        from pydantic import ValidationError
+
+        from lumen_pipeline.settings import Settings
+
+        try:
+            return Settings.model_validate({key: value for key, value in values.items() if key != "format_version"})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise LumenError(f"{self.settings_file}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+    def _check_format(self) -> None:
+        version = self._read_toml().get("format_version", FORMAT_VERSION)
+        if not isinstance(version, int) or version > FORMAT_VERSION:
+            raise LumenError(
+                f"{self.root} is a home of format version {version}; this Lumen reads up to {FORMAT_VERSION}. Upgrade it."
+            )

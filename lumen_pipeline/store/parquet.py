@@ -1,0 +1,55 @@
+"""Rows to and from Parquet files."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.columns import columns_of
+from lumen_pipeline.store.atomic import replacing
+
+Row = TypeVar("Row")
+
+ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), datetime: pa.timestamp("us")}
+
+
+def to_arrow(row_type: type[Row], rows: Iterable[Row]) -> pa.Table:
+    listed = list(rows)
+    arrays = {}
+    for column in columns_of(row_type):
+        scalar = ARROW_TYPES[column.scalar]
+        values = [getattr(row, column.name) for row in listed]
+        arrays[column.name] = pa.array(values, pa.list_(scalar) if column.repeated else scalar)
+    return pa.table(arrays)
+
+
+def from_arrow(row_type: type[Row], table: pa.Table) -> list[Row]:
+    """A column that the table lacks takes its field's default, so older files stay readable."""
+    values = {}
+    for column in columns_of(row_type):
+        if column.name in table.column_names:
+            cells = table[column.name].to_pylist()
+            values[column.name] = [tuple(cell) for cell in cells] if column.repeated else cells
+    return [row_type(**dict(zip(values, cells, strict=True))) for cells in zip(*values.values(), strict=True)]
+
+
+def write_rows(path: Path, row_type: type[Row], rows: Iterable[Row]) -> None:
+    with replacing(path) as scratch:
+        pq.write_table(to_arrow(row_type, rows), scratch, compression="zstd")
+
+
+def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
+    try:
+        with pq.ParquetFile(path) as file:
+            return file.read(columns)
+    except pa.ArrowException as error:
+        raise LumenError(f"{path}: not a readable Parquet file ({type(error).__name__})") from None
+
+
+def read_rows(path: Path, row_type: type[Row]) -> list[Row]:
+    """A file that does not exist holds no rows."""
+    return from_arrow(row_type, read_table(path)) if path.exists() else []

@@ -1,0 +1,1 @@
+"""Trains the heads that ship in `lumen_pipeline/models/weights`."""
