@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+UNSORTED = "unsorted"  # the id and slug of the page for beliefs outside every topic
+INDEX = "index"  # the slug of the page that links all others
+
 
 @dataclass(frozen=True, slots=True)
 class Synthesis:

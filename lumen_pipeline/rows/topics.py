@@ -24,6 +24,7 @@ class Embedding:
     summary_id: Annotated[str, "The summary."]
     model: Annotated[str, "The model that made the vector. Vectors of two models are never compared."]
     vector: Annotated[tuple[float, ...], "Unit length."]
+    text_hash: Annotated[str, "The digest of the text that was embedded."] = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,125 @@
+"""Bring the pages folder in line with the store that was just published."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.beliefs import Alias
+from lumen_pipeline.rows.pages import INDEX, UNSORTED, Synthesis
+from lumen_pipeline.rows.topics import Topic
+from lumen_pipeline.settings import PageSettings
+from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.synthesis.folder import Exported, PageFolder
+from lumen_pipeline.synthesis.markup import front_matter, render, with_front_matter
+from lumen_pipeline.synthesis.notes import notes_file, read_notes, save_notes
+from lumen_pipeline.synthesis.versions import record_versions
+
+INDEX_PAGE = f"{INDEX}.md"
+
+
+@dataclass(frozen=True, slots=True)
+class ExportReport:
+    folder: Path
+    written: tuple[str, ...]
+    """The topic pages that were written. The index, which shows the time of the run, is not counted."""
+    removed: tuple[str, ...]
+    warnings: tuple[str, ...]
+    """For the user's eyes. They name files, and so topics: keep them out of logs."""
+
+
+def export_pages(
+    home: Home,
+    settings: PageSettings,
+    syntheses: Sequence[Synthesis],
+    topics: Sequence[Topic],
+    finished_at: datetime,
+    aliases: Sequence[Alias] = (),
+) -> ExportReport:
+    """Record the versions and write what changed. With `aliases`, the notes of a merged topic follow it."""
+    current = {topic.topic_id for topic in topics} | {UNSORTED}
+    versions = defaultdict(list)
+    for row in sorted(syntheses, key=lambda row: (row.topic_id, row.version)):
+        if row.topic_id in current:
+            versions[row.topic_id].append(row)
+    try:
+        with home.lock("pages"):
+            for topic_id, rows in versions.items():
+                record_versions(home, topic_id, rows)
+            return _export(home, settings.folder, versions, finished_at, {row.old_id: row.id for row in aliases})
+    except OSError as error:
+        raise LumenError(f"{home.resolve(settings.folder)}: the pages cannot be written: {error.strerror}") from None
+
+
+def _export(
+    home: Home, setting: str, versions: Mapping[str, list[Synthesis]], finished_at: datetime, heirs: Mapping[str, str]
+) -> ExportReport:
+    previous = _read_manifest(home, setting)
+    previous.collect_notes()
+    path = home.resolve(setting)
+    moved = path.resolve() != previous.path.resolve()
+    folder = PageFolder(home, path, {}, previous.warnings) if moved else previous
+    path.mkdir(parents=True, exist_ok=True)
+
+    inherited = set()
+    for old_id, heir in sorted(heirs.items()):
+        if heir in versions and old_id not in versions and (notes := read_notes(home, old_id)):
+            save_notes(home, heir, f"{read_notes(home, heir)}\n\n{notes}".strip("\n"))
+            save_notes(home, old_id, "")
+            inherited.add(heir)
+
+    pages = [rows[-1] for rows in versions.values()]
+    names = {page.path for page in pages} | {INDEX_PAGE}
+    written, removed = [], []
+    try:
+        for page in pages:
+            known = [row.markdown for row in versions[page.topic_id]]
+            if folder.write(page.path, page.topic_id, page.markdown, known, force=page.topic_id in inherited):
+                written.append(page.path)
+        index = _index(pages, finished_at)
+        folder.write(INDEX_PAGE, INDEX, index, [index], force=False)
+        for name, exported in sorted(previous.owned.items()):
+            if moved or name not in names:
+                previous.remove(name)
+                removed.append(name)
+                if exported.topic_id not in (*versions, INDEX) and read_notes(home, exported.topic_id):
+                    kept = notes_file(home, exported.topic_id)
+                    folder.warnings.append(f"The topic of {previous.path / name} is gone; its notes are in {kept}")
+    finally:
+        # Even after a failure, the files that were written are Lumen's, and must not pass for a stranger's.
+        if folder.owned:
+            files = {name: asdict(exported) for name, exported in sorted(folder.owned.items())}
+            write_text(_manifest(home), json.dumps({"folder": setting, "files": files}, indent=1))
+    return ExportReport(path, tuple(written), tuple(removed), tuple(folder.warnings))
+
+
+def _index(pages: Sequence[Synthesis], finished_at: datetime) -> str:
+    listed = sorted(
+        ((page.path, front_matter(page.markdown)) for page in pages),
+        key=lambda row: (row[1]["topic_id"] == UNSORTED, -row[1]["beliefs"], row[0]),
+    )
+    body = render(
+        "index.md.j2",
+        finished_at=finished_at,
+        filled=[row for row in listed if row[1]["claim_count"]],
+        empty=[row for row in listed if not row[1]["claim_count"]],
+    )
+    return with_front_matter({"generator": "lumen", "title": "Topics"}, body)
+
+
+def _manifest(home: Home) -> Path:
+    return home.history / "exported.json"
+
+
+def _read_manifest(home: Home, setting: str) -> PageFolder:
+    """Without a readable manifest Lumen owns nothing, which costs a copy or two and loses no text."""
+    try:
+        saved = json.loads(_manifest(home).read_text(encoding="utf-8"))
+        owned = {name: Exported(**fields) for name, fields in saved["files"].items()}
+        return PageFolder(home, home.resolve(saved["folder"]), owned)
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return PageFolder(home, home.resolve(setting), {})

@@ -1,0 +1,72 @@
+"""Templates, and the filters that keep people's words from being read as markup."""
+
+import re
+from datetime import date
+from functools import cache
+from typing import Any
+
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+MONTHS = "January February March April May June July August September October November December"
+LONGEST_QUOTE = 320
+
+INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
+# CommonMark's inline syntax, and what note-taking apps add: tables, maths, tags, highlights, comments and block ids.
+SYNTAX = re.compile(
+    r"[\\`*\[\]|~$^]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#|=(?==)|%(?=%)|\{(?=[{%])|&(?=#?\w+;)|^[-+>]|^=",
+)
+LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
+
+
+def one_line(words: str) -> str:
+    return " ".join(INVISIBLE.sub(" ", words).split())
+
+
+def text(words: str) -> str:
+    """One line of Markdown that renders as exactly these words."""
+    escaped = SYNTAX.sub(lambda match: "\\" + match[0], one_line(words))
+    return LIST_NUMBER.sub(r"\1\\\2", escaped).replace("<", "&lt;")
+
+
+def quotation(words: str) -> str:
+    words = one_line(words)
+    return text(f"“{words}”" if len(words) <= LONGEST_QUOTE else f"“{words[:LONGEST_QUOTE].rsplit(' ', 1)[0]}…”")
+
+
+def month(moment: date) -> str:
+    """In English whatever the locale, so that cron and a terminal write the same page."""
+    return f"{MONTHS.split()[moment.month - 1]} {moment.year}"
+
+
+def day(moment: date) -> str:
+    return f"{moment.year:04}-{moment.month:02}-{moment.day:02}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def with_front_matter(fields: dict[str, object], body: str) -> str:
+    return f"---\n{yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=10_000)}---\n\n{body}"
+
+
+def front_matter(page: str) -> dict[str, Any]:
+    """Read back what `with_front_matter` wrote."""
+    return dict(yaml.safe_load(page.removeprefix("---\n").split("\n---\n", 1)[0]))
+
+
+def render(template: str, **values: object) -> str:
+    return re.sub(r"\n{3,}", "\n\n", _environment().get_template(template).render(values)).strip() + "\n"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("lumen_pipeline.synthesis"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"text": text, "quotation": quotation, "day": day, "month": month, "counted": counted}
+    return environment

@@ -1,0 +1,132 @@
+"""Which belief goes where on a page, and in what order."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.rows.pages import UNSORTED
+
+Section = Literal["established", "stated", "hypotheses", "doubted", "inferred", "fading"]
+
+BAND_ORDER = {"HIGH": 0, "MED": 1, "LOW": 2, "decayed": 3}
+# What stays true is worth more to a reader than what once happened. Users' own frames come in the middle.
+FRAME_ORDER = {"permanent": 0, "preference": 1, "situation": 1, "project": 1, "plan": 2, "event": 3}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A belief, its claims from first to last, and the page that it lives on."""
+
+    belief: Belief
+    claims: tuple[Claim, ...]
+    topic_id: str
+
+    @property
+    def current(self) -> bool:
+        return self.belief.state != "superseded"
+
+    @property
+    def cited(self) -> tuple[Claim, ...]:
+        """The first time that it was said and, if another conversation repeats it, the last."""
+        first, last = self.claims[0], self.claims[-1]
+        return (first,) if first.conversation_key == last.conversation_key else (first, last)
+
+    @property
+    def section(self) -> Section:
+        belief = self.belief
+        if belief.origin == "inferred":
+            return "inferred"
+        if all(claim.hedged for claim in self.claims) and belief.band != "decayed":
+            return "hypotheses" if belief.witnesses > 1 else "doubted"
+        if belief.state == "suspect":
+            return "doubted"
+        if belief.band in ("LOW", "decayed"):
+            return "fading"
+        return "established" if belief.witnesses > 1 or belief.band == "HIGH" else "stated"
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        """Bands, never confidence itself: the order must not drift from night to night."""
+        belief = self.belief
+        recency = -belief.last_confirmed_at.toordinal()
+        return (
+            BAND_ORDER[belief.band],
+            -belief.witnesses,
+            FRAME_ORDER.get(belief.frame, 2),
+            recency,
+            self.claims[0].order,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """Two beliefs in tension, or one and its successor."""
+
+    earlier: Entry
+    later: Entry
+    contradiction: Contradiction | None
+
+
+@dataclass(slots=True)
+class Outline:
+    entries: list[Entry] = field(default_factory=list)
+    sections: dict[Section, list[Entry]] = field(default_factory=lambda: defaultdict(list))
+    tensions: list[Pair] = field(default_factory=list)
+    nuances: list[Pair] = field(default_factory=list)
+    changes: list[Pair] = field(default_factory=list)
+
+
+def outline_pages(
+    topic_ids: set[str],
+    beliefs: Sequence[Belief],
+    claims: Sequence[Claim],
+    supports: Sequence[Support],
+    contradictions: Sequence[Contradiction],
+) -> dict[str, Outline]:
+    """An outline for each topic, and one for the rest if there is any. A pair across topics is on both pages."""
+    entries = _entries(topic_ids, beliefs, claims, supports)
+    outlines = {topic_id: Outline() for topic_id in topic_ids | {entry.topic_id for entry in entries.values()}}
+    links = {(row.earlier_belief_id, row.later_belief_id): row for row in contradictions}
+    placed = set()
+    for (first, second), link in sorted(links.items()):
+        earlier, later = entries.get(first), entries.get(second)
+        if earlier and later and earlier.current and later.current and link.resolution in ("open", "held"):
+            for topic_id in {earlier.topic_id, later.topic_id}:
+                pairs = outlines[topic_id].nuances if link.kind == "nuance" else outlines[topic_id].tensions
+                pairs.append(Pair(earlier, later, link))
+            if link.kind != "nuance":
+                placed |= {first, second}
+    for belief_id, entry in sorted(entries.items(), key=lambda item: item[1].rank):
+        outlines[entry.topic_id].entries.append(entry)
+        if successor := entries.get(entry.belief.superseded_by or ""):
+            change = Pair(entry, successor, links.get((belief_id, successor.belief.belief_id)))
+            for topic_id in {entry.topic_id, successor.topic_id}:
+                outlines[topic_id].changes.append(change)
+        elif belief_id not in placed:
+            outlines[entry.topic_id].sections[entry.section if entry.current else "fading"].append(entry)
+    for outline in outlines.values():
+        for pairs in (outline.tensions, outline.nuances, outline.changes):
+            pairs.sort(key=lambda pair: (pair.later.claims[0].order, pair.earlier.claims[0].order), reverse=True)
+    return outlines
+
+
+def _entries(
+    topic_ids: set[str], beliefs: Sequence[Belief], claims: Sequence[Claim], supports: Sequence[Support]
+) -> dict[str, Entry]:
+    """Only verified claims have supports. What the user has rejected, or what has no quote, is on no page."""
+    by_id = {claim.claim_id: claim for claim in claims}
+    evidence = defaultdict(list)
+    for support in supports:
+        evidence[support.belief_id].append(by_id[support.claim_id])
+    return {
+        belief.belief_id: Entry(
+            belief,
+            tuple(sorted(evidence[belief.belief_id], key=lambda claim: claim.order)),
+            belief.topic_id if belief.topic_id is not None and belief.topic_id in topic_ids else UNSORTED,
+        )
+        for belief in beliefs
+        if evidence[belief.belief_id] and belief.state not in ("disputed", "contracted")
+    }

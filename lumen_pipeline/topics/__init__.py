@@ -1,0 +1,1 @@
+"""Summaries, their vectors, and the topics that they fall into."""
