@@ -29,3 +29,45 @@ class Message:
     def voice(self, user: str) -> str:
         """The person that "I" stands for in a user's message, and "the user" in any other."""
         return (self.speaker if self.role == "user" else None) or user
+
+
+@dataclass(frozen=True, slots=True)
+class StoredMessage(Message):
+    """A message as `evidence/` holds it, with what a merge needs to choose and order versions."""
+
+    order_at: Annotated[datetime | None, "The latest source time up to this message, in its own export."] = None
+    order_index: Annotated[int, "Its place in its own export."] = 0
+    rules_version: Annotated[int, "The version of the rules that cleaned it."] = 0
+
+
+@dataclass(frozen=True, slots=True)
+class ConversationMonth:
+    """A month in which a conversation has messages."""
+
+    conversation_key: Annotated[str, "The conversation."]
+    month: Annotated[str, "YYYY-MM, in UTC."]
+    content_hash: Annotated[str, "A hash of all the conversation's messages, in every month."]
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    """A file of a source, as it was when last read."""
+
+    source_id: Annotated[str, "The registered source."]
+    file: Annotated[str, "The file's name."]
+    signature: Annotated[str, "Changes when the file or the cleaning rules do."]
+    format: Annotated[str | None, "What it holds. Null for a file in a folder that is no history."]
+    conversations: Annotated[int, "How many conversations it gave."]
+    messages: Annotated[int, "How many messages and summaries it gave."]
+    skipped: Annotated[int, "How many records could not be read."]
+    read_at: Annotated[datetime, "When it was read, in UTC."]
+
+
+@dataclass(frozen=True, slots=True)
+class SkippedRecord:
+    """A record that could not be read."""
+
+    source_id: Annotated[str, "The registered source."]
+    file: Annotated[str, "The file's name."]
+    position: Annotated[str, "Where in the file it is."]
+    cause: Annotated[str, "What is wrong with it. Never the record's text."]

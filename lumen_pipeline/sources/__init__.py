@@ -1,0 +1,1 @@
+"""From files of history to evidence: readers, cleaning, secret removal and keys."""

@@ -1,0 +1,54 @@
+"""Strip what software wrapped around people's words, above all memories that a tool injected."""
+
+import re
+import unicodedata
+
+from lumen_pipeline.rows.evidence import Role
+
+# Reading these back would let a memory confirm itself.
+INJECTED_TAGS = (
+    r"lumen[-_]context|relevant[-_]memories|active_memory_plugin|hindsight_memories|supermemory[-_]context"
+    r"|claude-mem-context|memory[-_]context|system-reminder|environment_context"
+)
+OPENING = rf"<({INJECTED_TAGS})(?:\s[^<>]*)?(?<!/)>"
+# A block that was cut off runs to the end. It must open a line, or talk about such a tag would lose its remainder.
+INJECTED = re.compile(rf"{OPENING}(?:(?!<\1[\s>]).)*?</\1\s*>", re.DOTALL | re.IGNORECASE)
+CUT_OFF = re.compile(rf"^[ \t]*{OPENING}.*", re.DOTALL | re.IGNORECASE | re.MULTILINE)
+
+LEADING_WRAPPER = re.compile(
+    r"""\s*(?:
+        (?: [^\n]{1,60}\(untrusted[^\n)]{0,40}\): | [^\n]{1,60}:[ ]⟦openclaw:ctx⟧ ) \s* ```(?:json)?\n .*? \n```
+      | \[(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[ ]\d{4}-\d\d-\d\d[ ]\d\d:\d\d[^\]\n]{0,30}\]
+      | \[Chat[ ]messages[ ]since[ ]your[ ]last[ ]reply[^\]\n]*\] .*? \[Current[ ]message[^\]\n]*\]
+    )""",
+    re.DOTALL | re.VERBOSE,
+)
+REPLY_DIRECTIVE = re.compile(r"\[\[\s*(?:reply_to_current|reply_to:[^\]\n]{0,80}|audio_as_voice)\s*\]\]")
+# A stub's body is a model's description of the content that it replaced, not the speaker's words.
+STUB = re.compile(r"^\[LCM (?:File|Tool Output|Raw Payload):.*", re.DOTALL | re.MULTILINE)
+SIGNAL = re.compile(r"\[OpenClaw heartbeat poll\].*|Read HEARTBEAT\.md if it exists.*|HEARTBEAT_OK|NO_REPLY", re.DOTALL)
+SUMMARY_FOOTER = re.compile(
+    r"^Files: none\.?[ \t]*$|\[Capped[^\]\n]*\]|Expand for details about:.*(?:\n[ \t]*[-*] .*)*", re.MULTILINE
+)
+CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\ufeff]")
+
+
+def normalise(text: str) -> str:
+    """Give text one spelling that can be stored. Half of an emoji, left by a cut, is dropped."""
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+    return unicodedata.normalize("NFC", CONTROLS.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
+
+
+def clean(text: str, role: Role) -> str:
+    """What the speaker wrote, or nothing if it was all machinery."""
+    text = normalise(text)
+    while (stripped := INJECTED.sub("", text)) != text:
+        text = stripped
+    text = CUT_OFF.sub("", text)
+    if role == "summary":
+        return SUMMARY_FOOTER.sub("", text).strip()
+    start = 0
+    while wrapper := LEADING_WRAPPER.match(text, start):
+        start = wrapper.end()
+    text = STUB.sub("", REPLY_DIRECTIVE.sub("", text[start:]).lstrip()).strip()
+    return "" if SIGNAL.fullmatch(text) else text

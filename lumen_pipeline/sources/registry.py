@@ -1,0 +1,126 @@
+"""The sources that `lumen.toml` names."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+import tomlkit
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.ids import digest
+from lumen_pipeline.sources.formats import KNOWN_FORMATS, files_of
+from lumen_pipeline.sources.ledger import Ledger, signature
+from lumen_pipeline.sources.reading import Reading
+from lumen_pipeline.sources.records import SourceUnavailable, UnknownFormat
+from lumen_pipeline.store.home import Home
+
+State = Literal["new", "changed", "read", "missing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A registered source, with the counts of its last reading."""
+
+    source_id: str
+    path: Path
+    state: State
+    format: str | None
+    conversations: int
+    messages: int
+    skipped: int
+    read_at: datetime | None
+
+
+def registered(home: Home) -> dict[Path, str]:
+    """Each source's path and id. The id follows the path as written, so a relative one moves with the home."""
+    return {home.resolve(entry.path).resolve(): digest("source", entry.path) for entry in home.settings().sources}
+
+
+def add_source(home: Home, path: str | Path) -> Source:
+    """Register a file or folder that holds at least one readable message. Adding it again changes nothing."""
+    source = _locate(path)
+    _probe(source)
+
+    def append(document: tomlkit.TOMLDocument) -> None:
+        if source not in registered(home):
+            written = source.relative_to(home.root) if source.is_relative_to(home.root) else source
+            entries = document.setdefault("sources", tomlkit.aot())
+            entry = tomlkit.table() if isinstance(entries, tomlkit.items.AoT) else tomlkit.inline_table()
+            entry["path"] = str(written)
+            entries.append(entry)
+
+    if source not in registered(home):
+        home.edit_settings(append)
+    return _describe(source, registered(home)[source], Ledger(home))
+
+
+def remove_source(home: Home, path: str | Path) -> None:
+    """Stop reading a source. The messages that came from it stay."""
+    source = _locate(path)
+    if source not in registered(home):
+        raise LumenError(f"{source} is not a registered source; `lumen sources list` shows them")
+
+    def drop(document: tomlkit.TOMLDocument) -> None:
+        entries = document.get("sources", [])
+        for place in reversed(range(len(entries))):
+            if home.resolve(entries[place]["path"]).resolve() == source:
+                del entries[place]
+
+    home.edit_settings(drop)
+
+
+def list_sources(home: Home) -> list[Source]:
+    """Describe the sources without parsing any."""
+    ledger = Ledger(home)
+    return [_describe(path, source_id, ledger) for path, source_id in registered(home).items()]
+
+
+def no_history_in(folder: Path) -> LumenError:
+    return LumenError(f"{folder}: no file in this folder holds conversations. {KNOWN_FORMATS}")
+
+
+def _locate(path: str | Path) -> Path:
+    try:
+        located = Path(path).expanduser().resolve()
+        str(located).encode()
+    except (OSError, RuntimeError, ValueError):
+        raise LumenError(f"{str(path)!r} is not a usable path") from None
+    return located
+
+
+def _probe(source: Path) -> None:
+    """Read as far as the first message."""
+    for file in files_of(source):
+        reading = Reading(file)
+        try:
+            with closing(reading.stream("", datetime.min)) as conversations:
+                if next(conversations, None):
+                    return
+        except UnknownFormat:
+            if file == source:
+                raise
+        if file == source:
+            raise reading.nothing_found()
+    raise no_history_in(source)
+
+
+def _describe(path: Path, source_id: str, ledger: Ledger) -> Source:
+    read = ledger.files(source_id)
+    state: State
+    try:
+        current = all((last := ledger.get(source_id, f)) and last.signature == signature(f) for f in files_of(path))
+        state = "new" if not read else "read" if current else "changed"
+    except SourceUnavailable:
+        state = "missing"
+    return Source(
+        source_id,
+        path,
+        state,
+        ", ".join(sorted({file.format for file in read if file.format})) or None,
+        sum(file.conversations for file in read),
+        sum(file.messages for file in read),
+        sum(file.skipped for file in read),
+        max((file.read_at for file in read), default=None),
+    )

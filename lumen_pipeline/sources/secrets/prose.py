@@ -1,0 +1,162 @@
+"""Passwords, PINs and codes that someone tells in a sentence, or gives when asked. The rules are for English."""
+
+import re
+from collections.abc import Iterator
+
+from lumen_pipeline.sources.secrets.values import YEAR, Span, is_keylike, is_literal, is_unwordlike
+
+LOCKS = r"(?:door|gate|alarm|lock|padlock|safe|garage|keypad|lock[ ]?box|key[ ]?(?:box|safe)|locker|building|voicemail)"
+NOUN = re.compile(
+    rf"""\b(?:
+        (?P<phrase> pass[ -]?phrase | (?:seed|recovery|mnemonic)[ ](?:phrase|words) )
+      | (?P<password> pass[ -]?word | passwd | pw | pwd | wi-?fi[ ](?:key|code|pass) )
+      | (?P<code> pin(?:[ ]?(?:code|number))? | pass[ ]?code | cv[vc]2? | otp | ssn | social[ ]security[ ]number
+          | (?:{LOCKS}|entry|entrance|access|security|unlock|verification|2fa|mfa|one-time)[ ](?:codes?|combination|combo)
+          | (?:recovery|backup)[ ](?:codes?|keys?)
+          | (?:code|combination|combo)(?=[ ](?:for|to|on|at|of)[ ](?:[\w'’-]+[ ]){{0,4}}?{LOCKS}\b) )
+      | (?P<key> (?:api|access|secret|licen[cs]e|private|product)[ ]key | token | secret )
+      | (?P<login> login | credentials | creds )
+    )\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# Another noun may not follow: "password manager is…" and "token limit is…" tell no secret.
+LINK = re.compile(
+    r"""[*_]{0,2}
+        (?: (?:,?[ ](?:for|to|on|of|at|in|from|here|there|I|we|that|which|they|he|she|you|if|by|just|now|this|has|had)\b
+              | [ ]\() (?:[^.!?\n]|\.(?=\w)){0,80}? )??
+        (?: ,?[ ](?:is|was|are|be|becomes|became|reads|remains|(?:changed|set|reset|updated)[ ]to)\b[:,]? | ['’]s\b
+          | [ ]?[:=] | [ ][-–—]>? | (?P<to>[ ](?:to|as)\b) )
+        (?:[*_]{1,2}(?=\s))?
+        (?:[ ](?:now|still|just|currently|actually|always|simply|literally|something[ ]like|set[ ]to|changed[ ]to)\b)*
+        \s{1,4}""",
+    re.VERBOSE | re.IGNORECASE,
+)
+CHANGING = re.compile(r"\b(?:chang|set|reset|updat|rotat|switch)\w*\b[^.!?\n]*$", re.IGNORECASE)
+NEXT_TO = re.compile(r",? \(?")
+PRONOUN = re.compile(
+    r"[^\n]{0,100}?\b(?:it['’]?s|it is|(?:new|old) one is|(?:changed|set) it to)(?: now| still)?:? ", re.IGNORECASE
+)
+BEFORE = re.compile(r"(\S{4,})(?:,? (?:is|was|as|that['’]s)) (?:my|the|our|his|her|your|their) (?:[\w-]+ ){0,2}$")
+ENDS_NOUN = re.compile(r"[.,;!?]|$| (?:for|to|on|at|now|and|if|so|but)\b", re.MULTILINE)
+LOGIN_PAIR = re.compile(r"[\w.@+-]{1,80}(?: / |/|:| and )")
+
+QUOTED = re.compile(r"""["“'‘`]{1,3}([^"“”`\n]{2,200}?)["”'’`](?!\w)|\*\*([^*\n]{2,200})\*\*""")
+WORD = re.compile(r"""[^\s"“”`]{0,200}[^\s"“”'’`.,;:?)\]]""")
+DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,47}(?:[#*]|(?![\w%]|[.,:/-]\w))")
+UNIT = re.compile(r" ?(?:char|digit|bit|byte|day|hour|minute|second|time|word|token|line|attempt|ms\b)")
+LIST_GAP = re.compile(r",? and |[,;]?\s+(?:[-*] |\d{1,2}[.)] )?")
+PLAIN_WORDS = re.compile(
+    r"[^\W\d_][\w-]*(?:[ ][^\W\d_][\w-]*){0,23}?(?=[.,;!]|$| (?:and|but|so|if|btw)\b)", re.MULTILINE
+)
+
+FUNCTION_WORDS = re.compile(
+    r"\b(?:a|an|the|my|your|our|his|her|their|its|it|i|you|we|not|no|never|too|very|so|in|on|at|to|of|for|with|from|by"
+    r"|and|or|is|as|that|this|what|how|being|also|only|really|pretty|quite|than|via|per|when|because|now|again)\b",
+    re.IGNORECASE,
+)
+# What people say about a password, as opposed to what it is.
+DESCRIPTION = re.compile(
+    r"""\w*(?:ed|ing|ly|able|ible|ive|ous|ful|less|ary|ory|ten|al|ic|ent) | (?:\w+-)+(?:\w+ed|sensitive|text|only|time|use)
+      | wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|long|short|(?:weak|strong|long|short|saf|bett)er|blank|empty
+      | fine|ok|okay|good|bad|old|new|same|safe|unsafe|(?:in)?secure|secret|private|public|set|unset|reset|gone|lost|here
+      | there|simple|easy|hard|complex|random|unique|known|unknown|hidden|stolen|broken|shown|kept|read|mine|yours|ours
+      | enough|default|plaintext|none|null|true|false|str|string|text|yes|yeah|yep|nope|sure|thanks|done|below|above
+      | somewhere|elsewhere|nowhere|whatever|nothing|fake|stale|due|out|up|off|down|ready|important|key|common|later
+      | sorry|why|please|help|hi|hello|wait|skip|cancel|stop|continue|maybe|unsure|dunno|forgot|idk|rubbish|garbage""",
+    re.VERBOSE | re.IGNORECASE,
+)
+ASKING = re.compile(
+    r"\b(?:what(?:['’]s| is| was| are)|tell|give|send|share|provide|enter|paste|type|confirm|need|have|remind|and)\b"
+    r"[^.!?\n]{0,30}\b(?:the|your|its|their|that) (?:[\w'’-]+ ){0,3}$|\b(?:what|which) (?:[\w-]+ )?$|^$",
+    re.IGNORECASE,
+)
+ENDS_REQUEST = re.compile(r"[.,:?]|$| (?:for|to|on|of|at|so|and|or|is|do|did|should|would|you|please|here)\b")
+ANSWER_LEAD = re.compile(
+    r"(?:(?:sure|yes|yeah|yep|ok|okay|oh|um|sorry|right|of course|here you go|here it is)\b\W{1,3})*"
+    r"(?:(?:I think )?(?:it['’]?s|it is|that['’]s|that would be|should be|try|use)\b:? )?",
+    re.IGNORECASE,
+)
+ANSWER_CHARACTERS = 200
+
+
+def find(text: str) -> Iterator[Span]:
+    for noun in NOUN.finditer(text):
+        kind, before = str(noun.lastgroup), text[max(0, noun.start() - 80) : noun.start()]
+        yield from _told_after(text, noun.end(), kind, changing=bool(CHANGING.search(before)))
+        if (told := BEFORE.search(before)) and ENDS_NOUN.match(text, noun.end()):
+            yield from _values(text, noun.start() - len(before) + told.start(), kind, sure=False)
+
+
+def find_answer(question: str, answer: str) -> Iterator[Span]:
+    """The secret in a reply to a text that ends by asking for one."""
+    ending = question[-ANSWER_CHARACTERS:]
+    for noun in NOUN.finditer(ending):
+        if ASKING.search(ending[: noun.start()]) and ENDS_REQUEST.match(ending, noun.end()):
+            kind, lead = str(noun.lastgroup), ANSWER_LEAD.match(answer)
+            asked = "?" in ending[noun.end() :] or "please" in ending.lower() or ending.endswith(":")
+            yield from _values(answer, lead.end() if lead else 0, kind, sure=asked and len(answer) <= 60)
+            if asked:
+                for word in re.finditer(r"(?<![^\s(])\S", answer[:ANSWER_CHARACTERS]):
+                    yield from _values(answer, word.start(), kind, sure=False)
+
+
+def _told_after(text: str, start: int, kind: str, changing: bool) -> list[Span]:
+    # The first "is" may belong to an aside, so each link in the clause gets a try.
+    ends = (word.end() for word in re.finditer(r"\s+", text[start : start + 120]))
+    for end in ends:
+        link = LINK.fullmatch(text, start, start + end)
+        if link and (changing or not link["to"]):
+            sure = not link["to"] and len(link[0]) <= 50 and not re.search(r"[-–—=] *$|\n", link[0])
+            if spans := _values(text, link.end(), kind, sure):
+                return spans
+    for pattern in (NEXT_TO, PRONOUN):
+        if (link := pattern.match(text, start)) and (spans := _values(text, link.end(), kind, sure=False)):
+            return spans
+    return []
+
+
+def _values(text: str, start: int, kind: str, sure: bool) -> list[Span]:
+    """The secrets that begin here. `sure` says that the sentence announces one, so ordinary words may be it."""
+    if kind == "login":
+        pair = LOGIN_PAIR.match(text, start) if sure else None
+        return _values(text, pair.end(), "password", sure=False) if pair else []
+    if kind == "code" and (bullet := re.match(r"[-*] |1[.)] ", text[start : start + 3])):
+        start += bullet.end()
+    span = _value(text, start, kind, sure)
+    spans = []
+    while span:
+        spans.append(span)
+        # Recovery codes come as a list of equally long values.
+        gap = LIST_GAP.match(text, span[1]) if kind == "code" else None
+        following = _value(text, gap.end(), kind, sure=False) if gap else None
+        span = following if following and following[1] - following[0] == span[1] - span[0] else None
+    return spans
+
+
+def _value(text: str, start: int, kind: str, sure: bool) -> Span | None:
+    if quoted := QUOTED.match(text, start):
+        group = quoted.lastindex or 1
+        announced = sure and kind in ("password", "phrase") and is_literal(quoted[group])
+        return quoted.span(group) if announced or _fits(quoted[group], kind) else None
+    if kind != "key" and (digits := DIGITS.match(text, start)):
+        weak = not sure and (
+            YEAR.fullmatch(digits[0]) or (len(digits[0]) < 4 and "cv" not in text[:start][-6:].lower())
+        )
+        return None if weak or UNIT.match(text, digits.end()) or not is_literal(digits[0]) else digits.span()
+    if (word := WORD.match(text, start)) and _fits(word[0], kind):
+        return word.span()
+    if sure and kind in ("password", "phrase") and (words := PLAIN_WORDS.match(text, start)):
+        parts = words[0].split()
+        described = sum(bool(DESCRIPTION.fullmatch(part)) for part in parts)
+        plausible = described == 0 if len(parts) == 1 else len(parts) >= 3 and described * 3 <= len(parts)
+        if len(parts) >= 12 or (plausible and len(words[0]) >= 4 and not FUNCTION_WORDS.search(words[0])):
+            return words.span() if is_literal(words[0]) and "_" not in words[0] else None
+    return None
+
+
+def _fits(value: str, kind: str) -> bool:
+    if kind == "key":
+        return is_keylike(value) and " " not in value
+    if kind == "code":
+        return is_literal(value) and bool(re.fullmatch(r"(?=.*\d)[\w#*-]{4,}|[A-Z]{4,}(?:-[A-Z]{4,})+", value))
+    return " " not in value and is_unwordlike(value) and not ("-" in value and DESCRIPTION.fullmatch(value))
