@@ -9,6 +9,7 @@ from lumen_pipeline.rows.claims import ConflictKind
 State = Literal["active", "suspect", "superseded", "decayed", "disputed", "contracted"]
 Band = Literal["HIGH", "MED", "LOW", "decayed"]
 Resolution = Literal["superseded", "held", "open", "by_user"]
+DecayPolicy = Literal["none", "exponential", "linear", "step"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,3 +58,28 @@ class Alias:
 
     old_id: Annotated[str, "The id that is no longer current."]
     id: Annotated[str, "The current id."]
+
+
+@dataclass(frozen=True, slots=True)
+class BeliefVersion:
+    """A belief between two changes in its evidence. With a clock, it gives a `Belief`."""
+
+    belief_id: Annotated[str, "The belief."]
+    known_from: Annotated[datetime, "When the evidence for this version was said."]
+    known_to: Annotated[datetime | None, "When the next version begins. Null for the latest."]
+    subject: Annotated[str, "The person or project that it is about."]
+    statement: Annotated[str, "What is believed."]
+    kind: Annotated[str, "The kind of its claims."]
+    origin: Annotated[str, "The most direct origin among its claims: stated, summary or inferred."]
+    frame: Annotated[str, "The frame whose decay applies."]
+    fresh_confidence: Annotated[float, "From 0 to 1, before decay."]
+    decay_policy: Annotated[DecayPolicy, "none, exponential, linear or step."]
+    decay_days: Annotated[float, "The half-life, or the age at which the step falls."]
+    decay_amount: Annotated[float, "The linear loss per day, or the confidence after the step."]
+    entrenchment: Annotated[int, "From 1 to 10: how hard it is to overturn."]
+    witnesses: Annotated[int, "The number of conversations that support it."]
+    valid_from: Annotated[datetime, "When it was first said."]
+    valid_to: Annotated[datetime | None, "When it was superseded, exclusive."]
+    last_confirmed_at: Annotated[datetime, "When it was last said. Decay starts here."]
+    superseded_by: Annotated[str | None, "The belief that replaced it."]
+    topic_id: Annotated[str | None, "Its topic. Null outside every topic."]

@@ -1,0 +1,67 @@
+"""Parse .lm text into a tree, and say where it is wrong."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+
+from lark import Lark, ParseTree, Token
+from lark.exceptions import UnexpectedCharacters, UnexpectedToken
+from lark.indenter import DedentError, Indenter
+
+from lumen_pipeline.errors import LumenError
+
+TERMINAL_NAMES = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "DURATION": "a duration such as 90d or 5y",
+    "_NL": "the end of the line",
+    "_INDENT": "an indented line",
+    "_DEDENT": "the end of the block",
+    "_ALIGNED": "the same indentation as the lines above",
+    "$END": "the end of the file",
+    "<END-OF-FILE>": "the end of the file",
+}
+
+
+class LmError(LumenError):
+    def __init__(self, file: str, place: Token | UnexpectedCharacters | UnexpectedToken, problem: str) -> None:
+        super().__init__(f"{file}:{place.line}:{place.column}: {problem}")
+
+
+class Blocks(Indenter):
+    NL_type = "_NL"
+    INDENT_type = "_INDENT"
+    DEDENT_type = "_DEDENT"
+    OPEN_PAREN_types = ()  # type: ignore[assignment]
+    CLOSE_PAREN_types = ()  # type: ignore[assignment]
+    tab_len = 4
+
+    def handle_NL(self, token: Token) -> Iterator[Token]:
+        """Place each indent at the line that it begins. Lark's own places are the line before, or none."""
+        start = Token("_DEDENT", "", line=token.end_line, column=token.end_column)
+        try:
+            for made in super().handle_NL(token):
+                yield made if made is token else Token.new_borrow_pos(made.type, made, start)
+        except DedentError:
+            raise UnexpectedToken(start, {"_ALIGNED"}) from None
+
+
+@cache
+def _parser() -> Lark:
+    grammar = files(__package__).joinpath("lm.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", postlex=Blocks())
+
+
+def parse(text: str, file: str) -> ParseTree:
+    """`file` is the name that errors give."""
+    try:
+        return _parser().parse(text + "\n")
+    except UnexpectedCharacters as error:
+        raise LmError(file, error, _expected(error.allowed)) from None
+    except UnexpectedToken as error:
+        raise LmError(file, error, _expected(error.accepts or error.expected)) from None
+
+
+def _expected(terminals: set[str]) -> str:
+    names = {TERMINAL_NAMES.get(name) or f"'{_parser().get_terminal(name).pattern.value}'" for name in terminals}
+    return "expected " + " or ".join(sorted(names))

@@ -1,0 +1,125 @@
+"""One belief while its evidence is replayed, and the versions that it leaves behind."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date, datetime
+
+from lumen_pipeline.beliefs.composition import ORIGIN_CREDIBILITY, Witnesses, credibility
+from lumen_pipeline.beliefs.decay import Decay, band_of
+from lumen_pipeline.beliefs.frames import FrameDefinition
+from lumen_pipeline.beliefs.revision import DOUBT, standing
+from lumen_pipeline.ids import digest
+from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, State
+from lumen_pipeline.rows.claims import Claim
+
+MAX_ENTRENCHMENT = 10
+
+
+class Period:
+    """A statement from its first claim until something supersedes it."""
+
+    def __init__(self, first: Claim, frames: Mapping[str, FrameDefinition]) -> None:
+        self.belief_id = "b" + digest("belief", first.claim_id, length=15)
+        self.superseded_by: str | None = None
+        self.doubted_by: set[str] = set()
+        self.versions: list[BeliefVersion] = []
+        self._frames = frames
+        self._lead = first
+        self._origin = first.origin
+        self._valid_from = self._confirmed_at = first.said_at
+        self._valid_to: datetime | None = None
+        self._witnesses = Witnesses()
+        self._stated_in: set[str] = set()
+        self._days: set[date] = set()
+        self._topics: Counter[str] = Counter()
+
+    @property
+    def retired(self) -> bool:
+        return self.superseded_by is not None
+
+    @property
+    def entrenchment(self) -> int:
+        """One point for each day on which a new conversation said it: a burst of chats is one occasion."""
+        return min(MAX_ENTRENCHMENT, len(self._days))
+
+    @property
+    def standing(self) -> float:
+        return standing(self._witnesses.confidence, self.entrenchment, credibility(self._lead))
+
+    def is_retold_by(self, claim: Claim) -> bool:
+        """Whether the claim is a summary of a conversation whose own words already support this belief."""
+        return claim.origin == "summary" and claim.conversation_key in self._stated_in
+
+    def confirm(self, claim: Claim, topic_id: str | None) -> None:
+        if claim.conversation_key not in self._witnesses:
+            self._days.add(claim.said_at.date())
+        self._witnesses.hear(claim)
+        self._confirmed_at = claim.said_at
+        self._lead = max(self._lead, claim, key=credibility)
+        self._origin = max(self._origin, claim.origin, key=ORIGIN_CREDIBILITY.__getitem__)
+        if claim.origin != "summary":
+            self._stated_in.add(claim.conversation_key)
+        if topic_id is not None:
+            self._topics[topic_id] += 1
+        self.record(claim.said_at)
+
+    def supersede(self, successor: "Period", moment: datetime) -> None:
+        self.superseded_by, self._valid_to = successor.belief_id, moment
+        self.record(moment)
+
+    def record(self, moment: datetime) -> None:
+        """Keep how the belief stands now. Several changes at one moment make one version."""
+        if self.versions:
+            last = self.versions.pop()
+            if last.known_from < moment:
+                self.versions.append(replace(last, known_to=moment))
+        decay = self._frames[self._lead.frame].decay
+        self.versions.append(
+            BeliefVersion(
+                belief_id=self.belief_id,
+                known_from=moment,
+                known_to=None,
+                subject=self._lead.subject,
+                statement=self._lead.statement,
+                kind=self._lead.kind,
+                origin=self._origin,
+                frame=self._lead.frame,
+                fresh_confidence=self._witnesses.confidence - (DOUBT if self.doubted_by else 0.0),
+                decay_policy=decay.policy,
+                decay_days=decay.days,
+                decay_amount=decay.amount,
+                entrenchment=self.entrenchment,
+                witnesses=len(self._witnesses),
+                valid_from=self._valid_from,
+                valid_to=self._valid_to,
+                last_confirmed_at=self._confirmed_at,
+                superseded_by=self.superseded_by,
+                topic_id=max(self._topics, key=self._topics.__getitem__, default=None),
+            )
+        )
+
+
+def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
+    decay = Decay(version.decay_policy, version.decay_days, version.decay_amount)
+    confidence = decay.apply(version.fresh_confidence, clock - version.last_confirmed_at)
+    band = band_of(confidence)
+    state: State = "decayed" if band == "decayed" else "active"
+    return Belief(
+        belief_id=version.belief_id,
+        subject=version.subject,
+        statement=version.statement,
+        kind=version.kind,
+        origin=version.origin,
+        state="superseded" if version.superseded_by else state,
+        frame=version.frame,
+        confidence=confidence,
+        band=band,
+        entrenchment=version.entrenchment,
+        witnesses=version.witnesses,
+        valid_from=version.valid_from,
+        valid_to=version.valid_to,
+        last_confirmed_at=version.last_confirmed_at,
+        superseded_by=version.superseded_by,
+        topic_id=version.topic_id,
+    )

@@ -1,0 +1,75 @@
+"""`lumen sql`."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
+from typing import Annotated, Any
+
+import typer
+
+from lumen_pipeline.cli.options import HomeOption, JsonOption
+
+# Stored text can hold escape sequences, which a terminal would obey.
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+TSV_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help="A DuckDB query. Try: SHOW TABLES", show_default=False)],
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Query the store with read-only SQL."""
+    from lumen_pipeline.query import Memory
+
+    result = Memory(home).sql(query)
+    if as_json:
+        print(json.dumps([_jsonable(row) for row in result], indent=2))
+    elif sys.stdout.isatty():
+        _print_table(result.columns, result)
+    else:
+        for cells in (result.columns, *(row.values() for row in result)):
+            print("\t".join("" if cell is None else str(cell).translate(TSV_ESCAPES) for cell in cells))
+
+
+def _jsonable(value: Any) -> Any:
+    match value:
+        case dict():
+            return {name: _jsonable(cell) for name, cell in value.items()}
+        case list() | tuple():
+            return [_jsonable(cell) for cell in value]
+        case float() | Decimal():
+            return float(value) if math.isfinite(value) else None
+        case date() | time():
+            return value.isoformat()
+        case None | int() | str():
+            return value
+        case _:
+            return str(value)
+
+
+def _print_table(columns: list[str], rows: Sequence[dict[str, Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, caption=f"{len(rows):,} row{'' if len(rows) == 1 else 's'}")
+    for name in columns:
+        numeric = any(type(row[name]) in (int, float, Decimal) for row in rows)
+        table.add_column(Text(_shown(name)), overflow="fold", justify="right" if numeric else "left")
+    for row in rows:
+        table.add_row(*(Text(_shown(cell), style="dim" if cell is None else "") for cell in row.values()))
+    Console().print(table)
+
+
+def _shown(cell: object) -> str:
+    if cell is None:
+        return "NULL"
+    if isinstance(cell, float) and abs(cell) >= 0.001:
+        cell = round(cell, 4)
+    return CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", str(cell).replace("\r\n", "\n"))

@@ -1,0 +1,99 @@
+"""`lumen status`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.sql import script
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.runs import last_run, read_runs
+
+
+@dataclass(frozen=True, slots=True)
+class SourceStatus:
+    path: str
+    exists: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    home: str
+    pages: str
+    sources: list[SourceStatus]
+    as_of: datetime | None
+    counts: dict[str, int] | None
+    store_error: str | None
+    last_success: Run | None
+    last_failure: Run | None
+    unfinished: Run | None
+
+
+def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """Show the sources, what the store holds, and the last successful and failed runs."""
+    found = _inspect(Home.locate(home))
+    if as_json:
+        print(json.dumps(asdict(found), default=datetime.isoformat, indent=2))
+    else:
+        for label, text in _lines(found):
+            print(f"{label:<14}{text}")
+
+
+def _inspect(home: Home) -> Status:
+    settings, runs = home.settings(), read_runs(home)
+    as_of = counts = store_error = None
+    if home.database.exists():
+        from lumen_pipeline.query import Memory
+
+        # A damaged store is when the rest of the report is needed most.
+        try:
+            (counts,) = Memory(home).sql(script("select_counts"))
+            as_of = counts.pop("as_of")
+        except LumenError as error:
+            store_error = str(error)
+    paths = [home.resolve(source.path) for source in settings.sources]
+    return Status(
+        home=str(home.root),
+        pages=str(home.resolve(settings.pages.folder)),
+        sources=[SourceStatus(str(path), path.exists()) for path in paths],
+        as_of=as_of,
+        counts=counts,
+        store_error=store_error,
+        last_success=last_run(runs, "succeeded"),
+        last_failure=last_run(runs, "failed"),
+        unfinished=last_run(runs[-1:], "running"),
+    )
+
+
+def _lines(found: Status) -> Iterator[tuple[str, str]]:
+    yield "Home", found.home
+    sources = [source.path + ("" if source.exists else " (missing)") for source in found.sources]
+    for index, source in enumerate(sources or ["none"]):
+        yield "" if index else "Sources", source
+    if counts := found.counts:
+        yield "Store", f"as of {found.as_of:%Y-%m-%d %H:%M} UTC"
+        yield "Conversations", "{conversations:,} (messages: {messages:,})".format(**counts)
+        yield "Topics", "{topics:,}".format(**counts)
+        yield "Claims", "{claims:,} ({verified_claims:,} verified)".format(**counts)
+        states = ", ".join(f"{counts[f'{state}_beliefs']:,} {state}" for state in ("active", "superseded", "decayed"))
+        yield "Beliefs", f"{counts['beliefs']:,} ({states})"
+        yield "Open tensions", "{open_tensions:,}".format(**counts)
+        yield "Pages", f"{counts['pages']:,} in {found.pages}"
+    else:
+        command = "lumen run" if sources else "lumen run SOURCE"
+        yield "Store", found.store_error or f"none yet: build it with `{command}`"
+    yield "Last success", _describe(found.last_success)
+    yield "Last failure", _describe(found.last_failure)
+    if found.unfinished:
+        yield "Unfinished", _describe(found.unfinished) + ": still running, or killed"
+
+
+def _describe(run: Run | None) -> str:
+    if run is None:
+        return "none"
+    took = f", {(run.ended_at - run.started_at).total_seconds():,.0f} s" if run.ended_at else ""
+    cause = f": {run.error}" if run.error else ""
+    return f"{run.started_at:%Y-%m-%d %H:%M} UTC ({run.trigger}{took}, run {run.run_id[:8]}){cause}"

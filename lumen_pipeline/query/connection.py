@@ -1,0 +1,50 @@
+"""Run one query against the store as it is published at this moment."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.store.home import Home
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Parameters = Sequence[object] | Mapping[str, object]
+
+CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+}
+
+
+def fetch(home: Home, query: str, parameters: Parameters | None = None) -> "pa.Table":
+    if not home.database.is_file():
+        raise LumenError(f"{home.root} has no store yet: build one with `lumen run SOURCE`")
+    # DuckDB hands out its cached copy of a path while any connection to it is open, however often the file was
+    # replaced. Attaching to a new in-memory database opens the file itself.
+    with duckdb.connect(":memory:", config=CONFIG) as db:
+        path = str(home.database).replace("'", "''")
+        try:
+            db.execute(f"ATTACH '{path}' AS lumen (TYPE duckdb, READ_ONLY); USE lumen")
+        except duckdb.Error as error:
+            raise LumenError(f"the store cannot be opened (`lumen run` rebuilds it): {_one_line(error)}") from None
+        db.execute(
+            "SET TimeZone = 'UTC'; SET enable_progress_bar = false; "
+            "SET enable_external_access = false; SET lock_configuration = true"
+        )
+        try:
+            answer: duckdb.DuckDBPyRelation | None = db.sql(query, params=parameters)
+            if answer is None:
+                raise LumenError("that is not a query: the store is read-only, and answers statements such as SELECT")
+            return answer.to_arrow_table()
+        except duckdb.Error as error:
+            raise LumenError(_one_line(error)) from None
+
+
+def _one_line(error: duckdb.Error) -> str:
+    """DuckDB's message and its suggestions, without its drawing of the query."""
+    return " ".join(str(error).split("\nLINE ")[0].split())

@@ -1,0 +1,104 @@
+"""The read API."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, get_args
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.query.connection import Parameters, fetch
+from lumen_pipeline.query.result import Result
+from lumen_pipeline.rows.beliefs import Belief, State
+from lumen_pipeline.rows.pages import Synthesis
+from lumen_pipeline.rows.topics import Topic
+from lumen_pipeline.sql import script
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.times import parse_as_of, to_utc, utc_now
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """The exact words that a belief rests on, and where they stand in a stored message."""
+
+    quote: str
+    speaker: str
+    said_at: datetime
+    message_key: str
+    conversation_id: str
+    message_id: str
+    quote_start: int
+    quote_end: int
+
+
+@dataclass(frozen=True, slots=True)
+class GroundedBelief(Belief):
+    """A belief with its quotes, oldest first."""
+
+    evidence: tuple[Quote, ...]
+
+
+class Memory:
+    """A read-only view of a home. Each call reads the store that is published at that moment."""
+
+    def __init__(self, home: str | Path | Home | None = None, *, clock: Callable[[], datetime] = utc_now) -> None:
+        self.home = home if isinstance(home, Home) else Home.locate(home)
+        self._clock = clock
+
+    def beliefs(
+        self,
+        *,
+        state: State | None = "active",
+        subject: str | None = None,
+        topic: str | None = None,
+        containing: str | None = None,
+        min_confidence: float = 0.0,
+        as_of: str | date | None = None,
+        limit: int | None = None,
+    ) -> Result[GroundedBelief]:
+        """Beliefs, surest first, with confidence decayed to the clock. `state=None` gives all states.
+
+        `topic` is an id or a label. With `as_of`, they are the beliefs as they stood then.
+        """
+        if state is not None and state not in get_args(State):
+            raise LumenError(f"no state is called {state!r}; the states are {', '.join(get_args(State))}")
+        return self._beliefs(
+            as_of,
+            state=state,
+            subject=subject,
+            topic=topic,
+            containing=containing,
+            min_confidence=min_confidence,
+            limit=limit,
+        )
+
+    def belief(self, belief_id: str) -> GroundedBelief:
+        """One belief in any state, by its id or a former one."""
+        for belief in self._beliefs(None, belief_id=belief_id):
+            return belief
+        raise LumenError(f"no belief has the id {belief_id}")
+
+    def topics(self) -> Result[Topic]:
+        return Result(fetch(self.home, "FROM topics ORDER BY lower(label), topic_id"), Topic)
+
+    def pages(self, topic: str | None = None, *, all_versions: bool = False) -> Result[Synthesis]:
+        """The latest page of every topic, or of the one with this id or label."""
+        parameters = {"topic": topic, "all_versions": all_versions}
+        return Result(fetch(self.home, script("select_pages"), parameters), Synthesis)
+
+    def sql(self, query: str, parameters: Parameters | None = None) -> Result[dict[str, Any]]:
+        """Rows as dicts. A sequence fills `?` and a mapping fills `$name`. The query can touch no other file."""
+        return Result(fetch(self.home, query, parameters), dict)
+
+    def _beliefs(self, as_of: str | date | None, **filters: object) -> Result[GroundedBelief]:
+        if as_of is None:
+            times = {"known": datetime.max, "clock": to_utc(self._clock())}
+        else:
+            times = dict.fromkeys(("known", "clock"), parse_as_of(str(as_of)))
+        unfiltered = dict.fromkeys(("state", "subject", "topic", "containing", "belief_id", "limit"))
+        parameters = {**unfiltered, "min_confidence": 0.0, **filters, **times}
+        return Result(fetch(self.home, script("select_beliefs"), parameters), _grounded)
+
+
+def _grounded(evidence: list[dict[str, Any]], **columns: Any) -> GroundedBelief:
+    return GroundedBelief(evidence=tuple(Quote(**quote) for quote in evidence), **columns)

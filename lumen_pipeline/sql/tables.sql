@@ -1,0 +1,65 @@
+-- The published tables, made from the rows that a run hands over as given_*.
+-- A column that is a field of a row class takes its comment from there; the others are described here.
+
+CREATE TABLE store_info AS
+SELECT getvariable('format_version')::BIGINT AS format_version, getvariable('as_of')::TIMESTAMP AS as_of;
+COMMENT ON TABLE store_info IS 'One row: the store itself.';
+COMMENT ON COLUMN store_info.format_version IS 'The format version of the home that it was built from.';
+COMMENT ON COLUMN store_info.as_of IS 'The clock to which the confidences in beliefs are decayed, in UTC.';
+
+CREATE TABLE messages AS
+SELECT * REPLACE (coalesce(speaker, CASE role WHEN 'user' THEN getvariable('user')::VARCHAR END) AS speaker)
+FROM given_messages
+ORDER BY said_at, conversation_key, position, message_key;
+COMMENT ON TABLE messages IS 'A row is a message or an upstream summary.';
+
+CREATE TABLE summaries AS FROM given_summaries ORDER BY said_at, summary_id;
+COMMENT ON TABLE summaries IS 'A row is an upstream summary or a digest of a stretch of conversation.';
+
+CREATE TABLE topics AS FROM given_topics ORDER BY topic_id;
+COMMENT ON TABLE topics IS 'A row is a topic.';
+
+CREATE TABLE topic_members AS FROM given_members ORDER BY topic_id, summary_id;
+COMMENT ON TABLE topic_members IS 'A row is a summary in a topic.';
+
+CREATE TABLE topic_edges AS FROM given_edges ORDER BY topic_a, topic_b;
+COMMENT ON TABLE topic_edges IS 'A row is a link between two related topics.';
+
+CREATE TABLE claims AS
+SELECT c.claim_id, s.belief_id, c.* EXCLUDE (claim_id), m.conversation_id, m.message_id,
+       g.group_id, v.verdict, v.reason, v.support
+FROM given_claims c
+LEFT JOIN messages m ON m.message_key = c.message_key
+LEFT JOIN given_groupings g ON g.claim_id = c.claim_id
+LEFT JOIN given_verifications v ON v.claim_id = c.claim_id
+LEFT JOIN given_supports s ON s.claim_id = c.claim_id
+ORDER BY c.said_at, c.conversation_key, c.position, c.quote_start, c.claim_id;
+COMMENT ON TABLE claims IS 'A row is one occurrence of a claim, verified or not.';
+COMMENT ON COLUMN claims.belief_id IS 'The belief that it supports. Null unless it is verified.';
+
+CREATE TABLE beliefs AS FROM given_beliefs ORDER BY valid_from, belief_id;
+COMMENT ON TABLE beliefs IS 'A row is a statement over one period of validity, with its confidence at store_info.as_of.';
+
+CREATE TABLE belief_history AS FROM given_history ORDER BY belief_id, known_from;
+COMMENT ON TABLE belief_history IS 'A row is a belief between two changes in its evidence, before decay.';
+
+CREATE TABLE derivations AS
+SELECT DISTINCT belief_id, message_key AS source_id, 'record' AS source_kind
+FROM claims WHERE belief_id IS NOT NULL
+ORDER BY ALL;
+COMMENT ON TABLE derivations IS 'A row is an edge of provenance.';
+COMMENT ON COLUMN derivations.belief_id IS 'The belief that rests on the source.';
+COMMENT ON COLUMN derivations.source_id IS 'A message_key for a record, a belief_id for a belief.';
+COMMENT ON COLUMN derivations.source_kind IS 'record or belief.';
+
+CREATE TABLE contradictions AS FROM given_contradictions ORDER BY earlier_belief_id, later_belief_id;
+COMMENT ON TABLE contradictions IS 'A row is a pair of beliefs that pull against each other.';
+
+CREATE TABLE syntheses AS FROM given_syntheses ORDER BY topic_id, version;
+COMMENT ON TABLE syntheses IS 'A row is a version of a page.';
+
+CREATE TABLE aliases AS SELECT DISTINCT * FROM given_aliases ORDER BY ALL;
+COMMENT ON TABLE aliases IS 'A row is a former id of a belief or topic.';
+
+CREATE TABLE runs AS FROM given_runs ORDER BY started_at, run_id;
+COMMENT ON TABLE runs IS 'A row is a run of the pipeline, failed ones too.';

@@ -1,0 +1,134 @@
+"""Build a new DuckDB file, check it, and swap it in. Readers of the old one are never disturbed."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import get_args, get_type_hints
+
+import duckdb
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.columns import columns_of
+from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Support
+from lumen_pipeline.rows.claims import Claim, Grouping, Verification
+from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.rows.pages import Synthesis
+from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.rows.topics import Summary, Topic, TopicEdge, TopicMember
+from lumen_pipeline.sql import script
+from lumen_pipeline.store.aliases import track_belief_ids
+from lumen_pipeline.store.home import FORMAT_VERSION, Home
+from lumen_pipeline.store.parquet import to_arrow
+
+# The row classes whose annotations describe a table's columns. The first that has a column describes it.
+DESCRIBED_BY: dict[str, tuple[type, ...]] = {
+    "messages": (Message,),
+    "summaries": (Summary,),
+    "topics": (Topic,),
+    "topic_members": (TopicMember,),
+    "topic_edges": (TopicEdge,),
+    "claims": (Claim, Verification, Grouping, Message),
+    "beliefs": (Belief,),
+    "belief_history": (BeliefVersion,),
+    "contradictions": (Contradiction,),
+    "syntheses": (Synthesis,),
+    "aliases": (Alias,),
+    "runs": (Run,),
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoreContents:
+    """`user` names the speaker of user messages that have none.
+
+    `aliases` are the former ids of topics; publishing adds those of beliefs. `history` is `Replay.history`.
+    """
+
+    user: str
+    messages: Sequence[Message] = ()
+    summaries: Sequence[Summary] = ()
+    topics: Sequence[Topic] = ()
+    members: Sequence[TopicMember] = ()
+    edges: Sequence[TopicEdge] = ()
+    claims: Sequence[Claim] = ()
+    groupings: Sequence[Grouping] = ()
+    verifications: Sequence[Verification] = ()
+    beliefs: Sequence[Belief] = ()
+    supports: Sequence[Support] = ()
+    contradictions: Sequence[Contradiction] = ()
+    history: Sequence[BeliefVersion] = ()
+    syntheses: Sequence[Synthesis] = ()
+    aliases: Sequence[Alias] = ()
+    runs: Sequence[Run] = ()
+
+
+def publish(home: Home, contents: StoreContents, as_of: datetime) -> None:
+    """Replace the home's store. If anything fails, the last good store stays."""
+    with _next_store(home.create()) as db:
+        contents = replace(contents, aliases=[*contents.aliases, *track_belief_ids(home, contents.supports)])
+        for name, hint in get_type_hints(StoreContents).items():
+            for row_type in get_args(hint):
+                db.register(f"given_{name}", to_arrow(row_type, getattr(contents, name)))
+        for name, value in {"user": contents.user, "as_of": as_of, "format_version": FORMAT_VERSION}.items():
+            db.execute(f'SET VARIABLE "{name}" = ?', [value])
+        db.execute(script("tables"))
+        db.execute(script("macros"))
+        _describe_columns(db)
+        _check(db)
+
+
+def publish_runs(home: Home, runs: Sequence[Run]) -> None:
+    """Replace the `runs` table alone. A run ends after it has published, and a failed one publishes nothing."""
+    if home.database.exists():
+        with _next_store(home, from_current=True) as db:
+            db.register("given_runs", to_arrow(Run, runs))
+            db.execute(script("runs"))
+
+
+@contextmanager
+def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+    # A folder with a fixed name, so that the next build removes whatever a killed one left, its log included.
+    folder = home.root / ".publishing"
+    draft = folder / home.database.name
+    with home.lock("publish"):
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            folder.mkdir()
+            if from_current:
+                shutil.copyfile(home.database, draft)
+            with duckdb.connect(draft) as db:
+                yield db
+                # Closing would checkpoint too, but would not report a full disk.
+                db.execute("CHECKPOINT")
+            draft.replace(home.database)
+        except OSError as error:
+            raise LumenError(f"{home.database}: cannot be replaced: {error.strerror}") from None
+        except duckdb.IOException as error:
+            raise LumenError(f"{home.database}: cannot be replaced: {str(error).splitlines()[0]}") from None
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _describe_columns(db: duckdb.DuckDBPyConnection) -> None:
+    descriptions = {
+        (table, column.name): column.description.replace("'", "''")
+        for table, row_types in DESCRIBED_BY.items()
+        for row_type in reversed(row_types)
+        for column in columns_of(row_type)
+    }
+    bare = db.sql(
+        "SELECT table_name, column_name FROM duckdb_columns() "
+        "WHERE database_name = current_database() AND NOT internal AND comment IS NULL"
+    ).fetchall()
+    comments = [f"""COMMENT ON COLUMN {table}."{name}" IS '{descriptions[table, name]}';""" for table, name in bare]
+    db.execute("\n".join(["BEGIN;", *comments, "COMMIT;"]))
+
+
+def _check(db: duckdb.DuckDBPyConnection) -> None:
+    broken = [
+        f"'{rule}' fails for {count:,} ({', '.join(ids)})" for rule, count, ids in db.sql(script("checks")).fetchall()
+    ]
+    if broken:
+        raise LumenError(f"the new store was not published: {'; '.join(broken)}")

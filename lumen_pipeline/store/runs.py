@@ -1,0 +1,55 @@
+"""The durable audit of runs: one JSON line per change, so that a run leaves a trace even if it is killed."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from datetime import datetime
+from pathlib import Path
+
+from lumen_pipeline.rows.runs import Outcome, Run
+from lumen_pipeline.store.home import Home
+
+
+def record_run(home: Home, run: Run) -> None:
+    """Record a run when it starts and again when it ends. Its end also reaches the store's `runs` table."""
+    with home.create().lock("runs"):
+        home.history.mkdir(exist_ok=True)
+        with _audit(home).open("a", encoding="utf-8") as audit:
+            # The newline comes first, so that a line cut short by a crash cannot swallow this one.
+            audit.write("\n" + json.dumps(asdict(run), default=datetime.isoformat))
+            audit.flush()
+            os.fsync(audit.fileno())
+    if run.outcome != "running":
+        from lumen_pipeline.store.publish import publish_runs
+
+        with home.lock("publish"):
+            publish_runs(home, read_runs(home))
+
+
+def read_runs(home: Home) -> list[Run]:
+    """Every run as it was last recorded, oldest first."""
+    if not _audit(home).exists():
+        return []
+    lines = _audit(home).read_text(encoding="utf-8", errors="replace").splitlines()
+    latest = {run.run_id: run for run in map(_parse, lines) if run}
+    return sorted(latest.values(), key=lambda run: run.started_at)
+
+
+def last_run(runs: Iterable[Run], outcome: Outcome) -> Run | None:
+    return max((run for run in runs if run.outcome == outcome), key=lambda run: run.started_at, default=None)
+
+
+def _audit(home: Home) -> Path:
+    return home.history / "runs.jsonl"
+
+
+def _parse(line: str) -> Run | None:
+    """None for a line that a crash cut short."""
+    try:
+        values = json.loads(line)
+    except ValueError:
+        return None
+    for name in ("started_at", "ended_at"):
+        values[name] = values[name] and datetime.fromisoformat(values[name])
+    return Run(**{field.name: values[field.name] for field in fields(Run) if field.name in values})
