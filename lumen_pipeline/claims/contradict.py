@@ -1,0 +1,47 @@
+"""Find the claims that cannot both hold, across all topics."""
+
+from collections.abc import Sequence
+
+from lumen_pipeline.claims.neighbours import compare, earlier_neighbours
+from lumen_pipeline.models.classifier import PairClassifier, Probabilities
+from lumen_pipeline.models.embedder import Embedder
+from lumen_pipeline.rows.claims import Claim, Conflict, ConflictKind, Grouping
+from lumen_pipeline.settings import ClaimSettings
+
+
+def find_conflicts(
+    claims: Sequence[Claim],
+    groupings: Sequence[Grouping],
+    embedder: Embedder,
+    judge: PairClassifier,
+    settings: ClaimSettings,
+) -> list[Conflict]:
+    """Pair each verified claim with its nearest earlier claims and keep those that pull against it."""
+    ordered = sorted(claims, key=lambda claim: claim.order)
+    group_of = {grouping.claim_id: grouping.group_id for grouping in groupings}
+    neighbours = earlier_neighbours(ordered, embedder, settings.neighbours)
+    latest: dict[str, Claim] = {}
+    pairs, standing = [], []
+    for claim in ordered:
+        for earlier in neighbours[claim.claim_id]:
+            last = latest[group_of[earlier.claim_id]]
+            # What one message says in one breath is meant to hold together.
+            if group_of[last.claim_id] != group_of[claim.claim_id] and last.message_key != claim.message_key:
+                pairs.append((earlier, claim))
+                standing.append(last)
+        latest[group_of[claim.claim_id]] = claim
+    conflicts: dict[tuple[str, str], Conflict] = {}
+    for (_, later), last, chances in zip(pairs, standing, compare(pairs, judge), strict=True):
+        if found := classify_clash(chances, later, judge):
+            conflicts.setdefault((last.claim_id, later.claim_id), Conflict(last.claim_id, later.claim_id, *found))
+    return list(conflicts.values())
+
+
+def classify_clash(chances: Probabilities, later: Claim, judge: PairClassifier) -> tuple[ConflictKind, float] | None:
+    """Only a clash that the model is sure of, and that the speaker is sure of, may retire a belief."""
+    clash = round(chances["update"] + chances["direct"], 3)
+    if clash < judge.threshold("clash"):
+        return ("nuance", chances["nuance"]) if chances["nuance"] >= judge.threshold("clash") else None
+    changed = later.marks_change or chances["update"] > chances["direct"]
+    sure = clash >= judge.threshold("retire") and not later.hedged
+    return ("update" if changed and sure else "direct"), clash

@@ -1,0 +1,42 @@
+"""Words that change what a sentence commits to: negation, doubt and numbers."""
+
+import re
+
+NEGATION = re.compile(
+    r"\b(?:not|no|never|none|nor|neither|nothing|nobody|nowhere|without|cannot|nope|nah"
+    r"|\w+n['’]t|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|would|could|should)nt)\b",
+    re.IGNORECASE,
+)
+HEDGE = re.compile(
+    r"\b(?:might|maybe|perhaps|possibly|probably|presumably|apparently|arguably|tentatively|provisionally|(?:un)?likely"
+    r"|(?<!in )(?<!of )(?<!\d )(?-i:may)(?! \d)(?= \w)|not (?:\w+ )?(?:sure|certain)|unsure|suspects?|guess(?:es)?"
+    r"|seems?|appears? to|inclined|leaning|considering|thinking (?:of|about))\b",
+    re.IGNORECASE,
+)
+UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBER_WORDS = {word: value for value, word in enumerate(f"{UNITS} seventeen eighteen nineteen".split())}
+NUMBER_WORDS |= {word: 10 * value for value, word in enumerate(TENS.split(), 2)} | {"twice": 2}
+NUMBER = re.compile(
+    rf"\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{'|'.join(TENS.split())})[ -](?:{'|'.join(UNITS.split()[1:10])})\b"
+    rf"|\b(?:{'|'.join(word for word in NUMBER_WORDS if word != 'one')})\b",
+    re.IGNORECASE,
+)
+
+
+def is_negated(text: str) -> bool:
+    return NEGATION.search(text) is not None
+
+
+def is_hedged(text: str) -> bool:
+    return HEDGE.search(text) is not None
+
+
+def numbers(text: str) -> set[float]:
+    """The values in digits or in words. A lone "one" is left out, as it is mostly a pronoun."""
+    return {
+        float(found.replace(",", ""))
+        if found[0].isdigit()
+        else sum(NUMBER_WORDS.get(word, 0) for word in re.split("[ -]", found.casefold()))
+        for found in NUMBER.findall(text)
+    }

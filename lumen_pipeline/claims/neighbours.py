@@ -1,0 +1,59 @@
+"""Which claims are worth comparing: each with the nearest earlier ones about the same subject."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lumen_pipeline.models.classifier import PairClassifier, Probabilities
+from lumen_pipeline.models.embedder import Embedder
+from lumen_pipeline.rows.claims import Claim
+
+LEAST_SIMILARITY = 0.25
+BLOCK = 512
+
+
+def wording(claim: Claim) -> tuple[str, str]:
+    """Equal for claims that say the same about the same subject, letter for letter."""
+    return claim.subject.casefold(), claim.statement.casefold()
+
+
+def earlier_neighbours(claims: Sequence[Claim], embedder: Embedder, count: int) -> dict[str, list[Claim]]:
+    """For each claim's id, the first claims of the nearest other wordings said before it, nearest first.
+
+    Looking only backwards means that a new claim never changes what an older one is compared with.
+    """
+    by_subject = defaultdict(list)
+    for claim in sorted(claims, key=lambda each: each.order):
+        by_subject[claim.subject.casefold()].append(claim)
+    return {key: found for group in by_subject.values() for key, found in _within_subject(group, embedder, count)}
+
+
+def compare(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list[Probabilities]:
+    statements = [(first.statement, second.statement) for first, second in pairs]
+    return judge.classify(statements, [(first.message_key, second.message_key) for first, second in pairs])
+
+
+def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> Iterator[tuple[str, list[Claim]]]:
+    columns: dict[tuple[str, str], int] = {}
+    firsts, known = [], []
+    for index, claim in enumerate(claims):
+        known.append(len(firsts))
+        if columns.setdefault(wording(claim), len(firsts)) == len(firsts):
+            firsts.append(index)
+    vectors = embedder.embed([_without_subject(claim) for claim in claims], [[claim.message_key] for claim in claims])
+    distinct = vectors[firsts]
+    for start in range(0, len(claims), BLOCK):
+        # Rounding lets the order of saying, rather than float noise, break ties.
+        for index, row in enumerate((vectors[start : start + BLOCK] @ distinct.T).round(3), start):
+            row[columns[wording(claims[index])]] = -1
+            close = np.flatnonzero(row[: known[index]] >= LEAST_SIMILARITY)[::-1]
+            nearest = close[np.argsort(-row[close], kind="stable")[:count]]
+            yield claims[index].claim_id, [claims[firsts[column]] for column in nearest]
+
+
+def _without_subject(claim: Claim) -> str:
+    """The subject's name is in every statement, and would make them all look alike."""
+    name = re.compile(rf"(?<!\w){re.escape(claim.subject)}(?:'s|:)?(?!\w) ?", re.IGNORECASE)
+    return name.sub("", claim.statement) or claim.statement

@@ -1,0 +1,109 @@
+"""Apply a span's edits, and make the result a third-person sentence."""
+
+import re
+from datetime import date
+
+from lumen_pipeline.claims.dates import resolve_dates
+from lumen_pipeline.claims.markers import is_hedged, is_negated
+from lumen_pipeline.claims.person import SECOND_PERSON, name_the_user, second_to_first, singular_after, to_third_person
+from lumen_pipeline.models.tagger import Passage, Span, Word
+from lumen_pipeline.settings import DEFAULT_USER
+
+FEWEST_WORDS = 3
+MOST_WORDS = 45
+DANGLING_START = re.compile(
+    r"(?:he|she|it|they|his|her|its|their|them|this|that|these|those|which|who|and|but|or|because)(?:['’]\w+)?\b(?!-)",
+    re.IGNORECASE,
+)
+DANGLING_END = re.compile(r"\b(?:a|an|the|and|but|or|because|my|our|their|is|are)$")
+GROUP = re.compile(r"my (?:team|company|household|family|lab|group|firm)$")
+
+
+def write_statement(span: Span, passage: Passage, name: str, project: str | None, said_on: date | None) -> str | None:
+    """The span as one sentence about `name` or `project`. None if it could not be understood alone."""
+    past = span.frame == "event" or span.marks_change
+    text = _tidy(_edited(span, passage, past))
+    if passage.role == "assistant":
+        text = second_to_first(text)
+    elif SECOND_PERSON.search(text):
+        if span.frame != "preference" or not re.match(r"I\b", text, re.IGNORECASE):
+            return None
+        text = _address_assistant(text)
+    if not FEWEST_WORDS <= len(text.split()) + bool(project) <= MOST_WORDS:
+        return None
+    if DANGLING_START.match(text) or DANGLING_END.search(text) or text.endswith("?"):
+        return None
+    if said_on:
+        text = resolve_dates(text, said_on)
+    name = name.lower() if name == DEFAULT_USER else name
+    text = to_third_person(name_the_user(text, name) if passage.role == "summary" else text, name, past=past)
+    if project and project.casefold() not in text.casefold():
+        text = f"{project}: {_uncapitalised(text, name)}"
+    elif not (project and text.startswith(project)) and re.match(r"[a-z]+(?:'s)?(?: |:)", text):
+        text = text[0].upper() + text[1:]
+    return f"{text}."
+
+
+def _edited(span: Span, passage: Passage, past: bool) -> str:
+    text, last_end = "", -1
+    for word in reversed(span.words):
+        typed = passage.text[word.start : word.end]
+        # An edit may mend grammar, but not remove what the speaker denied or doubted.
+        needed = (is_negated(typed) and typed.lower() != "no" and not is_negated(word.inserted)) or is_hedged(typed)
+        if needed or not word.dropped:
+            starts_clause = bool(word.inserted) and word is span.words[0]
+            text = _cased(typed, word, starts_clause) + ("" if word.end == last_end else " ") + text
+            last_end = word.start
+        if word.inserted:
+            phrase = _phrase(word)
+            text, last_end = f"{phrase}{'' if text[:1] in ':,' else ' '}{text}", -1
+            if GROUP.match(phrase) and typed.lower() == "we":
+                text = singular_after(text, 2, past=past)
+    return text
+
+
+def _phrase(word: Word) -> str:
+    copied = second_to_first(word.copied) if word.copied_from_previous else word.copied
+    copied = re.sub(r"['’]s$", "", copied) if word.inserted.startswith("@") else copied
+    if not word.inserted.startswith("@"):
+        copied = re.sub(r"^(?:The|A|An)\b", lambda match: match[0].lower(), copied)
+    return word.inserted.replace("@", copied)
+
+
+def _cased(typed: str, word: Word, starts_clause: bool) -> str:
+    if starts_clause and word.case == "typed":
+        return _uncapitalised(typed)
+    if not typed.islower() or word.case == "typed":
+        return typed
+    return typed.upper() if word.case == "upper" and typed.isalpha() else typed[0].upper() + typed[1:]
+
+
+def _uncapitalised(text: str, name: str | None = None) -> str:
+    """Lower a first word that has its capital only for starting a sentence."""
+    from lemminflect import getAllLemmas
+
+    first, second, *_ = [*text.split(), "", ""]
+    common = first.lower() in ("the", "a", "an", "all", "every", "each", "no", "only") or getAllLemmas(first.lower())
+    in_name = second.istitle() and first not in ("The", "A") and not first.endswith(("ed", "s"))
+    if first.istitle() and common and not in_name and not (name and text.startswith(name)):
+        return text[0].lower() + text[1:]
+    return text
+
+
+def _address_assistant(text: str) -> str:
+    text = re.sub(r"\byour\b", "the assistant's", text, flags=re.IGNORECASE)
+    head, *rest = re.split(r"\byou\b(?!['’])", text, flags=re.IGNORECASE)
+    for part in rest:
+        subject = not re.search(r"\b(?:wants?|need|like|prefer|ask|asked|to|for|with|from) $", head)
+        head += singular_after(f"the assistant{part}", 2) if subject else f"the assistant{part}"
+    return head
+
+
+def _tidy(text: str) -> str:
+    text = re.sub(r"\*\*|`", "", " ".join(text.split()))
+    text = re.sub(r" ([,;:])(?= |$)", r"\1", text).strip(" ,;:.!-–—")
+    if text.count("(") > text.count(")"):
+        text += ")"
+    elif text.count(")") > text.count("("):
+        text = text.replace(")", "", 1)
+    return text.replace('"', "") if text.count('"') % 2 else text

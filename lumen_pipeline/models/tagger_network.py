@@ -1,0 +1,106 @@
+"""The span tagger's input layout and layers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import torch
+from torch import Tensor, nn
+
+from lumen_pipeline.models.encoder import MAX_TOKENS, WIDTH, Encoder, padded, pretrained
+from lumen_pipeline.models.tagger import Passage
+from lumen_pipeline.models.words import word_spans
+from lumen_pipeline.rows.claims import Frame, Kind
+
+TITLE, PREVIOUS, TEXT = range(3)
+OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
+FRAMES = (*get_args(Frame), "confirmation")
+KINDS = get_args(Kind)
+CASES = ("typed", "capital", "upper")
+HIDDEN = 192
+POINTER = 64
+DISTANCES = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """A passage as the network sees it: title, previous turn and text, word by word."""
+
+    ids: list[int]
+    words: list[tuple[int, int, int]]
+    """Each word's section, and its offsets within that section."""
+    tokens: list[int]
+    """Each word's first token."""
+
+
+def lay_out(passage: Passage) -> Layout:
+    line, words, starts = f"{passage.role}:", [], []
+    for section, text in enumerate((passage.title, passage.previous, passage.text)):
+        last_end = -1
+        for start, end in word_spans(text):
+            # The tokenizer reads a line break as a space, but lists and headings depend on it.
+            word = text[start:end].replace("\n", "¶")
+            line += " " if start != last_end or word == "¶" or line[-1] == "¶" else ""
+            words.append((section, start, end))
+            starts.append(len(line))
+            line, last_end = line + word, end
+        line += " [SEP]" if section != TEXT else ""
+    encoded = pretrained().tokenizer(line, truncation=True, max_length=MAX_TOKENS, return_offsets_mapping=True)
+    ends = [end for _, end in encoded["offset_mapping"][:-1]]
+    tokens, token = [], 1
+    for start in starts:
+        while token < len(ends) and ends[token] <= start:
+            token += 1
+        tokens.append(token)
+    return Layout(encoded["input_ids"], words, tokens)
+
+
+class TaggerHead(nn.Module):
+    def __init__(self, phrases: int) -> None:
+        super().__init__()
+        self.narrow = nn.Sequential(nn.Dropout(0.15), nn.Linear(2 * WIDTH, 2 * HIDDEN), nn.GELU(), nn.Dropout(0.15))
+        self.sections = nn.Embedding(3, 2 * HIDDEN)
+        nn.init.normal_(self.sections.weight, std=0.1)
+        self.ahead = nn.LSTM(2 * HIDDEN, HIDDEN, batch_first=True)
+        self.behind = nn.LSTM(2 * HIDDEN, HIDDEN, batch_first=True)
+        self.mix = nn.Sequential(nn.Dropout(0.15), nn.Linear(4 * HIDDEN, 2 * HIDDEN), nn.GELU(), nn.Dropout(0.1))
+        sizes = {"segment": 5, "dropped": 2, "phrase": phrases, "name": 2, "case": len(CASES)}
+        sizes |= {"frame": len(FRAMES), "kind": len(KINDS), "change": 2}
+        self.outputs = nn.ModuleDict({name: nn.Linear(2 * HIDDEN, size) for name, size in sizes.items()})
+        self.pointers = nn.Linear(2 * HIDDEN, 4 * POINTER)
+        self.nearness = nn.Parameter(torch.zeros(2, DISTANCES))
+
+    def forward(self, features: Tensor, sections: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        """Logits for each word. `first` and `last` point from it to the ends of the phrase that it would copy."""
+        words = self.narrow(features) + self.sections(sections)
+        places = torch.arange(mask.shape[1])
+        # Reversing only the real words keeps padding out of the backward reading.
+        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)[..., None]
+        behind = self.behind(words.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
+        states = self.mix(torch.cat([words, self.ahead(words)[0], behind], -1))
+        logits = {name: layer(states) for name, layer in self.outputs.items()}
+        back = places[:, None] - places
+        buckets = (back.clamp(min=1).log2() * 3).long().clamp(max=DISTANCES - 1)
+        queries, keys = self.pointers(states).unflatten(-1, (2, 2, POINTER)).unbind(2)
+        for side, name in enumerate(("first", "last")):
+            scores = queries[:, :, side] @ keys[:, :, side].mT / POINTER**0.5 + 4 * self.nearness[side][buckets]
+            logits[name] = scores.masked_fill(back <= 0, -1e4)
+        return logits
+
+
+class TaggerNetwork(nn.Module):
+    def __init__(self, phrases: Sequence[str]) -> None:
+        super().__init__()
+        self.phrases = list(phrases)
+        self.encoder = Encoder()
+        self.head = TaggerHead(len(phrases))
+
+    def features(self, layouts: Sequence[Layout]) -> Tensor:
+        layers = self.encoder(*padded([layout.ids for layout in layouts]))
+        tokens, _ = padded([layout.tokens for layout in layouts])
+        return torch.cat([layers[2], layers[-1]], -1).take_along_dim(tokens[..., None], 1)
+
+    def forward(self, layouts: Sequence[Layout], features: Tensor | None = None) -> dict[str, Tensor]:
+        sections, mask = padded([[section for section, _, _ in layout.words] for layout in layouts])
+        logits: dict[str, Tensor] = self.head(self.features(layouts) if features is None else features, sections, mask)
+        return logits

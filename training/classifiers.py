@@ -1,0 +1,110 @@
+"""Train the two pair classifiers: claim against claim, and source against claim."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lumen_pipeline.claims.premise import write_premise
+from lumen_pipeline.models.encoder import batches
+from lumen_pipeline.models.pair_network import PairNetwork, encode_pairs
+from lumen_pipeline.models.weights import Weights
+from lumen_pipeline.rows.claims import Verdict
+from training.fitting import DATA, best_threshold, fit, is_held_out, save
+
+RELATIONS = ("same", "update", "direct", "nuance", "compatible")
+SYMMETRIC = ("same", "direct")
+
+
+@dataclass(frozen=True)
+class Pair:
+    label: str
+    first: str
+    second: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A threshold on the summed probability of some labels."""
+
+    labels: tuple[str, ...]
+    beta: float
+
+
+def train_pairs(weights: Weights, head_epochs: int, epochs: int) -> None:
+    decisions = {
+        "same": Decision(("same",), 0.7),
+        "clash": Decision(("update", "direct"), 0.5),
+        "retire": Decision(("update", "direct"), 0.3),
+    }
+    _train(weights, RELATIONS, list(read_pairs("pairs")), decisions, head_epochs, epochs)
+
+
+def train_support(weights: Weights, head_epochs: int, epochs: int) -> None:
+    pairs = [Pair(pair.label, _premise(pair.first), pair.second) for pair in read_pairs("support")]
+    _train(weights, get_args(Verdict), pairs, {"verified": Decision(("verified",), 1.5)}, head_epochs, epochs)
+
+
+def read_pairs(folder: str) -> Iterator[Pair]:
+    for path in sorted((DATA / folder).glob("*.tsv")):
+        for line in path.read_text(encoding="utf-8").splitlines():
+            yield Pair(*line.split("\t"))
+
+
+def _premise(source: str) -> str:
+    turns = [turn.partition(": ") for turn in source.split(" // ")]
+    return write_premise([(speaker, words) for speaker, _, words in turns])
+
+
+def _train(
+    weights: Weights,
+    labels: Sequence[str],
+    pairs: Sequence[Pair],
+    decisions: dict[str, Decision],
+    head_epochs: int,
+    epochs: int,
+) -> None:
+    held_out = [pair for pair in pairs if is_held_out(pair.first)]
+    taught = [pair for pair in pairs if not is_held_out(pair.first)]
+    network = PairNetwork(len(labels)).eval()
+    sequences = encode_pairs([(pair.first, pair.second) for pair in taught])
+    lengths = [len(sequence) for sequence in sequences]
+    targets = torch.tensor([labels.index(pair.label) for pair in taught])
+    features = {}
+    with torch.no_grad():
+        for batch in batches(lengths) if head_epochs else ():
+            features |= dict(zip(batch, network.features([sequences[i] for i in batch]), strict=True))
+
+    def head_loss(batch: list[int], _: int) -> Tensor:
+        return functional.cross_entropy(network.head(torch.stack([features[i] for i in batch])), targets[batch])
+
+    def full_loss(batch: list[int], _: int) -> Tensor:
+        logits = network(encode_pairs([_either_way(taught[i]) for i in batch]))
+        return functional.cross_entropy(logits, targets[batch], label_smoothing=0.03)
+
+    def calibrate() -> dict[str, Any]:
+        rows = network.probabilities([(pair.first, pair.second) for pair in held_out])
+        card: dict[str, Any] = {"thresholds": {}, "held_out": {}}
+        for name, decision in decisions.items():
+            scored = [
+                (sum(row[labels.index(each)] for each in decision.labels), pair.label in decision.labels)
+                for pair, row in zip(held_out, rows, strict=True)
+            ]
+            found = best_threshold(scored, sum(right for _, right in scored), decision.beta)
+            card["thresholds"][name], card["held_out"][name] = found
+        return card
+
+    fit(network, [(network.head, 2e-3)], head_epochs, lengths, head_loss, lambda: "frozen encoder", budget=1500)
+    print(calibrate(), flush=True)
+    rates = [(network.head, 2e-4), (network.encoder, 1e-3)]
+    fit(network, rates, epochs, lengths, full_loss, lambda: str(calibrate()), budget=700)
+    save(weights, network, {"examples": len(pairs), "labels": labels, **calibrate()})
+
+
+def _either_way(pair: Pair) -> tuple[str, str]:
+    flip = pair.label in SYMMETRIC and random.random() < 0.5
+    return (pair.second, pair.first) if flip else (pair.first, pair.second)
