@@ -1,8 +1,9 @@
 """What `lumen.toml` may hold."""
 
 from typing import Annotated
+from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -45,3 +46,10 @@ class Settings(Section):
     topics: TopicSettings = TopicSettings()
     claims: ClaimSettings = ClaimSettings()
     pages: PageSettings = PageSettings()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and zone not in available_timezones():
+            raise ValueError("not an IANA time zone such as Europe/Oslo")
+        return zone

@@ -1,0 +1,1 @@
+lumen_pipeline/resources/dagster.yaml

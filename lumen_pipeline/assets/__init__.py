@@ -1,0 +1,1 @@
+"""The asset graph. Each asset describes a table and calls the step that builds it."""

@@ -1,0 +1,110 @@
+"""The shapes of asset: a table by month, and a table over all months."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dagster as dg
+
+from lumen_pipeline.assets.partitions import MONTHS
+from lumen_pipeline.assets.reporting import Events, run_step
+from lumen_pipeline.checks.findings import Check
+from lumen_pipeline.checks.suites import checks_for
+from lumen_pipeline.rows.columns import columns_of
+from lumen_pipeline.steps.build import Build, Outcome
+from lumen_pipeline.steps.months import Monthly
+from lumen_pipeline.steps.tail import Tail
+
+# Single-run backfills are in beta. Without them, each month would start a process and load the models again.
+warnings.filterwarnings("ignore", message=".*`backfill_policy`", category=dg.BetaWarning)
+
+
+def monthly_asset(
+    table: Monthly[Any], *, deps: Sequence[dg.AssetsDefinition], group: str, doing: str, description: str
+) -> dg.AssetsDefinition:
+    @dg.asset(
+        name=table.name,
+        deps=deps,
+        group_name=group,
+        description=description,
+        code_version=table.version,
+        metadata=_schema(table.row_type),
+        kinds={"parquet"},
+        check_specs=_check_specs(table.name, checks_for(table.row_type)),
+        partitions_def=MONTHS,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        required_resource_keys={"build"},
+    )
+    def asset(context: dg.AssetExecutionContext) -> Events:
+        def step(build: Build) -> Outcome:
+            outcome = table.materialize(build, context.partition_keys)
+            for month in context.partition_keys:
+                rows = {"dagster/partition_row_count": table.count(build, month)}
+                context.add_asset_metadata(rows, partition_key=month)
+            return outcome
+
+        yield from run_step(context, context.resources.build, doing, step)
+
+    return asset
+
+
+def whole_asset(
+    name: str,
+    step: Callable[[Build], Outcome],
+    *,
+    deps: Sequence[dg.AssetsDefinition],
+    group: str,
+    doing: str,
+    description: str,
+    version: str,
+    row_type: type | None = None,
+    checks: Sequence[Check] = (),
+    kind: str = "parquet",
+) -> dg.AssetsDefinition:
+    @dg.asset(
+        name=name,
+        deps=deps,
+        group_name=group,
+        description=description,
+        code_version=version,
+        metadata=_schema(row_type) if row_type else None,
+        kinds={kind},
+        check_specs=_check_specs(name, checks),
+        required_resource_keys={"build"},
+    )
+    def asset(context: dg.AssetExecutionContext) -> Events:
+        yield from run_step(context, context.resources.build, doing, step)
+
+    return asset
+
+
+def tail_asset(
+    table: Tail, *, deps: Sequence[dg.AssetsDefinition], group: str, doing: str, description: str
+) -> dg.AssetsDefinition:
+    return whole_asset(
+        table.name,
+        table.materialize,
+        deps=deps,
+        group=group,
+        doing=doing,
+        description=description,
+        version=table.version,
+        row_type=table.row_types[0],
+        checks=table.checks,
+    )
+
+
+def _schema(row_type: type) -> dict[str, dg.TableSchema]:
+    columns = [
+        dg.TableColumn(each.name, each.sql_type, each.description, dg.TableColumnConstraints(nullable=each.nullable))
+        for each in columns_of(row_type)
+    ]
+    return {"dagster/column_schema": dg.TableSchema(columns)}
+
+
+def _check_specs(asset: str, checks: Sequence[Check]) -> list[dg.AssetCheckSpec]:
+    """Checks run inside their asset's step, before it writes, so rows that fail are never there to be read."""
+    return [
+        dg.AssetCheckSpec(check.name, asset=asset, description=check.description, blocking=check.blocking)
+        for check in checks
+    ]

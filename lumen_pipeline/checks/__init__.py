@@ -1,0 +1,1 @@
+"""What must hold of each table before it is kept, as Great Expectations suites."""

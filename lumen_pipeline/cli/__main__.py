@@ -1,0 +1,3 @@
+from lumen_pipeline.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""Run the nightly job in this process, against the Dagster instance that the UI shows."""
+
+import signal
+import warnings
+
+from lumen_pipeline.assets.partitions import range_tags
+from lumen_pipeline.definitions import FULL_SYNTHESIS, build_definitions
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.resources.build import TRIGGER_TAG, given_build
+from lumen_pipeline.resources.instance import open_instance
+from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.months import stale_months
+
+# Every event still reaches the instance. Steps print their own progress.
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def launch(build: Build) -> str:
+    """Return the id of the run, which has succeeded. The caller holds the run lock."""
+    tags = {**range_tags(stale_months(build)), TRIGGER_TAG: "command line"}
+    # Stopped as by Ctrl-C, a run is closed in Dagster and in the audit.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings(), open_instance(build.home) as instance:
+            warnings.simplefilter("ignore")  # libraries' advice to programmers, which cron would mail every night
+            job = build_definitions(build.home).resolve_job_def(FULL_SYNTHESIS)
+            result = job.execute_in_process(
+                QUIET, instance, raise_on_error=False, tags=tags, resources={"build": given_build(build)}
+            )
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    if not result.success:
+        raise LumenError(build.error or f"run {result.run_id[:8]} did not finish; `lumen ui` shows its log")
+    return result.run_id

@@ -1,0 +1,1 @@
+"""What Dagster hands to the assets, and the Dagster instance of a home."""

@@ -1,0 +1,67 @@
+"""The one resource of the assets: a home, its models and the options of the run."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import dagster as dg
+from pydantic import Field
+
+from lumen_pipeline.resources.instance import fail_killed_run, marked_running
+from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.steps.build import Build, Discovery
+from lumen_pipeline.steps.lock import run_lock
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.runs import record_run
+from lumen_pipeline.times import parse_as_of, utc_now
+
+TRIGGER_TAG = "lumen/trigger"
+
+
+class BuildResource(dg.ConfigurableResource[Build]):
+    """The home and its models. Only one run at a time holds it."""
+
+    home: str = Field(description="The home folder.")
+    as_of: str | None = Field(default=None, description="The date to which confidence decays. Default: now.")
+    discovery: Discovery = Field(default="when_due", description="Whether topics are discovered anew or only tagged.")
+    all_months: bool = Field(default=False, description="Also build the months outside the run's range.")
+    reconcile: bool = Field(default=False, description="Derive and check every month again, even if up to date.")
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Generator[Build, None, None]:
+        home = Home.locate(self.home)
+        as_of = parse_as_of(self.as_of) if self.as_of else None
+        with run_lock(home):
+            build = Build(
+                home, as_of=as_of, discovery=self.discovery, all_months=self.all_months, reconcile=self.reconcile
+            )
+            with _audited(build, context):
+                yield build
+
+
+def given_build(build: Build) -> dg.ResourceDefinition:
+    """The resource for a caller that holds the run lock, and reads the build's warnings and error afterwards."""
+
+    def provide(context: dg.InitResourceContext) -> Iterator[Build]:
+        with _audited(build, context):
+            yield build
+
+    return dg.ResourceDefinition(provide)
+
+
+@contextmanager
+def _audited(build: Build, context: dg.InitResourceContext) -> Iterator[None]:
+    instance, dagster_run = context.instance, context.run
+    assert instance is not None and dagster_run is not None, "the resource is only used inside runs"
+    fail_killed_run(build.home, instance)
+    run = Run(dagster_run.run_id, dagster_run.tags.get(TRIGGER_TAG, "UI"), build.now)
+    with marked_running(build.home, run.run_id):
+        record_run(build.home, run)
+        try:
+            yield
+        finally:
+            # Dagster tells a resource nothing about how the run went, but has logged every step by now.
+            steps = instance.get_records_for_run(run.run_id, of_type=dg.DagsterEventType.STEP_FAILURE).records
+            error = build.error or (f"{steps[0].event_log_entry.step_key} was interrupted" if steps else None)
+            ended = replace(run, ended_at=utc_now(), outcome="failed" if error else "succeeded", error=error)
+            record_run(build.home, replace(ended, **build.published))  # type: ignore[arg-type]

@@ -1,0 +1,53 @@
+"""The Dagster instance that lives in a home."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import dagster as dg
+
+from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.home import Home
+
+INSTANCE_SETTINGS = Path(__file__).with_name("dagster.yaml")
+WORKSPACE = Path(__file__).with_name("workspace.yaml")
+
+# Capturing a run's output would put a pipe between it and the terminal, and so hide progress bars.
+UNCAPTURED = {
+    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+}
+
+
+def open_instance(home: Home) -> dg.DagsterInstance:
+    """The instance for runs in this process. The UI's processes read the same folder."""
+    # Two processes that create the instance's databases at once trip over each other's tables.
+    with home.create().lock("dagster"):
+        write_text(home.dagster / INSTANCE_SETTINGS.name, INSTANCE_SETTINGS.read_text(encoding="utf-8"))
+        return dg.DagsterInstance.local_temp(str(home.dagster), overrides=UNCAPTURED)
+
+
+@contextmanager
+def marked_running(home: Home, run_id: str) -> Iterator[None]:
+    """Leave a mark that only the death of the process can strand. Hold the run lock while it is there."""
+    write_text(_mark(home), run_id)
+    try:
+        yield
+    finally:
+        _mark(home).unlink(missing_ok=True)
+
+
+def fail_killed_run(home: Home, instance: dg.DagsterInstance) -> None:
+    """Close a run whose process was killed. Dagster would count it as running, and start no other."""
+    try:
+        with home.lock("run").acquire(blocking=False):
+            if _mark(home).exists():
+                run = instance.get_run_by_id(_mark(home).read_text(encoding="utf-8"))
+                if run and not run.is_finished:
+                    instance.report_run_failed(run, "Its process ended before the run did.")
+                _mark(home).unlink()
+    except TimeoutError:
+        return  # the lock's holder is alive, and has done this itself
+
+
+def _mark(home: Home) -> Path:
+    return home.dagster / "running"

@@ -1,0 +1,104 @@
+"""What the steps of one run share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal
+
+from lumen_pipeline.checks.findings import Check, Finding
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.suite import Models
+from lumen_pipeline.settings import Settings
+from lumen_pipeline.sources.scan import ScanReport, scan
+from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.tables import Tables
+from lumen_pipeline.times import utc_now
+
+Rows = Mapping[type, Sequence[Any]]
+Discovery = Literal["when_due", "always", "never"]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a step reports. It goes to Dagster, so it holds counts and ids only."""
+
+    rows: int
+    findings: Sequence[Finding] = ()
+    counts: Mapping[str, int] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+
+
+class CheckFailed(LumenError):
+    def __init__(self, asset: str, findings: Sequence[Finding]) -> None:
+        failed = "; ".join(f"{finding.check.name} ({finding})" for finding in findings if finding.blocks)
+        super().__init__(f"{asset} failed a check, so nothing was published: {failed}")
+        self.asset = asset
+        self.findings = findings
+
+
+@dataclass
+class Build:
+    home: Home
+    now: datetime = field(default_factory=utc_now)
+    """Fixed at the start, so that a run which crosses the end of a month sees one set of partitions."""
+    as_of: datetime | None = None
+    discovery: Discovery = "when_due"
+    all_months: bool = False
+    """Build every month that holds evidence, whatever range the run was given."""
+    reconcile: bool = False
+    """Trust no manifest: derive and check every month again."""
+    rebuilt: list[tuple[str, str, int]] = field(default_factory=list, init=False)
+    """The asset, month and number of rows of each partition that was built and is not reported yet."""
+    warnings: list[str] = field(default_factory=list, init=False)
+    """For the user's eyes. Some name pages, and so topics, and are not logged."""
+    error: str | None = field(default=None, init=False)
+    published: dict[str, int] = field(default_factory=dict, init=False)
+    """The sizes of the store, once this run has swapped it in."""
+    _scan: ScanReport | None = field(default=None, init=False)
+    _fingerprints: dict[str, str] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.home.settings()
+
+    @cached_property
+    def models(self) -> Models:
+        return Models(self.settings.models, ResultCache(self.home.cache))
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.home)
+
+    @property
+    def tables(self) -> Tables:
+        return Tables(self.home)
+
+    @property
+    def clock(self) -> datetime:
+        """The moment to which confidence decays."""
+        return self.as_of or self.now
+
+    def scan(self) -> ScanReport:
+        """Bring what changed in the sources into the evidence, once a run."""
+        if self._scan is None:
+            self._scan = scan(self.home, self.now)
+            self._fingerprints.clear()
+        return self._scan
+
+    def fingerprint(self, month: str) -> str:
+        if month not in self._fingerprints:
+            self._fingerprints[month] = self.evidence.fingerprint(month, self.now)
+        return self._fingerprints[month]
+
+
+def check(asset: str, tables: Rows, related: Rows, only: Sequence[Check] | None = None) -> list[Finding]:
+    """Run the tables' suites, and raise if one fails. Steps call this before they write."""
+    from lumen_pipeline.checks.validate import validate  # Great Expectations takes seconds to import
+
+    findings = validate(tables, related, only)
+    if any(finding.blocks for finding in findings):
+        raise CheckFailed(asset, findings)
+    return findings

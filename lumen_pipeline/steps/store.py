@@ -1,0 +1,62 @@
+"""Publish the store, then export the pages."""
+
+from lumen_pipeline.checks.suites import QUOTES, REFERENCES, UNIQUE
+from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Support
+from lumen_pipeline.rows.claims import Claim, Grouping, Verification
+from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.rows.pages import Synthesis
+from lumen_pipeline.rows.topics import Topic
+from lumen_pipeline.steps.build import Build, Outcome, Rows, check
+from lumen_pipeline.steps.months import CLAIMS, MESSAGES
+from lumen_pipeline.steps.tail import BELIEFS, GROUPINGS, SYNTHESES, VERIFICATIONS
+from lumen_pipeline.steps.topics import read_topics
+from lumen_pipeline.steps.versions import code_version
+from lumen_pipeline.store.publish import StoreContents, publish
+from lumen_pipeline.store.runs import read_runs
+from lumen_pipeline.synthesis.export import export_pages
+from lumen_pipeline.times import utc_now
+
+NAME = "store"
+VERSION = code_version("store", "sql")
+CHECKS = (UNIQUE, REFERENCES, QUOTES)
+
+
+def publish_store(build: Build) -> Outcome:
+    contents = _gather(build)
+    # Each month has passed alone. This is the first time that they are checked together.
+    together: Rows = {Message: contents.messages, Claim: contents.claims, Belief: contents.beliefs}
+    findings = check(NAME, together, {Topic: contents.topics}, only=CHECKS)
+
+    # A backfill may form the beliefs in one run and publish them in another.
+    publish(build.home, contents, BELIEFS.require(build).as_of or build.clock)
+    build.published = {name: len(getattr(contents, name)) for name in ("messages", "topics", "claims", "beliefs")}
+
+    pages = export_pages(
+        build.home, build.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases
+    )
+    build.warnings += pages.warnings
+    changes = {"pages_written": len(pages.written), "pages_removed": len(pages.removed)}
+    return Outcome(len(contents.beliefs), findings, build.published | changes | {"page_warnings": len(pages.warnings)})
+
+
+def _gather(build: Build) -> StoreContents:
+    SYNTHESES.require(build)
+    topics = read_topics(build)
+    return StoreContents(
+        user=build.settings.user,
+        messages=MESSAGES.current(build),
+        summaries=list(topics.summaries.values()),
+        topics=topics.topics,
+        members=topics.members,
+        edges=topics.edges,
+        aliases=topics.aliases,
+        claims=CLAIMS.current(build),
+        groupings=GROUPINGS.read(build, Grouping),
+        verifications=VERIFICATIONS.read(build, Verification),
+        beliefs=BELIEFS.read(build, Belief),
+        supports=BELIEFS.read(build, Support),
+        contradictions=BELIEFS.read(build, Contradiction),
+        history=BELIEFS.read(build, BeliefVersion),
+        syntheses=SYNTHESES.read(build, Synthesis),
+        runs=read_runs(build.home),
+    )

@@ -1,0 +1,74 @@
+"""Topics over every month that has been built."""
+
+from datetime import timedelta
+
+from lumen_pipeline.checks.suites import checks_for
+from lumen_pipeline.checks.warnings import ONE_THEME, split_topics
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.beliefs import Alias
+from lumen_pipeline.rows.topics import Summary, Topic, TopicEdge, TopicMember
+from lumen_pipeline.steps.build import Build, Outcome, Rows, check
+from lumen_pipeline.steps.months import EMBEDDINGS, SUMMARIES
+from lumen_pipeline.store.manifests import Manifest
+from lumen_pipeline.store.tables import WHOLE
+from lumen_pipeline.topics.split import looks_like_two
+from lumen_pipeline.topics.topic_map import TopicMap
+from lumen_pipeline.topics.update import update_topics
+
+NAME = "topics"
+CHECKS = (*checks_for(Topic, TopicMember, TopicEdge, Alias), ONE_THEME)
+
+LAST_DISCOVERY = "discovery"  # a part that holds only a manifest, for its time
+DISCOVERY_INTERVAL = timedelta(hours=12)
+
+
+def build_topics(build: Build) -> Outcome:
+    summaries = SUMMARIES.current(build)
+    EMBEDDINGS.refresh(build, SUMMARIES.built(build))
+    embeddings = EMBEDDINGS.current(build)
+    orphans = {member.summary_id for member in build.tables.read(NAME, WHOLE, TopicMember)}
+    orphans -= {summary.summary_id for summary in summaries}
+
+    discover = _is_discovery_due(build)
+    found = update_topics(build.home, summaries, embeddings, build.models.embedder, build.settings.topics, discover)
+    tables: Rows = {Topic: found.topics, TopicMember: found.members, TopicEdge: found.edges, Alias: found.aliases}
+    findings = check(NAME, tables, {Summary: summaries})
+    manifest = Manifest(
+        inputs={"code": SUMMARIES.version, "model": build.settings.models.embedding},
+        rows=len(found.topics),
+        checks=tuple(finding.check.name for finding in findings),
+        built_at=build.now,
+    )
+    build.tables.write(NAME, WHOLE, tables, manifest)
+    if discover:
+        build.tables.write(NAME, LAST_DISCOVERY, {}, manifest)
+
+    counts = {
+        "summaries_in_topics": len(found.members),
+        "summaries_outside": len(summaries) - len(found.members),
+        "orphans_removed": len(orphans),
+        "edges": len(found.edges),
+    }
+    return Outcome(len(found.topics), [*findings, split_topics(looks_like_two(found, embeddings))], counts)
+
+
+def read_topics(build: Build) -> TopicMap:
+    """The topics as last built, less the members whose summary has gone since."""
+    manifest = build.tables.manifest(NAME, WHOLE)
+    if manifest is None or not manifest.inputs:
+        raise LumenError(f"{NAME} has not been built: materialize it first")
+    summaries = {summary.summary_id: summary for summary in SUMMARIES.current(build)}
+    return TopicMap(
+        build.tables.read(NAME, WHOLE, Topic),
+        [member for member in build.tables.read(NAME, WHOLE, TopicMember) if member.summary_id in summaries],
+        build.tables.read(NAME, WHOLE, TopicEdge),
+        build.tables.read(NAME, WHOLE, Alias),
+        summaries,
+    )
+
+
+def _is_discovery_due(build: Build) -> bool:
+    if build.discovery != "when_due":
+        return build.discovery == "always"
+    last = build.tables.manifest(NAME, LAST_DISCOVERY)
+    return last is None or build.now - last.built_at >= DISCOVERY_INTERVAL

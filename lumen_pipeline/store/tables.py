@@ -1,0 +1,56 @@
+"""Derived rows under `parquet/`: a folder for each asset, and in it one for each month or one for the whole."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.manifests import Manifest, read_manifest, write_manifest
+from lumen_pipeline.store.parquet import read_rows, write_rows
+
+Row = TypeVar("Row")
+
+WHOLE = "all"
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Tables:
+    home: Home
+
+    def write(self, asset: str, part: str, tables: Mapping[type, Sequence[Any]], manifest: Manifest) -> None:
+        """Replace one part of an asset. After a crash in between, the part is out of date and is built again."""
+        folder = self._folder(asset, part)
+        if previous := read_manifest(folder / MANIFEST):
+            write_manifest(folder / MANIFEST, previous.voided())
+        for row_type, rows in tables.items():
+            if rows:
+                write_rows(self._file(asset, part, row_type), row_type, rows)
+            else:
+                self._file(asset, part, row_type).unlink(missing_ok=True)
+        files = tuple(self._file(asset, part, row_type).name for row_type, rows in tables.items() if rows)
+        write_manifest(folder / MANIFEST, manifest.model_copy(update={"files": files}))
+
+    def read(self, asset: str, part: str, row_type: type[Row]) -> list[Row]:
+        return read_rows(self._file(asset, part, row_type), row_type)
+
+    def manifest(self, asset: str, part: str) -> Manifest | None:
+        return read_manifest(self._folder(asset, part) / MANIFEST)
+
+    def current(self, asset: str, part: str, inputs: Mapping[str, str]) -> Manifest | None:
+        """The manifest, if the part was built from these inputs and none of its files has gone since."""
+        manifest = self.manifest(asset, part)
+        if manifest is None or manifest.inputs != inputs:
+            return None
+        return manifest if all((self._folder(asset, part) / name).exists() for name in manifest.files) else None
+
+    def parts(self, asset: str) -> list[str]:
+        """The parts that have been built, up to date or not, in order."""
+        return sorted(path.parent.name for path in (self.home.parquet / asset).glob(f"*/{MANIFEST}"))
+
+    def _folder(self, asset: str, part: str) -> Path:
+        return self.home.parquet / asset / part
+
+    def _file(self, asset: str, part: str, row_type: type) -> Path:
+        return self._folder(asset, part) / f"{row_type.__name__.lower()}.parquet"
