@@ -40,10 +40,10 @@ class Blocks(Indenter):
         """Place each indent at the line that it begins. Lark's own places are the line before, or none."""
         start = Token("_DEDENT", "", line=token.end_line, column=token.end_column)
         try:
-            for made in super().handle_NL(token):
-                yield made if made is token else Token.new_borrow_pos(made.type, made, start)
+            made = list(super().handle_NL(token))
         except DedentError:
-            raise UnexpectedToken(start, {"_ALIGNED"}) from None
+            raise UnexpectedToken(start, {"_ALIGNED"}) from None  # type: ignore[no-untyped-call]
+        return (each if each is token else Token.new_borrow_pos(each.type, each, start) for each in made)
 
 
 @cache
@@ -59,9 +59,11 @@ def parse(text: str, file: str) -> ParseTree:
     except UnexpectedCharacters as error:
         raise LmError(file, error, _expected(error.allowed)) from None
     except UnexpectedToken as error:
-        raise LmError(file, error, _expected(error.accepts or error.expected)) from None
+        raise LmError(file, error, _expected(error.expected)) from None
 
 
 def _expected(terminals: set[str]) -> str:
+    # The lexer lets a line end anywhere, for the indenter's sake, so that is news only when nothing else fits.
+    terminals = terminals - {"_NL"} or terminals
     names = {TERMINAL_NAMES.get(name) or f"'{_parser().get_terminal(name).pattern.value}'" for name in terminals}
     return "expected " + " or ".join(sorted(names))

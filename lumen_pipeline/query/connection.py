@@ -37,10 +37,10 @@ def fetch(home: Home, query: str, parameters: Parameters | None = None) -> "pa.T
             "SET enable_external_access = false; SET lock_configuration = true"
         )
         try:
-            answer: duckdb.DuckDBPyRelation | None = db.sql(query, params=parameters)
-            if answer is None:
-                raise LumenError("that is not a query: the store is read-only, and answers statements such as SELECT")
-            return answer.to_arrow_table()
+            # DuckDB exempts an attached file from the ban on external access, so the ban alone is not enough.
+            if [statement.type for statement in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
+                raise LumenError("the store is read-only: give one SELECT, FROM, SHOW, DESCRIBE or SUMMARIZE statement")
+            return db.sql(query, params=parameters).to_arrow_table()
         except duckdb.Error as error:
             raise LumenError(_one_line(error)) from None
 

@@ -10,9 +10,9 @@ from typing import get_args, get_type_hints
 import duckdb
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.columns import columns_of
 from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Support
 from lumen_pipeline.rows.claims import Claim, Grouping, Verification
+from lumen_pipeline.rows.columns import columns_of
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.runs import Run

@@ -7,6 +7,8 @@ from dataclasses import asdict, fields
 from datetime import datetime
 from pathlib import Path
 
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.progress import note
 from lumen_pipeline.rows.runs import Outcome, Run
 from lumen_pipeline.store.home import Home
 
@@ -23,8 +25,12 @@ def record_run(home: Home, run: Run) -> None:
     if run.outcome != "running":
         from lumen_pipeline.store.publish import publish_runs
 
-        with home.lock("publish"):
-            publish_runs(home, read_runs(home))
+        try:
+            with home.lock("publish"):
+                publish_runs(home, read_runs(home))
+        except LumenError as error:
+            # The audit is safe and the next store will hold it. Raising would hide how the run itself went.
+            note(f"warning: the runs table is out of date: {error}")
 
 
 def read_runs(home: Home) -> list[Run]:

@@ -1,0 +1,67 @@
+import json
+import sys
+
+import pytest
+
+from lumen_pipeline.cli.sql import sql
+from lumen_pipeline.cli.status import status
+from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.runs import record_run
+from tests.beliefs.histories import day
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("(SELECT as_of FROM store_info)", "2026-07-20T12:00:00"),
+        ("(SELECT sum(witnesses) FROM beliefs)", 6),
+        ("1.5", 1.5),
+        ("'nan'::DOUBLE", None),
+        ("[{'on': DATE '2026-01-01'}]", [{"on": "2026-01-01"}]),
+        ("'茶'", "茶"),
+        ("true", True),
+    ],
+)
+def test_sql_as_json(published, capsys, expression, value):
+    sql(f"SELECT {expression} AS v", published.root, as_json=True)
+    assert json.loads(capsys.readouterr().out) == [{"v": value}]
+
+
+def test_sql_in_a_pipe_is_one_line_a_row(published, capsys):
+    sql("SELECT 'a\tb\nc' AS x, NULL AS y", published.root)
+    assert capsys.readouterr().out == "x\ty\na\\tb\\nc\t\n"
+
+
+def test_sql_on_a_terminal_shows_text_as_it_is(published, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    sql("SELECT '[/bold] :smile: \x1b[2J' AS \"[red]\"", published.root)
+    shown = capsys.readouterr().out
+    assert "[/bold] :smile:" in shown and "[red]" in shown and "1 row" in shown
+    assert "\x1b[2J" not in shown
+
+
+def test_status_of_an_empty_home_says_what_to_do(tmp_path, capsys):
+    status(tmp_path / "new")
+    assert "lumen run SOURCE" in capsys.readouterr().out
+    assert not (tmp_path / "new").exists()
+
+
+def test_status_counts(published, capsys):
+    status(published.root)
+    assert "5 (3 active, 2 superseded, 0 decayed)" in capsys.readouterr().out
+    status(published.root, as_json=True)
+    assert json.loads(capsys.readouterr().out)["counts"].items() >= {"claims": 7, "pages": 2}.items()
+
+
+def test_status_shows_sources_and_runs_even_when_the_store_is_damaged(tmp_path, capsys):
+    home = Home(tmp_path)
+    home.settings_file.write_text('[[sources]]\npath = "gone.jsonl"\n')
+    record_run(home, Run("r1", "cli", day(0), day(0), "succeeded"))
+    record_run(home, Run("r2", "schedule", day(1), day(1), "failed", "topics"))
+    record_run(home, Run("r3", "ui", day(2)))
+    home.database.write_text("not a database")
+    status(tmp_path)
+    shown = capsys.readouterr().out
+    for text in ("gone.jsonl (missing)", "cannot be opened", "2026-01-01 12:00", "run r2): topics", "run r3): still"):
+        assert text in shown
