@@ -1,18 +1,22 @@
-"""Vectors and texts to cluster numbers."""
+"""Vectors and texts to cluster numbers: the whole of discovery, with no state and no model."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from lumen_pipeline.models.embedder import Vectors
+from lumen_pipeline.progress import counting
 from lumen_pipeline.settings import TopicSettings
-from lumen_pipeline.topics.embeddings import centroid
 from lumen_pipeline.topics.layout import lay_out
 from lumen_pipeline.topics.neighbours import Indices, Space
+from lumen_pipeline.topics.refine import NOISE, attach, join_alike, link, merge_close
 
-NOISE = -1
-FEWEST_FOR_UMAP = 16
-SMALL_LINK = 0.35
+FEWEST_FOR_UMAP = 36  # below this there is little density to find, and UMAP invents some
+MOST_WITH_SINGLES = 12  # in a history this short, one conversation is enough for a topic
+CENTRED_LINK, PLAIN_LINK = 0.08, 0.35
+MOST_FOR_CONSENSUS = 1000  # a vote compares all pairs, and large layouts vary less from seed to seed
+VOTING_NEIGHBOURS = (5, 7, 10) * 3
+LARGE_NEIGHBOURS = 15
 
 
 def cluster(vectors: Vectors, texts: Sequence[str], settings: TopicSettings, seed: int = 0) -> Indices:
@@ -20,32 +24,45 @@ def cluster(vectors: Vectors, texts: Sequence[str], settings: TopicSettings, see
     if len(texts) < 2:
         return np.zeros(len(texts), np.int64)
     if len(texts) < FEWEST_FOR_UMAP:
-        labels = _link(1 - vectors @ vectors.T, 1 - SMALL_LINK)
+        labels = _link_few(vectors, texts)
     else:
-        from hdbscan import HDBSCAN
-
-        layout = lay_out(vectors, *Space.of(vectors, texts).nearest(6), seed)
-        labels = HDBSCAN(min_cluster_size=max(3, round(len(texts) ** 0.27))).fit_predict(layout)
-    return _merge(labels, vectors, settings.merge_similarity)
+        space = Space.of(vectors, texts, centred=True)
+        labels = attach(join_alike(_dense_cores(space, seed), space), space)
+    return merge_close(labels, vectors, settings.merge_similarity)
 
 
-def groups(labels: Indices) -> list[Indices]:
-    return [np.flatnonzero(labels == label) for label in np.unique(labels) if label != NOISE]
+def _link_few(vectors: Vectors, texts: Sequence[str]) -> Indices:
+    """Link what is more alike than the rest, or alike outright: centring alone would break up a single subject."""
+    centred = Space.of(vectors, texts, centred=True).similarities(slice(None))
+    plain = Space.of(vectors, texts, centred=False).similarities(slice(None))
+    labels = link(1 - np.maximum(centred - CENTRED_LINK, plain - PLAIN_LINK), 1)
+    return labels if len(texts) <= MOST_WITH_SINGLES else _at_least(labels, 2)
 
 
-def _link(distances: Vectors, limit: float) -> Indices:
-    from sklearn.cluster import AgglomerativeClustering
+def _dense_cores(space: Space, seed: int) -> Indices:
+    """The smallest dense groups. They are too fine on purpose: joining two is easier than parting a mixture."""
+    total = len(space.vectors)
+    smallest = max(3, round(total**0.25))
+    neighbours, distances = space.nearest(LARGE_NEIGHBOURS)
+    if total > MOST_FOR_CONSENSUS:
+        return _leaves(lay_out(space.vectors, neighbours, distances, seed), smallest, smallest)
+    votes = []
+    with counting("Discovering topics", len(VOTING_NEIGHBOURS)) as advance:
+        for turn, count in enumerate(VOTING_NEIGHBOURS):
+            layout_seed = seed * len(VOTING_NEIGHBOURS) + turn
+            layout = lay_out(space.vectors, neighbours[:, :count], distances[:, :count], layout_seed)
+            votes += [_leaves(layout, smallest, samples) for samples in (smallest - 1, smallest)]
+            advance(1)
+    together = np.mean([(vote[:, None] == vote) & (vote != NOISE) for vote in votes], axis=0, dtype=np.float32)
+    return _at_least(link(1 - together, 0.5), smallest)
 
-    linkage = AgglomerativeClustering(None, metric="precomputed", linkage="average", distance_threshold=limit)
-    return np.asarray(linkage.fit_predict(np.maximum(distances, 0)), np.int64)
+
+def _at_least(labels: Indices, size: int) -> Indices:
+    return np.where(np.bincount(labels)[labels] >= size, labels, NOISE)
 
 
-def _merge(labels: Indices, vectors: Vectors, similarity: float) -> Indices:
-    """Join clusters whose centroids are close. Average linkage keeps a chain of near misses from collapsing."""
-    members = groups(labels)
-    centroids = np.array([centroid(vectors[rows]) for rows in members])
-    joined = _link(1 - centroids @ centroids.T, 1 - similarity) if len(members) > 1 else [0] * len(members)
-    merged = np.full(len(labels), NOISE, np.int64)
-    for rows, label in zip(members, joined, strict=True):
-        merged[rows] = label
-    return merged
+def _leaves(layout: Vectors, smallest: int, samples: int) -> Indices:
+    from hdbscan import HDBSCAN
+
+    finder = HDBSCAN(smallest, samples, cluster_selection_method="leaf", core_dist_n_jobs=1)
+    return np.asarray(finder.fit_predict(layout), np.int64)

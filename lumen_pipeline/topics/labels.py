@@ -1,33 +1,83 @@
 """Name a topic in the words of its own conversations."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, combinations, count
+
+import numpy as np
 
 from lumen_pipeline.models.embedder import Embedder, Vectors
 from lumen_pipeline.rows.topics import Summary
-from lumen_pipeline.topics.phrases import noun_phrases
+from lumen_pipeline.topics.embeddings import centroid
+from lumen_pipeline.topics.phrases import Phrase, definitions, noun_phrases
 from lumen_pipeline.topics.state import KnownTopic
-from lumen_pipeline.topics.terms import terms
+from lumen_pipeline.topics.terms import terms, word_classes
 
-SAMPLE = 40
-FILLER = {"untitled", "topic"}
-CANDIDATES = 24
+MEMBERS_READ = 40
+WORDS_TRIED, PHRASES_TRIED = 20, 40
+PHRASES_PAIRED = 6
+
+# A label's score is its cosine to the centroid, with these added and taken off.
+TYPICAL_BONUS = 0.3
+WORD_COST = 0.025
+PAIR_COST = 0.05
+
+FILLER = {"untitled", "topic", "note"}
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    words: Phrase
+    typicality: float
+    origins: tuple[str, ...]
+    paired: bool = False
+
+    @property
+    def text(self) -> str:
+        first, *rest = self.words
+        return " ".join([first.capitalize() if first.islower() else first, *rest])
+
+    @property
+    def prior(self) -> float:
+        return TYPICAL_BONUS * self.typicality - WORD_COST * len(self.words) - PAIR_COST * self.paired
 
 
 class Labeller:
+    """Words pick the phrases that are typical of a topic; the encoder picks the one that says most of it."""
+
     def __init__(self, summaries: Sequence[Summary], embedder: Embedder) -> None:
         self._embedder = embedder
-        self._total = len(summaries)
         self._frequency = Counter(term for summary in summaries for term in set(terms(summary.text)))
 
     def label(self, members: Sequence[Summary], vectors: Vectors, taken: Collection[str]) -> str:
-        found = Counter(" ".join(p) for s in members[:SAMPLE] for p in sorted(set(noun_phrases(s.text))) if len(p) > 1)
-        options = [text.capitalize() for text, _ in found.most_common(CANDIDATES)]
-        return next(t for t in options + [f"Untitled topic {n}" for n in range(1, 999)] if t.casefold() not in taken)
+        """Two to five words that, casefolded, are not in `taken`."""
+        centre = centroid(vectors)
+        central = [members[row] for row in np.argsort(-(vectors @ centre), kind="stable")[:MEMBERS_READ]]
+        phrases = self._ranked(_phrases(central, self._typicality(members)), centre)
+        options = self._ranked([row for row in phrases if len(row.words) > 1] + _pairs(phrases), centre)
+        texts = chain(
+            (option.text for option in options),
+            (f"{phrase.text} notes" for phrase in phrases if len(phrase.words) == 1),
+            (f"Untitled topic {number}" for number in count(1)),
+        )
+        return next(text for text in texts if text.casefold() not in taken)
+
+    def _typicality(self, members: Sequence[Summary]) -> dict[str, float]:
+        """For each term, the share of the members that use it, times the share of its uses that are theirs."""
+        inside = Counter(term for summary in members for term in set(terms(summary.text)))
+        return {term: uses / len(members) * uses / self._frequency[term] for term, uses in inside.items()}
+
+    def _ranked(self, options: Sequence[Option], centre: Vectors) -> list[Option]:
+        vectors = self._embedder.embed([option.text for option in options], [option.origins for option in options])
+        scores = {
+            option: float(vector @ centre) + option.prior for option, vector in zip(options, vectors, strict=True)
+        }
+        return sorted(scores, key=lambda option: (-round(scores[option], 4), option.words))
 
 
 def still_fits(topic: KnownTopic, summaries: Mapping[str, Summary]) -> bool:
-    """A label is kept while most members are those it was chosen for, and its words are still theirs."""
+    """A label is kept while most members are those that it was chosen for, and its words are still theirs."""
     then, now = set(topic.labelled_members), set(topic.members)
     if 3 * len(then & now) < 2 * len(then | now):
         return False
@@ -36,3 +86,52 @@ def still_fits(topic: KnownTopic, summaries: Mapping[str, Summary]) -> bool:
         if missing:
             missing -= set(terms(summaries[member].text))
     return not missing
+
+
+def _phrases(members: Sequence[Summary], typicality: Mapping[str, float]) -> list[Option]:
+    spellings: dict[str, Counter[Phrase]] = defaultdict(Counter)
+    users: dict[str, dict[str, Summary]] = defaultdict(dict)
+    defining = {phrase for summary in members for phrase in definitions(summary.text)}
+    for summary in members:
+        for phrase in chain(noun_phrases(summary.text), definitions(summary.text)):
+            key = " ".join(phrase).casefold()
+            spellings[key][phrase] += 1
+            users[key][summary.summary_id] = summary
+    options = []
+    for key, written in spellings.items():
+        parts = terms(key)
+        if parts and len(parts) == len(set(parts)):
+            values = [typicality.get(part, 0.0) for part in parts]
+            if defining & written.keys():
+                typical = values[0]
+            else:
+                # Words that stood together once may have met by chance.
+                typical = (max(values) + sum(values) / len(values)) / 2 * (1 if len(users[key]) > 1 else 0.75)
+            options.append(Option(_spelling(written), typical, next(iter(users[key].values())).message_keys))
+    options.sort(key=lambda option: -option.typicality)
+    words = [option for option in options if len(option.words) == 1]
+    return words[:WORDS_TRIED] + [option for option in options if len(option.words) > 1][:PHRASES_TRIED]
+
+
+def _spelling(written: Counter[Phrase]) -> Phrase:
+    """A name keeps its capitals though it is often typed without. A plain word loses one that opened a sentence."""
+    usual = written.most_common(1)[0][0]
+    words = [
+        word if word_classes(word.lower()) else min(phrase[place] for phrase in written)
+        for place, word in enumerate(usual)
+    ]
+    if words[0].istitle() and word_classes(words[0].lower()) and not any(word.istitle() for word in words[1:]):
+        words[0] = words[0].lower()
+    return tuple(words)
+
+
+def _pairs(phrases: Sequence[Option]) -> list[Option]:
+    """Two phrases, for a topic that no single one sums up. Those of other languages stand side by side."""
+    pairs = []
+    for first, second in combinations([row for row in phrases if len(row.words) < 3][:PHRASES_PAIRED], 2):
+        if not {term[:4] for term in terms(first.text)} & {term[:4] for term in terms(second.text)}:
+            joint = ("and",) if first.text.isascii() or second.text.isascii() else ()
+            words = (*first.words, *joint, *second.words)
+            typicality = (first.typicality + second.typicality) / 2
+            pairs.append(Option(words, typicality, first.origins + second.origins, paired=True))
+    return pairs

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lumen_pipeline.models.embedder import Vectors
+from lumen_pipeline.topics.embeddings import unit
 from lumen_pipeline.topics.terms import Sparse, term_weights
 
 Indices = NDArray[np.int64]
 
-WORD_SHARE = 0.5
+WORD_SHARE = 0.35
+ENOUGH_TERMS = 25  # in shorter texts one chance word is most of the overlap, so words count for less
 BLOCK = 512  # rows compared at a time, which keeps memory linear in the number of texts
 
 
@@ -20,15 +22,31 @@ BLOCK = 512  # rows compared at a time, which keeps memory linear in the number 
 class Space:
     vectors: Vectors
     words: Sparse
+    word_share: float
 
     @classmethod
-    def of(cls, vectors: Vectors, texts: Sequence[str]) -> Self:
-        return cls(vectors, term_weights(texts))
+    def of(cls, vectors: Vectors, texts: Sequence[str], centred: bool) -> Self:
+        """Centring takes out what all texts share, which is one person's voice or one agent's format."""
+        words = term_weights(texts)
+        share = WORD_SHARE * min(1.0, float(np.median(words.getnnz(axis=1))) / ENOUGH_TERMS)
+        return cls(unit(vectors - vectors.mean(axis=0)) if centred else vectors, words, share)
 
     def similarities(self, rows: slice) -> Vectors:
         """These rows against all rows."""
-        by_words = (self.words[rows] @ self.words.T).toarray()
-        return np.asarray((1 - WORD_SHARE) * (self.vectors[rows] @ self.vectors.T) + WORD_SHARE * by_words, np.float32)
+        return self._blend(self.vectors[rows] @ self.vectors.T, (self.words[rows] @ self.words.T).toarray())
+
+    def own_similarity(self) -> Vectors:
+        """Each row against itself. It is below 1 for a text that shares no word."""
+        return self._blend((self.vectors**2).sum(axis=1), np.asarray(self.words.power(2).sum(axis=1)).ravel())
+
+    def totals(self, groups: Sequence[Indices]) -> Vectors:
+        """Each row's summed similarity to the rows of each group, without comparing all pairs."""
+        from scipy.sparse import csr_matrix
+
+        rows = np.concatenate(groups)
+        numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        adder = csr_matrix((np.ones(len(rows), np.float32), (numbers, rows)), (len(groups), len(self.vectors)))
+        return self._blend(self.vectors @ (adder @ self.vectors).T, (self.words @ (adder @ self.words).T).toarray())
 
     def nearest(self, count: int) -> tuple[Indices, Vectors]:
         """Each row's `count` nearest rows, itself first, and their distances. Exact, so no seed is involved."""
@@ -41,3 +59,6 @@ class Space:
             indices.append(near)
             distances.append(np.take_along_axis(apart, near, 1))
         return np.concatenate(indices), np.concatenate(distances)
+
+    def _blend(self, by_meaning: Vectors, by_words: Vectors) -> Vectors:
+        return np.asarray((1 - self.word_share) * by_meaning + self.word_share * by_words, np.float32)

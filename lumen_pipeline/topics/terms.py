@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,12 +48,30 @@ def terms(text: str) -> list[str]:
     return found
 
 
+@lru_cache(maxsize=100_000)
+def word_classes(word: str) -> frozenset[str]:
+    """The parts of speech that a word can be. Names and jargon, which the lexicon lacks, have none."""
+    from lemminflect import getAllLemmas
+
+    return frozenset(getAllLemmas(word))
+
+
+def topicality(word: str) -> float:
+    """Names say most about a subject, then plain nouns. Verbs and adjectives turn up anywhere."""
+    classes = word_classes(word)
+    return 2.0 if not classes else 1.0 if classes == {"NOUN"} else 0.6 if "NOUN" in classes else 0.3
+
+
 def term_weights(texts: Sequence[str]) -> Sparse:
     """TF-IDF rows of unit length, over the terms that at least two texts share."""
     from scipy.sparse import csr_matrix
     from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.preprocessing import normalize
 
+    counter = TfidfVectorizer(analyzer=terms, min_df=2, sublinear_tf=True, dtype=np.float32)
     try:
-        return TfidfVectorizer(analyzer=terms, min_df=2, sublinear_tf=True, dtype=np.float32).fit_transform(texts)
+        weights = counter.fit_transform(texts)
     except ValueError:  # no term is shared
         return csr_matrix((len(texts), 1), dtype=np.float32)
+    factors = np.array([topicality(word) for word in counter.get_feature_names_out()], np.float32)
+    return normalize(weights.multiply(factors).tocsr())

@@ -16,6 +16,6 @@ class TopicMap:
     summaries: Mapping[str, Summary]
 
     def topic_of_message(self) -> dict[str, str]:
-        """Message key to topic id. A message outside every topic is absent; one under two summaries takes the closer."""
+        """Message key to topic id. One outside every topic is absent; one under two summaries takes the closer."""
         ranked = sorted(self.members, key=lambda member: (member.similarity, member.summary_id))
         return {key: member.topic_id for member in ranked for key in self.summaries[member.summary_id].message_keys}

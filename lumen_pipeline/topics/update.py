@@ -10,11 +10,12 @@ from lumen_pipeline.rows.beliefs import Alias
 from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicMember
 from lumen_pipeline.settings import TopicSettings
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.topics.cluster import cluster, groups
+from lumen_pipeline.topics.cluster import cluster
 from lumen_pipeline.topics.edges import find_edges
 from lumen_pipeline.topics.embeddings import centroid, current_vectors, unit
 from lumen_pipeline.topics.identity import inherit_ids, make_slug
 from lumen_pipeline.topics.labels import Labeller, still_fits
+from lumen_pipeline.topics.refine import groups
 from lumen_pipeline.topics.state import KnownTopic, TopicState, read_state, write_state
 from lumen_pipeline.topics.topic_map import TopicMap
 
