@@ -62,7 +62,7 @@ def _cleaned(turns: Sequence[Turn]) -> list[Turn]:
 def _fill_times(turns: Sequence[Turn], fallback: datetime | None) -> list[datetime | None]:
     """A turn without a time takes the previous one's, else the next one's, else the conversation's."""
     start = next((turn.said_at for turn in turns if turn.said_at), fallback)
-    return list(accumulate((turn.said_at for turn in turns), lambda last, own: own or last, initial=start))[1:]
+    return list(accumulate([start, *(turn.said_at for turn in turns)], lambda last, own: own or last))[1:]
 
 
 def _later(one: datetime | None, other: datetime | None) -> datetime | None:

@@ -11,10 +11,11 @@ NOUN = re.compile(
         (?P<phrase> pass[ -]?phrase | (?:seed|recovery|mnemonic)[ ](?:phrase|words) )
       | (?P<password> pass[ -]?word | passwd | pw | pwd | wi-?fi[ ](?:key|code|pass) )
       | (?P<code> pin(?:[ ]?(?:code|number))? | pass[ ]?code | cv[vc]2? | otp | ssn | social[ ]security[ ]number
-          | (?:{LOCKS}|entry|entrance|access|security|unlock|verification|2fa|mfa|one-time)[ ](?:codes?|combination|combo)
+          | (?:{LOCKS}|entry|entrance|access|security|unlock|verification|2fa|mfa|one-time)
+            [ ](?:codes?|combination|combo)
           | (?:recovery|backup)[ ](?:codes?|keys?)
           | (?:code|combination|combo)(?=[ ](?:for|to|on|at|of)[ ](?:[\w'’-]+[ ]){{0,4}}?{LOCKS}\b) )
-      | (?P<key> (?:api|access|secret|licen[cs]e|private|product)[ ]key | token | secret )
+      | (?P<key> (?:api|access|secret|licen[cs]e|private|product)[ ]key | token | (?<!\[)secret )
       | (?P<login> login | credentials | creds )
     )\b""",
     re.VERBOSE | re.IGNORECASE,
@@ -51,12 +52,14 @@ PLAIN_WORDS = re.compile(
 
 FUNCTION_WORDS = re.compile(
     r"\b(?:a|an|the|my|your|our|his|her|their|its|it|i|you|we|not|no|never|too|very|so|in|on|at|to|of|for|with|from|by"
-    r"|and|or|is|as|that|this|what|how|being|also|only|really|pretty|quite|than|via|per|when|because|now|again)\b",
+    r"|and|or|is|as|that|this|what|how|being|also|only|really|pretty|quite|than|via|per|when|because"
+    r"|now|again)\b",
     re.IGNORECASE,
 )
 # What people say about a password, as opposed to what it is.
 DESCRIPTION = re.compile(
-    r"""\w*(?:ed|ing|ly|able|ible|ive|ous|ful|less|ary|ory|ten|al|ic|ent) | (?:\w+-)+(?:\w+ed|sensitive|text|only|time|use)
+    r"""\w*(?:ed|ing|ly|able|ible|ive|ous|ful|less|ary|ory|ten|al|ic|ent)
+      | (?:\w+-)+(?:\w+ed|sensitive|text|only|time|use)
       | wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|long|short|(?:weak|strong|long|short|saf|bett)er|blank|empty
       | fine|ok|okay|good|bad|old|new|same|safe|unsafe|(?:in)?secure|secret|private|public|set|unset|reset|gone|lost|here
       | there|simple|easy|hard|complex|random|unique|known|unknown|hidden|stolen|broken|shown|kept|read|mine|yours|ours
@@ -65,6 +68,7 @@ DESCRIPTION = re.compile(
       | sorry|why|please|help|hi|hello|wait|skip|cancel|stop|continue|maybe|unsure|dunno|forgot|idk|rubbish|garbage""",
     re.VERBOSE | re.IGNORECASE,
 )
+CODE = re.compile(r"[A-Za-z_][\w.]*=|[a-z]+(?:_[a-z]+)+$")
 ASKING = re.compile(
     r"\b(?:what(?:['’]s| is| was| are)|tell|give|send|share|provide|enter|paste|type|confirm|need|have|remind|and)\b"
     r"[^.!?\n]{0,30}\b(?:the|your|its|their|that) (?:[\w'’-]+ ){0,3}$|\b(?:what|which) (?:[\w-]+ )?$|^$",
@@ -159,4 +163,5 @@ def _fits(value: str, kind: str) -> bool:
         return is_keylike(value) and " " not in value
     if kind == "code":
         return is_literal(value) and bool(re.fullmatch(r"(?=.*\d)[\w#*-]{4,}|[A-Z]{4,}(?:-[A-Z]{4,})+", value))
-    return " " not in value and is_unwordlike(value) and not ("-" in value and DESCRIPTION.fullmatch(value))
+    described = "-" in value and DESCRIPTION.fullmatch(value)
+    return " " not in value and is_unwordlike(value) and not described and not CODE.match(value)

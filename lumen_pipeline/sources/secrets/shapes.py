@@ -24,14 +24,14 @@ DETECTORS = {
 }
 PREFIXED = re.compile(
     r"""(?<![A-Za-z0-9])(?:
-        (?:sk|rk)[-_](?=[\w-]*\d)(?=[\w-]*[A-Za-z0-9]{10})[\w-]{16,} | (?:sk|rk)_(?:live|test)_\w{8,}
-      | (?:gh[pousr]|github_pat|hf|gsk|npm|whsec|dop_v1|shpat|lin_api|sbp|r8|ntn)_(?=\w*[A-Za-z0-9]{16})\w+
-      | (?:xox[abeoprs]|xapp|glpat|pplx|xai|tskey|GOCSPX)-(?=[\w-]*\d)[\w-]{10,}
+        (?:sk|rk)[-_](?=[\w-]{0,80}\d)(?=[\w-]{0,80}[A-Za-z0-9]{10})[\w-]{16,} | (?:sk|rk)_(?:live|test)_\w{8,}
+      | (?:gh[pousr]|github_pat|hf|gsk|npm|whsec|dop_v1|shpat|lin_api|sbp|r8|ntn)_(?=\w{0,80}[A-Za-z0-9]{16})\w+
+      | (?:xox[abeoprs]|xapp|glpat|pplx|xai|tskey|GOCSPX)-(?=[\w-]{0,80}\d)[\w-]{10,}
       | AIza[\w-]{30,} | ya29\.[\w.-]{20,} | hvs\.[\w-]{20,} | SK[0-9a-f]{32} | AGE-SECRET-KEY-\w+
     )""",
     re.VERBOSE | re.ASCII,
 )
-LONG_WORD = re.compile(r"[\w+/=.:-]{16,}", re.ASCII)
+LONG_WORD = re.compile(r"[\w+/=.:-]{16,8192}", re.ASCII)
 RANDOM_RUN = re.compile(r"(?<![^\s\"'`=:(])[A-Za-z0-9+_-][A-Za-z0-9+/_-]{31,199}={0,2}(?![\w+/-]|\.\w)")
 CHECKSUM = re.compile(r"sha\d+[-:]|h1:|AAAA[BCE]", re.IGNORECASE)  # AAAA… opens a public SSH key
 

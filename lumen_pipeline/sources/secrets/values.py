@@ -5,13 +5,13 @@ import re
 Span = tuple[int, int]
 
 PLACEHOLDER = re.compile(
-    r"""\$\{.* | \$\(.* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \{.*\} | <.*> | %\w+% | %s | %\(\w+\)s | \[secret.*
+    r"""\$\{.* | \$\(.* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \{.*\} | <.*> | %\w+% | %s.* | %\(\w+\)s | \[secret.*
       | [\W_]* | [xX]+ | .*(?:\.\.\.|…|\*\*\*|[xX]{5}).* | (?i:(?:your|insert|replace)[-_ ].*|.*[-_]here|\[?redacted\]?)
     """,
     re.VERBOSE,
 )
 REFERENCE = re.compile(
-    r"""[A-Za-z_][\w.]*[(\[]\W.* | [A-Za-z_][\w.]*[(\[](?:[\w.]*[)\]].*|[a-z_.]*) # a call or a subscript
+    r"""\(?[A-Za-z_][\w.]*[(\[](?:\W.*|[\w.]*[()\[\]].*|[a-z_.]*)                  # a call or a subscript
       | [A-Za-z_]+(?:\.[A-Za-z_]+)+ | [A-Z]+(?:_[A-Z]+)+                          # an attribute or a constant
       | (?:~|\.{0,2})/[\w./-]* | \w+://.* | [\w.+-]+@[a-z-]+(?:\.[a-z]+)+         # a path, a URL or an address
     """,
@@ -44,7 +44,7 @@ def is_unwordlike(value: str) -> bool:
 
 def is_keylike(value: str) -> bool:
     """Words such as "token" and "key" have everyday meanings, so their values must look generated."""
-    return len(value) >= 10 and is_literal(value) and bool(re.search(r"\d[^\s]*[A-Za-z]|[A-Za-z][^\s]*\d{3}", value))
+    return len(value) >= 10 and is_literal(value) and bool(re.search(r"\d[\W_]?[A-Za-z]|[A-Za-z][\W_]?\d{3}", value))
 
 
 def is_distinctive(value: str) -> bool:
