@@ -14,17 +14,11 @@ from lumen_pipeline.models.encoder import batches
 from lumen_pipeline.models.pair_network import PairNetwork, encode_pairs
 from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.rows.claims import Verdict
-from training.fitting import DATA, best_threshold, fit, is_held_out, save
+from training.fitting import DATA, Pair, best_threshold, fit, is_held_out, save
+from training.lives import candidate_pairs
 
 RELATIONS = ("same", "update", "direct", "nuance", "compatible")
 SYMMETRIC = ("same", "direct")
-
-
-@dataclass(frozen=True)
-class Pair:
-    label: str
-    first: str
-    second: str
 
 
 @dataclass(frozen=True)
@@ -41,18 +35,29 @@ def train_pairs(weights: Weights, head_epochs: int, epochs: int) -> None:
         "clash": Decision(("update", "direct"), 0.5),
         "retire": Decision(("update", "direct"), 0.3),
     }
-    _train(weights, RELATIONS, list(read_pairs("pairs")), decisions, head_epochs, epochs)
+    taught, held_out = _split(list(read_pairs("pairs")))
+    for subject, rank, pair in candidate_pairs():
+        if is_held_out(subject, 15):
+            held_out += [] if rank is None else [pair]
+        # The nearest of the compatible pairs teach the most.
+        elif pair.label != "compatible" or random.random() < 0.9 / (1 + (rank or 0)):
+            taught.append(pair)
+    _train(weights, RELATIONS, taught, held_out, decisions, head_epochs, epochs)
 
 
 def train_support(weights: Weights, head_epochs: int, epochs: int) -> None:
     pairs = [Pair(pair.label, _premise(pair.first), pair.second) for pair in read_pairs("support")]
-    _train(weights, get_args(Verdict), pairs, {"verified": Decision(("verified",), 1.5)}, head_epochs, epochs)
+    _train(weights, get_args(Verdict), *_split(pairs), {"verified": Decision(("verified",), 1.5)}, head_epochs, epochs)
 
 
 def read_pairs(folder: str) -> Iterator[Pair]:
     for path in sorted((DATA / folder).glob("*.tsv")):
         for line in path.read_text(encoding="utf-8").splitlines():
             yield Pair(*line.split("\t"))
+
+
+def _split(pairs: Sequence[Pair]) -> tuple[list[Pair], list[Pair]]:
+    return [each for each in pairs if not is_held_out(each.first)], [each for each in pairs if is_held_out(each.first)]
 
 
 def _premise(source: str) -> str:
@@ -63,13 +68,12 @@ def _premise(source: str) -> str:
 def _train(
     weights: Weights,
     labels: Sequence[str],
-    pairs: Sequence[Pair],
+    taught: Sequence[Pair],
+    held_out: Sequence[Pair],
     decisions: dict[str, Decision],
     head_epochs: int,
     epochs: int,
 ) -> None:
-    held_out = [pair for pair in pairs if is_held_out(pair.first)]
-    taught = [pair for pair in pairs if not is_held_out(pair.first)]
     network = PairNetwork(len(labels)).eval()
     sequences = encode_pairs([(pair.first, pair.second) for pair in taught])
     lengths = [len(sequence) for sequence in sequences]
@@ -102,7 +106,7 @@ def _train(
     print(calibrate(), flush=True)
     rates = [(network.head, 2e-4), (network.encoder, 1e-3)]
     fit(network, rates, epochs, lengths, full_loss, lambda: str(calibrate()), budget=700)
-    save(weights, network, {"examples": len(pairs), "labels": labels, **calibrate()})
+    save(weights, network, {"examples": len(taught), "labels": labels, **calibrate()})
 
 
 def _either_way(pair: Pair) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import json
 import random
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,18 @@ from lumen_pipeline.models.encoder import batches
 from lumen_pipeline.models.weights import Weights
 
 DATA = Path(__file__).parent / "data"
-HELD_OUT_PERCENT = 8
 
 
-def is_held_out(family: str) -> bool:
+@dataclass(frozen=True)
+class Pair:
+    label: str
+    first: str
+    second: str
+
+
+def is_held_out(family: str, percent: int = 8) -> bool:
     """Whether examples that share this text are kept back for choosing thresholds."""
-    return int(digest(family), 16) % 100 < HELD_OUT_PERCENT
+    return int(digest(family), 16) % 100 < percent
 
 
 def fit(

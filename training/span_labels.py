@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lumen_pipeline.claims.passages import CONTEXT_WORDS, last_words
 from lumen_pipeline.models.tagger import Passage
@@ -35,16 +35,6 @@ class Labelled:
     passage: Passage
     layout: Layout
     labels: dict[str, list[int]]
-
-
-def lowercased(example: Example) -> Example:
-    """As typed without the shift key. Offsets stay as they are."""
-    return replace(example, text="".join(c.lower() if len(c.lower()) == 1 else c for c in example.text))
-
-
-def dictated(example: Example) -> Example:
-    """As spoken: without the punctuation that separates facts."""
-    return replace(example, text=re.sub(r"[.,;!?](?=\s|$)", " ", lowercased(example).text))
 
 
 def label(example: Example, cased_text: str, phrases: Sequence[str]) -> Labelled:

@@ -1,6 +1,5 @@
 """Train the span tagger: its head on the frozen encoder, then head and adapters together."""
 
-import random
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,8 +12,9 @@ from lumen_pipeline.models.tagger_decoding import predict
 from lumen_pipeline.models.tagger_network import TaggerNetwork
 from lumen_pipeline.models.weights import Weights
 from training.fitting import DATA, best_threshold, fit, is_held_out, save
-from training.markup import Example, blocks, parse_example
-from training.span_labels import IGNORED, Labelled, dictated, label, lowercased, normal_phrase
+from training.markup import blocks, parse_example
+from training.span_labels import IGNORED, Labelled, label, normal_phrase
+from training.variation import vary
 
 RAREST_PHRASE = 4
 # Each output's share of the loss, for each labelled word. Rare labels get more.
@@ -23,18 +23,15 @@ SHARES |= {"frame": 0.15, "kind": 0.1, "change": 0.15}
 SAME_SPAN = 0.7  # of the union of two spans
 
 
-def read_examples() -> list[Example]:
-    return [parse_example(block) for path in sorted((DATA / "spans").glob("*.txt")) for block in blocks(path)]
-
-
 def train_tagger(weights: Weights, head_epochs: int, epochs: int) -> None:
-    examples = read_examples()
+    marked = [block for path in sorted((DATA / "spans").glob("*.txt")) for block in blocks(path)]
+    examples = [parse_example(block) for block in marked]
     counts = Counter(normal_phrase(edit.phrase) for each in examples for span in each.spans for edit in span.edits)
     phrases = ["", *sorted(phrase for phrase, count in counts.items() if phrase and count >= RAREST_PHRASE)]
     held_out = [label(each, each.text, phrases) for each in examples if is_held_out(each.text)]
-    taught = [each for each in examples if not is_held_out(each.text)]
+    taught = [block for block, each in zip(marked, examples, strict=True) if not is_held_out(each.text)]
     network = TaggerNetwork(phrases).eval()
-    rows = [_varied(each, phrases) for each in taught]
+    rows = [label(*vary(block), phrases) for block in taught]
     lengths = [len(row.layout.ids) for row in rows]
     features = _frozen_features(network, rows) if head_epochs else {}
 
@@ -43,7 +40,7 @@ def train_tagger(weights: Weights, head_epochs: int, epochs: int) -> None:
         return _loss(network, [rows[i] for i in batch], stacked.float())
 
     def full_loss(batch: list[int], _: int) -> Tensor:
-        return _loss(network, [_varied(taught[i], phrases) for i in batch], None)
+        return _loss(network, [label(*vary(taught[i]), phrases) for i in batch], None)
 
     def report() -> str:
         return str(calibrate(network, held_out, beta=1))
@@ -67,13 +64,6 @@ def calibrate(network: TaggerNetwork, rows: Sequence[Labelled], beta: float) -> 
             )
             scored.append((span.score, max(shared, default=0) >= SAME_SPAN))
     return best_threshold(scored, sum(len(row.example.spans) for row in rows), beta)
-
-
-def _varied(example: Example, phrases: Sequence[str]) -> Labelled:
-    draw = random.random() if example.role == "user" else 1
-    return label(
-        dictated(example) if draw < 0.08 else lowercased(example) if draw < 0.3 else example, example.text, phrases
-    )
 
 
 @torch.no_grad()

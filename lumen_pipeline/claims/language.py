@@ -14,12 +14,14 @@ LETTER_RUN = re.compile(r"[^\W\d_]+")
 
 def is_served(text: str) -> bool:
     """False for text mostly in another script, or with more of another language's small words than of English."""
-    words = LETTER_RUN.findall(text.lower())
+    typed = LETTER_RUN.findall(text)
+    words = [word.lower() for word in typed]
     letters = "".join(words)
     if 3 * sum(not _is_latin(letter) for letter in letters) > len(letters):
         return False
     english, foreign = _function_words()
-    signs = sum(word in foreign or (not word.isascii() and word not in english) for word in words)
+    # An accent in a name says nothing of the language around it.
+    signs = sum(word.lower() in foreign or (word.islower() and not word.isascii()) for word in typed)
     return signs < 2 or signs <= sum(word in english for word in words) or 6 * signs < len(words)
 
 

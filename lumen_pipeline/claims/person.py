@@ -14,6 +14,7 @@ SINGULAR = {"am": "is", "are": "is", "were": "was", "have": "has", "do": "does",
 SINGULAR |= {"don't": "doesn't", "dont": "doesn't", "haven't": "hasn't", "havent": "hasn't", "weren't": "wasn't"}
 PLURAL = {"am": "are", "was": "were", "wasn't": "weren't"}
 MODALS = {"can", "could", "will", "would", "shall", "should", "may", "might", "must", "ought", "better", "gotta"}
+USUALLY_PAST = {"found", "saw", "fell", "felt", "wound", "bound", "bore", "ground"}
 ADVERBS = {"also", "still", "just", "never", "always", "often", "now", "already", "sometimes", "even", "ever", "both"}
 ADVERBS |= {"all", "no", "longer", "quite", "rather", "very", "much", "almost", "first", "then", "too", "kinda", "so"}
 ADVERBS |= {"myself", "nowadays", "seldom", "therefore", "nevertheless", "nonetheless", "thus", "somewhat", "once"}
@@ -55,7 +56,7 @@ def to_third_person(text: str, name: str, *, past: bool = False, pronouns: bool 
                 if verb is not None:
                     result[verb] = PLURAL.get(plain[verb], result[verb])
             else:
-                agree(plain, result, index, past)
+                _agree(plain, result, index, past)
             result[index], introduced = subject, pronouns
     return _joined(text, spans, result)
 
@@ -64,11 +65,11 @@ def singular_after(text: str, subject_words: int, *, past: bool = False) -> str:
     """Make the verb after the first words singular: "my team deploy" becomes "my team deploys"."""
     spans = word_spans(text)
     words = [text[start:end] for start, end in spans]
-    agree([word.lower().replace("’", "'") for word in words], words, subject_words - 1, past)
+    _agree([word.lower().replace("’", "'") for word in words], words, subject_words - 1, past)
     return _joined(text, spans, words)
 
 
-def agree(plain: list[str], result: list[str], subject: int, past: bool) -> None:
+def _agree(plain: list[str], result: list[str], subject: int, past: bool) -> None:
     verb = _verb_after(plain, subject)
     if verb is None or not (form := _singular(plain[verb], past)):
         return
@@ -147,7 +148,7 @@ def _singular(verb: str, past: bool) -> str | None:
         if stem != verb and (form := _singular(stem, past)):
             return verb.removesuffix(stem) + form
         return None
-    if lemmas.get("VERB") != (verb,) or (past and getInflection(verb, "VBD")[0] == verb):
+    if verb not in lemmas.get("VERB", ()) or verb in USUALLY_PAST or (past and getInflection(verb, "VBD")[0] == verb):
         return None
     return str(getInflection(verb, "VBZ")[0])
 

@@ -1,0 +1,51 @@
+"""Rows for the claim tests."""
+
+from datetime import datetime, timedelta
+
+from lumen_pipeline.ids import digest
+from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.rows.evidence import Message
+
+USER = "Tove"
+WEDNESDAY = datetime(2026, 3, 11, 9, 30)
+
+
+def conversation(*turns, day=0, title=None):
+    """Turns are texts, which alternate user and assistant, or (role, speaker, text)."""
+    key = digest(turns, day)
+    messages = []
+    for position, turn in enumerate(turns):
+        role, speaker, text = turn if isinstance(turn, tuple) else (("user", "assistant")[position % 2], None, turn)
+        said_at = WEDNESDAY + timedelta(days=day, seconds=position)
+        ids = (f"{key}-{position}", key, key, f"m{position}", "test")
+        messages.append(Message(*ids, position, role, speaker, said_at, False, text, title))
+    return messages
+
+
+def claim_on(message, statement, quote=None, **changes):
+    quote = quote or message.text
+    start = max(message.text.find(quote), 0)
+    fields = {
+        "claim_id": digest(message.message_key, statement),
+        "subject": message.voice(USER),
+        "statement": statement,
+        "kind": "factual",
+        "origin": "stated",
+        "frame": "situation",
+        "speaker": message.voice(USER),
+        "message_key": message.message_key,
+        "message_hash": digest(message.text),
+        "conversation_key": message.conversation_key,
+        "position": message.position,
+        "quote": quote,
+        "quote_start": start,
+        "quote_end": start + len(quote),
+        "said_at": message.said_at,
+        "time_estimated": False,
+    }
+    return Claim(**fields | changes)
+
+
+def claims_over_time(*statements, **changes):
+    """One claim a month, each in a conversation of its own."""
+    return [claim_on(conversation(text, day=30 * n)[0], text, **changes) for n, text in enumerate(statements)]

@@ -1,0 +1,69 @@
+import pytest
+
+from lumen_pipeline.claims.verify import verify_claims
+from tests.claims.making import USER, claim_on, conversation
+
+SAID = "I work at Nordlys as a welder, 4 days a week"
+FRIENDS = (("user", "Ravi", "What's new?"), ("user", "Tove", "I adopted a beagle and I walk him every morning."))
+
+
+def verdict_of(models, claim, messages):
+    (result,) = verify_claims([claim], messages, models.reader, USER)
+    return result
+
+
+def test_a_faithful_claim_passes_both(models):
+    messages = conversation(SAID)
+    result = verdict_of(models, claim_on(messages[0], "Tove works at Nordlys as a welder four days a week."), messages)
+    assert (result.verdict, result.reason) == ("verified", None)
+    assert result.support > 0.5
+
+
+@pytest.mark.parametrize(
+    ("statement", "changes", "verdict", "reason"),
+    [
+        ("Tove is a pilot.", {"quote": "I am a pilot"}, "unsupported", "quote"),
+        ("Tove works at Equinor.", {}, "unsupported", "name"),
+        ("Tove works 5 days a week.", {}, "unsupported", "number"),
+        ("Tove does not work at Nordlys.", {}, "unsupported", "negation"),
+        ("Ravi works at Nordlys.", {"speaker": "Ravi"}, "misattributed", "someone else"),
+        ("Tove works at Nordlys.", {"message_key": "gone"}, "unsupported", "quote"),
+    ],
+)
+def test_the_first_pass_refuses_without_a_model(models, statement, changes, verdict, reason):
+    messages = conversation(SAID)
+    result = verdict_of(models, claim_on(messages[0], statement, **changes), messages)
+    assert (result.verdict, result.support) == (verdict, None)
+    assert reason in result.reason
+
+
+def test_the_assistants_idea_is_not_the_users(models):
+    messages = conversation("Any ideas?", "I think you are a keen cyclist.")
+    assert verdict_of(models, claim_on(messages[1], "Tove is a keen cyclist."), messages).verdict == "misattributed"
+
+
+def test_a_dropped_doubt_is_overstated(models):
+    messages = conversation("I might move to Oslo")
+    claim = claim_on(messages[0], "Tove will move to Oslo.", hedged=True)
+    assert verdict_of(models, claim, messages).verdict == "overstated"
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("Tove", "verified"), ("Ravi", "misattributed")])
+def test_a_fact_stays_with_the_one_who_told_it(models, name, verdict):
+    messages = conversation(*FRIENDS)
+    assert verdict_of(models, claim_on(messages[1], f"{name} adopted a beagle."), messages).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("said", "quote", "statement"),
+    [
+        (SAID, SAID, "Tove owns a sailing boat."),
+        ("It is not true that I smoke.", "I smoke", "Tove smokes."),
+        ("My brother is diabetic, he takes insulin.", "he takes insulin", "Tove takes insulin."),
+    ],
+)
+def test_the_second_pass_reads_the_stored_message_rather_than_the_quote(models, said, quote, statement):
+    messages = conversation(said)
+    result = verdict_of(models, claim_on(messages[0], statement, quote), messages)
+    assert result.verdict != "verified"
+    assert result.support is not None

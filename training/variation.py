@@ -1,0 +1,53 @@
+"""Vary a marked-up example, so that one written in full prose also teaches terse and dictated text."""
+
+import random
+import re
+from dataclasses import replace
+
+from training.markup import Example, parse_example
+
+SUBJECTS = {"i": "I", "i'm": "I am", "i am": "I am", "i've": "I have", "my": "my", "the": "the", "we": "we"}
+# Edits are matched first, so that nothing inside one is touched.
+OMISSIBLE = re.compile(
+    r"\{[^{}]*\}|(?P<open>\[\[[a-z!]+ )(?:(?P<subject>I am|I'm|I've|I|My|The|We) (?=[a-z]))?|(?P<close>\]\])"
+    r"|(?:(?<=[.!?,] )|^)(?P<aside>I'm|I've|I|The|My) (?=[a-z])|(?<=\w )(?P<small>is|are|a|the) (?=[\w£$€])",
+    re.IGNORECASE,
+)
+
+
+def vary(block: str) -> tuple[Example, str]:
+    """A random variant of the example, and its text before any lowercasing."""
+    example = parse_example(block)
+    if example.role != "user":
+        return example, example.text
+    draw = random.random()
+    if draw < 0.22:
+        try:
+            example = parse_example(terse(block))
+        except ValueError:  # an omitted word was part of a copied phrase
+            return example, example.text
+    cased = example.text
+    if draw < 0.15 or draw > 0.8:
+        example = replace(example, text="".join(c.lower() if len(c.lower()) == 1 else c for c in cased))
+    if draw > 0.93:
+        example = replace(example, text=re.sub(r"[.,;!?](?=\s|$)", " ", example.text))
+    return example, cased
+
+
+def terse(block: str) -> str:
+    """Leave out subjects and small words. Inside a claim each becomes an insertion to learn."""
+    inside = False
+
+    def omit(match: re.Match[str]) -> str:
+        nonlocal inside
+        inside = bool(match["open"]) or (inside and not match["close"])
+        if match["subject"] and random.random() < 0.8:
+            return f"{match['open']}{{>{SUBJECTS[match['subject'].lower()]}}} "
+        if match["aside"] and not inside and random.random() < 0.8:
+            return ""
+        if match["small"] and random.random() < 0.15:
+            return f"{{>{match['small'].lower()}}} " if inside else ""
+        return match[0]
+
+    header, *lines = block.split("\n")
+    return "\n".join([header, *(line if line.startswith("< ") else OMISSIBLE.sub(omit, line) for line in lines)])
