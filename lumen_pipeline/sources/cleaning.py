@@ -30,7 +30,7 @@ SIGNAL = re.compile(r"\[OpenClaw heartbeat poll\].*|Read HEARTBEAT\.md if it exi
 SUMMARY_FOOTER = re.compile(
     r"^Files: none\.?[ \t]*$|\[Capped[^\]\n]*\]|Expand for details about:.*(?:\n[ \t]*[-*] .*)*", re.MULTILINE
 )
-CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\ufeff]")
+CONTROLS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\ufeff]")  # terminal colours too
 
 
 def normalise(text: str) -> str:

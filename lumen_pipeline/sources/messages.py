@@ -61,8 +61,12 @@ def _cleaned(turns: Sequence[Turn]) -> list[Turn]:
 
 def _fill_times(turns: Sequence[Turn], fallback: datetime | None) -> list[datetime | None]:
     """A turn without a time takes the previous one's, else the next one's, else the conversation's."""
-    start = next((turn.said_at for turn in turns if turn.said_at), fallback)
-    return list(accumulate([start, *(turn.said_at for turn in turns)], lambda last, own: own or last))[1:]
+    last = next((turn.said_at for turn in turns if turn.said_at), fallback)
+    times = []
+    for turn in turns:
+        last = turn.said_at or last
+        times.append(last)
+    return times
 
 
 def _later(one: datetime | None, other: datetime | None) -> datetime | None:

@@ -61,11 +61,18 @@ def _newest_leaf(mapping: Record) -> str | None:
 def _turn(node_id: str, message: Record) -> Turn | None:
     role, content = child(message, "author").get("role"), child(message, "content")
     if (
-        role not in ("user", "assistant")
+        not message
+        or role in ("system", "tool")
         or message.get("recipient") not in (None, "all")
         or child(message, "metadata").get("is_visually_hidden_from_conversation")
-        or content.get("content_type") not in ("text", "multimodal_text")
     ):
+        return None
+    if role not in ("user", "assistant"):
+        raise BadRecord("its author's `role` is not user, assistant, system or tool")
+    if content.get("content_type") not in ("text", "multimodal_text"):
+        # Tool traffic, reasoning and custom instructions have no `parts`. An unknown type that does may be speech.
+        if content.get("parts"):
+            raise BadRecord("its `content_type` is unknown")
         return None
     parts = content.get("parts") or []
     if not isinstance(parts, list):

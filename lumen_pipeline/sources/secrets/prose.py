@@ -1,4 +1,4 @@
-"""Passwords, PINs and codes that someone tells in a sentence, or gives when asked. The rules are for English."""
+"""Passwords, PINs and codes that someone tells in a sentence, or gives when asked."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,13 @@ LOCKS = r"(?:door|gate|alarm|lock|padlock|safe|garage|keypad|lock[ ]?box|key[ ]?
 NOUN = re.compile(
     rf"""\b(?:
         (?P<phrase> pass[ -]?phrase | (?:seed|recovery|mnemonic)[ ](?:phrase|words) )
-      | (?P<password> pass[ -]?word | passwd | pw | pwd | wi-?fi[ ](?:key|code|pass) )
+      | (?P<password> pass[ -]?word | passwd | pw | pwd | pass(?=:[ ]\S*\d) | wi-?fi[ ](?:key|code|pass) )
       | (?P<code> pin(?:[ ]?(?:code|number))? | pass[ ]?code | cv[vc]2? | otp | ssn | social[ ]security[ ]number
           | (?:{LOCKS}|entry|entrance|access|security|unlock|verification|2fa|mfa|one-time)
             [ ](?:codes?|combination|combo)
           | (?:recovery|backup)[ ](?:codes?|keys?)
-          | (?:code|combination|combo)(?=[ ](?:for|to|on|at|of)[ ](?:[\w'’-]+[ ]){{0,4}}?{LOCKS}\b) )
+          | (?:code|combination|combo)(?=[ ](?:for|to|on|at|of)[ ](?:[\w'’-]+[ ]){{0,4}}?{LOCKS}\b)
+          | {LOCKS}[ ](?:opens|unlocks|disarms)[ ]with )
       | (?P<key> (?:api|access|secret|licen[cs]e|private|product)[ ]key | token | (?<!\[)secret )
       | (?P<login> login | credentials | creds )
     )\b""",
@@ -25,21 +26,23 @@ LINK = re.compile(
     r"""[*_]{0,2}
         (?: (?:,?[ ](?:for|to|on|of|at|in|from|here|there|I|we|that|which|they|he|she|you|if|by|just|now|this|has|had)\b
               | [ ]\() (?:[^.!?\n]|\.(?=\w)){0,80}? )??
-        (?: ,?[ ](?:is|was|are|be|becomes|became|reads|remains|(?:changed|set|reset|updated)[ ]to)\b[:,]? | ['’]s\b
-          | [ ]?[:=] | [ ][-–—]>? | (?P<to>[ ](?:to|as)\b) )
+        (?: ,?[ ](?:is|was|are|(?:(?:will|should|must|would)[ ])?be|becomes|became|reads|remains
+                    |(?:changed|set|reset|updated)[ ]to)\b[:,]?
+          | ['’]s\b | [ ]?[:=] | [ ][-–—]>? | (?P<to>[ ](?:to|as)\b) )
         (?:[*_]{1,2}(?=\s))?
-        (?:[ ](?:now|still|just|currently|actually|always|simply|literally|something[ ]like|set[ ]to|changed[ ]to)\b)*
+        (?:[ ](?:now|still|just|currently|actually|always|simply|literally|something[ ]like|set[ ]to|changed[ ]to
+                |(?:gonna|going[ ]to)[ ]be)\b)*
         \s{1,4}""",
     re.VERBOSE | re.IGNORECASE,
 )
 CHANGING = re.compile(r"\b(?:chang|set|reset|updat|rotat|switch)\w*\b[^.!?\n]*$", re.IGNORECASE)
-NEXT_TO = re.compile(r",? \(?")
+NEXT_TO = re.compile(r"[,?]? \(?")
 PRONOUN = re.compile(
     r"[^\n]{0,100}?\b(?:it['’]?s|it is|(?:new|old) one is|(?:changed|set) it to)(?: now| still)?:? ", re.IGNORECASE
 )
 BEFORE = re.compile(r"(\S{4,})(?:,? (?:is|was|as|that['’]s)) (?:my|the|our|his|her|your|their) (?:[\w-]+ ){0,2}$")
 ENDS_NOUN = re.compile(r"[.,;!?]|$| (?:for|to|on|at|now|and|if|so|but)\b", re.MULTILINE)
-LOGIN_PAIR = re.compile(r"[\w.@+-]{1,80}(?: / |/|:| and )")
+LOGIN_PAIR = re.compile(r"[\w.@+-]{1,80}(?: / |/|:)")
 
 QUOTED = re.compile(r"""["“'‘`]{1,3}([^"“”`\n]{2,200}?)["”'’`](?!\w)|\*\*([^*\n]{2,200})\*\*""")
 WORD = re.compile(r"""[^\s"“”`]{0,200}[^\s"“”'’`.,;:?)\]]""")
@@ -60,7 +63,8 @@ FUNCTION_WORDS = re.compile(
 DESCRIPTION = re.compile(
     r"""\w*(?:ed|ing|ly|able|ible|ive|ous|ful|less|ary|ory|ten|al|ic|ent)
       | (?:\w+-)+(?:\w+ed|sensitive|text|only|time|use)
-      | wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|long|short|(?:weak|strong|long|short|saf|bett)er|blank|empty
+      | wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|long|short|blank|empty
+      | (?:weak|strong|long|short|saf|bett)er
       | fine|ok|okay|good|bad|old|new|same|safe|unsafe|(?:in)?secure|secret|private|public|set|unset|reset|gone|lost|here
       | there|simple|easy|hard|complex|random|unique|known|unknown|hidden|stolen|broken|shown|kept|read|mine|yours|ours
       | enough|default|plaintext|none|null|true|false|str|string|text|yes|yeah|yep|nope|sure|thanks|done|below|above
@@ -81,6 +85,17 @@ ANSWER_LEAD = re.compile(
     re.IGNORECASE,
 )
 ANSWER_CHARACTERS = 200
+# An opaque string that someone hands over is a credential, even where nobody calls it one.
+HANDED_OVER = re.compile(
+    r"\b(?i:pasted|supplied|provided|shared|entered|typed|sent|gave|here(?:['’]s| is) (?:my|the) key)\b:? [`\"'“]?"
+    r"(?=[\w-]*[A-Z])(?=[\w-]*[a-z])(?=(?:[A-Za-z_-]*\d){3})([\w-]{20,200})(?![\w/-]|\.\w)",
+    re.ASCII,
+)
+OTHER_LANGUAGES = re.compile(
+    r"(?:\b(?:passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|passord(?:et)?|пароль)\b|密码|密碼|パスワード)"
+    r"(?: (?:ist|lautet|es|est|é|is|er))? ?[:：是为は—]? ?([!-~]*[A-Za-z0-9!#])",
+    re.IGNORECASE,
+)
 
 
 def find(text: str) -> Iterator[Span]:
@@ -89,6 +104,8 @@ def find(text: str) -> Iterator[Span]:
         yield from _told_after(text, noun.end(), kind, changing=bool(CHANGING.search(before)))
         if (told := BEFORE.search(before)) and ENDS_NOUN.match(text, noun.end()):
             yield from _values(text, noun.start() - len(before) + told.start(), kind, sure=False)
+    yield from (match.span(1) for match in HANDED_OVER.finditer(text) if is_literal(match[1]))
+    yield from (match.span(1) for match in OTHER_LANGUAGES.finditer(text) if is_unwordlike(match[1]))
 
 
 def find_answer(question: str, answer: str) -> Iterator[Span]:
@@ -116,7 +133,9 @@ def _told_after(text: str, start: int, kind: str, changing: bool) -> list[Span]:
     for pattern in (NEXT_TO, PRONOUN):
         if (link := pattern.match(text, start)) and (spans := _values(text, link.end(), kind, sure=False)):
             return spans
-    return []
+    # In `the password "word"` the quotes do the announcing.
+    quoted = kind in ("password", "phrase") and re.match(r' ["“]\w+["”]', text[start : start + 40])
+    return _values(text, start + 1, kind, sure=True) if quoted else []
 
 
 def _values(text: str, start: int, kind: str, sure: bool) -> list[Span]:
@@ -154,7 +173,7 @@ def _value(text: str, start: int, kind: str, sure: bool) -> Span | None:
         described = sum(bool(DESCRIPTION.fullmatch(part)) for part in parts)
         plausible = described == 0 if len(parts) == 1 else len(parts) >= 3 and described * 3 <= len(parts)
         if len(parts) >= 12 or (plausible and len(words[0]) >= 4 and not FUNCTION_WORDS.search(words[0])):
-            return words.span() if is_literal(words[0]) and "_" not in words[0] else None
+            return words.span() if is_literal(words[0]) else None
     return None
 
 

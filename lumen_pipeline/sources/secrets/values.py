@@ -20,7 +20,7 @@ REFERENCE = re.compile(
 TECHNICAL_TERM = re.compile(
     r"""(?:sha|md|argon|pbkdf|aes|rsa|hs|rs|es|ed|base|utf|oauth|auth|x|scram-sha|ipv|wpa|u?int|fido|gpio)-?\d+(?:id|i|d)?
         (?:[-_][a-z]+\d*)*
-      | 1password | \d+\+?-?(?:bits?|bytes?|char\w*|digits?|days?|hours?|min\w*|months?|ms|st|nd|rd|th)
+      | 1password | \d+\+?-?(?:bits?|bytes?|char\w*|digits?|days?|hours?|min\w*|months?|ms|[ap]m|st|nd|rd|th)
       | v?\d+(?:\.\d+)+ | \d{4}-\d\d-\d\d
     """,
     re.VERBOSE | re.IGNORECASE,

@@ -1,0 +1,136 @@
+"""Every secret here is invented. In a case, «» encloses what must go."""
+
+import re
+
+import pytest
+
+from lumen_pipeline.sources import messages
+from lumen_pipeline.sources.registry import add_source
+from lumen_pipeline.sources.scan import scan
+from lumen_pipeline.sources.secrets import remove_secrets
+from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.parquet import read_table
+
+# Keys are assembled, so that scanners of repositories do not take them for real ones.
+BODY = "q7Lm2Xv9Rt4Kw8Zp1Nc6Hb3Jd5Fg0Ys7Ae2U"
+KEYS = [
+    *(
+        prefix + BODY
+        for prefix in ("sk-", "sk-ant-api03-", "sk_live_", "ghp_", "glpat-", "hf_", "xoxb-12-", "AIza", "")
+    ),
+    "AKIA" + BODY[:16].upper(),
+    f"eyJ{BODY}.eyJ{BODY}.{BODY}",
+    f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{BODY}\nab==\n-----END RSA PRIVATE KEY-----",
+    f"-----BEGIN OPENSSH {'PRIVATE'} KEY-----\n{BODY}\n{BODY}",
+]
+TOLD = [
+    *(f"I use «{key}». Is that all right?" for key in KEYS),
+    "postgres://app:«p@ss»@db.example.org/shop",
+    "redis://:«marmalade»@cache:6379",
+    "https://example.org/v1?api_key=«a81b72c63d54»&page=2",
+    "export DB_PASSWORD=«marmalade»",
+    'connect(user="al", password="«open sesame»")',
+    '{"clientSecret": "«plumjam»", "port": 80}',
+    "password: «Plum7jam»\nhost: db",
+    "STRIPE_KEY=«9f8e7d6c5b4a39281706»",
+    "curl -u al:«marmalade» -H 'Authorization: Bearer «a81b72c63d54»'",
+    "mysql -u root -p«marmalade» shop",
+    "My card is «4111 1111 1111 1111», CVV «123».",
+    "Charge «378282246310005» today.",
+    "My password is «Plum7jam!» and I like it.",
+    "My password is «marmalade».",
+    "my wifi password's «otterpond» btw",
+    "The password for my bank, which is new, is «Plum7jam».",
+    "The wifi password at the cabin is “«blue heron 44»”.",
+    "I changed my password to «Plum7jam» yesterday.",
+    "I changed the router password. It's now «Plum7jam».",
+    "«Plum7jam» is my email password.",
+    "Log in with username al and password «Plum7jam».",
+    "My login is al / «Plum7jam».",
+    "The passphrase is «violet anchor mango drum».",
+    "**Password:** «Plum7jam»",
+    "My PIN is «4821».",
+    "My pin's «1987», the year I was born.",
+    "The code for the front door is «48-21-77».",
+    "The door code is «4821#» and the alarm code is «9 0 1 7».",
+    "Use gate code «5512» after six.",
+    "The combination to my bike lock is «314».",
+    "My recovery codes are «a1b2-c3d4», «e5f6-a7b8» and «c9d0-e1f2».",
+    "Backup codes:\n- «1234 5678»\n- «8765 4321»\nKeep them.",
+    "The user pasted `«live_Otter7731pondHeron42»` for a trial.",
+    "The new password will be «plum_jam_toast».",
+    'I always use the password "«marmalade»" at work.',
+    "user: al, pass: «Plum7jam»",
+    "The garage opens with «7741».",
+    "Mein Passwort ist «Plum7jam».",
+    "我的密码是«plum7731»，别忘了。",
+    "The API key for staging is «a81b72c63d54».",
+]
+ORDINARY = [
+    "I forgot my password again.",
+    "Forgot my password, it's 10pm and I'm tired.",
+    "My password is too weak, and the PIN is wrong.",
+    "The password is stored in 1Password.",
+    "My password manager is KeePass2.",
+    "I moved every password to 1Password.",
+    "The password is case-sensitive.",
+    "The password is 16 characters long, and the hash is argon2id.",
+    "Password reset is broken since 2024-03-01.",
+    "I changed my password in 2021.",
+    "The LED pin is 13, and we pin numpy to 1.26.4.",
+    "The token limit is 128000, and the secret is patience.",
+    "The error code is 5003 and my zip code is 10115.",
+    "The secret to good bread is time.",
+    "Commit 9fceb02d0ae598e95dc970b74767f19372d61af8 at 1768292040000.",
+    "Order 0120a4f9-196a-4f9e-b9f5-23f31f914da7, ISBN 9780306406157.",
+    "https://example.org:8080/a@b and ssh://git@example.org/repo",
+    "postgres://app:${DB_PASSWORD}@db/shop",
+    "password = os.environ['DB_PASSWORD']",
+    "def login(password: str, token: Token | None = None): ...",
+    "connect(password=password, api_key=settings.api_key, max_tokens=4096)",
+    "API_KEY=<your-key> PASSWORD=$SECRET SECRET_KEY=",
+    "user, password = get_auth(urls[scheme])\nquote(passwd, safe='')",
+    "The user pasted `20260112_add_users_table` and shared Report_2026_Final_Version.pdf.",
+    "token = get_token()\nsort_key = 'created_at'",
+    "I use sk-learn-style-estimators and AbstractSingletonProxyFactoryBean2Impl.",
+    "Pass --password on the command line, or use Bearer authentication.",
+]
+EXCHANGES = [
+    ["What's the wifi password?", "«marmalade»"],
+    ["I can set that up. What is your PIN?", "Sure, it's «4821»."],
+    ["Could you give me the door code for the note?", "Yes, «4821», and the bins go out on Monday."],
+    ["Please enter the admin password:", "«Plum7jam»"],
+    ["My password is «Plum7jam».", "Do not reuse «Plum7jam» elsewhere."],
+    ["What's the wifi password?", "I forgot it."],
+    ["What's the wifi password?", "Sorry, no idea."],
+    ["Which password manager do you use?", "Bitwarden"],
+    ["Did you change your password?", "Yes, in 2024."],
+    ["What is the error code?", "5003"],
+]
+
+
+@pytest.mark.parametrize("marked", [[text] for text in TOLD + ORDINARY] + EXCHANGES, ids=lambda texts: texts[-1][:40])
+def test_secrets_go_and_nothing_else(marked):
+    expected = [re.sub("«[^»]*»", "[secret removed]", text) for text in marked]
+    assert remove_secrets([re.sub("[«»]", "", text) for text in marked]) == expected
+    assert remove_secrets(expected) == expected
+
+
+def test_no_file_in_the_home_holds_a_secret(chat, write, home, now):
+    add_source(home, write(chat("c", (None, "My password is Plum7jam."), title="Is Plum7jam strong?")))
+    scan(home, now)
+    assert Evidence(home).read_all()[0].title == "Is [secret removed] strong?"
+    for file in (path for path in home.root.rglob("*") if path.is_file()):
+        assert "Plum7jam" not in (str(read_table(file).to_pylist()) if file.suffix == ".parquet" else file.read_text())
+
+
+def test_newer_rules_replace_what_older_ones_stored(chat, write, home, now, monkeypatch):
+    record = chat("c", ("2026-01-12T08:14:00Z", "My PIN is 4821."))
+    with monkeypatch.context() as older:
+        older.setattr(messages, "RULES_VERSION", 0)
+        older.setattr(messages, "remove_secrets", list)
+        add_source(home, write(record))
+        scan(home, now)
+    add_source(home, write(record))
+    assert scan(home, now).messages_changed == 1
+    assert Evidence(home).read_all()[0].text == "My PIN is [secret removed]."
