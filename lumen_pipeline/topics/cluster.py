@@ -27,7 +27,10 @@ def cluster(vectors: Vectors, texts: Sequence[str], settings: TopicSettings, see
         labels = _link_few(vectors, texts)
     else:
         space = Space.of(vectors, texts, centred=True)
-        labels = attach(join_alike(_dense_cores(space, seed), space), space)
+        cores = _dense_cores(space, seed)
+        if (cores == NOISE).all():  # no part is denser than another, so there is one subject at most
+            cores[:] = 0
+        labels = attach(join_alike(cores, space), space)
     return merge_close(labels, vectors, settings.merge_similarity)
 
 
@@ -54,7 +57,7 @@ def _dense_cores(space: Space, seed: int) -> Indices:
             votes += [_leaves(layout, smallest, samples) for samples in (smallest - 1, smallest)]
             advance(1)
     together = np.mean([(vote[:, None] == vote) & (vote != NOISE) for vote in votes], axis=0, dtype=np.float32)
-    return _at_least(link(1 - together, 0.5), smallest)
+    return _at_least(link(np.asarray(1 - together), 0.5), smallest)
 
 
 def _at_least(labels: Indices, size: int) -> Indices:

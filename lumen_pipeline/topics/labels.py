@@ -20,8 +20,8 @@ PHRASES_PAIRED = 6
 
 # A label's score is its cosine to the centroid, with these added and taken off.
 TYPICAL_BONUS = 0.3
-WORD_COST = 0.025
-PAIR_COST = 0.05
+WORD_COST = 0.015
+PAIR_COST = 0.11
 
 FILLER = {"untitled", "topic", "note"}
 
@@ -134,4 +134,4 @@ def _pairs(phrases: Sequence[Option]) -> list[Option]:
             words = (*first.words, *joint, *second.words)
             typicality = (first.typicality + second.typicality) / 2
             pairs.append(Option(words, typicality, first.origins + second.origins, paired=True))
-    return pairs
+    return [pair for pair in pairs if len(pair.words) <= 4]

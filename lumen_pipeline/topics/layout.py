@@ -38,6 +38,6 @@ def _umap() -> Any:
     folder = Path(os.environ.setdefault("NUMBA_CACHE_DIR", str(user_cache_path("lumen", appauthor=False) / "numba")))
     if "umap" not in sys.modules and not any(folder.rglob("*.nbi")):
         note("  Compiling the clustering code; this first use takes a minute or two")
-    from umap import UMAP
+    from umap.umap_ import UMAP
 
     return UMAP

@@ -60,7 +60,7 @@ def attach(labels: Indices, space: Space) -> Indices:
     own = labels[:, None] == np.array([labels[rows[0]] for rows in members])
     affinity = (totals - own * space.own_similarity()[:, None]) / (np.array([len(rows) for rows in members]) - own)
     best = affinity.argmax(axis=1)
-    return np.where(affinity.max(axis=1) >= ATTACH_SHARE * within[best], best, NOISE)
+    return np.where(affinity.max(axis=1) >= ATTACH_SHARE * within[best] - LEAST_COHESION, best, NOISE)
 
 
 def merge_close(labels: Indices, vectors: Vectors, similarity: float) -> Indices:

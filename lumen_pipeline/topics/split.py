@@ -31,10 +31,10 @@ def _splits(vectors: Vectors) -> bool:
     first, second = vectors[side], vectors[~side]
     if min(len(first), len(second)) < max(SMALLEST_HALF, len(vectors) // 5):
         return False
-    return float(first.mean(axis=0) @ second.mean(axis=0)) < ACROSS_TO_WITHIN * min(_within(first), _within(second))
+    return float(first.mean(axis=0) @ second.mean(axis=0)) < ACROSS_TO_WITHIN * min(_cohesion(first), _cohesion(second))
 
 
-def _within(vectors: Vectors) -> float:
+def _cohesion(vectors: Vectors) -> float:
     """The mean cosine of two different rows."""
     total, size = vectors.sum(axis=0), len(vectors)
     return float(total @ total - size) / (size * (size - 1))

@@ -16,9 +16,10 @@ WORD = re.compile(rf"[{UNSPACED}]+|{LETTER}+(?:['’]{LETTER}+)?")
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]")
 
 SMALL_TALK = """
-    actually assistant awesome bit came cool did does doing dont glad going gonna good got great haha hello hey hi im
-    ive just kind know let like lol lot lots need nice oh ok okay really said sorry sounds stuff sure thank thanks thats
-    thing things think today tomorrow totally user want wanted way wow yeah yep yes yesterday
+    actually assistant awesome bit bye came cheers congrats cool did does doing dont glad going gonna good got great
+    haha hello hey hi im ive just kind know let like lol lot lots need nice oh ok okay really said sorry sounds
+    stuff sure thank thanks thats thing things think today tomorrow totally user want wanted way wow yeah yep yes
+    yesterday
 """
 
 

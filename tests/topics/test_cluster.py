@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from lumen_pipeline.settings import TopicSettings
+from lumen_pipeline.topics.cluster import cluster
+from lumen_pipeline.topics.embeddings import unit
+
+
+def blobs(sizes, spread=1.0):
+    random = np.random.default_rng(0)
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    centres = unit(random.normal(size=(len(sizes), 96)))
+    return unit(centres[truth] + spread * unit(random.normal(size=(len(truth), 96)))), truth
+
+
+@pytest.mark.parametrize("sizes", [[5, 5, 5], [6] * 8, [50, 20, 5, 5], [5] * 30, [600] + [20] * 25], ids=str)
+def test_groups_of_any_number_and_size_are_found(sizes):
+    vectors, truth = blobs(sizes)
+    assert adjusted_rand_score(truth, cluster(vectors, [""] * len(truth), TopicSettings())) > 0.9
+
+
+def test_the_same_input_gives_the_same_clusters():
+    vectors, _ = blobs([8] * 5, spread=2.5)
+    first, second = (cluster(vectors, [""] * 40, TopicSettings()) for _ in range(2))
+    assert first.tolist() == second.tolist()
+
+
+@pytest.mark.parametrize("count", [2, 20, 40])
+def test_copies_of_one_text_are_one_cluster(count):
+    vectors, _ = blobs([count], spread=0)
+    assert set(cluster(vectors, ["daily status report"] * count, TopicSettings())) == {0}

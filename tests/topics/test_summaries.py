@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lumen_pipeline.topics.embeddings import current_vectors, embed_summaries
+from lumen_pipeline.topics.summaries import summarize
+
+
+@pytest.mark.parametrize("roles", [("user", "assistant"), ("user",), ("assistant",)])
+def test_a_long_conversation_is_split_and_its_earlier_stretches_never_change(message, roles):
+    messages = [message("c", f"turn {n} " + "word " * 80, n, roles[n % len(roles)]) for n in range(60)]
+    whole = summarize(messages[::-1])
+    assert len(whole) > 3
+    assert [key for summary in whole for key in summary.message_keys] == [row.message_key for row in messages]
+    for length in range(1, 60):
+        *closed, growing = summarize(messages[:length])
+        assert closed == whole[: len(closed)]
+        assert growing.summary_id == whole[len(closed)].summary_id
+
+
+def test_a_stretch_stays_within_one_month(message):
+    summaries = summarize([message("c", "first"), message("c", "weeks later", 1, day=45)])
+    assert [summary.said_at.month for summary in summaries] == [3, 4]
+
+
+def test_an_upstream_summary_stands_for_the_messages_under_it(message):
+    upstream = message("c", "They discussed bees.", 2, "summary", covers=("c/0", "c/1"))
+    summaries = summarize([message("c", "bees?"), message("c", "yes", 1), upstream, message("c", "and wasps?", 3)])
+    assert [(row.text, row.message_keys) for row in summaries] == [
+        ("They discussed bees.", ("c/2", "c/0", "c/1")),
+        ("and wasps?", ("c/3",)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "digest"),
+    [("why\n```\nx = 1\n```\nso **slow**", "Speed\nwhy so slow"), ("```\nx = 1\n```", "Speed\nx = 1"), ("", "Speed")],
+)
+def test_a_digest_is_the_title_and_the_prose(message, text, digest):
+    assert [row.text for row in summarize([message("c", text, title="Speed")])] == [digest]
+
+
+def test_the_end_of_a_long_summary_counts(message, embedder):
+    opening = "The meeting went over the agenda once more. " * 40
+    rows = summarize([message(end, opening + f"Then {end}. " * 60, role="summary") for end in ("violins", "taxes")])
+    first, second = (np.array(row.vector) for row in embed_summaries(rows, embedder))
+    assert np.linalg.norm(first) == pytest.approx(1, abs=1e-5)
+    assert first @ second < 0.97
+
+
+@pytest.mark.parametrize("fault", [{"model": "another"}, {"text_hash": "older"}, {"summary_id": "gone"}])
+def test_a_stale_vector_is_made_anew(talks, embedder, fault):
+    summaries = talks("bread", count=2)
+    good = embed_summaries(summaries, embedder)
+    mixed = [good[0], replace(good[1], vector=(1.0, 0.0), **fault)]
+    assert np.allclose(current_vectors(summaries, mixed, embedder), [row.vector for row in good])
