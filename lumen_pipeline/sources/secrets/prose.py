@@ -50,7 +50,8 @@ DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,47}(?:[#*]|(?![\w%]|[.,:/-]\w))")
 UNIT = re.compile(r" ?(?:char|digit|bit|byte|day|hour|minute|second|time|word|token|line|attempt|ms\b)")
 LIST_GAP = re.compile(r",? and |[,;]?\s+(?:[-*] |\d{1,2}[.)] )?")
 PLAIN_WORDS = re.compile(
-    r"[^\W\d_][\w-]*(?:[ ][^\W\d_][\w-]*){0,23}?(?=[.,;!]|$| (?:and|but|so|if|btw)\b)", re.MULTILINE
+    r"[^\W\d_][\w-]*(?:[ ][^\W\d_][\w-]*){0,23}?(?=[.,;!]|$| (?:and|but|so|if|btw)\b)",
+    re.MULTILINE,
 )
 
 FUNCTION_WORDS = re.compile(
@@ -64,8 +65,8 @@ DESCRIPTION = re.compile(
     r"""\w*(?:ed|ing|ly|able|ible|ive|ous|ful|less|ary|ory|ten|al|ic|ent)
       | (?:\w+-)+(?:\w+ed|sensitive|text|only|time|use)
       | wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|long|short|blank|empty
-      | (?:weak|strong|long|short|saf|bett)er
-      | fine|ok|okay|good|bad|old|new|same|safe|unsafe|(?:in)?secure|secret|private|public|set|unset|reset|gone|lost|here
+      | (?:weak|strong|long|short|saf|bett)er|gone|lost|here
+      | fine|ok|okay|good|bad|old|new|same|safe|unsafe|(?:in)?secure|secret|private|public|set|unset|reset
       | there|simple|easy|hard|complex|random|unique|known|unknown|hidden|stolen|broken|shown|kept|read|mine|yours|ours
       | enough|default|plaintext|none|null|true|false|str|string|text|yes|yeah|yep|nope|sure|thanks|done|below|above
       | somewhere|elsewhere|nowhere|whatever|nothing|fake|stale|due|out|up|off|down|ready|important|key|common|later
