@@ -11,7 +11,7 @@ from lumen_pipeline.topics.layout import lay_out
 from lumen_pipeline.topics.neighbours import Indices, Space
 from lumen_pipeline.topics.refine import NOISE, attach, join_alike, link, merge_close
 
-FEWEST_FOR_UMAP = 36  # below this there is little density to find, and UMAP invents some
+FEWEST_FOR_UMAP = 28  # below this there is little density to find, and UMAP invents some
 MOST_WITH_SINGLES = 12  # in a history this short, one conversation is enough for a topic
 CENTRED_LINK, PLAIN_LINK = 0.08, 0.35
 MOST_FOR_CONSENSUS = 1000  # a vote compares all pairs, and large layouts vary less from seed to seed
