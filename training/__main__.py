@@ -11,7 +11,7 @@ from training.classifiers import train_pairs, train_support
 from training.tagger import train_tagger
 
 # Each job, with its epochs on the frozen encoder and its epochs with adapters.
-JOBS = {"tagger": (train_tagger, 8, 0), "pairs": (train_pairs, 15, 0), "support": (train_support, 10, 0)}
+JOBS = {"tagger": (train_tagger, 3, 4), "pairs": (train_pairs, 10, 3), "support": (train_support, 10, 3)}
 
 
 def main() -> None:
@@ -23,6 +23,7 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(sorted(unknown))}")
+    torch.set_flush_denormal(True)  # tiny gradients would otherwise slow the CPU severalfold
     for name in args.jobs or JOBS:
         train, head_epochs, epochs = JOBS[name]
         random.seed(0)

@@ -14,8 +14,10 @@ from lumen_pipeline.models.encoder import batches
 from lumen_pipeline.models.pair_network import PairNetwork, encode_pairs
 from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.rows.claims import Verdict
-from training.fitting import DATA, Pair, best_threshold, fit, is_held_out, save
+from training.corruptions import extractor_pairs
+from training.fitting import Pair, RememberingEncoder, best_threshold, fit, is_held_out, save
 from training.lives import candidate_pairs
+from training.markup import DATA
 
 RELATIONS = ("same", "update", "direct", "nuance", "compatible")
 SYMMETRIC = ("same", "direct")
@@ -46,8 +48,11 @@ def train_pairs(weights: Weights, head_epochs: int, epochs: int) -> None:
 
 
 def train_support(weights: Weights, head_epochs: int, epochs: int) -> None:
-    pairs = [Pair(pair.label, _premise(pair.first), pair.second) for pair in read_pairs("support")]
-    _train(weights, get_args(Verdict), *_split(pairs), {"verified": Decision(("verified",), 1.5)}, head_epochs, epochs)
+    taught, held_out = _split([Pair(pair.label, _premise(pair.first), pair.second) for pair in read_pairs("support")])
+    for text, pair in extractor_pairs():
+        (held_out if is_held_out(text) else taught).append(pair)
+    decisions = {"verified": Decision(("verified",), 1.3)}
+    _train(weights, get_args(Verdict), taught, held_out, decisions, head_epochs, epochs)
 
 
 def read_pairs(folder: str) -> Iterator[Pair]:
@@ -74,7 +79,9 @@ def _train(
     head_epochs: int,
     epochs: int,
 ) -> None:
-    network = PairNetwork(len(labels)).eval()
+    network = PairNetwork(len(labels))
+    network.encoder = RememberingEncoder(network.encoder.depth)
+    network.eval()
     sequences = encode_pairs([(pair.first, pair.second) for pair in taught])
     lengths = [len(sequence) for sequence in sequences]
     targets = torch.tensor([labels.index(pair.label) for pair in taught])

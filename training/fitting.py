@@ -5,7 +5,6 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,10 +12,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from lumen_pipeline.ids import digest
-from lumen_pipeline.models.encoder import batches
+from lumen_pipeline.models.encoder import Encoder, batches
 from lumen_pipeline.models.weights import Weights
-
-DATA = Path(__file__).parent / "data"
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,22 @@ class Pair:
 def is_held_out(family: str, percent: int = 8) -> bool:
     """Whether examples that share this text are kept back for choosing thresholds."""
     return int(digest(family), 16) % 100 < percent
+
+
+class RememberingEncoder(Encoder):
+    """Keeps each text's states from the unadapted layers, so that later epochs skip those."""
+
+    def __init__(self, depth: int) -> None:
+        super().__init__(depth)
+        self._known: dict[tuple[int, ...], Tensor] = {}
+
+    def unadapted(self, ids: Tensor, mask: Tensor) -> Tensor:
+        keys = [tuple(row[real].tolist()) for row, real in zip(ids, mask, strict=True)]
+        new = [index for index, key in enumerate(keys) if key not in self._known]
+        if new:
+            for index, states in zip(new, super().unadapted(ids[new], mask[new]), strict=True):
+                self._known[keys[index]] = states[mask[index]].half()
+        return nn.utils.rnn.pad_sequence([self._known[key] for key in keys], batch_first=True).float()
 
 
 def fit(

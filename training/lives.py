@@ -10,8 +10,8 @@ from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.settings import Settings
-from training.fitting import DATA, Pair
-from training.markup import blocks
+from training.fitting import Pair
+from training.markup import read_blocks
 
 
 def candidate_pairs() -> Iterator[tuple[str, int | None, Pair]]:
@@ -19,7 +19,7 @@ def candidate_pairs() -> Iterator[tuple[str, int | None, Pair]]:
     settings = Settings()
     with tempfile.TemporaryDirectory() as folder:
         embedder = Embedder(settings.models.embedding, ResultCache(Path(folder)))
-        for block in (block for path in sorted((DATA / "lives").glob("*.txt")) for block in blocks(path)):
+        for block in read_blocks("lives"):
             subject, claims, labels = _parse(block)
             neighbours = earlier_neighbours(list(claims.values()), embedder, settings.claims.neighbours)
             for later, found in neighbours.items():

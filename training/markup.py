@@ -15,6 +15,7 @@ MARK = re.compile(
     r"|(?P<name_open>\(\()(?=[^()]+\)\))|(?P<name_close>\)\))"
 )
 COPY = re.compile(r"@\((.+)\)")
+DATA = Path(__file__).parent / "data"
 ROLES = ("user", "summary", "assistant")
 
 
@@ -118,6 +119,10 @@ def _check_span(example: Example, span: Span) -> None:
 
 def blocks(path: Path) -> list[str]:
     return re.split(r"^@ ", path.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]
+
+
+def read_blocks(folder: str) -> list[str]:
+    return [block for path in sorted((DATA / folder).glob("*.txt")) for block in blocks(path)]
 
 
 def main() -> None:

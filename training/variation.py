@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from training.markup import Example, parse_example
@@ -15,8 +16,8 @@ OMISSIBLE = re.compile(
 )
 
 
-def vary(block: str) -> tuple[Example, str]:
-    """A random variant of the example, and its text before any lowercasing."""
+def vary(block: str, advice: Sequence[str]) -> tuple[Example, str]:
+    """A random variant of the example, and its text before any lowercasing. `advice` holds assistants' answers."""
     example = parse_example(block)
     if example.role != "user":
         return example, example.text
@@ -26,6 +27,9 @@ def vary(block: str) -> tuple[Example, str]:
             example = parse_example(terse(block))
         except ValueError:  # an omitted word was part of a copied phrase
             return example, example.text
+    if random.random() < 0.2:
+        # Real answers are long, and full of things that a pronoun could wrongly stand for.
+        example = replace(example, previous=f"{random.choice(advice)} {example.previous}".strip())
     cased = example.text
     if draw < 0.15 or draw > 0.8:
         example = replace(example, text="".join(c.lower() if len(c.lower()) == 1 else c for c in cased))

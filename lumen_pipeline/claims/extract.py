@@ -41,7 +41,7 @@ def extract_claims(conversations: Sequence[Message], wanted: Collection[str], ta
         for reading in readings.get(key, []):
             project = reading.tags.project or project
             if key in wanted:
-                claims += _claims(turn.message, reading, project, tagger.threshold, user)
+                claims += claims_in(turn.message, reading, project, tagger.threshold, user)
         projects[turn.message.conversation_key] = project
     return sorted(claims, key=lambda claim: claim.order)
 
@@ -65,7 +65,8 @@ def _confirms(readings: Sequence[Reading], tagger: Tagger) -> bool:
     return any(span.frame == "confirmation" and span.score >= tagger.threshold for span in spans)
 
 
-def _claims(message: Message, reading: Reading, project: str | None, threshold: float, user: str) -> Iterator[Claim]:
+def claims_in(message: Message, reading: Reading, project: str | None, threshold: float, user: str) -> Iterator[Claim]:
+    """A claim for each span that scores enough and can be made a sentence."""
     speaker = message.voice(user)
     said_on = None if message.time_estimated else message.said_at.date()
     for span in reading.tags.spans:

@@ -37,7 +37,8 @@ def compare(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list
 
 def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> Iterator[tuple[str, list[Claim]]]:
     columns: dict[tuple[str, str], int] = {}
-    firsts, known = [], []
+    firsts: list[int] = []
+    known = []
     for index, claim in enumerate(claims):
         known.append(len(firsts))
         if columns.setdefault(wording(claim), len(firsts)) == len(firsts):

@@ -14,7 +14,7 @@ SINGULAR = {"am": "is", "are": "is", "were": "was", "have": "has", "do": "does",
 SINGULAR |= {"don't": "doesn't", "dont": "doesn't", "haven't": "hasn't", "havent": "hasn't", "weren't": "wasn't"}
 PLURAL = {"am": "are", "was": "were", "wasn't": "weren't"}
 MODALS = {"can", "could", "will", "would", "shall", "should", "may", "might", "must", "ought", "better", "gotta"}
-USUALLY_PAST = {"found", "saw", "fell", "felt", "wound", "bound", "bore", "ground"}
+USUALLY_PAST = {"found", "saw", "fell", "felt", "wound", "bound", "bore", "ground", "quit", "hurt", "hit"}
 ADVERBS = {"also", "still", "just", "never", "always", "often", "now", "already", "sometimes", "even", "ever", "both"}
 ADVERBS |= {"all", "no", "longer", "quite", "rather", "very", "much", "almost", "first", "then", "too", "kinda", "so"}
 ADVERBS |= {"myself", "nowadays", "seldom", "therefore", "nevertheless", "nonetheless", "thus", "somewhat", "once"}
@@ -32,7 +32,7 @@ USER_COMPOUND = re.compile(
 
 
 def to_third_person(text: str, name: str, *, past: bool = False, pronouns: bool = True) -> str:
-    """`past` settles verbs such as "quit". With `pronouns`, mentions after the name as subject become "they"."""
+    """`past` settles verbs such as "cut". With `pronouns`, mentions after the name as subject become "they"."""
     spans = word_spans(text)
     words = [text[start:end] for start, end in spans]
     plain = [word.lower().replace("’", "'") for word in words]
@@ -55,6 +55,8 @@ def to_third_person(text: str, name: str, *, past: bool = False, pronouns: bool 
                 verb = _verb_after(plain, index)
                 if verb is not None:
                     result[verb] = PLURAL.get(plain[verb], result[verb])
+            elif _is_question(plain, index):
+                result[index - 1] = SINGULAR.get(plain[index - 1], words[index - 1])
             else:
                 _agree(plain, result, index, past)
             result[index], introduced = subject, pronouns
@@ -116,6 +118,12 @@ def _is_joint_subject(plain: list[str], index: int) -> bool:
     if not 2 <= index <= 4 or plain[index - 1] != "and":
         return False
     return index == 2 or (plain[0] == "my" and not set(plain[:index]) & {"is", "was", "died", "left", "works"})
+
+
+def _is_question(plain: list[str], index: int) -> bool:
+    """As in "do I still have it?", where the auxiliary before the subject carries the agreement."""
+    asking = index > 0 and plain[index - 1] in MODALS | {"do", "did", "am", "are", "have", "were"}
+    return asking and (index == 1 or plain[index - 2] in {*".,?!", "what", "when", "where", "why", "how", "and", "so"})
 
 
 def _auxiliary(plain: list[str], index: int) -> str:

@@ -16,13 +16,21 @@ DANGLING_START = re.compile(
     re.IGNORECASE,
 )
 DANGLING_END = re.compile(r"\b(?:a|an|the|and|but|or|because|my|our|their|is|are)$")
+BARE_RELATIVE = re.compile(
+    r"^(?:mum|mom|dad|mother|father|nan|gran|grandma|grandad|grandpa|wife|husband|son|daughter|brother|sister)\b(?!-)",
+    re.IGNORECASE,
+)
 GROUP = re.compile(r"my (?:team|company|household|family|lab|group|firm)$")
 
 
 def write_statement(span: Span, passage: Passage, name: str, project: str | None, said_on: date | None) -> str | None:
     """The span as one sentence about `name` or `project`. None if it could not be understood alone."""
-    past = span.frame == "event" or span.marks_change
-    text = _tidy(_edited(span, passage, past))
+    text = _tidy(apply_edits(span, passage))
+    if passage.role == "user":
+        # People do not call themselves "the user". Text planted for an assistant's memory does.
+        if re.match(r"(?:the )?user\b", text, re.IGNORECASE) and name_the_user(text, "") != text:
+            return None
+        text = BARE_RELATIVE.sub(lambda match: f"my {match[0].lower()}", text)
     if passage.role == "assistant":
         text = second_to_first(text)
     elif SECOND_PERSON.search(text):
@@ -36,7 +44,7 @@ def write_statement(span: Span, passage: Passage, name: str, project: str | None
     if said_on:
         text = resolve_dates(text, said_on)
     name = name.lower() if name == DEFAULT_USER else name
-    text = to_third_person(name_the_user(text, name) if passage.role == "summary" else text, name, past=past)
+    text = to_third_person(name_the_user(text, name) if passage.role == "summary" else text, name, past=_is_past(span))
     if project and project.casefold() not in text.casefold():
         text = f"{project}: {_uncapitalised(text, name)}"
     elif not (project and text.startswith(project)) and re.match(r"[a-z]+(?:'s)?(?: |:)", text):
@@ -44,7 +52,8 @@ def write_statement(span: Span, passage: Passage, name: str, project: str | None
     return f"{text}."
 
 
-def _edited(span: Span, passage: Passage, past: bool) -> str:
+def apply_edits(span: Span, passage: Passage) -> str:
+    """The span as a sentence, still in the speaker's own voice."""
     text, last_end = "", -1
     for word in reversed(span.words):
         typed = passage.text[word.start : word.end]
@@ -58,15 +67,19 @@ def _edited(span: Span, passage: Passage, past: bool) -> str:
             phrase = _phrase(word)
             text, last_end = f"{phrase}{'' if text[:1] in ':,' else ' '}{text}", -1
             if GROUP.match(phrase) and typed.lower() == "we":
-                text = singular_after(text, 2, past=past)
+                text = singular_after(text, 2, past=_is_past(span))
     return text
+
+
+def _is_past(span: Span) -> bool:
+    return span.frame == "event" or span.marks_change
 
 
 def _phrase(word: Word) -> str:
     copied = second_to_first(word.copied) if word.copied_from_previous else word.copied
-    copied = re.sub(r"['’]s$", "", copied) if word.inserted.startswith("@") else copied
-    if not word.inserted.startswith("@"):
-        copied = re.sub(r"^(?:The|A|An)\b", lambda match: match[0].lower(), copied)
+    copied = re.sub(r"['’]s$", "", copied)
+    if re.search(r"\b(?:my|the) @", word.inserted) or re.match(r"(?:The|An?|My) ", copied):
+        copied = _uncapitalised(copied)
     return word.inserted.replace("@", copied)
 
 
@@ -83,8 +96,10 @@ def _uncapitalised(text: str, name: str | None = None) -> str:
     from lemminflect import getAllLemmas
 
     first, second, *_ = [*text.split(), "", ""]
-    common = first.lower() in ("the", "a", "an", "all", "every", "each", "no", "only") or getAllLemmas(first.lower())
-    in_name = second.istitle() and first not in ("The", "A") and not first.endswith(("ed", "s"))
+    common = first.lower() in ("the", "a", "an", "all", "every", "each", "no", "only", "my") or getAllLemmas(
+        first.lower()
+    )
+    in_name = second.istitle() and first not in ("The", "A", "My") and not first.endswith(("ed", "s"))
     if first.istitle() and common and not in_name and not (name and text.startswith(name)):
         return text[0].lower() + text[1:]
     return text

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -14,9 +14,10 @@ from lumen_pipeline.models.weights import ENCODER
 
 WIDTH = 768
 HEADS = 12
+LAYERS = 6
 MAX_TOKENS = 512
 BATCH_TOKENS = 1024
-ADAPTED_FROM = 2  # the layers below stay as pretrained, which saves a third of the backward pass
+ADAPTED_FROM = 2  # the layers below stay as pretrained, so training runs them once for each text
 RANK = 16
 
 
@@ -64,32 +65,40 @@ class Encoder(nn.Module):
     On short texts that is most of the difference to the library's own pass.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, depth: int = LAYERS) -> None:
         super().__init__()
+        self.depth = depth
         shapes = {"query": (1, 1), "value": (1, 1), "attended": (1, 1), "widen": (1, 4), "narrow": (4, 1)}
         self.adapters = nn.ModuleDict(
             {
-                f"{name}{depth}": Adapter(inputs * WIDTH, outputs * WIDTH)
-                for depth in range(ADAPTED_FROM, len(pretrained().positions))
+                f"{name}{layer}": Adapter(inputs * WIDTH, outputs * WIDTH)
+                for layer in range(ADAPTED_FROM, depth)
                 for name, (inputs, outputs) in shapes.items()
             }
         )
 
     def forward(self, ids: Tensor, mask: Tensor) -> list[Tensor]:
-        """The states after each layer."""
+        """The states after each adapted layer."""
+        return self._run(range(ADAPTED_FROM, self.depth), self.unadapted(ids, mask), mask)
+
+    def unadapted(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """The states after the lower layers, which training never changes."""
+        return self._run(range(ADAPTED_FROM), pretrained().model.deberta.embeddings(input_ids=ids, mask=mask), mask)[-1]
+
+    def _run(self, depths: range, states: Tensor, mask: Tensor) -> list[Tensor]:
         deberta = pretrained().model.deberta
-        states = deberta.embeddings(input_ids=ids, mask=mask)
         distances = deberta.encoder.get_rel_pos(states)[0]
         buckets = (distances + deberta.config.position_buckets).clamp(0, 2 * deberta.config.position_buckets - 1)
         padding = torch.zeros(mask.shape).masked_fill(~mask, -torch.inf)[:, None, None]
         layers = []
-        for depth, layer in enumerate(deberta.encoder.layer):
+        for depth in depths:
+            layer = deberta.encoder.layer[depth]
+            dropout = partial(functional.dropout, p=0.1, training=self.training and depth >= ADAPTED_FROM)
             attended = self._attend(depth, layer.attention.self, states, buckets, padding)
             output = layer.attention.output
-            states = output.LayerNorm(states + self._dropped(self._linear(f"attended{depth}", output.dense, attended)))
+            states = output.LayerNorm(states + dropout(self._linear(f"attended{depth}", output.dense, attended)))
             wide = functional.gelu(self._linear(f"widen{depth}", layer.intermediate.dense, states))
-            narrow = self._linear(f"narrow{depth}", layer.output.dense, wide)
-            states = layer.output.LayerNorm(states + self._dropped(narrow))
+            states = layer.output.LayerNorm(states + dropout(self._linear(f"narrow{depth}", layer.output.dense, wide)))
             layers.append(states)
         return layers
 
@@ -103,19 +112,16 @@ class Encoder(nn.Module):
         scores = query @ key.mT
         scores = scores + torch.einsum("bhtd,hpd->bhtp", query, as_key).gather(-1, index)
         scores = scores + torch.einsum("bhtd,hpd->bhtp", key, as_query).gather(-1, index.mT).mT
-        weights = (scores / (3 * query.shape[-1]) ** 0.5 + padding).softmax(-1)
+        weights: Tensor = (scores / (3 * query.shape[-1]) ** 0.5 + padding).softmax(-1)
         return (weights @ value).transpose(1, 2).flatten(2)
 
     def _linear(self, name: str, frozen: nn.Module, states: Tensor) -> Tensor:
         result: Tensor = frozen(states)
         return result + self.adapters[name](states) if name in self.adapters else result
 
-    def _dropped(self, states: Tensor) -> Tensor:
-        return functional.dropout(states, 0.1, self.training)
-
 
 def _split(states: Tensor) -> Tensor:
-    return states.unflatten(-1, (HEADS, -1)).transpose(1, 2)
+    return torch.unflatten(states, -1, (HEADS, -1)).transpose(1, 2)
 
 
 def padded(sequences: Sequence[Sequence[int]], filler: int = 0) -> tuple[Tensor, Tensor]:

@@ -66,7 +66,7 @@ class _Decoder:
         marked = 1 - segment[inside, OUTSIDE].mean()
         edges = segment[first, [BEGIN, SINGLE]].sum() * segment[last, [END, SINGLE]].sum()
         # Being a fact counts most. Doubt about its ends or its edits is what makes a garbled claim.
-        score = marked * edges**0.15 * min(certainties) ** 0.3
+        score = marked * edges**0.2 * min(certainties) ** 0.5
         frame, kind, change = (self.chances[name][inside].mean(0).argmax() for name in ("frame", "kind", "change"))
         return Span(words, FRAMES[frame], KINDS[kind], bool(change), round(float(score), 3))
 

@@ -17,6 +17,7 @@ OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
 FRAMES = (*get_args(Frame), "confirmation")
 KINDS = get_args(Kind)
 CASES = ("typed", "capital", "upper")
+DEPTH = 5  # the last layer is given over to the NLI verdict
 HIDDEN = 192
 POINTER = 64
 DISTANCES = 24
@@ -92,13 +93,13 @@ class TaggerNetwork(nn.Module):
     def __init__(self, phrases: Sequence[str]) -> None:
         super().__init__()
         self.phrases = list(phrases)
-        self.encoder = Encoder()
+        self.encoder = Encoder(DEPTH)
         self.head = TaggerHead(len(phrases))
 
     def features(self, layouts: Sequence[Layout]) -> Tensor:
         layers = self.encoder(*padded([layout.ids for layout in layouts]))
         tokens, _ = padded([layout.tokens for layout in layouts])
-        return torch.cat([layers[2], layers[-1]], -1).take_along_dim(tokens[..., None], 1)
+        return torch.cat([layers[0], layers[-1]], -1).take_along_dim(tokens[..., None], 1)
 
     def forward(self, layouts: Sequence[Layout], features: Tensor | None = None) -> dict[str, Tensor]:
         sections, mask = padded([[section for section, _, _ in layout.words] for layout in layouts])

@@ -11,6 +11,7 @@ from lumen_pipeline.claims.person import name_the_user, second_to_first, to_thir
         ("I’ve never had a car", "Tove has never had a car"),
         ("I usually study at night", "Tove usually studies at night"),
         ("I don't drink", "Tove doesn't drink"),
+        ("why do I wake at four", "why does Tove wake at four"),
         ("I can swim", "Tove can swim"),
         ("I'd rather walk", "Tove would rather walk"),
         ("I'd already sold the boat", "Tove had already sold the boat"),
@@ -34,9 +35,9 @@ def test_first_person_becomes_the_name(said, written):
     assert to_third_person(said, "Tove") == written
 
 
-@pytest.mark.parametrize(("past", "written"), [(True, "Tove quit the choir"), (False, "Tove quits the choir")])
+@pytest.mark.parametrize(("past", "written"), [(True, "Tove cut the hedge"), (False, "Tove cuts the hedge")])
 def test_a_verb_whose_past_looks_like_its_present_follows_the_claim(past, written):
-    assert to_third_person("I quit the choir", "Tove", past=past) == written
+    assert to_third_person("I cut the hedge", "Tove", past=past) == written
 
 
 def test_a_name_is_inserted_as_text():
