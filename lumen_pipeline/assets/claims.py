@@ -1,5 +1,6 @@
 """From messages to verified claims and their conflicts."""
 
+from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.factories import monthly_asset, tail_asset
 from lumen_pipeline.assets.topics import topics
 from lumen_pipeline.steps.months import CLAIMS
@@ -7,7 +8,9 @@ from lumen_pipeline.steps.tail import CONFLICTS, GROUPINGS, VERIFICATIONS
 
 extracted_claims = monthly_asset(
     CLAIMS,
-    deps=[topics],
+    # Without the direct edge from `messages`, Dagster silently leaves this asset out of a backfill from the lineage
+    # page: it passes a range of months along partitioned assets only.
+    deps=[messages, topics],
     group="claims",
     doing="Extracting claims",
     description="A row is one occurrence of a claim, with its quote. It follows topics, but no claim depends on one.",

@@ -17,8 +17,9 @@ Events = Iterator[dg.AssetCheckResult | dg.MaterializeResult[None]]
 
 def run_step(context: dg.AssetExecutionContext, build: Build, doing: str, step: Callable[[Build], Outcome]) -> Events:
     note(doing)
-    started, calls = time.monotonic(), build.models.results.computed
+    started = time.monotonic()
     try:
+        calls = build.models.results.computed
         outcome = step(build)
     except CheckFailed as failure:
         if failure.asset == context.asset_key.to_user_string():

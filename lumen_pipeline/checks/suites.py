@@ -10,7 +10,7 @@ from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
 
-SCHEMA = Check("schema", "Every column is there, required values are set, and enumerations hold known values.")
+SCHEMA = Check("schema", "Required values are set, and enumerations hold known values.")
 UNIQUE = Check("unique_ids", "No id occurs twice.")
 RANGES = Check("ranges", "Numbers lie within their bounds.")
 REFERENCES = Check("references", "No row points at a row that does not exist.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
 
+from lumen_pipeline.cli.sql import CONTROL_CHARACTERS
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sql import script
@@ -24,7 +25,8 @@ class Statement:
     since: datetime
 
     def __str__(self) -> str:
-        return f"{self.statement} ({self.since:%Y-%m-%d})"
+        # Stored text can hold escape sequences, which a terminal would obey.
+        return f"{CONTROL_CHARACTERS.sub(' ', self.statement)} ({self.since:%Y-%m-%d})"
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,7 +44,9 @@ def _serve(home: Home, port: int) -> None:
     command = [sys.executable, "-m", "dagster", "dev", "--workspace", str(WORKSPACE), "--log-level", "warning"]
     environment = {"LUMEN_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster), "DAGSTER_DISABLE_TELEMETRY": "1"}
     note(f"Starting Dagster; its log is {log_path}")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A shell starts background jobs with SIGINT ignored. Dagster would inherit that, and then ignore SIGTERM too.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     with log_path.open("wb") as log:
         # In a session of its own it gets one interrupt, from here. A second would cut its shutdown short.
         server = subprocess.Popen(

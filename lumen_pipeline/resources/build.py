@@ -60,8 +60,16 @@ def _audited(build: Build, context: dg.InitResourceContext) -> Iterator[None]:
         try:
             yield
         finally:
-            # Dagster tells a resource nothing about how the run went, but has logged every step by now.
-            steps = instance.get_records_for_run(run.run_id, of_type=dg.DagsterEventType.STEP_FAILURE).records
-            error = build.error or (f"{steps[0].event_log_entry.step_key} was interrupted" if steps else None)
+            error = build.error or (None if _every_step_succeeded(instance, run.run_id) else "It was interrupted")
             ended = replace(run, ended_at=utc_now(), outcome="failed" if error else "succeeded", error=error)
             record_run(build.home, replace(ended, **build.published))  # type: ignore[arg-type]
+
+
+def _every_step_succeeded(instance: dg.DagsterInstance, run_id: str) -> bool:
+    """Dagster tells a resource nothing of how its run went, but has logged every step before it releases it."""
+
+    def steps(event: dg.DagsterEventType) -> set[str | None]:
+        records = instance.get_records_for_run(run_id, of_type=event).records
+        return {record.event_log_entry.step_key for record in records}
+
+    return steps(dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED) <= steps(dg.DagsterEventType.STEP_SUCCESS)

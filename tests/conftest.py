@@ -1,0 +1,10 @@
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_real_home(tmp_path_factory):
+    """A test that forgets `--home` must not touch the memory of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LUMEN_HOME", str(tmp_path_factory.mktemp("default") / "home"))
+        patch.delenv("DAGSTER_HOME", raising=False)
+        yield
