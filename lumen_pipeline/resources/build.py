@@ -60,8 +60,11 @@ def _audited(build: Build, context: dg.InitResourceContext) -> Iterator[None]:
         try:
             yield
         finally:
-            error = build.error or (None if _every_step_succeeded(instance, run.run_id) else "It was interrupted")
-            ended = replace(run, ended_at=utc_now(), outcome="failed" if error else "succeeded", error=error)
+            if not build.error and not _every_step_succeeded(instance, run.run_id):
+                build.error = "The run was interrupted"
+            ended = replace(
+                run, ended_at=utc_now(), outcome="failed" if build.error else "succeeded", error=build.error
+            )
             record_run(build.home, replace(ended, **build.published))  # type: ignore[arg-type]
 
 

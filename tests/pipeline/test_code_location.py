@@ -43,7 +43,8 @@ main(["run", "--home", sys.argv[1]])
 def tick(home, name):
     definitions = build_definitions(home)
     with open_instance(home) as instance:
-        context = dg.build_schedule_context(instance, repository_def=definitions.get_repository_def())
+        reference = instance.get_ref()
+    with dg.build_schedule_context(instance_ref=reference, repository_def=definitions.get_repository_def()) as context:
         return definitions.resolve_schedule_def(name).evaluate_tick(context)
 
 
@@ -95,6 +96,7 @@ def test_schedules_skip_a_home_without_sources(tmp_path):
 
 
 def test_tagging_runs_only_when_something_is_new_and_the_night_publishes_it(built):
+    Build(built).scan()  # copying the home made its source a new file
     assert tick(built, "tag_topics").skip_message == "Nothing is new."
     write_source(built, [conversation("old", "2023-05-01T09:00", "I drink green tea every morning.")])
     result = run_tick(built, "tag_topics")
