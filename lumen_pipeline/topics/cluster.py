@@ -7,11 +7,14 @@ import numpy as np
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.progress import counting
 from lumen_pipeline.settings import TopicSettings
+from lumen_pipeline.topics.circles import form_circles
 from lumen_pipeline.topics.layout import lay_out
 from lumen_pipeline.topics.neighbours import Indices, Space
 from lumen_pipeline.topics.refine import NOISE, attach, join_alike, link, merge_close
 
-FEWEST_FOR_UMAP = 28  # below this there is little density to find, and UMAP invents some
+FEWEST_FOR_CIRCLES = 28
+FEWEST_FOR_UMAP = 48  # below this there is little density to find, and UMAP runs small subjects together
+CIRCLE_VOTES = 30
 MOST_WITH_SINGLES = 12  # in a history this short, one conversation is enough for a topic
 CENTRED_LINK, PLAIN_LINK = 0.08, 0.35
 MOST_FOR_CONSENSUS = 1000  # a vote compares all pairs, and large layouts vary less from seed to seed
@@ -19,27 +22,36 @@ VOTING_NEIGHBOURS = (5, 7, 10) * 3
 LARGE_NEIGHBOURS = 15
 
 
-def cluster(vectors: Vectors, texts: Sequence[str], settings: TopicSettings, seed: int = 0) -> Indices:
-    """Number each row's cluster from 0, or give it `NOISE`. Rows of `vectors` have unit length."""
+def cluster(vectors: Vectors, texts: Sequence[str], themes: Vectors, settings: TopicSettings, seed: int = 0) -> Indices:
+    """Number each row's cluster from 0, or give it `NOISE`.
+
+    Rows of `vectors` have unit length, and `themes` are the `theme_vectors` of the same encoder.
+    """
     if len(texts) < 2:
         return np.zeros(len(texts), np.int64)
-    if len(texts) < FEWEST_FOR_UMAP:
-        labels = _link_few(vectors, texts)
+    plain = Space.of(vectors, texts)
+    if len(texts) < FEWEST_FOR_CIRCLES:
+        labels = _link_few(plain)
     else:
-        space = Space.of(vectors, texts, centred=True)
-        cores = _dense_cores(space, seed)
+        space = plain.themed(themes)
+        cores = _circle_cores(space, seed) if len(texts) < FEWEST_FOR_UMAP else _dense_cores(space, seed)
         if (cores == NOISE).all():  # no part is denser than another, so there is one subject at most
             cores[:] = 0
         labels = attach(join_alike(cores, space), space)
     return merge_close(labels, vectors, settings.merge_similarity)
 
 
-def _link_few(vectors: Vectors, texts: Sequence[str]) -> Indices:
+def _link_few(space: Space) -> Indices:
     """Link what is more alike than the rest, or alike outright: centring alone would break up a single subject."""
-    centred = Space.of(vectors, texts, centred=True).similarities(slice(None))
-    plain = Space.of(vectors, texts, centred=False).similarities(slice(None))
+    centred = space.centred().similarities(slice(None))
+    plain = space.similarities(slice(None))
     labels = link(1 - np.maximum(centred - CENTRED_LINK, plain - PLAIN_LINK), 1)
-    return labels if len(texts) <= MOST_WITH_SINGLES else _at_least(labels, 2)
+    return labels if len(labels) <= MOST_WITH_SINGLES else _at_least(labels, 2)
+
+
+def _circle_cores(space: Space, seed: int) -> Indices:
+    similarities, random = space.similarities(slice(None)), np.random.default_rng(seed)
+    return _agreed([form_circles(similarities, random) for _ in range(CIRCLE_VOTES)], 0.4, 2)
 
 
 def _dense_cores(space: Space, seed: int) -> Indices:
@@ -56,8 +68,13 @@ def _dense_cores(space: Space, seed: int) -> Indices:
             layout = lay_out(space.vectors, neighbours[:, :count], distances[:, :count], layout_seed)
             votes += [_leaves(layout, smallest, samples) for samples in (smallest - 1, smallest)]
             advance(1)
+    return _agreed(votes, 0.5, smallest)
+
+
+def _agreed(votes: Sequence[Indices], share: float, smallest: int) -> Indices:
+    """The groups whose rows are together in this share of the votes."""
     together = np.mean([(vote[:, None] == vote) & (vote != NOISE) for vote in votes], axis=0, dtype=np.float32)
-    return _at_least(link(np.asarray(1 - together), 0.5), smallest)
+    return _at_least(link(np.asarray(1 - together), 1 - share), smallest)
 
 
 def _at_least(labels: Indices, size: int) -> Indices:

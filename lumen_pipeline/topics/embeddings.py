@@ -39,6 +39,11 @@ def centroid(vectors: Vectors) -> Vectors:
     return unit(vectors.mean(axis=0))
 
 
+def centred(vectors: Vectors) -> Vectors:
+    """Unit rows, without what all rows share."""
+    return unit(vectors - vectors.mean(axis=0))
+
+
 def unit(vectors: Vectors) -> Vectors:
     """Scale a vector, or each row, to length 1. Zero stays zero."""
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)

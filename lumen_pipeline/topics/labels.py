@@ -1,4 +1,4 @@
-"""Name a topic in the words of its own conversations."""
+"""Name a topic in the words of its own conversations, or else by its general theme."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -13,6 +13,7 @@ from lumen_pipeline.topics.embeddings import centroid
 from lumen_pipeline.topics.phrases import Phrase, definitions, noun_phrases
 from lumen_pipeline.topics.state import KnownTopic
 from lumen_pipeline.topics.terms import terms, word_classes
+from lumen_pipeline.topics.themes import all_themes, as_listed, general_terms, theme_vectors
 
 MEMBERS_READ = 40
 WORDS_TRIED, PHRASES_TRIED = 20, 40
@@ -22,6 +23,12 @@ PHRASES_PAIRED = 6
 TYPICAL_BONUS = 0.3
 WORD_COST = 0.015
 PAIR_COST = 0.11
+
+# A topic's own phrase beats a theme when it has a name, or else a noun, that is this typical.
+TYPICAL_NAME, TYPICAL_NOUN = 0.6, 0.8
+# A theme's score is its cosine to the centroid, and a bonus for those of its words that are typical of the topic.
+THEME_WORD_BONUS = 0.1
+LEAST_THEME_SCORE = 0.3
 
 FILLER = {"untitled", "topic", "note"}
 
@@ -48,25 +55,36 @@ class Labeller:
 
     def __init__(self, summaries: Sequence[Summary], embedder: Embedder) -> None:
         self._embedder = embedder
+        self._themes = theme_vectors(embedder)
         self._frequency = Counter(term for summary in summaries for term in set(terms(summary.text)))
 
     def label(self, members: Sequence[Summary], vectors: Vectors, taken: Collection[str]) -> str:
         """Two to five words that, casefolded, are not in `taken`."""
         centre = centroid(vectors)
         central = [members[row] for row in np.argsort(-(vectors @ centre), kind="stable")[:MEMBERS_READ]]
-        phrases = self._ranked(_phrases(central, self._typicality(members)), centre)
+        uses = Counter(term for summary in members for term in set(terms(summary.text)))
+        # The share of the members that use a term, times the share of its uses that are theirs.
+        typicality = {term: number / len(members) * number / self._frequency[term] for term, number in uses.items()}
+        phrases = self._ranked(_phrases(central, typicality), centre)
         options = self._ranked([row for row in phrases if len(row.words) > 1] + _pairs(phrases), centre)
         texts = chain(
-            (option.text for option in options),
+            () if options and _is_telling(options[0], typicality) else self._theme(centre, uses, typicality),
+            (as_listed(option.text) for option in options),
             (f"{phrase.text} notes" for phrase in phrases if len(phrase.words) == 1),
             (f"Untitled topic {number}" for number in count(1)),
         )
         return next(text for text in texts if text.casefold() not in taken)
 
-    def _typicality(self, members: Sequence[Summary]) -> dict[str, float]:
-        """For each term, the share of the members that use it, times the share of its uses that are theirs."""
-        inside = Counter(term for summary in members for term in set(terms(summary.text)))
-        return {term: uses / len(members) * uses / self._frequency[term] for term, uses in inside.items()}
+    def _theme(self, centre: Vectors, uses: Counter[str], typicality: Mapping[str, float]) -> list[str]:
+        """The label of the best theme, if it fits. The second best would mislead, so it is never offered."""
+        shared = np.array(
+            [
+                sum(typicality.get(term, 0.0) for term in set(terms(f"{theme.text} {theme.fillers}")))
+                for theme in all_themes()
+            ]
+        )
+        scores = np.where(shared > 0, self._themes @ centre + THEME_WORD_BONUS * np.sqrt(shared), 0)
+        return [all_themes()[scores.argmax()].label_for(uses)] if scores.max() >= LEAST_THEME_SCORE else []
 
     def _ranked(self, options: Sequence[Option], centre: Vectors) -> list[Option]:
         vectors = self._embedder.embed([option.text for option in options], [option.origins for option in options])
@@ -81,11 +99,21 @@ def still_fits(topic: KnownTopic, summaries: Mapping[str, Summary]) -> bool:
     then, now = set(topic.labelled_members), set(topic.members)
     if 3 * len(then & now) < 2 * len(then | now):
         return False
-    missing = set(terms(topic.label)) - FILLER
+    missing = set(terms(topic.label)) - FILLER - set(general_terms(topic.label))
     for member in topic.members:
         if missing:
             missing -= set(terms(summaries[member].text))
     return not missing
+
+
+def _is_telling(option: Option, typicality: Mapping[str, float]) -> bool:
+    """Whether the phrase names what nearly the whole topic is about, and not one conversation in it."""
+    return any(
+        typicality.get(term, 0.0) >= TYPICAL_NAME
+        if not word_classes(term)
+        else typicality.get(term, 0.0) >= TYPICAL_NOUN and not option.paired
+        for term in terms(option.text)
+    )
 
 
 def _phrases(members: Sequence[Summary], typicality: Mapping[str, float]) -> list[Option]:

@@ -1,20 +1,23 @@
-"""How alike texts are, by meaning and by shared words."""
+"""How alike texts are, by meaning, by general theme and by shared words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lumen_pipeline.models.embedder import Vectors
-from lumen_pipeline.topics.embeddings import unit
+from lumen_pipeline.topics.embeddings import centred
 from lumen_pipeline.topics.terms import Sparse, term_weights
+from lumen_pipeline.topics.themes import theme_profiles
 
 Indices = NDArray[np.int64]
 
 WORD_SHARE = 0.35
 ENOUGH_TERMS = 25  # in shorter texts one chance word is most of the overlap, so words count for less
+# The themes' share falls between these numbers of texts: a long history has finer subjects than they tell apart.
+THEME_SHARE, THEME_SIZES = (0.35, 0.0), (100, 500)
 BLOCK = 512  # rows compared at a time, which keeps memory linear in the number of texts
 
 
@@ -25,11 +28,22 @@ class Space:
     word_share: float
 
     @classmethod
-    def of(cls, vectors: Vectors, texts: Sequence[str], centred: bool) -> Self:
-        """Centring takes out what all texts share, which is one person's voice or one agent's format."""
+    def of(cls, vectors: Vectors, texts: Sequence[str]) -> Self:
         words = term_weights(texts)
         share = WORD_SHARE * min(1.0, float(np.median(words.getnnz(axis=1))) / ENOUGH_TERMS)
-        return cls(unit(vectors - vectors.mean(axis=0)) if centred else vectors, words, share)
+        return cls(vectors, words, share)
+
+    def centred(self) -> Self:
+        """Without what all texts share, which is one person's voice or one agent's format."""
+        return replace(self, vectors=centred(self.vectors))
+
+    def themed(self, themes: Vectors) -> Self:
+        """Centred, and with each row's leaning to the general themes as part of its meaning."""
+        share = float(np.interp(len(self.vectors), THEME_SIZES, THEME_SHARE))
+        if not share:
+            return self.centred()
+        parts = (1 - share) ** 0.5 * centred(self.vectors), share**0.5 * theme_profiles(self.vectors, themes)
+        return replace(self, vectors=np.hstack(parts))
 
     def similarities(self, rows: slice) -> Vectors:
         """These rows against all rows."""

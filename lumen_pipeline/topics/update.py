@@ -17,6 +17,7 @@ from lumen_pipeline.topics.identity import inherit_ids, make_slug
 from lumen_pipeline.topics.labels import Labeller, still_fits
 from lumen_pipeline.topics.refine import groups
 from lumen_pipeline.topics.state import KnownTopic, TopicState, read_state, write_state
+from lumen_pipeline.topics.themes import theme_vectors
 from lumen_pipeline.topics.topic_map import TopicMap
 
 # Tagging gives way to discovery when this many new summaries fit no topic, or this share of all.
@@ -45,7 +46,7 @@ def update_topics(
             _tag(state, vectors, seen, settings)
         if discover or not comparable or _much_is_untagged(state, seen):
             if state.discovered != fingerprint:
-                _discover(state, by_id, vectors, settings)
+                _discover(state, by_id, vectors, embedder, settings)
             state.discovered = fingerprint
         elif state.seen != seen:
             state.discovered = ""
@@ -86,12 +87,18 @@ def _much_is_untagged(state: TopicState, seen: dict[str, str]) -> bool:
 
 
 def _discover(
-    state: TopicState, summaries: dict[str, Summary], vectors: dict[str, Vectors], settings: TopicSettings
+    state: TopicState,
+    summaries: dict[str, Summary],
+    vectors: dict[str, Vectors],
+    embedder: Embedder,
+    settings: TopicSettings,
 ) -> None:
     # A summary without text has nothing to be about.
     ids = [summary_id for summary_id, summary in summaries.items() if summary.text.strip()]
     matrix = np.array([vectors[summary_id] for summary_id in ids], np.float32)
-    found = groups(cluster(matrix, [summaries[summary_id].text for summary_id in ids], settings))
+    texts = [summaries[summary_id].text for summary_id in ids]
+    # An empty history must not load the model.
+    found = groups(cluster(matrix, texts, theme_vectors(embedder), settings)) if ids else []
     clusters = [[ids[row] for row in rows] for rows in found]
     known = state.topics
     topic_ids, state.aliases = inherit_ids(clusters, {key: known[key].members for key in known}, state.aliases)

@@ -1,0 +1,66 @@
+"""General themes of life and work. They tie together texts that share a life area but no words, and name it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from lumen_pipeline.models.embedder import Embedder, Vectors
+from lumen_pipeline.topics.embeddings import centred
+from lumen_pipeline.topics.terms import terms
+
+SOFTNESS = 0.15  # a short text's nearest theme is often wrong, so its next nearest must count too
+
+
+@dataclass(frozen=True, slots=True)
+class Theme:
+    label: str
+    description: str
+    form: str = ""
+    """A more exact label, with `{}` for one of `fillers`."""
+    fillers: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.label}: {self.description}"
+
+    def label_for(self, uses: Counter[str]) -> str:
+        """The exact label if a filler is used more than once, given how many texts use each term."""
+        filler = max(self.fillers.split(), key=lambda word: uses[terms(word)[0]], default="")
+        return self.form.format(filler) if filler and uses[terms(filler)[0]] > 1 else self.label
+
+
+@cache
+def all_themes() -> tuple[Theme, ...]:
+    lines = files("lumen_pipeline.topics").joinpath("themes.txt").read_text("utf-8").splitlines()
+    return tuple(Theme(*line.split(": ")) for line in lines if line and not line.startswith("#"))
+
+
+def theme_vectors(embedder: Embedder) -> Vectors:
+    """One row for each of `all_themes()`, less what they all share."""
+    return centred(embedder.embed([theme.text for theme in all_themes()], [() for _ in all_themes()]))
+
+
+def theme_profiles(vectors: Vectors, themes: Vectors) -> Vectors:
+    """For each row, how much more than the other rows it leans to each theme."""
+    leanings = np.exp(vectors @ themes.T / SOFTNESS)
+    return centred(leanings / np.linalg.norm(leanings, axis=1, keepdims=True))
+
+
+def as_listed(label: str) -> str:
+    """A label that a theme also gives takes the theme's capitals: people type "learning portuguese"."""
+    exact = (theme.form.format(filler) for theme in all_themes() for filler in theme.fillers.split())
+    return next((text for text in exact if text.casefold() == label.casefold()), label)
+
+
+def general_terms(label: str) -> Sequence[str]:
+    """The terms of a label that come from a theme, and not from anybody's text."""
+    for theme in all_themes():
+        if label == theme.label:
+            return terms(label)
+        if label in map(theme.form.format, theme.fillers.split()):
+            return terms(theme.form.format(""))
+    return ()
