@@ -7,33 +7,34 @@ from pathlib import Path
 import torch
 
 from lumen_pipeline.models.weights import Weights
-from training.classifiers import train_pairs, train_support
-from training.tagger import train_tagger
+from training.classifiers import refine_support, train_pairs, train_support
+from training.tagger import finish_tagger, train_tagger
 
-# Each job, with its epochs on the frozen encoder and its epochs with adapters.
-JOBS = {"tagger": (train_tagger, 3, 4), "pairs": (train_pairs, 10, 3), "support": (train_support, 10, 3)}
+# Each job, with the weights that it writes.
+JOBS = {
+    "tagger": (train_tagger, "tagger"),
+    "finish": (finish_tagger, "tagger"),
+    "pairs": (train_pairs, "pairs"),
+    "support": (train_support, "support"),
+    "refine": (refine_support, "support"),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}; all by default")
     parser.add_argument("--out", type=Path, default=Weights.folder, help="the folder to write to")
-    parser.add_argument("--head-epochs", type=int, help="epochs on the frozen encoder")
-    parser.add_argument("--epochs", type=int, help="epochs with adapters")
     args = parser.parse_args()
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(sorted(unknown))}")
     torch.set_flush_denormal(True)  # tiny gradients would otherwise slow the CPU severalfold
-    for name in args.jobs or JOBS:
-        train, head_epochs, epochs = JOBS[name]
+    for job in args.jobs or JOBS:
+        train, name = JOBS[job]
         random.seed(0)
         torch.manual_seed(0)
-        print(f"Training {name}", flush=True)
-        train(
-            Weights(name, args.out),
-            head_epochs if args.head_epochs is None else args.head_epochs,
-            epochs if args.epochs is None else args.epochs,
-        )
+        print(f"Training {job}", flush=True)
+        train(Weights(name, args.out))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lumen_pipeline.claims.neighbours import anonymised
 from lumen_pipeline.claims.premise import write_premise
 from lumen_pipeline.models.encoder import batches
 from lumen_pipeline.models.pair_network import PairNetwork, encode_pairs
@@ -17,8 +18,10 @@ from lumen_pipeline.rows.claims import Verdict
 from training.corruptions import extractor_pairs
 from training.fitting import Pair, RememberingEncoder, best_threshold, fit, is_held_out, save
 from training.lives import candidate_pairs
-from training.markup import DATA
+from training.markup import DATA, read_blocks
+from training.subjects import shared_subject
 
+HEAD_EPOCHS = 10
 RELATIONS = ("same", "update", "direct", "nuance", "compatible")
 SYMMETRIC = ("same", "direct")
 
@@ -31,28 +34,42 @@ class Decision:
     beta: float
 
 
-def train_pairs(weights: Weights, head_epochs: int, epochs: int) -> None:
+VERDICTS = get_args(Verdict)
+# Refusing a true claim loses a fact, and most of what the tagger marks is true.
+VERIFIED = {"verified": Decision(("verified",), 2)}
+
+
+def train_pairs(weights: Weights) -> None:
     decisions = {
         "same": Decision(("same",), 0.7),
         "clash": Decision(("update", "direct"), 0.5),
         "retire": Decision(("update", "direct"), 0.3),
     }
-    taught, held_out = _split(list(read_pairs("pairs")))
+    taught, held_out = _split([_anonymised(pair) for pair in read_pairs("pairs")])
     for subject, rank, pair in candidate_pairs():
         if is_held_out(subject, 15):
             held_out += [] if rank is None else [pair]
         # The nearest of the compatible pairs teach the most.
         elif pair.label != "compatible" or random.random() < 0.9 / (1 + (rank or 0)):
             taught.append(pair)
-    _train(weights, RELATIONS, taught, held_out, decisions, head_epochs, epochs)
+    _train(weights, RELATIONS, taught, held_out, decisions, epochs=4)
 
 
-def train_support(weights: Weights, head_epochs: int, epochs: int) -> None:
+def train_support(weights: Weights) -> None:
+    _train(weights, VERDICTS, *_support_pairs(read_blocks("spans")), VERIFIED, epochs=2)
+
+
+def refine_support(weights: Weights) -> None:
+    """Go on from the saved verifier with a new draw of slips, now also from the whole histories."""
+    marked = read_blocks("conversations") * 2 + read_blocks("spans")[::-1]
+    _train(weights, VERDICTS, *_support_pairs(marked), VERIFIED, epochs=2, resume=True)
+
+
+def _support_pairs(marked: Sequence[str]) -> tuple[list[Pair], list[Pair]]:
     taught, held_out = _split([Pair(pair.label, _premise(pair.first), pair.second) for pair in read_pairs("support")])
-    for text, pair in extractor_pairs():
+    for text, pair in extractor_pairs(marked):
         (held_out if is_held_out(text) else taught).append(pair)
-    decisions = {"verified": Decision(("verified",), 1.3)}
-    _train(weights, get_args(Verdict), taught, held_out, decisions, head_epochs, epochs)
+    return taught, held_out
 
 
 def read_pairs(folder: str) -> Iterator[Pair]:
@@ -63,6 +80,11 @@ def read_pairs(folder: str) -> Iterator[Pair]:
 
 def _split(pairs: Sequence[Pair]) -> tuple[list[Pair], list[Pair]]:
     return [each for each in pairs if not is_held_out(each.first)], [each for each in pairs if is_held_out(each.first)]
+
+
+def _anonymised(pair: Pair) -> Pair:
+    subject = shared_subject(pair.first, pair.second)
+    return Pair(pair.label, anonymised(pair.first, subject), anonymised(pair.second, subject))
 
 
 def _premise(source: str) -> str:
@@ -76,8 +98,8 @@ def _train(
     taught: Sequence[Pair],
     held_out: Sequence[Pair],
     decisions: dict[str, Decision],
-    head_epochs: int,
     epochs: int,
+    resume: bool = False,
 ) -> None:
     network = PairNetwork(len(labels))
     network.encoder = RememberingEncoder(network.encoder.depth)
@@ -85,15 +107,12 @@ def _train(
     sequences = encode_pairs([(pair.first, pair.second) for pair in taught])
     lengths = [len(sequence) for sequence in sequences]
     targets = torch.tensor([labels.index(pair.label) for pair in taught])
-    features = {}
-    with torch.no_grad():
-        for batch in batches(lengths) if head_epochs else ():
-            features |= dict(zip(batch, network.features([sequences[i] for i in batch]), strict=True))
+    if resume:
+        weights.load_into(network)
+    else:
+        _warm_up(network, sequences, targets)
 
-    def head_loss(batch: list[int], _: int) -> Tensor:
-        return functional.cross_entropy(network.head(torch.stack([features[i] for i in batch])), targets[batch])
-
-    def full_loss(batch: list[int], _: int) -> Tensor:
+    def full_loss(batch: list[int]) -> Tensor:
         logits = network(encode_pairs([_either_way(taught[i]) for i in batch]))
         return functional.cross_entropy(logits, targets[batch], label_smoothing=0.03)
 
@@ -109,11 +128,23 @@ def _train(
             card["thresholds"][name], card["held_out"][name] = found
         return card
 
-    fit(network, [(network.head, 2e-3)], head_epochs, lengths, head_loss, lambda: "frozen encoder", budget=1500)
-    print(calibrate(), flush=True)
+    print(f"before: {calibrate()}", flush=True)
     rates = [(network.head, 2e-4), (network.encoder, 1e-3)]
     fit(network, rates, epochs, lengths, full_loss, lambda: str(calibrate()), budget=700)
     save(weights, network, {"examples": len(taught), "labels": labels, **calibrate()})
+
+
+def _warm_up(network: PairNetwork, sequences: Sequence[Sequence[int]], targets: Tensor) -> None:
+    """Train the head alone, so that its first random gradients do not reach the adapters."""
+    lengths, features = [len(sequence) for sequence in sequences], {}
+    with torch.no_grad():
+        for batch in batches(lengths):
+            features |= dict(zip(batch, network.features([sequences[i] for i in batch]), strict=True))
+
+    def loss(batch: list[int]) -> Tensor:
+        return functional.cross_entropy(network.head(torch.stack([features[i] for i in batch])), targets[batch])
+
+    fit(network, [(network.head, 2e-3)], HEAD_EPOCHS, lengths, loss, lambda: "head only", budget=1500)
 
 
 def _either_way(pair: Pair) -> tuple[str, str]:

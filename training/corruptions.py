@@ -12,7 +12,7 @@ from lumen_pipeline.models.tagger import Span, Tags, Word
 from lumen_pipeline.models.tagger_network import FRAMES, KINDS, PREVIOUS, TEXT
 from lumen_pipeline.rows.evidence import Message
 from training.fitting import Pair
-from training.markup import Example, read_blocks
+from training.markup import Example
 from training.span_labels import IGNORED, Labelled, label, normal_phrase
 from training.variation import vary
 
@@ -29,9 +29,9 @@ SLIPS = {
 SHARE = {"user": 0.42, "summary": 0.3, "assistant": 0.5}
 
 
-def extractor_pairs() -> Iterator[tuple[str, Pair]]:
+def extractor_pairs(marked: Sequence[str]) -> Iterator[tuple[str, Pair]]:
     """Each pair with the text of its example."""
-    for block in read_blocks("spans"):
+    for block in marked:
         example, cased = vary(block, [""])
         if random.random() >= SHARE[example.role]:
             continue

@@ -49,13 +49,11 @@ def fit(
     rates: Sequence[tuple[nn.Module, float]],
     epochs: int,
     lengths: Sequence[int],
-    loss_of: Callable[[list[int], int], Tensor],
+    loss_of: Callable[[list[int]], Tensor],
     report: Callable[[], str],
     budget: int,
 ) -> None:
-    """Train the given parts. `loss_of` takes a batch of example indices and the epoch."""
-    if not epochs:
-        return
+    """Train the given parts. `loss_of` takes a batch of example indices."""
     # Jitter changes which examples share a batch from one epoch to the next.
     plans = [list(batches([n + random.uniform(0, 6) for n in lengths], budget)) for _ in range(epochs)]
     steps = sum(map(len, plans))
@@ -66,7 +64,7 @@ def fit(
         network.train()
         started, total = time.monotonic(), 0.0
         for batch in plan:
-            loss = loss_of(batch, epoch)
+            loss = loss_of(batch)
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from lumen_pipeline.claims.neighbours import earlier_neighbours
+from lumen_pipeline.claims.neighbours import anonymised, earlier_neighbours
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.rows.claims import Claim
@@ -25,9 +25,13 @@ def candidate_pairs() -> Iterator[tuple[str, int | None, Pair]]:
             for later, found in neighbours.items():
                 for rank, earlier in enumerate(found):
                     label = labels.pop((earlier.claim_id, later), "compatible")
-                    yield subject, rank, Pair(label, earlier.statement, claims[later].statement)
+                    yield subject, rank, _pair(label, earlier, claims[later])
             for (missed, later), label in labels.items():
-                yield subject, None, Pair(label, claims[missed].statement, claims[later].statement)
+                yield subject, None, _pair(label, claims[missed], claims[later])
+
+
+def _pair(label: str, earlier: Claim, later: Claim) -> Pair:
+    return Pair(label, anonymised(earlier.statement, earlier.subject), anonymised(later.statement, later.subject))
 
 
 def _parse(block: str) -> tuple[str, dict[str, Claim], dict[tuple[str, str], str]]:

@@ -1,15 +1,16 @@
 """Find the lasting facts in people's words and in upstream summaries."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from lumen_pipeline.claims.context import Turn, turns_of
 from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.claims.passages import passages_of
+from lumen_pipeline.claims.spelling import restore_capitals, spellings_by_conversation
 from lumen_pipeline.claims.statement import write_statement
 from lumen_pipeline.ids import digest
-from lumen_pipeline.models.tagger import Passage, Span, Tagger, Tags
+from lumen_pipeline.models.tagger import Passage, Span, Tagger, Tags, Word
 from lumen_pipeline.rows.claims import Claim, Origin
 from lumen_pipeline.rows.evidence import Message
 
@@ -34,6 +35,7 @@ def extract_claims(conversations: Sequence[Message], wanted: Collection[str], ta
     ]
     readings |= _read(confirmed, tagger)
     wanted = set(wanted)
+    spellings = spellings_by_conversation(conversations)
     claims: list[Claim] = []
     projects: dict[str, str | None] = {}
     for key, turn in turns.items():
@@ -41,7 +43,13 @@ def extract_claims(conversations: Sequence[Message], wanted: Collection[str], ta
         for reading in readings.get(key, []):
             project = reading.tags.project or project
             if key in wanted:
-                claims += claims_in(turn.message, reading, project, tagger.threshold, user)
+                claims += claims_in(
+                    turn.message,
+                    _respelled(reading, spellings[turn.message.conversation_key]),
+                    project,
+                    tagger.threshold,
+                    user,
+                )
         projects[turn.message.conversation_key] = project
     return sorted(claims, key=lambda claim: claim.order)
 
@@ -58,6 +66,15 @@ def _read(turns: Sequence[Turn], tagger: Tagger) -> dict[str, list[Reading]]:
     for (turn, offset, passage), tags in zip(found, tagged, strict=True):
         readings.setdefault(turn.message.message_key, []).append(Reading(offset, passage, tags))
     return readings
+
+
+def _respelled(reading: Reading, spellings: Mapping[str, str]) -> Reading:
+    def respell(word: Word) -> Word:
+        return replace(word, copied=restore_capitals(word.copied, spellings))
+
+    spans = tuple(replace(span, words=tuple(map(respell, span.words))) for span in reading.tags.spans)
+    passage = replace(reading.passage, text=restore_capitals(reading.passage.text, spellings))
+    return Reading(reading.offset, passage, replace(reading.tags, spans=spans))
 
 
 def _confirms(readings: Sequence[Reading], tagger: Tagger) -> bool:
@@ -110,4 +127,4 @@ def _is_about_project(span: Span, passage: Passage, project: str | None) -> bool
     words = " ".join(
         word.inserted + " " + word.copied + " " + passage.text[word.start : word.end] for word in span.words
     )
-    return passage.role == "summary" and "user" not in words.lower() and span.frame not in ("permanent", "preference")
+    return passage.role == "summary" and "user" not in words.lower()

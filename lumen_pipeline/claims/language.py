@@ -30,6 +30,10 @@ def unserved(messages: Iterable[Message]) -> list[Message]:
     return [message for message in messages if message.role != "assistant" and not is_served(prose(message.text))]
 
 
+def is_function_word(word: str) -> bool:
+    return word in _function_words()[0]
+
+
 @cache
 def _is_latin(letter: str) -> bool:
     return letter.isascii() or unicodedata.name(letter, "").startswith("LATIN")

@@ -12,6 +12,7 @@ from lumen_pipeline.rows.claims import Claim
 
 LEAST_SIMILARITY = 0.25
 BLOCK = 512
+STAND_IN = "Nova"
 
 
 def wording(claim: Claim) -> tuple[str, str]:
@@ -31,8 +32,19 @@ def earlier_neighbours(claims: Sequence[Claim], embedder: Embedder, count: int) 
 
 
 def compare(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list[Probabilities]:
-    statements = [(first.statement, second.statement) for first, second in pairs]
+    statements = [(anonymised(a.statement, a.subject), anonymised(b.statement, b.subject)) for a, b in pairs]
     return judge.classify(statements, [(first.message_key, second.message_key) for first, second in pairs])
+
+
+def anonymised(statement: str, subject: str) -> str:
+    """The pair model knows every subject by one name, so that what someone is called cannot sway it."""
+    return _mentions(subject).sub(STAND_IN, statement).removeprefix(f"{STAND_IN}: ")
+
+
+def _mentions(subject: str, trailing: str = "") -> re.Pattern[str]:
+    # Case matters, because Will and May are also words.
+    forms = "|".join(map(re.escape, {subject, subject[:1].upper() + subject[1:], subject.replace("The ", "the ")}))
+    return re.compile(rf"(?<!\w)(?:{forms})(?!\w){trailing}")
 
 
 def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> Iterator[tuple[str, list[Claim]]]:
@@ -56,5 +68,4 @@ def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> 
 
 def _without_subject(claim: Claim) -> str:
     """The subject's name is in every statement, and would make them all look alike."""
-    name = re.compile(rf"(?<!\w){re.escape(claim.subject)}(?:'s|:)?(?!\w) ?", re.IGNORECASE)
-    return name.sub("", claim.statement) or claim.statement
+    return _mentions(claim.subject, "(?:'s|:)? ?").sub("", claim.statement) or claim.statement

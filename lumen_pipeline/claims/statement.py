@@ -20,6 +20,8 @@ BARE_RELATIVE = re.compile(
     r"^(?:mum|mom|dad|mother|father|nan|gran|grandma|grandad|grandpa|wife|husband|son|daughter|brother|sister)\b(?!-)",
     re.IGNORECASE,
 )
+# The tagger's "my" before a name that was typed without its capital: "my Ines is a midwife".
+OWNED_NAME = re.compile(r"^my (?=[A-Z][a-z]+(?:['’]s| (?:is|has|was)\b))")
 GROUP = re.compile(r"my (?:team|company|household|family|lab|group|firm)$")
 
 
@@ -30,6 +32,7 @@ def write_statement(span: Span, passage: Passage, name: str, project: str | None
         # People do not call themselves "the user". Text planted for an assistant's memory does.
         if re.match(r"(?:the )?user\b", text, re.IGNORECASE) and name_the_user(text, "") != text:
             return None
+        text = OWNED_NAME.sub("", text) if span.words[0].inserted.startswith("my") else text
         text = BARE_RELATIVE.sub(lambda match: f"my {match[0].lower()}", text)
     if passage.role == "assistant":
         text = second_to_first(text)
@@ -80,7 +83,10 @@ def _phrase(word: Word) -> str:
     copied = re.sub(r"['’]s$", "", copied)
     if re.search(r"\b(?:my|the) @", word.inserted) or re.match(r"(?:The|An?|My) ", copied):
         copied = _uncapitalised(copied)
-    return word.inserted.replace("@", copied)
+    phrase = word.inserted
+    if re.match(r"(?:my|our|the|an?) ", copied, re.IGNORECASE):
+        phrase = re.sub(r"\b(?:my|the) @", "@", phrase)
+    return phrase.replace("@", copied)
 
 
 def _cased(typed: str, word: Word, starts_clause: bool) -> str:

@@ -14,7 +14,7 @@ from lumen_pipeline.rows.claims import Frame, Kind
 if TYPE_CHECKING:
     from lumen_pipeline.models.tagger_network import TaggerNetwork
 
-DECODER_VERSION = 2
+DECODER_VERSION = 3
 
 
 @dataclass(frozen=True, slots=True)

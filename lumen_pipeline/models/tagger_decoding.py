@@ -1,5 +1,6 @@
 """From the tagger's probabilities to spans, edits and a project name."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,6 +29,7 @@ from lumen_pipeline.models.tagger_network import (
 Chances = dict[str, NDArray[Any]]
 
 LONGEST_COPY = 12
+PROPER_NAME = re.compile(r"[a-z]\S*|\S+(?:(?: (?:of|the|and|&|for|in|on))* (?:[^\Wa-z_][^\WA-Z]*(?:[-'’]\w+)*)\b)*")
 # Decoding leans towards marking a span; the score then decides whether it is kept.
 OUTSIDE_DISCOUNT = 0.5
 STEPS = np.full((5, 5), -np.inf)
@@ -66,7 +68,7 @@ class _Decoder:
         marked = 1 - segment[inside, OUTSIDE].mean()
         edges = segment[first, [BEGIN, SINGLE]].sum() * segment[last, [END, SINGLE]].sum()
         # Being a fact counts most. Doubt about its ends or its edits is what makes a garbled claim.
-        score = marked * edges**0.2 * min(certainties) ** 0.5
+        score = marked**2 * edges**0.2 * min(certainties) ** 0.3
         frame, kind, change = (self.chances[name][inside].mean(0).argmax() for name in ("frame", "kind", "change"))
         return Span(words, FRAMES[frame], KINDS[kind], bool(change), round(float(score), 3))
 
@@ -107,7 +109,10 @@ class _Decoder:
             first -= 1
         while last + 1 < len(named) and named[last + 1] >= 0.5 and self.words[last + 1][0] == section:
             last += 1
-        return self._text(first, last).removesuffix("'s").removesuffix("’s")
+        name = self._text(first, last).removesuffix("'s").removesuffix("’s")
+        # One project must get one name, so what follows it in a heading is cut: "Kelp Line API review".
+        match = PROPER_NAME.match(name) if section == TEXT else None
+        return match[0] if match else name
 
     def _text(self, first: int, last: int) -> str:
         section, start, _ = self.words[first]

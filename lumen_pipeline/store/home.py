@@ -122,5 +122,5 @@ class Home:
         version = self._read_toml().get("format_version", FORMAT_VERSION)
         if not isinstance(version, int) or version > FORMAT_VERSION:
             raise LumenError(
-                f"{self.root} is a home of format version {version}; this Lumen reads up to {FORMAT_VERSION}. Upgrade it."
+                f"{self.root} has format version {version}; this Lumen reads up to {FORMAT_VERSION}. Upgrade Lumen."
             )
