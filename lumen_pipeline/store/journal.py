@@ -1,0 +1,66 @@
+"""The user's decisions, in the order in which they were made. Entries are added, never changed."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.ids import digest
+from lumen_pipeline.store.home import Home
+
+UNDO = "undo"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    entry_id: str
+    at: datetime
+    kind: str
+    """The area and the verb, as in `topic.rename`."""
+    body: dict[str, Any]
+
+
+class Journal:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self.path = home.root / "journal" / "entries.jsonl"
+
+    def append(self, kind: str, body: dict[str, Any], at: datetime) -> Entry:
+        """The entry is on disk when this returns. Its lock is short, so it never waits for a run."""
+        with self._home.create().lock("journal"):
+            whole = self._whole_lines()
+            entry = Entry(digest(len(whole), kind, body, at.isoformat()), at, kind, body)
+            self.path.parent.mkdir(exist_ok=True)
+            with self.path.open("ab") as file:
+                file.truncate(len(whole))
+                file.write(json.dumps(asdict(entry), default=datetime.isoformat).encode() + b"\n")
+                file.flush()
+                os.fsync(file.fileno())
+        return entry
+
+    def undo(self, entry: Entry, at: datetime) -> Entry:
+        return self.append(UNDO, {"entry_id": entry.entry_id}, at)
+
+    def entries(self, area: str = "") -> list[Entry]:
+        """The decisions that stand, oldest first: all of them, or those of one area."""
+        written = [self._parse(line, number) for number, line in enumerate(self._whole_lines().splitlines(), start=1)]
+        undone = {entry.body["entry_id"] for entry in written if entry.kind == UNDO}
+        standing = [entry for entry in written if entry.kind != UNDO and entry.entry_id not in undone]
+        return [entry for entry in standing if area in ("", entry.kind.partition(".")[0])]
+
+    def fingerprint(self, area: str = "") -> str:
+        return digest([entry.entry_id for entry in self.entries(area)])
+
+    def _whole_lines(self) -> bytes:
+        """A last line without its end was torn by a crash, before anyone was told that it was saved."""
+        written = self.path.read_bytes() if self.path.exists() else b""
+        return written[: written.rfind(b"\n") + 1]
+
+    def _parse(self, line: bytes, number: int) -> Entry:
+        try:
+            found = json.loads(line)
+            return Entry(found["entry_id"], datetime.fromisoformat(found["at"]), found["kind"], dict(found["body"]))
+        except (ValueError, KeyError, TypeError):
+            raise LumenError(f"{self.path}: line {number} is damaged: restore the file, or delete the line") from None
