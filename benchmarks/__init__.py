@@ -1,0 +1,1 @@
+"""Measures of the shipped code. `python -m benchmarks.quality` runs them."""
