@@ -3,8 +3,8 @@
 from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.factories import monthly_asset, tail_asset
 from lumen_pipeline.assets.topics import topics
+from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.months import CLAIMS
-from lumen_pipeline.steps.tail import CONFLICTS, GROUPINGS, VERIFICATIONS
 
 extracted_claims = monthly_asset(
     CLAIMS,

@@ -4,7 +4,8 @@ from lumen_pipeline.assets.claims import contradictions
 from lumen_pipeline.assets.factories import tail_asset, whole_asset
 from lumen_pipeline.rows.beliefs import Belief
 from lumen_pipeline.steps import store as step
-from lumen_pipeline.steps.tail import BELIEFS, SYNTHESES
+from lumen_pipeline.steps.beliefs import BELIEFS
+from lumen_pipeline.steps.pages import SYNTHESES
 
 beliefs = tail_asset(
     BELIEFS,

@@ -1,19 +1,20 @@
 """The `lumen` command. Its modules import what is slow inside their commands, so that `--help` is instant."""
 
+import pkgutil
 import sys
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli import run, sources, sql, status, ui
+from lumen_pipeline.cli import commands
 from lumen_pipeline.errors import LumenError
 
 # Typer's own tracebacks print local variables, which may hold the user's words.
 app = typer.Typer(name="lumen", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (run.run, status.status, sql.sql, ui.ui):
-    app.command()(command)
-app.add_typer(sources.app, name="sources")
+for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+    app.add_typer(import_module(module.name).app)
 
 
 def _print_version(wanted: bool) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
 
-from lumen_pipeline.cli.sql import CONTROL_CHARACTERS
+from lumen_pipeline.cli.commands.sql import CONTROL_CHARACTERS
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sql import script

@@ -3,6 +3,8 @@
 import signal
 import warnings
 
+from dagster import AssetKey
+
 from lumen_pipeline.assets.partitions import range_tags
 from lumen_pipeline.definitions import FULL_SYNTHESIS, build_definitions
 from lumen_pipeline.errors import LumenError
@@ -15,7 +17,7 @@ from lumen_pipeline.steps.months import stale_months
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def launch(build: Build) -> str:
+def launch(build: Build, only: str | None = None) -> str:
     """Return the id of the run, which has succeeded. The caller holds the run lock."""
     tags = {**range_tags(stale_months(build)), TRIGGER_TAG: "command line"}
     # Stopped as by Ctrl-C, a run is closed in Dagster and in the audit.
@@ -25,7 +27,12 @@ def launch(build: Build) -> str:
             warnings.simplefilter("ignore")  # libraries' advice to programmers, which cron would mail every night
             job = build_definitions(build.home).resolve_job_def(FULL_SYNTHESIS)
             result = job.execute_in_process(
-                QUIET, instance, raise_on_error=False, tags=tags, resources={"build": given_build(build)}
+                QUIET,
+                instance,
+                raise_on_error=False,
+                asset_selection=[AssetKey(only)] if only else None,
+                tags=tags,
+                resources={"build": given_build(build)},
             )
     finally:
         signal.signal(signal.SIGTERM, previous)

@@ -25,6 +25,7 @@ class Message:
     title: Annotated[str | None, "The conversation's title."] = None
     covers: Annotated[tuple[str, ...], "For an upstream summary, the keys of the messages under it."] = ()
     version_at: Annotated[datetime | None, "When the source last changed it. The later of two versions wins."] = None
+    orphaned: Annotated[bool, "True for an upstream summary that its source has since dropped."] = False
 
     def voice(self, user: str) -> str:
         """The person that "I" stands for in a user's message, and "the user" in any other."""

@@ -6,9 +6,12 @@ from lumen_pipeline.rows.claims import Claim, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.topics import Topic
+from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.build import Build, Outcome, Rows, check
+from lumen_pipeline.steps.claims import GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
-from lumen_pipeline.steps.tail import BELIEFS, GROUPINGS, SYNTHESES, VERIFICATIONS
+from lumen_pipeline.steps.pages import SYNTHESES
+from lumen_pipeline.steps.records import record_tables
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.publish import StoreContents, publish
@@ -28,7 +31,7 @@ def publish_store(build: Build) -> Outcome:
     findings = check(NAME, together, {Topic: contents.topics}, only=CHECKS)
 
     # A backfill may form the beliefs in one run and publish them in another.
-    publish(build.home, contents, BELIEFS.require(build).as_of or build.clock)
+    publish(build.home, contents, BELIEFS.require(build).as_of or build.clock, record_tables(build.home))
     build.published = {name: len(getattr(contents, name)) for name in ("messages", "topics", "claims", "beliefs")}
 
     pages = export_pages(

@@ -4,28 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from lumen_pipeline.beliefs.frames import load_frames
-from lumen_pipeline.beliefs.replay import replay
 from lumen_pipeline.checks.findings import Check, Finding
 from lumen_pipeline.checks.suites import checks_for
-from lumen_pipeline.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield
-from lumen_pipeline.claims.contradict import find_conflicts
-from lumen_pipeline.claims.deduplicate import deduplicate
-from lumen_pipeline.claims.language import unserved
-from lumen_pipeline.claims.verify import verify_claims
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Support
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
-from lumen_pipeline.rows.pages import Synthesis
-from lumen_pipeline.rows.topics import Topic
+from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.steps.build import Build, Outcome, Rows, check
-from lumen_pipeline.steps.months import CLAIMS, MESSAGES
-from lumen_pipeline.steps.topics import read_topics
-from lumen_pipeline.steps.versions import code_version
+from lumen_pipeline.steps.months import CLAIMS
 from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.store.tables import WHOLE
-from lumen_pipeline.synthesis.compose import compose_pages
 
 Row = TypeVar("Row")
 
@@ -78,65 +65,3 @@ class Tail:
         months = {month: CLAIMS.inputs(build, month) for month in CLAIMS.built(build)}
         settings = (build.settings.claims.model_dump(), build.settings.models.model_dump())
         return {"code": self.version, CLAIMS.name: digest(months), "settings": digest(settings)}
-
-
-def _deduplicate(build: Build, claims: list[Claim]) -> Derived:
-    return Derived({Grouping: deduplicate(claims, build.models.embedder, build.models.pairs, build.settings.claims)})
-
-
-def _verify(build: Build, claims: list[Claim]) -> Derived:
-    # A message's context may lie in a month that is not built, and the verdict must not depend on that.
-    verdicts = verify_claims(claims, build.evidence.read_all(), build.models.reader, build.settings.user)
-    read = MESSAGES.read(build, CLAIMS.built(build))
-    warnings = [low_yield(read, _verified(claims, verdicts)), foreign_text(unserved(read))]
-    return Derived({Verification: verdicts}, warnings=warnings)
-
-
-def _contradict(build: Build, claims: list[Claim]) -> Derived:
-    verified = _verified(claims, VERIFICATIONS.read(build, Verification))
-    groupings, models = GROUPINGS.read(build, Grouping), build.models
-    return Derived(
-        {Conflict: find_conflicts(verified, groupings, models.embedder, models.pairs, build.settings.claims)}
-    )
-
-
-def _believe(build: Build, claims: list[Claim]) -> Derived:
-    topics = read_topics(build)
-    found = replay(
-        claims,
-        GROUPINGS.read(build, Grouping),
-        VERIFICATIONS.read(build, Verification),
-        CONFLICTS.read(build, Conflict),
-        load_frames(build.home.root / "frames.lm"),
-        topics.topic_of_message(),
-        build.clock,
-    )
-    return Derived(
-        {
-            Belief: found.beliefs,
-            Support: found.supports,
-            Contradiction: found.contradictions,
-            BeliefVersion: found.history,
-        },
-        related={Topic: topics.topics},
-    )
-
-
-def _compose(build: Build, claims: list[Claim]) -> Derived:
-    topics = read_topics(build)
-    beliefs, supports = BELIEFS.read(build, Belief), BELIEFS.read(build, Support)
-    contradictions = BELIEFS.read(build, Contradiction)
-    pages = compose_pages(build.home, topics.topics, topics.edges, beliefs, claims, supports, contradictions)
-    return Derived({Synthesis: pages})
-
-
-def _verified(claims: Sequence[Claim], verdicts: Sequence[Verification]) -> list[Claim]:
-    passed = {row.claim_id for row in verdicts if row.verdict == "verified"}
-    return [claim for claim in claims if claim.claim_id in passed]
-
-
-GROUPINGS = Tail("deduplicated_claims", (Grouping,), CLAIMS.version, _deduplicate)
-VERIFICATIONS = Tail("verified_claims", (Verification,), CLAIMS.version, _verify, GROUPINGS, (CLAIM_YIELD, LANGUAGE))
-CONFLICTS = Tail("contradictions", (Conflict,), CLAIMS.version, _contradict, VERIFICATIONS)
-BELIEFS = Tail("beliefs", (Belief, Support, Contradiction, BeliefVersion), code_version("beliefs"), _believe, CONFLICTS)
-SYNTHESES = Tail("syntheses", (Synthesis,), code_version("synthesis"), _compose, BELIEFS)

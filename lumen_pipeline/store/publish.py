@@ -64,7 +64,16 @@ class StoreContents:
     runs: Sequence[Run] = ()
 
 
-def publish(home: Home, contents: StoreContents, as_of: datetime) -> None:
+@dataclass(frozen=True, slots=True)
+class PlainTable:
+    """Rows that are published as they are. Their class describes the table and its columns."""
+
+    name: str
+    row_type: type
+    rows: Sequence[object]
+
+
+def publish(home: Home, contents: StoreContents, as_of: datetime, plain: Sequence[PlainTable] = ()) -> None:
     """Replace the home's store. If anything fails, the last good store stays."""
     with _next_store(home.create()) as db:
         contents = replace(contents, aliases=[*contents.aliases, *track_belief_ids(home, contents.supports)])
@@ -75,7 +84,11 @@ def publish(home: Home, contents: StoreContents, as_of: datetime) -> None:
             db.execute(f'SET VARIABLE "{name}" = ?', [value])
         db.execute(script("tables"))
         db.execute(script("macros"))
-        _describe_columns(db)
+        for table in plain:
+            db.from_arrow(to_arrow(table.row_type, table.rows)).create(table.name)
+            meaning = str(table.row_type.__doc__).replace("'", "''")
+            db.execute(f"COMMENT ON TABLE {table.name} IS 'A row is {meaning[0].lower()}{meaning[1:]}'")
+        _describe_columns(db, DESCRIBED_BY | {table.name: (table.row_type,) for table in plain})
         _check(db)
 
 
@@ -111,10 +124,10 @@ def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckD
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _describe_columns(db: duckdb.DuckDBPyConnection) -> None:
+def _describe_columns(db: duckdb.DuckDBPyConnection, described_by: dict[str, tuple[type, ...]]) -> None:
     descriptions = {
         (table, column.name): column.description.replace("'", "''")
-        for table, row_types in DESCRIBED_BY.items()
+        for table, row_types in described_by.items()
         for row_type in reversed(row_types)
         for column in columns_of(row_type)
     }

@@ -12,6 +12,7 @@ from lumen_pipeline.resources.build import BuildResource
 from lumen_pipeline.settings import Settings
 
 DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "\n".join(page.read_text() for page in sorted(DOCS.glob("*.md")))
 
 
 def commands(command, name):
@@ -32,9 +33,8 @@ def settings(section, prefix=""):
 
 @pytest.mark.parametrize(("name", "command"), list(commands(typer.main.get_command(app), "lumen")))
 def test_a_command_has_help_and_docs(name, command):
-    manual = (DOCS / "cli.md").read_text()
-    assert command.help and f"## `{name}`" in manual
-    section = manual.split(f"## `{name}`")[1].split("\n## ")[0]
+    assert command.help and f"## `{name}`" in MANUAL
+    section = MANUAL.split(f"## `{name}`")[1].split("\n#")[0]
     options = [option for parameter in command.params for option in parameter.opts if option.startswith("--")]
     assert "--home" in options
     assert all(parameter.help for parameter in command.params)
@@ -43,7 +43,7 @@ def test_a_command_has_help_and_docs(name, command):
 
 @pytest.mark.parametrize(("name", "field"), list(settings(Settings)))
 def test_a_setting_is_documented_with_its_default(name, field):
-    (row,) = (line for line in (DOCS / "cli.md").read_text().splitlines() if line.startswith(f"| `{name}` |"))
+    (row,) = (line for line in MANUAL.splitlines() if line.startswith(f"| `{name}` |"))
     assert field.description
     assert not field.default or str(field.default) in row
 

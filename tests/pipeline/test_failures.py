@@ -5,7 +5,7 @@ from dataclasses import replace
 import dagster as dg
 
 from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.steps import months, tail
+from lumen_pipeline.steps import claims, months
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.runs import read_runs
@@ -58,7 +58,7 @@ def test_a_crash_is_one_line_and_its_message_is_kept_nowhere(original, built, mo
     def crash(claims, *_):
         raise KeyError(claims[0].quote)
 
-    monkeypatch.setattr(tail, "deduplicate", crash)
+    monkeypatch.setattr(claims, "deduplicate", crash)
     command = lumen("run", "--home", built.root)
     assert (command.code, command.out) == (1, "")
     assert command.err.splitlines()[-1].startswith("lumen: Merging repeats failed with KeyError at test_failures.py")

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from lumen_pipeline.cli.sql import sql
-from lumen_pipeline.cli.status import status
+from lumen_pipeline.cli.commands.sql import sql
+from lumen_pipeline.cli.commands.status import status
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import record_run

@@ -10,7 +10,7 @@ import typer
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.store.home import Home
 
-app = typer.Typer(help="Add, list and remove the histories that Lumen reads.", no_args_is_help=True)
+app = typer.Typer(name="sources", help="Add, list and remove the histories that Lumen reads.", no_args_is_help=True)
 
 # The commands import the readers themselves, so that every other command starts without them.
 

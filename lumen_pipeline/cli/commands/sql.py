@@ -13,11 +13,14 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 
+app = typer.Typer()
+
 # Stored text can hold escape sequences, which a terminal would obey.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 TSV_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
+@app.command()
 def sql(
     query: Annotated[str, typer.Argument(help="A DuckDB query. Try: SHOW TABLES", show_default=False)],
     home: HomeOption = None,

@@ -15,9 +15,12 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
 
+app = typer.Typer()
+
 HOST = "127.0.0.1"  # the UI has no login, and whoever reaches it can start runs
 
 
+@app.command()
 def ui(
     home: HomeOption = None,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,

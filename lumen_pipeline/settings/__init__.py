@@ -1,17 +1,13 @@
 """What `lumen.toml` may hold."""
 
-from typing import Annotated
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
-Share = Annotated[float, Field(ge=0, le=1)]
+from lumen_pipeline.settings.section import Section
+from lumen_pipeline.settings.topics import TopicSettings as TopicSettings
 
 DEFAULT_USER = "The user"
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class SourceEntry(Section):
@@ -23,12 +19,6 @@ class ModelSettings(Section):
         default="sentence-transformers/all-MiniLM-L6-v2",
         description="A sentence-transformers model: a hub name or a folder.",
     )
-
-
-class TopicSettings(Section):
-    tag_similarity: Share = Field(default=0.4, description="How close a new summary must be to a topic to join it.")
-    centroid_weight: Share = Field(default=0.15, description="How far each tagged summary moves its topic's centroid.")
-    merge_similarity: Share = Field(default=0.82, description="Topics whose centroids are this close become one.")
 
 
 class ClaimSettings(Section):

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
+import typer
+
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import last_run, read_runs
+
+app = typer.Typer()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +36,7 @@ class Status:
     unfinished: Run | None
 
 
+@app.command()
 def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """Show the sources, what the store holds, and the last successful and failed runs."""
     found = _inspect(Home.locate(home))

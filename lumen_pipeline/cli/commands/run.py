@@ -16,6 +16,8 @@ from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import parse_as_of
 
+app = typer.Typer()
+
 
 class Llm(StrEnum):
     NONE = "none"
@@ -37,6 +39,7 @@ def _name(text: str) -> str:
     return " ".join(text.split())
 
 
+@app.command()
 def run(
     sources: Annotated[
         list[Path] | None,
@@ -56,6 +59,9 @@ def run(
         typer.Option(parser=_date, metavar="DATE", help="Decay confidence to this date, in this run only."),
     ] = None,
     llm: Annotated[Llm, typer.Option(help="The LLM back end. Only `none` is available.")] = Llm.NONE,
+    only: Annotated[
+        str | None, typer.Option(metavar="STAGE", help="Run this one stage, named as its asset is, such as `topics`.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Read what is new in the sources, and bring the store and the pages up to date."""
@@ -69,7 +75,7 @@ def run(
 
     with run_lock(place):
         before = snapshot(place)
-        run_id, warnings = _execute(place, as_of)
+        run_id, warnings = _execute(place, as_of, only)
         changes = changes_since(before, place)
     if as_json:
         report = {"run_id": run_id, **asdict(changes), "warnings": warnings}
@@ -90,7 +96,7 @@ def _register(home: Home, sources: Sequence[Path], user: str | None) -> None:
         home.edit_settings(lambda document: document.update(user=user))
 
 
-def _execute(home: Home, as_of: datetime | None) -> tuple[str, list[str]]:
+def _execute(home: Home, as_of: datetime | None, only: str | None) -> tuple[str, list[str]]:
     """Scan before Dagster is imported: a bad source fails at once, and the run's range of months is known."""
     from lumen_pipeline.steps.build import Build
 
@@ -104,7 +110,7 @@ def _execute(home: Home, as_of: datetime | None) -> tuple[str, list[str]]:
     from lumen_pipeline.cli.launch import launch
 
     try:
-        return launch(build), build.warnings
+        return launch(build, only), build.warnings
     finally:
         for warning in build.warnings:
             note(f"Warning: {warning}")

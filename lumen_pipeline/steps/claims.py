@@ -1,0 +1,43 @@
+"""The steps that group, verify and compare all current claims."""
+
+from collections.abc import Sequence
+
+from lumen_pipeline.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield
+from lumen_pipeline.claims.contradict import find_conflicts
+from lumen_pipeline.claims.deduplicate import deduplicate
+from lumen_pipeline.claims.language import unserved
+from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.months import CLAIMS, MESSAGES
+from lumen_pipeline.steps.tail import Derived, Tail
+
+
+def _deduplicate(build: Build, claims: list[Claim]) -> Derived:
+    return Derived({Grouping: deduplicate(claims, build.models.embedder, build.models.pairs, build.settings.claims)})
+
+
+def _verify(build: Build, claims: list[Claim]) -> Derived:
+    # A message's context may lie in a month that is not built, and the verdict must not depend on that.
+    verdicts = verify_claims(claims, build.evidence.read_all(), build.models.reader, build.settings.user)
+    read = MESSAGES.read(build, CLAIMS.built(build))
+    warnings = [low_yield(read, _verified(claims, verdicts)), foreign_text(unserved(read))]
+    return Derived({Verification: verdicts}, warnings=warnings)
+
+
+def _contradict(build: Build, claims: list[Claim]) -> Derived:
+    verified = _verified(claims, VERIFICATIONS.read(build, Verification))
+    groupings, models = GROUPINGS.read(build, Grouping), build.models
+    return Derived(
+        {Conflict: find_conflicts(verified, groupings, models.embedder, models.pairs, build.settings.claims)}
+    )
+
+
+def _verified(claims: Sequence[Claim], verdicts: Sequence[Verification]) -> list[Claim]:
+    passed = {row.claim_id for row in verdicts if row.verdict == "verified"}
+    return [claim for claim in claims if claim.claim_id in passed]
+
+
+GROUPINGS = Tail("deduplicated_claims", (Grouping,), CLAIMS.version, _deduplicate)
+VERIFICATIONS = Tail("verified_claims", (Verification,), CLAIMS.version, _verify, GROUPINGS, (CLAIM_YIELD, LANGUAGE))
+CONFLICTS = Tail("contradictions", (Conflict,), CLAIMS.version, _contradict, VERIFICATIONS)

@@ -1,0 +1,22 @@
+"""The step that composes the pages."""
+
+from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.rows.pages import Synthesis
+from lumen_pipeline.steps.beliefs import BELIEFS
+from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.tail import Derived, Tail
+from lumen_pipeline.steps.topics import read_topics
+from lumen_pipeline.steps.versions import code_version
+from lumen_pipeline.synthesis.compose import compose_pages
+
+
+def _compose(build: Build, claims: list[Claim]) -> Derived:
+    topics = read_topics(build)
+    beliefs, supports = BELIEFS.read(build, Belief), BELIEFS.read(build, Support)
+    contradictions = BELIEFS.read(build, Contradiction)
+    pages = compose_pages(build.home, topics.topics, topics.edges, beliefs, claims, supports, contradictions)
+    return Derived({Synthesis: pages})
+
+
+SYNTHESES = Tail("syntheses", (Synthesis,), code_version("synthesis"), _compose, BELIEFS)
