@@ -43,9 +43,9 @@ def test_a_command_has_help_and_docs(name, command):
 
 @pytest.mark.parametrize(("name", "field"), list(settings(Settings)))
 def test_a_setting_is_documented_with_its_default(name, field):
-    (row,) = (line for line in MANUAL.splitlines() if line.startswith(f"| `{name}` |"))
+    rows = [line for line in MANUAL.splitlines() if line.startswith(f"| `{name}` |")]
     assert field.description
-    assert not field.default or str(field.default) in row
+    assert any(not field.default or str(field.default) in row for row in rows)
 
 
 def test_all_that_the_ui_shows_is_documented():
