@@ -35,6 +35,11 @@ class RememberingEncoder(Encoder):
         super().__init__(depth)
         self._known: dict[tuple[int, ...], Tensor] = {}
 
+    def forward(self, ids: Tensor, mask: Tensor) -> list[Tensor]:
+        # Half precision doubles the speed where the processor has it, and is far slower where it has not.
+        with torch.autocast("cpu", enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16"))):
+            return [states.float() for states in super().forward(ids, mask)]
+
     def unadapted(self, ids: Tensor, mask: Tensor) -> Tensor:
         keys = [tuple(row[real].tolist()) for row, real in zip(ids, mask, strict=True)]
         new = [index for index, key in enumerate(keys) if key not in self._known]
