@@ -6,19 +6,27 @@ import warnings
 from dagster import AssetKey
 
 from lumen_pipeline.assets.partitions import range_tags
+from lumen_pipeline.cli.stages import find_stage
 from lumen_pipeline.definitions import FULL_SYNTHESIS, build_definitions
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.progress import note
 from lumen_pipeline.resources.build import TRIGGER_TAG, given_build
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.months import stale_months
+from lumen_pipeline.steps.upstream import require_upstream
 
 # Every event still reaches the instance. Steps print their own progress.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def launch(build: Build, only: str | None = None) -> str:
-    """Return the id of the run, which has succeeded. The caller holds the run lock."""
+    """Return the id of the run, which has succeeded. `only` names a stage. The caller holds the run lock."""
+    stage = find_stage("full" if only is None else only)
+    build.discovery = stage.discovery or build.discovery
+    build.reconcile |= stage.reconcile
+    if stage.assets:
+        require_upstream(build, stage.assets[0])
     tags = {**range_tags(stale_months(build)), TRIGGER_TAG: "command line"}
     # Stopped as by Ctrl-C, a run is closed in Dagster and in the audit.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -30,7 +38,7 @@ def launch(build: Build, only: str | None = None) -> str:
                 QUIET,
                 instance,
                 raise_on_error=False,
-                asset_selection=[AssetKey(only)] if only else None,
+                asset_selection=[AssetKey(name) for name in stage.assets] or None,
                 tags=tags,
                 resources={"build": given_build(build)},
             )
@@ -38,4 +46,6 @@ def launch(build: Build, only: str | None = None) -> str:
         signal.signal(signal.SIGTERM, previous)
     if not result.success:
         raise LumenError(build.error or f"run {result.run_id[:8]} did not finish; `lumen ui` shows its log")
+    if not stage.publishes:
+        note("Nothing was published: the store and the pages are as they were. `lumen run` brings them up to date.")
     return result.run_id

@@ -32,8 +32,9 @@ class Topic:
     """A topic."""
 
     topic_id: Annotated[str, "Survives re-discovery."]
-    label: Annotated[str, "Two to five words."]
+    label: Annotated[str, "The user's own, or else two to five generated words."]
     slug: Annotated[str, "The stem of its page's file name. Unique, and kept when the label changes."]
+    named_by_user: Annotated[bool, "True when the user chose or imported the label. Nothing may replace it."] = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from lumen_pipeline.steps.build import Build, Outcome, Rows, check
 from lumen_pipeline.steps.months import EMBEDDINGS, SUMMARIES
 from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.store.tables import WHOLE
+from lumen_pipeline.topics.decisions import Plan, make_plan, read_decisions
 from lumen_pipeline.topics.split import looks_like_two
 from lumen_pipeline.topics.topic_map import TopicMap
 from lumen_pipeline.topics.update import update_topics
@@ -30,7 +31,8 @@ def build_topics(build: Build) -> Outcome:
     orphans -= {summary.summary_id for summary in summaries}
 
     discover = _is_discovery_due(build)
-    found = update_topics(build.home, summaries, embeddings, build.models.embedder, build.settings.topics, discover)
+    plan, settings = _plan(build, summaries), build.settings.topics
+    found = update_topics(build.home, summaries, embeddings, build.models.embedder, settings, discover, plan)
     tables: Rows = {Topic: found.topics, TopicMember: found.members, TopicEdge: found.edges, Alias: found.aliases}
     findings = check(NAME, tables, {Summary: summaries})
     manifest = Manifest(
@@ -43,13 +45,16 @@ def build_topics(build: Build) -> Outcome:
     if discover:
         build.tables.write(NAME, LAST_DISCOVERY, {}, manifest)
 
+    inside = len({member.summary_id for member in found.members})
     counts = {
-        "summaries_in_topics": len(found.members),
-        "summaries_outside": len(summaries) - len(found.members),
+        "summaries_in_topics": inside,
+        "summaries_outside": len(summaries) - inside,
         "orphans_removed": len(orphans),
         "edges": len(found.edges),
     }
-    return Outcome(len(found.topics), [*findings, split_topics(looks_like_two(found, embeddings))], counts)
+    merged = set(plan.heirs.values())
+    mixed = [topic_id for topic_id in looks_like_two(found, embeddings) if topic_id not in merged]
+    return Outcome(len(found.topics), [*findings, split_topics(mixed)], counts)
 
 
 def read_topics(build: Build) -> TopicMap:
@@ -65,6 +70,13 @@ def read_topics(build: Build) -> TopicMap:
         build.tables.read(NAME, WHOLE, Alias),
         summaries,
     )
+
+
+def _plan(build: Build, summaries: list[Summary]) -> Plan:
+    decisions = read_decisions(build.home)
+    messages = build.evidence.read_all() if any(decision.imported for decision in decisions) else []
+    source_ids = {message.message_key: message.message_id for message in messages if message.role == "summary"}
+    return make_plan(decisions, summaries, source_ids)
 
 
 def _is_discovery_due(build: Build) -> bool:

@@ -84,6 +84,12 @@ class Home:
         return FileLock(self.root / "locks" / f"{name}.lock", is_singleton=True)
 
     def settings(self) -> "Settings":
+        """What `lumen.toml` says, and where it is silent, the `ES_` variables."""
+        from lumen_pipeline.settings.environment import with_environment
+
+        return with_environment(self.saved_settings(), os.environ, self.resolve)
+
+    def saved_settings(self) -> "Settings":
         return self._validate(self._read_toml())
 
     def edit_settings(self, edit: "Callable[[TOMLDocument], None]") -> None:

@@ -94,13 +94,13 @@ class Labeller:
         return sorted(scores, key=lambda option: (-round(scores[option], 4), option.words))
 
 
-def still_fits(topic: KnownTopic, summaries: Mapping[str, Summary]) -> bool:
+def still_fits(topic: KnownTopic, members: Sequence[str], summaries: Mapping[str, Summary]) -> bool:
     """A label is kept while most members are those that it was chosen for, and its words are still theirs."""
-    then, now = set(topic.labelled_members), set(topic.members)
+    then, now = set(topic.labelled_members), set(members)
     if 3 * len(then & now) < 2 * len(then | now):
         return False
     missing = set(terms(topic.label)) - FILLER - set(general_terms(topic.label))
-    for member in topic.members:
+    for member in members:
         if missing:
             missing -= set(terms(summaries[member].text))
     return not missing

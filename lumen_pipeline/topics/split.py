@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.rows.topics import Embedding
@@ -23,11 +24,16 @@ def looks_like_two(topic_map: TopicMap, embeddings: Sequence[Embedding]) -> list
     return sorted({topic_id for (topic_id, _), rows in found.items() if _splits(np.array(rows, np.float32))})
 
 
+def halves(vectors: Vectors) -> NDArray[np.bool_]:
+    """The side of each row, along the direction in which the rows differ most."""
+    centred = vectors - vectors.mean(axis=0)
+    return np.asarray(centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0)
+
+
 def _splits(vectors: Vectors) -> bool:
     if len(vectors) < 2 * SMALLEST_HALF:
         return False
-    centred = vectors - vectors.mean(axis=0)
-    side = centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0
+    side = halves(vectors)
     first, second = vectors[side], vectors[~side]
     if min(len(first), len(second)) < max(SMALLEST_HALF, len(vectors) // 5):
         return False

@@ -21,6 +21,11 @@ class KnownTopic(BaseModel):
 class TopicState(BaseModel):
     model: str = ""
     topics: dict[str, KnownTopic] = {}
+    """As discovery and tagging left them, before the user's decisions."""
+    held: dict[str, KnownTopic] = {}
+    """The names of the topics that exist only by a decision."""
+    shown: str = ""
+    """The digest of the topics that were last named."""
     aliases: dict[str, str] = {}
     seen: dict[str, str] = {}
     """The digest of the text of each summary that has been considered."""
@@ -28,6 +33,10 @@ class TopicState(BaseModel):
     """What the last discovery left outside every topic."""
     discovered: str = ""
     """The digest of the last discovery's input."""
+
+    @property
+    def known(self) -> dict[str, KnownTopic]:
+        return self.held | self.topics
 
 
 def read_state(home: Home) -> TopicState:

@@ -1,6 +1,6 @@
 """Keep the topics in step with the summaries: tag what is new, or discover afresh."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,18 +10,19 @@ from lumen_pipeline.rows.beliefs import Alias
 from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicMember
 from lumen_pipeline.settings import TopicSettings
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.topics.arrange import Arrangement, arrange
 from lumen_pipeline.topics.cluster import cluster
+from lumen_pipeline.topics.decisions import Plan
 from lumen_pipeline.topics.edges import find_edges
 from lumen_pipeline.topics.embeddings import centroid, current_vectors, unit
-from lumen_pipeline.topics.identity import inherit_ids, make_slug
-from lumen_pipeline.topics.labels import Labeller, still_fits
+from lumen_pipeline.topics.identity import inherit_ids
+from lumen_pipeline.topics.naming import name_topics
 from lumen_pipeline.topics.refine import groups
 from lumen_pipeline.topics.state import KnownTopic, TopicState, read_state, write_state
 from lumen_pipeline.topics.themes import theme_vectors
 from lumen_pipeline.topics.topic_map import TopicMap
 
-# Tagging gives way to discovery when this many new summaries fit no topic, or this share of all.
-UNTAGGED_COUNT = 15
+# Tagging gives way to discovery when this share of all summaries is new and fits no topic.
 UNTAGGED_SHARE = 0.2
 
 
@@ -32,8 +33,10 @@ def update_topics(
     embedder: Embedder,
     settings: TopicSettings,
     discover: bool,
+    plan: Plan | None = None,
 ) -> TopicMap:
     """Pass all current summaries: one that is absent leaves its topic, and a topic left empty ends."""
+    plan = plan or Plan()
     by_id = {row.summary_id: row for row in sorted(summaries, key=lambda row: (row.said_at, row.summary_id))}
     vectors = dict(zip(by_id, current_vectors(list(by_id.values()), embeddings, embedder), strict=True))
     seen = {summary_id: digest(row.text) for summary_id, row in by_id.items()}
@@ -44,17 +47,20 @@ def update_topics(
         comparable = state.model == embedder.name and bool(state.topics)
         if comparable and not discover:
             _tag(state, vectors, seen, settings)
-        if discover or not comparable or _much_is_untagged(state, seen):
+        if discover or not comparable or _much_is_untagged(state, seen, settings):
             if state.discovered != fingerprint:
                 _discover(state, by_id, vectors, embedder, settings)
             state.discovered = fingerprint
         elif state.seen != seen:
             state.discovered = ""
         state.model, state.seen = embedder.name, seen
+        shown = arrange(state, plan, vectors, settings.tag_similarity)
+        state.shown = digest(shown.members, plan.labels)
         if state != before:
-            _name(state, by_id, vectors, embedder)
+            _keep_names(state, before, shown)
+            name_topics(state, shown.members, plan.labels, by_id, vectors, embedder)
             write_state(home, state)
-    return _topic_map(state, by_id, vectors)
+    return _topic_map(state, shown, plan.labels, by_id, vectors)
 
 
 def _tag(state: TopicState, vectors: dict[str, Vectors], seen: dict[str, str], settings: TopicSettings) -> None:
@@ -81,9 +87,9 @@ def _tag(state: TopicState, vectors: dict[str, Vectors], seen: dict[str, str], s
                 topics[row].centroid = centroids[row].tolist()
 
 
-def _much_is_untagged(state: TopicState, seen: dict[str, str]) -> bool:
+def _much_is_untagged(state: TopicState, seen: dict[str, str], settings: TopicSettings) -> bool:
     waiting = seen.keys() - state.outliers - {member for topic in state.topics.values() for member in topic.members}
-    return not state.topics or len(waiting) >= min(UNTAGGED_COUNT, UNTAGGED_SHARE * len(seen))
+    return not state.topics or len(waiting) >= min(settings.discovery_batch, UNTAGGED_SHARE * len(seen))
 
 
 def _discover(
@@ -109,31 +115,32 @@ def _discover(
     state.outliers = sorted(summaries.keys() - {member for members in clusters for member in members})
 
 
-def _name(state: TopicState, summaries: dict[str, Summary], vectors: dict[str, Vectors], embedder: Embedder) -> None:
-    """Label the topics that are new or have outgrown their label. The larger topic has the first choice."""
-    unnamed = [topic for topic in state.topics.values() if not still_fits(topic, summaries)]
-    if not unnamed:
-        return
-    for topic in unnamed:
-        topic.label = ""
-    labeller = Labeller(list(summaries.values()), embedder)
-    for topic in sorted(unnamed, key=lambda topic: (-len(topic.members), topic.members)):
-        topic.label = labeller.label(
-            [summaries[member] for member in topic.members],
-            np.array([vectors[member] for member in topic.members]),
-            taken={other.label.casefold() for other in state.topics.values()},
-        )
-        topic.labelled_members = list(topic.members)
-        topic.slug = topic.slug or make_slug(topic.label, {other.slug for other in state.topics.values()})
+def _keep_names(state: TopicState, before: TopicState, shown: Arrangement) -> None:
+    """A topic that a decision holds keeps its label and file name while discovery loses it, or finds it again."""
+    state.held = {key: KnownTopic(members=[], centroid=[]) for key in shown.members if key not in state.topics}
+    known = before.known
+    for topic_id, topic in state.known.items():
+        if old := known.get(topic_id):
+            topic.label, topic.slug, topic.labelled_members = old.label, old.slug, old.labelled_members
 
 
-def _topic_map(state: TopicState, summaries: dict[str, Summary], vectors: dict[str, Vectors]) -> TopicMap:
-    topics, members, centroids = [], [], {}
-    for topic_id, topic in sorted(state.topics.items()):
-        topics.append(Topic(topic_id, topic.label, topic.slug))
-        centroids[topic_id] = np.array(topic.centroid, np.float32)
-        for member in topic.members:
+def _topic_map(
+    state: TopicState,
+    shown: Arrangement,
+    chosen: Mapping[str, str],
+    summaries: dict[str, Summary],
+    vectors: dict[str, Vectors],
+) -> TopicMap:
+    topics, members, centroids, known = [], [], {}, state.known
+    for topic_id, ids in sorted(shown.members.items()):
+        topic = known[topic_id]
+        topics.append(Topic(topic_id, chosen.get(topic_id, topic.label), topic.slug, topic_id in chosen))
+        if ids:
+            as_found = set(ids) == set(topic.members)
+            centre = np.array(topic.centroid, np.float32) if as_found else centroid(np.array([vectors[i] for i in ids]))
+            centroids[topic_id] = centre
+        for member in ids:
             row, similarity = summaries[member], round(float(vectors[member] @ centroids[topic_id]), 4)
             members.append(TopicMember(topic_id, member, row.conversation_key, row.conversation_id, similarity))
-    aliases = [Alias(old, new) for old, new in sorted(state.aliases.items())]
+    aliases = [Alias(old, new) for old, new in sorted(shown.aliases.items())]
     return TopicMap(topics, members, find_edges(centroids, members), aliases, summaries)

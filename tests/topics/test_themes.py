@@ -65,4 +65,4 @@ def test_a_topic_without_a_typical_phrase_is_named_by_its_theme(summaries_of, ta
 def test_only_the_words_taken_from_a_topic_must_stay_in_it(summaries_of, label, fits):
     summaries = {row.summary_id: row for row in summaries_of(VEHICLE)}
     topic = KnownTopic(members=list(summaries), labelled_members=list(summaries), centroid=[], label=label)
-    assert still_fits(topic, summaries) == fits
+    assert still_fits(topic, topic.members, summaries) == fits

@@ -1,0 +1,107 @@
+"""Ground imported claims in stored summaries. Those that are grounded are then verified like any other."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast, get_args
+
+from lumen_pipeline.claims.language import is_served
+from lumen_pipeline.claims.markers import is_hedged
+from lumen_pipeline.claims.person import name_the_user
+from lumen_pipeline.ids import digest
+from lumen_pipeline.rows.claims import Claim, Frame, Kind
+from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.rows.imported import ImportedClaim, ImportedSource, Status
+
+OTHER_KINDS: dict[str, Kind] = {"interpretive": "evaluative", "abductive": "causal"}
+FRAMES: dict[Kind, Frame] = {"causal": "event", "evaluative": "preference", "analogical": "preference"}
+WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """An imported claim whose excerpt stands in a stored summary."""
+
+    claim: ImportedClaim
+    message: Message
+    start: int
+    end: int
+
+    @property
+    def quote(self) -> str:
+        return self.message.text[self.start : self.end]
+
+    @property
+    def claim_id(self) -> str:
+        return digest(self.message.message_key, self.start, self.end, self.quote, self.claim.text)
+
+
+def cite(
+    claims: Sequence[ImportedClaim], sources: Sequence[ImportedSource], messages: Sequence[Message]
+) -> Iterator[tuple[ImportedSource, Citation | Status]]:
+    """Each source with every stored summary that holds its excerpt, or else with the reason why none does."""
+    by_id = {claim.imported_id: claim for claim in claims}
+    summaries = defaultdict(list)
+    for message in messages:
+        if message.role == "summary":
+            summaries[message.message_id].append(message)
+    for source in sources:
+        claim, named = by_id[source.imported_id], summaries.get(source.message_id, [])
+        found = [Citation(claim, each, *span) for each in named if (span := locate(source.excerpt, each.text))]
+        if not found:
+            yield source, "excerpt_not_found" if named else "summary_missing"
+        for citation in found:
+            yield source, citation if is_served(claim.text) and is_served(citation.quote) else "other_language"
+
+
+def locate(excerpt: str, text: str) -> tuple[int, int] | None:
+    """Where the excerpt's words stand in a row. The model that copied them may have changed case and punctuation."""
+    words = WORD.findall(excerpt)
+    if not words:
+        return None
+    patterns = (re.escape(excerpt), "(?i:" + r"\W+".join(map(re.escape, words)) + ")")
+    return next((match.span() for each in patterns if (match := re.search(rf"(?<!\w){each}(?!\w)", text))), None)
+
+
+def to_claims(citations: Sequence[Citation], extracted: Sequence[Claim], user: str) -> list[Claim]:
+    """`extracted` are Lumen's own claims. They lend what the older system did not record: subject and frame."""
+    in_message = defaultdict(list)
+    for claim in sorted(extracted, key=lambda claim: claim.order):
+        in_message[claim.message_key].append(claim)
+    claims = {each.claim_id: _claim(each, in_message[each.message.message_key], user) for each in citations}
+    return sorted(claims.values(), key=lambda claim: claim.order)
+
+
+def _claim(citation: Citation, neighbours: Sequence[Claim], user: str) -> Claim:
+    message, original = citation.message, (citation.claim.original_type or "").lower()
+    statement = name_the_user(" ".join(citation.claim.text.split()), user)
+    kind = cast(Kind, original) if original in get_args(Kind) else OTHER_KINDS.get(original, "factual")
+
+    def overlap(claim: Claim) -> int:
+        return min(claim.quote_end, citation.end) - max(claim.quote_start, citation.start)
+
+    nearest = sorted(neighbours, key=overlap, reverse=True)
+    twin = nearest[0] if nearest and overlap(nearest[0]) > 0 else None
+    subjects = [claim.subject for claim in nearest]
+    named = [name for name in (*subjects, user) if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", statement, re.I)]
+    return Claim(
+        claim_id=citation.claim_id,
+        subject=twin.subject if twin else (*named, *subjects, user)[0],
+        statement=statement,
+        kind=kind,
+        origin="summary",
+        frame=twin.frame if twin else FRAMES.get(kind, "situation"),
+        speaker=user,
+        message_key=message.message_key,
+        message_hash=digest(message.text),
+        conversation_key=message.conversation_key,
+        position=message.position,
+        quote=citation.quote,
+        quote_start=citation.start,
+        quote_end=citation.end,
+        said_at=message.said_at,
+        time_estimated=message.time_estimated,
+        hedged=is_hedged(citation.quote),
+        marks_change=bool(twin and twin.marks_change),
+    )

@@ -1,0 +1,194 @@
+"""Read the `epistemic.db` of Epistemic Memory. Its vectors, pages and logs are left: Lumen derives its own."""
+
+import math
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.ids import digest
+from lumen_pipeline.rows.imported import (
+    ImportedClaim,
+    ImportedContradiction,
+    ImportedMember,
+    ImportedSource,
+    ImportedTopic,
+)
+from lumen_pipeline.sources.cleaning import normalise
+from lumen_pipeline.sources.databases import snapshot
+from lumen_pipeline.sources.records import BadRecord
+from lumen_pipeline.sources.secrets import remove_secrets
+from lumen_pipeline.sources.timestamps import read_time
+
+SCHEMA_VERSION = 2
+# A database from before claims existed has only the first two.
+REQUIRED_COLUMNS = {
+    "topics": {"id", "label", "created_at"},
+    "topic_summaries": {"topic_id", "summary_id"},
+    "claims": {"id", "text", "created_at"},
+    "claim_sources": {"claim_id", "summary_id", "excerpt"},
+    "claim_contradictions": {"claim_a_id", "claim_b_id"},
+}
+
+Record = dict[str, Any]
+
+
+@dataclass
+class Epistemic:
+    rows: dict[type, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    skipped: list[str] = field(default_factory=list)
+    """The table, row and cause of each record that could not be read."""
+
+
+def read_epistemic(path: Path) -> Epistemic:
+    if not path.is_file():
+        raise LumenError(f"{path}: {'this is a folder; name the epistemic.db' if path.is_dir() else 'no such file'}")
+    reader = _Reader()
+    with snapshot(path) as database:
+        tables = _tables(path, database)
+        readers: list[Callable[[Record], object]]
+        readers = [reader.topic, reader.member, reader.claim, reader.source, reader.contradiction]
+        for table, read in zip(REQUIRED_COLUMNS, readers, strict=True):
+            for number, record in enumerate(_records(database, table) if table in tables else (), start=1):
+                try:
+                    row = read(record)
+                    reader.found.rows[type(row)].append(row)
+                except BadRecord as error:
+                    place = f"id {record['id']}" if isinstance(record.get("id"), int) else f"row {number}"
+                    reader.found.skipped.append(f"{table}, {place}: {error}")
+    if not reader.found.rows:
+        raise LumenError(f"{path}: it holds no topic or claim that can be read")
+    _remove_secrets(reader.found.rows)
+    return reader.found
+
+
+def _tables(path: Path, database: sqlite3.Connection) -> set[str]:
+    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    if not {"topics", "topic_summaries"} <= tables:
+        hint = "; an lcm.db is read by `lumen run`" if "summaries" in tables else ""
+        raise LumenError(f"{path}: not an epistemic.db, as it lacks the tables topics and topic_summaries{hint}")
+    meta = (
+        {row.get("key"): row.get("value") for row in _records(database, "schema_meta")}
+        if "schema_meta" in tables
+        else {}
+    )
+    if (version := str(meta.get("schema_version"))).isdecimal() and int(version) > SCHEMA_VERSION:
+        raise LumenError(f"{path}: it has schema version {version}; Lumen reads up to {SCHEMA_VERSION}")
+    for table in sorted(tables & REQUIRED_COLUMNS.keys()):
+        columns = {name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", [table])}
+        if missing := REQUIRED_COLUMNS[table] - columns:
+            raise LumenError(f"{path}: the table {table} lacks the column {min(missing)}")
+    return tables
+
+
+def _records(database: sqlite3.Connection, table: str) -> list[Record]:
+    cursor = database.execute(f"SELECT * FROM {table}")
+    names = [column[0] for column in cursor.description]
+    return [
+        {name: cell for name, cell in zip(names, row, strict=True) if not isinstance(cell, bytes)} for row in cursor
+    ]
+
+
+@dataclass
+class _Reader:
+    """A row's id is unique only in its database, so a key adds the millisecond at which the row was made."""
+
+    found: Epistemic = field(default_factory=Epistemic)
+    topics: dict[object, str] = field(default_factory=dict)
+    claims: dict[object, str] = field(default_factory=dict)
+
+    def topic(self, row: Record) -> ImportedTopic:
+        key = self.topics[_id(row)] = digest("imported topic", _id(row), row.get("created_at"), length=12)
+        return ImportedTopic(key, _id(row), _text(row, "label"), _time(row, "updated_at"))
+
+    def member(self, row: Record) -> ImportedMember:
+        similarity = row.get("similarity")
+        usable = isinstance(similarity, float) and math.isfinite(similarity)
+        topic = _known(self.topics, row, "topic_id")
+        return ImportedMember(topic, _required(row, "summary_id"), similarity if usable else None)
+
+    def claim(self, row: Record) -> ImportedClaim:
+        text = _required(row, "text")
+        key = self.claims[_id(row)] = digest("imported claim", _id(row), row.get("created_at"), remove_secrets([text]))
+        kind, confidence, status = (_text(row, name) for name in ("claim_type", "confidence", "status"))
+        seen, reinforced, updated = (_time(row, name) for name in ("first_seen", "last_reinforced", "updated_at"))
+        topic = self.topics.get(row.get("topic_id"))
+        return ImportedClaim(key, _id(row), topic, text, kind, confidence, status, seen, reinforced, updated)
+
+    def source(self, row: Record) -> ImportedSource:
+        claim = _known(self.claims, row, "claim_id")
+        return ImportedSource(claim, _text(row, "summary_id") or "", _text(row, "excerpt") or "")
+
+    def contradiction(self, row: Record) -> ImportedContradiction:
+        winner = _text(row, "supersedes") or ""
+        return ImportedContradiction(
+            _known(self.claims, row, "claim_a_id"),
+            _known(self.claims, row, "claim_b_id"),
+            _text(row, "contradiction_type") or "unknown",
+            _text(row, "explanation"),
+            _text(row, "resolution"),
+            self.claims.get(int(winner)) if winner.isdecimal() and len(winner) < 20 else None,
+            _time(row, "resolved_at") or _time(row, "created_at"),
+        )
+
+
+def _remove_secrets(rows: dict[type, list[Any]]) -> None:
+    """A claim's texts are read together, so a secret that only its excerpt gives away leaves the claim as well."""
+    sources = defaultdict(list)
+    for source in rows.pop(ImportedSource, []):
+        sources[source.imported_id].append(source)
+    originals = {}
+    for place, claim in enumerate(rows[ImportedClaim]):
+        cited = sources[claim.imported_id]
+        originals[claim.imported_id] = [claim.text, *(source.excerpt for source in cited)]
+        text, *excerpts = remove_secrets(originals[claim.imported_id])
+        rows[ImportedClaim][place] = replace(claim, text=text)
+        rows[ImportedSource] += [replace(each, excerpt=words) for each, words in zip(cited, excerpts, strict=True)]
+    for place, pair in enumerate(rows[ImportedContradiction]):
+        texts = [
+            pair.explanation or "",
+            pair.resolution or "",
+            *originals[pair.imported_a],
+            *originals[pair.imported_b],
+        ]
+        explanation, resolution, *_ = remove_secrets(texts)
+        rows[ImportedContradiction][place] = replace(
+            pair, explanation=explanation or None, resolution=resolution or None
+        )
+    for place, topic in enumerate(rows[ImportedTopic]):
+        (label,) = remove_secrets([topic.label or ""])
+        rows[ImportedTopic][place] = replace(topic, label=" ".join(label.split()) or None)
+
+
+def _id(row: Record) -> int:
+    if not isinstance(row.get("id"), int):
+        raise BadRecord("its id is not a number")
+    return int(row["id"])
+
+
+def _text(row: Record, name: str) -> str | None:
+    return None if row.get(name) is None else normalise(str(row[name])).strip() or None
+
+
+def _required(row: Record, name: str) -> str:
+    if (text := _text(row, name)) is None:
+        raise BadRecord(f"it has no {name}")
+    return text
+
+
+def _known(keys: dict[object, str], row: Record, name: str) -> str:
+    if row.get(name) not in keys:
+        raise BadRecord(f"its {name} names no row that could be read")
+    return keys[row[name]]
+
+
+def _time(row: Record, name: str) -> datetime | None:
+    """These times date nothing, so one that is unreadable is no reason to lose its row."""
+    try:
+        return read_time(row.get(name))
+    except BadRecord:
+        return None

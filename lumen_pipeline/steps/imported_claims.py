@@ -1,0 +1,24 @@
+"""The imported claims of a month."""
+
+from collections.abc import Sequence
+
+from lumen_pipeline.claims.imported import Citation, cite, to_claims
+from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.rows.imported import ImportedClaim, ImportedSource
+from lumen_pipeline.steps.build import Build
+from lumen_pipeline.store.imported import Imported
+
+
+def with_imported(build: Build, month: str, extracted: Sequence[Claim]) -> list[Claim]:
+    """The month's extracted claims, and the imported ones whose excerpts stand in its summaries."""
+    imported = Imported(build.home)
+    sources = imported.read(ImportedSource)
+    if not sources:
+        return list(extracted)
+    cited = cite(imported.read(ImportedClaim), sources, build.evidence.read(month, build.now))
+    found = to_claims([each for _, each in cited if isinstance(each, Citation)], extracted, build.settings.user)
+    return sorted([*extracted, *found], key=lambda claim: claim.order)
+
+
+def imported_fingerprint(build: Build) -> str:
+    return Imported(build.home).fingerprint()

@@ -1,0 +1,74 @@
+"""Imported rows, kept as evidence: a Parquet file for each kind under `evidence/imported/`."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lumen_pipeline.ids import digest
+from lumen_pipeline.rows.imported import (
+    ImportedClaim,
+    ImportedContradiction,
+    ImportedMember,
+    ImportedSource,
+    ImportedTopic,
+)
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.parquet import read_rows, write_rows
+
+Row = TypeVar("Row")
+
+# For each kind, its file and the fields that identify a row. None comes before a kind that it points at.
+KINDS: dict[type, tuple[str, tuple[str, ...]]] = {
+    ImportedTopic: ("topics", ("topic_id",)),
+    ImportedMember: ("members", ("topic_id", "message_id")),
+    ImportedClaim: ("claims", ("imported_id",)),
+    ImportedSource: ("sources", ("imported_id", "message_id", "excerpt")),
+    ImportedContradiction: ("contradictions", ("imported_a", "imported_b")),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    home: Home
+
+    def read(self, row_type: type[Row]) -> list[Row]:
+        return read_rows(self._file(row_type), row_type)
+
+    def merged(self, row_type: type[Row], incoming: Sequence[Row]) -> list[Row]:
+        """The stored rows with these. Of two versions the later wins, then the hash, so order does not matter."""
+        fields = KINDS[row_type][1]
+        ranked = sorted([*self.read(row_type), *incoming], key=_rank)
+        best = {tuple(getattr(row, name) for name in fields): row for row in ranked}
+        return [best[key] for key in sorted(best)]
+
+    def write(self, row_type: type[Row], rows: Sequence[Row]) -> int:
+        """Return how many of the rows are new or changed."""
+        changed = len(set(rows) - set(self.read(row_type)))
+        if changed:
+            write_rows(self._file(row_type), row_type, rows)
+        return changed
+
+    def fingerprint(self) -> str:
+        """Changes when the claims or their sources do."""
+        files = [(path, path.stat()) for path in map(self._file, (ImportedClaim, ImportedSource)) if path.exists()]
+        return digest([_content_hash(path, (stat.st_ino, stat.st_mtime_ns, stat.st_size)) for path, stat in files])
+
+    def _file(self, row_type: type) -> Path:
+        return self.home.evidence / "imported" / f"{KINDS[row_type][0]}.parquet"
+
+
+def _rank(row: Any) -> tuple[datetime, int, str]:
+    """The older system fills in some values without touching the row's time."""
+    values = astuple(row)
+    filled = sum(value is not None for value in values)
+    return getattr(row, "updated_at", None) or datetime.min, filled, digest(values)
+
+
+@lru_cache(maxsize=8)
+def _content_hash(path: Path, _version: tuple[int, ...]) -> str:
+    """Every step asks for every month's inputs, so a file is hashed only when it has been replaced."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()

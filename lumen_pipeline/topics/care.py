@@ -1,0 +1,110 @@
+"""Turn what the user asks for into a decision. Nothing is written here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import uuid4
+
+import numpy as np
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.embedder import Embedder, Vectors
+from lumen_pipeline.rows.topics import Summary, Topic
+from lumen_pipeline.topics.catalogue import Catalogue
+from lumen_pipeline.topics.decisions import Decision, matching
+from lumen_pipeline.topics.embeddings import centroid, embed_summaries, unit
+from lumen_pipeline.topics.split import halves
+from lumen_pipeline.topics.state import TopicState
+
+
+@dataclass(frozen=True, slots=True)
+class Care:
+    catalogue: Catalogue
+    state: TopicState
+    embedder: Embedder
+
+    def seed(self, label: str, keywords: Sequence[str], chosen: Sequence[Summary] = ()) -> Decision:
+        self.catalogue.refuse_taken(label)
+        words = list(keywords or ([] if chosen else [label]))
+        spares = sorted(self.catalogue.holders([*chosen, *matching(self.catalogue.summaries, words)]))
+        return Decision(
+            verb="seed", topic_id=_new_id(), label=label, keywords=words, moves=_anchors(chosen), spares=spares
+        )
+
+    def rename(self, topic: Topic, label: str) -> Decision:
+        self.catalogue.refuse_taken(label, topic)
+        return Decision(verb="rename", topic_id=topic.topic_id, label=label, keeps=self._keeps(topic))
+
+    def merge(self, topic: Topic, others: Sequence[Topic], label: str = "") -> Decision:
+        if topic in others:
+            raise LumenError(f"{topic.label!r} cannot be merged with itself")
+        self.catalogue.refuse_taken(label, topic, *others)
+        absorbs = list(dict.fromkeys(other.topic_id for other in others))
+        keeps = self._keeps(topic, *others)
+        return Decision(verb="merge", topic_id=topic.topic_id, label=label, keeps=keeps, absorbs=absorbs)
+
+    def split(self, topic: Topic, chosen: Sequence[Summary] | None = None, label: str = "") -> Decision:
+        """`chosen` go to a new topic. Without them, the smaller of the two halves that differ most goes."""
+        self.catalogue.refuse_taken(label)
+        members = self.catalogue.members[topic.topic_id]
+        if len(members) < 2:
+            raise LumenError(f"{topic.label!r} has fewer than two summaries, so it cannot be split")
+        if chosen is None:
+            side = halves(self._vectors(members))
+            smaller = side if 2 * side.sum() <= len(side) else ~side
+            chosen = [row for row, goes in zip(members, smaller, strict=True) if goes]
+        moves = set(_anchors(members)) & set(_anchors(chosen))
+        if len(moves) in (0, len(members)):
+            amount = "all" if moves else "none"
+            raise LumenError(f"that would move {amount} of the {len(members):,} summaries of {topic.label!r}")
+        keeps = {topic.topic_id: sorted(set(_anchors(members)) - moves)}
+        return Decision(verb="split", topic_id=_new_id(), label=label, keeps=keeps, moves=sorted(moves))
+
+    def retag(self, topic: Topic, chosen: Sequence[Summary]) -> Decision | None:
+        """None if the topic has them all."""
+        inside = set(self.catalogue.members[topic.topic_id])
+        moved = [row for row in chosen if row not in inside]
+        if not moved:
+            return None
+        spares, keeps = sorted(self.catalogue.holders(moved)), self._keeps(topic)
+        return Decision(verb="retag", topic_id=topic.topic_id, keeps=keeps, moves=_anchors(moved), spares=spares)
+
+    def drawn_to(self, topic: Topic, similarity: float) -> list[Summary]:
+        """The summaries that are close to the topic, and closer than to the rest of their own.
+
+        An empty topic has only its label to go by. That is far from any summary, so it need not be the closer.
+        """
+        summaries, members = self.catalogue.summaries, self.catalogue.members
+        vectors = dict(zip(summaries, self._vectors(summaries), strict=True))
+        if not members[topic.topic_id]:
+            centre = self.embedder.embed([topic.label], [()])[0]
+            return [row for row in summaries if vectors[row] @ centre >= similarity]
+        at_home = {}
+        for rows in members.values():
+            total = np.sum([vectors[row] for row in rows], axis=0)
+            at_home |= {row: float(vectors[row] @ unit(total - vectors[row])) for row in rows}
+        centre = centroid(np.array([vectors[row] for row in members[topic.topic_id]]))
+        return [row for row in summaries if vectors[row] @ centre >= max(similarity, at_home.get(row, 0.0))]
+
+    def _keeps(self, *topics: Topic) -> dict[str, list[str]]:
+        """Members that an earlier decision brought in are left to it, so that they go back if it is undone."""
+        keeps = {}
+        for topic in topics:
+            members = self.catalogue.members[topic.topic_id]
+            if self.state.topics:
+                found = self.state.topics.get(topic.topic_id)
+                own = set(found.members if found else ())
+                members = [row for row in members if row.summary_id in own]
+            keeps[topic.topic_id] = _anchors(members)
+        return keeps
+
+    def _vectors(self, summaries: Sequence[Summary]) -> Vectors:
+        return np.array([row.vector for row in embed_summaries(summaries, self.embedder)], np.float32)
+
+
+def _anchors(summaries: Sequence[Summary]) -> list[str]:
+    """A summary's first message outlasts it, as when an upstream summary takes the place of a digest."""
+    return sorted({row.message_keys[0] for row in summaries})
+
+
+def _new_id() -> str:
+    return uuid4().hex[:12]

@@ -1,0 +1,122 @@
+"""What the journal says of topics. An entry names messages by key, and holds no generated label and no vector."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.topics import Summary
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Entry, Journal
+from lumen_pipeline.topics.terms import UNSPACED, UNSPACED_RUN
+
+AREA = "topic"
+Verb = Literal["seed", "retag", "rename", "merge", "split"]
+
+
+class Decision(BaseModel, frozen=True):
+    verb: Verb
+    topic_id: str
+    """The topic that results: for a seed or a split, the new one."""
+    label: str = ""
+    keywords: list[str] = []
+    keeps: dict[str, list[str]] = {}
+    """For each topic that it touches, messages that were in it. They hold the topic together whatever is discovered."""
+    moves: list[str] = []
+    """The messages whose summaries go to the topic."""
+    spares: list[str] = []
+    """The topics that it takes summaries from. Their other summaries do not follow."""
+    absorbs: list[str] = []
+    imported: list[str] | None = None
+    """For an imported seed, its members by their source's own ids, since they may not have been read yet."""
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Decision":
+        try:
+            return cls.model_validate({**entry.body, "verb": entry.kind.partition(".")[2]})
+        except ValidationError:
+            raise LumenError(f"the journal's entry {entry.entry_id} is damaged: restore or delete its line") from None
+
+    @property
+    def kind(self) -> str:
+        return f"{AREA}.{self.verb}"
+
+    @property
+    def body(self) -> dict[str, object]:
+        return self.model_dump(exclude={"verb"}, exclude_defaults=True)
+
+
+@dataclass
+class Plan:
+    """The decisions, applied to the summaries that there are now."""
+
+    members: dict[str, set[str]] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    seeds: set[str] = field(default_factory=set)
+    spared: set[str] = field(default_factory=set)
+    heirs: dict[str, str] = field(default_factory=dict)
+
+    def heir(self, topic_id: str) -> str:
+        return self.heirs.get(topic_id, topic_id)
+
+    def take(self, topic_id: str, summary_ids: set[str]) -> None:
+        for members in self.members.values():
+            members.difference_update(members & summary_ids)
+        self.members.setdefault(self.heir(topic_id), set()).update(summary_ids)
+
+    def absorb(self, topic_id: str, other: str) -> None:
+        if other != topic_id:
+            self.members[topic_id] |= self.members.pop(other, set())
+            if label := self.labels.pop(other, ""):
+                self.labels.setdefault(topic_id, label)
+            if other in self.seeds:
+                self.seeds.add(topic_id)
+            self.heirs = {old: topic_id if new == other else new for old, new in self.heirs.items()} | {other: topic_id}
+
+
+def read_decisions(home: Home) -> list[Decision]:
+    return [Decision.of(entry) for entry in Journal(home).entries(AREA)]
+
+
+def make_plan(decisions: Sequence[Decision], summaries: Collection[Summary], source_ids: Mapping[str, str]) -> Plan:
+    """The later decision wins, and any beats an import. `source_ids` has the own id of each upstream summary's key."""
+    plan = Plan()
+    holders, by_source_id = defaultdict(set), defaultdict(set)
+    for summary in summaries if decisions else ():
+        by_source_id[source_ids.get(summary.message_keys[0])].add(summary.summary_id)
+        for key in summary.message_keys:
+            holders[key].add(summary.summary_id)
+    for decision in sorted(decisions, key=lambda decision: decision.imported is None):
+        topic_id = plan.heir(decision.topic_id)
+        if decision.imported is not None:
+            plan.members[topic_id] = {member for own_id in decision.imported for member in by_source_id[own_id]}
+        for kept, keys in (*decision.keeps.items(), (topic_id, decision.moves)):
+            plan.take(kept, {member for key in keys for member in holders[key]})
+        plan.take(topic_id, {summary.summary_id for summary in matching(summaries, decision.keywords)})
+        for other in decision.absorbs:
+            plan.absorb(topic_id, plan.heir(other))
+        plan.spared.update(decision.spares)
+        if decision.label:
+            plan.labels[topic_id] = decision.label
+        if decision.verb == "seed":
+            plan.seeds.add(topic_id)
+    return plan
+
+
+def matching(summaries: Collection[Summary], keywords: Sequence[str]) -> list[Summary]:
+    """The summaries that hold any of the words or phrases, in any case, alone or with a plural ending."""
+    if not keywords:
+        return []
+    pattern = re.compile("|".join(map(_pattern, keywords)), re.IGNORECASE)
+    return [summary for summary in summaries if pattern.search(summary.text)]
+
+
+def _pattern(keyword: str) -> str:
+    words = r"\s+".join(map(re.escape, unicodedata.normalize("NFC", keyword).split()))
+    letter = rf"[^\W{UNSPACED}]"
+    return words if UNSPACED_RUN.search(keyword) else rf"(?<!{letter}){words}(?:e?s)?(?!{letter})"
