@@ -33,9 +33,10 @@ class Source:
     read_at: datetime | None
 
 
-def registered(home: Home) -> dict[Path, str]:
+def registered(home: Home, saved_only: bool = False) -> dict[Path, str]:
     """Each source's path and id. The id follows the path as written, so a relative one moves with the home."""
-    return {home.resolve(entry.path).resolve(): digest("source", entry.path) for entry in home.settings().sources}
+    settings = home.saved_settings() if saved_only else home.settings()
+    return {home.resolve(entry.path).resolve(): digest("source", entry.path) for entry in settings.sources}
 
 
 def add_source(home: Home, path: str | Path) -> Source:
@@ -44,14 +45,14 @@ def add_source(home: Home, path: str | Path) -> Source:
     _probe(source)
 
     def append(document: tomlkit.TOMLDocument) -> None:
-        if source not in registered(home):
+        if source not in registered(home, saved_only=True):
             written = source.relative_to(home.root) if source.is_relative_to(home.root) else source
             entries = document.setdefault("sources", tomlkit.aot())
             entry = tomlkit.table() if isinstance(entries, tomlkit.items.AoT) else tomlkit.inline_table()
             entry["path"] = str(written)
             entries.append(entry)
 
-    if source not in registered(home):
+    if source not in registered(home, saved_only=True):
         home.edit_settings(append)
     return _describe(source, registered(home)[source], Ledger(home))
 
@@ -61,6 +62,8 @@ def remove_source(home: Home, path: str | Path) -> None:
     source = _locate(path)
     if source not in registered(home):
         raise LumenError(f"{source} is not a registered source; `lumen sources list` shows them")
+    if source not in registered(home, saved_only=True):
+        raise LumenError(f"{source} comes from the environment variable ES_LCM_DB; unset that")
 
     def drop(document: tomlkit.TOMLDocument) -> None:
         entries = document.get("sources", [])

@@ -13,6 +13,7 @@ from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.topics import Embedding, Summary
 from lumen_pipeline.steps.build import Build, Outcome, check
+from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.times import partition_of
@@ -119,7 +120,7 @@ def _embeddings(build: Build, month: str) -> Sequence[Embedding]:
 def _claims(build: Build, month: str) -> Sequence[Claim]:
     wanted = {message.message_key for message in _messages(build, month)}
     conversations = build.evidence.conversations(month, build.now)
-    return extract_claims(conversations, wanted, build.models.tagger, build.settings.user)
+    return with_imported(build, month, extract_claims(conversations, wanted, build.models.tagger, build.settings.user))
 
 
 # The evidence is already a Parquet copy of the messages, so their months hold a manifest and nothing else.
@@ -138,7 +139,11 @@ CLAIMS = Monthly(
     Claim,
     code_version("claims", "models"),
     _claims,
-    made_with=lambda build: {"user": build.settings.user, "models": build.models.version},
+    made_with=lambda build: {
+        "user": build.settings.user,
+        "models": build.models.version,
+        "imported": imported_fingerprint(build),
+    },
     upstream=MESSAGES,
 )
 

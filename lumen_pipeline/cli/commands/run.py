@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.stages import find_stage
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
@@ -67,6 +68,7 @@ def run(
     """Read what is new in the sources, and bring the store and the pages up to date."""
     if llm is not Llm.NONE:
         raise LumenError(f"--llm {llm}: no LLM back end is available in this version; leave it out or use --llm none")
+    stage = find_stage("full" if only is None else only)
     place = Home.locate(home)
     _register(place, sources or (), user)
 
@@ -76,12 +78,12 @@ def run(
     with run_lock(place):
         before = snapshot(place)
         run_id, warnings = _execute(place, as_of, only)
-        changes = changes_since(before, place)
+        changes = changes_since(before, place) if stage.publishes else None
     if as_json:
-        report = {"run_id": run_id, **asdict(changes), "warnings": warnings}
-        print(json.dumps(report, default=datetime.isoformat, indent=2))
+        report = {"run_id": run_id, "published": stage.publishes, **(asdict(changes) if changes else {})}
+        print(json.dumps(report | {"warnings": warnings}, default=datetime.isoformat, indent=2))
     else:
-        print("\n".join(describe(changes)))
+        print("\n".join(describe(changes)) if changes else f"Built {', '.join(stage.assets)}")
 
 
 def _register(home: Home, sources: Sequence[Path], user: str | None) -> None:
@@ -102,7 +104,8 @@ def _execute(home: Home, as_of: datetime | None, only: str | None) -> tuple[str,
 
     build = Build(home, as_of=as_of)
     try:
-        build.scan()
+        if find_stage(only or "full").reads_sources:
+            build.scan()
     except LumenError as error:
         _record_failed_scan(home, build.now, error)
         raise

@@ -1,0 +1,36 @@
+import pytest
+
+from lumen_pipeline.cli.stages import ASSETS, STAGES
+from lumen_pipeline.definitions import defs
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.upstream import require_upstream
+from lumen_pipeline.store.home import Home
+from tests.migrating.databases import add_summaries
+from tests.pipeline.running import lumen
+
+
+@pytest.fixture
+def home(tmp_path):
+    add_summaries(home := Home(tmp_path))
+    return home
+
+
+def test_every_asset_is_a_stage():
+    assert set(ASSETS) == {asset.key.to_user_string() for asset in defs().assets}
+    assert {name for stage in STAGES.values() for name in stage.assets} == set(ASSETS)
+
+
+def test_an_unknown_stage_is_wrong_usage(home):
+    command = lumen("run", "--only", "polish", "--home", home.root)
+    assert command.code == 2
+    assert all(name in command.err for name in STAGES)
+
+
+@pytest.mark.parametrize(
+    ("asset", "needed"),
+    [("topics", "embeddings"), ("verified_claims", "extracted_claims"), ("store", "extracted_claims")],
+)
+def test_a_stage_names_what_it_lacks(home, asset, needed):
+    with pytest.raises(LumenError, match=f"lumen run --only {needed}`"):
+        require_upstream(Build(home), asset)
