@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from lumen_pipeline.models.weights import Weights
-from training.classifiers import refine_support, train_pairs, train_support
+from training.classifiers import harden_pairs, refine_support, train_pairs, train_support
 from training.tagger import finish_tagger, train_tagger
 
 # Each job, with the weights that it writes.
@@ -15,6 +15,7 @@ JOBS = {
     "tagger": (train_tagger, "tagger"),
     "finish": (finish_tagger, "tagger"),
     "pairs": (train_pairs, "pairs"),
+    "harden": (harden_pairs, "pairs"),
     "support": (train_support, "support"),
     "refine": (refine_support, "support"),
 }

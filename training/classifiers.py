@@ -34,25 +34,44 @@ class Decision:
     beta: float
 
 
+RELATED = {
+    "same": Decision(("same",), 1),
+    "clash": Decision(("update", "direct"), 0.7),
+    "retire": Decision(("update", "direct"), 0.4),
+}
 VERDICTS = get_args(Verdict)
 # Refusing a true claim loses a fact, and most of what the tagger marks is true.
 VERIFIED = {"verified": Decision(("verified",), 2)}
 
 
 def train_pairs(weights: Weights) -> None:
-    decisions = {
-        "same": Decision(("same",), 0.7),
-        "clash": Decision(("update", "direct"), 0.5),
-        "retire": Decision(("update", "direct"), 0.3),
-    }
+    taught, held_out, _ = _relation_pairs()
+    _train(weights, RELATIONS, taught, held_out, RELATED, epochs=4)
+
+
+def harden_pairs(weights: Weights) -> None:
+    """Go on from the saved pair model with a new draw, and with every compatible pair that still misleads it."""
+    taught, held_out, spare = _relation_pairs()
+    network = PairNetwork(len(RELATIONS))
+    network.encoder = RememberingEncoder(network.encoder.depth)
+    rows = weights.load_into(network).probabilities([(pair.first, pair.second) for pair in spare])
+    misleading = [pair for pair, row in zip(spare, rows, strict=True) if row[RELATIONS.index("compatible")] < 0.8]
+    _train(weights, RELATIONS, taught + misleading, held_out, RELATED, epochs=2, resume=True)
+
+
+def _relation_pairs() -> tuple[list[Pair], list[Pair], list[Pair]]:
+    """The pairs to teach, those kept back, and the compatible ones that were not drawn."""
     taught, held_out = _split([_anonymised(pair) for pair in read_pairs("pairs")])
+    spare = []
     for subject, rank, pair in candidate_pairs():
         if is_held_out(subject, 15):
             held_out += [] if rank is None else [pair]
         # The nearest of the compatible pairs teach the most.
         elif pair.label != "compatible" or random.random() < 0.9 / (1 + (rank or 0)):
             taught.append(pair)
-    _train(weights, RELATIONS, taught, held_out, decisions, epochs=4)
+        else:
+            spare.append(pair)
+    return taught, held_out, spare
 
 
 def train_support(weights: Weights) -> None:

@@ -22,7 +22,8 @@ COUNTS = NUMBER_WORDS | {"a": 1, "an": 1}
 _STEP = "|".join(STEPS)
 _COUNT = "|".join([r"\d{1,2}", *COUNTS])
 RELATIVE = re.compile(
-    r"(?<![\w-])(?P<lead>(?:since|until|till|from|by|for|of|before|after|on|in|as of|starting) )?"
+    r"(?<![\w-])(?P<lead>(?:since|until|till|from|by|for|of|before|after|on|in|as of|starting) "
+    rf"|(?-i:{'|'.join(MONTHS)}) (?=(?:{_STEP}) year))?(?P<rough>(?:about|around|roughly) (?=\w+ \w+ ago))?"
     # "The last week of term" and "my last year at school" are not counted from today.
     r"(?<!the )(?<!my )(?<!our )(?<!his )(?<!her )(?<!their )(?<!'s )(?<!every )"
     rf"(?:(?P<day>{'|'.join(DAYS_AWAY)})(?: (?:morning|afternoon|evening|night))?"
@@ -39,7 +40,7 @@ def resolve_dates(text: str, today: date) -> str:
             preposition, when = _resolve(match, today)
         except (OverflowError, ValueError, KeyError):
             return match[0]
-        return f"{match['lead'] or preposition + ' '}{when}"
+        return f"{match['lead'] or preposition + ' '}{match['rough'] or ''}{when}"
 
     return RELATIVE.sub(absolute, text)
 

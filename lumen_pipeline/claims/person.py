@@ -14,6 +14,7 @@ SINGULAR = {"am": "is", "are": "is", "were": "was", "have": "has", "do": "does",
 SINGULAR |= {"don't": "doesn't", "dont": "doesn't", "haven't": "hasn't", "havent": "hasn't", "weren't": "wasn't"}
 PLURAL = {"am": "are", "was": "were", "wasn't": "weren't"}
 MODALS = {"can", "could", "will", "would", "shall", "should", "may", "might", "must", "ought", "better", "gotta"}
+MODALS |= {"cant", "wont"}
 USUALLY_PAST = {"found", "saw", "fell", "felt", "wound", "bound", "bore", "ground", "quit", "hurt", "hit"}
 ADVERBS = {"also", "still", "just", "never", "always", "often", "now", "already", "sometimes", "even", "ever", "both"}
 ADVERBS |= {"all", "no", "longer", "quite", "rather", "very", "much", "almost", "first", "then", "too", "kinda", "so"}
@@ -73,7 +74,7 @@ def singular_after(text: str, subject_words: int, *, past: bool = False) -> str:
 
 def _agree(plain: list[str], result: list[str], subject: int, past: bool) -> None:
     verb = _verb_after(plain, subject)
-    if verb is None or not (form := _singular(plain[verb], past)):
+    if verb is None or not (form := _singular(plain[verb], past) or _verbed_noun(plain, subject, verb)):
         return
     result[verb] = form
     if plain[verb] in ("do", "don't", "dont"):
@@ -86,6 +87,16 @@ def _agree(plain: list[str], result: list[str], subject: int, past: bool) -> Non
             takes_object = plain[following + 1 : following + 2] and plain[following + 1] in OBJECT_STARTS
             if plain[following] in SINGULAR or takes_object or "NOUN" not in _lemmas(plain[following]):
                 result[following] = form
+
+
+def _verbed_noun(plain: list[str], subject: int, verb: int) -> str | None:
+    """As in "I boulder twice a week": after "I", a word that the dictionary knows only as a noun is the verb."""
+    from lemminflect import getInflection
+
+    word = plain[verb]
+    if plain[subject] != "i" or word in MODALS or _lemmas(word) != {"NOUN": (word,)} or word.endswith(("ing", "s")):
+        return None
+    return str(getInflection(word, "VBZ")[0])
 
 
 def second_to_first(text: str) -> str:

@@ -22,12 +22,28 @@ BARE_RELATIVE = re.compile(
 )
 # The tagger's "my" before a name that was typed without its capital: "my Ines is a midwife".
 OWNED_NAME = re.compile(r"^my (?=[A-Z][a-z]+(?:['’]s| (?:is|has|was)\b))")
+QUOTED = re.compile(r'"[^"]{1,80}"|“[^”]{1,80}”')
+# A price or a reading whose subject the tagger took to be the speaker.
+PERSON_AS_AMOUNT = re.compile(r"I am (?:[£$€]|\d[\d.,:]*(?:k|ms|s|%|[mgt]b)(?!\w))", re.IGNORECASE)
 GROUP = re.compile(r"my (?:team|company|household|family|lab|group|firm)$")
 
 
 def write_statement(span: Span, passage: Passage, name: str, project: str | None, said_on: date | None) -> str | None:
     """The span as one sentence about `name` or `project`. None if it could not be understood alone."""
     text = _tidy(apply_edits(span, passage))
+    # An "I", a "you" or a "today" in the speaker's quotation marks belongs to a title or to someone else's words.
+    quotations = [found for found in QUOTED.findall(text) if found in passage.text]
+    for number, quotation in enumerate(quotations):
+        text = text.replace(quotation, f'"\0{number}"')
+    statement = _in_third_person(text, span, passage, name, project, said_on)
+    for number, quotation in enumerate(quotations):
+        statement = statement and statement.replace(f'"\0{number}"', quotation)
+    return statement
+
+
+def _in_third_person(
+    text: str, span: Span, passage: Passage, name: str, project: str | None, said_on: date | None
+) -> str | None:
     if passage.role == "user":
         # People do not call themselves "the user". Text planted for an assistant's memory does.
         if re.match(r"(?:the )?user\b", text, re.IGNORECASE) and name_the_user(text, "") != text:
@@ -42,7 +58,7 @@ def write_statement(span: Span, passage: Passage, name: str, project: str | None
         text = _address_assistant(text)
     if not FEWEST_WORDS <= len(text.split()) + bool(project) <= MOST_WORDS:
         return None
-    if DANGLING_START.match(text) or DANGLING_END.search(text) or text.endswith("?"):
+    if DANGLING_START.match(text) or DANGLING_END.search(text) or PERSON_AS_AMOUNT.match(text) or text.endswith("?"):
         return None
     if said_on:
         text = resolve_dates(text, said_on)
@@ -58,10 +74,11 @@ def write_statement(span: Span, passage: Passage, name: str, project: str | None
 def apply_edits(span: Span, passage: Passage) -> str:
     """The span as a sentence, still in the speaker's own voice."""
     text, last_end = "", -1
+    negation_restored = any(is_negated(word.inserted) for word in span.words)
     for word in reversed(span.words):
         typed = passage.text[word.start : word.end]
         # An edit may mend grammar, but not remove what the speaker denied or doubted.
-        needed = (is_negated(typed) and typed.lower() != "no" and not is_negated(word.inserted)) or is_hedged(typed)
+        needed = (is_negated(typed) and typed.lower() != "no" and not negation_restored) or is_hedged(typed)
         if needed or not word.dropped:
             starts_clause = bool(word.inserted) and word is span.words[0]
             text = _cased(typed, word, starts_clause) + ("" if word.end == last_end else " ") + text

@@ -12,6 +12,8 @@ from lumen_pipeline.claims.person import name_the_user, second_to_first, to_thir
         ("I usually study at night", "Tove usually studies at night"),
         ("I don't drink", "Tove doesn't drink"),
         ("why do I wake at four", "why does Tove wake at four"),
+        ("I boulder twice a week", "Tove boulders twice a week"),
+        ("i cant swim", "Tove cant swim"),
         ("I can swim", "Tove can swim"),
         ("I'd rather walk", "Tove would rather walk"),
         ("I'd already sold the boat", "Tove had already sold the boat"),
