@@ -7,6 +7,7 @@ from lumen_pipeline.claims.context import Turn, turns_of
 from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.claims.passages import passages_of
+from lumen_pipeline.claims.projects import project_of
 from lumen_pipeline.claims.spelling import restore_capitals, spellings_by_conversation
 from lumen_pipeline.claims.statement import write_statement
 from lumen_pipeline.ids import digest
@@ -41,7 +42,7 @@ def extract_claims(conversations: Sequence[Message], wanted: Collection[str], ta
     for key, turn in turns.items():
         project = projects.get(turn.message.conversation_key)
         for reading in readings.get(key, []):
-            project = reading.tags.project or project
+            project = project_of(reading.passage, reading.tags.project) or project
             if key in wanted:
                 claims += claims_in(
                     turn.message,

@@ -23,7 +23,7 @@ def spellings_by_conversation(messages: Iterable[Message]) -> defaultdict[str, d
                 forms[message.conversation_key, match[0].lower()].add(match[0])
     spellings: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for (conversation, word), found in forms.items():
-        if word not in found and not is_function_word(word) and (min(found).istitle() or not _is_common(word)):
+        if word not in found and not is_function_word(word) and (min(found).istitle() or not is_common(word)):
             spellings[conversation][word] = min(found)
     return spellings
 
@@ -33,7 +33,7 @@ def restore_capitals(text: str, spellings: Mapping[str, str]) -> str:
     return WORD.sub(lambda match: spellings.get(match[0], match[0]), text)
 
 
-def _is_common(word: str) -> bool:
+def is_common(word: str) -> bool:
     """An ordinary word in capitals is emphasis or SQL, not a name."""
     from lemminflect import getAllLemmas
 
