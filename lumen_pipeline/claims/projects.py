@@ -5,7 +5,7 @@ import re
 from lumen_pipeline.claims.spelling import is_common
 from lumen_pipeline.models.tagger import Passage
 
-LABELLED = re.compile(r"\W*Project\W*: *\**([\w'’&-]+(?: [\w'’&-]+){0,3}?)\**(?: *[.,;(\n]| [–—-] |$)")
+LABELLED = re.compile(r"\W*Project\**:[ *]*([\w'’&-]+(?: [\w'’&-]+){0,3}?)\**(?: *[.,;(\n]| [–—-] |$)")
 
 
 def project_of(passage: Passage, tagged: str | None) -> str | None:
