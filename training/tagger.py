@@ -19,7 +19,7 @@ from training.markup import parse_example, read_blocks
 from training.span_labels import IGNORED, Labelled, label, normal_phrase
 from training.variation import vary
 
-HEAD_EPOCHS, EPOCHS, FINISHING_EPOCHS = 3, 5, 2
+HEAD_EPOCHS, EPOCHS, FINISHING_EPOCHS = 3, 5, 3
 REPLAYED = 0.25  # of the single examples, while finishing, so that summaries and rare voices are not forgotten
 RAREST_PHRASE = 4
 # Each output's share of the loss, for each labelled word. Rare labels get more.
