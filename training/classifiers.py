@@ -35,7 +35,7 @@ class Decision:
 
 
 RELATED = {
-    "same": Decision(("same",), 1),
+    "same": Decision(("same",), 0.7),
     "clash": Decision(("update", "direct"), 0.7),
     "retire": Decision(("update", "direct"), 0.4),
 }

@@ -10,7 +10,7 @@ from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.rows.claims import Claim
 
-LEAST_SIMILARITY = 0.25
+LEAST_SIMILARITY = 0.3  # below this, half of the clashes that the pair model reports are false
 BLOCK = 512
 STAND_IN = "Nova"
 
