@@ -6,6 +6,13 @@ from typing import Annotated, Literal
 
 Role = Literal["user", "assistant", "summary"]
 
+RETELLING = "note-"
+
+
+def is_retelling(conversation_key: str) -> bool:
+    """Whether this is an agent's note on conversations that it does not name. It may repeat any of them."""
+    return conversation_key.startswith(RETELLING)
+
 
 @dataclass(frozen=True, slots=True)
 class Message:
@@ -39,6 +46,12 @@ class StoredMessage(Message):
     order_at: Annotated[datetime | None, "The latest source time up to this message, in its own export."] = None
     order_index: Annotated[int, "Its place in its own export."] = 0
     rules_version: Annotated[int, "The version of the rules that cleaned it."] = 0
+    withdrawn: Annotated[bool, "True once its source has taken it back. It has no text, and readers never see it."] = (
+        False
+    )
+    form: Annotated[str, "The kind of copy that it came from. Of twins in two forms, the greater stays."] = ""
+    occurrence: Annotated[int, "How many earlier messages of its copy have the same role and text."] = 0
+    links: Annotated[tuple[str, ...], "Each is a `ConversationLink`'s mark and side, with a space between."] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +61,17 @@ class ConversationMonth:
     conversation_key: Annotated[str, "The conversation."]
     month: Annotated[str, "YYYY-MM, in UTC."]
     content_hash: Annotated[str, "A hash of all the conversation's messages, in every month."]
+    segment: Annotated[int, "Which of the month's files holds them."] = 0
+
+
+@dataclass(frozen=True, slots=True)
+class ConversationLink:
+    """Conversations that bear one mark from different sides are one conversation."""
+
+    conversation_key: Annotated[str, "The key that the conversation has on its own."]
+    mark: Annotated[str, "A hash of something that a copy would share, such as a session id."]
+    side: Annotated[str, "The kind of copy that bears it."]
+    form: Annotated[str, "The joined conversation takes the key of the greatest form."]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +79,7 @@ class SourceFile:
     """A file of a source, as it was when last read."""
 
     source_id: Annotated[str, "The registered source."]
-    file: Annotated[str, "The file's name."]
+    file: Annotated[str, "The file's name, or its path within a folder."]
     signature: Annotated[str, "Changes when the file or the cleaning rules do."]
     format: Annotated[str | None, "What it holds. Null for a file in a folder that is no history."]
     conversations: Annotated[int, "How many conversations it gave."]
@@ -65,10 +89,27 @@ class SourceFile:
 
 
 @dataclass(frozen=True, slots=True)
+class SourcePart:
+    """How far a conversation in a live file has been read."""
+
+    source_id: Annotated[str, "The registered source."]
+    file: Annotated[str, "The file's name, or its path within a folder."]
+    name: Annotated[str, "A hash of what the file calls the conversation."]
+    stamp: Annotated[str, "While it stays the same, the conversation is not read. Empty to read it every time."] = ""
+    format: Annotated[str | None, "What it was read as."] = None
+    messages: Annotated[int, "How many messages and summaries it gave."] = 0
+    turns: Annotated[int, "How many turns were read, blank ones too."] = 0
+    checksum: Annotated[str, "A hash of those turns, without their secrets."] = ""
+    secret_places: Annotated[tuple[int, ...], "The turns from which a secret was removed."] = ()
+    held: Annotated[tuple[str, ...], "Its summaries or its note, each as conversation and message key."] = ()
+    dropped: Annotated[tuple[str, ...], "Those that it held before and holds no longer."] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class SkippedRecord:
     """A record that could not be read."""
 
     source_id: Annotated[str, "The registered source."]
-    file: Annotated[str, "The file's name."]
+    file: Annotated[str, "The file's name, or its path within a folder."]
     position: Annotated[str, "Where in the file it is."]
     cause: Annotated[str, "What is wrong with it. Never the record's text."]

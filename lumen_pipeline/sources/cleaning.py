@@ -2,18 +2,19 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 
 from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.sources.own_pages import without_pages
 
 # Reading these back would let a memory confirm itself.
 INJECTED_TAGS = (
     r"lumen[-_]context|relevant[-_]memories|active_memory_plugin|hindsight_memories|supermemory[-_]context"
-    r"|claude-mem-context|memory[-_]context|system-reminder|environment_context"
+    r"|claude-mem-context|memory[-_]context|system-reminder|environment_context|ide_opened_file|ide_selection"
 )
-OPENING = rf"<({INJECTED_TAGS})(?:\s[^<>]*)?(?<!/)>"
+TAG = re.compile(rf"<(?:/({INJECTED_TAGS})\s{{0,9}}>|({INJECTED_TAGS})(?=[\s>])(?![^<>]{{0,200}}/>))", re.IGNORECASE)
 # A block that was cut off runs to the end. It must open a line, or talk about such a tag would lose its remainder.
-INJECTED = re.compile(rf"{OPENING}(?:(?!<\1[\s>]).)*?</\1\s*>", re.DOTALL | re.IGNORECASE)
-CUT_OFF = re.compile(rf"^[ \t]*{OPENING}.*", re.DOTALL | re.IGNORECASE | re.MULTILINE)
+CUT_OFF = re.compile(rf"^[ \t]*<(?:{INJECTED_TAGS})(?:\s[^<>]*)?(?<!/)>.*", re.DOTALL | re.IGNORECASE | re.MULTILINE)
 
 LEADING_WRAPPER = re.compile(
     r"""\s*(?:
@@ -28,7 +29,9 @@ REPLY_DIRECTIVE = re.compile(r"\[\[\s*(?:reply_to_current|reply_to:[^\]\n]{0,80}
 STUB = re.compile(r"^\[LCM (?:File|Tool Output|Raw Payload):.*", re.DOTALL | re.MULTILINE)
 SIGNAL = re.compile(r"\[OpenClaw heartbeat poll\].*|Read HEARTBEAT\.md if it exists.*|HEARTBEAT_OK|NO_REPLY", re.DOTALL)
 SUMMARY_FOOTER = re.compile(
-    r"^Files: none\.?[ \t]*$|\[Capped[^\]\n]*\]|Expand for details about:.*(?:\n[ \t]*[-*] .*)*", re.MULTILINE
+    r"^Files: none\.?[ \t]*$|\[Capped[^\]\n]{0,80}\]|Expand for details about:.*(?:\n[ \t]*[-*] .*)*"
+    r"|\A(?:This session is being continued from a previous|Another language model started to solve this).*\n",
+    re.MULTILINE,
 )
 CONTROLS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\ufeff]")  # terminal colours too
 
@@ -42,9 +45,9 @@ def normalise(text: str) -> str:
 def clean(text: str, role: Role) -> str:
     """What the speaker wrote, or nothing if it was all machinery."""
     text = normalise(text)
-    while (stripped := INJECTED.sub("", text)) != text:
-        text = stripped
-    text = CUT_OFF.sub("", text)
+    if "<" in text:
+        text = CUT_OFF.sub("", _without_injected(text))
+    text = without_pages(text)
     if role == "summary":
         return SUMMARY_FOOTER.sub("", text).strip()
     start = 0
@@ -52,3 +55,19 @@ def clean(text: str, role: Role) -> str:
         start = wrapper.end()
     text = STUB.sub("", REPLY_DIRECTIVE.sub("", text[start:]).lstrip()).strip()
     return "" if SIGNAL.fullmatch(text) else text
+
+
+def _without_injected(text: str) -> str:
+    """One pass, however deeply the blocks nest."""
+    opened: defaultdict[str, list[int]] = defaultdict(list)
+    blocks = []
+    for tag in TAG.finditer(text):
+        if tag[2]:
+            opened[tag[2].lower()].append(tag.start())
+        elif starts := opened[tag[1].lower()]:
+            blocks.append((starts.pop(), tag.end()))
+    kept, done = [], 0
+    for start, end in sorted(blocks):
+        kept.append(text[done:start])
+        done = max(done, end)
+    return "".join([*kept, text[done:]])

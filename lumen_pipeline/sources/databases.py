@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources.records import SourceUnavailable
+from lumen_pipeline.sources.records import SourceUnavailable, Unreadable
 
 BUSY_TIMEOUT_SECONDS = 10.0
 
@@ -17,16 +17,39 @@ def write_ahead_log(path: Path) -> Path:
 
 
 @contextmanager
-def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
-    """One read transaction that sees rows still in the write-ahead log."""
+def snapshot(source: Path | bytes) -> Iterator[sqlite3.Connection]:
+    """One read transaction that sees rows still in the write-ahead log. Bytes are a database out of an archive."""
+    with translated_errors(source), closing(_open(source) if isinstance(source, Path) else _load(source)) as database:
+        database.text_factory = lambda raw: raw.decode("utf-8", "replace")
+        yield database
+
+
+@contextmanager
+def translated_errors(source: Path | bytes) -> Iterator[None]:
     try:
-        with closing(_open(path)) as database:
-            yield database
-    except sqlite3.Error as error:
+        yield
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         code = getattr(error, "sqlite_errorname", type(error).__name__)
-        if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            raise SourceUnavailable(f"{path}: the database is locked by another program") from None
-        raise LumenError(f"{path}: the database cannot be read ({code})") from None
+        if isinstance(source, Path) and code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            raise SourceUnavailable(f"{source}: the database is locked by another program") from None
+        raise Unreadable(f"the database cannot be read ({code})") from None
+
+
+def rows_of(database: sqlite3.Connection, query: str, *values: object) -> Iterator[dict[str, Any]]:
+    cursor = database.execute(query, values)
+    names = [column[0] for column in cursor.description]
+    return (dict(zip(names, row, strict=True)) for row in cursor)
+
+
+def has_columns(database: sqlite3.Connection, table: str, *columns: str) -> bool:
+    return {name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", (table,))} >= {*columns}
+
+
+def _load(content: bytes) -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:")
+    # Two bytes of the header say WAL, a mode that a database in memory cannot have.
+    database.deserialize(b"".join((content[:18], b"\1\1", memoryview(content)[20:])))
+    return database
 
 
 def _open(path: Path) -> sqlite3.Connection:
@@ -44,12 +67,11 @@ def _open(path: Path) -> sqlite3.Connection:
 
 def _begin(path: Path, options: str, locking: str) -> sqlite3.Connection:
     database = sqlite3.connect(f"{path.resolve().as_uri()}?{options}", uri=True, timeout=BUSY_TIMEOUT_SECONDS)
-    database.text_factory = lambda raw: raw.decode("utf-8", "replace")
     try:
         database.execute(f"PRAGMA locking_mode = {locking}")
         database.execute("BEGIN")
         database.execute("SELECT count(*) FROM sqlite_master").fetchone()
-    except sqlite3.Error:
+    except (sqlite3.Error, UnicodeDecodeError):
         database.close()
         raise
     return database

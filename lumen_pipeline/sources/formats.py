@@ -1,117 +1,174 @@
 """Work out from its content what a file holds, and hand it to the right reader."""
 
+import io
+import re
 import zipfile
 import zlib
-from collections.abc import Generator, Iterator
-from itertools import chain
-from pathlib import Path, PurePosixPath
-from typing import IO
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath, PurePosixPath
 
-from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources.databases import snapshot
+import zstandard
+
+from lumen_pipeline.sources import limits, tables
+from lumen_pipeline.sources.databases import snapshot, translated_errors
+from lumen_pipeline.sources.dispatch import is_record, read_items
+from lumen_pipeline.sources.folders import is_note, is_wanted
 from lumen_pipeline.sources.jsonstream import read_records
-from lumen_pipeline.sources.readers import chatgpt, lcm, native
-from lumen_pipeline.sources.records import BadRecord, Conversation, Skip, SourceUnavailable, UnknownFormat
+from lumen_pipeline.sources.readers import lcm, notes, openclaw_store
+from lumen_pipeline.sources.records import (
+    Conversation,
+    Item,
+    OverLimit,
+    Part,
+    Skip,
+    SourceUnavailable,
+    UnknownFormat,
+    Unreadable,
+)
+from lumen_pipeline.sources.streams import GZIP, HEAD_BYTES, ZSTD, Allowance, decompressed, encoding_of, peekable
 
-JSON_READERS = (chatgpt, native)
-RECORDS_TO_DETECT = 100
-KNOWN_FORMATS = "Lumen reads its own JSON Lines, a ChatGPT export (zip or JSON) and lcm.db"
-NOT_HISTORY = (".bak", "-wal", "-shm", "-journal")
+DATABASE_READERS = (lcm, openclaw_store)
+KNOWN_FORMATS = (
+    "Lumen reads ChatGPT and Claude.ai exports, Claude Code, Codex and OpenClaw sessions, lcm.db, JSON Lines,"
+    " ShareGPT, notes (.md, .txt), and CSV or Parquet with `role` and `content` columns or a `summary` column"
+)
+OPENS_AS_JSON = re.compile(r'[\s\[]*\{\s*"')
+DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError, NotImplementedError, UnicodeError)
+
+# Each function yields what it reads, and returns whether it knew the format.
+Items = Generator[Item, None, bool]
 
 
-def files_of(source: Path) -> list[Path]:
-    """The file itself, or the files directly inside a folder."""
+@dataclass(frozen=True, slots=True)
+class _Place:
+    path: PurePath
+    allowance: Allowance
+    undated_notes: bool
+    depth: int = 0
+
+    def inside(self, path: PurePath) -> "_Place":
+        if self.depth >= limits.ARCHIVE_DEPTH:
+            raise OverLimit(limits.DEEP_ARCHIVE)
+        return replace(self, path=path, depth=self.depth + 1)
+
+
+def read_file(path: Path, undated_notes: bool = True) -> Generator[Item, None, None]:
+    """Stream a file's conversations and bad records. Read each `Part` before asking for the next item."""
     try:
-        if source.is_dir():
-            return sorted(
-                file
-                for file in source.iterdir()
-                if file.is_file() and not file.name.startswith(".") and not file.name.endswith(NOT_HISTORY)
-            )
-        if source.is_file():
-            return [source]
-        cause = "not a regular file; save it as one first" if source.exists() else "no such file or folder"
-    except OSError as error:
-        cause = f"cannot be read: {error.strerror}"
-    raise SourceUnavailable(f"{source}: {cause}")
-
-
-def read_file(path: Path) -> Generator[Conversation | Skip, None, None]:
-    """Stream a file's conversations and bad records."""
-    try:
-        with path.open("rb") as file:
-            magic = file.read(16)
-        if not magic:
-            raise UnknownFormat(f"{path}: the file is empty")
-        if magic == b"SQLite format 3\0":
-            known = yield from _read_database(path)
-        elif magic.startswith(b"PK"):
-            known = yield from _read_archive(path)
-        else:
-            with path.open("rb") as file:
-                known = yield from _read_json(file, "")
+        with path.open("rb", buffering=HEAD_BYTES) as file:
+            assert isinstance(file, io.BufferedReader)
+            if not file.peek():
+                raise UnknownFormat(f"{path}: the file is empty")
+            known = yield from _read(file, _Place(path, Allowance.for_size(path.stat().st_size), undated_notes))
     except OSError as error:
         raise SourceUnavailable(f"{path}: cannot be read: {error.strerror}") from None
     if not known:
         raise UnknownFormat(f"{path}: no conversations in a known format. {KNOWN_FORMATS}")
 
 
-def _read_database(path: Path) -> Generator[Conversation | Skip, None, bool]:
-    with snapshot(path) as database:
-        if known := lcm.recognises(database):
-            yield from lcm.read(database)
-    return known
+def _read(file: io.BufferedReader, place: _Place) -> Items:
+    head = file.peek()
+    if head.startswith(b"SQLite format 3\0"):
+        return (yield from _read_database(_database_bytes(file) if place.depth else Path(place.path)))
+    if head.startswith((b"PK\3\4", b"PK\5\6")):
+        return (yield from _read_archive(file, place))
+    if head.startswith((GZIP, ZSTD)):
+        with _damage("the compressed file is damaged or incomplete"):
+            inner = place.inside(place.path.parent / place.path.stem)
+            return (yield from _read(decompressed(file, place.allowance), inner))
+    if head.startswith(b"PAR1\x15"):
+        return (yield from read_items(tables.parquet_records(file), "parquet"))
+    encoding = encoding_of(head)
+    opening = head.decode(*encoding).lstrip("\ufeff")
+    with io.TextIOWrapper(file, *encoding) as text:
+        if not OPENS_AS_JSON.match(opening):
+            if "\0" in opening.rstrip("\0"):
+                return False
+            if place.path.suffix.lower() not in (".md", ".markdown") and (header := tables.find_header(opening)):
+                return (yield from read_items(tables.csv_records(text, header), "csv"))
+            if is_note(place.path):
+                return (yield from notes.read(text, place.path, place.undated_notes))
+        return (yield from read_items(read_records(text, is_record)))
 
 
-def _read_archive(path: Path) -> Generator[Conversation | Skip, None, bool]:
+def _read_database(source: Path | bytes) -> Items:
+    def translated(items: Iterable[Conversation | Skip]) -> Iterator[Conversation | Skip]:
+        with translated_errors(source):
+            yield from items
+
+    with snapshot(source) as database:
+        for reader in DATABASE_READERS:
+            if reader.recognises(database):
+                for part in reader.read(database):
+                    yield replace(part, items=translated(part.items))
+                return True
+    return False
+
+
+def _database_bytes(file: io.BufferedReader) -> bytes:
+    content = file.read(limits.PACKED_DATABASE_BYTES + 1)
+    if len(content) > limits.PACKED_DATABASE_BYTES:
+        raise Unreadable("the database is too large to read inside an archive; unpack it first")
+    return content
+
+
+def _read_archive(file: io.BufferedReader, place: _Place) -> Items:
     """Members are streamed, so nothing from an archive touches the disk."""
+    with _damage("the zip file is damaged or incomplete; download it again", ValueError):
+        archive = zipfile.ZipFile(file)
+    members = [each for each in archive.infolist() if each.file_size and is_wanted(PurePosixPath(each.filename))]
+    # A member is never unpacked past its stated size.
+    place.allowance.spend(sum(member.file_size for member in members))
+    logs = {each.filename for each in archive.infolist() if each.filename.endswith("-wal") and each.file_size}
     known = False
-    try:
-        archive = zipfile.ZipFile(path)
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise LumenError(f"{path}: the zip file is damaged or incomplete; download it again") from None
-    with archive:
-        for name in sorted(archive.namelist()):
-            member = PurePosixPath(name.lower())
-            if member.suffix not in (".json", ".jsonl") or member.name.startswith("."):
-                continue
-            try:
-                with archive.open(name) as file:
-                    found = yield from _read_json(file, f"{name}, ")
-            except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-                known = True
-                yield Skip(name, "this part of the zip file is damaged or encrypted")
-                continue
-            known |= found
-            if not found and member.name.startswith("conversations"):
-                yield Skip(name, "no conversations in a known format")
+    # In the order of storage, since going back in a nested archive means unpacking it again.
+    for member in sorted(members, key=lambda each: (is_note(PurePosixPath(each.filename)), each.header_offset)):
+        name, path = member.filename, PurePosixPath(member.filename)
+        try:
+            if f"{name}-wal" in logs:
+                raise Unreadable("the database has a write-ahead log; unpack the zip file first")
+            found = yield from _prefixed(_read_member(archive, member, place.inside(path)), name)
+        except Unreadable as error:
+            known = True
+            yield Skip(name, str(error))
+            continue
+        known |= found
+        if found and not is_note(path):
+            place = replace(place, undated_notes=False)
+        elif not found and path.name.lower().startswith("conversations"):
+            yield Skip(name, "no conversations in a known format")
     return known
 
 
-def _read_json(file: IO[bytes], prefix: str) -> Generator[Conversation | Skip, None, bool]:
-    records = read_records(file)
-    seen = []
-    for record in records:
-        seen.append(record)
-        value = None if isinstance(record, Skip) else record[1]
-        if isinstance(value, dict) and any(reader.recognises(value) for reader in JSON_READERS):
-            break
-        if len(seen) == RECORDS_TO_DETECT:
-            return False
-    else:
-        return False
-    for record in chain(seen, records):
-        for item in [record] if isinstance(record, Skip) else _read_record(*record):
-            yield Skip(prefix + item.position, item.cause) if isinstance(item, Skip) else item
-    return True
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, place: _Place) -> Items:
+    # The other methods unpack without a bound on memory.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise Unreadable("it is compressed by an unusual method; unpack the zip file first")
+    cause = "this part of the zip file is damaged or encrypted"
+    with _damage(cause, RuntimeError, ValueError, OverflowError), archive.open(member) as file:
+        return (yield from _read(peekable(file), place))
 
 
-def _read_record(position: str, value: object) -> Iterator[Conversation | Skip]:
-    for reader in JSON_READERS:
-        if isinstance(value, dict) and reader.recognises(value):
-            try:
-                yield from reader.read(value, position)
-            except BadRecord as error:
-                yield Skip(position, str(error))
-            return
-    yield Skip(position, "it is neither a conversation nor a summary")
+def _prefixed(items: Items, name: str) -> Items:
+    def placed(item: Conversation | Skip) -> Conversation | Skip:
+        return replace(item, position=f"{name}, {item.position}") if isinstance(item, Skip) else item
+
+    while True:
+        try:
+            item = next(items)
+        except StopIteration as end:
+            return bool(end.value)
+        if isinstance(item, Part):
+            yield replace(item, name=f"{name}, {item.name}", items=map(placed, item.items))
+        else:
+            yield placed(item)
+
+
+@contextmanager
+def _damage(cause: str, *others: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (*DAMAGE, OSError, *others):
+        raise Unreadable(cause) from None

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from datetime import time
 
 from lumen_pipeline.ids import digest
-from lumen_pipeline.sources.records import Conversation, Turn
+from lumen_pipeline.rows.evidence import RETELLING
+from lumen_pipeline.sources.records import Conversation, Fidelity, Turn
 from lumen_pipeline.sources.secrets import remove_secrets
 
 GLOBAL_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d{0,31}[a-f])[0-9a-f]{16}", re.IGNORECASE)
@@ -18,6 +19,8 @@ def conversation_key(conversation: Conversation) -> str:
 
     That is the starting time where it is exact. A bare date or no time is too weak, and the opening words are added.
     """
+    if conversation.key:
+        return (RETELLING if conversation.fidelity is Fidelity.RETOLD else "") + conversation.key
     if conversation.id and GLOBAL_ID.search(conversation.id):
         return digest("conversation", conversation.id)
     start = conversation.started_at or conversation.turns[0].said_at

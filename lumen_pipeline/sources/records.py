@@ -1,11 +1,22 @@
 """What readers hand over: conversations as their source has them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from enum import IntEnum
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.evidence import Role
+
+
+class Fidelity(IntEnum):
+    """Of two copies of a conversation in different formats, the higher is kept."""
+
+    RETOLD = 0  # an agent's note on conversations
+    CONVERTED = 1  # a format that anything can be saved in
+    FORKED = 2
+    ORIGINAL = 3
+    SUMMARISED = 4  # the original, with summaries that point at its messages
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +28,8 @@ class Turn:
     said_at: datetime | None = None
     edited_at: datetime | None = None
     covers: tuple[str, ...] = ()  # for a summary, the ids of the turns under it
+    withdrawn: bool = False  # a rewind took it back, perhaps after it was stored
+    entry_id: str | None = None  # what another format calls the same turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +40,10 @@ class Conversation:
     title: str | None = None
     started_at: datetime | None = None
     updated_at: datetime | None = None
+    fidelity: Fidelity = Fidelity.ORIGINAL
+    belongs_to: str | None = None  # the id of a session that this continues, copies or retells
+    key: str | None = None  # where the reader knows better than `conversation_key`
+    first_place: int = 0  # for the rest of a conversation whose start was handed over earlier
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +52,22 @@ class Skip:
 
     position: str
     cause: str
+    may_hide_summary: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One conversation that its file goes on changing, with its bad records. Only what is new in it is stored."""
+
+    name: str
+    items: Iterable[Conversation | Skip]
+    stamp: str = ""
+    """If it equals the last reading's, `items` is left unread."""
+    tracked: bool = False
+    """Whether a summary or note that it stops holding counts as dropped."""
+
+
+Item = Conversation | Part | Skip
 
 
 class BadRecord(Exception):
@@ -47,3 +80,11 @@ class UnknownFormat(LumenError):
 
 class SourceUnavailable(LumenError):
     """The source is missing, locked or forbidden, which may pass."""
+
+
+class Unreadable(Exception):
+    """A file, or a member of an archive, is damaged. The message is a `Skip`'s cause."""
+
+
+class OverLimit(Exception):
+    """An archive is past a limit, so the whole file is refused."""

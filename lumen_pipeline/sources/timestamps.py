@@ -1,7 +1,7 @@
 """Times as sources write them. The machine's zone and today's date never take part."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 from dateutil import parser
 
@@ -11,7 +11,8 @@ from lumen_pipeline.times import to_utc
 EPOCH = datetime(1970, 1, 1)
 LARGEST_SECONDS = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
 SMALLEST_SECONDS = 1e8  # below this lie counters, years and spreadsheet day numbers
-NUMBER = re.compile(r"\d{9,19}(?:\.\d+)?")
+LONGEST_TIME = 100
+NUMBER = re.compile(r"\d{9,19}(?:[.,]\d+)?")
 YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}")
 NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")
 UNREADABLE = "its time is unreadable; write it as 2026-03-01T09:30:00Z"
@@ -22,13 +23,16 @@ def read_time(value: object) -> datetime | None:
     if isinstance(value, str):
         value = value.strip()
         if NUMBER.fullmatch(value):
-            value = float(value)
+            value = float(value.replace(",", "."))
     if value is None or value in ("", 0):
         return None
     try:
+        if isinstance(value, date):
+            moment = value if isinstance(value, datetime) else datetime.combine(value, time.min)
+            return to_utc(datetime.combine(moment.date(), moment.timetz()))
         if isinstance(value, int | float):
             return _from_epoch(value)
-        if isinstance(value, str):
+        if isinstance(value, str) and len(value) <= LONGEST_TIME:
             return to_utc(_from_text(value))
     except (ValueError, ArithmeticError):
         raise BadRecord(UNREADABLE) from None

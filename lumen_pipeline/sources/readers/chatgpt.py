@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from lumen_pipeline.sources.readers.fields import Record, child, first, label
+from lumen_pipeline.sources.readers.fields import Record, ancestry, child, first, label
 from lumen_pipeline.sources.records import BadRecord, Conversation, Skip, Turn
 from lumen_pipeline.sources.timestamps import read_time
 
@@ -40,13 +40,8 @@ def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
 
 def _branch(mapping: Record, current: str | None) -> list[str]:
     """Node ids from the root to the selected leaf. Newer exports have no child links, so only parents are used."""
-    if current not in mapping:
-        current = _newest_leaf(mapping)
-    path: dict[str, None] = {}
-    while current is not None and current in mapping and current not in path:
-        path[current] = None
-        current = label(mapping[current].get("parent"))
-    return list(reversed(path))
+    parents = {node_id: label(node.get("parent")) for node_id, node in mapping.items()}
+    return ancestry(parents, current if current in mapping else _newest_leaf(mapping))
 
 
 def _newest_leaf(mapping: Record) -> str | None:

@@ -1,9 +1,25 @@
 """Loosely typed JSON fields, read the same way by every reader."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.sources.records import BadRecord
+
 Record = Mapping[str, Any]
+
+ROLES: dict[str, Role | None] = {
+    **dict.fromkeys(("user", "human", "me", "you"), "user"),
+    **dict.fromkeys(("assistant", "ai", "bot", "model", "agent"), "assistant"),
+    **dict.fromkeys(("gpt", "chatgpt", "claude", "gemini", "bing", "bard"), "assistant"),
+    **dict.fromkeys(("system", "developer", "tool", "function", "function_call", "observation")),
+    "summary": "summary",
+}
+TEXT_PARTS = ("text", "Text", "input_text", "output_text")
+TIME_FIELDS = ("timestamp", "said_at", "latest_at", "created_at", "create_time", "created", "datetime", "time", "date")
+# Sessions in which OpenClaw prompts itself.
+AUTOMATED_SESSION = re.compile(r":(?:cron|subagent):")
 
 
 def first(record: Record, *names: str) -> object:
@@ -22,3 +38,38 @@ def child(record: Record, name: str) -> Record:
     """A nested object, or an empty one where it is absent."""
     value = record.get(name)
     return value if isinstance(value, dict) else {}
+
+
+def lowered(record: Record) -> Record:
+    return {name.strip().lower(): value for name, value in record.items()}
+
+
+def role_of(value: object) -> Role | None:
+    """None for the roles of machinery."""
+    name = (label(value) or "").lower()
+    if name not in ROLES:
+        raise BadRecord("its `role` is not user, assistant, system or tool")
+    return ROLES[name]
+
+
+def text_parts(content: object) -> list[str]:
+    """The visible text of a string or a list of blocks. Tool traffic, images and reasoning are other blocks."""
+    if isinstance(content, dict | bytes):
+        raise BadRecord("its `content` is neither text nor a list of parts")
+    if not isinstance(content, list):
+        return [] if content is None else [str(content)]
+    parts = (p.get("text") if isinstance(p, dict) and (p.get("type") or "text") in TEXT_PARTS else p for p in content)
+    return [part for part in parts if isinstance(part, str) and part]
+
+
+def words(content: object) -> str:
+    return "\n\n".join(text_parts(content))
+
+
+def ancestry(parents: Mapping[str, str | None], leaf: str | None) -> list[str]:
+    """Ids from the root to the leaf. A dangling parent or a cycle ends the walk."""
+    path: dict[str, None] = {}
+    while leaf is not None and leaf in parents and leaf not in path:
+        path[leaf] = None
+        leaf = parents[leaf]
+    return list(reversed(path))

@@ -5,10 +5,11 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from lumen_pipeline.sources.readers.fields import Record, label
-from lumen_pipeline.sources.records import BadRecord, Conversation, Skip, Turn
+from lumen_pipeline.ids import digest
+from lumen_pipeline.sources.databases import has_columns, rows_of
+from lumen_pipeline.sources.readers.fields import AUTOMATED_SESSION, Record, label
+from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Part, Skip, Turn
 from lumen_pipeline.sources.timestamps import read_time
 
 FORMAT = "lcm"
@@ -18,49 +19,57 @@ REQUIRED_COLUMNS = {
     "summaries": {"summary_id", "conversation_id", "kind", "content"},
     "summary_messages": {"summary_id", "message_id"},
 }
-AUTOMATED_SESSION = re.compile(r":(?:cron|subagent):")
 # These mark clipped source text that stands in for a summary.
 DEGRADED = re.compile(r"\[(?:LCM fallback summary|Truncated from \d+ tokens|Truncated for context management)")
 
 
 def recognises(database: sqlite3.Connection) -> bool:
-    return all(
-        columns <= {row["name"] for row in _rows(database, "SELECT name FROM pragma_table_info(?)", table)}
-        for table, columns in REQUIRED_COLUMNS.items()
-    )
+    return all(has_columns(database, table, *columns) for table, columns in REQUIRED_COLUMNS.items())
 
 
-def read(database: sqlite3.Connection) -> Iterator[Conversation | Skip]:
+def read(database: sqlite3.Connection) -> Iterator[Part]:
     """Columns are taken by name and with defaults, because releases differ in which they have and in their order."""
-    for row in _rows(database, "SELECT * FROM conversations ORDER BY conversation_id"):
+    query = "SELECT conversation_id, count(*), max(message_id), total(seq) FROM messages GROUP BY 1"
+    counts = {identifier: figures for identifier, *figures in database.execute(query)}
+    # Repair rewrites a summary under its id and leaves no other trace, so the text itself is compared.
+    summaries = defaultdict(list)
+    for row in rows_of(database, "SELECT * FROM summaries WHERE kind = 'leaf' ORDER BY summary_id"):
+        summaries[row["conversation_id"]].append(digest(row))
+    for row in rows_of(database, "SELECT * FROM conversations ORDER BY conversation_id"):
         if not AUTOMATED_SESSION.search(str(row.get("session_key"))):
-            try:
-                yield from _conversation(database, row)
-            except BadRecord as error:
-                yield Skip(f"conversation {row['conversation_id']}", str(error))
+            identifier = row["conversation_id"]
+            stamp = digest({**row, "title": None}, counts.get(identifier), summaries[identifier])
+            yield Part(str(identifier), _guarded(database, row), stamp, tracked=True)
+
+
+def _guarded(database: sqlite3.Connection, conversation: Record) -> Iterator[Conversation | Skip]:
+    try:
+        yield from _conversation(database, conversation)
+    except BadRecord as error:
+        yield Skip(f"conversation {conversation['conversation_id']}", str(error), may_hide_summary=True)
 
 
 def _conversation(database: sqlite3.Connection, conversation: Record) -> Iterator[Conversation | Skip]:
     identifier = conversation["conversation_id"]
     turns = []
     query = "SELECT * FROM messages WHERE conversation_id = ? AND role IN ('user', 'assistant') ORDER BY seq"
-    for row in _rows(database, query, identifier):
+    for row in rows_of(database, query, identifier):
         try:
-            said_at = read_time(row["created_at"])
-            turns.append(Turn(row["role"], _content(row), str(row["message_id"]), _sender(row), said_at))
+            said_at, entry = read_time(row["created_at"]), label(row.get("transcript_entry_id"))
+            turns.append(Turn(row["role"], _content(row), str(row["message_id"]), _sender(row), said_at, entry_id=entry))
         except BadRecord as error:
             yield Skip(f"message {row['message_id']}", str(error))
     places = {turn.id: place for place, turn in enumerate(turns)}
     summaries_after = defaultdict(list)
     query = "SELECT * FROM summaries WHERE conversation_id = ? AND kind = 'leaf' ORDER BY summary_id"
-    for row in _rows(database, query, identifier):
-        links = _rows(database, "SELECT message_id FROM summary_messages WHERE summary_id = ?", row["summary_id"])
+    for row in rows_of(database, query, identifier):
+        links = rows_of(database, "SELECT message_id FROM summary_messages WHERE summary_id = ?", row["summary_id"])
         covered = sorted(places[id_] for link in links if (id_ := str(link["message_id"])) in places)
         try:
             if summary := _summary(row, [turns[place] for place in covered]):
                 summaries_after[covered[-1] if covered else len(turns)].append(summary)
         except BadRecord as error:
-            yield Skip(f"summary {row['summary_id']}", str(error))
+            yield Skip(f"summary {row['summary_id']}", str(error), may_hide_summary=True)
     ordered = [each for place, turn in enumerate(turns) for each in (turn, *summaries_after[place])]
     yield Conversation(
         FORMAT,
@@ -69,6 +78,8 @@ def _conversation(database: sqlite3.Connection, conversation: Record) -> Iterato
         label(conversation.get("title")),
         read_time(conversation["created_at"]),
         read_time(conversation.get("updated_at")),
+        Fidelity.SUMMARISED,
+        belongs_to=label(conversation.get("session_id")),
     )
 
 
@@ -93,12 +104,6 @@ def _sender(row: Record) -> str | None:
     """Group chats put several people under `user`; only this column tells them apart."""
     try:
         sender = json.loads(row.get("openclaw_sender_metadata") or "{}")
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         return None
     return label(sender.get("senderName")) if isinstance(sender, dict) and row["role"] == "user" else None
-
-
-def _rows(database: sqlite3.Connection, query: str, *values: object) -> Iterator[dict[str, Any]]:
-    cursor = database.execute(query, values)
-    names = [column[0] for column in cursor.description]
-    return (dict(zip(names, row, strict=True)) for row in cursor)

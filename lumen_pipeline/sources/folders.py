@@ -1,0 +1,59 @@
+"""Which files of a folder or an archive are looked at, and in what order."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from lumen_pipeline.sources.records import SourceUnavailable
+
+NOTE_SUFFIXES = (".md", ".markdown", ".txt")
+AGENT_FOLDERS = (".claude", ".codex", ".openclaw")
+TOOL_FOLDERS = ("node_modules", "__pycache__", "__MACOSX", "site-packages", "tool-results")
+HOME_FOLDERS = ("evidence", "history", "journal", "cache", "parquet", "syntheses", "dagster", "locks")
+NOT_HISTORY = re.compile(
+    r"(?:\.bak|-wal|-shm|-journal|\.lock|\.tmp|\.html?|\.py|\.[cm]?[jt]s|\.docx|\.xlsx|\.pptx)$|\.bak[.-]"
+    r"|\.checkpoint\.[\w-]+\.jsonl$"
+    r"|^(?:readme|licen[cs]e|changelog|agents|claude|skill|soul|tools|identity|heartbeat|bootstrap)\.(?:md|txt)$",
+    re.IGNORECASE,
+)
+
+
+def is_wanted(inner: PurePath) -> bool:
+    """Whether a file at this path within a folder or an archive could be history."""
+    return all(map(_is_open, inner.parts)) and not NOT_HISTORY.search(inner.name)
+
+
+def is_note(path: PurePath) -> bool:
+    return path.suffix.lower() in NOTE_SUFFIXES
+
+
+def files_of(source: Path) -> list[Path]:
+    """The file itself, or the files under a folder. Notes come last: which of them count depends on the rest."""
+    try:
+        if source.is_dir():
+            return sorted(_walk(source), key=lambda file: (is_note(file), file))
+        if source.is_file():
+            return [source]
+        cause = "not a regular file; save it as one first" if source.exists() else "no such file or folder"
+    except OSError as error:
+        cause = f"cannot be read: {error.strerror}"
+    raise SourceUnavailable(f"{source}: {cause}")
+
+
+def _walk(source: Path) -> Iterator[Path]:
+    """Links to folders are not followed, and what a Lumen home derives is never read back."""
+
+    def refuse(error: OSError) -> None:
+        if Path(error.filename) == source:
+            raise error
+
+    for folder, children, names in os.walk(source, onerror=refuse):
+        own = HOME_FOLDERS if "lumen.toml" in names else ()
+        children[:] = [child for child in children if _is_open(child) and child not in own]
+        files = (Path(folder, name) for name in names if is_wanted(PurePath(name)))
+        yield from filter(os.path.isfile, files)
+
+
+def _is_open(name: str) -> bool:
+    return name in (*AGENT_FOLDERS, "..") or not (name.startswith(".") or name in TOOL_FOLDERS)

@@ -1,0 +1,67 @@
+"""A Claude.ai export: all branches of a conversation share one list."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from lumen_pipeline.sources.readers.fields import Record, ancestry, label, role_of, words
+from lumen_pipeline.sources.records import BadRecord, Conversation, Skip, Turn
+from lumen_pipeline.sources.timestamps import read_time
+
+FORMAT = "claude-ai"
+PLACEHOLDER = re.compile(r"```\nThis block is not supported[^\n`]{0,80}\n```\n*")
+
+
+def recognises(record: Record) -> bool:
+    return "chat_messages" in record
+
+
+def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
+    messages = record["chat_messages"]
+    if not isinstance(messages, list):
+        raise BadRecord("its `chat_messages` is not a list")
+    turns = []
+    for number, message in enumerate(messages, 1):
+        try:
+            if turn := _turn(message):
+                turns.append(turn)
+        except BadRecord as error:
+            yield Skip(f"{position}, message {number}", str(error))
+    shown = _branch([each for each in messages if isinstance(each, dict)], turns, record)
+    yield Conversation(
+        FORMAT,
+        [turn for turn in turns if shown is None or turn.id is None or turn.id in shown],
+        label(record.get("uuid")),
+        label(record.get("name")),
+        read_time(record.get("created_at")),
+        read_time(record.get("updated_at")),
+    )
+
+
+def _branch(messages: list[Record], turns: list[Turn], record: Record) -> set[str] | None:
+    """The ids on the way to the selected message, else to the newest. None where the export has no branches."""
+    parents: dict[str, str | None] = {}
+    previous = None
+    for message in messages:
+        if identifier := label(message.get("uuid")):
+            # Messages from before branching have no parent, and follow one another.
+            parents[identifier] = label(message.get("parent_message_uuid")) or previous
+            previous = identifier
+    leaf = label(record.get("current_leaf_message_uuid"))
+    if leaf not in parents:
+        inner = set(parents.values())
+        leaves = [turn for turn in reversed(turns) if turn.id in parents and turn.id not in inner]
+        leaf = max(leaves, key=lambda turn: turn.said_at or datetime.min).id if leaves else None
+    return set(ancestry(parents, leaf)) or None
+
+
+def _turn(message: object) -> Turn | None:
+    if not isinstance(message, dict):
+        raise BadRecord("it is not an object")
+    if not (role := role_of(message.get("sender"))):
+        return None
+    # The flat text mixes in thinking, so it serves only where there are no blocks.
+    blocks = message.get("content")
+    text = words(blocks) if blocks else PLACEHOLDER.sub("", words(message.get("text")))
+    said_at, edited_at = read_time(message.get("created_at")), read_time(message.get("updated_at"))
+    return Turn(role, text, label(message.get("uuid")), None, said_at, edited_at)

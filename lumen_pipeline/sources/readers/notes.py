@@ -1,0 +1,86 @@
+"""A Markdown or text note. A person's note is their own words; an agent's retells conversations."""
+
+import re
+from collections.abc import Generator
+from datetime import datetime
+from pathlib import PurePath
+from typing import IO
+
+import yaml
+
+from lumen_pipeline.ids import digest
+from lumen_pipeline.sources import limits
+from lumen_pipeline.sources.cleaning import normalise
+from lumen_pipeline.sources.own_pages import is_own_page
+from lumen_pipeline.sources.readers.fields import ROLES, Record, child, first, label, lowered
+from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Item, Part, Skip, Turn, Unreadable
+from lumen_pipeline.sources.secrets import remove_secrets
+from lumen_pipeline.sources.timestamps import read_time
+
+FORMAT = "notes"
+FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,10000}?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+FIELD_LINE = re.compile(r"^([\w -]{1,40}):(.*)$", re.MULTILINE)
+DATE_FIELDS = ("date", "created", "created_at", "timestamp", "datetime")
+SESSION_FIELDS = ("originsessionid", "session_id", "sessionid", "session", "conversation_id", "conversation")
+YEAR_FIRST = re.compile(r"(?<![^\W_])((?:19|20)\d\d)([-_./]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?=\D|\d{4,6}\b|$)")
+YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)[-_.](\d\d?)[-_.]((?:19|20)\d\d)(?!\d)")
+SESSION_LINE = re.compile(r"^\W{0,6}(?:session[ _]?id|thread_id)\W{1,6}([0-9a-f-]{36})", re.IGNORECASE | re.MULTILINE)
+AGENT = re.compile(r"\b(?:assistant|agent|codex|openclaw|claude[ -]code|gpt)\b", re.IGNORECASE)
+AGENT_PLACE = re.compile(
+    r"(?:^|/)(?:MEMORY|USER)\.md$|(?:^|/)memory/[^/]+$|(?:^|/)\.(?:claude|codex|openclaw)/(?:.*/)?memor(?:y|ies)/"
+)
+ABOUT_THE_USER = re.compile(r"^[-*\s]{0,6}(?:The user|User) [a-z]", re.MULTILINE)
+
+
+def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None, bool]:
+    """Returns whether it is a note. Beside conversations, an undated text file is an attachment or a manual."""
+    text = normalise(stream.read(limits.MESSAGE_CHARACTERS + 1))
+    if is_own_page(text):
+        return False
+    block = FRONT_MATTER.match(text)
+    fields, body = _front_matter(block[1] or "" if block else ""), text[block.end() if block else 0 :].strip()
+    try:
+        written_at = read_time(first(fields, *DATE_FIELDS)) or _date_in(path)
+    except BadRecord as error:
+        yield Skip("the note", str(error))
+        return True
+    named = SESSION_LINE.search(body[:1000])
+    session = label(first(fields, *SESSION_FIELDS)) or (named and named[1])
+    author = label(first(fields, "author", "generator", "source", "role")) or ""
+    by_agent = ROLES.get(author.lower()) == "assistant" or AGENT.search(author) or AGENT_PLACE.search(path.as_posix())
+    if not (written_at or undated or by_agent):
+        return False
+    if len(text) > limits.MESSAGE_CHARACTERS:
+        raise Unreadable(limits.LONG_MESSAGE)
+    retold = ROLES.get(author.lower()) != "user" and bool(by_agent or session or ABOUT_THE_USER.search(body))
+    name = label(fields.get("id")) or path.stem
+    # Two folders may each hold a `2026-03-01.md`, so the first line of prose is part of what a note is known by.
+    opening = next((line for line in body.split("\n") if line.strip() and not line.startswith("#")), "")
+    note = Conversation(
+        FORMAT,
+        [Turn("summary" if retold else "user", body, name, said_at=written_at)],
+        name,
+        label(fields.get("title")),
+        fidelity=Fidelity.RETOLD if retold else Fidelity.ORIGINAL,
+        belongs_to=session,
+        key=digest("note", normalise(name), written_at, remove_secrets([opening])[0][:40].split()[:4]),
+    )
+    yield Part("note", [note], tracked=True)
+    return True
+
+
+def _front_matter(block: str) -> Record:
+    """Every value stays text. Front matter that is not quite YAML is read line by line."""
+    try:
+        fields = yaml.load(block, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError, ValueError):
+        fields = {name: value.strip(" \"'") for name, value in FIELD_LINE.findall(block)}
+    return lowered({**child(fields, "metadata"), **fields}) if isinstance(fields, dict) else {}
+
+
+def _date_in(path: PurePath) -> datetime | None:
+    """From the file's name, or from folders such as `2026/03/01.md`."""
+    nested = "/".join((*path.parts[-3:-1], path.stem))
+    if found := YEAR_FIRST.search(path.stem) or YEAR_FIRST.fullmatch(nested):
+        return read_time(f"{found[1]}-{found[3]}-{found[4]}")
+    return read_time(".".join(found.groups())) if (found := YEAR_LAST.search(path.stem)) else None

@@ -1,0 +1,39 @@
+"""ShareGPT: conversations of `from` and `value`, with no times."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from lumen_pipeline.sources.readers.fields import Record, first, label, lowered, role_of, words
+from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Skip, Turn
+
+FORMAT = "sharegpt"
+SCRAPED = re.compile(r"""\s*<(?:div class=["'][^"'<>]{0,200}(?:markdown|prose)|p>)""")
+TAG = re.compile(r"<(/?)([a-zA-Z][a-zA-Z0-9]{0,20})(?:[\s/][^<>]*)?>")
+AT_START = {"li": "\n- ", "br": "\n", "pre": "\n```\n"}
+AT_END = {"pre": "\n```\n\n", "tr": "\n", **dict.fromkeys(("p", "ul", "ol", "h1", "h2", "h3", "h4"), "\n\n")}
+
+
+def recognises(record: Record) -> bool:
+    return isinstance(lowered(record).get("conversations"), list)
+
+
+def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
+    record, turns = lowered(record), []
+    for number, message in enumerate(record["conversations"], 1):
+        try:
+            if not isinstance(message, dict):
+                raise BadRecord("it is not an object")
+            fields = lowered(message)
+            if role := role_of(first(fields, "from", "role")):
+                text = words(first(fields, "value", "content"))
+                # Only replies were scraped as HTML. A tag in a prompt is what the person typed.
+                turns.append(Turn(role, _plain(text) if role == "assistant" and SCRAPED.match(text) else text))
+        except BadRecord as error:
+            yield Skip(f"{position}, message {number}", str(error))
+    yield Conversation(FORMAT, turns, label(record.get("id")), label(record.get("title")), fidelity=Fidelity.CONVERTED)
+
+
+def _plain(markup: str) -> str:
+    text = TAG.sub(lambda tag: (AT_END if tag[1] else AT_START).get(tag[2].lower(), ""), markup)
+    return re.sub(r"\n{3,}", "\n\n", html.unescape(re.sub(r"&#\d{9,}", "", text)))
