@@ -32,7 +32,7 @@ class Message:
     title: Annotated[str | None, "The conversation's title."] = None
     covers: Annotated[tuple[str, ...], "For an upstream summary, the keys of the messages under it."] = ()
     version_at: Annotated[datetime | None, "When the source last changed it. The later of two versions wins."] = None
-    orphaned: Annotated[bool, "True for an upstream summary that its source has since dropped."] = False
+    orphaned: Annotated[bool, "True for a summary or note that its source has since dropped."] = False
 
     def voice(self, user: str) -> str:
         """The person that "I" stands for in a user's message, and "the user" in any other."""
@@ -46,12 +46,9 @@ class StoredMessage(Message):
     order_at: Annotated[datetime | None, "The latest source time up to this message, in its own export."] = None
     order_index: Annotated[int, "Its place in its own export."] = 0
     rules_version: Annotated[int, "The version of the rules that cleaned it."] = 0
-    withdrawn: Annotated[bool, "True once its source has taken it back. It has no text, and readers never see it."] = (
-        False
-    )
-    form: Annotated[str, "The kind of copy that it came from. Of twins in two forms, the greater stays."] = ""
+    withdrawn: Annotated[bool, "True once its source took it back. It then has no text, and no reader sees it."] = False
+    form: Annotated[str, "The copy that it came from. Of twins in two forms, the greater stays."] = ""
     occurrence: Annotated[int, "How many earlier messages of its copy have the same role and text."] = 0
-    links: Annotated[tuple[str, ...], "Each is a `ConversationLink`'s mark and side, with a space between."] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +59,7 @@ class ConversationMonth:
     month: Annotated[str, "YYYY-MM, in UTC."]
     content_hash: Annotated[str, "A hash of all the conversation's messages, in every month."]
     segment: Annotated[int, "Which of the month's files holds them."] = 0
+    withdrawn: Annotated[bool, "True when all of them were withdrawn."] = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +68,7 @@ class ConversationLink:
 
     conversation_key: Annotated[str, "The key that the conversation has on its own."]
     mark: Annotated[str, "A hash of something that a copy would share, such as a session id."]
-    side: Annotated[str, "The kind of copy that bears it."]
+    side: Annotated[str, "Who bears it: a kind of copy, or the conversation itself."]
     form: Annotated[str, "The joined conversation takes the key of the greatest form."]
 
 
@@ -101,7 +99,7 @@ class SourcePart:
     turns: Annotated[int, "How many turns were read, blank ones too."] = 0
     checksum: Annotated[str, "A hash of those turns, without their secrets."] = ""
     secret_places: Annotated[tuple[int, ...], "The turns from which a secret was removed."] = ()
-    held: Annotated[tuple[str, ...], "Its summaries or its note, each as conversation and message key."] = ()
+    held: Annotated[tuple[str, ...], "Its summaries or its note, each as two keys and a hash of the text."] = ()
     dropped: Annotated[tuple[str, ...], "Those that it held before and holds no longer."] = ()
 
 

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from lumen_pipeline.sources.records import SourceUnavailable, Unreadable
+from lumen_pipeline.sources.records import Locked, Unreadable
 
 BUSY_TIMEOUT_SECONDS = 10.0
 
@@ -31,7 +31,7 @@ def translated_errors(source: Path | bytes) -> Iterator[None]:
     except (sqlite3.Error, UnicodeDecodeError) as error:
         code = getattr(error, "sqlite_errorname", type(error).__name__)
         if isinstance(source, Path) and code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            raise SourceUnavailable(f"{source}: the database is locked by another program") from None
+            raise Locked(f"{source}: the database is locked by another program") from None
         raise Unreadable(f"the database cannot be read ({code})") from None
 
 

@@ -28,6 +28,11 @@ def is_note(path: PurePath) -> bool:
     return path.suffix.lower() in NOTE_SUFFIXES
 
 
+def should_be_history(path: PurePath) -> bool:
+    """Other files in an unknown format are passed over in silence."""
+    return path.name.lower().startswith(("conversations", "rollout-")) or path.name == "lcm.db"
+
+
 def files_of(source: Path) -> list[Path]:
     """The file itself, or the files under a folder. Notes come last: which of them count depends on the rest."""
     try:

@@ -9,16 +9,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath, PurePosixPath
 
-import zstandard
-
 from lumen_pipeline.sources import limits, tables
 from lumen_pipeline.sources.databases import snapshot, translated_errors
 from lumen_pipeline.sources.dispatch import is_record, read_items
-from lumen_pipeline.sources.folders import is_note, is_wanted
+from lumen_pipeline.sources.folders import is_note, is_wanted, should_be_history
 from lumen_pipeline.sources.jsonstream import read_records
 from lumen_pipeline.sources.readers import lcm, notes, openclaw_store
 from lumen_pipeline.sources.records import (
+    EMPTY,
     Conversation,
+    Damaged,
     Item,
     OverLimit,
     Part,
@@ -35,7 +35,7 @@ KNOWN_FORMATS = (
     " ShareGPT, notes (.md, .txt), and CSV or Parquet with `role` and `content` columns or a `summary` column"
 )
 OPENS_AS_JSON = re.compile(r'[\s\[]*\{\s*"')
-DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError, NotImplementedError, UnicodeError)
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
 
 # Each function yields what it reads, and returns whether it knew the format.
 Items = Generator[Item, None, bool]
@@ -60,12 +60,14 @@ def read_file(path: Path, undated_notes: bool = True) -> Generator[Item, None, N
         with path.open("rb", buffering=HEAD_BYTES) as file:
             assert isinstance(file, io.BufferedReader)
             if not file.peek():
-                raise UnknownFormat(f"{path}: the file is empty")
+                raise UnknownFormat(path, EMPTY)
             known = yield from _read(file, _Place(path, Allowance.for_size(path.stat().st_size), undated_notes))
     except OSError as error:
         raise SourceUnavailable(f"{path}: cannot be read: {error.strerror}") from None
+    except (Unreadable, OverLimit) as error:
+        raise Damaged(path, str(error)) from None
     if not known:
-        raise UnknownFormat(f"{path}: no conversations in a known format. {KNOWN_FORMATS}")
+        raise UnknownFormat(path, f"no conversations in a known format. {KNOWN_FORMATS}")
 
 
 def _read(file: io.BufferedReader, place: _Place) -> Items:
@@ -132,12 +134,12 @@ def _read_archive(file: io.BufferedReader, place: _Place) -> Items:
             found = yield from _prefixed(_read_member(archive, member, place.inside(path)), name)
         except Unreadable as error:
             known = True
-            yield Skip(name, str(error))
+            yield Skip(name, str(error), may_hide_summary=True)
             continue
         known |= found
         if found and not is_note(path):
             place = replace(place, undated_notes=False)
-        elif not found and path.name.lower().startswith("conversations"):
+        elif not found and should_be_history(path):
             yield Skip(name, "no conversations in a known format")
     return known
 

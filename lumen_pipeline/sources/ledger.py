@@ -1,11 +1,12 @@
 """What has been read from each source, so that an unchanged file is not parsed again."""
 
+from collections import defaultdict
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import SkippedRecord, SourceFile
-from lumen_pipeline.sources.cleaning import normalise
+from lumen_pipeline.rows.evidence import SkippedRecord, SourceFile, SourcePart
 from lumen_pipeline.sources.databases import write_ahead_log
 from lumen_pipeline.sources.messages import RULES_VERSION
 from lumen_pipeline.sources.reading import Reading
@@ -27,29 +28,57 @@ def signature(file: Path) -> str:
     return digest(RULES_VERSION, own.st_size, own.st_mtime_ns, own.st_ctime_ns, in_log)
 
 
+def name_in(source: Path, file: Path) -> str:
+    """A name that is not valid Unicode is kept apart from others by its escapes."""
+    name = file.name if file == source else file.relative_to(source).as_posix()
+    return name.encode("utf-8", "backslashreplace").decode()
+
+
 class Ledger:
     """It lies beside the messages, so a home that loses those also forgets having read them."""
 
     def __init__(self, home: Home) -> None:
         self._files_path = home.evidence / "source_files.parquet"
+        self._parts_path = home.evidence / "source_parts.parquet"
         self._skipped_path = home.evidence / "skipped_records.parquet"
         self._files = {(row.source_id, row.file): row for row in read_rows(self._files_path, SourceFile)}
+        self._unsaved: dict[tuple[str, str], Reading] = {}
 
-    def get(self, source_id: str, file: Path) -> SourceFile | None:
-        return self._files.get((source_id, normalise(file.name)))
+    def get(self, source_id: str, name: str) -> SourceFile | None:
+        return self._files.get((source_id, name))
 
     def files(self, source_id: str) -> list[SourceFile]:
         return [row for row in self._files.values() if row.source_id == source_id]
 
+    def parts(self, source_id: str, name: str) -> dict[str, SourcePart]:
+        return self._parts.get((source_id, name), {})
+
     def skipped(self) -> list[SkippedRecord]:
         return read_rows(self._skipped_path, SkippedRecord)
 
-    def record(self, source_id: str, reading: Reading, read_as: str, now: datetime) -> None:
-        """Note a file as read. Call it under the scan's lock, once its messages are stored."""
-        key = (source_id, normalise(reading.path.name))
-        skipped = [row for row in self.skipped() if (row.source_id, row.file) != key]
-        skipped += [SkippedRecord(*key, skip.position, skip.cause) for skip in reading.skips]
-        write_rows(self._skipped_path, SkippedRecord, skipped)
+    def record(self, reading: Reading, read_as: str, now: datetime) -> None:
+        """Note a file as read, until `save`."""
+        key = (reading.source_id, reading.name)
         counts = (reading.conversations, reading.messages, reading.skipped)
         self._files[key] = SourceFile(*key, read_as, reading.format, *counts, now)
+        self._parts[key] = reading.parts
+        self._unsaved[key] = reading
+
+    def save(self) -> None:
+        """Call it under the scan's lock, once the recorded files' messages are stored."""
+        if not self._unsaved:
+            return
+        skipped = [row for row in self.skipped() if (row.source_id, row.file) not in self._unsaved]
+        for key, reading in self._unsaved.items():
+            skipped += [SkippedRecord(*key, skip.position, skip.cause) for skip in reading.skips]
+        write_rows(self._skipped_path, SkippedRecord, skipped)
+        write_rows(self._parts_path, SourcePart, (part for parts in self._parts.values() for part in parts.values()))
         write_rows(self._files_path, SourceFile, self._files.values())
+        self._unsaved.clear()
+
+    @cached_property
+    def _parts(self) -> dict[tuple[str, str], dict[str, SourcePart]]:
+        parts: defaultdict[tuple[str, str], dict[str, SourcePart]] = defaultdict(dict)
+        for part in read_rows(self._parts_path, SourcePart):
+            parts[part.source_id, part.file][part.name] = part
+        return parts

@@ -1,62 +1,108 @@
 """Turn a conversation as read into messages fit to store: clean, free of secrets, dated and keyed."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, time
-from itertools import accumulate
 
-from lumen_pipeline.rows.evidence import StoredMessage
+from lumen_pipeline.rows.evidence import ConversationLink, SourcePart, StoredMessage
 from lumen_pipeline.sources.cleaning import clean, normalise
+from lumen_pipeline.sources.increments import increment
 from lumen_pipeline.sources.keys import conversation_key, message_keys
+from lumen_pipeline.sources.marks import kind_of, links_of
 from lumen_pipeline.sources.records import Conversation, Turn
-from lumen_pipeline.sources.secrets import remove_secrets
 
 # Raise this when readers, cleaning or secret removal change: sources are then read again, and the new text wins.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 
-def to_messages(conversation: Conversation, source_id: str, now: datetime) -> list[StoredMessage]:
-    turns = _cleaned(conversation.turns)
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    messages: list[StoredMessage]
+    """Those that the last reading did not store."""
+    links: list[ConversationLink]
+    total: int
+    progress: SourcePart | None
+
+
+def key_of(conversation: Conversation) -> str:
+    return conversation_key(_cleaned(conversation))
+
+
+def to_messages(
+    conversation: Conversation, source_id: str, now: datetime, known: SourcePart | None = None
+) -> Prepared | None:
+    """None if nothing was said. `known` is how far a conversation that grows was read before."""
+    conversation = _cleaned(conversation)
+    turns = conversation.turns
     if not any(turn.text for turn in turns):
-        return []
-    conversation = replace(conversation, turns=turns, id=_tidy(conversation.id))
+        return None
     key = conversation_key(conversation)
     keys = message_keys(conversation, key)
-    # Blank turns are dropped only now: they hold their place, so an export that blanks one shifts no key.
-    kept = [place for place, turn in enumerate(turns) if turn.text]
-    key_of = {turns[place].id: keys[place] for place in kept}
-    title, *texts = remove_secrets([_tidy(conversation.title) or "", *(turns[place].text for place in kept)])
+    found = increment(_tidy(conversation.title) or "", turns, known, salt=(RULES_VERSION, key))
+    turns = [
+        turn if turn.text == text else replace(turn, text=text) for turn, text in zip(turns, found.texts, strict=True)
+    ]
+    stored_as = {turn.id: keys[place] for place, turn in enumerate(turns) if turn.text}
     times = _fill_times(turns, conversation.started_at or conversation.updated_at)
-    order = list(accumulate(times, _later))
-    version_at = _later(conversation.updated_at, order[-1])
-    return [
+    order, occurrences = list(_order(turns, times, conversation.first_place)), list(_occurrences(turns))
+    version_at, form = _later(conversation.updated_at, order[-1][0]), f"{kind_of(conversation)} {key}"
+    messages = [
         StoredMessage(
             message_key=keys[place],
             conversation_key=key,
             conversation_id=conversation.id or key,
-            message_id=turns[place].id or keys[place],
+            message_id=turn.id or keys[place],
             source_id=source_id,
-            position=position,
-            role=turns[place].role,
-            speaker=turns[place].speaker,
+            position=place,
+            role=turn.role,
+            speaker=turn.speaker,
             said_at=times[place] or datetime.combine(now.date(), time.min),
             time_estimated=times[place] is None,
-            text=text,
-            title=title or None,
-            covers=tuple(key_of[covered] for covered in turns[place].covers if covered in key_of),
-            version_at=_later(version_at, turns[place].edited_at),
-            order_at=order[place],
-            order_index=place,
+            text="" if turn.withdrawn else turn.text,
+            title=found.title or None,
+            covers=tuple(stored_as[covered] for covered in turn.covers if covered in stored_as),
+            version_at=_later(version_at, turn.edited_at),
+            order_at=order[place][0],
+            order_index=order[place][1],
             rules_version=RULES_VERSION,
+            withdrawn=turn.withdrawn,
+            form=form,
+            occurrence=occurrences[place],
         )
-        for position, (place, text) in enumerate(zip(kept, texts, strict=True))
+        for place in found.new
+        # Blank turns are dropped only now: they hold their place, so an export that blanks one shifts no key.
+        if (turn := turns[place]).text
     ]
+    total = sum(bool(turn.text) and not turn.withdrawn for turn in turns)
+    return Prepared(messages, links_of(replace(conversation, turns=turns), key), total, found.progress)
 
 
-def _cleaned(turns: Sequence[Turn]) -> list[Turn]:
+def _cleaned(conversation: Conversation) -> Conversation:
     """A turn that is repeated with its id is one turn. Without an id it is two: people do say "yes" twice."""
-    cleaned = (replace(t, text=clean(t.text, t.role), id=_tidy(t.id), speaker=_tidy(t.speaker)) for t in turns)
-    return list({turn if turn.id else place: turn for place, turn in enumerate(cleaned)}.values())
+    cleaned = (
+        replace(t, text=clean(t.text, t.role), id=_tidy(t.id), speaker=_tidy(t.speaker)) for t in conversation.turns
+    )
+    turns = list({turn if turn.id else place: turn for place, turn in enumerate(cleaned)}.values())
+    return replace(conversation, turns=turns, id=_tidy(conversation.id))
+
+
+def _order(
+    turns: Sequence[Turn], times: Sequence[datetime | None], index: int
+) -> Iterator[tuple[datetime | None, int]]:
+    """A leaf summary takes no place of its own, so the turns after it stay as they were stored before it came."""
+    latest = None
+    for turn, moment in zip(turns, times, strict=True):
+        if not turn.covers:
+            latest, index = _later(latest, moment), index + 1
+        yield latest, index - 1
+
+
+def _occurrences(turns: Sequence[Turn]) -> Iterator[int]:
+    seen: Counter[tuple[str, str]] = Counter()
+    for turn in turns:
+        yield seen[turn.role, turn.text]
+        seen[turn.role, turn.text] += 1
 
 
 def _fill_times(turns: Sequence[Turn], fallback: datetime | None) -> list[datetime | None]:

@@ -1,15 +1,19 @@
 """Read one file of a source into messages, keeping count of what it gave and what was skipped."""
 
-from collections.abc import Generator
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.evidence import StoredMessage
+from lumen_pipeline.ids import digest
+from lumen_pipeline.rows.evidence import SourcePart, StoredMessage
+from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.formats import read_file
-from lumen_pipeline.sources.messages import to_messages
-from lumen_pipeline.sources.records import Skip
+from lumen_pipeline.sources.messages import RULES_VERSION, to_messages
+from lumen_pipeline.sources.readers import lcm, notes
+from lumen_pipeline.sources.records import Conversation, Part, Skip
+from lumen_pipeline.store.evidence import Arrivals
 
 SKIPS_LISTED = 1000
 
@@ -17,26 +21,101 @@ SKIPS_LISTED = 1000
 @dataclass(slots=True)
 class Reading:
     path: Path
+    source_id: str = ""
+    name: str = ""
+    """Its name in the ledger."""
+    undated_notes: bool = True
+    before: Mapping[str, SourcePart] = field(default_factory=dict)
+    parts: dict[str, SourcePart] = field(default_factory=dict)
     format: str | None = None
     conversations: int = 0
     messages: int = 0
+    """In the whole file, also where it was not read again."""
     skipped: int = 0
     skips: list[Skip] = field(default_factory=list)
+    _doubts: int = 0
 
-    def stream(self, source_id: str, now: datetime) -> Generator[list[StoredMessage], None, None]:
-        """Yield the messages of one conversation at a time."""
-        for item in read_file(self.path):
+    def stream(self, now: datetime) -> Generator[Arrivals, None, None]:
+        """Yield what is new, a conversation at a time."""
+        for item in read_file(self.path, self.undated_notes):
             if isinstance(item, Skip):
-                self.skipped += 1
-                if len(self.skips) < SKIPS_LISTED:
-                    self.skips.append(item)
-            elif messages := to_messages(item, source_id, now):
-                self.format = self.format or item.format
-                self.conversations += 1
-                self.messages += len(messages)
-                yield messages
+                self.skip(item)
+            elif isinstance(item, Part):
+                yield from self._read_part(item, now)
+            elif prepared := to_messages(self._within_limit(item), self.source_id, now):
+                self._count(item.format, prepared.total)
+                yield Arrivals(prepared.messages, prepared.links)
+        for name, part in self.before.items():
+            if name not in self.parts and part.format == lcm.FORMAT:
+                self.parts[name] = part
+                if not self._doubts:
+                    self.parts[name] = replace(part, stamp="", turns=0, held=(), dropped=(*part.dropped, *part.held))
+                    yield Arrivals(dropped=_keys(part.held))
+
+    def skip(self, skip: Skip) -> None:
+        self.skipped += 1
+        self._doubts += skip.may_hide_summary
+        if len(self.skips) < SKIPS_LISTED:
+            self.skips.append(skip)
 
     def nothing_found(self) -> LumenError:
         """An import that succeeds with nothing would hide that a format has changed."""
         first = f" ({self.skips[0].position}: {self.skips[0].cause})" if self.skips else ""
         return LumenError(f"{self.path}: holds no messages that Lumen can read{first}")
+
+    def _read_part(self, part: Part, now: datetime) -> Iterator[Arrivals]:
+        name, stamp = digest(part.name), part.stamp and digest(RULES_VERSION, part.stamp)
+        last = self.before.get(name) or SourcePart(self.source_id, self.name, name)
+        if not stamp or stamp != last.stamp:
+            skipped, doubts = self.skipped, self._doubts
+            arrivals, state = Arrivals(), replace(last, messages=0, turns=0)
+            for item in part.items:
+                if isinstance(item, Skip):
+                    self.skip(item)
+                elif prepared := to_messages(self._within_limit(item), self.source_id, now, last):
+                    arrivals.extend(Arrivals(prepared.messages, prepared.links))
+                    state = replace(prepared.progress or state, format=item.format, messages=prepared.total)
+            if part.tracked:
+                state = _reconcile(state, arrivals, sure=doubts == self._doubts)
+            # One with bad records is read again next time, so that they stay listed.
+            last = replace(state, stamp=stamp if skipped == self.skipped else "")
+            yield arrivals
+        self.parts[name] = last
+        self._count(last.format, last.messages)
+
+    def _within_limit(self, conversation: Conversation) -> Conversation:
+        """A turn that is too long is blanked, so that the others keep their places."""
+        turns = list(conversation.turns)
+        for place, turn in enumerate(turns):
+            if len(turn.text) > limits.MESSAGE_CHARACTERS:
+                position = f"conversation {self.conversations + 1}, message {place + 1}"
+                self.skip(Skip(position, limits.LONG_MESSAGE, may_hide_summary=turn.role == "summary"))
+                turns[place] = replace(turn, text="")
+        return replace(conversation, turns=turns)
+
+    def _count(self, read_as: str | None, messages: int) -> None:
+        if messages:
+            self.format = self.format or read_as
+            self.conversations += 1
+            self.messages += messages
+
+
+def _reconcile(state: SourcePart, arrivals: Arrivals, sure: bool) -> SourcePart:
+    """Compare the summaries, or the note, with those of the last reading, and add the differences to `arrivals`."""
+    rows = [row for row in arrivals.messages if row.role == "summary" or state.format == notes.FORMAT]
+    held = {_entry(row): row for row in rows}
+    same, seen, present = set(state.held), _keys((*state.held, *state.dropped)), _keys(tuple(held))
+    arrivals.rewritten += [row for entry, row in held.items() if entry not in same and row.message_key in seen]
+    missing, dropped = ([e for e in old if e.split()[0] not in present] for old in (state.held, state.dropped))
+    if not sure:
+        return replace(state, held=(*held, *missing), dropped=tuple(dropped))
+    arrivals.dropped |= _keys(tuple(missing))
+    return replace(state, held=tuple(held), dropped=(*dropped, *missing))
+
+
+def _entry(row: StoredMessage) -> str:
+    return f"{row.message_key} {row.conversation_key} {digest(row.text, row.role)}"
+
+
+def _keys(entries: tuple[str, ...]) -> dict[str, str]:
+    return {message: conversation for message, conversation, _ in map(str.split, entries)}

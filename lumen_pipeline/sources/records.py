@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
+from pathlib import Path
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.evidence import Role
+
+EMPTY = "the file is empty"
 
 
 class Fidelity(IntEnum):
@@ -52,7 +55,7 @@ class Skip:
 
     position: str
     cause: str
-    may_hide_summary: bool = False
+    may_hide_summary: bool = False  # so a summary that seems to be gone is not taken for dropped
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +77,29 @@ class BadRecord(Exception):
     """One record is unusable and the rest of its file may be fine. The message is a `Skip`'s cause."""
 
 
-class UnknownFormat(LumenError):
+class RefusedFile(LumenError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: {self.cause}"
+
+
+class UnknownFormat(RefusedFile):
     """No reader recognises the file."""
+
+
+class Damaged(RefusedFile):
+    """The file is broken, or past a limit."""
 
 
 class SourceUnavailable(LumenError):
     """The source is missing, locked or forbidden, which may pass."""
+
+
+class Locked(SourceUnavailable):
+    """Another program holds the database."""
 
 
 class Unreadable(Exception):

@@ -1,5 +1,6 @@
 """The sources that `lumen.toml` names."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,10 +11,11 @@ import tomlkit
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
-from lumen_pipeline.sources.formats import KNOWN_FORMATS, files_of
-from lumen_pipeline.sources.ledger import Ledger, signature
+from lumen_pipeline.sources.folders import files_of
+from lumen_pipeline.sources.formats import KNOWN_FORMATS
+from lumen_pipeline.sources.ledger import Ledger, name_in, signature
 from lumen_pipeline.sources.reading import Reading
-from lumen_pipeline.sources.records import SourceUnavailable, UnknownFormat
+from lumen_pipeline.sources.records import Damaged, Locked, Skip, SourceUnavailable, UnknownFormat
 from lumen_pipeline.store.home import Home
 
 State = Literal["new", "changed", "read", "missing"]
@@ -80,8 +82,9 @@ def list_sources(home: Home) -> list[Source]:
     return [_describe(path, source_id, ledger) for path, source_id in registered(home).items()]
 
 
-def no_history_in(folder: Path) -> LumenError:
-    return LumenError(f"{folder}: no file in this folder holds conversations. {KNOWN_FORMATS}")
+def no_history_in(folder: Path, readings: Sequence[Reading]) -> LumenError:
+    causes = (f"{each.path.name}, {skip.position}: {skip.cause}" for each in readings for skip in each.skips)
+    return LumenError(f"{folder}: no file in this folder holds conversations. {next(causes, KNOWN_FORMATS)}")
 
 
 def _locate(path: str | Path) -> Path:
@@ -94,26 +97,32 @@ def _locate(path: str | Path) -> Path:
 
 
 def _probe(source: Path) -> None:
-    """Read as far as the first message."""
+    """Read as far as the first message. A database that is locked for now is left to the scan."""
+    readings = []
     for file in files_of(source):
-        reading = Reading(file)
+        readings.append(reading := Reading(file))
         try:
-            with closing(reading.stream("", datetime.min)) as conversations:
-                if next(conversations, None):
+            with closing(reading.stream(datetime.min)) as conversations:
+                if any(not row.withdrawn for arrivals in conversations for row in arrivals.messages):
                     return
-        except UnknownFormat:
+        except Locked:
+            return
+        except (Damaged, UnknownFormat, SourceUnavailable) as error:
             if file == source:
                 raise
+            if isinstance(error, Damaged):
+                reading.skip(Skip("the file", error.cause))
         if file == source:
             raise reading.nothing_found()
-    raise no_history_in(source)
+    raise no_history_in(source, readings)
 
 
 def _describe(path: Path, source_id: str, ledger: Ledger) -> Source:
     read = ledger.files(source_id)
     state: State
     try:
-        current = all((last := ledger.get(source_id, f)) and last.signature == signature(f) for f in files_of(path))
+        files = ((file, ledger.get(source_id, name_in(path, file))) for file in files_of(path))
+        current = all(last and last.signature == signature(file) for file, last in files)
         state = "new" if not read else "read" if current else "changed"
     except SourceUnavailable:
         state = "missing"

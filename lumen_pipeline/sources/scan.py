@@ -1,36 +1,39 @@
 """Bring the evidence up to date with the registered sources."""
 
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import LOG_INTERVAL_SECONDS, note
-from lumen_pipeline.rows.evidence import StoredMessage
-from lumen_pipeline.sources.formats import files_of
-from lumen_pipeline.sources.ledger import Ledger, signature
+from lumen_pipeline.sources.folders import files_of, is_note, should_be_history
+from lumen_pipeline.sources.ledger import Ledger, name_in, signature
 from lumen_pipeline.sources.reading import Reading
-from lumen_pipeline.sources.records import SourceUnavailable, UnknownFormat
+from lumen_pipeline.sources.records import EMPTY, Damaged, Skip, SourceUnavailable, UnknownFormat
 from lumen_pipeline.sources.registry import no_history_in, registered
-from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence import Arrivals, Evidence
 from lumen_pipeline.store.home import Home
 
-# A batch bounds memory. Each merge rewrites the months that it touches, so batches are large.
-BATCH_BYTES = 64 << 20
+# A batch bounds memory. Each merge rewrites the index, so batches are large.
+BATCH_BYTES = 48 << 20
 ROW_BYTES = 1000
 SKIPS_SHOWN = 5
 
 
 @dataclass(slots=True)
 class ScanReport:
-    """What one scan did. The counts cover only the files that it parsed."""
+    """What one scan did. The counts cover only what it read: changed files, and of live ones what is new."""
 
     sources: int = 0
     files_read: int = 0
     messages_read: int = 0
     messages_added: int = 0
     messages_changed: int = 0
+    summaries_orphaned: int = 0
     records_skipped: int = 0
     warnings: list[str] = field(default_factory=list)
 
@@ -45,75 +48,96 @@ def scan(home: Home, now: datetime) -> ScanReport:
     report = ScanReport(sources=len(sources))
     if not sources:
         return report
-    errors = []
     with home.lock("scan"):
         scanner = _Scanner(Evidence(home), Ledger(home), report, now)
         for path, source_id in sources.items():
-            try:
+            with scanner.carrying_on():
                 scanner.scan_source(path, source_id)
-            except SourceUnavailable as error:
-                report.warnings.append(f"{error}; what was read from it before is kept")
-            except LumenError as error:
-                errors.append(error)
-    if errors:
-        raise errors[0]
+        scanner.store()
+    if scanner.errors:
+        raise scanner.errors[0]
     return report
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Scanner:
     evidence: Evidence
     ledger: Ledger
     report: ScanReport
     now: datetime
+    errors: list[LumenError] = field(default_factory=list)
+    _batch: Arrivals = field(default_factory=Arrivals)
+    _size: int = 0
+    _noted: float = field(default_factory=time.monotonic)
+
+    @contextmanager
+    def carrying_on(self) -> Iterator[None]:
+        try:
+            yield
+        except SourceUnavailable as error:
+            self.report.warnings.append(f"{error}; what was read from it before is kept")
+        except LumenError as error:
+            self.errors.append(error)
 
     def scan_source(self, source: Path, source_id: str) -> None:
-        files = files_of(source)
-        for file in files:
-            # Taken before reading, so that a write during the scan is picked up by the next one.
-            current, last = signature(file), self.ledger.get(source_id, file)
-            if last and last.signature == current:
-                continue
-            reading = Reading(file)
-            # A folder holds other things too, but a file that gave messages before must still give some.
-            required = file == source or bool(last and last.messages)
-            try:
-                self._ingest(reading, source_id)
-            except UnknownFormat:
-                if required:
-                    raise
-            if required and not reading.messages:
-                raise reading.nothing_found()
-            self.ledger.record(source_id, reading, current, self.now)
-            self._report(reading)
-        if not any(file.messages for file in self.ledger.files(source_id)):
-            raise no_history_in(source)
+        only_notes, warnings, skips = True, len(self.report.warnings), []
+        for file in files_of(source):
+            name = name_in(source, file)
+            with self.carrying_on():
+                # Taken before reading, so that a write during the scan is picked up by the next one.
+                current, last = signature(file), self.ledger.get(source_id, name)
+                if not last or last.signature != current:
+                    reading = Reading(file, source_id, name, only_notes, self.ledger.parts(source_id, name))
+                    self._read(reading, alone=file == source, gave_messages=bool(last and last.messages))
+                    self.ledger.record(reading, current, self.now)
+                    self.report.files_read += bool(reading.messages)
+                    self.report.records_skipped += reading.skipped
+                    skips.append(reading)
+            if not is_note(file) and (read := self.ledger.get(source_id, name)) and read.messages:
+                only_notes = False
+        available = warnings == len(self.report.warnings)
+        self.report.warnings += _skip_warnings(source, skips)
+        if available and source.is_dir() and not any(file.messages for file in self.ledger.files(source_id)):
+            raise no_history_in(source, skips)
 
-    def _ingest(self, reading: Reading, source_id: str) -> None:
-        batch: list[StoredMessage] = []
-        size, noted = 0, time.monotonic()
-        for messages in reading.stream(source_id, self.now):
-            batch += messages
-            size += sum(len(message.text) + ROW_BYTES for message in messages)
-            if size >= BATCH_BYTES:
-                self._merge(batch)
-                batch, size = [], 0
-            if time.monotonic() - noted >= LOG_INTERVAL_SECONDS:
-                noted = time.monotonic()
-                note(f"  reading {reading.path.name}: {reading.messages:,} messages so far")
-        self._merge(batch)
-
-    def _merge(self, batch: list[StoredMessage]) -> None:
-        merged = self.evidence.merge(batch)
+    def store(self) -> None:
+        merged = self.evidence.merge(self._batch)
+        self.ledger.save()
+        self._batch, self._size = Arrivals(), 0
         self.report.messages_added += merged.added
         self.report.messages_changed += merged.changed
+        self.report.summaries_orphaned += merged.orphaned
 
-    def _report(self, reading: Reading) -> None:
-        self.report.files_read += bool(reading.messages)
-        self.report.messages_read += reading.messages
-        self.report.records_skipped += reading.skipped
-        warnings = [f"{reading.path}: skipped {skip.position}: {skip.cause}" for skip in reading.skips[:SKIPS_SHOWN]]
-        if reading.skipped > SKIPS_SHOWN:
-            more = reading.skipped - SKIPS_SHOWN
-            warnings.append(f"{reading.path}: skipped {more:,} more; `lumen sources list --json` lists them")
-        self.report.warnings += warnings
+    def _read(self, reading: Reading, alone: bool, gave_messages: bool) -> None:
+        try:
+            for arrivals in reading.stream(self.now):
+                self._add(arrivals, reading)
+        except (Damaged, UnknownFormat) as error:
+            # A folder holds other things too, but an export in it that changes shape must not go unnoticed.
+            drifted = gave_messages and isinstance(error, UnknownFormat) and not is_note(reading.path)
+            if alone or (drifted and error.cause != EMPTY):
+                raise
+            if isinstance(error, Damaged) or should_be_history(reading.path):
+                reading.skip(Skip("the file", error.cause))
+            reading.parts = {**reading.before, **reading.parts}
+        # A database may have dropped all that it held.
+        if alone and not reading.messages and not any(part.dropped for part in reading.parts.values()):
+            raise reading.nothing_found()
+
+    def _add(self, arrivals: Arrivals, reading: Reading) -> None:
+        self._batch.extend(arrivals)
+        self._size += sum(len(message.text) + ROW_BYTES for message in arrivals.messages)
+        self.report.messages_read += sum(not message.withdrawn for message in arrivals.messages)
+        if self._size >= BATCH_BYTES:
+            self.store()
+        if time.monotonic() - self._noted >= LOG_INTERVAL_SECONDS:
+            self._noted = time.monotonic()
+            note(f"  reading {reading.path.name}: {self.report.messages_read:,} messages so far")
+
+
+def _skip_warnings(source: Path, readings: Sequence[Reading]) -> list[str]:
+    skips = (f"{each.path}: skipped {skip.position}: {skip.cause}" for each in readings for skip in each.skips)
+    warnings = list(islice(skips, SKIPS_SHOWN))
+    if more := sum(reading.skipped for reading in readings) - len(warnings):
+        warnings.append(f"{source}: skipped {more:,} more; `lumen status` lists them")
+    return [warning.encode("utf-8", "backslashreplace").decode() for warning in warnings]

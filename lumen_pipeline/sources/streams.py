@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
-import zstandard
+import pyarrow as pa
 
 from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.records import OverLimit
@@ -70,5 +70,5 @@ def decompressed(stream: io.BufferedReader, allowance: Allowance) -> io.Buffered
     if stream.peek().startswith(GZIP):
         plain = gzip.GzipFile(fileobj=stream)
     else:
-        plain = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+        plain = pa.CompressedInputStream(stream, "zstd")
     return io.BufferedReader(_Metered(cast(IO[bytes], plain), allowance), HEAD_BYTES)

@@ -15,6 +15,7 @@ def scan_sources(build: Build) -> Outcome:
         "files_read": report.files_read,
         "messages_added": report.messages_added,
         "messages_changed": report.messages_changed,
+        "summaries_orphaned": report.summaries_orphaned,
         "records_skipped": report.records_skipped,
     }
     if build.reconcile:

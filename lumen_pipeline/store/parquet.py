@@ -1,11 +1,13 @@
 """Rows to and from Parquet files."""
 
 from collections.abc import Iterable
+from dataclasses import MISSING, fields
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from lumen_pipeline.errors import LumenError
@@ -37,9 +39,17 @@ def from_arrow(row_type: type[Row], table: pa.Table) -> list[Row]:
     return [row_type(**dict(zip(values, cells, strict=True))) for cells in zip(*values.values(), strict=True)]
 
 
+def among(column: str, values: Iterable[str]) -> pc.Expression:
+    return pc.field(column).isin(pa.array(list(values), pa.string()))
+
+
 def write_rows(path: Path, row_type: type[Row], rows: Iterable[Row]) -> None:
+    write_table(path, to_arrow(row_type, rows))
+
+
+def write_table(path: Path, table: pa.Table) -> None:
     with replacing(path) as scratch:
-        pq.write_table(to_arrow(row_type, rows), scratch, compression="zstd")
+        pq.write_table(table, scratch, compression="zstd")
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
@@ -48,6 +58,20 @@ def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
             return file.read(columns)
     except pa.ArrowException as error:
         raise LumenError(f"{path}: not a readable Parquet file ({type(error).__name__})") from None
+
+
+def read_as(path: Path, row_type: type[Any]) -> pa.Table:
+    """Like `read_rows`, for tables too large to turn into objects."""
+    empty = to_arrow(row_type, [])
+    if not path.exists():
+        return empty
+    table = read_table(path)
+    for field in fields(row_type):
+        if field.name not in table.column_names:
+            if field.default is MISSING:
+                raise LumenError(f"{path}: the column {field.name} is missing")
+            table = table.append_column(field.name, pa.array([field.default] * len(table), empty[field.name].type))
+    return table.select(empty.column_names).cast(empty.schema)
 
 
 def read_rows(path: Path, row_type: type[Row]) -> list[Row]:

@@ -2,6 +2,7 @@ import json
 import sqlite3
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from lumen_pipeline.sources import databases
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.parquet import read_table
 
 
 @pytest.mark.parametrize(
@@ -18,26 +20,38 @@ from lumen_pipeline.store.evidence import Evidence
         "chatgpt/export.zip",
         "chatgpt/conversations.json",
         "chatgpt-split/export.zip",
+        "claude-ai/conversations-000.zip",
+        "claude-ai/conversations.json",
+        "claude-code/projects",
+        "openai-messages/chats.jsonl",
+        "openclaw/agents",
+        "sharegpt/sharegpt.json",
         "lcm/lcm.db",
         "lcm-old/lcm.db",
         "lcm-wal/lcm.db",
+        *sorted(folder.name for folder in (Path(__file__).parents[1] / "samples").iterdir() if folder.is_dir()),
     ],
 )
 def test_sample_gives_its_expected_turns(name, samples, home, now):
-    expected = json.loads((samples / name).with_name("expected.json").read_text())
+    expected = json.loads((samples / name.split("/")[0] / "expected.json").read_text())
     add_source(home, samples / name)
     assert scan(home, now).records_skipped == expected.get("bad_records", 0)
     messages = Evidence(home).read_all()
-    assert {m.conversation_id for m in messages} == {c["id"] for c in expected["conversations"]}
+    assert len({m.conversation_key for m in messages}) == len(expected["conversations"])
     for conversation in expected["conversations"]:
-        leaves = [s for s in conversation["summaries"] if s["kind"] == "leaf" and not s["degraded"]]
-        own = [m for m in messages if m.conversation_id == conversation["id"]]
+        leaves = [s for s in conversation["summaries"] if s.get("kind") != "condensed" and not s.get("degraded")]
+        key = next(m.conversation_key for m in messages if m.text == conversation["turns"][0]["text"])
+        own = [m for m in messages if m.conversation_key == key]
         assert [m.position for m in own] == list(range(len(own)))
+        anonymous = conversation["id"].startswith(("line-", "index-"))
+        assert {m.conversation_id for m in own} == {key if anonymous else conversation["id"]}
+        dated = any(turn["time"] for turn in conversation["turns"])
         turns_then_summaries = sorted(own, key=lambda m: m.role == "summary")
         for message, turn in zip(turns_then_summaries, conversation["turns"] + leaves, strict=True):
             assert (message.role, message.text, message.title) == (turn["speaker"], turn["text"], conversation["title"])
             assert turn["time"] in (None, f"{message.said_at:%Y-%m-%dT%H:%M:%SZ}")
-            assert not message.time_estimated
+            assert message.time_estimated != dated
+    assert not any("DROPME" in str(read_table(file).to_pylist()) for file in home.evidence.rglob("*.parquet"))
 
 
 def test_an_export_in_two_forms_is_stored_once(samples, ingest):

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lumen_pipeline.sources import jsonstream
+from lumen_pipeline.sources.dispatch import is_record
 from lumen_pipeline.sources.messages import to_messages
 from lumen_pipeline.sources.readers import chatgpt, native
 from lumen_pipeline.sources.records import BadRecord, Conversation, Skip
@@ -108,7 +109,7 @@ def test_a_bad_record_is_reported_and_the_rest_loads(bad, report, write, home, n
 
 def test_reading_resumes_after_a_broken_pretty_record():
     text = json.dumps([RECORDS[0], RECORDS[1]], indent=2).replace('"c1"', "c1")
-    skip, (_, record) = jsonstream.read_records(io.BytesIO(text.encode()))
+    skip, (_, record) = jsonstream.read_records(io.StringIO(text), is_record)
     assert (skip, record) == (Skip("line 2", "not valid JSON"), RECORDS[1])
 
 
@@ -143,5 +144,5 @@ def test_any_json_is_read_or_skipped(record):
         except BadRecord:
             continue
         for item in items:
-            if isinstance(item, Conversation):
-                assert all(message.text for message in to_messages(item, "", datetime(2026, 1, 1)))
+            if isinstance(item, Conversation) and (prepared := to_messages(item, "", datetime(2026, 1, 1))):
+                assert all(message.text for message in prepared.messages)

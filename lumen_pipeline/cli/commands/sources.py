@@ -17,7 +17,7 @@ app = typer.Typer(name="sources", help="Add, list and remove the histories that 
 
 @app.command("add")
 def add(
-    paths: Annotated[list[Path], typer.Argument(help="JSON Lines, a ChatGPT export, an lcm.db, or a folder of them.")],
+    paths: Annotated[list[Path], typer.Argument(help="An export, a transcript, a database, notes, or a folder.")],
     home: HomeOption = None,
 ) -> None:
     """Register sources. The next run reads them."""

@@ -9,6 +9,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.evidence import SkippedRecord
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
@@ -16,11 +17,18 @@ from lumen_pipeline.store.runs import last_run, read_runs
 
 app = typer.Typer()
 
+SKIPS_SHOWN = 10
+
 
 @dataclass(frozen=True, slots=True)
 class SourceStatus:
     path: str
     exists: bool
+    state: str
+    format: str | None
+    messages: int
+    skipped: int
+    skipped_records: list[SkippedRecord]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +46,7 @@ class Status:
 
 @app.command()
 def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
-    """Show the sources, what the store holds, and the last successful and failed runs."""
+    """Show the sources, their skipped records, what the store holds, and the last successful and failed runs."""
     found = _inspect(Home.locate(home))
     if as_json:
         print(json.dumps(asdict(found), default=datetime.isoformat, indent=2))
@@ -59,11 +67,10 @@ def _inspect(home: Home) -> Status:
             as_of = counts.pop("as_of")
         except LumenError as error:
             store_error = str(error)
-    paths = [home.resolve(source.path) for source in settings.sources]
     return Status(
         home=str(home.root),
         pages=str(home.resolve(settings.pages.folder)),
-        sources=[SourceStatus(str(path), path.exists()) for path in paths],
+        sources=_sources(home) if settings.sources else [],
         as_of=as_of,
         counts=counts,
         store_error=store_error,
@@ -73,11 +80,43 @@ def _inspect(home: Home) -> Status:
     )
 
 
+def _sources(home: Home) -> list[SourceStatus]:
+    from lumen_pipeline.sources.ledger import Ledger
+    from lumen_pipeline.sources.registry import list_sources
+
+    skipped = Ledger(home).skipped()
+    return [
+        SourceStatus(
+            path=str(source.path),
+            exists=source.state != "missing",
+            state=source.state,
+            format=source.format,
+            messages=source.messages,
+            skipped=source.skipped,
+            skipped_records=[row for row in skipped if row.source_id == source.source_id],
+        )
+        for source in list_sources(home)
+    ]
+
+
+def _source_lines(sources: list[SourceStatus]) -> Iterator[tuple[str, str]]:
+    for index, source in enumerate(sources):
+        facts = [] if source.state == "read" else [source.state]
+        facts += [source.format, f"messages: {source.messages:,}"] if source.format else []
+        yield "" if index else "Sources", f"{source.path} ({'; '.join(facts) or 'no messages'})"
+    if not sources:
+        yield "Sources", "none"
+    if total := sum(source.skipped for source in sources):
+        yield "Skipped", f"{total:,} record{'s' * (total > 1)}"
+        shown = [row for source in sources for row in source.skipped_records][:SKIPS_SHOWN]
+        yield from (("", f"{row.file}, {row.position}: {row.cause}") for row in shown)
+        if total > len(shown):
+            yield "", f"and {total - len(shown):,} more: see `lumen status --json` or the table `skipped_records`"
+
+
 def _lines(found: Status) -> Iterator[tuple[str, str]]:
     yield "Home", found.home
-    sources = [source.path + ("" if source.exists else " (missing)") for source in found.sources]
-    for index, source in enumerate(sources or ["none"]):
-        yield "" if index else "Sources", source
+    yield from _source_lines(found.sources)
     if counts := found.counts:
         yield "Store", f"as of {found.as_of:%Y-%m-%d %H:%M} UTC"
         yield "Conversations", "{conversations:,} (messages: {messages:,})".format(**counts)
@@ -88,7 +127,7 @@ def _lines(found: Status) -> Iterator[tuple[str, str]]:
         yield "Open tensions", "{open_tensions:,}".format(**counts)
         yield "Pages", f"{counts['pages']:,} in {found.pages}"
     else:
-        command = "lumen run" if sources else "lumen run SOURCE"
+        command = "lumen run" if found.sources else "lumen run SOURCE"
         yield "Store", found.store_error or f"none yet: build it with `{command}`"
     yield "Last success", _describe(found.last_success)
     yield "Last failure", _describe(found.last_failure)

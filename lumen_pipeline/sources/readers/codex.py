@@ -68,7 +68,9 @@ class Transcript:
             standing -= {n for n, turn in enumerate(session.turns) if (turn.said_at or start) - start < REPLAY_TAKES}
         turns = [replace(turn, withdrawn=place not in standing) for place, turn in enumerate(session.turns)]
         fidelity = Fidelity.FORKED if parent else Fidelity.ORIGINAL
-        yield Conversation(FORMAT, turns, label(session.meta.get("id")), None, start, session.updated_at, fidelity, parent)
+        yield Conversation(
+            FORMAT, turns, label(session.meta.get("id")), None, start, session.updated_at, fidelity, parent
+        )
 
     def _hear(self, role: Role | None, content: object, encoding: str, moment: datetime | None) -> None:
         if role is None:

@@ -29,7 +29,7 @@ def recognises(database: sqlite3.Connection) -> bool:
 
 def read(database: sqlite3.Connection) -> Iterator[Part]:
     """Columns are taken by name and with defaults, because releases differ in which they have and in their order."""
-    query = "SELECT conversation_id, count(*), max(message_id), total(seq) FROM messages GROUP BY 1"
+    query = "SELECT conversation_id, count(*), max(message_id), total(seq + length(content)) FROM messages GROUP BY 1"
     counts = {identifier: figures for identifier, *figures in database.execute(query)}
     # Repair rewrites a summary under its id and leaves no other trace, so the text itself is compared.
     summaries = defaultdict(list)
@@ -38,7 +38,7 @@ def read(database: sqlite3.Connection) -> Iterator[Part]:
     for row in rows_of(database, "SELECT * FROM conversations ORDER BY conversation_id"):
         if not AUTOMATED_SESSION.search(str(row.get("session_key"))):
             identifier = row["conversation_id"]
-            stamp = digest({**row, "title": None}, counts.get(identifier), summaries[identifier])
+            stamp = digest(row, counts.get(identifier), summaries[identifier])
             yield Part(str(identifier), _guarded(database, row), stamp, tracked=True)
 
 
@@ -56,7 +56,9 @@ def _conversation(database: sqlite3.Connection, conversation: Record) -> Iterato
     for row in rows_of(database, query, identifier):
         try:
             said_at, entry = read_time(row["created_at"]), label(row.get("transcript_entry_id"))
-            turns.append(Turn(row["role"], _content(row), str(row["message_id"]), _sender(row), said_at, entry_id=entry))
+            turns.append(
+                Turn(row["role"], _content(row), str(row["message_id"]), _sender(row), said_at, entry_id=entry)
+            )
         except BadRecord as error:
             yield Skip(f"message {row['message_id']}", str(error))
     places = {turn.id: place for place, turn in enumerate(turns)}

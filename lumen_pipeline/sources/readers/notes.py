@@ -33,7 +33,7 @@ ABOUT_THE_USER = re.compile(r"^[-*\s]{0,6}(?:The user|User) [a-z]", re.MULTILINE
 
 
 def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None, bool]:
-    """Returns whether it is a note. Beside conversations, an undated text file is an attachment or a manual."""
+    """Returns whether it is a note. Beside conversations, an undated text file may be an attachment or a manual."""
     text = normalise(stream.read(limits.MESSAGE_CHARACTERS + 1))
     if is_own_page(text):
         return False
@@ -49,7 +49,10 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
     author = label(first(fields, "author", "generator", "source", "role")) or ""
     by_agent = ROLES.get(author.lower()) == "assistant" or AGENT.search(author) or AGENT_PLACE.search(path.as_posix())
     if not (written_at or undated or by_agent):
-        return False
+        yield Skip(
+            "the note", "it has no date and lies beside conversations; date it, or add it as a source of its own"
+        )
+        return True
     if len(text) > limits.MESSAGE_CHARACTERS:
         raise Unreadable(limits.LONG_MESSAGE)
     retold = ROLES.get(author.lower()) != "user" and bool(by_agent or session or ABOUT_THE_USER.search(body))

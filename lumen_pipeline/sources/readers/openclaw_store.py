@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 
-import zstandard
+import pyarrow as pa
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.sources import limits
@@ -45,7 +45,7 @@ def _event(row: Record) -> Record:
         if isinstance(packed := row.get("event_zstd"), bytes) and packed:
             text = _unpacked(packed)
         event = json.loads(text)
-    except (ValueError, TypeError, RecursionError, zstandard.ZstdError):
+    except (ValueError, TypeError, RecursionError, OSError):
         raise BadRecord("not valid JSON") from None
     if not isinstance(event, dict):
         raise BadRecord("it is not an object")
@@ -54,8 +54,9 @@ def _event(row: Record) -> Record:
 
 def _unpacked(packed: bytes) -> bytes:
     text = bytearray()
-    for chunk in zstandard.ZstdDecompressor().read_to_iter(packed):
-        text += chunk
-        if len(text) > limits.RECORD_CHARACTERS:
-            raise BadRecord(limits.LONG_RECORD)
+    with pa.CompressedInputStream(pa.BufferReader(packed), "zstd") as stream:
+        while chunk := stream.read(1 << 16):
+            text += chunk
+            if len(text) > limits.RECORD_CHARACTERS:
+                raise BadRecord(limits.LONG_RECORD)
     return bytes(text)

@@ -15,7 +15,10 @@ AT_END = {"pre": "\n```\n\n", "tr": "\n", **dict.fromkeys(("p", "ul", "ol", "h1"
 
 
 def recognises(record: Record) -> bool:
-    return isinstance(lowered(record).get("conversations"), list)
+    messages = lowered(record).get("conversations")
+    if not isinstance(messages, list):
+        return False
+    return not messages or any(isinstance(each, dict) and first(lowered(each), "from", "role") for each in messages)
 
 
 def read(record: Record, position: str) -> Iterator[Conversation | Skip]:

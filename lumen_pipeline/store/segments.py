@@ -1,0 +1,145 @@
+"""The files under `evidence/`: each month's messages in segments, an index of conversations, and their links."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from operator import attrgetter
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.ids import digest
+from lumen_pipeline.rows.evidence import ConversationLink, ConversationMonth, Message, StoredMessage
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.parquet import among, from_arrow, read_as, to_arrow, write_table
+from lumen_pipeline.times import month_of
+
+Row = TypeVar("Row", bound=Message)
+Conversations = Mapping[str, Sequence[StoredMessage]]
+
+INDEX, LINKS = "conversations.parquet", "links.parquet"
+# A change rewrites the segments that it touches. Whole months would make a large import quadratic.
+SEGMENT_BYTES = 2 << 20
+content_of = attrgetter(*(field.name for field in fields(Message)))
+
+
+class Segments:
+    """Call its other methods within `settled`."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._root = home.evidence
+        self._committed = home.evidence / ".committed"
+
+    @contextmanager
+    def settled(self) -> Iterator[None]:
+        """Exclude writers and finish a commit that a crash cut short. Reading never creates a home."""
+        if not self._root.exists():
+            yield
+            return
+        with self._home.lock("evidence"):
+            self._finish_commit()
+            yield
+
+    def index(self) -> pa.Table:
+        """Rows of `ConversationMonth`."""
+        path = self._root / INDEX
+        if not path.exists() and any((self._root / "messages").glob("*.parquet")):
+            raise LumenError(f"{path} is missing: restore it from a backup")
+        return read_as(path, ConversationMonth)
+
+    def links(self) -> pa.Table:
+        return read_as(self._root / LINKS, ConversationLink)
+
+    def load(self, row_type: type[Row], entries: Collection[ConversationMonth]) -> list[Row]:
+        """The entries' messages by conversation and position. Only a `StoredMessage` can be a withdrawn one."""
+        wanted = defaultdict(list)
+        for entry in entries:
+            wanted[_name(entry.month, entry.segment)].append(entry.conversation_key)
+        rows: list[Row] = []
+        for name, keys in wanted.items():
+            table = self._read(name).filter(among("conversation_key", keys))
+            rows += from_arrow(row_type, table if row_type is StoredMessage else table.filter(~pc.field("withdrawn")))
+        return sorted(rows, key=lambda row: (row.conversation_key, row.position))
+
+    def commit(self, before: Conversations, after: Conversations, links: pa.Table | None) -> None:
+        """Several files must change together: build them aside, and let one rename decide that they count."""
+        staging = self._root / ".staging"
+        shutil.rmtree(staging, ignore_errors=True)
+        index, changed = self.index(), among("conversation_key", after)
+        placed = {
+            (e.conversation_key, e.month): e.segment for e in from_arrow(ConversationMonth, index.filter(changed))
+        }
+        with_room = self._segments_with_room(index, {month_of(row.said_at) for rows in after.values() for row in rows})
+        entries: list[ConversationMonth] = []
+        edits: defaultdict[Path, dict[str, list[StoredMessage]]] = defaultdict(dict)
+        for key, rows in after.items():
+            content_hash = digest([content_of(row) for row in rows if not row.withdrawn])
+            old, new = _by_month(before.get(key, ())), _by_month(rows)
+            for month in sorted({*old, *new}):
+                segment = placed[key, month] if (key, month) in placed else with_room[month]
+                if old[month] != new[month]:
+                    edits[_name(month, segment)][key] = new[month]
+                if new[month]:
+                    withdrawn = all(row.withdrawn for row in new[month])
+                    entries.append(ConversationMonth(key, month, content_hash, segment, withdrawn))
+        for name, edited in edits.items():
+            table = to_arrow(StoredMessage, (row for rows in edited.values() for row in rows))
+            if (self._root / name).exists():
+                table = pa.concat_tables([self._read(name).filter(~among("conversation_key", edited)), table])
+            write_table(staging / name, table)
+        write_table(staging / INDEX, pa.concat_tables([index.filter(~changed), to_arrow(ConversationMonth, entries)]))
+        if links is not None:
+            write_table(staging / LINKS, links)
+        staging.rename(self._committed)
+        self._finish_commit()
+
+    def _segments_with_room(self, index: pa.Table, months: Iterable[str]) -> dict[str, int]:
+        latest = index.group_by("month", use_threads=False).aggregate([("segment", "max")]).to_pylist()
+        segments = dict.fromkeys(months, 0)
+        for row in latest:
+            if row["month"] in segments:
+                file = self._existing(_name(row["month"], row["segment_max"]))
+                segments[row["month"]] = row["segment_max"] + (_unpacked_size(file) >= SEGMENT_BYTES)
+        return segments
+
+    def _read(self, name: Path) -> pa.Table:
+        return read_as(self._existing(name), StoredMessage)
+
+    def _existing(self, name: Path) -> Path:
+        if not (self._root / name).exists():
+            raise LumenError(f"{self._root / name} is missing: restore it from a backup")
+        return self._root / name
+
+    def _finish_commit(self) -> None:
+        if self._committed.exists():
+            for file in sorted(self._committed.rglob("*.parquet")):
+                target = self._root / file.relative_to(self._committed)
+                target.parent.mkdir(exist_ok=True)
+                file.replace(target)
+            shutil.rmtree(self._committed)
+
+
+def _name(month: str, segment: int) -> Path:
+    return Path("messages", f"{month}.{segment}.parquet" if segment else f"{month}.parquet")
+
+
+def _unpacked_size(file: Path) -> int:
+    try:
+        metadata = pq.read_metadata(file)
+    except pa.ArrowException as error:
+        raise LumenError(f"{file}: not a readable Parquet file ({type(error).__name__})") from None
+    return sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
+
+
+def _by_month(rows: Iterable[StoredMessage]) -> defaultdict[str, list[StoredMessage]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[month_of(row.said_at)].append(row)
+    return grouped
