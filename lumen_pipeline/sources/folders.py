@@ -13,6 +13,7 @@ TOOL_FOLDERS = ("node_modules", "__pycache__", "__MACOSX", "site-packages", "too
 HOME_FOLDERS = ("evidence", "history", "journal", "cache", "parquet", "syntheses", "dagster", "locks")
 NOT_HISTORY = re.compile(
     r"(?:\.bak|-wal|-shm|-journal|\.lock|\.tmp|\.html?|\.py|\.[cm]?[jt]s|\.docx|\.xlsx|\.pptx)$|\.bak[.-]"
+    r"|\.duckdb|^lumen\.toml$"
     r"|\.checkpoint\.[\w-]+\.jsonl$"
     r"|^(?:readme|licen[cs]e|changelog|agents|claude|skill|soul|tools|identity|heartbeat|bootstrap)\.(?:md|txt)$",
     re.IGNORECASE,

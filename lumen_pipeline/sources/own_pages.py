@@ -8,7 +8,8 @@ HEADLINE = re.compile(r"[\d,]+ beliefs? from [\d,]+ conversations?, |Last succes
 # Each of these is Lumen's wherever it stands.
 CITATION = re.compile(rf"” — [^“”]{{1,80}}, (?:imported )?{DAY}(?:$|\)| · )")
 BRIEF_LINE = re.compile(rf"[-*•] .* \({DAY}\)\.$")
-FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b")
+# A person's own dated list has that shape too, but speaks in the first person or leaves the subject out.
+PERSONAL = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b|^. (?:\w{3,}ed |\w+ (?:the|an?|to|with|in|on|at|up|for|from) )")
 # These are Lumen's once a page has begun.
 PAGE_LINE = re.compile(
     rf"<!-- /lumen:notes -->|All topics(?:\]\(index\.md\))?$|\({DAY}\)\.$|{DAY}[ \t|]*$|\]\([^()]*\.md\)$"
@@ -31,7 +32,7 @@ def without_pages(text: str) -> str:
     bare = [line.strip().lstrip("> ") for line in lines]
     own = set()
     for place, line in enumerate(bare):
-        if BRIEF_LINE.match(line) and not FIRST_PERSON.search(line):
+        if BRIEF_LINE.match(line) and not PERSONAL.search(line):
             own.add(place)
         elif CITATION.search(line):
             own.add(place)

@@ -6,6 +6,8 @@ import pytest
 from lumen_pipeline.cli.commands.sql import sql
 from lumen_pipeline.cli.commands.status import status
 from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.sources.registry import add_source
+from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import record_run
 from tests.beliefs.histories import day
@@ -65,3 +67,18 @@ def test_status_shows_sources_and_runs_even_when_the_store_is_damaged(tmp_path, 
     shown = capsys.readouterr().out
     for text in ("gone.jsonl (missing)", "cannot be opened", "2026-01-01 12:00", "run r2): topics", "run r3): still"):
         assert text in shown
+
+
+def test_status_lists_skipped_records(tmp_path, capsys):
+    home, path = Home(tmp_path / "home"), tmp_path / "history.jsonl"
+    path.write_text('{"summary": "The user rows."}\n' + "{PRIVATE\n" * 12)
+    add_source(home, path)
+    scan(home, day(0))
+    status(home.root)
+    shown = capsys.readouterr().out
+    for text in ("(native; messages: 1)", "12 records", "history.jsonl, line 2: not valid JSON", "and 2 more"):
+        assert text in shown
+    assert "PRIVATE" not in shown
+    status(home.root, as_json=True)
+    (source,) = json.loads(capsys.readouterr().out)["sources"]
+    assert (source["skipped"], source["skipped_records"][-1]["position"]) == (12, "line 13")

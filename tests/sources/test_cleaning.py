@@ -39,6 +39,7 @@ def test_signals_leave_nothing(text):
         f"My config:\n{METADATA}Is it right?",
         "I wrote <b>this</b> on [[my page]] 🎻",
         "Files: none",
+        "- Signed the lease (2026-03-01).\n- Met with Ida (2026-03-02).\n- My cat came home (2026-03-03).",
     ],
 )
 def test_a_persons_words_stay(text):

@@ -11,7 +11,9 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources import scan as scanning
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
+from lumen_pipeline.store import segments
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.parquet import read_table, write_table
 
 JAN, FEB, MAR = "2026-01-31T23:59:00Z", "2026-02-01T00:01:00Z", "2026-03-05T10:00:00Z"
 
@@ -138,3 +140,29 @@ def test_lost_evidence_is_an_error_not_an_empty_history(name, chat, write, home,
     (home.evidence / name).unlink()
     with pytest.raises(LumenError, match="is missing"):
         Evidence(home).read_all()
+
+
+def test_a_month_in_many_segments_reads_like_one(chat, write, ingest, home, now, monkeypatch):
+    short = [chat(f"c{n}", (JAN, f"I row {n} miles.")) for n in range(4)]
+    paths = [write(*short), write(chat("c1", (JAN, "I row 1 miles."), (JAN, "I ski.")))]
+    whole = ingest(*paths)
+    monkeypatch.setattr(scanning, "BATCH_BYTES", 1)
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", 1)
+    for path in paths:
+        add_source(home, path)
+    scan(home, now)
+    assert len(list((home.evidence / "messages").iterdir())) == 4
+    assert Evidence(home).read("2026-01", now) == whole
+
+
+def test_evidence_from_before_segments_is_read_and_extended(chat, write, home, now):
+    add_source(home, path := write(chat("c", (JAN, "I row."))))
+    scan(home, now)
+    (home.evidence / "links.parquet").unlink()
+    for file in home.evidence.rglob("*.parquet"):
+        table = read_table(file)
+        write_table(file, table.drop_columns({"segment", "withdrawn", "form", "occurrence"} & {*table.column_names}))
+    assert texts(Evidence(home).read_all()) == ["I row."]
+    write(chat("c", (JAN, "I row."), (JAN, "I ski.")), path=path)
+    scan(home, now)
+    assert texts(Evidence(home).read_all()) == ["I row.", "I ski."]

@@ -23,7 +23,7 @@ SUMMARY = {"id": "s1", "timestamp": "2026-01-12", "summary": "The user rows."}
         (b"[]", "known format"),
         (b"Dear diary", "known format"),
         (bytes(range(256)), "known format"),
-        ({"uuid": "u", "summary": "Tea.", "chat_messages": []}, "known format"),
+        ({"uuid": "u", "summary": "Tea.", "chat_messages": []}, "holds no messages"),
         ({"messages": []}, "holds no messages"),
         ({"messages": [{"who": "me"}]}, "line 1, message 1"),
     ],

@@ -88,7 +88,7 @@ def test_a_doubtful_time_is_never_guessed(value):
         (b'{"messages": [{"role": "user", "content": "PRIVATE\n', "line 2: not valid JSON"),
         (b'{"messages": [\n', "line 2: not valid JSON"),
         (b"PRIVATE\n", "line 2: not valid JSON"),
-        (b'{"a":' * 5000 + b"\n", "line 2: not valid JSON"),
+        (b'{"a":' * 200_000 + b"\n", "line 2: it is nested too deeply"),
         ({"note": "PRIVATE"}, "line 2: it is neither"),
         ({"messages": "PRIVATE"}, "line 2: it has neither"),
         ({"summary": "PRIVATE", "timestamp": "01/02/2026"}, "line 2: its date could be day-first"),

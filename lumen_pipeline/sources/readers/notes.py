@@ -29,7 +29,10 @@ AGENT = re.compile(r"\b(?:assistant|agent|codex|openclaw|claude[ -]code|gpt)\b",
 AGENT_PLACE = re.compile(
     r"(?:^|/)(?:MEMORY|USER)\.md$|(?:^|/)memory/[^/]+$|(?:^|/)\.(?:claude|codex|openclaw)/(?:.*/)?memor(?:y|ies)/"
 )
-ABOUT_THE_USER = re.compile(r"^[-*\s]{0,6}(?:The user|User) [a-z]", re.MULTILINE)
+ABOUT_THE_USER = re.compile(
+    r"^[-*\s]{0,6}(?:The user|User) (?:is|has|was|prefers|likes|wants|works|lives|uses|said|asked|decided|mentioned)\b",
+    re.MULTILINE,
+)
 
 
 def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None, bool]:
