@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lumen_pipeline.sources import messages
+from lumen_pipeline.sources import increments, messages
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.sources.secrets import remove_secrets
@@ -128,7 +128,7 @@ def test_newer_rules_replace_what_older_ones_stored(chat, write, home, now, monk
     record = chat("c", ("2026-01-12T08:14:00Z", "My PIN is 4821."))
     with monkeypatch.context() as older:
         older.setattr(messages, "RULES_VERSION", 0)
-        older.setattr(messages, "remove_secrets", list)
+        older.setattr(increments, "remove_secrets", list)
         add_source(home, write(record))
         scan(home, now)
     add_source(home, write(record))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lumen_pipeline.sources.secrets.anchors import Anchored
 from lumen_pipeline.sources.secrets.values import PLACEHOLDER, Span, is_keylike, is_literal, is_unwordlike
 
 VALUE = r"""(?:"(?P<double>[^"\n]{1,500})"|'(?P<single>[^'\n]{1,500})'|(?P<bare>[^\s"'`]{1,500}))"""
@@ -27,18 +28,24 @@ BASIC_AUTH = re.compile(r"(?i:authorization\W{1,4}basic) ([A-Za-z0-9+/]{8,}={0,2
 SETTING_WORDS = {"true", "false", "none", "null", "nil", "yes", "no", "str", "string", "required", "password", "token"}
 END_OF_BARE = re.compile(r"[&;]\w+=|[,;.)}\]\\]*$")
 
+ASSIGNMENTS = Anchored(
+    ASSIGNMENT, "pass pw psk secret api access private auth signing encryption master bot refresh token key"
+)
+COMMANDS = Anchored(COMMAND, "-- sshpass mysql curl identified bearer authorization")
+BASIC_AUTHS = Anchored(BASIC_AUTH, "authorization")
+
 
 def find(text: str) -> Iterator[Span]:
-    for match in ASSIGNMENT.finditer(text):
+    for match in ASSIGNMENTS.finditer(text):
         value, span = _value(match)
         if _is_assigned_secret(match, value):
             yield span
-    for match in COMMAND.finditer(text):
+    for match in COMMANDS.finditer(text):
         value, span = _value(match)
         literal = is_literal(value) and (not match["bare"] or is_unwordlike(value) or match.string[span[0] - 1] != " ")
         if is_keylike(value) if match["key"] else literal:
             yield span
-    yield from (match.span(1) for match in BASIC_AUTH.finditer(text))
+    yield from (match.span(1) for match in BASIC_AUTHS.finditer(text))
 
 
 def _value(match: re.Match[str]) -> tuple[str, Span]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lumen_pipeline.sources.secrets.anchors import Anchored
 from lumen_pipeline.sources.secrets.values import YEAR, Span, is_keylike, is_literal, is_unwordlike
 
 LOCKS = r"(?:door|gate|alarm|lock|padlock|safe|garage|keypad|lock[ ]?box|key[ ]?(?:box|safe)|locker|building|voicemail)"
@@ -98,21 +99,30 @@ OTHER_LANGUAGES = re.compile(
     re.IGNORECASE,
 )
 
+NOUNS = Anchored(
+    NOUN,
+    "pass seed recovery mnemonic pw wifi wi-fi pin cv otp ssn social door gate alarm lock padlock safe garage key"
+    " building voicemail entr access sec unlock verification 2fa mfa one-time backup code comb api licen private"
+    " product token login cred",
+)
+HANDOVERS = Anchored(HANDED_OVER, "pasted supplied provided shared entered typed sent gave here")
+FOREIGN_NOUNS = Anchored(OTHER_LANGUAGES, "pass kennwort contraseña mot senha wachtwoord пароль 密 パ")
+
 
 def find(text: str) -> Iterator[Span]:
-    for noun in NOUN.finditer(text):
+    for noun in NOUNS.finditer(text):
         kind, before = str(noun.lastgroup), text[max(0, noun.start() - 80) : noun.start()]
         yield from _told_after(text, noun.end(), kind, changing=bool(CHANGING.search(before)))
         if (told := BEFORE.search(before)) and ENDS_NOUN.match(text, noun.end()):
             yield from _values(text, noun.start() - len(before) + told.start(), kind, sure=False)
-    yield from (match.span(1) for match in HANDED_OVER.finditer(text) if is_literal(match[1]))
-    yield from (match.span(1) for match in OTHER_LANGUAGES.finditer(text) if is_unwordlike(match[1]))
+    yield from (match.span(1) for match in HANDOVERS.finditer(text) if is_literal(match[1]))
+    yield from (match.span(1) for match in FOREIGN_NOUNS.finditer(text) if is_unwordlike(match[1]))
 
 
 def find_answer(question: str, answer: str) -> Iterator[Span]:
     """The secret in a reply to a text that ends by asking for one."""
     ending = question[-ANSWER_CHARACTERS:]
-    for noun in NOUN.finditer(ending):
+    for noun in NOUNS.finditer(ending):
         if ASKING.search(ending[: noun.start()]) and ENDS_REQUEST.match(ending, noun.end()):
             kind, lead = str(noun.lastgroup), ANSWER_LEAD.match(answer)
             asked = "?" in ending[noun.end() :] or "please" in ending.lower() or ending.endswith(":")

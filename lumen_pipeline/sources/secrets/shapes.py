@@ -48,26 +48,28 @@ IN_URL = re.compile(
     re.VERBOSE,
 )
 CARD = re.compile(r"(?<![\w.+/-])(?:\d{4}([ -])\d{4}\1\d{4}\1\d{4}|\d{4}([ -])\d{6}\2\d{4,5}|\d{13,19})(?!\w|[.-]\d)")
+CARD_START = re.compile(r"\d\d\d\d[ -]?\d\d\d\d")  # far quicker to look for
 CARD_ISSUER = re.compile(r"4\d{15}|5[1-5]\d{14}|2[2-7]\d{14}|3[47]\d{13}|3[068]\d{12}|(?:35|6[025])\d{14}")
 CARD_WORD = re.compile(r"\b(?:card|visa|mastercard|amex|debit)\b", re.IGNORECASE)
 
 
 def find(text: str) -> Iterator[Span]:
-    for word in LONG_WORD.finditer(text):
+    words = list(LONG_WORD.finditer(text))
+    for word in words:
         for pattern in _vendor_patterns():
             for match in pattern.finditer(word[0]):
                 # A pattern may stop short of a token's end.
                 tail = re.match(r"[\w-]*", word[0][match.end() :])
                 end = match.end() + (tail.end() if tail else 0)
                 yield word.start() + match.start(), word.start() + len(word[0][:end].rstrip("."))
-    for match in RANDOM_RUN.finditer(text):
+    for match in RANDOM_RUN.finditer(text) if words else ():
         if _looks_random(match[0]) and not CHECKSUM.search(text, max(0, match.start() - 7), match.start() + 7):
             yield match.span()
     yield from (match.span() for match in PRIVATE_KEY.finditer(text))
     for match in IN_URL.finditer(text):
         if match.lastindex and not PLACEHOLDER.fullmatch(match[match.lastindex]):
             yield match.span(match.lastindex)
-    for match in CARD.finditer(text):
+    for match in CARD.finditer(text) if CARD_START.search(text) else ():
         digits = re.sub(r"\D", "", match[0])
         # A mistyped number fails the checksum and still gives most of the card away.
         named = CARD_WORD.search(text, max(0, match.start() - 40), match.start())

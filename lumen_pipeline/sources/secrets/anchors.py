@@ -1,0 +1,28 @@
+"""Try a pattern only where one of its first words stands. `re` would try it at every character, ten times slower."""
+
+import re
+from collections.abc import Iterator
+
+# `re.IGNORECASE` takes these for other letters than `str.lower` does.
+ODD_CASE = re.compile("[\u0130\u0131\u017f\u1c80-\u1c88]")
+
+
+class Anchored:
+    def __init__(self, pattern: re.Pattern[str], starts: str) -> None:
+        """Every match must begin with one of the words in `starts`, which are in lower case."""
+        self.pattern, self._starts = pattern, starts.split()
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        if not text.isascii() and ODD_CASE.search(text):
+            yield from self.pattern.finditer(text)
+            return
+        lowered, places, done = text.lower(), [], 0
+        for word in self._starts:
+            place = lowered.find(word)
+            while place >= 0:
+                places.append(place)
+                place = lowered.find(word, place + 1)
+        for place in sorted(places):
+            if place >= done and (match := self.pattern.match(text, place)):
+                done = match.end()
+                yield match
