@@ -9,9 +9,9 @@ Role = Literal["user", "assistant", "summary"]
 RETELLING = "note-"
 
 
-def is_retelling(conversation_key: str) -> bool:
-    """Whether this is an agent's note on conversations that it does not name. It may repeat any of them."""
-    return conversation_key.startswith(RETELLING)
+def is_retelling(key: str) -> bool:
+    """Whether a message key is that of an agent's note, or a conversation key that of one tied to no conversation."""
+    return key.startswith(RETELLING)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ def conversation_key(conversation: Conversation) -> str:
     That is the starting time where it is exact. A bare date or no time is too weak, and the opening words are added.
     """
     if conversation.key:
-        return (RETELLING if conversation.fidelity is Fidelity.RETOLD else "") + conversation.key
+        return _prefix(conversation) + conversation.key
     if conversation.id and GLOBAL_ID.search(conversation.id):
         return digest("conversation", conversation.id)
     start = conversation.started_at or conversation.turns[0].said_at
@@ -43,8 +43,12 @@ def message_keys(conversation: Conversation, key: str) -> list[str]:
             # Two anonymous chats can open alike. By place, one would overwrite the other.
             identity = (turn.role, remove_secrets([turn.text])[0])
         seen[identity] += 1
-        keys.append(digest("message", key, identity, seen[identity]))
+        keys.append(_prefix(conversation) + digest("message", key, identity, seen[identity]))
     return keys
+
+
+def _prefix(conversation: Conversation) -> str:
+    return RETELLING if conversation.fidelity is Fidelity.RETOLD else ""
 
 
 def _opening(turns: Sequence[Turn]) -> list[str]:

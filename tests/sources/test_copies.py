@@ -123,4 +123,5 @@ def test_an_agents_note_belongs_to_the_session_that_it_names(samples, tmp_path, 
     by_text = {m.text: m for m in messages}
     assert by_text["Uses silica."].role == "summary"
     assert by_text["Uses silica."].conversation_key == by_text["Friday at nine is yours."].conversation_key
+    assert is_retelling(by_text["Uses silica."].message_key)
     assert is_retelling(ingest(note)[0].conversation_key)
