@@ -12,7 +12,7 @@ from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.formats import read_file
 from lumen_pipeline.sources.messages import RULES_VERSION, to_messages
 from lumen_pipeline.sources.readers import lcm, notes
-from lumen_pipeline.sources.records import Conversation, Part, Skip
+from lumen_pipeline.sources.records import Conversation, Damaged, Part, Skip, Unreadable
 from lumen_pipeline.store.evidence import Arrivals
 
 SKIPS_LISTED = 1000
@@ -41,7 +41,10 @@ class Reading:
             if isinstance(item, Skip):
                 self.skip(item)
             elif isinstance(item, Part):
-                yield from self._read_part(item, now)
+                try:
+                    yield from self._read_part(item, now)
+                except Unreadable as error:  # a part's rows are fetched only now, outside `read_file`
+                    raise Damaged(self.path, str(error)) from None
             elif prepared := to_messages(self._within_limit(item), self.source_id, now):
                 self._count(item.format, prepared.total)
                 yield Arrivals(prepared.messages, prepared.links)

@@ -117,9 +117,9 @@ def mutated(content, rng):
 
 
 @pytest.mark.parametrize("name", VALID)
-def test_a_mutated_file_is_read_skipped_or_refused(name, tmp_path, now, rounds=25):
+def test_a_mutated_file_is_read_skipped_or_refused(name, tmp_path, now):
     rng, path = random.Random(name), tmp_path / name
-    for _ in range(rounds):
+    for _ in range(40):
         path.write_bytes(mutated(VALID[name], rng))
         reading = Reading(path)
         try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources import databases
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
@@ -96,6 +97,20 @@ def test_a_missing_or_locked_database_changes_nothing(trouble, database, home, n
             database.unlink()
         (warning,) = scan(home, now).warnings
     assert trouble in warning and Evidence(home).read_all() == before
+
+
+def test_a_damaged_database_is_an_error_and_orphans_nothing(database, home, now):
+    with closing(sqlite3.connect(database)) as writer, writer:
+        writer.execute("UPDATE conversations SET title = 'Glazes'")
+        (size,) = writer.execute("PRAGMA page_size").fetchone()
+        pages = writer.execute("SELECT rootpage FROM sqlite_master WHERE tbl_name = 'summary_messages'").fetchall()
+    with database.open("r+b") as file:
+        for (page,) in pages:
+            file.seek((page - 1) * size)
+            file.write(b"\xff" * size)
+    with pytest.raises(LumenError, match="SQLITE_CORRUPT"):
+        scan(home, now)
+    assert orphans(home) == set()
 
 
 def test_a_live_database_is_read_from_where_it_was_left(database, change, home, ingest):
