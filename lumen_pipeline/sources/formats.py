@@ -35,6 +35,7 @@ KNOWN_FORMATS = (
     " ShareGPT, notes (.md, .txt), and CSV or Parquet with `role` and `content` columns or a `summary` column"
 )
 OPENS_AS_JSON = re.compile(r'[\s\[]*\{\s*"')
+STRAY_NULS = 8  # with more, a file is no text
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
 
 # Each function yields what it reads, and returns whether it knew the format.
@@ -86,7 +87,7 @@ def _read(file: io.BufferedReader, place: _Place) -> Items:
     opening = head.decode(*encoding).lstrip("\ufeff")
     with io.TextIOWrapper(file, *encoding) as text:
         if not OPENS_AS_JSON.match(opening):
-            if "\0" in opening.rstrip("\0"):
+            if opening.rstrip("\0").count("\0") > STRAY_NULS:
                 return False
             if place.path.suffix.lower() not in (".md", ".markdown") and (header := tables.find_header(opening)):
                 return (yield from read_items(tables.csv_records(text, header), "csv"))

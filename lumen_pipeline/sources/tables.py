@@ -14,6 +14,7 @@ from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.readers.fields import TIME_FIELDS
 from lumen_pipeline.sources.readers.rows import SPEAKER_FIELDS, TEXT_FIELDS
 from lumen_pipeline.sources.records import Skip, Unreadable
+from lumen_pipeline.sources.timestamps import is_day_first, with_month_named
 
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 20
@@ -26,23 +27,28 @@ class Header:
     line: int
     delimiter: str
     names: list[str]
+    day_first: bool | None
+    """None unless the dates in the first rows show their order."""
 
 
 def find_header(opening: str) -> Header | None:
     """The first line that names the columns of messages or summaries. A title may stand above it."""
-    for number, line in enumerate(re.split(r"\r\n?|\n", opening, maxsplit=LINES_ABOVE_HEADER)[:LINES_ABOVE_HEADER], 1):
+    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
+    lines = re.split(r"\r\n?|\n", opening)
+    for number, line in enumerate(lines[:LINES_ABOVE_HEADER], 1):
         for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             names = _column_names(cells)
             # A line of prose may hold a comma and the word "summary".
             others = ("id", "conversation_id", "role", *SPEAKER_FIELDS, *TIME_FIELDS)
             if _holds_history(names) and (any(name in others for name in names) or line.strip() == "summary"):
-                return Header(number, delimiter, names)
+                rows = csv.DictReader(lines[number:], names, delimiter=delimiter, skipinitialspace=True)
+                dates = (row.get(name) or "" for row in rows for name in TIME_FIELDS)
+                return Header(number, delimiter, names, is_day_first(dates))
     return None
 
 
 def csv_records(stream: IO[str], header: Header) -> Iterator[tuple[str, object] | Skip]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
     again: deque[str] = deque()
     taken: list[str] = []
 
@@ -69,7 +75,10 @@ def csv_records(stream: IO[str], header: Header) -> Iterator[tuple[str, object] 
         if any(cell.strip() for cell in cells[len(header.names) :]):
             yield Skip(f"line {number}", "it has more cells than the header; put quotation marks around its text")
         elif any(map(str.strip, cells)) and not _repeats(cells, header):
-            yield f"line {number}", dict(zip(header.names, cells, strict=False))
+            yield (
+                f"line {number}",
+                {name: _value(name, cell, header) for name, cell in zip(header.names, cells, strict=False)},
+            )
         number += len(taken)
 
 
@@ -83,6 +92,13 @@ def parquet_records(file: IO[bytes]) -> Iterator[tuple[str, object] | Skip]:
         yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
     except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError):
         raise Unreadable("the Parquet file is damaged or incomplete") from None
+
+
+def _value(name: str, cell: str, header: Header) -> str:
+    if name in (*TIME_FIELDS, "updated_at") and header.day_first is not None:
+        return with_month_named(cell, header.day_first)
+    # A column of ids with a gap in it comes back from pandas as 7.0.
+    return cell.removesuffix(".0") if name.endswith("id") and cell[:-2].isdigit() else cell
 
 
 def _repeats(cells: Sequence[str], header: Header) -> bool:

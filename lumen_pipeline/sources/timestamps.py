@@ -1,6 +1,7 @@
 """Times as sources write them. The machine's zone and today's date never take part."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 
 from dateutil import parser
@@ -13,8 +14,9 @@ LARGEST_SECONDS = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
 SMALLEST_SECONDS = 1e8  # below this lie counters, years and spreadsheet day numbers
 LONGEST_TIME = 100
 NUMBER = re.compile(r"\d{9,19}(?:[.,]\d+)?")
-YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}")
+YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[./-](\d{1,2})[./-](\d{2,4})")
 NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 UNREADABLE = "its time is unreadable; write it as 2026-03-01T09:30:00Z"
 
 
@@ -39,6 +41,21 @@ def read_time(value: object) -> datetime | None:
     raise BadRecord(UNREADABLE)
 
 
+def is_day_first(dates: Iterable[str]) -> bool | None:
+    """A column that holds 25/03/2026 says how to read its 03/02/2026. None if no date shows it, or two disagree."""
+    pairs = [(int(match[1]), int(match[2])) for match in map(YEAR_LAST.search, dates) if match and len(match[3]) == 4]
+    orders = {one > other for one, other in pairs if max(one, other) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def with_month_named(text: str, day_first: bool) -> str:
+    def spell(match: re.Match[str]) -> str:
+        day, month = (match[1], int(match[2])) if day_first else (match[2], int(match[1]))
+        return f"{day} {MONTHS[month - 1]} {match[3]}" if 1 <= month <= 12 and len(match[3]) == 4 else match[0]
+
+    return YEAR_LAST.sub(spell, text)
+
+
 def _from_epoch(number: float) -> datetime:
     for per_second in (1, 1e3, 1e6, 1e9):
         if SMALLEST_SECONDS <= number / per_second < LARGEST_SECONDS:
@@ -51,7 +68,7 @@ def _from_text(text: str) -> datetime:
         return datetime.fromisoformat(text)
     except ValueError:
         pass
-    if (match := YEAR_LAST.search(text)) and int(match[1]) != int(match[2]) and max(map(int, match.groups())) <= 12:
+    if (match := YEAR_LAST.search(text)) and int(match[1]) != int(match[2]) and max(int(match[1]), int(match[2])) <= 12:
         raise BadRecord("its date could be day-first or month-first; write it as 2026-03-01")
     # dateutil reads GMT+2 the POSIX way, as two hours behind.
     text = NAMED_OFFSET.sub("", text)

@@ -37,6 +37,7 @@ SAVED = {
     .replace("2026-01-13T08:15:00Z", "1768292100000")
     .encode(),
     "offsets": CLEAN.replace("T08", "T09").replace("00Z", "00+01:00").encode(),
+    "stray nul": CLEAN.replace("Noted", "Not\0ed").encode(),
     "no zone": CLEAN.replace("00Z", "00").encode(),
 }
 
@@ -87,6 +88,16 @@ def test_a_bad_row_costs_only_itself(row, cause, write, home, now):
     (warning,) = report.warnings
     assert report.messages_added == 2
     assert "line 2: " in warning and cause in warning and "PRIVATE" not in warning
+
+
+@pytest.mark.parametrize(
+    ("others", "month"),
+    [(["25/03/2026"], 2), (["3/25/2026 8:14 AM"], 3), (["25.03.2026", "03/25/2026"], None), (["2026-03-25"], None)],
+)
+def test_a_column_shows_the_order_of_its_dates_or_nothing_is_guessed(others, month, write, ingest):
+    lines = [f"{number}.0,{day},Summary {number}.\n" for number, day in enumerate(["03/02/2026", *others])]
+    messages = ingest(write(("id,date,summary\n" + "".join(lines)).encode()))
+    assert {m.message_id: m.said_at.month for m in messages}.get("0") == month
 
 
 def test_interleaved_conversations_larger_than_memory_stay_whole(write, ingest, monkeypatch):
