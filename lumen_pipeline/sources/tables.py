@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from lumen_pipeline.sources.timestamps import is_day_first, with_month_named
 
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 20
+REREADINGS = 10
 WORD_BREAK = re.compile(r"[\s_-]+|(?<=[a-z])(?=[A-Z])")
 UNIT = re.compile(r"\(.{0,20}\)|[\ufeff*#]")
 
@@ -59,14 +61,17 @@ def csv_records(stream: IO[str], header: Header) -> Iterator[tuple[str, object] 
 
     for _ in range(header.line):
         stream.readline()
-    number = header.line + 1
+    number, repeated = header.line + 1, 0
     while True:
         taken.clear()
+        # Where open quotes abound, a row gets one line, or reading again and again would be quadratic.
+        source = islice(lines(), 1) if again and repeated > REREADINGS * (number + len(again)) else lines()
         try:
-            cells = next(csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True, strict=True), None)
+            cells = next(csv.reader(source, delimiter=header.delimiter, skipinitialspace=True, strict=True), None)
         except csv.Error:
             # An open quote swallows the rows after it, so those are read again.
             again.extendleft(reversed(taken[1:]))
+            repeated += len(taken) - 1
             yield Skip(f"line {number}", "its quotation marks do not pair up")
             number += 1
             continue

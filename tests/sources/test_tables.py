@@ -100,6 +100,12 @@ def test_a_column_shows_the_order_of_its_dates_or_nothing_is_guessed(others, mon
     assert {m.message_id: m.said_at.month for m in messages}.get("0") == month
 
 
+def test_rows_after_many_open_quotes_are_read(write, home, now):
+    add_source(home, write(b"role,text\n" + b'x","\n' * 3000 + b"user,I row.\n"))
+    report = scan(home, now)
+    assert (report.messages_added, report.records_skipped) == (1, 3000)
+
+
 def test_interleaved_conversations_larger_than_memory_stay_whole(write, ingest, monkeypatch):
     lines = [f"{n % 2},user,Remark number {n}.\n" for n in range(12)]
     path = write(("conversation,role,text\n" + "".join(lines)).encode())
