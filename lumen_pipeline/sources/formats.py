@@ -171,7 +171,8 @@ def _prefixed(items: Items, name: str) -> Items:
 
 @contextmanager
 def _damage(cause: str, *others: type[Exception]) -> Iterator[None]:
+    errors: tuple[type[Exception], ...] = (*DAMAGE, OSError, *others)
     try:
         yield
-    except (*DAMAGE, OSError, *others):
+    except errors:
         raise Unreadable(cause) from None

@@ -59,7 +59,7 @@ def _twins(rows: Iterable[StoredMessage]) -> dict[str, str]:
     for row in rows:
         if not (row.withdrawn or row.orphaned):
             groups[row.role, " ".join(row.text.split()), row.occurrence].append(row)
-    twins = {}
+    twins: dict[str, str] = {}
     for group in groups.values():
         best = max(group, key=lambda row: row.form)
         # A leaf summary stays while its own source holds it, since the other may yet be orphaned.

@@ -102,7 +102,7 @@ def _turn(fields: Record) -> Turn | None:
     if role is None:
         return None
     moment = first(fields, *TIME_FIELDS)
-    if isinstance(moment, str) and fields.get("date") and moment is fields.get("time") and len(moment) < 12:
+    if fields.get("date") and moment is fields.get("time") and isinstance(moment, str) and len(moment) < 12:
         moment = f"{fields['date']} {moment}"
     identifier = label(first(fields, "message_id", "id"))
     return Turn(role, words(text), identifier, speaker, read_time(moment), read_time(fields.get("updated_at")))
