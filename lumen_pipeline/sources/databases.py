@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from lumen_pipeline.sources.records import Locked, Unreadable
+from lumen_pipeline.sources.records import Damaged, Locked, Unreadable
 
 BUSY_TIMEOUT_SECONDS = 10.0
 
@@ -32,7 +32,8 @@ def translated_errors(source: Path | bytes) -> Iterator[None]:
         code = getattr(error, "sqlite_errorname", type(error).__name__)
         if isinstance(source, Path) and code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             raise Locked(f"{source}: the database is locked by another program") from None
-        raise Unreadable(f"the database cannot be read ({code})") from None
+        cause = f"the database cannot be read ({code})"
+        raise (Damaged(source, cause) if isinstance(source, Path) else Unreadable(cause)) from None
 
 
 def rows_of(database: sqlite3.Connection, query: str, *values: object) -> Iterator[dict[str, Any]]:

@@ -43,7 +43,7 @@ class Reading:
             elif isinstance(item, Part):
                 try:
                     yield from self._read_part(item, now)
-                except Unreadable as error:  # a part's rows are fetched only now, outside `read_file`
+                except Unreadable as error:  # a packed database's rows are fetched outside `read_file`
                     raise Damaged(self.path, str(error)) from None
             elif prepared := to_messages(self._within_limit(item), self.source_id, now):
                 self._count(item.format, prepared.total)
