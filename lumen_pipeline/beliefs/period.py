@@ -33,6 +33,7 @@ class Period:
         self._stated_in: set[str] = set()
         self._days: set[date] = set()
         self._topics: Counter[str] = Counter()
+        self._orphaned = True
 
     @property
     def retired(self) -> bool:
@@ -51,7 +52,8 @@ class Period:
         """Whether the claim is a summary of a conversation whose own words already support this belief."""
         return claim.origin == "summary" and claim.conversation_key in self._stated_in
 
-    def confirm(self, claim: Claim, topic_id: str | None) -> None:
+    def confirm(self, claim: Claim, topic_id: str | None, orphaned: bool) -> None:
+        self._orphaned &= orphaned
         if claim.conversation_key not in self._witnesses:
             self._days.add(claim.said_at.date())
         self._witnesses.hear(claim)
@@ -96,6 +98,7 @@ class Period:
                 last_confirmed_at=self._confirmed_at,
                 superseded_by=self.superseded_by,
                 topic_id=max(self._topics, key=self._topics.__getitem__, default=None),
+                doubt="orphaned" if self._orphaned else None,
             )
         )
 
@@ -104,7 +107,7 @@ def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
     decay = Decay(version.decay_policy, version.decay_days, version.decay_amount)
     confidence = decay.apply(version.fresh_confidence, clock - version.last_confirmed_at)
     band = band_of(confidence)
-    state: State = "decayed" if band == "decayed" else "active"
+    state: State = "suspect" if version.doubt else "decayed" if band == "decayed" else "active"
     return Belief(
         belief_id=version.belief_id,
         subject=version.subject,
@@ -122,4 +125,5 @@ def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
         last_confirmed_at=version.last_confirmed_at,
         superseded_by=version.superseded_by,
         topic_id=version.topic_id,
+        doubt=None if version.superseded_by else version.doubt,
     )

@@ -1,7 +1,7 @@
 """Beliefs as a pure function of the evidence and a clock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -30,10 +30,11 @@ def replay(
     frames: Mapping[str, FrameDefinition],
     topic_of_message: Mapping[str, str],
     as_of: datetime,
+    orphaned: Collection[str] = (),
 ) -> Replay:
     """Take the verified claims in the order in which they were said, whatever order the inputs come in.
 
-    `as_of` is only the decay clock: claims said after it count too.
+    `as_of` is only the decay clock: claims said after it count too. `orphaned` holds message keys.
     """
     verified = {row.claim_id for row in verifications if row.verdict == "verified"}
     group_of = {row.claim_id: row.group_id for row in groupings}
@@ -51,7 +52,7 @@ def replay(
             period = latest_of_group[group] = Period(claim, frames)
             periods.append(period)
         if not period.retired:
-            period.confirm(claim, topic_of_message.get(claim.message_key))
+            period.confirm(claim, topic_of_message.get(claim.message_key), claim.message_key in orphaned)
         holder[claim.claim_id] = period
         for conflict in raised_by.get(claim.claim_id, ()):
             if challenged := holder.get(conflict.earlier_claim_id):

@@ -31,7 +31,7 @@ class Quote:
     quote_end: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class GroundedBelief(Belief):
     """A belief with its quotes, oldest first."""
 

@@ -10,6 +10,7 @@ State = Literal["active", "suspect", "superseded", "decayed", "disputed", "contr
 Band = Literal["HIGH", "MED", "LOW", "decayed"]
 Resolution = Literal["superseded", "held", "open", "by_user"]
 DecayPolicy = Literal["none", "exponential", "linear", "step"]
+Doubt = Literal["orphaned"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,7 @@ class Belief:
     last_confirmed_at: Annotated[datetime, "When it was last said. Decay starts here."]
     superseded_by: Annotated[str | None, "The belief that replaced it."]
     topic_id: Annotated[str | None, "Its topic. Null outside every topic."]
+    doubt: Annotated[Doubt | None, "Why it is suspect. Null in every other state."] = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,3 +85,4 @@ class BeliefVersion:
     last_confirmed_at: Annotated[datetime, "When it was last said. Decay starts here."]
     superseded_by: Annotated[str | None, "The belief that replaced it."]
     topic_id: Annotated[str | None, "Its topic. Null outside every topic."]
+    doubt: Annotated[Doubt | None, "What is wrong with its sources, if anything."] = None

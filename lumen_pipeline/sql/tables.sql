@@ -27,7 +27,7 @@ COMMENT ON TABLE topic_edges IS 'A row is a link between two related topics.';
 
 CREATE TABLE claims AS
 SELECT c.claim_id, s.belief_id, c.* EXCLUDE (claim_id), m.conversation_id, m.message_id,
-       g.group_id, v.verdict, v.reason, v.support
+       g.group_id, v.verdict, v.reason, v.support, m.orphaned
 FROM given_claims c
 LEFT JOIN messages m ON m.message_key = c.message_key
 LEFT JOIN given_groupings g ON g.claim_id = c.claim_id
@@ -36,6 +36,7 @@ LEFT JOIN given_supports s ON s.claim_id = c.claim_id
 ORDER BY c.said_at, c.conversation_key, c.position, c.quote_start, c.claim_id;
 COMMENT ON TABLE claims IS 'A row is one occurrence of a claim, verified or not.';
 COMMENT ON COLUMN claims.belief_id IS 'The belief that it supports. Null unless it is verified.';
+COMMENT ON COLUMN claims.orphaned IS 'True when it comes from a summary that its source has since dropped.';
 
 CREATE TABLE beliefs AS FROM given_beliefs ORDER BY valid_from, belief_id;
 COMMENT ON TABLE beliefs IS 'A row is a statement over one period of validity, with its confidence at store_info.as_of.';

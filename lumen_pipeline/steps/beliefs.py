@@ -7,6 +7,7 @@ from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
+from lumen_pipeline.steps.months import MESSAGES
 from lumen_pipeline.steps.tail import Derived, Tail
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
@@ -22,6 +23,7 @@ def _believe(build: Build, claims: list[Claim]) -> Derived:
         load_frames(build.home.root / "frames.lm"),
         topics.topic_of_message(),
         build.clock,
+        {message.message_key for message in MESSAGES.current(build) if message.orphaned},
     )
     return Derived(
         {

@@ -37,12 +37,12 @@ class Entry:
     @property
     def section(self) -> Section:
         belief = self.belief
+        if belief.state == "suspect":
+            return "doubted"
         if belief.origin == "inferred":
             return "inferred"
         if all(claim.hedged for claim in self.claims) and belief.band != "decayed":
             return "hypotheses" if belief.witnesses > 1 else "doubted"
-        if belief.state == "suspect":
-            return "doubted"
         if belief.band in ("LOW", "decayed"):
             return "fading"
         return "established" if belief.witnesses > 1 or belief.band == "HIGH" else "stated"

@@ -33,13 +33,15 @@ class History:
         chat: str | None = None,
         topic: str | None = None,
         verdict: Verdict = "verified",
+        orphaned: bool = False,
         against: dict[ConflictKind, Claim] | None = None,
         **changes: Any,
     ) -> Claim:
         """Add a message with one claim. Equal words share a group. Without `chat`, it is a new conversation."""
         position = len(self.claims)
         key, chat = f"m{position}", chat or f"c{position}"
-        self.messages.append(Message(key, chat, chat, key, "s", position, "user", None, day(on), False, f"🙂 {words}"))
+        message = Message(key, chat, chat, key, "s", position, "user", None, day(on), False, f"🙂 {words}")
+        self.messages.append(replace(message, orphaned=orphaned))
         plain = Claim(
             claim_id=f"k{position}",
             subject="Dana",
@@ -72,7 +74,9 @@ class History:
 
     def replay(self, clock: datetime, said_by: datetime = datetime.max) -> Replay:
         claims = [claim for claim in self.claims if claim.said_at <= said_by]
-        return replay(claims, self.groupings, self.verifications, self.conflicts, self.frames, self.topics, clock)
+        orphaned = {message.message_key for message in self.messages if message.orphaned}
+        rows = (claims, self.groupings, self.verifications, self.conflicts)
+        return replay(*rows, self.frames, self.topics, clock, orphaned)
 
     def contents(self, clock: datetime) -> StoreContents:
         result = self.replay(clock)

@@ -32,6 +32,7 @@ def histories(draw) -> History:
             against=draw(st.dictionaries(st.sampled_from(get_args(ConflictKind)), earlier)),
             origin=draw(st.sampled_from(get_args(Origin))),
             frame=draw(st.sampled_from(list(DECAYS))),
+            orphaned=draw(RARELY),
             hedged=draw(RARELY),
             time_estimated=draw(RARELY),
         )
