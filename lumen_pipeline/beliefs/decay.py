@@ -1,5 +1,6 @@
 """How confidence fades, and the bands that it falls through. `sql/macros.sql` holds the same rules for the store."""
 
+import math
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -28,6 +29,19 @@ class Decay:
                 return max(0.0, confidence - self.amount * elapsed)
             case "step":
                 return min(confidence, self.amount) if elapsed >= self.days else confidence
+
+    def days_until_below(self, confidence: float, level: float) -> float:
+        """The age at which a confidence falls under a level above zero. Infinite if it never does."""
+        if confidence < level:
+            return 0.0
+        match self.policy:
+            case "exponential":
+                return self.days * math.log2(confidence / level)
+            case "linear" if self.amount:
+                return (confidence - level) / self.amount
+            case "step" if self.amount < level:
+                return self.days
+        return math.inf
 
 
 def band_of(confidence: float) -> Band:

@@ -10,7 +10,7 @@ State = Literal["active", "suspect", "superseded", "decayed", "disputed", "contr
 Band = Literal["HIGH", "MED", "LOW", "decayed"]
 Resolution = Literal["superseded", "held", "open", "by_user"]
 DecayPolicy = Literal["none", "exponential", "linear", "step"]
-Doubt = Literal["orphaned"]
+Doubt = Literal["retracted", "revised", "orphaned", "missing", "disputed", "superseded", "inherited", "stale"]
 
 
 @dataclass(frozen=True, slots=True)

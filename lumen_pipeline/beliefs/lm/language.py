@@ -7,11 +7,16 @@ from importlib.resources import files
 from lark import Lark, ParseTree, Token
 from lark.exceptions import UnexpectedCharacters, UnexpectedToken
 from lark.indenter import DedentError, Indenter
+from lark.lexer import PatternRE, TerminalDef
 
 from lumen_pipeline.errors import LumenError
 
 TERMINAL_NAMES = {
-    "NAME": "a name",
+    "ID": "a name",
+    "STRING": "text in double quotes, on one line",
+    "TIME": "a date or time",
+    "VALUE": "a value",
+    "CONDITION": "a comparison",
     "NUMBER": "a number",
     "DURATION": "a duration such as 90d or 5y",
     "_NL": "the end of the line",
@@ -24,8 +29,10 @@ TERMINAL_NAMES = {
 
 
 class LmError(LumenError):
-    def __init__(self, file: str, place: Token | UnexpectedCharacters | UnexpectedToken, problem: str) -> None:
-        super().__init__(f"{file}:{place.line}:{place.column}: {problem}")
+    """A mistake at a line and column. Whoever knows the file puts its name in front."""
+
+    def __init__(self, place: Token | UnexpectedCharacters | UnexpectedToken, problem: str) -> None:
+        super().__init__(f"{place.line}:{place.column}: {problem}")
 
 
 class Blocks(Indenter):
@@ -49,21 +56,27 @@ class Blocks(Indenter):
 @cache
 def _parser() -> Lark:
     grammar = files(__package__).joinpath("lm.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", postlex=Blocks())
+    return Lark(grammar, parser="lalr", postlex=Blocks(), edit_terminals=_whole_word)
 
 
-def parse(text: str, file: str) -> ParseTree:
-    """`file` is the name that errors give."""
+def _whole_word(terminal: TerminalDef) -> None:
+    """Otherwise `frames` would read as the keyword `frame` and the name `s`."""
+    word = terminal.pattern.value
+    if terminal.pattern.type == "str" and word[0].isalpha():
+        terminal.pattern = PatternRE(word.replace("-", "[-_]") + r"(?![\w-])", raw=f'"{word}"')
+
+
+def parse(text: str) -> ParseTree:
     try:
         return _parser().parse(text + "\n")
     except UnexpectedCharacters as error:
-        raise LmError(file, error, _expected(error.allowed)) from None
+        raise LmError(error, _expected(error.allowed)) from None
     except UnexpectedToken as error:
-        raise LmError(file, error, _expected(error.expected)) from None
+        raise LmError(error, _expected(error.expected)) from None
 
 
 def _expected(terminals: set[str]) -> str:
     # The lexer lets a line end anywhere, for the indenter's sake, so that is news only when nothing else fits.
     terminals = terminals - {"_NL"} or terminals
-    names = {TERMINAL_NAMES.get(name) or f"'{_parser().get_terminal(name).pattern.value}'" for name in terminals}
+    names = {TERMINAL_NAMES.get(name) or f"'{str(_parser().get_terminal(name).pattern.raw)[1:-1]}'" for name in terminals}
     return "expected " + " or ".join(sorted(names))

@@ -1,0 +1,119 @@
+"""Records, beliefs and the derivations between them: the one structure that every command reads or changes."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, TypeVar
+
+from lumen_pipeline.beliefs.decay import Decay
+from lumen_pipeline.beliefs.model import Bridge, FrameDefinition, NamedQuery, Node, Record, Version
+from lumen_pipeline.beliefs.standing import Signal, belief_signal, doubt_of, record_signal
+from lumen_pipeline.beliefs.walks import parents_first, reach
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.beliefs import Doubt
+
+Index = TypeVar("Index")
+
+GONE = frozenset({"contracted", "disputed", "superseded"})
+
+
+class Graph:
+    def __init__(self, frames: Mapping[str, FrameDefinition]) -> None:
+        self.frames = dict(frames)
+        self.bridges: dict[str, Bridge] = {}
+        self.entities: dict[str, tuple[str, ...]] = {}
+        self.correlations: dict[str, dict[str, float]] = {}
+        self.queries: dict[str, NamedQuery] = {}
+        self.records: dict[str, Record] = {}
+        self.beliefs: dict[str, Node] = {}
+        self.doubts: dict[str, Doubt] = {}
+        self._signals: dict[str, Signal] = {}
+        self._dependants: dict[str, list[str]] = {}
+        self._indexes: dict[Callable[[Graph], Any], Any] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._signals
+
+    def record(self, name: str) -> Record:
+        if name not in self.records:
+            raise LumenError(f"{name} is a belief, not a record" if name in self else f"no record is called {name}")
+        return self.records[name]
+
+    def belief(self, name: str) -> Node:
+        if name not in self.beliefs:
+            raise LumenError(f"{name} is a record, not a belief" if name in self else f"no belief is called {name}")
+        return self.beliefs[name]
+
+    def content(self, name: str) -> str:
+        return self.records[name].content if name in self.records else self.beliefs[name].latest.content
+
+    def frame_of(self, name: str) -> str:
+        return self.records[name].frame if name in self.records else self.beliefs[name].latest.frame
+
+    def sources(self, name: str) -> tuple[str, ...]:
+        node = self.beliefs.get(name)
+        return node.versions[-1].sources if node else ()
+
+    def dependants(self, name: str) -> list[str]:
+        return self._dependants.get(name, [])
+
+    def ancestors(self, name: str) -> dict[str, int]:
+        return reach([name], self.sources)
+
+    def descendants(self, names: Iterable[str]) -> list[str]:
+        """Parents first."""
+        return parents_first(reach(names, self.dependants), self.sources)
+
+    def signal(self, name: str) -> Signal:
+        return self._signals.get(name, "missing")
+
+    def held(self) -> Iterator[Node]:
+        """The beliefs that are not superseded, contracted or disputed."""
+        return (node for name, node in self.beliefs.items() if self._signals[name] not in GONE)
+
+    def decay(self, node: Node, version: Version) -> Decay:
+        return node.decay or self.frames[version.frame].decay
+
+    def fade(self, node: Node, version: Version, clock: datetime) -> float:
+        return self.decay(node, version).apply(version.capped, clock - version.asserted_at)
+
+    def confidence(self, name: str, clock: datetime) -> float:
+        """A belief's, after decay. A record counts as 1, or as 0 once it is retracted or missing."""
+        if node := self.beliefs.get(name):
+            return self.fade(node, node.versions[-1], clock)
+        return 1.0 if self.signal(name) in ("sound", "orphaned") else 0.0
+
+    def index(self, build: Callable[["Graph"], Index]) -> Index:
+        """What `build` makes of the graph, kept until the graph changes."""
+        if build not in self._indexes:
+            self._indexes[build] = build(self)
+        index: Index = self._indexes[build]
+        return index
+
+    def put(self, items: Iterable[Record | Node]) -> None:
+        """Add or replace the items, and bring the standing of all that rests on them up to date. Nothing is checked."""
+        self._indexes.clear()
+        changed = []
+        for item in items:
+            changed.append(item.id)
+            if isinstance(item, Record):
+                self.records[item.id] = item
+                self._signals[item.id] = record_signal(item)
+                continue
+            if (before := self.sources(item.id)) != item.latest.sources:
+                for source in before:
+                    self._dependants[source].remove(item.id)
+                for source in item.latest.sources:
+                    self._dependants.setdefault(source, []).append(item.id)
+            self.beliefs[item.id] = item
+        for name in parents_first([*changed, *reach(changed, self.dependants)], self.sources):
+            if node := self.beliefs.get(name):
+                self._weigh(node)
+
+    def _weigh(self, node: Node) -> None:
+        version = node.versions[-1]
+        doubt = doubt_of(node, [self._signals.get(source, "missing") for source in version.sources])
+        self._signals[node.id] = belief_signal(node, version, doubt)
+        if doubt:
+            self.doubts[node.id] = doubt
+        else:
+            self.doubts.pop(node.id, None)

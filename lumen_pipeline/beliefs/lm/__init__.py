@@ -1,0 +1,1 @@
+"""The .lm language: its grammar, and documents to and from text."""

@@ -1,0 +1,167 @@
+"""What a belief graph holds. Every value is immutable: a change puts a new one in its place."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from lumen_pipeline.beliefs.decay import Decay
+from lumen_pipeline.beliefs.evidence import Composition, Method
+
+StaleAction = Literal["mark_suspect", "fail", "retry"]
+LinkKind = Literal["references", "contrasts", "extends"]
+Selection = Literal["confidence-changes", "source-changes", "retraction-events"]
+EventKind = Literal[
+    "retracted", "contracted", "disputed", "reinstated", "recovered", "revised", "doubted", "reasserted"
+]
+
+DECLARED = "declared"  # the origin of what a person wrote by hand
+
+
+@dataclass(frozen=True, slots=True)
+class FrameDefinition:
+    name: str
+    decay: Decay = field(default_factory=Decay)
+    composition: Method = "bayesian"
+    on_stale: StaleAction | None = None
+    notes: tuple[tuple[str, str], ...] = ()
+    """The attributes that only describe the frame, such as `calibration`, each with its value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: EventKind
+    at: datetime
+    note: str = ""
+    """The reason. For a record that is `revised`, its former content; for a belief `contracted` or `doubted`, the
+    record behind that."""
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """Something that was observed or said. A message is a record."""
+
+    id: str
+    frame: str
+    content: str
+    at: datetime
+    foundational: bool = False
+    orphaned: bool = False
+    conversation: str | None = None
+    events: tuple[Event, ...] = ()
+
+    @property
+    def retraction(self) -> Event | None:
+        """The retraction or contraction that is in force."""
+        return _in_force(self.events, ("retracted", "contracted"), "reinstated")
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A belief from one moment until its next version."""
+
+    at: datetime
+    content: str
+    confidence: float
+    """As declared or composed, before ceilings and decay."""
+    asserted_at: datetime
+    """Decay starts here."""
+    frame: str
+    sources: tuple[str, ...] = ()
+    composition: Composition | None = None
+    snapshots: tuple[tuple[str, float], ...] = ()
+    """Each source belief of another frame, with its confidence at `asserted_at`."""
+    origin: str = DECLARED
+    superseded_by: str | None = None
+
+    @property
+    def capped(self) -> float:
+        """Snapshots are ceilings. They fade on the belief's own clock, so the lowest can be taken before decay."""
+        return min(self.confidence, *(value for _, value in self.snapshots)) if self.snapshots else self.confidence
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A belief, extracted or declared, with all that it has been."""
+
+    id: str
+    versions: tuple[Version, ...]
+    subject: str | None = None
+    decay: Decay | None = None
+    """In place of its frame's."""
+    links: tuple[tuple[LinkKind, str], ...] = ()
+    events: tuple[Event, ...] = ()
+
+    @property
+    def latest(self) -> Version:
+        return self.versions[-1]
+
+    @property
+    def extracted(self) -> bool:
+        return self.versions[0].origin != DECLARED
+
+    @property
+    def contraction(self) -> Event | None:
+        return _in_force(self.events, ("contracted",), "recovered")
+
+    @property
+    def dispute(self) -> Event | None:
+        return _in_force(self.events, ("disputed",), "reinstated")
+
+    @property
+    def revision(self) -> Event | None:
+        """The revision of a record under it, unless it has been asserted again since."""
+        return _in_force(self.events, ("doubted",), "reasserted")
+
+    def version_at(self, moment: datetime) -> Version:
+        """The first, for a moment before it was asserted."""
+        return self.versions[max(0, bisect_right(self.versions, moment, key=lambda version: version.at) - 1)]
+
+
+@dataclass(frozen=True, slots=True)
+class Bridge:
+    name: str
+    source: str
+    target: str
+    loss: str = ""
+    method: str = ""
+    verified: bool = False
+    assumes: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class NamedQuery:
+    name: str
+    target: str
+    select: Selection
+    since: datetime | None = None
+    where: str | None = None
+
+
+@dataclass(slots=True)
+class Document:
+    """Declarations that enter a graph together, or not at all."""
+
+    frames: list[FrameDefinition] = field(default_factory=list)
+    bridges: list[Bridge] = field(default_factory=list)
+    entities: list[tuple[str, ...]] = field(default_factory=list)
+    """Each is a name followed by its aliases."""
+    correlations: list[tuple[str, str, float]] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    beliefs: list[Node] = field(default_factory=list)
+    retractions: list[tuple[str, str]] = field(default_factory=list)
+    queries: list[NamedQuery] = field(default_factory=list)
+    missing: set[str] = field(default_factory=set)
+    """Ids that may be cited although nothing has them any more."""
+    places: dict[tuple[str, str], str] = field(default_factory=dict, compare=False)
+    """For a kind of declaration and its name, the file, line and column that an error gives."""
+    warnings: list[str] = field(default_factory=list, compare=False)
+
+
+def _in_force(events: tuple[Event, ...], begun_by: tuple[EventKind, ...], ended_by: EventKind) -> Event | None:
+    for event in reversed(events):
+        if event.kind == ended_by:
+            return None
+        if event.kind in begun_by:
+            return event
+    return None
