@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
+from lumen_pipeline.beliefs.composition import CEILING
 from lumen_pipeline.beliefs.declaring import take_snapshots
 from lumen_pipeline.beliefs.graph import GONE, Graph
 from lumen_pipeline.beliefs.model import DECLARED, Event, EventKind, Node, Record
@@ -77,6 +78,35 @@ def dispute(graph: Graph, name: str, reason: str, at: datetime) -> None:
     graph.put([_after(graph.belief(name), "disputed", at, reason)])
 
 
+def confirm(graph: Graph, name: str, at: datetime) -> None:
+    """The user vouches for the belief. The replay of claims has already given an extracted one its new confidence."""
+    node = graph.belief(name)
+    if successor := node.version_at(at).superseded_by:
+        raise LumenError(f"{name} was replaced by {successor}: undo that decision first")
+    if node.contraction:
+        raise LumenError(f"{name} is contracted: recover it first")
+    if not node.extracted:
+        reassert(graph, name, at, None, max(CEILING, node.latest.confidence), None)
+    graph.put([_after(graph.beliefs[name], "confirmed", at)])
+
+
+def supersede(graph: Graph, name: str, successor: str, at: datetime) -> None:
+    node = graph.belief(name)
+    if graph.belief(successor) is node:
+        raise LumenError(f"{name} cannot replace itself")
+    if not node.latest.superseded_by:
+        ended = replace(node.latest, at=max(at, node.latest.at), superseded_by=successor)
+        graph.put([replace(node, versions=(*node.versions, ended))])
+
+
+def reconcile(graph: Graph, one: str, other: str) -> None:
+    """Both hold: neither contrasts with the other any more."""
+    graph.put(
+        replace(node, links=tuple(link for link in node.links if link != ("contrasts", rival)))
+        for node, rival in ((graph.belief(one), other), (graph.belief(other), one))
+    )
+
+
 def revise_record(graph: Graph, name: str, content: str, at: datetime) -> None:
     """Each descendant is suspect until it is asserted again."""
     record = graph.record(name)
@@ -90,6 +120,8 @@ def reassert(
 ) -> None:
     """Restart the belief's clock and retake its snapshots. What is None stays as it is."""
     node = graph.belief(name)
+    if node.contraction or node.version_at(at).superseded_by:
+        raise LumenError(f"{name} is {graph.signal(name)}, so it cannot be revised")
     if confidence is not None and not 0 <= confidence <= 1:
         raise LumenError("a confidence is a number from 0 to 1")
     if sources is not None and node.extracted:

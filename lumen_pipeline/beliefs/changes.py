@@ -10,7 +10,9 @@ from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.model import Document
 from lumen_pipeline.errors import LumenError
 
-Verb = Literal["declare", "retract", "contract", "reinstate", "recover", "revise", "dispute"]
+Verb = Literal[
+    "declare", "retract", "contract", "reinstate", "recover", "revise", "dispute", "confirm", "supersede", "reconcile"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,8 @@ class Change:
     target: str = ""
     """A record, a belief or a conversation."""
     reason: str = ""
+    other: str = ""
+    """The belief that supersedes the target, or is reconciled with it."""
     content: str | None = None
     confidence: float | None = None
     sources: tuple[str, ...] | None = None
@@ -42,6 +46,12 @@ def apply(graph: Graph, change: Change, at: datetime) -> None:
             agm.recover_under(graph, members(graph, target), at)
         case "dispute":
             agm.dispute(graph, target, change.reason, at)
+        case "confirm":
+            agm.confirm(graph, target, at)
+        case "supersede":
+            agm.supersede(graph, target, change.other, at)
+        case "reconcile":
+            agm.reconcile(graph, target, change.other)
         case "revise" if target in graph.records:
             if change.content is None or change.confidence is not None or change.sources is not None:
                 raise LumenError(f"{target} is a record: it takes new content, and has no confidence or sources")

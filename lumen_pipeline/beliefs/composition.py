@@ -9,6 +9,7 @@ PRIOR = 0.2
 WITNESS_RATIO = 10.0
 ORIGIN_CREDIBILITY: dict[Origin, float] = {"stated": 1.0, "summary": 0.7, "inferred": 0.5}
 HEDGED_SHARE = 0.3
+CONFIRMATION_RATIO = 100.0  # the user has read the statement itself, so no extractor stands in between
 
 # One person repeating a thing is never proof.
 CEILING = 0.99
@@ -36,6 +37,7 @@ class Witnesses:
     def __init__(self) -> None:
         self._credibility: dict[str, float] = {}
         self._weight = 0.0
+        self.confirmed = False
 
     def __len__(self) -> int:
         return len(self._credibility)
@@ -51,4 +53,4 @@ class Witnesses:
 
     @property
     def confidence(self) -> float:
-        return min(CEILING, posterior(PRIOR, self._weight))
+        return min(CEILING, posterior(PRIOR, self._weight + weight(CONFIRMATION_RATIO, float(self.confirmed))))

@@ -70,6 +70,10 @@ class Graph:
         """The beliefs that are not superseded, contracted or disputed."""
         return (node for name, node in self.beliefs.items() if self._signals[name] not in GONE)
 
+    def notable_records(self) -> Iterator[Record]:
+        """All but the messages that nothing rests on and nobody has ruled on, which are most of a history."""
+        return (r for r in self.records.values() if not r.conversation or r.events or self.dependants(r.id))
+
     def decay(self, node: Node, version: Version) -> Decay:
         return node.decay or self.frames[version.frame].decay
 

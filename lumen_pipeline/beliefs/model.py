@@ -12,7 +12,7 @@ StaleAction = Literal["mark_suspect", "fail", "retry"]
 LinkKind = Literal["references", "contrasts", "extends"]
 Selection = Literal["confidence-changes", "source-changes", "retraction-events"]
 EventKind = Literal[
-    "retracted", "contracted", "disputed", "reinstated", "recovered", "revised", "doubted", "reasserted"
+    "retracted", "contracted", "disputed", "reinstated", "recovered", "revised", "doubted", "reasserted", "confirmed"
 ]
 
 DECLARED = "declared"  # the origin of what a person wrote by hand
@@ -53,7 +53,7 @@ class Record:
     @property
     def retraction(self) -> Event | None:
         """The retraction or contraction that is in force."""
-        return _in_force(self.events, ("retracted", "contracted"), "reinstated")
+        return _in_force(self.events, ("retracted", "contracted"), ("reinstated",))
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,16 +102,20 @@ class Node:
 
     @property
     def contraction(self) -> Event | None:
-        return _in_force(self.events, ("contracted",), "recovered")
+        return _in_force(self.events, ("contracted",), ("recovered",))
 
     @property
     def dispute(self) -> Event | None:
-        return _in_force(self.events, ("disputed",), "reinstated")
+        return _in_force(self.events, ("disputed",), ("reinstated", "confirmed"))
 
     @property
     def revision(self) -> Event | None:
         """The revision of a record under it, unless it has been asserted again since."""
-        return _in_force(self.events, ("doubted",), "reasserted")
+        return _in_force(self.events, ("doubted",), ("reasserted", "confirmed"))
+
+    @property
+    def confirmed(self) -> bool:
+        return any(event.kind == "confirmed" for event in self.events)
 
     def version_at(self, moment: datetime) -> Version:
         """The first, for a moment before it was asserted."""
@@ -158,9 +162,9 @@ class Document:
     warnings: list[str] = field(default_factory=list, compare=False)
 
 
-def _in_force(events: tuple[Event, ...], begun_by: tuple[EventKind, ...], ended_by: EventKind) -> Event | None:
+def _in_force(events: tuple[Event, ...], begun_by: tuple[EventKind, ...], ended_by: tuple[EventKind, ...]) -> Event | None:
     for event in reversed(events):
-        if event.kind == ended_by:
+        if event.kind in ended_by:
             return None
         if event.kind in begun_by:
             return event

@@ -7,10 +7,12 @@ from datetime import date, datetime
 
 from lumen_pipeline.beliefs.composition import ORIGIN_CREDIBILITY, Witnesses, credibility
 from lumen_pipeline.beliefs.decay import Decay, band_of
-from lumen_pipeline.beliefs.frames import FrameDefinition
+from lumen_pipeline.beliefs.model import FrameDefinition
+from lumen_pipeline.beliefs.standing import state_of
 from lumen_pipeline.beliefs.revision import DOUBT, standing
+from lumen_pipeline.beliefs.rulings import Muting
 from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, State
+from lumen_pipeline.rows.beliefs import Belief, BeliefVersion
 from lumen_pipeline.rows.claims import Claim
 
 MAX_ENTRENCHMENT = 10
@@ -23,8 +25,17 @@ class Period:
         self.belief_id = "b" + digest("belief", first.claim_id, length=15)
         self.superseded_by: str | None = None
         self.doubted_by: set[str] = set()
-        self.versions: list[BeliefVersion] = []
+        self.withdrawn = True
+        """Whether the user has muted every claim so far."""
+        self.vouched_until = datetime.min
+        """Nothing said before the user confirmed it can retire it."""
         self._frames = frames
+        self._contracted = True
+        self._retracted_in: set[str] = set()
+        self._begin(first)
+
+    def _begin(self, first: Claim) -> None:
+        self.versions: list[BeliefVersion] = []
         self._lead = first
         self._origin = first.origin
         self._valid_from = self._confirmed_at = first.said_at
@@ -45,14 +56,30 @@ class Period:
         return min(MAX_ENTRENCHMENT, len(self._days))
 
     @property
+    def credibility(self) -> float:
+        return 1.0 if self._witnesses.confirmed else credibility(self._lead)
+
+    @property
     def standing(self) -> float:
-        return standing(self._witnesses.confidence, self.entrenchment, credibility(self._lead))
+        return standing(self._witnesses.confidence, self.entrenchment, self.credibility)
 
     def is_retold_by(self, claim: Claim) -> bool:
         """Whether the claim is a summary of a conversation whose own words already support this belief."""
         return claim.origin == "summary" and claim.conversation_key in self._stated_in
 
-    def confirm(self, claim: Claim, topic_id: str | None, orphaned: bool) -> None:
+    def retells_a_retraction(self, claim: Claim) -> bool:
+        return claim.origin == "summary" and claim.conversation_key in self._retracted_in
+
+    def confirm(self, claim: Claim, topic_id: str | None, orphaned: bool, muting: Muting | None) -> None:
+        """Contracted claims count only while there is no other, so that a contracted belief keeps its figures."""
+        if muting == "contracted" and not self._contracted:
+            return
+        if muting != "contracted" and self._contracted:
+            self._contracted = False
+            self._begin(claim)
+        if muting == "retracted":
+            self._retracted_in.add(claim.conversation_key)
+        self.withdrawn &= muting is not None
         self._orphaned &= orphaned
         if claim.conversation_key not in self._witnesses:
             self._days.add(claim.said_at.date())
@@ -66,8 +93,14 @@ class Period:
             self._topics[topic_id] += 1
         self.record(claim.said_at)
 
-    def supersede(self, successor: "Period", moment: datetime) -> None:
-        self.superseded_by, self._valid_to = successor.belief_id, moment
+    def vouch(self, moment: datetime) -> None:
+        self._witnesses.confirmed, self._orphaned, self._confirmed_at = True, False, moment
+        self._days.add(moment.date())
+        self.doubted_by.clear()
+        self.record(moment)
+
+    def supersede(self, successor: str, moment: datetime) -> None:
+        self.superseded_by, self._valid_to = successor, moment
         self.record(moment)
 
     def record(self, moment: datetime) -> None:
@@ -107,14 +140,15 @@ def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
     decay = Decay(version.decay_policy, version.decay_days, version.decay_amount)
     confidence = decay.apply(version.fresh_confidence, clock - version.last_confirmed_at)
     band = band_of(confidence)
-    state: State = "suspect" if version.doubt else "decayed" if band == "decayed" else "active"
+    doubt = version.doubt or ("stale" if version.stale_from and clock >= version.stale_from else None)
+    state = state_of(version.withdrawn, version.superseded_by, doubt, confidence)
     return Belief(
         belief_id=version.belief_id,
         subject=version.subject,
         statement=version.statement,
         kind=version.kind,
         origin=version.origin,
-        state="superseded" if version.superseded_by else state,
+        state=state,
         frame=version.frame,
         confidence=confidence,
         band=band,
@@ -125,5 +159,5 @@ def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
         last_confirmed_at=version.last_confirmed_at,
         superseded_by=version.superseded_by,
         topic_id=version.topic_id,
-        doubt=None if version.superseded_by else version.doubt,
+        doubt=doubt if state == "suspect" else None,
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lumen_pipeline.checks.findings import Check
-from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Support
+from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
@@ -62,7 +62,7 @@ SUITES: dict[type, Suite] = {
     ),
     Belief: Suite(
         ("belief_id",),
-        ranges={"confidence": SHARE, "entrenchment": (1, 10), "witnesses": (1, None)},
+        ranges={"confidence": SHARE, "entrenchment": (1, 10), "witnesses": (0, None)},
         references={"superseded_by": BELIEF, "topic_id": TOPIC},
     ),
     Support: Suite(("claim_id",), references={"claim_id": CLAIM, "belief_id": BELIEF}),
@@ -72,6 +72,8 @@ SUITES: dict[type, Suite] = {
     BeliefVersion: Suite(
         ("belief_id", "known_from"), ranges={"fresh_confidence": SHARE}, references={"belief_id": BELIEF}
     ),
+    Derivation: Suite(("belief_id", "source_id"), references={"belief_id": BELIEF}),
+    UserRecord: Suite(("record_id",)),
     Synthesis: Suite(("topic_id", "version"), ranges={"version": (1, None)}),
 }
 

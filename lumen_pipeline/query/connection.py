@@ -22,6 +22,11 @@ CONFIG: dict[str, str | bool | int | float | list[str]] = {
 
 
 def fetch(home: Home, query: str, parameters: Parameters | None = None) -> "pa.Table":
+    return fetch_all(home, [(query, parameters)])[0]
+
+
+def fetch_all(home: Home, queries: Sequence[tuple[str, Parameters | None]]) -> list["pa.Table"]:
+    """The answers all come from one store, even if another is published meanwhile."""
     if not home.database.is_file():
         raise LumenError(f"{home.root} has no store yet: build one with `lumen run SOURCE`")
     # DuckDB hands out its cached copy of a path while any connection to it is open, however often the file was
@@ -37,12 +42,16 @@ def fetch(home: Home, query: str, parameters: Parameters | None = None) -> "pa.T
             "SET enable_external_access = false; SET lock_configuration = true"
         )
         try:
-            # DuckDB exempts an attached file from the ban on external access, so the ban alone is not enough.
-            if [statement.type for statement in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
-                raise LumenError("the store is read-only: give one SELECT, FROM, SHOW, DESCRIBE or SUMMARIZE statement")
-            return db.sql(query, params=parameters).to_arrow_table()
+            return [_select(db, query, parameters) for query, parameters in queries]
         except duckdb.Error as error:
             raise LumenError(_one_line(error)) from None
+
+
+def _select(db: duckdb.DuckDBPyConnection, query: str, parameters: Parameters | None) -> "pa.Table":
+    # DuckDB exempts an attached file from the ban on external access, so the ban alone is not enough.
+    if [statement.type for statement in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
+        raise LumenError("the store is read-only: give one SELECT, FROM, SHOW, DESCRIBE or SUMMARIZE statement")
+    return db.sql(query, params=parameters).to_arrow_table()
 
 
 def _one_line(error: duckdb.Error) -> str:

@@ -21,6 +21,7 @@ WITH broken(rule, id) AS (
     WHERE (verdict IS NOT DISTINCT FROM 'verified') <> (beliefs.belief_id IS NOT NULL)
     UNION ALL
     SELECT 'a belief has evidence', belief_id FROM beliefs ANTI JOIN derivations USING (belief_id)
+    WHERE origin <> 'declared'
     UNION ALL
     SELECT 'a belief has a history', belief_id
     FROM beliefs ANTI JOIN (FROM belief_history WHERE known_to IS NULL) USING (belief_id)

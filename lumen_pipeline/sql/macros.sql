@@ -34,14 +34,15 @@ WITH faded AS (
 )
 SELECT belief_id, subject, statement, kind, origin,
        CASE
+           WHEN withdrawn IS NOT NULL THEN withdrawn
            WHEN superseded_by IS NOT NULL THEN 'superseded'
-           WHEN doubt IS NOT NULL THEN 'suspect'
+           WHEN doubt IS NOT NULL OR clock >= stale_from THEN 'suspect'
            WHEN confidence_band(confidence) = 'decayed' THEN 'decayed'
            ELSE 'active'
        END AS state,
        frame, confidence, confidence_band(confidence) AS band, entrenchment, witnesses,
        valid_from, valid_to, last_confirmed_at, superseded_by, topic_id,
-       CASE state WHEN 'suspect' THEN doubt END AS doubt
+       CASE state WHEN 'suspect' THEN coalesce(doubt, 'stale') END AS doubt
 FROM faded;
 COMMENT ON MACRO TABLE beliefs_known_at IS 'The beliefs that the evidence said by `known` supports, decayed to `clock`. Both are TIMESTAMPs.';
 

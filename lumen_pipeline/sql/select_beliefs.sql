@@ -22,5 +22,6 @@ quotes AS (
     WHERE said_at <= $known::TIMESTAMP
     GROUP BY belief_id
 )
-FROM chosen JOIN quotes USING (belief_id)
+SELECT chosen.*, coalesce(evidence, []) AS evidence
+FROM chosen LEFT JOIN quotes USING (belief_id)
 ORDER BY confidence DESC, last_confirmed_at DESC, belief_id;

@@ -38,6 +38,9 @@ COMMENT ON TABLE claims IS 'A row is one occurrence of a claim, verified or not.
 COMMENT ON COLUMN claims.belief_id IS 'The belief that it supports. Null unless it is verified.';
 COMMENT ON COLUMN claims.orphaned IS 'True when it comes from a summary that its source has since dropped.';
 
+CREATE TABLE claim_conflicts AS FROM given_conflicts ORDER BY earlier_claim_id, later_claim_id;
+COMMENT ON TABLE claim_conflicts IS 'A row is a pair of claims that pull against each other, as the model found it.';
+
 CREATE TABLE beliefs AS FROM given_beliefs ORDER BY valid_from, belief_id;
 COMMENT ON TABLE beliefs IS 'A row is a statement over one period of validity, with its confidence at store_info.as_of.';
 
@@ -47,11 +50,12 @@ COMMENT ON TABLE belief_history IS 'A row is a belief between two changes in its
 CREATE TABLE derivations AS
 SELECT DISTINCT belief_id, message_key AS source_id, 'record' AS source_kind
 FROM claims WHERE belief_id IS NOT NULL
+UNION ALL FROM given_derivations
 ORDER BY ALL;
 COMMENT ON TABLE derivations IS 'A row is an edge of provenance.';
-COMMENT ON COLUMN derivations.belief_id IS 'The belief that rests on the source.';
-COMMENT ON COLUMN derivations.source_id IS 'A message_key for a record, a belief_id for a belief.';
-COMMENT ON COLUMN derivations.source_kind IS 'record or belief.';
+
+CREATE TABLE records AS FROM given_records ORDER BY recorded_at, record_id;
+COMMENT ON TABLE records IS 'A row is a record that the user declared, or a message that the user ruled on.';
 
 CREATE TABLE contradictions AS FROM given_contradictions ORDER BY earlier_belief_id, later_belief_id;
 COMMENT ON TABLE contradictions IS 'A row is a pair of beliefs that pull against each other.';

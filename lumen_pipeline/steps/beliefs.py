@@ -1,39 +1,47 @@
 """The step that forms the beliefs."""
 
-from lumen_pipeline.beliefs.frames import load_frames
-from lumen_pipeline.beliefs.replay import replay
-from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Support
+from lumen_pipeline.beliefs.settling import Grounds, settle
+from lumen_pipeline.beliefs.tabulating import tabulate
+from lumen_pipeline.query.published import read_decisions, read_frames
+from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.topics import Topic
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.build import Build, Rows
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.months import MESSAGES
 from lumen_pipeline.steps.tail import Derived, Tail
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
+from lumen_pipeline.store.journal import Journal
+
+ROW_TYPES = (Belief, Support, Contradiction, BeliefVersion, Derivation, UserRecord)
 
 
 def _believe(build: Build, claims: list[Claim]) -> Derived:
     topics = read_topics(build)
-    found = replay(
+    grounds = Grounds(
+        read_frames(build.home),
+        MESSAGES.current(build),
         claims,
         GROUPINGS.read(build, Grouping),
         VERIFICATIONS.read(build, Verification),
         CONFLICTS.read(build, Conflict),
-        load_frames(build.home.root / "frames.lm"),
         topics.topic_of_message(),
-        build.clock,
-        {message.message_key for message in MESSAGES.current(build) if message.orphaned},
     )
-    return Derived(
-        {
-            Belief: found.beliefs,
-            Support: found.supports,
-            Contradiction: found.contradictions,
-            BeliefVersion: found.history,
-        },
-        related={Topic: topics.topics},
-    )
+    mark = Journal(build.home).mark()  # first, so that an entry made meanwhile shows as news
+    settled = settle(grounds, read_decisions(build.home))
+    if settled.dormant:
+        build.warnings.append(f"{len(settled.dormant)} of your decisions no longer apply: see `lumen undo --list`")
+    found = tabulate(grounds, settled, build.clock)
+    tables: Rows = {
+        Belief: found.beliefs,
+        Support: found.supports,
+        Contradiction: found.contradictions,
+        BeliefVersion: found.history,
+        Derivation: found.derivations,
+        UserRecord: found.records,
+    }
+    return Derived(tables, related={Topic: topics.topics}, journal=mark)
 
 
-BELIEFS = Tail("beliefs", (Belief, Support, Contradiction, BeliefVersion), code_version("beliefs"), _believe, CONFLICTS)
+BELIEFS = Tail("beliefs", ROW_TYPES, code_version("beliefs"), _believe, CONFLICTS)

@@ -1,6 +1,6 @@
 """The step that composes the pages."""
 
-from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support, UserRecord
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.steps.beliefs import BELIEFS
@@ -14,8 +14,8 @@ from lumen_pipeline.synthesis.compose import compose_pages
 def _compose(build: Build, claims: list[Claim]) -> Derived:
     topics = read_topics(build)
     beliefs, supports = BELIEFS.read(build, Belief), BELIEFS.read(build, Support)
-    contradictions = BELIEFS.read(build, Contradiction)
-    pages = compose_pages(build.home, topics.topics, topics.edges, beliefs, claims, supports, contradictions)
+    contradictions, records = BELIEFS.read(build, Contradiction), BELIEFS.read(build, UserRecord)
+    pages = compose_pages(build.home, topics.topics, topics.edges, beliefs, claims, supports, contradictions, records)
     return Derived({Synthesis: pages})
 
 

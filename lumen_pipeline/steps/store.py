@@ -1,17 +1,19 @@
 """Publish the store, then export the pages."""
 
 from lumen_pipeline.checks.suites import QUOTES, REFERENCES, UNIQUE
-from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Support
-from lumen_pipeline.rows.claims import Claim, Grouping, Verification
+from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
+from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.build import Build, Outcome, Rows, check
-from lumen_pipeline.steps.claims import GROUPINGS, VERIFICATIONS
+from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.pages import SYNTHESES
 from lumen_pipeline.steps.records import record_tables
+from lumen_pipeline.steps.republish import under_journal
+from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.publish import StoreContents, publish
@@ -31,12 +33,14 @@ def publish_store(build: Build) -> Outcome:
     findings = check(NAME, together, {Topic: contents.topics}, only=CHECKS)
 
     # A backfill may form the beliefs in one run and publish them in another.
-    publish(build.home, contents, BELIEFS.require(build).as_of or build.clock, record_tables(build.home))
-    build.published = {name: len(getattr(contents, name)) for name in ("messages", "topics", "claims", "beliefs")}
-
-    pages = export_pages(
-        build.home, build.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases
-    )
+    home, formed = build.home, BELIEFS.require(build)
+    as_of = formed.as_of or build.clock
+    with home.lock("publish"):
+        if formed.journal != Journal(home).mark():
+            contents = under_journal(home, contents, as_of)
+        publish(home, contents, as_of, record_tables(home))
+        build.published = {name: len(getattr(contents, name)) for name in ("messages", "topics", "claims", "beliefs")}
+        pages = export_pages(home, build.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases)
     build.warnings += pages.warnings
     changes = {"pages_written": len(pages.written), "pages_removed": len(pages.removed)}
     return Outcome(len(contents.beliefs), findings, build.published | changes | {"page_warnings": len(pages.warnings)})
@@ -56,6 +60,9 @@ def _gather(build: Build) -> StoreContents:
         claims=CLAIMS.current(build),
         groupings=GROUPINGS.read(build, Grouping),
         verifications=VERIFICATIONS.read(build, Verification),
+        conflicts=CONFLICTS.read(build, Conflict),
+        derivations=BELIEFS.read(build, Derivation),
+        records=BELIEFS.read(build, UserRecord),
         beliefs=BELIEFS.read(build, Belief),
         supports=BELIEFS.read(build, Support),
         contradictions=BELIEFS.read(build, Contradiction),

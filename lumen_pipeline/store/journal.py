@@ -1,5 +1,6 @@
 """The user's decisions, in the order in which they were made. Entries are added, never changed."""
 
+import hashlib
 import json
 import os
 from dataclasses import asdict, dataclass
@@ -52,6 +53,10 @@ class Journal:
 
     def fingerprint(self, area: str = "") -> str:
         return digest([entry.entry_id for entry in self.entries(area)])
+
+    def mark(self) -> str:
+        """Changes with every entry, an undo included."""
+        return hashlib.sha256(self._whole_lines()).hexdigest()[:16]
 
     def _whole_lines(self) -> bytes:
         """A last line without its end was torn by a crash, before anyone was told that it was saved."""

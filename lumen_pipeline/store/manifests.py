@@ -18,6 +18,8 @@ class Manifest(BaseModel):
     built_at: datetime
     as_of: datetime | None = None
     """The decay clock of the run that built the rows."""
+    journal: str | None = None
+    """The journal's mark when the rows were built. It is no input: a decision must not fail a run in progress."""
     files: tuple[str, ...] = ()
 
     def voided(self) -> "Manifest":

@@ -10,8 +10,8 @@ from typing import get_args, get_type_hints
 import duckdb
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Support
-from lumen_pipeline.rows.claims import Claim, Grouping, Verification
+from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
+from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.columns import columns_of
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
@@ -30,7 +30,10 @@ DESCRIBED_BY: dict[str, tuple[type, ...]] = {
     "topic_members": (TopicMember,),
     "topic_edges": (TopicEdge,),
     "claims": (Claim, Verification, Grouping, Message),
+    "claim_conflicts": (Conflict,),
     "beliefs": (Belief,),
+    "derivations": (Derivation,),
+    "records": (UserRecord,),
     "belief_history": (BeliefVersion,),
     "contradictions": (Contradiction,),
     "syntheses": (Synthesis,),
@@ -43,7 +46,8 @@ DESCRIBED_BY: dict[str, tuple[type, ...]] = {
 class StoreContents:
     """`user` names the speaker of user messages that have none.
 
-    `aliases` are the former ids of topics; publishing adds those of beliefs. `history` is `Replay.history`.
+    `aliases` are the former ids of topics; publishing adds those of beliefs. `derivations` are those of declared
+    beliefs; publishing adds the rest from the supports.
     """
 
     user: str
@@ -55,7 +59,10 @@ class StoreContents:
     claims: Sequence[Claim] = ()
     groupings: Sequence[Grouping] = ()
     verifications: Sequence[Verification] = ()
+    conflicts: Sequence[Conflict] = ()
     beliefs: Sequence[Belief] = ()
+    derivations: Sequence[Derivation] = ()
+    records: Sequence[UserRecord] = ()
     supports: Sequence[Support] = ()
     contradictions: Sequence[Contradiction] = ()
     history: Sequence[BeliefVersion] = ()

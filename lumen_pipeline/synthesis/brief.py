@@ -21,7 +21,8 @@ def estimate_tokens(words: str) -> int:
 
 def write_brief(outline: Outline) -> str:
     """What is current and plainly said, then the newest tensions. Doubts and inferences stay out."""
-    firm = [*outline.sections["established"], *outline.sections["stated"]]
+    declared = [entry for entry in outline.sections["declared"] if entry.belief.band in ("HIGH", "MED")]
+    firm = [*declared, *outline.sections["established"], *outline.sections["stated"]]
     tensions = [_tension(pair) for pair in outline.tensions if _stated(pair)][:MAX_TENSIONS]
     # Tensions are paid for first: a brief that drops one claims more agreement than there is.
     tensions = _within(tensions, MAX_TOKENS // 2)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support, UserRecord
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.pages import UNSORTED, Synthesis
 from lumen_pipeline.rows.topics import Topic, TopicEdge
@@ -24,10 +24,13 @@ def compose_pages(
     claims: Sequence[Claim],
     supports: Sequence[Support],
     contradictions: Sequence[Contradiction],
+    records: Sequence[UserRecord] = (),
 ) -> list[Synthesis]:
     """Return every version of every current page, with a new one for each page that now reads differently."""
     by_id = {topic.topic_id: topic for topic in topics}
-    outlines = outline_pages(set(by_id), beliefs, claims, supports, contradictions)
+    withdrawn = {record.record_id for record in records if record.state != "standing"}
+    quotable = [claim for claim in claims if claim.message_key not in withdrawn]
+    outlines = outline_pages(set(by_id), beliefs, quotable, supports, contradictions)
     by_id[UNSORTED] = Topic(UNSORTED, "Everything else", UNSORTED)
     neighbours = _neighbours(edges, outlines)
     syntheses = []

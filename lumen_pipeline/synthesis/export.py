@@ -105,8 +105,8 @@ def _index(pages: Sequence[Synthesis], finished_at: datetime) -> str:
     body = render(
         "index.md.j2",
         finished_at=finished_at,
-        filled=[row for row in listed if row[1]["claim_count"]],
-        empty=[row for row in listed if not row[1]["claim_count"]],
+        filled=[row for row in listed if "last_said" in row[1]],
+        empty=[row for row in listed if "last_said" not in row[1]],
     )
     return with_front_matter({"generator": "lumen", "title": "Topics"}, body)
 

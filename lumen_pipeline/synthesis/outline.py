@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.pages import UNSORTED
 
-Section = Literal["established", "stated", "hypotheses", "doubted", "inferred", "fading"]
+Section = Literal["declared", "established", "stated", "hypotheses", "doubted", "inferred", "fading"]
+Order = tuple[datetime, str, int, int, str]
 
 BAND_ORDER = {"HIGH": 0, "MED": 1, "LOW": 2, "decayed": 3}
 # What stays true is worth more to a reader than what once happened. Users' own frames come in the middle.
@@ -29,8 +31,19 @@ class Entry:
         return self.belief.state != "superseded"
 
     @property
+    def first(self) -> Order:
+        """When it was first said. A belief that the user declared has no claims."""
+        return self.claims[0].order if self.claims else (self.belief.valid_from, "", 0, 0, self.belief.belief_id)
+
+    @property
+    def last(self) -> Order:
+        return self.claims[-1].order if self.claims else self.first
+
+    @property
     def cited(self) -> tuple[Claim, ...]:
         """The first time that it was said and, if another conversation repeats it, the last."""
+        if not self.claims:
+            return ()
         first, last = self.claims[0], self.claims[-1]
         return (first,) if first.conversation_key == last.conversation_key else (first, last)
 
@@ -41,6 +54,8 @@ class Entry:
             return "doubted"
         if belief.origin == "inferred":
             return "inferred"
+        if belief.origin == "declared":
+            return "declared"
         if all(claim.hedged for claim in self.claims) and belief.band != "decayed":
             return "hypotheses" if belief.witnesses > 1 else "doubted"
         if belief.band in ("LOW", "decayed"):
@@ -57,7 +72,7 @@ class Entry:
             -belief.witnesses,
             FRAME_ORDER.get(belief.frame, 2),
             recency,
-            self.claims[0].order,
+            self.first,
         )
 
 
@@ -109,18 +124,19 @@ def outline_pages(
             outlines[entry.topic_id].sections[entry.section if entry.current else "fading"].append(entry)
     for outline in outlines.values():
         for pairs in (outline.tensions, outline.nuances, outline.changes):
-            pairs.sort(key=lambda pair: (pair.later.claims[0].order, pair.earlier.claims[0].order), reverse=True)
+            pairs.sort(key=lambda pair: (pair.later.first, pair.earlier.first), reverse=True)
     return outlines
 
 
 def _entries(
     topic_ids: set[str], beliefs: Sequence[Belief], claims: Sequence[Claim], supports: Sequence[Support]
 ) -> dict[str, Entry]:
-    """Only verified claims have supports. What the user has rejected, or what has no quote, is on no page."""
+    """Only verified claims have supports. What the user has rejected, or what has lost every quote, is on no page."""
     by_id = {claim.claim_id: claim for claim in claims}
     evidence = defaultdict(list)
     for support in supports:
-        evidence[support.belief_id].append(by_id[support.claim_id])
+        if support.claim_id in by_id:
+            evidence[support.belief_id].append(by_id[support.claim_id])
     return {
         belief.belief_id: Entry(
             belief,
@@ -128,5 +144,5 @@ def _entries(
             belief.topic_id if belief.topic_id is not None and belief.topic_id in topic_ids else UNSORTED,
         )
         for belief in beliefs
-        if evidence[belief.belief_id] and belief.state not in ("disputed", "contracted")
+        if (evidence[belief.belief_id] or belief.origin == "declared") and belief.state not in ("disputed", "contracted")
     }

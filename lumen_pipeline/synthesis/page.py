@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
+from lumen_pipeline.beliefs.standing import REASONS
 from lumen_pipeline.rows.pages import UNSORTED
 from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.synthesis.markup import month, one_line, render, with_front_matter
@@ -19,7 +20,7 @@ def write_page(
     topic: Topic, version: int, outline: Outline, brief: str, related: Sequence[Topic], topics: Mapping[str, Topic]
 ) -> str:
     claims = [claim for entry in outline.entries for claim in entry.claims]
-    days = sorted(claim.said_at.date() for claim in claims)
+    days = sorted(order[0].date() for entry in outline.entries for order in (entry.first, entry.last))
     facts: dict[str, object] = {
         "generator": "lumen",
         "topic_id": topic.topic_id,
@@ -35,8 +36,8 @@ def write_page(
         facts |= {"first_said": days[0], "last_said": days[-1].replace()}  # a copy, or YAML would write an alias
     overflow = {}
     for section, entries in outline.sections.items():
-        rest = sorted(entries[SHOWN:], key=lambda entry: entry.claims[-1].order, reverse=True)
-        overflow[section] = [(name, list(rows)) for name, rows in groupby(rest, lambda e: month(e.claims[-1].said_at))]
+        rest = sorted(entries[SHOWN:], key=lambda entry: entry.last, reverse=True)
+        overflow[section] = [(name, list(rows)) for name, rows in groupby(rest, lambda e: month(e.last[0]))]
     body = render(
         "page.md.j2",
         topic=topic,
@@ -46,6 +47,7 @@ def write_page(
         outline=outline,
         overflow=overflow,
         shown=SHOWN,
+        doubts=REASONS,
         related=related,
         topics=topics,
         page_name=page_name,
