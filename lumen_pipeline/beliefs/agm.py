@@ -26,7 +26,7 @@ def retract(graph: Graph, records: Iterable[str], reason: str, at: datetime) -> 
 
 def minimal_contraction(graph: Graph, records: Sequence[str]) -> dict[str, str]:
     """The beliefs that have no source left without the records, parents first, each with a record that it fell with."""
-    fell_with = {graph.record(name).id: name for name in records}
+    fell_with = {name: name for name in records}
     removed = {}
     for name in graph.descendants(records):
         sources = graph.sources(name)
@@ -38,7 +38,7 @@ def minimal_contraction(graph: Graph, records: Sequence[str]) -> dict[str, str]:
 
 def contract(graph: Graph, records: Sequence[str], reason: str, at: datetime) -> None:
     """Retract the records, and remove just the beliefs that rest on nothing else. Their edges stay, for recovery."""
-    removed = minimal_contraction(graph, records)
+    removed = minimal_contraction(graph, [graph.record(name).id for name in records])
     changed: list[Record | Node] = [_after(graph.beliefs[name], "contracted", at, by) for name, by in removed.items()]
     for record in map(graph.record, records):
         if graph.signal(record.id) != "contracted":

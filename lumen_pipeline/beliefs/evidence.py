@@ -97,7 +97,7 @@ def correlation_weights(evidence: Sequence[Evidence], shared: Correlations | Non
             totals[second] += strength
     strongest: dict[str | None, Evidence] = {}
     for item in evidence:
-        strongest[item.witness] = max(strongest.get(item.witness, item), item, key=_force)
+        strongest[item.witness] = max(strongest.get(item.witness, item), item, key=force)
     return [
         1 / total if item.witness is None or strongest[item.witness] is item else 0.0
         for item, total in zip(evidence, totals, strict=True)
@@ -121,7 +121,7 @@ def _pairs(evidence: Sequence[Evidence], shared: Correlations) -> dict[tuple[int
     }
 
 
-def _force(item: Evidence) -> float:
+def force(item: Evidence) -> float:
     return abs(weight(sum(item.ratio) / 2, item.reliability))
 
 

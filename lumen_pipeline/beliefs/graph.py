@@ -30,6 +30,16 @@ class Graph:
         self._dependants: dict[str, list[str]] = {}
         self._indexes: dict[Callable[[Graph], Any], Any] = {}
 
+    def copy(self) -> "Graph":
+        """One that can be changed apart from this. The values are immutable, so they are shared."""
+        twin = Graph(self.frames)
+        twin.bridges, twin.entities, twin.queries = dict(self.bridges), dict(self.entities), dict(self.queries)
+        twin.correlations = {name: dict(others) for name, others in self.correlations.items()}
+        twin.records, twin.beliefs = dict(self.records), dict(self.beliefs)
+        twin.doubts, twin._signals = dict(self.doubts), dict(self._signals)
+        twin._dependants = {name: list(others) for name, others in self._dependants.items()}
+        return twin
+
     def __contains__(self, name: str) -> bool:
         return name in self._signals
 

@@ -1,0 +1,70 @@
+"""Belief stores that can be changed: a home, or a scratch store in memory. Both have the same methods."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from lumen_pipeline.beliefs.changes import Change
+from lumen_pipeline.beliefs.decisions import AREA, Decision, write_body
+from lumen_pipeline.beliefs.declaring import declare
+from lumen_pipeline.beliefs.editing import BeliefStore, Outcome
+from lumen_pipeline.beliefs.graph import Graph
+from lumen_pipeline.beliefs.model import Document
+from lumen_pipeline.beliefs.scratch import ScratchStore
+from lumen_pipeline.beliefs.settling import settle
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.query.analyses import HomeView
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.times import utc_now
+
+__all__ = ["BeliefStore", "HomeStore", "ScratchStore"]
+
+
+class HomeStore(HomeView, BeliefStore):
+    """A change goes to the journal, and is in the store and the pages when the call returns."""
+
+    def __init__(self, home: str | Path | Home | None = None, *, clock: Callable[[], datetime] = utc_now) -> None:
+        super().__init__(home if isinstance(home, Home) else Home.locate(home), clock)
+
+    def now(self) -> datetime:
+        """The clock only decays: the journal holds what really happened, and when."""
+        return utc_now()
+
+    def decide(self, verb: str, changes: Sequence[Change]) -> Outcome:
+        decision = self.draft(verb, [replace(each, document=self._checked(each.document)) for each in changes])
+        self.refresh()
+        if problem := settle(self.grounds, [*self.decisions, decision]).dormant.get(decision.entry_id):
+            raise LumenError(problem)
+        entry = Journal(self.home).append(f"{AREA}.{verb}", write_body(decision), decision.at)
+        return self._publish(verb, entry.entry_id, self.graph)
+
+    def withdraw(self, decision: Decision) -> Outcome:
+        journal = Journal(self.home)
+        for entry in journal.entries(AREA):
+            if entry.entry_id == decision.entry_id:
+                journal.undo(entry, utc_now())
+        return self._publish("undo", decision.entry_id, self.graph)
+
+    def _checked(self, document: Document | None) -> Document | None:
+        """A replay forgives a source that has gone missing. A new declaration must name what is there."""
+        if document is None:
+            return None
+        ours = self.grounds.frames
+        for frame in document.frames:
+            if ours.get(frame.name, frame) != frame:
+                place = document.places.get(("frame", frame.name), frame.name)
+                raise LumenError(f"{place}: claims are sorted into {frame.name}; change it in the home's frames.lm")
+        declare(self.graph.copy(), document, self.now())
+        return replace(document, frames=[frame for frame in document.frames if frame.name not in ours])
+
+    def _publish(self, verb: str, decision_id: str, before: Graph) -> Outcome:
+        from lumen_pipeline.steps.republish import republish  # reading needs none of it
+
+        try:
+            pages = republish(self.home)
+        except LumenError as error:
+            raise LumenError(f"the decision is saved, and shows after the next `lumen run`: {error}") from None
+        self.refresh()
+        return Outcome(verb, decision_id, self.shifts(before, self.graph), list(pages.written), list(pages.warnings))

@@ -1,0 +1,79 @@
+"""A record or a belief as it stands at a moment."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from lumen_pipeline.beliefs.bulk import bulk
+from lumen_pipeline.beliefs.conditions import BELIEF_FIELDS, compile_condition
+from lumen_pipeline.beliefs.graph import GONE, Graph
+from lumen_pipeline.beliefs.model import DECLARED
+from lumen_pipeline.beliefs.standing import STALE, state_of, withdrawal
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.beliefs import Doubt
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    id: str
+    kind: Literal["belief", "record", "foundational", "missing"]
+    content: str
+    frame: str
+    state: str
+    """A belief's state; for a record standing, orphaned, retracted or contracted."""
+    confidence: float
+    at: datetime | None
+    """When it was recorded, or first believed."""
+    origin: str | None = None
+    subject: str | None = None
+    doubt: Doubt | None = None
+
+
+def item(graph: Graph, name: str, clock: datetime) -> Item:
+    confidence = graph.confidence(name, clock)
+    if record := graph.records.get(name):
+        state = "standing" if graph.signal(name) == "sound" else graph.signal(name)
+        kind: Literal["record", "foundational"] = "foundational" if record.foundational else "record"
+        origin = "message" if record.conversation else DECLARED
+        return Item(name, kind, record.content, record.frame, state, confidence, record.at, origin)
+    if not (node := graph.beliefs.get(name)):
+        return Item(name, "missing", "", "", "missing", 0.0, None)
+    now, doubt = node.latest, graph.doubts.get(name)
+    if not doubt and graph.frames[now.frame].on_stale in ("mark_suspect", "retry") and stale(graph, name, clock):
+        doubt = "stale"
+    state = state_of(withdrawal(node), now.superseded_by, doubt, confidence)
+    doubt = doubt if state == "suspect" else None
+    begun = node.versions[0].at
+    return Item(name, "belief", now.content, now.frame, state, confidence, begun, now.origin, node.subject, doubt)
+
+
+def stale(graph: Graph, name: str, clock: datetime) -> list[str]:
+    return [s for s in graph.sources(name) if s in graph.beliefs and graph.confidence(s, clock) < STALE]
+
+
+def query(graph: Graph, name: str, clock: datetime) -> Item:
+    """As `item`, but a frame that asks for it refuses to answer from stale sources."""
+    action = graph.frames[graph.frame_of(name)].on_stale
+    if action in ("fail", "retry") and (sources := stale(graph, name, clock)):
+        advice = "; assert them again, then retry" if action == "retry" else ""
+        raise LumenError(f"{name} rests on stale sources: {', '.join(sources)}{advice}")
+    return item(graph, name, clock)
+
+
+def ranked(graph: Graph, names: Iterable[str], clock: datetime) -> list[Item]:
+    """Surest first."""
+    with bulk():
+        return sorted((item(graph, name, clock) for name in names), key=lambda row: (-row.confidence, row.id))
+
+
+def listing(graph: Graph, clock: datetime) -> list[Item]:
+    return ranked(graph, (node.id for node in graph.held()), clock)
+
+
+def find(graph: Graph, condition: str, clock: datetime) -> list[Item]:
+    """Beliefs that are no longer held are found only by a condition that asks for their state."""
+    holds = compile_condition(condition, BELIEF_FIELDS)
+    asked = {state for state in GONE if state in condition.casefold()} if "state" in condition.casefold() else set()
+    names = (name for name in graph.beliefs if graph.signal(name) not in GONE - asked)
+    return [row for row in ranked(graph, names, clock) if holds(row)]

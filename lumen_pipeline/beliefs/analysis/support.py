@@ -1,0 +1,157 @@
+"""How much a belief owes to each source: impact, fragility and counterfactuals."""
+
+import heapq
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from lumen_pipeline.beliefs.agm import minimal_contraction
+from lumen_pipeline.beliefs.analysis.composed import composition_of, posterior_of, without_each
+from lumen_pipeline.beliefs.analysis.items import Item, item
+from lumen_pipeline.beliefs.bulk import bulk
+from lumen_pipeline.beliefs.evidence import Interval, correlation_weights, update
+from lumen_pipeline.beliefs.graph import Graph
+from lumen_pipeline.beliefs.walks import parents_first, reach
+from lumen_pipeline.errors import LumenError
+
+# No source is certain support. If one were, noisy-or would saturate and every other source would count for nothing.
+RECORD_SUPPORT = 0.9
+BELIEF_SUPPORT = 0.99
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    belief: Item
+    estimate: float
+    drop: float
+    hops: int
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    target: str
+    effects: list[Effect]
+    returning: list[Item]
+    """Beliefs that are held again once the target is retracted, since it was what superseded them."""
+    pages: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Fragility:
+    belief: Item
+    weakest: str
+    """The source, or item of evidence, whose loss costs most."""
+    without: float
+    drop: float
+    min_cut: int
+
+
+@dataclass(frozen=True, slots=True)
+class Counterfactual:
+    belief: Item
+    source: Item
+    estimate: float
+    """As `impact` gives it."""
+    interval: Interval
+    interval_without: Interval
+    survives: bool
+    """Whether any source would be left."""
+
+
+def impact(graph: Graph, names: Sequence[str], clock: datetime) -> list[Effect]:
+    """Set the records or beliefs to 0 and follow that down. The largest drop comes first."""
+    with bulk():
+        hops, estimates, effects = reach(names, graph.dependants), dict.fromkeys(names, 0.0), []
+        for name in parents_first(hops, graph.sources):
+            if graph.signal(name) not in ("contracted", "disputed"):
+                now = item(graph, name, clock)
+                estimates[name] = estimate = min(1.0, now.confidence * _share_left(graph, name, estimates, clock))
+                effects.append(Effect(now, estimate, now.confidence - estimate, hops[name]))
+        return sorted(effects, key=lambda effect: (-effect.drop, effect.hops, effect.belief.id))
+
+
+def fragility(graph: Graph, clock: datetime, limit: int) -> list[Fragility]:
+    with bulk():
+        found = (_fragility(graph, item(graph, node.id, clock), clock) for node in graph.held())
+        rows = filter(None, found)
+        return heapq.nsmallest(limit, rows, key=lambda row: (-row.drop, -row.belief.confidence, row.belief.id))
+
+
+def counterfactual(graph: Graph, name: str, source: str, clock: datetime) -> Counterfactual:
+    ancestors = graph.ancestors(graph.belief(name).id)
+    if source not in ancestors:
+        raise LumenError(f"{name} does not rest on {source}")
+    now = item(graph, name, clock)
+    estimate = next((e.estimate for e in impact(graph, [source], clock) if e.belief.id == name), now.confidence)
+    order = parents_first([*ancestors, name], graph.sources)
+    intervals = (_intervals(graph, order, zeroed, clock)[name] for zeroed in (None, source))
+    survives = name not in minimal_contraction(graph, [source])
+    return Counterfactual(now, item(graph, source, clock), estimate, next(intervals), next(intervals), survives)
+
+
+def noisy_or(values: Iterable[float]) -> float:
+    return 1 - math.prod(1 - value for value in values)
+
+
+def _support(graph: Graph, name: str, clock: datetime, estimates: Mapping[str, float]) -> float:
+    if graph.signal(name) in ("contracted", "disputed"):
+        return 0.0
+    value = estimates[name] if name in estimates else graph.confidence(name, clock)
+    return min(value, RECORD_SUPPORT if name in graph.records else BELIEF_SUPPORT)
+
+
+def _share_left(graph: Graph, name: str, estimates: Mapping[str, float], clock: datetime) -> float:
+    before = {source: _support(graph, source, clock, {}) for source in graph.sources(name)}
+    after = {s: _support(graph, s, clock, estimates) if s in estimates else value for s, value in before.items()}
+    composition = composition_of(graph, name)
+    if not any(after.values()) and not (composition and any(not each.source for each in composition.evidence)):
+        return 0.0
+    share = 1.0
+    if composition:
+        kept = {source: min(1.0, after[source] / value) for source, value in before.items() if value}
+        weakened = (replace(e, reliability=e.reliability * kept.get(e.source or "", 1)) for e in composition.evidence)
+        share = posterior_of(graph, name, tuple(weakened)).value / (posterior_of(graph, name).value or 1.0)
+        after |= {each.source: before[each.source] for each in composition.evidence if each.source in before}
+    whole = noisy_or(before.values())
+    return share * noisy_or(after.values()) / whole if whole > 1e-9 else share
+
+
+def _fragility(graph: Graph, now: Item, clock: datetime) -> Fragility | None:
+    if now.state != "active":
+        return None
+    name, sources, composition = now.id, graph.sources(now.id), composition_of(graph, now.id)
+    if composition and (full := posterior_of(graph, name).value):
+        weights = zip(composition.evidence, correlation_weights(composition.evidence, graph.correlations), strict=True)
+        min_cut = sum(1 for each, weight in weights if weight and sum(each.ratio) > 2)
+        weakest, value = min(without_each(graph, name, strongest_only=True).items(), key=lambda pair: pair[1])
+        if value < full - 1e-12 or graph.beliefs[name].extracted:
+            without = now.confidence * value / full
+            return Fragility(now, weakest, without, now.confidence - without, min_cut)
+    if not sources:
+        return None
+    supports = [_support(graph, source, clock, {}) for source in sources]
+    whole, place = noisy_or(supports), supports.index(max(supports))
+    without = now.confidence * noisy_or(supports[:place] + supports[place + 1 :]) / whole if whole > 1e-9 else 0.0
+    return Fragility(now, sources[place], without, now.confidence - without, sum(map(bool, supports)))
+
+
+def _intervals(graph: Graph, order: Sequence[str], zeroed: str | None, clock: datetime) -> dict[str, Interval]:
+    """Each belief's interval, updated by the noisy-or of its parents' intervals."""
+    found: dict[str, Interval] = {}
+    for name in order:
+        low = high = 0.0 if name == zeroed else graph.confidence(name, clock)
+        if high and name in graph.beliefs and graph.frames[graph.frame_of(name)].composition != "opaque":
+            if composition_of(graph, name) and (bounds := posterior_of(graph, name)).value:
+                low, high = (min(1.0, end * high / bounds.value) for end in (bounds.low, bounds.high))
+            if parents := [found[source] for source in graph.sources(name)]:
+                ends = (_updated(own, noisy_or(p[end] for p in parents)) for end, own in enumerate((low, high)))
+                low, high = sorted(ends)
+        found[name] = (low, high)
+    return found
+
+
+def _updated(confidence: float, support: float) -> float:
+    if support == 0 or support >= 0.999:
+        return confidence if support else 0.0
+    return update(confidence, math.log(min(100.0, max(1e-6, support / (1 - support + 1e-6)))))

@@ -1,0 +1,195 @@
+"""The changes as methods. Each is made whole or not at all, and can be undone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+
+from lumen_pipeline.beliefs.analysis.items import Item, item
+from lumen_pipeline.beliefs.changes import Change, members
+from lumen_pipeline.beliefs.composition import CEILING
+from lumen_pipeline.beliefs.decisions import Decision, renamed
+from lumen_pipeline.beliefs.graph import GONE, Graph
+from lumen_pipeline.beliefs.lm.loading import read_file, read_text
+from lumen_pipeline.beliefs.model import Document, Node, Record, Version
+from lumen_pipeline.beliefs.view import BeliefView
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.ids import digest
+
+DEFAULT_FRAME = "reasoning"
+
+
+@dataclass(frozen=True, slots=True)
+class Shift:
+    """A record or belief that a decision added, removed or changed."""
+
+    before: Item | None
+    after: Item | None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    verb: str
+    decision_id: str
+    shifts: list[Shift]
+    pages: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class BeliefStore(BeliefView, ABC):
+    decisions: Sequence[Decision] = ()
+    """Those that stand, oldest first."""
+
+    @abstractmethod
+    def decide(self, verb: str, changes: Sequence[Change]) -> Outcome: ...
+
+    @abstractmethod
+    def withdraw(self, decision: Decision) -> Outcome: ...
+
+    def now(self) -> datetime:
+        """The time of a decision."""
+        return self.clock()
+
+    def load(self, path: str | Path) -> Outcome:
+        return self._declare("load", read_file(Path(path).expanduser(), self.now(), self.graph))
+
+    def declare(self, text: str) -> Outcome:
+        """Load .lm text."""
+        return self._declare("load", read_text(text, self.now(), graph=self.graph))
+
+    def assert_record(self, name: str, content: str, frame: str = DEFAULT_FRAME) -> Outcome:
+        return self._declare("assert", Document(records=[Record(name, frame, _words(content), self.now())]))
+
+    def believe(
+        self, name: str, content: str, confidence: float, frame: str = DEFAULT_FRAME, sources: Sequence[str] = ()
+    ) -> Outcome:
+        now = self.now()
+        version = Version(now, _words(content), confidence, now, frame, self._sources(sources))
+        return self._declare("believe", Document(beliefs=[Node(name, (version,))]))
+
+    def retract(self, name: str, reason: str = "") -> Outcome:
+        """A record, a message or a conversation. All that rests on it turns suspect."""
+        name = self._records(name)
+        if all(self.graph.records[each].retraction for each in members(self.graph, name)):
+            raise LumenError(f"{name} is already retracted")
+        return self.decide("retract", [Change("retract", name, reason)])
+
+    def contract(self, name: str, reason: str = "") -> Outcome:
+        """Retract, remove the beliefs that rest on nothing else, and leave the others unsuspected."""
+        return self.decide("contract", [Change("contract", self._records(name), reason)])
+
+    def reinstate(self, name: str) -> Outcome:
+        graph, name = self.graph, self.resolve(name)
+        if not any(graph.records[n].retraction if n in graph.records else graph.beliefs[n].dispute for n in members(graph, name)):
+            raise LumenError(f"{name} is neither retracted nor disputed")
+        return self.decide("reinstate", [Change("reinstate", name)])
+
+    def recover(self, name: str) -> Outcome:
+        """A contracted belief; or every one that can be recovered under a record, a message or a conversation."""
+        name = self.resolve(name)
+        if name not in self.graph.beliefs and all(self.graph.records[n].retraction for n in members(self.graph, name)):
+            raise LumenError(f"nothing can be recovered yet: reinstate {name} first")
+        return self.decide("recover", [Change("recover", name)])
+
+    def revise(
+        self, name: str, content: str | None = None, confidence: float | None = None, sources: Sequence[str] | None = None
+    ) -> Outcome:
+        """Reword a record; or assert a belief again, with whatever is given in place of what it had."""
+        cited = None if sources is None else self._sources(sources)
+        words = None if content is None else _words(content)
+        return self.decide("revise", [Change("revise", self._node_id(name), "", "", words, confidence, cited)])
+
+    def confirm(self, name: str) -> Outcome:
+        return self.decide("confirm", [Change("confirm", self.belief_id(name))])
+
+    def dispute(self, name: str, reason: str = "") -> Outcome:
+        name = self.belief_id(name)
+        if self.graph.beliefs[name].dispute:
+            raise LumenError(f"{name} is already disputed")
+        return self.decide("dispute", [Change("dispute", name, reason)])
+
+    def correct(self, name: str, content: str, changed: bool = False) -> Outcome:
+        """Put the user's words in the place of a belief that was never true or, with `changed`, no longer is."""
+        old, now = self.graph.beliefs[self.belief_id(name)], self.now()
+        if successor := old.latest.superseded_by:
+            raise LumenError(f"{old.id} is superseded: correct its successor {successor}, or dispute it")
+        version = Version(now, _words(content), CEILING, now, old.latest.frame)
+        new_id = "u" + digest("correction", old.id, content, now, length=15)
+        new = Node(new_id, (version,), old.subject, old.decay, (("references", old.id),))
+        changes = [Change("declare", document=Document(beliefs=[new])), Change("supersede", old.id, other=new.id)]
+        return self.decide("correct", changes if changed else [*changes, Change("dispute", old.id)])
+
+    def prefer(self, right: str, wrong: str) -> Outcome:
+        """Settle a tension: one side is true, and the other never was."""
+        right, wrong = self._rivals(right, wrong)
+        return self.decide("review", [Change("dispute", wrong), Change("confirm", right)])
+
+    def supersede(self, old: str, new: str) -> Outcome:
+        """Settle a tension: things changed."""
+        old, new = self._rivals(old, new)
+        return self.decide("review", [Change("supersede", old, other=new)])
+
+    def reconcile(self, one: str, other: str) -> Outcome:
+        """Settle a tension: both hold."""
+        one, other = self._rivals(one, other)
+        return self.decide("review", [Change("reconcile", one, other=other)])
+
+    def undo(self, decision_id: str | None = None) -> Outcome:
+        """The decision whose id starts so, or else the last."""
+        found = [each for each in self.decisions if decision_id and each.entry_id.startswith(decision_id)]
+        found = list(self.decisions[-1:]) if decision_id is None else found
+        if len(found) != 1:
+            wrong = f"{decision_id} fits {len(found):,} decisions; `undo --list` shows them all"
+            raise LumenError("there is no decision to undo" if decision_id is None else wrong)
+        return self.withdraw(found[0])
+
+    def shifts(self, before: Graph, after: Graph) -> list[Shift]:
+        clock, found = self.clock(), []
+        names = [name for name in {**after.records, **before.records} if after.records.get(name) != before.records.get(name)]
+        for name in (*names, *{**after.beliefs, **before.beliefs}):
+            old, new = (item(graph, name, clock) if name in graph else None for graph in (before, after))
+            if old != new:
+                found.append(Shift(old, new))
+        return found
+
+    def _declare(self, verb: str, document: Document) -> Outcome:
+        own = {*document.missing, *(each.id for each in document.records), *(each.id for each in document.beliefs)}
+
+        def rename(name: str) -> str:
+            """A file may cite an extracted belief or a message as a listing shows it. A misspelt name stays wrong."""
+            try:
+                found = name if name in own or name in self.graph else self._node_id(name)
+            except LumenError:
+                return name
+            known = found in self.claims_of or (found in self.graph.records and self.graph.records[found].conversation)
+            return found if known and (len(name) >= 6 or name in self.other_names) else name
+
+        change = Change("declare", document=document)
+        outcome = self.decide(verb, [renamed(change, rename) if self.other_names else change])
+        return replace(outcome, warnings=[*document.warnings, *outcome.warnings])
+
+    def _records(self, name: str) -> str:
+        name = self.resolve(name)
+        if name in self.graph.beliefs:
+            raise LumenError(f"{name} is a belief: dispute it, or name one of its sources")
+        return name
+
+    def _sources(self, names: Sequence[str]) -> tuple[str, ...]:
+        sources = tuple(dict.fromkeys(map(self._node_id, names)))
+        for name in sources:
+            if name in self.graph.beliefs and self.graph.signal(name) in GONE:
+                raise LumenError(f"{name} is {self.graph.signal(name)}, so nothing new can rest on it")
+        return sources
+
+    def _rivals(self, one: str, other: str) -> tuple[str, str]:
+        pair = self.belief_id(one), self.belief_id(other)
+        if len({name for name in pair if self.graph.signal(name) not in GONE}) < 2:
+            raise LumenError("a tension is between two beliefs that are both held")
+        return pair
+
+
+def _words(content: str) -> str:
+    if not content.strip():
+        raise LumenError("the content cannot be blank")
+    return content.encode(errors="replace").decode()  # a terminal in another encoding gives lone surrogates
