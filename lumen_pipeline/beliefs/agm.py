@@ -42,7 +42,9 @@ def contract(graph: Graph, records: Sequence[str], reason: str, at: datetime) ->
     changed: list[Record | Node] = [_after(graph.beliefs[name], "contracted", at, by) for name, by in removed.items()]
     for record in map(graph.record, records):
         if graph.signal(record.id) != "contracted":
-            changed.append(_after(record, "contracted", at, reason or (record.retraction or Event("retracted", at)).note))
+            changed.append(
+                _after(record, "contracted", at, reason or (record.retraction or Event("retracted", at)).note)
+            )
     graph.put(changed)
 
 

@@ -81,7 +81,10 @@ class BeliefStore(BeliefView, ABC):
 
     def reinstate(self, name: str) -> Outcome:
         graph, name = self.graph, self.resolve(name)
-        if not any(graph.records[n].retraction if n in graph.records else graph.beliefs[n].dispute for n in members(graph, name)):
+        if not any(
+            graph.records[n].retraction if n in graph.records else graph.beliefs[n].dispute
+            for n in members(graph, name)
+        ):
             raise LumenError(f"{name} is neither retracted nor disputed")
         return self.decide("reinstate", [Change("reinstate", name)])
 
@@ -93,7 +96,11 @@ class BeliefStore(BeliefView, ABC):
         return self.decide("recover", [Change("recover", name)])
 
     def revise(
-        self, name: str, content: str | None = None, confidence: float | None = None, sources: Sequence[str] | None = None
+        self,
+        name: str,
+        content: str | None = None,
+        confidence: float | None = None,
+        sources: Sequence[str] | None = None,
     ) -> Outcome:
         """Reword a record; or assert a belief again, with whatever is given in place of what it had."""
         cited = None if sources is None else self._sources(sources)
@@ -146,7 +153,9 @@ class BeliefStore(BeliefView, ABC):
 
     def shifts(self, before: Graph, after: Graph) -> list[Shift]:
         clock, found = self.clock(), []
-        names = [name for name in {**after.records, **before.records} if after.records.get(name) != before.records.get(name)]
+        names = [
+            name for name in {**after.records, **before.records} if after.records.get(name) != before.records.get(name)
+        ]
         for name in (*names, *{**after.beliefs, **before.beliefs}):
             old, new = (item(graph, name, clock) if name in graph else None for graph in (before, after))
             if old != new:

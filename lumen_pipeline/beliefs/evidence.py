@@ -61,7 +61,9 @@ def compose(composition: Composition, method: Method = "bayesian", shared: Corre
         mass = reduce(combine, (_mass(item, share) for item, share in weighted), Mass(0.0, 0.0))
         return Posterior(mass.true, mass.true + mass.unknown, mass.true + mass.unknown * sum(composition.prior) / 2)
     low, high = (
-        update(composition.prior[end], sum(share * weight(item.ratio[end], item.reliability) for item, share in weighted))
+        update(
+            composition.prior[end], sum(share * weight(item.ratio[end], item.reliability) for item, share in weighted)
+        )
         for end in (0, 1)
     )
     return Posterior(low, high, (low + high) / 2)

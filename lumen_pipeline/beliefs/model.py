@@ -162,7 +162,9 @@ class Document:
     warnings: list[str] = field(default_factory=list, compare=False)
 
 
-def _in_force(events: tuple[Event, ...], begun_by: tuple[EventKind, ...], ended_by: tuple[EventKind, ...]) -> Event | None:
+def _in_force(
+    events: tuple[Event, ...], begun_by: tuple[EventKind, ...], ended_by: tuple[EventKind, ...]
+) -> Event | None:
     for event in reversed(events):
         if event.kind in ended_by:
             return None

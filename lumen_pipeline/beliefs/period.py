@@ -8,9 +8,9 @@ from datetime import date, datetime
 from lumen_pipeline.beliefs.composition import ORIGIN_CREDIBILITY, Witnesses, credibility
 from lumen_pipeline.beliefs.decay import Decay, band_of
 from lumen_pipeline.beliefs.model import FrameDefinition
-from lumen_pipeline.beliefs.standing import state_of
 from lumen_pipeline.beliefs.revision import DOUBT, standing
 from lumen_pipeline.beliefs.rulings import Muting
+from lumen_pipeline.beliefs.standing import state_of
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.beliefs import Belief, BeliefVersion
 from lumen_pipeline.rows.claims import Claim

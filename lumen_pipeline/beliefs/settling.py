@@ -77,7 +77,9 @@ def _settle(grounds: Grounds, decisions: Sequence[tuple[Decision, Located]], rul
     # The belief that a ruling names as the successor may have been undone since.
     timed = [each for each in rulings.timed if not each.other or each.other in claims or each.other in declared]
     rows = (grounds.claims, grounds.groupings, grounds.verifications, grounds.conflicts)
-    found = replay(*rows, grounds.frames, grounds.topic_of_message, datetime.min, orphaned, Rulings(rulings.muted, timed))
+    found = replay(
+        *rows, grounds.frames, grounds.topic_of_message, datetime.min, orphaned, Rulings(rulings.muted, timed)
+    )
     holder = {support.claim_id: support.belief_id for support in found.supports}
     claims_of = defaultdict(list)
     for claim_id, belief_id in holder.items():

@@ -5,10 +5,20 @@ from datetime import datetime
 from typing import Literal
 
 from lumen_pipeline.beliefs import agm, exports
-from lumen_pipeline.beliefs.analysis import audit, composed, conflicts, events, health, items
-from lumen_pipeline.beliefs.analysis.entities import Entity, Mentions, entities, entity
+from lumen_pipeline.beliefs.analysis import (
+    audit,
+    composed,
+    conflicts,
+    events,
+    health,
+    items,
+    search,
+    stories,
+    support,
+    temporal,
+)
 from lumen_pipeline.beliefs.analysis import provenance as origins
-from lumen_pipeline.beliefs.analysis import search, stories, support, temporal
+from lumen_pipeline.beliefs.analysis.entities import Entity, Mentions, entities, entity
 from lumen_pipeline.beliefs.analysis.items import Item
 from lumen_pipeline.beliefs.changes import members
 from lumen_pipeline.beliefs.graph import Graph

@@ -55,7 +55,9 @@ class HomeView(BeliefView):
         change = Change("dispute" if found.target in graph.beliefs else "retract", found.target)
         trial = settle(self.grounds, [*self.decisions, self.draft(change.verb, [change])]).graph
         back = [node.id for node in trial.held() if node.id in graph and graph.signal(node.id) in GONE]
-        moved = [n for n, node in graph.beliefs.items() if trial.beliefs.get(n) != node or trial.signal(n) != graph.signal(n)]
+        moved = [
+            n for n, node in graph.beliefs.items() if trial.beliefs.get(n) != node or trial.signal(n) != graph.signal(n)
+        ]
         pages = self._pages([*moved, *(effect.belief.id for effect in found.effects)])
         return replace(found, returning=ranked(trial, back, self.clock()), pages=pages)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.connection import Parameters, fetch
@@ -15,6 +15,9 @@ from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import parse_as_of, to_utc, utc_now
+
+if TYPE_CHECKING:
+    from lumen_pipeline.beliefs.view import BeliefView
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +80,24 @@ class Memory:
         for belief in self._beliefs(None, belief_id=belief_id):
             return belief
         raise LumenError(f"no belief has the id {belief_id}")
+
+    def explain(self, belief_id: str) -> dict[str, Any]:
+        """Why a belief is held, as plain data. The start of an id will do."""
+        from lumen_pipeline.query.explain import explain_belief
+
+        return explain_belief(self.home, belief_id, to_utc(self._clock()))
+
+    def changes(self, since: str | date = "30d") -> dict[str, Any]:
+        """What was learned, revised and faded since a date, or in a duration such as `7d`, as plain data."""
+        from lumen_pipeline.query.changes import changes_since
+
+        return changes_since(self.home, since, to_utc(self._clock()))
+
+    def analyses(self) -> "BeliefView":
+        """The belief engine over the home as it is now: `impact`, `provenance`, `fragility` and the rest."""
+        from lumen_pipeline.query.analyses import HomeView
+
+        return HomeView(self.home, lambda: to_utc(self._clock()))
 
     def topics(self) -> Result[Topic]:
         return Result(fetch(self.home, "FROM topics ORDER BY lower(label), topic_id"), Topic)

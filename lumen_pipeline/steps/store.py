@@ -13,9 +13,9 @@ from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.pages import SYNTHESES
 from lumen_pipeline.steps.records import record_tables
 from lumen_pipeline.steps.republish import under_journal
-from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
+from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import read_runs
 from lumen_pipeline.synthesis.export import export_pages
@@ -40,7 +40,9 @@ def publish_store(build: Build) -> Outcome:
             contents = under_journal(home, contents, as_of)
         publish(home, contents, as_of, record_tables(home))
         build.published = {name: len(getattr(contents, name)) for name in ("messages", "topics", "claims", "beliefs")}
-        pages = export_pages(home, build.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases)
+        pages = export_pages(
+            home, build.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases
+        )
     build.warnings += pages.warnings
     changes = {"pages_written": len(pages.written), "pages_removed": len(pages.removed)}
     return Outcome(len(contents.beliefs), findings, build.published | changes | {"page_warnings": len(pages.warnings)})

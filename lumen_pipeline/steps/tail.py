@@ -46,7 +46,9 @@ class Tail:
         findings = check(self.name, derived.tables, {Claim: claims, **(derived.related or {})})
         rows = len(derived.tables[self.row_types[0]])
         passed = tuple(finding.check.name for finding in findings)
-        manifest = Manifest(inputs=inputs, rows=rows, checks=passed, built_at=build.now, as_of=build.clock, journal=derived.journal)
+        manifest = Manifest(
+            inputs=inputs, rows=rows, checks=passed, built_at=build.now, as_of=build.clock, journal=derived.journal
+        )
         build.tables.write(self.name, WHOLE, derived.tables, manifest)
         return Outcome(rows, [*findings, *derived.warnings])
 

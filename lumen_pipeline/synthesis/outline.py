@@ -144,5 +144,6 @@ def _entries(
             belief.topic_id if belief.topic_id is not None and belief.topic_id in topic_ids else UNSORTED,
         )
         for belief in beliefs
-        if (evidence[belief.belief_id] or belief.origin == "declared") and belief.state not in ("disputed", "contracted")
+        if (evidence[belief.belief_id] or belief.origin == "declared")
+        and belief.state not in ("disputed", "contracted")
     }

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from lumen_pipeline.beliefs.frames import FrameDefinition, load_frames
+from lumen_pipeline.beliefs.frames import load_frames
+from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.replay import Replay, replay
 from lumen_pipeline.rows.claims import Claim, Conflict, ConflictKind, Grouping, Verdict, Verification
 from lumen_pipeline.rows.evidence import Message
@@ -87,6 +88,7 @@ class History:
             claims=self.claims,
             groupings=self.groupings,
             verifications=self.verifications,
+            conflicts=self.conflicts,
             beliefs=result.beliefs,
             supports=result.supports,
             contradictions=result.contradictions,

@@ -5,7 +5,7 @@ from typing import get_args
 from hypothesis import strategies as st
 
 from lumen_pipeline.beliefs.decay import Decay
-from lumen_pipeline.beliefs.frames import FrameDefinition
+from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.rows.claims import ConflictKind, Origin
 from tests.beliefs.histories import History
 

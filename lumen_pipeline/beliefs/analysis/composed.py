@@ -5,7 +5,15 @@ from datetime import datetime
 from typing import Literal
 
 from lumen_pipeline.beliefs.analysis.items import Item, item
-from lumen_pipeline.beliefs.evidence import Composition, Evidence, Interval, Posterior, compose, correlation_weights, force
+from lumen_pipeline.beliefs.evidence import (
+    Composition,
+    Evidence,
+    Interval,
+    Posterior,
+    compose,
+    correlation_weights,
+    force,
+)
 from lumen_pipeline.beliefs.graph import Graph
 
 TOLERATED_GAP = 0.15
@@ -56,7 +64,9 @@ def posterior_of(graph: Graph, name: str, evidence: tuple[Evidence, ...] | None 
     node = graph.beliefs[name]
     composition = node.latest.composition or Composition((node.latest.confidence,) * 2)
     method = "bayesian" if node.extracted else graph.frames[node.latest.frame].composition
-    return compose(composition if evidence is None else replace(composition, evidence=evidence), method, graph.correlations)
+    return compose(
+        composition if evidence is None else replace(composition, evidence=evidence), method, graph.correlations
+    )
 
 
 def without_each(graph: Graph, name: str, strongest_only: bool = False) -> dict[str, float]:

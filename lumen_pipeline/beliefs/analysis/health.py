@@ -32,7 +32,13 @@ def belief_health(graph: Graph, name: str, clock: datetime) -> Health:
         "confidence": 0.0 if now.state in GONE else now.confidence * (50 if now.state == "suspect" else 100),
         "freshness": freshness((clock - node.latest.asserted_at) / timedelta(days=1)) if fades else 100.0,
         "depth": DEPTH_SCORES[min(max(ancestors.values(), default=0), len(DEPTH_SCORES) - 1)],
-        "provenance": 20.0 if withdrawn else 50.0 if "missing" in signals else 80.0 if stale(graph, name, clock) else 100.0,
+        "provenance": 20.0
+        if withdrawn
+        else 50.0
+        if "missing" in signals
+        else 80.0
+        if stale(graph, name, clock)
+        else 100.0,
         "consistency": max(0.0, 100 - 40 * sum(clash.strength for clash in conflicts(graph, clock, only=name))),
     }
     return _weighted(components, WEIGHTS)

@@ -78,5 +78,7 @@ def parse(text: str) -> ParseTree:
 def _expected(terminals: set[str]) -> str:
     # The lexer lets a line end anywhere, for the indenter's sake, so that is news only when nothing else fits.
     terminals = terminals - {"_NL"} or terminals
-    names = {TERMINAL_NAMES.get(name) or f"'{str(_parser().get_terminal(name).pattern.raw)[1:-1]}'" for name in terminals}
+    names = {
+        TERMINAL_NAMES.get(name) or f"'{str(_parser().get_terminal(name).pattern.raw)[1:-1]}'" for name in terminals
+    }
     return "expected " + " or ".join(sorted(names))

@@ -7,7 +7,17 @@ from lumen_pipeline.beliefs.declaring import cited_by
 from lumen_pipeline.beliefs.evidence import Evidence, Interval
 from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.lm.values import write_duration, write_name, write_number, write_string, write_time
-from lumen_pipeline.beliefs.model import DECLARED, Bridge, Document, Event, FrameDefinition, NamedQuery, Node, Record, Version
+from lumen_pipeline.beliefs.model import (
+    DECLARED,
+    Bridge,
+    Document,
+    Event,
+    FrameDefinition,
+    NamedQuery,
+    Node,
+    Record,
+    Version,
+)
 
 
 def document_of(graph: Graph) -> Document:

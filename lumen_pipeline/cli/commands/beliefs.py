@@ -1,0 +1,100 @@
+"""`lumen shell`, and its verbs one at a time as `lumen beliefs VERB`."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.shell.verbs import VERBS, Verb
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.times import parse_as_of
+
+app = typer.Typer()
+beliefs = typer.Typer(no_args_is_help=True, help="Analyse or change the beliefs: the shell's verbs, one at a time.")
+app.add_typer(beliefs, name="beliefs")
+
+
+def _moment(text: str) -> datetime:
+    try:
+        return parse_as_of(text)
+    except LumenError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+AsOf = Annotated[datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Decay to this date, not to now.")]
+FileOption = Annotated[Path | None, typer.Option("--file", metavar="FILE.lm", help="Read this file, not the home.")]
+Arguments = Annotated[
+    list[str] | None, typer.Argument(metavar="[WORD]...", help="As in the usage above.", show_default=False)
+]
+
+
+@app.command()
+def shell(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE.lm]", help="Open this in a scratch store.", show_default=False)
+    ] = None,
+    home: HomeOption = None,
+    as_of: AsOf = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Explore and change beliefs at a prompt, in the home or in a scratch store."""
+    from lumen_pipeline.cli.shell.session import Session
+
+    session = Session(home, file, as_of)
+    if not sys.stdin.isatty():
+        raise typer.Exit(0 if session.run(sys.stdin, as_json) else 1)
+
+    from lumen_pipeline.cli.shell.prompt import typed_lines
+
+    place = Home.locate(home)
+    where = "a scratch store; `export lm PATH` keeps it" if file else f"{place.root}; changes are saved"
+    print(f"{len(session.store.graph.beliefs):,} beliefs in {where}. Try `help`.")
+    history = place.history / "shell.txt" if place.settings_file.exists() else None
+    session.run(typed_lines(session.store, history), as_json)
+
+
+def _once(
+    verb: Verb, words: list[str], home: Path | None, file: Path | None, as_of: datetime | None, as_json: bool
+) -> None:
+    from lumen_pipeline.cli.shell.dispatch import dispatch
+    from lumen_pipeline.cli.shell.output import show
+    from lumen_pipeline.cli.shell.session import Session
+    from lumen_pipeline.cli.shell.words import UsageError, Words
+
+    if verb.scope == "reads" and not file and not (place := Home.locate(home)).database.exists():
+        raise LumenError(f"{place.root} has no store yet: build one with `lumen run SOURCE`, or give --file")
+    try:
+        result = dispatch(Session(home, file, as_of).store, verb.name, Words.given(words))
+    except UsageError as error:
+        raise typer.BadParameter(str(error)) from None
+    show(verb.name, result, as_json)
+    if verb.name == "validate" and isinstance(result, list) and any(row.severity == "error" for row in result):
+        raise typer.Exit(1)
+
+
+def _register(verb: Verb) -> None:
+    def reads(
+        words: Arguments = None,
+        home: HomeOption = None,
+        file: FileOption = None,
+        as_of: AsOf = None,
+        as_json: JsonOption = False,
+    ) -> None:
+        _once(verb, words or [], home, file, as_of, as_json)
+
+    def changes(words: Arguments = None, home: HomeOption = None, as_json: JsonOption = False) -> None:
+        _once(verb, words or [], home, None, None, as_json)
+
+    usage = str(verb).replace("[", "\\[")  # or Rich reads it as markup
+    beliefs.command(verb.name, help=f"{verb.help}\n\nlumen beliefs {usage}")(
+        reads if verb.scope == "reads" else changes
+    )
+
+
+for _verb in VERBS.values():
+    if _verb.scope != "shell":
+        _register(_verb)

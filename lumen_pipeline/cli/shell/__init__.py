@@ -1,0 +1,1 @@
+"""The verbs that `lumen shell` and `lumen beliefs` share, and how their results read."""

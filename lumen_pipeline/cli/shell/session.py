@@ -1,0 +1,68 @@
+"""One sitting at the shell: a store, a clock, and lines to carry out."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from lumen_pipeline.belief_store import BeliefStore, HomeStore, ScratchStore
+from lumen_pipeline.beliefs.lm.values import days_in
+from lumen_pipeline.cli.shell.dispatch import dispatch, take_verb
+from lumen_pipeline.cli.shell.output import printable, show
+from lumen_pipeline.cli.shell.verbs import VERBS
+from lumen_pipeline.cli.shell.words import UsageError, Words
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.progress import note
+from lumen_pipeline.times import utc_now
+
+
+class Session:
+    def __init__(self, home: Path | None, file: Path | None, as_of: datetime | None) -> None:
+        self._as_of, self._ahead = as_of, timedelta()
+        self.store: BeliefStore = ScratchStore(clock=self.clock) if file else HomeStore(home, clock=self.clock)
+        for warning in self.store.load(file).warnings if file else ():
+            note(printable(f"Warning: {warning}"))
+
+    def clock(self) -> datetime:
+        return (self._as_of or utc_now()) + self._ahead
+
+    def run(self, lines: Iterable[str], as_json: bool) -> bool:
+        """Whether every line succeeded. One that fails does not stop the rest."""
+        succeeded = True
+        for line in lines:
+            if not line.strip() or line.lstrip().startswith(("#", "//")):
+                continue
+            try:
+                words = Words.typed(line)
+                if (verb := take_verb(words)) == "exit":
+                    break
+                self._carry_out(verb, words, as_json)
+            except LumenError as error:
+                note(printable(f"error: {error}"))
+                succeeded = False
+        return succeeded
+
+    def _carry_out(self, verb: str, words: Words, as_json: bool) -> None:
+        if verb == "help":
+            shown = [VERBS[take_verb(words)]] if words.left else VERBS.values()
+            lines = [f"{each}\n    {each.help}" for each in shown]
+            show(verb, lines, True, None) if as_json else print("\n".join(lines))
+        elif verb == "advance":
+            self._advance(words.text())
+            clock = self.clock().isoformat(" ", "minutes")
+            show(verb, {"clock": self.clock()}, True, None) if as_json else print(f"The clock is at {clock} UTC.")
+        else:
+            if isinstance(self.store, HomeStore):
+                self.store.refresh()
+            show(verb, dispatch(self.store, verb, words), as_json, indent=None)
+
+    def _advance(self, duration: str) -> None:
+        if duration == "reset":
+            self._ahead = timedelta()
+        elif (days := days_in(duration)) is None:
+            raise UsageError("give a duration such as 30d, 2w, 6mo or 1y, or `reset`")
+        elif days >= (datetime.max - self.clock()).days:
+            raise UsageError("the clock ends with the year 9999")
+        else:
+            self._ahead += timedelta(days=days)
+            if duration.endswith("m"):
+                note("`m` means minutes, as in a file; months are `mo`.")

@@ -1,0 +1,73 @@
+"""What has changed, what is unsettled and what the user has decided, as plain data."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from lumen_pipeline.beliefs.decisions import Decision
+from lumen_pipeline.beliefs.lm.values import days_in
+from lumen_pipeline.query.plain import select
+from lumen_pipeline.query.published import read_decisions
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.times import parse_as_of, to_utc, utc_now
+
+Row = dict[str, Any]
+
+KINDS = ("learned", "revised", "confirmed", "faded")
+
+
+def changes_since(home: Home, since: str | date, clock: datetime | None = None) -> Row:
+    """What was learned, revised, said again and faded, by the time at which things were said. Each list is newest first.
+
+    `since` is inclusive: a time, a date, or a duration back from the clock such as `7d`.
+    """
+    now = clock or utc_now()
+    start = to_utc(since) if isinstance(since, datetime) else parse_since(str(since), now)
+    rows = select(home, "select_changes", {"since": start, "known": datetime.max, "clock": now})
+    first = start.isoformat()
+    return {
+        "since": first,
+        "until": now.isoformat(),
+        **{kind: [row for row in rows if row["change"] == kind] for kind in KINDS},
+        "tensions": [pair for pair in tensions(home, clock=now) if pair["later"]["valid_from"] >= first],
+        "decisions": [row for row in reversed(decisions(home)) if row["at"] >= first],
+        "last_learned_at": select(home, "select_last_learned", {})[0]["at"],
+    }
+
+
+def tensions(home: Home, include_held: bool = False, clock: datetime | None = None) -> list[Row]:
+    """The pairs that cannot both hold and that nothing has settled, newest first."""
+    return select(home, "select_tensions", {"held": include_held, "known": datetime.max, "clock": clock or utc_now()})
+
+
+def decisions(home: Home) -> list[Row]:
+    """The user's decisions about beliefs that stand, oldest first, each with what it is about."""
+    made = [(decision, list(dict.fromkeys(_targets(decision)))) for decision in read_decisions(home)]
+    wanted = [name for _, names in made for name in names]
+    texts = {row["id"]: row["text"] for row in select(home, "select_texts", {"ids": wanted})} if wanted else {}
+    return [
+        {
+            "decision_id": decision.entry_id,
+            "at": decision.at.isoformat(),
+            "verb": decision.verb,
+            "reason": next((change.reason for change in decision.changes if change.reason), None),
+            "targets": [{"id": name, "text": texts.get(name)} for name in names],
+        }
+        for decision, names in made
+    ]
+
+
+def parse_since(text: str, now: datetime) -> datetime:
+    """A bare date means the start of that UTC day, so that the day itself is included."""
+    if (days := days_in(text)) is not None:
+        return now - timedelta(days=min(days, (now - datetime.min).days))
+    moment = parse_as_of(text)
+    return datetime.combine(moment.date(), time.min) if moment.time() == time.max else moment
+
+
+def _targets(decision: Decision) -> Iterator[str]:
+    for change in decision.changes:
+        yield from filter(None, (change.target, change.other))
+        if change.document:
+            yield from (node.id for node in change.document.beliefs)
+            yield from (record.id for record in change.document.records)
