@@ -70,9 +70,12 @@ def recover(graph: Graph, name: str, at: datetime) -> None:
 def recover_under(graph: Graph, records: Iterable[str], at: datetime) -> None:
     """Recover every belief under the records that can be."""
     recovered: set[str] = set()
-    for name in graph.descendants(records):
+    contracted = [name for name in graph.descendants(records) if graph.beliefs[name].contraction]
+    for name in contracted:
         if not _obstacle(graph, graph.beliefs[name], recovered):
             recovered.add(name)
+    if contracted and not recovered:
+        recover(graph, contracted[0], at)  # for its error
     graph.put([_after(graph.beliefs[name], "recovered", at) for name in sorted(recovered)])
 
 

@@ -86,14 +86,14 @@ class BeliefStore(BeliefView, ABC):
             for n in members(graph, name)
         ):
             raise LumenError(f"{name} is neither retracted nor disputed")
-        return self.decide("reinstate", [Change("reinstate", name)])
+        outcome = self.decide("reinstate", [Change("reinstate", name)])
+        if any(graph.beliefs[each].contraction for each in graph.descendants(members(graph, name))):
+            outcome.warnings.append(f"what was contracted with it stays so until `recover {name}`")
+        return outcome
 
     def recover(self, name: str) -> Outcome:
         """A contracted belief; or every one that can be recovered under a record, a message or a conversation."""
-        name = self.resolve(name)
-        if name not in self.graph.beliefs and all(self.graph.records[n].retraction for n in members(self.graph, name)):
-            raise LumenError(f"nothing can be recovered yet: reinstate {name} first")
-        return self.decide("recover", [Change("recover", name)])
+        return self.decide("recover", [Change("recover", self.resolve(name))])
 
     def revise(
         self,
@@ -187,7 +187,7 @@ class BeliefStore(BeliefView, ABC):
     def _sources(self, names: Sequence[str]) -> tuple[str, ...]:
         sources = tuple(dict.fromkeys(map(self._node_id, names)))
         for name in sources:
-            if name in self.graph.beliefs and self.graph.signal(name) in GONE:
+            if self.graph.signal(name) in GONE:
                 raise LumenError(f"{name} is {self.graph.signal(name)}, so nothing new can rest on it")
         return sources
 

@@ -29,6 +29,10 @@ class Evidence:
     mass: Interval | None = None
     """For Dempster-Shafer, the masses on true and on false. Without it they follow from the ratio."""
 
+    @property
+    def favours(self) -> bool:
+        return self.mass[0] > self.mass[1] if self.mass else sum(self.ratio) > 2
+
 
 @dataclass(frozen=True, slots=True)
 class Composition:

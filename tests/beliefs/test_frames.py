@@ -70,11 +70,12 @@ def test_an_empty_override_changes_nothing(load, text):
     ("text", "error"),
     [
         ("frame plans", ":1:7: no frame is called plans"),
-        ("frame plan\nframe plan", ":2:7: frame plan is declared twice"),
+        ("frame plan\nframe plan\n  decay: linear rate: 1", ":2:7: frame plan is declared twice"),
         ("frame plan\n  decay: none\n  decay: none", ":1:7: frame plan has more than one decay"),
-        ("fram plan", ":1:1: expected 'frame'"),
+        ("fram plan", ":1:1: expected 'belief' or 'believe' or"),
+        ("record r in plan", ": only frames belong here"),
         ("frame", ":1:6: expected a name"),
-        ("frame plan\n  dekay: none", ":2:3: expected 'decay'"),
+        ("frame plan\n  dekay: none", ":2:3: expected 'calibration' or 'composition' or 'decay'"),
         ("frame plan\n  decay: fast", ":2:10: expected 'exponential' or 'linear' or 'none' or 'step'"),
         ("frame plan\n  decay: exponential halflife: 30", ":2:32: expected a duration"),
         ("frame plan\n  decay: exponential halflife: 6months", ":2:32: expected a duration"),
@@ -83,7 +84,7 @@ def test_an_empty_override_changes_nothing(load, text):
         ("frame plan\n  decay: step at: 7d", ":2:21: expected 'to'"),
         ("frame plan\n    decay: none\n  decay: none", ":3:3: expected the same indentation"),
         ("frame plan\n  decay: none\n    decay: none", ":3:5: expected"),
-        (b"\xff\xfe", ": not UTF-8 text"),
+        (b"\xff\xff", ": not UTF-8 text"),
     ],
 )
 def test_errors_say_where(load, tmp_path, text, error):

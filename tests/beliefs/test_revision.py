@@ -53,15 +53,22 @@ def test_age_alone_does_not_lose_a_direct_conflict():
     assert outcome(history)[1] == [("Tabs", "Spaces", "direct", "open")]
 
 
-@pytest.mark.parametrize(("winner", "loser"), [("Tabs", "Spaces"), ("Spaces", "Tabs")])
-def test_a_second_witness_settles_a_tension_and_lifts_the_doubt(winner, loser):
+@pytest.mark.parametrize(("repeated", "other"), [("Tabs", "Spaces"), ("Spaces", "Tabs")])
+def test_repeating_one_side_never_retires_the_other(repeated, other):
     history = History()
     said = {"Tabs": history.say("Tabs", 0, frame="permanent")}
     said["Spaces"] = history.say("Spaces", 1, frame="permanent", against={"direct": said["Tabs"]})
     assert [round(belief.confidence, 2) for belief in history.replay(day(1)).beliefs] == [0.61, 0.61]
-    history.say(winner, 2, against={"direct": said[loser]})
-    assert outcome(history) == ([winner], [(loser, winner, "direct", "superseded")])
-    assert [round(b.confidence, 2) for b in history.replay(day(2)).beliefs if b.state == "active"] == [0.96]
+    for on in range(2, 12):
+        history.say(repeated, on, against={"direct": said[other]})
+    assert outcome(history) == (["Tabs", "Spaces"], [(other, repeated, "direct", "open")])
+
+
+def test_a_belief_that_held_still_holds_when_it_is_said_again():
+    history = History()
+    spaces = history.say("Spaces", 5, against={"direct": [history.say("Tabs", on) for on in range(3)][-1]})
+    history.say("Tabs", 6, against={"direct": spaces})
+    assert outcome(history) == (["Tabs", "Spaces"], [("Tabs", "Spaces", "direct", "held")])
 
 
 @pytest.mark.parametrize(("replaced", "resolution"), [("Tabs", "superseded"), ("Spaces", "held")])

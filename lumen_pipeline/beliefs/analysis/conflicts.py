@@ -19,7 +19,8 @@ Kind = Literal["declared", "tension", "negation", "divergence"]
 Found = dict[tuple[str, str], tuple[Kind, float]]
 
 MARKER = re.compile(
-    r"\b(?:(?:not|no|cannot|fails to|neither|without) |lack|absent|impossible|unconfirmed|refuted|rejected|inconsistent)"
+    r"\b(?:(?:not|no|cannot|fails to|neither|without) "
+    r"|lack|absent|impossible|unconfirmed|refuted|rejected|inconsistent)"
 )
 WINDOW = 60
 LONG_WORD = 5

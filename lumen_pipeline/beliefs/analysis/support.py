@@ -111,7 +111,8 @@ def _share_left(graph: Graph, name: str, estimates: Mapping[str, float], clock: 
     if composition:
         kept = {source: min(1.0, after[source] / value) for source, value in before.items() if value}
         weakened = (replace(e, reliability=e.reliability * kept.get(e.source or "", 1)) for e in composition.evidence)
-        share = posterior_of(graph, name, tuple(weakened)).value / (posterior_of(graph, name).value or 1.0)
+        left = tuple(each for each in weakened if each.reliability)  # what is gone discounts nothing by correlation
+        share = posterior_of(graph, name, left).value / (posterior_of(graph, name).value or 1.0)
         after |= {each.source: before[each.source] for each in composition.evidence if each.source in before}
     whole = noisy_or(before.values())
     return share * noisy_or(after.values()) / whole if whole > 1e-9 else share
@@ -123,7 +124,7 @@ def _fragility(graph: Graph, now: Item, clock: datetime) -> Fragility | None:
     name, sources, composition = now.id, graph.sources(now.id), composition_of(graph, now.id)
     if composition and (full := posterior_of(graph, name).value):
         weights = zip(composition.evidence, correlation_weights(composition.evidence, graph.correlations), strict=True)
-        min_cut = sum(1 for each, weight in weights if weight and sum(each.ratio) > 2)
+        min_cut = sum(1 for each, weight in weights if weight and each.favours)
         weakest, value = min(without_each(graph, name, strongest_only=True).items(), key=lambda pair: pair[1])
         if value < full - 1e-12 or graph.beliefs[name].extracted:
             without = now.confidence * value / full

@@ -60,7 +60,7 @@ def write_decay(decay: Decay) -> str:
     return "none"
 
 
-def _block(head: str, lines: Iterable[str | None | bool]) -> list[str]:
+def _block(head: str, lines: Iterable[str | bool | None]) -> list[str]:
     """A line that is not text is an attribute at its default."""
     return [head, *(f"    {line}" for line in lines if line and isinstance(line, str))]
 
@@ -130,7 +130,7 @@ def _belief(node: Node) -> list[str]:
     return _block(f"believe {write_name(node.id)} in {write_name(node.latest.frame)}", lines)
 
 
-def _version(version: Version) -> Iterator[str | None | bool]:
+def _version(version: Version) -> Iterator[str | bool | None]:
     yield write_string(version.content)
     yield f"{'declared' if version.composition else 'confidence'}: {write_number(version.confidence)}"
     yield f"at: {write_time(version.at)}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from lumen_pipeline.beliefs.editing import DEFAULT_FRAME, BeliefStore, Outcome
 from lumen_pipeline.beliefs.model import Selection
@@ -120,12 +120,10 @@ def _change(store: BeliefStore, verb: str, words: Words) -> Outcome:
     match verb:
         case "load" | "reinstate" | "recover" | "confirm":
             words.end()
-            outcome: Outcome = getattr(store, verb)(name)
-            return outcome
+            return cast(Outcome, getattr(store, verb)(name))
         case "retract" | "contract" | "dispute":
             words.optional(["reason:"])
-            outcome = getattr(store, verb)(name, words.text())
-            return outcome
+            return cast(Outcome, getattr(store, verb)(name, words.text()))
         case "correct":
             return store.correct(name, words.text(required=True))
         case "assert":

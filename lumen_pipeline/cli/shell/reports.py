@@ -144,6 +144,8 @@ def _route(result: Route) -> Lines:
 
 @report.register
 def _outcome(result: Outcome) -> Lines:
+    if result.verb == "undo":
+        yield f"Undid decision {short(result.decision_id)}."
     if result.verb == "load":
         beliefs = sum(bool(each.after and each.after.kind == "belief" and not each.before) for each in result.shifts)
         records = sum(not each.before for each in result.shifts) - beliefs
@@ -158,8 +160,8 @@ def _outcome(result: Outcome) -> Lines:
         if len(listed) > most:
             yield f"and {len(listed) - most:,} more {noun}"
     if not shifts and result.verb != "load":
-        yield "Done. No belief stands differently."
-    if any(each.after and each.after.doubt == "retracted" for each in shifts) and result.verb != "contract":
+        yield "No belief stands differently."
+    if any(each.after and each.after.doubt == "retracted" for each in shifts) and result.verb in ("retract", "confirm"):
         yield "`contract` on the retracted source keeps what has other support, and removes the rest."
     if result.pages:
         yield f"Pages rewritten: {', '.join(result.pages)}"
