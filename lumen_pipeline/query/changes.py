@@ -17,7 +17,7 @@ KINDS = ("learned", "revised", "confirmed", "faded")
 
 
 def changes_since(home: Home, since: str | date, clock: datetime | None = None) -> Row:
-    """What was learned, revised, said again and faded, by the time at which things were said. Each list is newest first.
+    """What was learned, revised, said again and faded, newest first, by the time at which things were said.
 
     `since` is inclusive: a time, a date, or a duration back from the clock such as `7d`.
     """

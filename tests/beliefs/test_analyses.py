@@ -1,5 +1,6 @@
 import json
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 import pytest
 from pytest import approx
@@ -246,7 +247,7 @@ def test_deep_graphs_neither_overflow_nor_explode(width, depth):
     layers = [("root",), *(tuple(f"n{level}-{n}" for n in range(width)) for level in range(depth))]
     nodes = [
         Node(name, (Version(NOW, name, 0.9, NOW, "reasoning", below),))
-        for below, layer in zip(layers, layers[1:], strict=False)
+        for below, layer in pairwise(layers)
         for name in layer
     ]
     store, top = store_of(), layers[-1][0]

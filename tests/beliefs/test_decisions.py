@@ -211,9 +211,8 @@ def test_a_declared_belief_follows_the_extracted_one_that_it_rests_on(moved):
 
 
 def test_a_fading_source_makes_a_belief_suspect_from_a_known_day(moved):
-    moved.declare(
-        f"frame wary\n  on_stale_derivation: mark_suspect\nbelieve b in wary\n  confidence: 1\n  from: {moved.id('Denver')}"
-    )
+    moved.declare("frame wary\n  on_stale_derivation: mark_suspect")
+    moved.believe("b", "B", 1.0, "wary", [moved.id("Denver")])
     row = moved.rows().history[-1]
     for days, state in ((1469, "active"), (1472, "suspect")):
         assert belief_at(row, day(days)).state == moved.snapshot(day(days)).query("b").state == state

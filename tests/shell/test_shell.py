@@ -33,7 +33,7 @@ READS = {
     "calibrate": "WEAK",
     "summary": "Beliefs: 5 active",
     "timeline": "2020-01-01  ⚑ yeast-needs-warmth",
-    "snapshot 2026-01-12 query cab": "79%",
+    "snapshot 2026-01-14 query cab": "79%",
     "run": "thermostat-doubts: replace-thermostat retraction-events",
     "bridges measured decision": "cause-to-action: diagnosis → decision, not verified",
     "export": "## Records",
