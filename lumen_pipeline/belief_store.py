@@ -67,4 +67,5 @@ class HomeStore(HomeView, BeliefStore):
         except LumenError as error:
             raise LumenError(f"the decision is saved, and shows after the next `lumen run`: {error}") from None
         self.refresh()
-        return Outcome(verb, decision_id, self.shifts(before, self.graph), list(pages.written), list(pages.warnings))
+        shifts = self.shifts(before, self.graph)
+        return Outcome(verb, decision_id, shifts, [*pages.written, *pages.removed], list(pages.warnings))

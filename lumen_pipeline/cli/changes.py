@@ -114,7 +114,7 @@ def _by_topic(learned: Sequence[Statement]) -> Iterator[str]:
     """Topics take turns, so that one large topic does not fill the screen."""
     by_topic: dict[str | None, list[Statement]] = defaultdict(list)
     for belief in learned:
-        if belief.state != "superseded":
+        if belief.state not in ("superseded", "disputed", "contracted"):
             by_topic[belief.topic].append(belief)
     largest = sorted(by_topic, key=lambda topic: (topic is None, -len(by_topic[topic])))[: BELIEFS_SHOWN // 3]
     turns = [belief for turn in zip_longest(*(by_topic[topic] for topic in largest)) for belief in turn if belief]

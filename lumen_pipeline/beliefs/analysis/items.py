@@ -33,7 +33,7 @@ class Item:
 def item(graph: Graph, name: str, clock: datetime) -> Item:
     confidence = graph.confidence(name, clock)
     if record := graph.records.get(name):
-        state = "standing" if graph.signal(name) == "sound" else graph.signal(name)
+        state: str = "standing" if graph.signal(name) == "sound" else graph.signal(name)
         kind: Literal["record", "foundational"] = "foundational" if record.foundational else "record"
         origin = "message" if record.conversation else DECLARED
         return Item(name, kind, record.content, record.frame, state, confidence, record.at, origin)

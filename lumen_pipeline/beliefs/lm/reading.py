@@ -86,7 +86,7 @@ def _once(declared: list[Any], item: Any, block: Block, kind: str) -> None:
 
 def _frame(block: Block) -> FrameDefinition:
     opaque = "source" in block.lines or "opacity_reason" in block.lines
-    method = block.choice("composition", Method) or "bayesian"
+    method: Method = block.choice("composition", Method) or "bayesian"
     notes = tuple((rule.replace("_", "-"), block.text(rule)) for rule in NOTES if rule in block.lines)
     action = block.choice("on_stale_derivation", StaleAction)
     return FrameDefinition(block.name, block.decay() or Decay(), "opaque" if opaque else method, action, notes)

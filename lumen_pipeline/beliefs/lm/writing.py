@@ -60,7 +60,7 @@ def write_decay(decay: Decay) -> str:
     return "none"
 
 
-def _block(head: str, lines: Iterable[str | bool | None]) -> list[str]:
+def _block(head: str, lines: Iterable[object]) -> list[str]:
     """A line that is not text is an attribute at its default."""
     return [head, *(f"    {line}" for line in lines if line and isinstance(line, str))]
 

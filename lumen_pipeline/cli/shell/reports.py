@@ -164,7 +164,7 @@ def _outcome(result: Outcome) -> Lines:
     if any(each.after and each.after.doubt == "retracted" for each in shifts) and result.verb in ("retract", "confirm"):
         yield "`contract` on the retracted source keeps what has other support, and removes the rest."
     if result.pages:
-        yield f"Pages rewritten: {', '.join(result.pages)}"
+        yield f"Pages changed: {', '.join(result.pages)}"
 
 
 def _is_belief(shift: Shift) -> bool:
