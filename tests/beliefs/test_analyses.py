@@ -165,8 +165,8 @@ def test_conflicts():
     )
     assert [(c.kind, round(c.strength, 2), c.one.id, c.other.id) for c in store.conflicts()] == [
         ("declared", 1, "piano", "sure"),
-        ("negation", 0.8, "no", "piano"),
         ("negation", 0.8, "no", "yes"),
+        ("negation", 0.8, "no", "piano"),
         ("divergence", 0.45, "sure", "unsure"),
     ]
     assert store.health("sure").components["consistency"] == approx(42)

@@ -2,10 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from itertools import islice
 from typing import Literal
 
@@ -16,7 +15,6 @@ from lumen_pipeline.beliefs.graph import GONE, Graph
 from lumen_pipeline.beliefs.words import words
 
 Kind = Literal["declared", "tension", "negation", "divergence"]
-Found = dict[tuple[str, str], tuple[Kind, float]]
 
 MARKER = re.compile(
     r"\b(?:(?:not|no|cannot|fails to|neither|without) "
@@ -36,47 +34,67 @@ class Clash:
     other: Item
 
 
+@dataclass(frozen=True, slots=True)
+class Side:
+    """A held belief, read once for every entity that it mentions."""
+
+    item: Item
+    extracted: bool
+    entities: set[str]
+    words: list[str]
+    denied: list[str]
+
+
 def conflicts(graph: Graph, clock: datetime, only: str | None = None) -> list[Clash]:
     """Strongest first. Two extracted beliefs have been compared by a model, so no rule of thumb is tried on them."""
     with bulk():
-        index, found = graph.index(EntityIndex), dict(graph.index(_contrasts))
-        divergent: Found = {}
-        for name in index.members if only is None else index.of.get(only, ()):
-            held = [each for each in index.members[name] if each in graph.beliefs and graph.signal(each) not in GONE]
-            declared = [each for each in held if not graph.beliefs[each].extracted]
-            if not declared:
-                continue
-            for pair in _negations(graph, held, declared):
-                shared = len(index.of[pair[0]] & index.of[pair[1]])
-                found.setdefault(_pair(*pair), ("negation", min(0.95, 0.6 + 0.2 * shared)))
-            # Nearly everything is about the user, and a faded plan does not disagree with a sure allergy.
-            about = [each for each in held if normal(graph.beliefs[each].subject or "") != name]
-            divergent |= _divergences(graph, about, clock)
-        read = cache(lambda name: item(graph, name, clock))
-        pairs = sorted((-strength, pair, kind) for pair, (kind, strength) in (divergent | found).items())
-        return [Clash(kind, -minus, *map(read, pair)) for minus, pair, kind in pairs if only is None or only in pair]
+        contrasts, divergent = graph.index(_contrasts).items(), {}
+        found = {pair: Clash(kind, 1.0, *(item(graph, n, clock) for n in pair)) for pair, kind in contrasts}
+        for name, sides in _by_entity(graph, clock, only).items():
+            if not all(side.extracted for side in sides):
+                for clash in _negations(sides):
+                    found.setdefault((clash.one.id, clash.other.id), clash)
+                # Nearly everything is about the user, and a faded plan does not disagree with a sure allergy.
+                about = [side for side in sides if not side.item.subject or normal(side.item.subject) != name]
+                divergent |= {(clash.one.id, clash.other.id): clash for clash in _divergences(about)}
+        clashes = [clash for pair, clash in (divergent | found).items() if only is None or only in pair]
+        return sorted(clashes, key=lambda clash: -clash.strength)
 
 
-def _contrasts(graph: Graph) -> Found:
+def _by_entity(graph: Graph, clock: datetime, only: str | None) -> dict[str, list[Side]]:
+    index, sides = graph.index(EntityIndex), defaultdict(list)
+    for node in graph.held():
+        mentioned = index.of[node.id]
+        if wanted := mentioned if only is None else mentioned & index.of.get(only, set()):
+            content = node.latest.content
+            side = Side(item(graph, node.id, clock), node.extracted, mentioned, words(content), _denied(content))
+            for name in sorted(wanted):
+                sides[name].append(side)
+    return sides
+
+
+def _contrasts(graph: Graph) -> dict[tuple[str, str], Kind]:
     return {
-        _pair(node.id, rival): ("tension" if node.extracted else "declared", 1.0)
+        (min(node.id, rival), max(node.id, rival)): "tension" if node.extracted else "declared"
         for node in graph.held()
         for kind, rival in node.links
         if kind == "contrasts" and rival != node.id and rival in graph.beliefs and graph.signal(rival) not in GONE
     }
 
 
-def _negations(graph: Graph, held: Sequence[str], declared: Sequence[str]) -> Iterator[tuple[str, str]]:
-    denials = {name: denied for name in held if (denied := _denied(graph.content(name)))}
-    if not denials:
-        return
-    wanted = {word for denied in denials.values() for word in denied}
-    anywhere = _postings(graph, held, wanted)
-    by_hand = anywhere if len(declared) == len(held) else _postings(graph, declared, wanted)
-    for name, denied in denials.items():
-        postings = by_hand if graph.beliefs[name].extracted else anywhere
-        others = (other for word in denied for other in postings.get(word, ()) if other != name)
-        yield from ((name, other) for other in islice(others, PARTNERS))
+def _negations(sides: Sequence[Side]) -> Iterator[Clash]:
+    wanted = {word for side in sides for word in side.denied}
+    anywhere, by_hand = defaultdict(list), defaultdict(list)
+    for side in sides if wanted else ():
+        for word in wanted.intersection(side.words):
+            anywhere[word].append(side)
+            if not side.extracted:
+                by_hand[word].append(side)
+    for side in sides:
+        postings = by_hand if side.extracted else anywhere
+        others = (other for word in side.denied for other in postings[word] if other is not side)
+        for other in islice(others, PARTNERS):
+            yield _clash("negation", min(0.95, 0.6 + 0.2 * len(side.entities & other.entities)), side, other)
 
 
 def _denied(content: str) -> list[str]:
@@ -86,26 +104,15 @@ def _denied(content: str) -> list[str]:
     return sorted({word for window in windows for word in words(window) if len(word) >= LONG_WORD})
 
 
-def _postings(graph: Graph, names: Iterable[str], wanted: set[str]) -> Mapping[str, list[str]]:
-    postings = defaultdict(list)
-    for name in names:
-        for word in wanted.intersection(words(graph.content(name))):
-            postings[word].append(name)
-    return postings
+def _divergences(sides: Sequence[Side]) -> Iterator[Clash]:
+    sure = sorted((side for side in sides if side.item.confidence >= SURE), key=lambda side: -side.item.confidence)
+    by_hand = [side for side in sure if not side.extracted]
+    for low in (side for side in sides if side.item.confidence <= 1 - GAP):
+        for high in (by_hand if low.extracted else sure)[:PARTNERS]:
+            if (gap := high.item.confidence - low.item.confidence) >= GAP - 1e-12:
+                yield _clash("divergence", 0.3 + 0.6 * (gap - GAP), low, high)
 
 
-def _divergences(graph: Graph, names: Iterable[str], clock: datetime) -> Found:
-    rated = sorted((-graph.confidence(name, clock), name) for name in names)
-    sure = [(-minus, name) for minus, name in rated if -minus >= SURE]
-    by_hand = [pair for pair in sure if not graph.beliefs[pair[1]].extracted]
-    return {
-        _pair(name, other): ("divergence", 0.3 + 0.6 * (high + minus - GAP))
-        for minus, name in rated
-        if -minus <= 1 - GAP
-        for high, other in (by_hand if graph.beliefs[name].extracted else sure)[:PARTNERS]
-        if high + minus >= GAP - 1e-12
-    }
-
-
-def _pair(one: str, other: str) -> tuple[str, str]:
-    return (one, other) if one < other else (other, one)
+def _clash(kind: Kind, strength: float, one: Side, other: Side) -> Clash:
+    first, second = (one.item, other.item) if one.item.id < other.item.id else (other.item, one.item)
+    return Clash(kind, strength, first, second)

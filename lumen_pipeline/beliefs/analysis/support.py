@@ -59,22 +59,38 @@ class Counterfactual:
     """Whether any source would be left."""
 
 
+class Supports(dict[str, float]):
+    """What each record or belief lends to those that cite it, worked out once."""
+
+    def __init__(self, graph: Graph, clock: datetime) -> None:
+        self._graph, self._clock = graph, clock
+
+    def __missing__(self, name: str) -> float:
+        withdrawn = self._graph.signal(name) in ("contracted", "disputed")
+        most = RECORD_SUPPORT if name in self._graph.records else BELIEF_SUPPORT
+        self[name] = 0.0 if withdrawn else min(most, self._graph.confidence(name, self._clock))
+        return self[name]
+
+
 def impact(graph: Graph, names: Sequence[str], clock: datetime) -> list[Effect]:
     """Set the records or beliefs to 0 and follow that down. The largest drop comes first."""
     with bulk():
-        hops, estimates, effects = reach(names, graph.dependants), dict.fromkeys(names, 0.0), []
-        for name in parents_first(hops, graph.sources):
-            if graph.signal(name) not in ("contracted", "disputed"):
-                now = item(graph, name, clock)
-                estimates[name] = estimate = min(1.0, now.confidence * _share_left(graph, name, estimates, clock))
+        hops, supports = reach(names, graph.dependants), Supports(graph, clock)
+        weakened, effects = dict.fromkeys(names, 0.0), []
+        # The order of insertion is nearly parents first already, and it is the order in memory.
+        for name in parents_first((name for name in graph.beliefs if name in hops), graph.sources):
+            if (now := item(graph, name, clock)).state not in ("contracted", "disputed"):
+                estimate = min(1.0, now.confidence * _share_left(graph, name, supports, weakened))
+                supports[name], weakened[name] = min(BELIEF_SUPPORT, now.confidence), min(BELIEF_SUPPORT, estimate)
                 effects.append(Effect(now, estimate, now.confidence - estimate, hops[name]))
         return sorted(effects, key=lambda effect: (-effect.drop, effect.hops, effect.belief.id))
 
 
 def fragility(graph: Graph, clock: datetime, limit: int) -> list[Fragility]:
     with bulk():
-        found = (_fragility(graph, item(graph, node.id, clock), clock) for node in graph.held())
-        rows = filter(None, found)
+        supports = Supports(graph, clock)
+        supports.update((name, supports[name]) for name in (*graph.records, *graph.beliefs))  # faster in this order
+        rows = filter(None, (_fragility(graph, item(graph, node.id, clock), supports) for node in graph.held()))
         return heapq.nsmallest(limit, rows, key=lambda row: (-row.drop, -row.belief.confidence, row.belief.id))
 
 
@@ -94,31 +110,24 @@ def noisy_or(values: Iterable[float]) -> float:
     return 1 - math.prod(1 - value for value in values)
 
 
-def _support(graph: Graph, name: str, clock: datetime, estimates: Mapping[str, float]) -> float:
-    if graph.signal(name) in ("contracted", "disputed"):
-        return 0.0
-    value = estimates[name] if name in estimates else graph.confidence(name, clock)
-    return min(value, RECORD_SUPPORT if name in graph.records else BELIEF_SUPPORT)
-
-
-def _share_left(graph: Graph, name: str, estimates: Mapping[str, float], clock: datetime) -> float:
-    before = {source: _support(graph, source, clock, {}) for source in graph.sources(name)}
-    after = {s: _support(graph, s, clock, estimates) if s in estimates else value for s, value in before.items()}
+def _share_left(graph: Graph, name: str, supports: Supports, weakened: Mapping[str, float]) -> float:
+    before = {source: supports[source] for source in graph.sources(name)}
+    after = {source: weakened.get(source, value) for source, value in before.items()}
     composition = composition_of(graph, name)
     if not any(after.values()) and not (composition and any(not each.source for each in composition.evidence)):
         return 0.0
     share = 1.0
     if composition:
         kept = {source: min(1.0, after[source] / value) for source, value in before.items() if value}
-        weakened = (replace(e, reliability=e.reliability * kept.get(e.source or "", 1)) for e in composition.evidence)
-        left = tuple(each for each in weakened if each.reliability)  # what is gone discounts nothing by correlation
+        scaled = (replace(e, reliability=e.reliability * kept.get(e.source or "", 1)) for e in composition.evidence)
+        left = tuple(each for each in scaled if each.reliability)  # what is gone discounts nothing by correlation
         share = posterior_of(graph, name, left).value / (posterior_of(graph, name).value or 1.0)
         after |= {each.source: before[each.source] for each in composition.evidence if each.source in before}
     whole = noisy_or(before.values())
     return share * noisy_or(after.values()) / whole if whole > 1e-9 else share
 
 
-def _fragility(graph: Graph, now: Item, clock: datetime) -> Fragility | None:
+def _fragility(graph: Graph, now: Item, lent: Supports) -> Fragility | None:
     if now.state != "active":
         return None
     name, sources, composition = now.id, graph.sources(now.id), composition_of(graph, now.id)
@@ -131,7 +140,7 @@ def _fragility(graph: Graph, now: Item, clock: datetime) -> Fragility | None:
             return Fragility(now, weakest, without, now.confidence - without, min_cut)
     if not sources:
         return None
-    supports = [_support(graph, source, clock, {}) for source in sources]
+    supports = [lent[source] for source in sources]
     whole, place = noisy_or(supports), supports.index(max(supports))
     without = now.confidence * noisy_or(supports[:place] + supports[place + 1 :]) / whole if whole > 1e-9 else 0.0
     return Fragility(now, sources[place], without, now.confidence - without, sum(map(bool, supports)))

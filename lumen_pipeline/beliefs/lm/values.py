@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from datetime import datetime, time
 from decimal import Decimal
 from typing import Any, get_args
@@ -22,7 +23,7 @@ ESCAPES = {"\n": "n", "\t": "t", '"': '"', "\\": "\\"}
 def read_string(token: str) -> str:
     """A quoted string, or a bare word."""
     if token[0] != '"':
-        return str(token)
+        return sys.intern(str(token))  # a name that is one object is found without comparing its letters
     return ESCAPE.sub(_unescape, token[1:-1]) if "\\" in token else token[1:-1]
 
 
