@@ -28,7 +28,7 @@ def _moment(text: str) -> datetime:
 AsOf = Annotated[datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Decay to this date, not to now.")]
 FileOption = Annotated[Path | None, typer.Option("--file", metavar="FILE.lm", help="Read this file, not the home.")]
 Arguments = Annotated[
-    list[str] | None, typer.Argument(metavar="[WORD]...", help="As in the usage above.", show_default=False)
+    list[str] | None, typer.Argument(metavar="WORD", help="As in the usage above.", show_default=False)
 ]
 
 

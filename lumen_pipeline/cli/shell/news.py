@@ -30,9 +30,8 @@ def tell(changes: Row) -> Iterator[str]:
 
 
 def decision_line(row: Row) -> str:
-    targets = "; ".join(
-        one_line(each["text"], LONGEST_RECORD) if each["text"] else short(each["id"]) for each in row["targets"][:3]
-    )
+    named = [one_line(each["text"] or short(each["id"]), LONGEST_RECORD) for each in row["targets"]]
+    targets = " / ".join(named) if len(named) <= 2 else f"{named[0]} (and {len(named) - 1:,} more)"
     dormant = f"  (no effect: {row['dormant']})" if row.get("dormant") else ""
     return printable(f"{row['at'][:10]}  {row['decision_id'][:8]}  {row['verb']}  {targets}{dormant}")
 

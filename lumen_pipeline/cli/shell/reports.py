@@ -16,6 +16,7 @@ from lumen_pipeline.beliefs.editing import Outcome, Shift
 from lumen_pipeline.beliefs.graph import GONE
 from lumen_pipeline.beliefs.model import Bridge, NamedQuery
 from lumen_pipeline.cli.shell.lines import day, line, marked, section, short
+from lumen_pipeline.synthesis.markup import counted
 
 Lines = Iterator[str]
 
@@ -149,16 +150,16 @@ def _outcome(result: Outcome) -> Lines:
     if result.verb == "load":
         beliefs = sum(bool(each.after and each.after.kind == "belief" and not each.before) for each in result.shifts)
         records = sum(not each.before for each in result.shifts) - beliefs
-        yield f"Loaded {records:,} record{'s' * (records != 1)} and {beliefs:,} belief{'s' * (beliefs != 1)}."
+        yield f"Loaded {counted(records, 'record')} and {counted(beliefs, 'belief')}."
     shifts = [each for each in result.shifts if each.before or result.verb != "load"]
     # The records of a conversation must not crowd out the beliefs.
     for listed, noun, most in (
-        ([each for each in shifts if not _is_belief(each)], "records", 3),
-        ([each for each in shifts if _is_belief(each)], "beliefs", SHIFTS_SHOWN),
+        ([each for each in shifts if not _is_belief(each)], "record", 3),
+        ([each for each in shifts if _is_belief(each)], "belief", SHIFTS_SHOWN),
     ):
         yield from map(_shift, listed[:most])
         if len(listed) > most:
-            yield f"and {len(listed) - most:,} more {noun}"
+            yield f"and {counted(len(listed) - most, f'more {noun}')}"
     if not shifts and result.verb != "load":
         yield "No belief stands differently."
     if any(each.after and each.after.doubt == "retracted" for each in shifts) and result.verb in ("retract", "confirm"):
@@ -177,4 +178,4 @@ def _shift(shift: Shift) -> str:
         return f"{'Added' if after else 'Removed'}: {''.join(line(each) for each in (before, after) if each)}"
     if before.state != after.state:
         return f"{'Back' if after.state in ('active', 'standing') else 'Now'}: {line(after)}"
-    return f"Now: {line(after)}" + (f", from {before.confidence:.0%}" if before.confidence != after.confidence else "")
+    return f"Now: {line(after)}" + (f"  (was {before.confidence:.0%})" if before.confidence != after.confidence else "")
