@@ -9,7 +9,7 @@ from lumen_pipeline.checks.suites import QUOTES, RANGES, REFERENCES, SCHEMA, SUI
 from lumen_pipeline.checks.validate import validate
 from lumen_pipeline.checks.warnings import foreign_text, low_yield, split_topics
 from lumen_pipeline.claims.language import unserved
-from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Support
+from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
@@ -43,6 +43,8 @@ GOOD = {
         BeliefVersion(known_from=DAY, known_to=None, fresh_confidence=0.8, **DECAY, **BELIEF),
         Support("c1", "b1"),
         Contradiction("b1", "b1", "direct", "open"),
+        Derivation("b1", "r", "record"),
+        UserRecord("r", "reasoning", "Seen.", DAY, False, "standing", None),
         Synthesis("t1", 1, "peanut-allergy.md", TEXT, TEXT),
     )
 }
