@@ -56,12 +56,11 @@ def loaded(text: str) -> ScratchStore:
     return store
 
 
-def seconds(work: Callable[[], object], times: int = 1) -> float:
+def seconds(work: Callable[[], object]) -> float:
     gc.collect()
     started = time.process_time()
-    for _ in range(times):
-        work()
-    return (time.process_time() - started) / times
+    work()
+    return time.process_time() - started
 
 
 def operations(size: int) -> dict[str, Callable[[], object]]:
@@ -103,8 +102,7 @@ def main() -> None:
     small, large = operations(options.size), operations(options.size * 10)
     print(f"| | {options.size:,} | {options.size * 10:,} | Growth |\n|---|--:|--:|--:|")
     for name in small:
-        # Both are timed over equally long stretches: the least of several short ones would catch a quiet moment.
-        rounds = [(seconds(small[name], 10), seconds(large[name])) for _ in range(options.repeats)]
+        rounds = [(seconds(small[name]), seconds(large[name])) for _ in range(options.repeats)]
         less, more = (min(times) for times in zip(*rounds, strict=True))
         print(f"| {name} | {less:.3f} s | {more:.3f} s | {more / less:.1f} |", flush=True)
     deep("A chain", 1, 10_000)
