@@ -5,7 +5,7 @@ from typing import get_args
 from hypothesis import strategies as st
 
 from lumen_pipeline.beliefs.decay import Decay
-from lumen_pipeline.beliefs.frames import FrameDefinition
+from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.rows.claims import ConflictKind, Origin
 from tests.beliefs.histories import History
 
@@ -32,6 +32,7 @@ def histories(draw) -> History:
             against=draw(st.dictionaries(st.sampled_from(get_args(ConflictKind)), earlier)),
             origin=draw(st.sampled_from(get_args(Origin))),
             frame=draw(st.sampled_from(list(DECAYS))),
+            orphaned=draw(RARELY),
             hedged=draw(RARELY),
             time_estimated=draw(RARELY),
         )
