@@ -15,6 +15,7 @@ from lumen_pipeline.beliefs.frames import builtin_frames
 from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.replay import Replay, replay
+from lumen_pipeline.beliefs.retellings import attribute_retellings
 from lumen_pipeline.beliefs.rulings import Muting, Ruling, Rulings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
@@ -50,6 +51,9 @@ class Settled:
 
 def settle(grounds: Grounds, decisions: Sequence[Decision]) -> Settled:
     with bulk():
+        grounds = replace(
+            grounds, claims=attribute_retellings(grounds.claims, grounds.groupings, grounds.verifications)
+        )
         verified = {row.claim_id for row in grounds.verifications if row.verdict == "verified"}
         texts = {message.message_key: message.text for message in grounds.messages}
         finder = Finder((claim for claim in grounds.claims if claim.claim_id in verified), texts)

@@ -23,7 +23,7 @@ def read_catalogue(home: Home) -> Catalogue:
     memory = Memory(home)
     topics = {topic.topic_id: topic for topic in memory.topics()}
     summaries = {
-        row["summary_id"]: Summary(**row | {"message_keys": tuple(row["message_keys"])})
+        row["summary_id"]: Summary(**{**row, "message_keys": tuple(row["message_keys"])})
         for row in memory.sql("FROM summaries ORDER BY said_at, summary_id")
     }
     members: dict[str, list[Summary]] = {topic_id: [] for topic_id in topics}

@@ -77,7 +77,7 @@ class Care:
         vectors = dict(zip(summaries, self._vectors(summaries), strict=True))
         if not members[topic.topic_id]:
             centre = self.embedder.embed([topic.label], [()])[0]
-            return [row for row in summaries if vectors[row] @ centre >= similarity]
+            return [row for row in summaries if float(vectors[row] @ centre) >= similarity]
         at_home = {}
         for rows in members.values():
             total = np.sum([vectors[row] for row in rows], axis=0)

@@ -115,7 +115,7 @@ def test_tagging_runs_only_when_something_is_new_and_the_night_publishes_it(buil
 )
 def test_topics_are_discovered_when_it_is_due(built, monkeypatch, hours, discovery, expected):
     asked, update = [], topics.update_topics
-    monkeypatch.setattr(topics, "update_topics", lambda *given: asked.append(given[-1]) or update(*given))
+    monkeypatch.setattr(topics, "update_topics", lambda *given: asked.append(given[-2]) or update(*given))
     topics.build_topics(replace(Build(built), now=utc_now() + timedelta(hours=hours), discovery=discovery))
     assert asked == [expected]
 
