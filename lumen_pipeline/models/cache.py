@@ -1,7 +1,7 @@
 """Pay once: every model result, kept per item with the messages that it came from."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -63,6 +63,28 @@ class ResultCache:
                         self.computed += len(chunk)
                         advance(len(chunk))
         return [found[key] for key in keys]
+
+    def lookup(self, keys: Sequence[str]) -> dict[str, bytes]:
+        """Those of the results that are kept. With `keep`, it serves a model whose results come late or not at all."""
+        if not keys or not self.path.exists():
+            return {}
+        with closing(self._connect()) as db:
+            return {key: row[0] for key in keys if (row := _lookup(db, key))}
+
+    def keep(self, results: Mapping[str, bytes], origins: Mapping[str, Sequence[str]]) -> None:
+        self.link([(key, origins[key]) for key in results])
+        with closing(self._connect()) as db, db:
+            db.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", results.items())
+
+    def link(self, origins: Sequence[tuple[str, Sequence[str]]]) -> None:
+        """Note, for each key, messages that its result came from."""
+        with closing(self._connect()) as db, db:
+            links = ((message, key) for key, messages in origins for message in messages)
+            db.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?)", links)
+
+    def drop(self, keys: Sequence[str]) -> None:
+        with closing(self._connect()) as db, db:
+            db.executemany("DELETE FROM results WHERE key = ?", ((key,) for key in keys))
 
     def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)

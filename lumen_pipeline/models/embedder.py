@@ -1,12 +1,13 @@
 """Sentence vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import Origins, ResultCache
 from lumen_pipeline.models.loading import load_pretrained
 
@@ -29,8 +30,29 @@ class Embedder:
         return np.stack([np.frombuffer(blob, "<f4") for blob in blobs])
 
     def _compute(self, texts: list[str]) -> list[bytes]:
-        vectors = _load(self.name).encode(texts, normalize_embeddings=True, show_progress_bar=False)
-        return [np.asarray(vector, "<f4").tobytes() for vector in vectors]
+        return [np.asarray(vector, "<f4").tobytes() for vector in _encode(self.name, texts)]
+
+
+def _encode(name: str, texts: list[str]) -> Iterable[Any]:
+    """The name alone says where the model runs."""
+    if name.startswith(("http://", "https://")):
+        from lumen_pipeline.models.llm import server
+
+        base_url, _, model = name.partition("#")
+        if not model:
+            raise LumenError("models.embedding names a server but no model: write it as SERVER_URL#MODEL")
+        return map(_unit, server.embed(base_url, model, [text or " " for text in texts]))
+    if name.endswith(".gguf"):
+        from lumen_pipeline.models.llm import local
+
+        return map(_unit, local.embed(name, texts))
+    return iter(_load(name).encode(texts, normalize_embeddings=True, show_progress_bar=False))
+
+
+def _unit(vectors: Any) -> Vectors:
+    """From one vector, or from one for each token."""
+    mean = np.atleast_2d(np.asarray(vectors, np.float32)).mean(axis=0)
+    return np.asarray(mean / max(float(np.linalg.norm(mean)), 1e-9), np.float32)
 
 
 @cache

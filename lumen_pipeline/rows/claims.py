@@ -33,6 +33,7 @@ class Claim:
     time_estimated: Annotated[bool, "True when said_at is a guess. Such a claim supersedes nothing."]
     hedged: Annotated[bool, "True when the speaker voiced doubt."] = False
     marks_change: Annotated[bool, "True when the words say that something has changed."] = False
+    extractor: Annotated[str | None, "The LLM that extracted it. Null for the built-in tagger."] = None
 
     @property
     def order(self) -> tuple[datetime, str, int, int, str]:
@@ -55,7 +56,7 @@ class Verification:
     claim_id: Annotated[str, "The claim."]
     verdict: Annotated[Verdict, "verified, overstated, unsupported or misattributed."]
     reason: Annotated[str | None, "Which test refused it."]
-    support: Annotated[float | None, "The model's probability that the source backs it. Null if pass 1 refused it."]
+    support: Annotated[float | None, "The small model's probability that the source backs it, if it was asked."]
 
 
 @dataclass(frozen=True, slots=True)

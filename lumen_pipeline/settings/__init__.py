@@ -4,6 +4,7 @@ from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator
 
+from lumen_pipeline.settings.llm import LlmSettings
 from lumen_pipeline.settings.section import Section
 from lumen_pipeline.settings.topics import TopicSettings as TopicSettings
 
@@ -17,7 +18,7 @@ class SourceEntry(Section):
 class ModelSettings(Section):
     embedding: str = Field(
         default="sentence-transformers/all-MiniLM-L6-v2",
-        description="A sentence-transformers model: a hub name or a folder.",
+        description="A sentence-transformers model (a hub name or a folder), a GGUF file, or SERVER_URL#MODEL.",
     )
 
 
@@ -43,6 +44,7 @@ class Settings(Section):
     topics: TopicSettings = TopicSettings()
     claims: ClaimSettings = ClaimSettings()
     pages: PageSettings = PageSettings()
+    llm: LlmSettings = LlmSettings()
 
     @field_validator("timezone")
     @classmethod

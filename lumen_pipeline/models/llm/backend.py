@@ -1,0 +1,92 @@
+"""What every back end offers, and what it charges."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.llm.calls import Call
+from lumen_pipeline.rows.usage import CallOutcome
+from lumen_pipeline.settings.llm import BackendName, LlmSettings
+
+CLAUDE_CONTEXT_TOKENS = 200_000
+CACHE_WRITE_RATE, CACHE_READ_RATE, BATCH_RATE = 1.25, 0.1, 0.5
+INPUT_MARGIN = 1.5  # covers a cache write, and a tokeniser that splits more finely than estimated
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    outcome: CallOutcome
+    text: str = ""
+    input_tokens: int = 0
+    """Cached or not."""
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    detail: str = ""
+    """A status and an error code. Never the server's message, which may quote the request."""
+
+
+class Stopped(Exception):
+    """The back end will do no more in this run, and nothing is wrong with the settings."""
+
+
+class Backend(Protocol):
+    def complete(self, call: Call) -> Reply:
+        """Raises `Stopped`, or `LumenError` for what the user must mend. Any other failure is a reply's outcome."""
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """All that is known of a back end without loading it."""
+
+    backend: BackendName
+    model: str
+    context_tokens: int
+    concurrency: int = 1
+    input_price: float = 0.0
+    output_price: float = 0.0
+    batch_from: int = 0
+
+    def cost(self, reply: Reply, batched: bool = False) -> float:
+        rebate = reply.cache_read_tokens * (1 - CACHE_READ_RATE) - reply.cache_write_tokens * (CACHE_WRITE_RATE - 1)
+        return self.price(reply.input_tokens - rebate, reply.output_tokens, batched)
+
+    def worst_cost(self, call: Call, batched: bool = False) -> float:
+        return self.price(INPUT_MARGIN * call.input_tokens, call.max_tokens, batched)
+
+    def price(self, input_tokens: float, output_tokens: float, batched: bool = False) -> float:
+        dollars = (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+        return dollars * (BATCH_RATE if batched else 1)
+
+    def is_batched(self, calls: int) -> bool:
+        return 0 < self.batch_from <= calls
+
+
+def terms_of(name: BackendName, settings: LlmSettings) -> Terms:
+    if name == "anthropic":
+        claude = settings.anthropic
+        prices = (claude.input_price, claude.output_price)
+        return Terms(name, claude.model, CLAUDE_CONTEXT_TOKENS, claude.concurrency, *prices, claude.batch_from)
+    if name == "local":
+        return Terms(name, settings.local.model, settings.local.context_tokens)
+    server = settings.openai_compatible
+    if not server.model:
+        raise LumenError("name the server's model in lumen.toml: `model` under [llm.openai_compatible]")
+    prices = (server.input_price or 0.0, server.output_price or 0.0)
+    return Terms(name, server.model, server.context_tokens, server.concurrency, *prices)
+
+
+def open_backend(name: BackendName, settings: LlmSettings, root: Path) -> Backend:
+    """Calls nothing and loads no model. A relative path in the settings starts at `root`."""
+    if name == "anthropic":
+        from lumen_pipeline.models.llm.claude import Claude
+
+        return Claude(settings.anthropic)
+    if name == "local":
+        from lumen_pipeline.models.llm.local import LocalModel
+
+        return LocalModel(settings.local, root)
+    from lumen_pipeline.models.llm.server import Server
+
+    return Server(settings.openai_compatible)

@@ -1,0 +1,145 @@
+"""Many items in one call: how they are packed and written out, and how the reply is taken apart."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+
+from lumen_pipeline.models.llm.task import Item, Line, Schema, Task, estimate_tokens
+
+MOST_ITEMS = 80
+# Models read less closely in a longer call, and a reply that is cut off wastes more.
+MOST_INPUT_TOKENS = 12_000
+MOST_ANSWER_TOKENS = 5_000
+THINKING_TOKENS = 2_000
+LEAST_REPLY_TOKENS = 400
+
+
+@dataclass(frozen=True)
+class Call:
+    task: Task[Any]
+    items: Mapping[str, Item]
+    """By the keys of their results."""
+    context_tokens: int
+    is_retry: bool = False
+
+    @cached_property
+    def text(self) -> str:
+        writer = _Writer()
+        return "\n".join(writer.add(item, number) for number, item in enumerate(self.items.values(), start=1))
+
+    @cached_property
+    def input_tokens(self) -> int:
+        return self.task.overhead_tokens + estimate_tokens(self.text)
+
+    @cached_property
+    def answer_tokens(self) -> int:
+        return sum(_answer_tokens(self.task, item) for item in self.items.values())
+
+    @property
+    def max_tokens(self) -> int:
+        return min(2 * self.answer_tokens + THINKING_TOKENS, self.context_tokens - self.input_tokens)
+
+    @property
+    def fits(self) -> bool:
+        return self.max_tokens >= LEAST_REPLY_TOKENS
+
+    @property
+    def numbers(self) -> dict[str, int]:
+        """The id by which the model knows each item."""
+        return {key: number for number, key in enumerate(self.items, start=1)}
+
+    @property
+    def counted_schema(self) -> Schema:
+        """For a back end that makes a grammar of it, which then keeps a small model from skipping questions."""
+        schema = deepcopy(self.task.schema)
+        answers = schema["properties"]["answers"]
+        answers |= {"minItems": len(self.items), "maxItems": len(self.items)}
+        answers["items"]["properties"]["id"]["enum"] = list(self.numbers.values())
+        return schema
+
+    @cached_property
+    def origins(self) -> dict[str, tuple[str, ...]]:
+        """An answer may echo any message of its group that the call showed, so it must be forgotten with each."""
+        shown: dict[str, set[str]] = {}
+        for key, item in self.items.items():
+            shown.setdefault(item.group or key, set()).update(item.origins)
+        return {key: tuple(shown[item.group or key]) for key, item in self.items.items()}
+
+    def retry(self, keys: list[str]) -> "Call":
+        return Call(self.task, {key: self.items[key] for key in keys}, self.context_tokens, is_retry=True)
+
+    def halves(self) -> list["Call"]:
+        keys = list(self.items)
+        return [self.retry(keys[: len(keys) // 2]), self.retry(keys[len(keys) // 2 :])]
+
+
+def pack(task: Task[Any], items: Mapping[str, Item], context_tokens: int) -> Iterator[Call]:
+    """Fill each call in the order given, leaving room for a reply half as long again as expected."""
+    room = context_tokens - task.overhead_tokens
+    taken: dict[str, Item] = {}
+    writer, asked, answered = _Writer(), 0, 0
+    for key, item in items.items():
+        asked += estimate_tokens(writer.add(item, len(taken) + 1)) + 1
+        answered += _answer_tokens(task, item)
+        too_much = asked > MOST_INPUT_TOKENS or answered > MOST_ANSWER_TOKENS or len(taken) == MOST_ITEMS
+        if taken and (too_much or asked + max(1.5 * answered, LEAST_REPLY_TOKENS) > room):
+            yield Call(task, taken, context_tokens)
+            taken, writer = {}, _Writer()
+            asked, answered = estimate_tokens(writer.add(item, 1)), _answer_tokens(task, item)
+        taken[key] = item
+    if taken:
+        yield Call(task, taken, context_tokens)
+
+
+def read_answers(task: Task[Any], reply: str) -> dict[int, BaseModel]:
+    """The valid answers by id. Words around the JSON are passed over, and an id that is given twice is not believed."""
+    reply = reply.rpartition("</think>")[2] if reply.lstrip().startswith("<think>") else reply
+    try:
+        listed = from_json(reply[reply.find("{") : reply.rfind("}") + 1])["answers"]
+        given = [each for each in listed if isinstance(each, dict) and type(each.get("id")) is int]
+    except (ValueError, KeyError, TypeError):
+        return {}
+    times = Counter(each["id"] for each in given)
+    answers = {}
+    for each in given:
+        if times[number := each.pop("id")] == 1:
+            try:
+                answers[number] = task.answer.model_validate(each)
+            except ValidationError:
+                continue
+    return answers
+
+
+class _Writer:
+    """Writes items one after another, without repeating the context that they share."""
+
+    def __init__(self) -> None:
+        self._group = ""
+        self._shown: set[str] = set()
+
+    def add(self, item: Item, number: int) -> str:
+        lines: list[Line] = []
+        if not item.group or item.group != self._group:
+            self._group, self._shown = item.group, set()
+            lines += [item.heading] if item.heading else []
+        seen = [place for place, (name, _) in enumerate(item.context, start=1) if name in self._shown]
+        fresh = item.context[max(seen, default=0) :]
+        self._shown |= {item.name, *(name for name, _ in fresh)}
+        lines += [*(line for _, line in fresh), {"id": number, **item.question}]
+        return "\n".join(map(_written, lines))
+
+
+def _written(line: Line) -> str:
+    # llama.cpp would take a chat template's markers, such as <|im_end|>, for the real thing.
+    return json.dumps(line, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _answer_tokens(task: Task[Any], item: Item) -> int:
+    return task.answer_tokens + round(task.answer_share * estimate_tokens(_written(item.question)))

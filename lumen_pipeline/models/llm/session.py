@@ -1,0 +1,163 @@
+"""The LLMs of one run or command: every task goes through here, under one cap and into one log."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.ids import digest
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.llm.backend import Backend, Stopped, Terms, open_backend, terms_of
+from lumen_pipeline.models.llm.batches import Batches
+from lumen_pipeline.models.llm.budget import Budget
+from lumen_pipeline.models.llm.calls import pack
+from lumen_pipeline.models.llm.direct import call_directly
+from lumen_pipeline.models.llm.estimate import Load
+from lumen_pipeline.models.llm.log import UsageLog
+from lumen_pipeline.models.llm.task import Answer, Item, Line, Task
+from lumen_pipeline.models.llm.work import Accounts, Work
+from lumen_pipeline.progress import counting
+from lumen_pipeline.rows.usage import LlmFailure
+from lumen_pipeline.settings.llm import ROUTES, BackendName, LlmSettings, Route
+from lumen_pipeline.times import utc_now
+
+
+class Llm:
+    def __init__(
+        self,
+        settings: LlmSettings,
+        results: ResultCache,
+        log: UsageLog,
+        root: Path,
+        run_id: str | None = None,
+        may_call: bool = True,
+    ) -> None:
+        """Without `may_call` it gives kept answers only, and adds up in `unasked` what the rest would take."""
+        self.settings = settings
+        self.may_call = may_call
+        self.accounts = Accounts(results, log, Budget(settings.max_cost, settings.max_calls), run_id)
+        self.warnings: list[str] = []
+        """They hold counts and causes, never text."""
+        self.unasked: dict[Route, Load] = defaultdict(Load)
+        self._root = root
+        self._backends: dict[BackendName, Backend] = {}
+        self._stopped: dict[BackendName, str] = {}
+
+    def serves(self, route: Route) -> bool:
+        return self.settings.backend_for(route) != "none"
+
+    def terms(self, route: Route) -> Terms:
+        if not self.serves(route):
+            raise LumenError("this needs an LLM: give --llm, or set llm.backend in lumen.toml")
+        return terms_of(self.settings.backend_for(route), self.settings)
+
+    def version(self, task: Task[Any]) -> str:
+        """All that decides an answer, besides its item."""
+        terms = self.terms(task.route)
+        return digest(terms.backend, terms.model, task.version)
+
+    def check(self) -> None:
+        """Raise now if a key, a package or a file is missing."""
+        for route in filter(self.serves, ROUTES):
+            self._backend(self.terms(route).backend)
+
+    def ask(self, task: Task[Answer], question: Line, origins: Sequence[str] = ()) -> Answer:
+        """One answer, or an error that says why there is none. `origins` are the messages that the question quotes."""
+        (answer,) = self.answers(task, [Item(question, tuple(origins))])
+        if answer is None:
+            reason = self._stopped.get(self.terms(task.route).backend) or "".join(self.warnings[-1:])
+            raise LumenError(f"the LLM gave no answer: {reason or 'it may not be called'}")
+        return answer
+
+    def answers(self, task: Task[Answer], items: Sequence[Item]) -> list[Answer | None]:
+        """Ask about the items that have no kept answer. None marks one that still has none, and waits for a later run."""
+        keys = self._keys(task, items)
+        results = self.accounts.results
+        kept = results.lookup(keys)
+        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in kept}
+        if self.may_call:
+            if missing:
+                self._obtain(task, missing)
+                kept |= results.lookup(list(missing))
+                self.accounts.counts["items_waiting"] += len(missing.keys() - kept.keys())
+            # Equal words in another message share an answer, which must be forgotten with either.
+            results.link([(key, item.origins) for key, item in zip(keys, items, strict=True) if key in kept])
+        else:
+            for call in pack(task, missing, self.terms(task.route).context_tokens):
+                self.unasked[task.route] += Load(len(call.items), 1, call.input_tokens, call.answer_tokens)
+        return [task.answer.model_validate_json(kept[key]) if key in kept else None for key in keys]
+
+    def kept(self, task: Task[Answer], items: Sequence[Item]) -> list[Answer | None]:
+        keys = self._keys(task, items)
+        kept = self.accounts.results.lookup(keys)
+        return [task.answer.model_validate_json(kept[key]) if key in kept else None for key in keys]
+
+    def _keys(self, task: Task[Any], items: Sequence[Item]) -> list[str]:
+        version = self.version(task)
+        return [digest(version, item.content, length=32) for item in items]
+
+    def _obtain(self, task: Task[Any], missing: Mapping[str, Item]) -> None:
+        terms = self.terms(task.route)
+        work = self._work(task, terms, missing)
+        failed = dict(work.failed)
+        for key, why in work.failed.items():
+            if why.outcome != "unprocessed" and not work.is_hopeless and self._in_parts(task, key, missing[key]):
+                del failed[key]
+        about = (self.accounts.run_id, utc_now(), task.name, terms.model)
+        self.accounts.log.append([LlmFailure(key, *about, why.outcome, missing[key].origins) for key, why in failed.items()])
+        self.accounts.counts["items_failed"] += len(failed)
+        if failed:
+            causes = Counter(f"{why.outcome} {why.detail}".strip() for why in failed.values())
+            self.warnings.append(
+                f"{terms.model} failed to {task.name} {len(failed):,} of {len(missing):,} items ({', '.join(causes)})"
+                + (", and was not asked about the rest" if work.is_hopeless and work.queue else "")
+                + ". The table llm_failures lists them, and the next run asks again"
+            )
+
+    def _work(self, task: Task[Any], terms: Terms, missing: Mapping[str, Item]) -> Work:
+        with counting(task.activity, len(missing)) as advance:
+            work = Work(task, terms, self.accounts, advance)
+            if terms.backend in self._stopped:
+                return work
+            try:
+                in_batches = self._batches.resume(work, missing) if terms.backend == "anthropic" else set()
+                # What has failed before goes last, so that it never holds up the rest.
+                failures = self.accounts.log.failures()
+                for has_failed in (False, True):
+                    chosen = {k: v for k, v in missing.items() if k not in in_batches and (k in failures) == has_failed}
+                    work.queue += pack(task, chosen, terms.context_tokens)
+                if terms.backend == "anthropic":
+                    self._batches.send(work)
+                call_directly(work, self._backend(terms.backend))
+            except Stopped as stop:
+                self._stopped[terms.backend] = str(stop)
+                self.warnings.append(
+                    f"The {terms.backend} back end stopped before its work was done: {stop}. What it has done is "
+                    "published, and the built-in models stand in for the rest. Run the same command again to go on"
+                )
+        return work
+
+    def _in_parts(self, task: Task[Any], key: str, item: Item) -> bool:
+        """Answer an item that failed alone by asking about its parts."""
+        parts = task.divide(item) if task.divide else ()
+        if not parts or not task.join:
+            return False
+        keys = self._keys(task, parts)
+        kept = self.accounts.results.lookup(keys)
+        self._work(task, self.terms(task.route), {k: v for k, v in zip(keys, parts, strict=True) if k not in kept})
+        answers = [answer for answer in self.kept(task, parts) if answer is not None]
+        if len(answers) < len(parts):
+            return False
+        self.accounts.results.keep({key: task.join(answers).model_dump_json().encode()}, {key: item.origins})
+        return True
+
+    def _backend(self, name: BackendName) -> Backend:
+        if name not in self._backends:
+            self._backends[name] = open_backend(name, self.settings, self._root)
+        return self._backends[name]
+
+    @cached_property
+    def _batches(self) -> Batches:
+        return Batches(cast(Any, self._backend("anthropic")), self.settings.anthropic.batch_wait_minutes)
