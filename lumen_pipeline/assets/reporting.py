@@ -20,7 +20,8 @@ def run_step(context: dg.AssetExecutionContext, build: Build, doing: str, step: 
     started = time.monotonic()
     try:
         calls = build.models.results.computed
-        outcome = step(build)
+        with build.llm.tally(build.run_id) as usage:
+            outcome = step(build)
     except CheckFailed as failure:
         if failure.asset == context.asset_key.to_user_string():
             yield from _check_results(context, failure.findings)
@@ -35,7 +36,8 @@ def run_step(context: dg.AssetExecutionContext, build: Build, doing: str, step: 
         context.log.error("".join(frames.format()))
         raise _failure(build, f"{doing} failed with {type(error).__name__} at {place}; see `lumen ui`") from None
 
-    for warning in (*outcome.warnings, *(str(finding) for finding in outcome.findings if not finding.passed)):
+    failed = [str(finding) for finding in outcome.findings if not finding.passed]
+    for warning in (*outcome.warnings, *usage.warnings, *failed):
         context.log.warning(warning)
         build.warnings.append(warning)
     _log_months_caught_up(context, build)
@@ -45,6 +47,7 @@ def run_step(context: dg.AssetExecutionContext, build: Build, doing: str, step: 
             "model_calls": build.models.results.computed - calls,
             "seconds": round(time.monotonic() - started, 2),
             **outcome.counts,
+            **{f"llm_{name}": value for name, value in usage.figures.items()},
         },
         check_results=list(_check_results(context, outcome.findings)),
     )

@@ -1,6 +1,7 @@
 """Find the claims that cannot both hold, across all topics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from lumen_pipeline.claims.neighbours import compare, earlier_neighbours
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
@@ -9,12 +10,22 @@ from lumen_pipeline.rows.claims import Claim, Conflict, ConflictKind, Grouping
 from lumen_pipeline.settings import ClaimSettings
 
 
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    earlier: Claim
+    later: Claim
+    chance: float
+    """The small model's probability that both cannot hold."""
+    clash: tuple[ConflictKind, float] | None
+
+
 def find_conflicts(
     claims: Sequence[Claim],
     groupings: Sequence[Grouping],
     embedder: Embedder,
     judge: PairClassifier,
     settings: ClaimSettings,
+    second_opinion: Callable[[list[Comparison]], list[Comparison]] | None = None,
 ) -> list[Conflict]:
     """Pair each verified claim with its nearest earlier claims and keep those that pull against it."""
     ordered = sorted(claims, key=lambda claim: claim.order)
@@ -30,10 +41,15 @@ def find_conflicts(
                 pairs.append((earlier, claim))
                 standing.append(last)
         latest[group_of[claim.claim_id]] = claim
+    comparisons = [
+        Comparison(last, later, min(round(p["update"] + p["direct"], 3), 1.0), classify_clash(p, later, judge))
+        for (_, later), last, p in zip(pairs, standing, compare(pairs, judge), strict=True)
+    ]
     conflicts: dict[tuple[str, str], Conflict] = {}
-    for (_, later), last, chances in zip(pairs, standing, compare(pairs, judge), strict=True):
-        if found := classify_clash(chances, later, judge):
-            conflicts.setdefault((last.claim_id, later.claim_id), Conflict(last.claim_id, later.claim_id, *found))
+    for each in second_opinion(comparisons) if second_opinion else comparisons:
+        if each.clash:
+            ids = each.earlier.claim_id, each.later.claim_id
+            conflicts.setdefault(ids, Conflict(*ids, *each.clash))
     return list(conflicts.values())
 
 

@@ -55,6 +55,7 @@ def _audited(build: Build, context: dg.InitResourceContext) -> Iterator[None]:
     assert instance is not None and dagster_run is not None, "the resource is only used inside runs"
     fail_killed_run(build.home, instance)
     run = Run(dagster_run.run_id, dagster_run.tags.get(TRIGGER_TAG, "UI"), build.now)
+    build.run_id = run.run_id
     with marked_running(build.home, run.run_id):
         record_run(build.home, run)
         try:

@@ -37,5 +37,5 @@ class LlmFailure:
     failed_at: Annotated[datetime, "When it last failed, in UTC."]
     task: Annotated[str, "What was asked."]
     model: Annotated[str, "The model."]
-    cause: Annotated[CallOutcome, "What went wrong, as in usage.outcome."]
+    cause: Annotated[CallOutcome, "What went wrong, as in llm_usage.outcome."]
     message_keys: Annotated[tuple[str, ...], "The messages that the question was made from."]

@@ -61,6 +61,7 @@ class ServerSettings(Section):
     output_price: float | None = Field(default=None, ge=0, description="Dollars for a million output tokens.")
     context_tokens: int = Field(default=4096, ge=LEAST_CONTEXT, description="The context that the server gives a call.")
     effort: str | None = Field(default=None, description="Sent as `reasoning_effort`, for a model that thinks.")
+    timeout_seconds: int = Field(default=1800, ge=1, description="How long one call may take.")
     concurrency: int = Field(default=1, ge=1, le=64, description="How many calls are under way at once.")
 
     @field_validator("base_url")
@@ -84,12 +85,17 @@ class ServerSettings(Section):
 
 class LlmSettings(Section):
     backend: BackendName = Field(default="none", description="The back end of every task that names no other.")
-    max_cost: float = Field(default=5.0, ge=0, description="The most that one run may spend, in dollars.")
+    max_cost: float = Field(default=5.0, ge=0, allow_inf_nan=False, description="The most that one run may spend, in dollars.")
     max_calls: int | None = Field(default=None, ge=0, description="The most calls that one run may make.")
     tasks: Routes = Routes()
     anthropic: AnthropicSettings = AnthropicSettings()
     local: LocalSettings = LocalSettings()
     openai_compatible: ServerSettings = ServerSettings()
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether a back end is named for the pipeline, if only `none`."""
+        return "backend" in self.model_fields_set or bool(self.tasks.model_fields_set - {"ask"})
 
     def backend_for(self, route: Route) -> BackendName:
         chosen: BackendName | None = getattr(self.tasks, route)

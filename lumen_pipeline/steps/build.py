@@ -9,9 +9,12 @@ from typing import Any, Literal
 from lumen_pipeline.checks.findings import Check, Finding
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.settings import Settings
+from lumen_pipeline.settings.llm import BackendName
 from lumen_pipeline.sources.scan import ScanReport, scan
+from lumen_pipeline.steps.llm import llm_for_run
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tables import Tables
@@ -50,10 +53,14 @@ class Build:
     """Build every month that holds evidence, whatever range the run was given."""
     reconcile: bool = False
     """Trust no manifest: derive and check every month again."""
+    backend: BackendName | None = None
+    max_cost: float | None = None
+    """These two beat the settings under `[llm]`."""
     rebuilt: list[tuple[str, str, int]] = field(default_factory=list, init=False)
     """The asset, month and number of rows of each partition that was built and is not reported yet."""
     warnings: list[str] = field(default_factory=list, init=False)
     """For the user's eyes. Some name pages, and so topics, and are not logged."""
+    run_id: str | None = field(default=None, init=False)
     error: str | None = field(default=None, init=False)
     published: dict[str, int] = field(default_factory=dict, init=False)
     """The sizes of the store, once this run has swapped it in."""
@@ -67,6 +74,10 @@ class Build:
     @cached_property
     def models(self) -> Models:
         return Models(self.settings.models, ResultCache(self.home.cache))
+
+    @cached_property
+    def llm(self) -> Llm:
+        return llm_for_run(self.home, self.settings.llm.overridden(self.backend, self.max_cost), self.models.results)
 
     @property
     def evidence(self) -> Evidence:

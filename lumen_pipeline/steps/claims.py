@@ -1,11 +1,14 @@
 """The steps that group, verify and compare all current claims."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from lumen_pipeline.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield
 from lumen_pipeline.claims.contradict import find_conflicts
 from lumen_pipeline.claims.deduplicate import deduplicate
 from lumen_pipeline.claims.language import unserved
+from lumen_pipeline.claims.llm.judging import settle
+from lumen_pipeline.claims.llm.verification import verify_with_llm
 from lumen_pipeline.claims.verify import verify_claims
 from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.steps.build import Build
@@ -19,18 +22,30 @@ def _deduplicate(build: Build, claims: list[Claim]) -> Derived:
 
 def _verify(build: Build, claims: list[Claim]) -> Derived:
     # A message's context may lie in a month that is not built, and the verdict must not depend on that.
-    verdicts = verify_claims(claims, build.evidence.read_all(), build.models.reader, build.settings.user)
+    messages, llm, user = build.evidence.read_all(), build.llm, build.settings.user
+    if llm.serves("extract") or llm.serves("verify"):
+        verdicts = verify_with_llm(claims, messages, llm, build.models.reader, user)
+    else:
+        verdicts = verify_claims(claims, messages, build.models.reader, user)
     read = MESSAGES.read(build, CLAIMS.built(build))
-    warnings = [low_yield(read, _verified(claims, verdicts)), foreign_text(unserved(read))]
+    missed = [] if llm.serves("extract") and llm.may_call else unserved(read)
+    translated = {claim.message_key for claim in claims if claim.extractor}
+    warnings = [
+        low_yield(read, _verified(claims, verdicts)),
+        foreign_text([message for message in missed if message.message_key not in translated]),
+    ]
     return Derived({Verification: verdicts}, warnings=warnings)
 
 
 def _contradict(build: Build, claims: list[Claim]) -> Derived:
+    return Derived({Conflict: conflicts_among(build, claims)})
+
+
+def conflicts_among(build: Build, claims: Sequence[Claim]) -> list[Conflict]:
     verified = _verified(claims, VERIFICATIONS.read(build, Verification))
     groupings, models = GROUPINGS.read(build, Grouping), build.models
-    return Derived(
-        {Conflict: find_conflicts(verified, groupings, models.embedder, models.pairs, build.settings.claims)}
-    )
+    second_opinion = partial(settle, build.llm) if build.llm.serves("judge") else None
+    return find_conflicts(verified, groupings, models.embedder, models.pairs, build.settings.claims, second_opinion)
 
 
 def _verified(claims: Sequence[Claim], verdicts: Sequence[Verification]) -> list[Claim]:

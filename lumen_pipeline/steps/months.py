@@ -12,6 +12,7 @@ from lumen_pipeline.progress import LOG_INTERVAL_SECONDS, note
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.topics import Embedding, Summary
+from lumen_pipeline.steps import llm_claims
 from lumen_pipeline.steps.build import Build, Outcome, check
 from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
 from lumen_pipeline.steps.versions import code_version
@@ -29,13 +30,15 @@ class Monthly(Generic[Row]):
     row_type: type[Row]
     version: str
     compute: Callable[[Build, str], Sequence[Row]]
-    made_with: Callable[[Build], dict[str, str]] = lambda build: {}
+    made_with: Callable[[Build, str], dict[str, str]] = lambda build, month: {}
     """What decides the rows, besides the evidence and the code."""
     upstream: "Monthly[Any] | None" = None
     stored: bool = True
+    prepare: Callable[[Build, Collection[str], Collection[str]], set[str]] = lambda build, stale, built: set()
+    """Work for all the stale months at once. It returns those of the built months that are worth building again."""
 
     def inputs(self, build: Build, month: str) -> dict[str, str]:
-        return {"evidence": build.fingerprint(month), "code": self.version, **self.made_with(build)}
+        return {"evidence": build.fingerprint(month), "code": self.version, **self.made_with(build, month)}
 
     def built(self, build: Build) -> list[str]:
         return build.tables.parts(self.name)
@@ -62,13 +65,13 @@ class Monthly(Generic[Row]):
         manifest = build.tables.manifest(self.name, month)
         return manifest.rows if manifest else 0
 
-    def refresh(self, build: Build, months: Collection[str]) -> list[str]:
+    def refresh(self, build: Build, months: Collection[str], also: Collection[str] = ()) -> list[str]:
         """Build the stale months and return them.
 
         Months built earlier are caught up even if they were not asked for: otherwise a backfill of one range would
         publish them with quotes from messages since edited, or with another model's vectors.
         """
-        stale = self.stale(build, months)
+        stale = sorted({*self.stale(build, months), *also})
         if not stale:
             return []
         related: dict[type, Sequence[Any]] = {}
@@ -87,7 +90,7 @@ class Monthly(Generic[Row]):
     def materialize(self, build: Build, months: Collection[str]) -> Outcome:
         build.scan()
         wanted = {*months, *(build.evidence.partitions(build.now) if build.all_months else ())}
-        stale = self.refresh(build, wanted)
+        stale = self.refresh(build, wanted, self.prepare(build, self.stale(build, wanted), self.built(build)))
         # A month has a manifest only if it passed, so the checks hold for those that were left alone too.
         findings = [Finding(each) for each in checks_for(self.row_type)]
         rows = sum(self.count(build, month) for month in self.built(build))
@@ -119,6 +122,8 @@ def _embeddings(build: Build, month: str) -> Sequence[Embedding]:
 
 def _claims(build: Build, month: str) -> Sequence[Claim]:
     wanted = {message.message_key for message in _messages(build, month)}
+    if build.llm.serves("extract"):
+        return with_imported(build, month, llm_claims.claims_of(build, month, wanted))
     conversations = build.evidence.conversations(month, build.now)
     return with_imported(build, month, extract_claims(conversations, wanted, build.models.tagger, build.settings.user))
 
@@ -131,7 +136,7 @@ EMBEDDINGS = Monthly(
     Embedding,
     code_version("topics"),
     _embeddings,
-    made_with=lambda build: {"model": build.settings.models.embedding},
+    made_with=lambda build, month: {"model": build.settings.models.embedding},
     upstream=SUMMARIES,
 )
 CLAIMS = Monthly(
@@ -139,12 +144,14 @@ CLAIMS = Monthly(
     Claim,
     code_version("claims", "models"),
     _claims,
-    made_with=lambda build: {
+    made_with=lambda build, month: {
         "user": build.settings.user,
         "models": build.models.version,
         "imported": imported_fingerprint(build),
+        **llm_claims.llm_inputs(build, month),
     },
     upstream=MESSAGES,
+    prepare=llm_claims.prepare,
 )
 
 FOR_TOPICS: tuple[Monthly[Any], ...] = (MESSAGES, SUMMARIES, EMBEDDINGS)

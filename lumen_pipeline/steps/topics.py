@@ -12,7 +12,9 @@ from lumen_pipeline.steps.months import EMBEDDINGS, SUMMARIES
 from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.store.tables import WHOLE
 from lumen_pipeline.topics.decisions import Plan, make_plan, read_decisions
+from lumen_pipeline.topics.llm_labels import relabel
 from lumen_pipeline.topics.split import looks_like_two
+from lumen_pipeline.topics.state import read_state
 from lumen_pipeline.topics.topic_map import TopicMap
 from lumen_pipeline.topics.update import update_topics
 
@@ -33,6 +35,8 @@ def build_topics(build: Build) -> Outcome:
     discover = _is_discovery_due(build)
     plan, settings = _plan(build, summaries), build.settings.topics
     found = update_topics(build.home, summaries, embeddings, build.models.embedder, settings, discover, plan)
+    if build.llm.serves("label"):
+        found = relabel(found, read_state(build.home), build.llm)
     tables: Rows = {Topic: found.topics, TopicMember: found.members, TopicEdge: found.edges, Alias: found.aliases}
     findings = check(NAME, tables, {Summary: summaries})
     manifest = Manifest(

@@ -1,7 +1,7 @@
 """What every back end offers, and what it charges."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Protocol
 
 from lumen_pipeline.errors import LumenError
@@ -47,6 +47,11 @@ class Terms:
     input_price: float = 0.0
     output_price: float = 0.0
     batch_from: int = 0
+
+    @property
+    def name(self) -> str:
+        """Without the folders of a local file."""
+        return PurePath(self.model).name if self.backend == "local" else self.model
 
     def cost(self, reply: Reply, batched: bool = False) -> float:
         rebate = reply.cache_read_tokens * (1 - CACHE_READ_RATE) - reply.cache_write_tokens * (CACHE_WRITE_RATE - 1)

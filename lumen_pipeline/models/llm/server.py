@@ -15,7 +15,7 @@ from lumen_pipeline.rows.usage import CallOutcome
 from lumen_pipeline.settings.llm import ServerSettings
 
 OUTCOMES: dict[str | None, CallOutcome] = {"stop": "answered", "length": "truncated", "content_filter": "refused"}
-TIMEOUT_SECONDS = 1800  # a model on a CPU writes a few tokens a second
+EMBEDDING_SECONDS = 600
 MOST_CHARACTERS_IN_A_TOKEN = 6
 SMALLEST_SERVER_CONTEXT = 1000
 
@@ -26,7 +26,7 @@ class Server:
         variable = settings.key_variable
         if variable and not os.environ.get(variable):
             raise LumenError(f"{http.host_of(settings.base_url)} needs a key: set {variable}")
-        self._client = _connect(settings.base_url, os.environ[variable] if variable else None)
+        self._client = _connect(settings.base_url, os.environ[variable] if variable else None, settings.timeout_seconds)
         self._limit_name = "max_tokens"
 
     def complete(self, call: Call) -> Reply:
@@ -64,7 +64,7 @@ def embed(base_url: str, model: str, texts: list[str]) -> list[list[float]]:
     """No key is sent, so this can never run up a bill."""
     host = http.host_of(base_url)
     try:
-        with _connect(base_url, None) as client:
+        with _connect(base_url, None, EMBEDDING_SECONDS) as client:
             rows = client.embeddings.create(model=model, input=texts, encoding_format="float").data
     except openai.APIStatusError as error:
         raise LumenError(f"{host} gave no embeddings for the model {model} (status {error.status_code})") from None
@@ -77,12 +77,12 @@ def embed(base_url: str, model: str, texts: list[str]) -> list[list[float]]:
     return [row.embedding for row in sorted(rows, key=lambda row: row.index)]
 
 
-def _connect(base_url: str, key: str | None) -> openai.OpenAI:
+def _connect(base_url: str, key: str | None, timeout: int) -> openai.OpenAI:
     return openai.OpenAI(
         base_url=base_url,
         api_key=key or "none",  # or the SDK would send OPENAI_API_KEY
         max_retries=http.RETRIES,
-        timeout=openai.Timeout(TIMEOUT_SECONDS, connect=10),
+        timeout=openai.Timeout(timeout, connect=10),
         http_client=openai.DefaultHttpxClient(**http.client_options(base_url)),
     )
 

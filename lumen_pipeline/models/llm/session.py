@@ -1,7 +1,9 @@
 """The LLMs of one run or command: every task goes through here, under one cap and into one log."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -24,6 +26,12 @@ from lumen_pipeline.settings.llm import ROUTES, BackendName, LlmSettings, Route
 from lumen_pipeline.times import utc_now
 
 
+@dataclass
+class Tally:
+    figures: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
 class Llm:
     def __init__(
         self,
@@ -31,13 +39,12 @@ class Llm:
         results: ResultCache,
         log: UsageLog,
         root: Path,
-        run_id: str | None = None,
         may_call: bool = True,
     ) -> None:
         """Without `may_call` it gives kept answers only, and adds up in `unasked` what the rest would take."""
         self.settings = settings
         self.may_call = may_call
-        self.accounts = Accounts(results, log, Budget(settings.max_cost, settings.max_calls), run_id)
+        self.accounts = Accounts(results, log, Budget(settings.max_cost, settings.max_calls))
         self.warnings: list[str] = []
         """They hold counts and causes, never text."""
         self.unasked: dict[Route, Load] = defaultdict(Load)
@@ -51,17 +58,31 @@ class Llm:
     def terms(self, route: Route) -> Terms:
         if not self.serves(route):
             raise LumenError("this needs an LLM: give --llm, or set llm.backend in lumen.toml")
-        return terms_of(self.settings.backend_for(route), self.settings)
+        terms = terms_of(self.settings.backend_for(route), self.settings)
+        return replace(terms, batch_from=0) if route == "ask" else terms  # someone is waiting
 
     def version(self, task: Task[Any]) -> str:
         """All that decides an answer, besides its item."""
         terms = self.terms(task.route)
-        return digest(terms.backend, terms.model, task.version)
+        return digest(terms.backend, terms.name, task.version)
+
+    @contextmanager
+    def tally(self, run_id: str | None) -> Iterator[Tally]:
+        """Log the block's calls under this run. What it yields is filled in when the block ends."""
+        accounts, tally = self.accounts, Tally()
+        accounts.run_id = run_id
+        counts, cost, warned = accounts.counts.copy(), accounts.cost, len(self.warnings)
+        yield tally
+        tally.figures |= accounts.counts - counts
+        if "calls" in tally.figures:
+            tally.figures["cost"] = round(accounts.cost - cost, 6)
+        tally.warnings += self.warnings[warned:]
 
     def check(self) -> None:
-        """Raise now if a key, a package or a file is missing."""
-        for route in filter(self.serves, ROUTES):
-            self._backend(self.terms(route).backend)
+        """Raise now if a run would lack a key, a package or a file."""
+        for route in ROUTES:
+            if self.may_call and route != "ask" and self.serves(route):
+                self._backend(self.terms(route).backend)
 
     def ask(self, task: Task[Answer], question: Line, origins: Sequence[str] = ()) -> Answer:
         """One answer, or an error that says why there is none. `origins` are the messages that the question quotes."""
@@ -105,13 +126,13 @@ class Llm:
         for key, why in work.failed.items():
             if why.outcome != "unprocessed" and not work.is_hopeless and self._in_parts(task, key, missing[key]):
                 del failed[key]
-        about = (self.accounts.run_id, utc_now(), task.name, terms.model)
+        about = (self.accounts.run_id, utc_now(), task.name, terms.name)
         self.accounts.log.append([LlmFailure(key, *about, why.outcome, missing[key].origins) for key, why in failed.items()])
         self.accounts.counts["items_failed"] += len(failed)
         if failed:
             causes = Counter(f"{why.outcome} {why.detail}".strip() for why in failed.values())
             self.warnings.append(
-                f"{terms.model} failed to {task.name} {len(failed):,} of {len(missing):,} items ({', '.join(causes)})"
+                f"{terms.name} failed to {task.name} {len(failed):,} of {len(missing):,} items ({', '.join(causes)})"
                 + (", and was not asked about the rest" if work.is_hopeless and work.queue else "")
                 + ". The table llm_failures lists them, and the next run asks again"
             )

@@ -25,7 +25,7 @@ class Accounts:
     results: ResultCache
     log: UsageLog
     budget: Budget
-    run_id: str | None
+    run_id: str | None = None
     counts: Counter[str] = field(default_factory=Counter)
     cost: float = 0.0
 
@@ -84,7 +84,7 @@ class Work:
 
     def usage(self, call_id: str, call: Call, reply: Reply, outcome: CallOutcome, kept: int, batched: bool) -> Usage:
         return Usage(
-            *(call_id, self.accounts.run_id, utc_now(), self.task.name, self.terms.backend, self.terms.model),
+            *(call_id, self.accounts.run_id, utc_now(), self.task.name, self.terms.backend, self.terms.name),
             *(batched, outcome, len(call.items), kept),
             *(reply.input_tokens, reply.cache_read_tokens, reply.cache_write_tokens, reply.output_tokens),
             round(self.terms.cost(reply, batched), 6),
