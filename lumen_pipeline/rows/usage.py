@@ -4,7 +4,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
-CallOutcome = Literal["answered", "submitted", "truncated", "too_long", "refused", "malformed", "rejected", "busy", "error", "timeout", "unprocessed"]
+CallOutcome = Literal[
+    "answered",
+    "submitted",
+    "truncated",
+    "too_long",
+    "refused",
+    "malformed",
+    "rejected",
+    "busy",
+    "error",
+    "timeout",
+    "unprocessed",
+]
 
 
 @dataclass(frozen=True, slots=True)

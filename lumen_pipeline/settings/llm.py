@@ -85,7 +85,9 @@ class ServerSettings(Section):
 
 class LlmSettings(Section):
     backend: BackendName = Field(default="none", description="The back end of every task that names no other.")
-    max_cost: float = Field(default=5.0, ge=0, allow_inf_nan=False, description="The most that one run may spend, in dollars.")
+    max_cost: float = Field(
+        default=5.0, ge=0, allow_inf_nan=False, description="The most that one run may spend, in dollars."
+    )
     max_calls: int | None = Field(default=None, ge=0, description="The most calls that one run may make.")
     tasks: Routes = Routes()
     anthropic: AnthropicSettings = AnthropicSettings()

@@ -1,7 +1,7 @@
 """Beliefs to versioned pages. Nothing is written here, so a failed check leaves no trace."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
 from lumen_pipeline.rows.claims import Claim
@@ -15,6 +15,8 @@ from lumen_pipeline.synthesis.versions import read_versions
 
 MAX_RELATED = 5
 
+Writer = Callable[[Mapping[str, Outline]], Mapping[str, str]]
+
 
 def compose_pages(
     home: Home,
@@ -24,10 +26,13 @@ def compose_pages(
     claims: Sequence[Claim],
     supports: Sequence[Support],
     contradictions: Sequence[Contradiction],
+    write: Writer | None = None,
 ) -> list[Synthesis]:
     """Return every version of every current page, with a new one for each page that now reads differently."""
     by_id = {topic.topic_id: topic for topic in topics}
     outlines = outline_pages(set(by_id), beliefs, claims, supports, contradictions)
+    for topic_id, overview in write(outlines).items() if write else ():
+        outlines[topic_id].overview = overview
     by_id[UNSORTED] = Topic(UNSORTED, "Everything else", UNSORTED)
     neighbours = _neighbours(edges, outlines)
     syntheses = []

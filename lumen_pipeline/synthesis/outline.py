@@ -77,6 +77,8 @@ class Outline:
     tensions: list[Pair] = field(default_factory=list)
     nuances: list[Pair] = field(default_factory=list)
     changes: list[Pair] = field(default_factory=list)
+    overview: str = ""
+    """Markdown, where an LLM writes the pages."""
 
 
 def outline_pages(

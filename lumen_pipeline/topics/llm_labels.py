@@ -28,7 +28,9 @@ def relabel(found: TopicMap, state: TopicState, llm: Llm) -> TopicMap:
     """It reads the members that the generated label was chosen for, so it is asked again only when that one is."""
     known = state.known
     members = {
-        topic.topic_id: [found.summaries[key] for key in known[topic.topic_id].labelled_members if key in found.summaries]
+        topic.topic_id: [
+            found.summaries[key] for key in known[topic.topic_id].labelled_members if key in found.summaries
+        ]
         for topic in found.topics
         if not topic.named_by_user and topic.topic_id in known
     }

@@ -87,7 +87,9 @@ def read_messages(conversations: Sequence[Message], wanted: Collection[str], ask
 
     def answered(turn: Turn) -> Turn | None:
         before = turn.before
-        return before if before and before.message.role == "assistant" and before.message.message_key in wanted else None
+        return (
+            before if before and before.message.role == "assistant" and before.message.message_key in wanted else None
+        )
 
     people = [turn for key, turn in turns.items() if turn.message.role != "assistant"]
     said = read([(turn, None) for turn in people if turn.message.message_key in wanted or answered(turn)])
@@ -115,5 +117,9 @@ def _items(turn: Turn, reply: Turn | None, firsts: Mapping[str, Message], user: 
         name = message.message_key if end == len(message.text) else f"{message.message_key} {end}"
         if LETTER.search(text):
             question = {**line(message, text, user), **extra}
-            yield start, end, Item(question, tuple(sorted(origins)), heading(opening), context, name, opening.message_key)
+            yield (
+                start,
+                end,
+                Item(question, tuple(sorted(origins)), heading(opening), context, name, opening.message_key),
+            )
         context = ((name, line(message, abridged(text), user)),)

@@ -1,12 +1,13 @@
 """`lumen run`: from the sources to the store and the pages."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -16,6 +17,10 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import parse_as_of
+
+if TYPE_CHECKING:
+    from lumen_pipeline.settings.llm import BackendName
+    from lumen_pipeline.steps.build import Build
 
 app = typer.Typer()
 
@@ -40,6 +45,16 @@ def _name(text: str) -> str:
     return " ".join(text.split())
 
 
+def _dollars(text: str) -> float:
+    try:
+        amount = float(text.removeprefix("$"))
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise typer.BadParameter("not an amount of dollars such as 2.50")
+    return amount
+
+
 @app.command()
 def run(
     sources: Annotated[
@@ -59,31 +74,75 @@ def run(
         datetime | None,
         typer.Option(parser=_date, metavar="DATE", help="Decay confidence to this date, in this run only."),
     ] = None,
-    llm: Annotated[Llm, typer.Option(help="The LLM back end. Only `none` is available.")] = Llm.NONE,
+    llm: Annotated[
+        Llm | None, typer.Option(help="The LLM back end of this run. Default: the setting llm.backend.")
+    ] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(parser=_dollars, metavar="DOLLARS", help="The most that this run may spend on LLMs.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Estimate the LLM calls, tokens and cost. Call and save nothing.")
+    ] = False,
     only: Annotated[
         str | None, typer.Option(metavar="STAGE", help="Run this one stage, named as its asset is, such as `topics`.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Read what is new in the sources, and bring the store and the pages up to date."""
-    if llm is not Llm.NONE:
-        raise LumenError(f"--llm {llm}: no LLM back end is available in this version; leave it out or use --llm none")
     stage = find_stage("full" if only is None else only)
     place = Home.locate(home)
+    backend = cast("BackendName | None", llm and llm.value)
+    if not (sources or place.settings().sources or place.evidence.exists()):
+        raise LumenError(f"{place.root} has no sources yet: name one, as in `lumen run conversations.json`")
+    if dry_run:
+        if only:
+            raise typer.BadParameter("it estimates a whole run, so leave out --only", param_hint="--dry-run")
+        _estimate(place, sources or (), user, backend, max_cost, as_json)
+        return
     _register(place, sources or (), user)
 
     from lumen_pipeline.cli.changes import changes_since, describe, snapshot
+    from lumen_pipeline.cli.costs import describe_spending, spent
+    from lumen_pipeline.steps.build import Build
     from lumen_pipeline.steps.lock import run_lock
 
     with run_lock(place):
         before = snapshot(place)
-        run_id, warnings = _execute(place, as_of, only)
+        build = Build(place, as_of=as_of, backend=backend, max_cost=max_cost)
+        run_id = _execute(build, only)
         changes = changes_since(before, place) if stage.publishes else None
     if as_json:
         report = {"run_id": run_id, "published": stage.publishes, **(asdict(changes) if changes else {})}
-        print(json.dumps(report | {"warnings": warnings}, default=datetime.isoformat, indent=2))
+        print(
+            json.dumps(
+                report | {"llm": spent(build.llm), "warnings": build.warnings}, default=datetime.isoformat, indent=2
+            )
+        )
     else:
-        print("\n".join(describe(changes)) if changes else f"Built {', '.join(stage.assets)}")
+        lines = describe(changes) if changes else [f"Built {', '.join(stage.assets)}"]
+        print(*lines, *describe_spending(build.llm), sep="\n")
+
+
+def _estimate(
+    home: Home,
+    sources: Sequence[Path],
+    user: str | None,
+    backend: "BackendName | None",
+    max_cost: float | None,
+    as_json: bool,
+) -> None:
+    from lumen_pipeline.cli.costs import describe_estimate, totals
+    from lumen_pipeline.steps.build import Build
+    from lumen_pipeline.steps.estimate import estimate_run
+
+    build = Build(home, backend=backend, max_cost=max_cost)
+    build.settings = build.settings.model_copy(update={"user": user or build.settings.user})
+    estimates, settings = estimate_run(build, sources), build.llm.settings
+    if as_json:
+        report = {"tasks": [asdict(each) for each in estimates], **totals(estimates), "max_cost": settings.max_cost}
+        print(json.dumps(report, indent=2))
+    else:
+        print(*describe_estimate(estimates, settings), sep="\n")
 
 
 def _register(home: Home, sources: Sequence[Path], user: str | None) -> None:
@@ -92,34 +151,34 @@ def _register(home: Home, sources: Sequence[Path], user: str | None) -> None:
     home.settings()
     for source in sources:
         add_source(home, source)
-    if not home.settings().sources and not home.evidence.exists():
-        raise LumenError(f"{home.root} has no sources yet: name one, as in `lumen run conversations.json`")
     if user and user != home.settings().user:
         home.edit_settings(lambda document: document.update(user=user))
 
 
-def _execute(home: Home, as_of: datetime | None, only: str | None) -> tuple[str, list[str]]:
-    """Scan before Dagster is imported: a bad source fails at once, and the run's range of months is known."""
-    from lumen_pipeline.steps.build import Build
+def _execute(build: "Build", only: str | None) -> str:
+    """Scan before Dagster is imported: a bad source or key fails at once, and the run's range of months is known."""
+    from lumen_pipeline.steps.llm import remember_choice
 
-    build = Build(home, as_of=as_of)
     try:
+        build.llm.check()
         if find_stage(only or "full").reads_sources:
             build.scan()
     except LumenError as error:
-        _record_failed_scan(home, build.now, error)
+        _record_failed_start(build.home, build.now, error)
         raise
+    if build.backend:
+        remember_choice(build.home, build.llm.settings)
 
     from lumen_pipeline.cli.launch import launch
 
     try:
-        return launch(build, only), build.warnings
+        return launch(build, only)
     finally:
         for warning in build.warnings:
             note(f"Warning: {warning}")
 
 
-def _record_failed_scan(home: Home, started_at: datetime, error: LumenError) -> None:
+def _record_failed_start(home: Home, started_at: datetime, error: LumenError) -> None:
     """Dagster never sees this run, yet `lumen status` must show that cron is failing."""
     from uuid import uuid4
 

@@ -94,7 +94,9 @@ class Batches:
         batch_id = self._claude.submit(calls)
         tickets = issue(batch_id)
         expected = {name: Reply("submitted", "", call.input_tokens, call.answer_tokens) for name, call in calls.items()}
-        work.accounts.log.append([work.usage(name, calls[name], expected[name], "submitted", 0, True) for name in calls])
+        work.accounts.log.append(
+            [work.usage(name, calls[name], expected[name], "submitted", 0, True) for name in calls]
+        )
         return batch_id, tickets
 
     def _collect(self, work: Work, batch_id: str, tickets: Mapping[str, Ticket], items: Mapping[str, Item]) -> None:

@@ -101,7 +101,9 @@ class Claude:
             "max_tokens": call.max_tokens,
             "system": [{"type": "text", "text": call.task.system, "cache_control": {"type": "ephemeral"}}],
             "messages": [{"role": "user", "content": call.text}],
-            "output_config": {"format": {"type": "json_schema", "schema": anthropic.transform_schema(call.task.schema)}},
+            "output_config": {
+                "format": {"type": "json_schema", "schema": anthropic.transform_schema(call.task.schema)}
+            },
         }
         if self._settings.effort != "unset":
             parameters["output_config"]["effort"] = self._settings.effort

@@ -30,7 +30,9 @@ def failure(host: str, model: str, status: int, code: str | None) -> Reply:
     if status in (401, 403):
         raise LumenError(f"{host} refused the API key ({detail})")
     if status in (404, 405) or status < 400:
-        raise LumenError(f"{host} does not serve the model {model} at that address ({detail}): check [llm] in lumen.toml")
+        raise LumenError(
+            f"{host} does not serve the model {model} at that address ({detail}): check [llm] in lumen.toml"
+        )
     if status in (429, 503, 529):
         return Reply("busy", detail=detail)
     if status == 413 or "context" in detail:

@@ -53,7 +53,10 @@ class Server:
         return {
             "model": self._settings.model,
             "messages": [{"role": "system", "content": call.task.system}, {"role": "user", "content": call.text}],
-            "response_format": {"type": "json_schema", "json_schema": {"name": "result", "strict": True, "schema": schema}},
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "result", "strict": True, "schema": schema},
+            },
             limit_name: call.max_tokens,
             **({} if hosted else {"temperature": 0}),
             **({"reasoning_effort": self._settings.effort} if self._settings.effort else {}),

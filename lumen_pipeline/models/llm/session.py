@@ -127,7 +127,9 @@ class Llm:
             if why.outcome != "unprocessed" and not work.is_hopeless and self._in_parts(task, key, missing[key]):
                 del failed[key]
         about = (self.accounts.run_id, utc_now(), task.name, terms.name)
-        self.accounts.log.append([LlmFailure(key, *about, why.outcome, missing[key].origins) for key, why in failed.items()])
+        self.accounts.log.append(
+            [LlmFailure(key, *about, why.outcome, missing[key].origins) for key, why in failed.items()]
+        )
         self.accounts.counts["items_failed"] += len(failed)
         if failed:
             causes = Counter(f"{why.outcome} {why.detail}".strip() for why in failed.values())

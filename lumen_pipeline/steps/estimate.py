@@ -1,0 +1,136 @@
+"""What a run would ask of LLMs, worked out without asking any and without changing the home."""
+
+import math
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from lumen_pipeline.claims.llm.judging import JUDGE
+from lumen_pipeline.claims.llm.reading import read_messages
+from lumen_pipeline.claims.llm.sentences import CHECK
+from lumen_pipeline.claims.llm.verification import VERIFY, llm_verdicts
+from lumen_pipeline.models.llm.calls import MOST_ANSWER_TOKENS, MOST_INPUT_TOKENS, MOST_ITEMS
+from lumen_pipeline.models.llm.estimate import Load
+from lumen_pipeline.models.llm.task import Task, estimate_tokens
+from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.rows.claims import Grouping
+from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.rows.topics import Topic
+from lumen_pipeline.settings.llm import ROUTES, Route
+from lumen_pipeline.sources.registry import add_source, registered
+from lumen_pipeline.sources.scan import scan
+from lumen_pipeline.steps import topics
+from lumen_pipeline.steps.beliefs import BELIEFS
+from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.claims import GROUPINGS, conflicts_among
+from lumen_pipeline.steps.months import CLAIMS, SUMMARIES
+from lumen_pipeline.steps.pages import overview_writer
+from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.tables import WHOLE
+from lumen_pipeline.synthesis.outline import outline_pages
+from lumen_pipeline.synthesis.prose import WRITE
+from lumen_pipeline.topics.llm_labels import LABEL, relabel
+from lumen_pipeline.topics.state import read_state
+from lumen_pipeline.topics.topic_map import TopicMap
+
+# What text that has not been read yet leads to: items for 1,000 tokens of people's words, and the input and output
+# tokens of each. Rounded from `python -m benchmarks.llm_cost`.
+EXPECTED: tuple[tuple[Task[Any], float, int, int], ...] = (
+    (VERIFY, 9.0, 190, 12),
+    (JUDGE, 2.0, 140, 12),
+    (LABEL, 0.5, 600, 18),
+    (WRITE, 0.5, 800, 400),
+    (CHECK, 4.0, 130, 10),
+)
+CHECKS_FOR_A_PAGE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    task: Route
+    backend: str
+    model: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    batched: bool
+
+
+def estimate_run(build: Build, sources: Sequence[Path]) -> list[Estimate]:
+    """Questions that can be put already are counted. Those that depend on their answers are projected."""
+    llm, user = build.llm, build.settings.user
+    routes = [route for route in ROUTES if route != "ask" and llm.serves(route) and llm.may_call]
+    llm.may_call = False
+    with _scratch_copy(build.home, sources) as copy:
+        scan(copy, build.now)
+        messages = Evidence(copy).read_all()
+
+    if llm.serves("extract"):
+        pieces = read_messages(messages, [each.message_key for each in messages], llm.answers, user)
+        unread = {piece.turn.message.message_key for piece in pieces if piece.answer is None}
+    else:
+        read = {each.message_key for month in CLAIMS.built(build) for each in build.evidence.read(month, build.now)}
+        unread = {each.message_key for each in messages} - read
+    _count_waiting(build, messages, unread)
+
+    pages = llm.unasked["write"].items
+    words = sum(estimate_tokens(m.text) for m in messages if m.message_key in unread and m.role != "assistant")
+    for task, rate, asked, answered in EXPECTED:
+        items = math.ceil(rate * words / 1000) + (CHECKS_FOR_A_PAGE * pages if task is CHECK else 0)
+        if items and llm.serves(task.route) and (task is not CHECK or llm.serves("write")):
+            llm.unasked[task.route] += _projected(task, items, asked, answered, llm.terms(task.route).context_tokens)
+    return [_priced(build, route) for route in routes]
+
+
+def _count_waiting(build: Build, messages: Sequence[Message], unread: set[str]) -> None:
+    """Walk the later stages over the tables as they lie, as after a cap or for a task that has just got an LLM."""
+    llm = build.llm
+    built = CLAIMS.read(build, CLAIMS.built(build))
+    claims = [claim for claim in built if claim.message_key not in unread]
+    llm_verdicts(claims, messages, llm, build.settings.user)
+    found = build.tables.read(topics.NAME, WHOLE, Topic)
+    if llm.serves("label"):
+        summaries = {row.summary_id: row for row in SUMMARIES.read(build, SUMMARIES.built(build))}
+        relabel(TopicMap(found, [], [], [], summaries), read_state(build.home), llm)
+    # Beliefs that rest on claims which are about to be replaced tell nothing of what will be asked.
+    if {claim.claim_id for claim in claims} != {row.claim_id for row in GROUPINGS.read(build, Grouping)}:
+        return
+    if llm.serves("judge"):
+        conflicts_among(build, claims)
+    supports = BELIEFS.read(build, Support)
+    if (write := overview_writer(build)) and {row.claim_id for row in supports} <= {c.claim_id for c in claims}:
+        beliefs, contradictions = BELIEFS.read(build, Belief), BELIEFS.read(build, Contradiction)
+        write(outline_pages({topic.topic_id for topic in found}, beliefs, claims, supports, contradictions))
+
+
+def _projected(task: Task[Any], items: int, asked: int, answered: int, context_tokens: int) -> Load:
+    room = (context_tokens - task.overhead_tokens) / (asked + 1.5 * answered)
+    calls = math.ceil(items / max(min(MOST_ITEMS, MOST_INPUT_TOKENS / asked, MOST_ANSWER_TOKENS / answered, room), 1))
+    return Load(items, calls, items * asked + calls * task.overhead_tokens, items * answered)
+
+
+def _priced(build: Build, route: Route) -> Estimate:
+    load, terms = build.llm.unasked[route], build.llm.terms(route)
+    sizes = (load.calls, load.input_tokens, load.output_tokens)
+    return Estimate(route, terms.backend, terms.name, *sizes, round(load.cost(terms), 4), terms.is_batched(load.calls))
+
+
+@contextmanager
+def _scratch_copy(home: Home, sources: Sequence[Path]) -> Iterator[Home]:
+    """Enough of the home to scan into, and gone afterwards."""
+    with TemporaryDirectory(prefix="lumen-") as folder:
+        copy = Home(Path(folder)).create()
+        for name in ("evidence", "journal"):
+            if (home.root / name).exists():
+                shutil.copytree(home.root / name, copy.root / name)
+        paths = [{"path": str(path)} for path in registered(home, saved_only=True)]
+        copy.edit_settings(lambda document: document.update({"sources": paths} if paths else {}))
+        for source in sources:
+            add_source(copy, source)
+        yield copy
