@@ -30,7 +30,7 @@ def describe_estimate(estimates: Sequence["Estimate"], settings: "LlmSettings") 
     yield ""
     yield "This is an estimate: nothing was called, and nothing was saved."
     if total["cost"] > settings.max_cost:
-        yield f"The run would stop at its cap of ${settings.max_cost:.2f}. Raise it with --max-cost, or run again after."
+        yield f"The run would stop at its cap of ${settings.max_cost:.2f}. --max-cost raises it."
     if settings.max_calls is not None and total["calls"] > settings.max_calls:
         yield f"The run would stop at its cap of {counted(settings.max_calls, 'call')}, which llm.max_calls sets."
 

@@ -63,7 +63,7 @@ def test_a_bad_value_names_its_variable(home, monkeypatch, name, value):
 
 
 def test_the_environment_names_no_provider(home, monkeypatch):
-    for name in ("ES_LLM_BASE_URL", "ES_EMBED_BASE_URL", "ES_EMBED_MODEL", "ANTHROPIC_API_KEY"):
+    for name in ("ES_EMBED_BASE_URL", "ES_EMBED_MODEL", "ANTHROPIC_API_KEY"):
         monkeypatch.setenv(name, "anything")
     assert home.settings() == home.saved_settings()
 

@@ -96,7 +96,7 @@ def test_a_registered_source_that_breaks_is_an_error_that_status_shows(built):
     ("arguments", "code", "says"),
     [
         ([], 1, "has no sources yet"),
-        (["--llm", "anthropic"], 1, "no LLM back end is available"),
+        (["--max-cost", "lots"], 2, "dollars"),
         (["--llm", "gpt"], 2, "gpt"),
         (["--as-of", "soon"], 2, "is not a date"),
         (["--user", " "], 2, "cannot be empty"),

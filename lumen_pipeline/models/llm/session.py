@@ -93,7 +93,7 @@ class Llm:
         return answer
 
     def answers(self, task: Task[Answer], items: Sequence[Item]) -> list[Answer | None]:
-        """Ask about the items that have no kept answer. None marks one that still has none, and waits for a later run."""
+        """Ask about the items that have no kept answer. None marks one that has to wait for a later run."""
         keys = self._keys(task, items)
         results = self.accounts.results
         kept = results.lookup(keys)
