@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+LLAMA := $(CURDIR)/.venv/llama
 
-.PHONY: demo test lint install
+.PHONY: demo test test-local lint install
 
 demo: $(INSTALLED)
 	$(BIN)/lumen run data/sample/history.jsonl --home data/demo --user Maren --as-of 2026-06-30
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+test-local: $(INSTALLED) $(LLAMA)/lent
+	PATH="$$PATH:$(LLAMA)/bin" PYTHONPATH="$(LLAMA)/lent" $(BIN)/pytest tests/local
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -22,3 +26,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
 	touch $@
+
+# conda-forge's build saves compiling llama.cpp. The venv borrows three packages of it, none with an extension module.
+$(LLAMA)/lent:
+	micromamba create --yes --prefix "$(LLAMA)" --override-channels --channel conda-forge \
+		python=3.11 "llama.cpp=*=cpu*" llama-cpp-python gguf
+	mkdir "$@"
+	cd "$@" && for name in llama_cpp diskcache gguf; do ln -s ../lib/python3.11/site-packages/$$name; done

@@ -1,6 +1,6 @@
 """Count what `lumen run --llm anthropic` asks on LoCoMo, through the real SDK against a loopback server.
 
-The server extracts the observations that come with LoCoMo, so later stages get a true load. One JSON line for each chat.
+The server extracts the observations that come with LoCoMo, so later stages get a true load. A JSON line for each chat.
 """
 
 import argparse
@@ -24,7 +24,8 @@ from lumen_pipeline.store.home import Home
 
 TOKENISER = "HuggingFaceTB/SmolLM2-135M-Instruct"  # Claude's is not public. History and requests are counted alike.
 BY_TASK = """
-SELECT task, count(*) AS calls, sum(items)::INT AS items, sum(input_tokens)::INT AS input, sum(output_tokens)::INT AS output
+SELECT task, count(*) AS calls, sum(items)::INT AS items,
+    sum(input_tokens)::INT AS input, sum(output_tokens)::INT AS output
 FROM llm_usage GROUP BY task ORDER BY min(called_at)
 """
 

@@ -1,4 +1,4 @@
-"""A server on 127.0.0.1 that speaks Anthropic's and OpenAI's protocols, so that the real SDKs can be driven for free."""
+"""A server on 127.0.0.1 that speaks Anthropic's and OpenAI's protocols, to drive the real SDKs for free."""
 
 import json
 import threading

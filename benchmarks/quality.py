@@ -3,6 +3,7 @@
 import argparse
 import json
 import tempfile
+import tomllib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,9 @@ from benchmarks.verification import measure_diasumfact, measure_locomo
 from benchmarks.whole_histories import DEVELOPMENT, HELD_OUT, labelled_histories, measure_history
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
+from lumen_pipeline.query import Memory
 from lumen_pipeline.settings import ModelSettings
+from lumen_pipeline.store.home import Home
 
 # Each public set's folder, and its measure. docs/quality.md credits the sets and gives their layout.
 PUBLIC = {
@@ -35,14 +38,37 @@ def measures(work: Path, public: Path | None) -> dict[str, Callable[[], Figures]
     return dict(found)
 
 
+def llm_measures(work: Path, backend: str, settings: Path | None) -> dict[str, Callable[[], Figures]]:
+    """The whole histories. The other sets put one built-in model to the test."""
+    llm = tomllib.loads(settings.read_text(encoding="utf-8")).get("llm", {}) if settings else {}
+
+    def measure(folder: Path) -> Figures:
+        home = Home(work / f"{folder.name} {backend}")
+        home.edit_settings(lambda document: document.update(llm=llm | {"backend": backend}))
+        figures = measure_history(folder, home.root)
+        (usage,) = Memory(home).sql("SELECT count(*) AS llm_calls, round(sum(cost), 2) AS llm_cost FROM llm_usage")
+        return figures | usage
+
+    return {
+        each.name: partial(measure, each) for each in labelled_histories(DEVELOPMENT) + labelled_histories(HELD_OUT)
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
     parser.add_argument("public", nargs="?", type=Path, help=f"a folder that holds {', '.join(PUBLIC)}")
     parser.add_argument("--only", nargs="+", metavar="SET", help="measure just these sets")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the homes and model results here")
+    parser.add_argument(
+        "--llm",
+        choices=("anthropic", "local", "openai-compatible"),
+        help="run the labelled histories with this back end",
+    )
+    parser.add_argument("--settings", type=Path, metavar="FILE", help="a lumen.toml, for its [llm] section")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        available = measures(args.keep or Path(scratch), args.public)
+        work = args.keep or Path(scratch)
+        available = llm_measures(work, args.llm, args.settings) if args.llm else measures(work, args.public)
         if unknown := set(args.only or ()) - set(available):
             parser.error(f"no such set: {', '.join(sorted(unknown))}; there are {', '.join(available)}")
         for name in args.only or available:

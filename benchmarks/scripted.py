@@ -1,4 +1,4 @@
-"""Stands in for an LLM behind the loopback server. It gives replies of the right shape and size, and has no judgement."""
+"""Stands in for an LLM behind the loopback server. Its replies have the right shape, and no judgement."""
 
 import json
 import re

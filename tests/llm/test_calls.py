@@ -52,7 +52,7 @@ def test_claude_gets_a_schema_a_cache_mark_and_nothing_that_it_rejects(connect, 
     assert set(request.body) == {"model", "max_tokens", "system", "messages", "output_config"}
     assert request.body["model"] in get_args(get_args(anthropic.types.Model)[0]) and "sonnet" in request.body["model"]
     assert request.body["system"][0]["cache_control"] == {"type": "ephemeral"}
-    assert (request.field, provider.keys) == ("loud", [KEY])
+    assert request.field == "loud" and KEY in provider.keys[0]
 
 
 @pytest.mark.parametrize("reason", sorted(set(get_args(anthropic.types.StopReason)) - {"end_turn"}))

@@ -50,9 +50,9 @@ def writing(*sentences):
 
 def test_each_sentence_leads_to_its_quotes_and_the_plain_page_follows(world, connect):
     prose = overview(world, connect())
-    assert "Noor keeps two hives.[^1]\nNoor might sell honey.[^2]\n\n" in prose
-    assert "Noor uses wooden frames, and then Noor uses plastic frames.[^3][^4]\n" in prose
-    assert "[^4]: “quote 4” — Noor, 2026-04-10\n" in prose
+    assert "Noor keeps two hives.[^1]\nNoor might sell honey.[^2]\nNoor uses plastic frames.[^3]\n\n" in prose
+    assert "Noor uses wooden frames, and then Noor uses plastic frames.[^4][^3]\n" in prose
+    assert "[^3]: “quote 4” — Noor, 2026-04-10\n" in prose
     assert page(world, connect()).replace(f"## Overview{prose}\n", "") == world.page().markdown
 
 

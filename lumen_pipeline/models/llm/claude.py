@@ -40,7 +40,9 @@ class Claude:
                 base_url=base_url, max_retries=http.RETRIES, http_client=transport, open_telemetry=False
             )
         except anthropic.CredentialsError as error:
-            raise LumenError(f"Anthropic's credentials cannot be read: {error}") from None
+            raise LumenError(
+                f"set ANTHROPIC_API_KEY, or mend the profile that Anthropic's SDK reads: {error}"
+            ) from None
         if not (self._client.api_key or self._client.auth_token or self._client.credentials):
             raise LumenError("the anthropic back end needs a key: set ANTHROPIC_API_KEY")
         self._host = http.host_of(self._client.base_url)
