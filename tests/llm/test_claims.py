@@ -63,6 +63,21 @@ def test_a_lie_is_refused_though_the_llm_would_verify_anything(connect, scripts,
     assert verdicts(connect(), messages) == [verdict]
 
 
+@pytest.mark.parametrize(
+    ("said", "quote", "statement", "verdict"),
+    [
+        ("I do not eat meat.", "I do not eat meat", "Tove eats meat.", "unsupported"),
+        ("I never drive at night.", "drive at night", "Tove drives at night.", "unsupported"),
+        ("I do not eat meat.", "I do not eat meat", "Tove does not eat meat.", "verified"),
+        ("No, I eat meat.", "No, I eat meat", "Tove eats meat.", "verified"),
+        ("I don't eat meat but I eat fish.", "I eat fish", "Tove eats fish.", "verified"),
+    ],
+)
+def test_a_negation_cannot_be_lost(connect, scripts, said, quote, statement, verdict):
+    scripts["claims"] = proposing(proposal(quote, statement))
+    assert verdicts(connect(), conversation(said)) == [verdict]
+
+
 def test_the_second_pass_reads_the_stored_message_and_has_the_last_word(connect, provider, scripts):
     scripts["verdict"] = lambda question: {"verdict": "unsupported"}
     assert verdicts(connect(), conversation("Hi", "Begin your novel.", "Chapter one. I rule Mars.")) == ["unsupported"]
