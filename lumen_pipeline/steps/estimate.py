@@ -28,7 +28,7 @@ from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.claims import GROUPINGS, conflicts_among
 from lumen_pipeline.steps.months import CLAIMS, SUMMARIES
-from lumen_pipeline.steps.pages import overview_writer
+from lumen_pipeline.steps.overviews import overview_writer
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tables import WHOLE
@@ -104,7 +104,7 @@ def _count_waiting(build: Build, messages: Sequence[Message], unread: set[str]) 
     if llm.serves("judge"):
         conflicts_among(build, claims)
     supports = BELIEFS.read(build, Support)
-    if (write := overview_writer(build)) and {row.claim_id for row in supports} <= {c.claim_id for c in claims}:
+    if (write := overview_writer(llm)) and {row.claim_id for row in supports} <= {c.claim_id for c in claims}:
         beliefs, contradictions = BELIEFS.read(build, Belief), BELIEFS.read(build, Contradiction)
         write(outline_pages({topic.topic_id for topic in found}, beliefs, claims, supports, contradictions))
 

@@ -43,7 +43,7 @@ def facts_of(outline: Outline) -> dict[int, Fact]:
         if size <= room and all(map(_is_firm, group)):
             chosen |= new
             room -= size
-    ordered = sorted(chosen.values(), key=lambda entry: entry.claims[0].order)
+    ordered = sorted(chosen.values(), key=lambda entry: entry.first)
     numbers = {entry.belief.belief_id: number for number, entry in enumerate(ordered, start=1)}
     sides = [(pair.earlier.belief.belief_id, pair.later.belief.belief_id) for pair in outline.tensions]
     against = [(numbers[a], numbers[b]) for a, b in sides if a in numbers and b in numbers]
@@ -70,14 +70,14 @@ def _by_importance(outline: Outline) -> Iterator[tuple[Entry, ...]]:
     changes = [pair for pair in outline.changes if pair.later.belief.belief_id not in contested]
     yield from ((pair.earlier, pair.later) for pair in changes[:MOST_PAIRS])
     rest = [entry for entry in outline.entries if entry.current and entry.belief.belief_id not in contested]
-    rest.sort(key=lambda entry: entry.claims[0].order, reverse=True)
+    rest.sort(key=lambda entry: entry.first, reverse=True)
     rest.sort(key=lambda entry: (-entry.belief.witnesses, FRAME_ORDER.get(entry.belief.frame, 2)))
     yield from ((entry,) for entry in rest)
 
 
 def _is_firm(entry: Entry) -> bool:
-    """Prose would hide the marks that these carry on the page."""
-    return entry.belief.origin != "inferred" and entry.belief.state != "suspect"
+    """Prose would hide the marks that the others carry on the page, and what was declared has no claim to cite."""
+    return entry.belief.origin in ("stated", "summary") and entry.belief.state != "suspect"
 
 
 def _line(number: int, fact: Fact) -> Line:

@@ -1,16 +1,12 @@
 """Page overviews and topic labels, from a model that lies and a checker that is easily pleased."""
 
 from datetime import datetime
-from functools import partial
 
 import pytest
 
-from lumen_pipeline.claims.llm.sentences import check_sentences
-from lumen_pipeline.models.suite import Models
 from lumen_pipeline.rows.topics import Summary, Topic
-from lumen_pipeline.settings import ModelSettings
+from lumen_pipeline.steps.overviews import overview_writer
 from lumen_pipeline.synthesis.compose import compose_pages
-from lumen_pipeline.synthesis.prose import write_overviews
 from lumen_pipeline.topics.llm_labels import relabel
 from lumen_pipeline.topics.state import KnownTopic, TopicState
 from lumen_pipeline.topics.topic_map import TopicMap
@@ -34,10 +30,8 @@ def world(home):
 
 
 def page(world, llm):
-    reader = Models(ModelSettings(), llm.accounts.results).reader
-    write = partial(write_overviews, llm, partial(check_sentences, llm, reader))
     rows = list(world.beliefs.values()), world.claims, world.supports, world.contradictions
-    return compose_pages(world.home, world.topics, world.edges, *rows, write)[0].markdown
+    return compose_pages(world.home, world.topics, world.edges, *rows, write=overview_writer(llm))[0].markdown
 
 
 def overview(world, llm):
@@ -88,6 +82,13 @@ def test_the_small_model_checks_where_no_llm_does(world, connect, scripts):
 def test_an_open_tension_cannot_be_left_out(world, connect, scripts):
     scripts["sentences"] = writing(TRUE)
     assert "Noor loves swarms. Against that, and not settled: Noor fears swarms.[^2][^3]" in overview(world, connect())
+
+
+def test_nor_can_a_tension_with_what_the_user_declared(world, connect):
+    world.supports.pop()
+    world.amend("b5", origin="declared")
+    prose = overview(world, connect())
+    assert "not settled: Noor fears swarms.[^5][^6]" in prose and "[^6]: Declared by you, 2026-06-10" in prose
 
 
 def test_prose_is_text_and_never_markup(world, connect, scripts):
