@@ -1,16 +1,21 @@
 """`lumen run` with an LLM, from the source to the pages."""
 
 import json
+import re
+
+import pytest
 
 from benchmarks.loopback import Said
-from lumen_pipeline.query import Memory
+from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.store.tables import Tables
 from tests.llm.asking import configure
 from tests.pipeline.histories import conversation, write_source
 from tests.pipeline.running import backfill, column, lumen, metadata
 
+REFUSED = "My bees make dark honey."
 HISTORY = [
     conversation("bees", "2025-01-06T09:00", "I keep bees on my roof.", "I sell the honey from my bees."),
-    conversation("hives", "2025-02-10T09:00", "I own three beehives.", "My bees make dark honey."),
+    conversation("hives", "2025-02-10T09:00", "I own three beehives.", REFUSED),
 ]
 EXTRACTORS = "SELECT DISTINCT extractor FROM claims ORDER BY 1"
 
@@ -21,64 +26,66 @@ def run(home, *options):
     return json.loads(command.out)
 
 
+def is_refused(request):
+    return any(line.get("text") == REFUSED for line in request.questions)
+
+
+def pages(home):
+    return [path.read_text() for path in (home.root / "syntheses").glob("*.md")]
+
+
 def files(home):
     return {path: path.read_bytes() for path in home.root.rglob("*") if path.is_file()}
 
 
-def test_from_an_estimate_over_a_cap_to_a_run_that_calls_nothing(home, provider):
-    configure(home, provider)
+def extract_alone(home):
+    return metadata(backfill(home, ["2025-02"], only=["extracted_claims"]), "llm_calls").get("extracted_claims")
+
+
+def test_from_an_estimate_over_a_cap_and_a_refusal_to_another_back_end(home, provider):
+    """One story, because each run costs seconds."""
+    configure(home, provider, max_calls=1)
     source = write_source(home, HISTORY)
     before = files(home)
     estimate = run(home, source, "--llm", "anthropic", "--dry-run")
     assert (files(home), provider.keys) == (before, []) and estimate["cost"] > 0
 
-    configure(home, provider, max_calls=1)
     capped = run(home, source, "--llm", "anthropic")
     assert (capped["published"], capped["llm"]["calls"]) == (True, 1) and "to go on" in capped["warnings"][0]
     assert column(home, EXTRACTORS) == [None]
 
+    honest = provider.model
+    provider.model = lambda request: Said("No.", "refusal") if is_refused(request) else honest(request)
     configure(home, provider)
-    finished = run(home, "--llm", "anthropic")
-    assert column(home, EXTRACTORS) == ["claude-sonnet-5-6"]
-    assert [request.field for request in provider.requests].count("claims") == 1  # for both months
-    usage = Memory(home).sql(f"SELECT sum(cost) AS cost FROM llm_usage WHERE run_id = '{finished['run_id']}'")
-    assert abs(usage[0]["cost"] - finished["llm"]["cost"]) < 1e-4
+    report = run(home, "--llm", "anthropic")
+    assert len(provider.requests[1].questions) == 4  # both months in one call
+    assert column(home, EXTRACTORS)[0] == "claude-sonnet-5-6" and "refused" in report["warnings"][0]
+    assert column(home, "SELECT cause FROM llm_failures") == ["refused"]
+    (cost,) = column(home, f"SELECT sum(cost) FROM llm_usage WHERE run_id = '{report['run_id']}'")
+    assert cost == pytest.approx(report["llm"]["cost"], abs=1e-4)
     assert column(home, "SELECT label FROM topics")[0].startswith("About ")
-    pages = column(home, "SELECT markdown FROM syntheses ORDER BY ALL")
-    assert any("Dana owns three beehives.[^" in page for page in pages)
-    assert run(home, "--llm", "anthropic", "--dry-run")["calls"] == 0
+    assert any("Dana owns three beehives.[^" in page for page in pages(home))
+
+    # A correction calls nothing. Taking it back brings the overview back.
+    provider.model, provider.keys = honest, []
+    (belief,) = column(home, "SELECT belief_id FROM beliefs WHERE statement LIKE '%three%'")
+    for verb, overviews in (("dispute", []), ("undo", ["Dana owns three beehives.[^"]), ("dispute", [])):
+        assert lumen(verb, *[belief] * (verb == "dispute"), "--home", home.root).code == 0
+        assert re.findall(r"Dana owns three beehives.\[\^", "".join(pages(home))) == overviews
 
     # The flag was consent for its own run: without it nothing is sent, and nothing that was paid for is lost.
-    provider.keys.clear()
     write_source(home, [*HISTORY, conversation("more", "2025-02-20T09:00", "I am allergic to peanuts.")])
+    assert not extract_alone(home) and provider.keys == []
+    kept = Tables(home).read("extracted_claims", "2025-02", Claim)
+    assert {claim.extractor for claim in kept} == {"claude-sonnet-5-6", None}
+
+    configure(home, provider, backend="anthropic")
+    assert extract_alone(home) == 1
+    assert {line["text"] for line in provider.requests[-1].questions} == {REFUSED, "I am allergic to peanuts."}
+
+    configure(home, provider, backend="openai-compatible", tasks={"write": "anthropic"})
     backfill(home, ["2025-02"])
-    assert column(home, EXTRACTORS) == ["claude-sonnet-5-6", None] and provider.keys == []
-
-
-def test_a_refused_message_is_recorded_and_a_later_run_with_another_route_keeps_decisions(home, provider):
-    configure(home, provider, backend="anthropic", tasks={"label": "openai-compatible"})
-    honest = provider.model
-
-    def refusing(request):
-        return (
-            Said("No.", "refusal")
-            if "dark" in str(request.questions) and request.field == "claims"
-            else honest(request)
-        )
-
-    provider.model = refusing
-    assert "refused" in " ".join(run(home, write_source(home, HISTORY))["warnings"])
-    assert column(home, "SELECT cause FROM llm_failures") == ["refused"]
-    assert column(home, "SELECT DISTINCT task FROM llm_usage WHERE backend <> 'anthropic'") == ["label"]
-
-    provider.model = honest
-    topic = column(home, "SELECT topic_id FROM topics")[0]
-    assert lumen("topics", "rename", topic, "My bees", "--home", home.root).code == 0
-    assert column(home, "FROM llm_failures") == [] and column(home, EXTRACTORS) == ["claude-sonnet-5-6"]
-
-    configure(home, provider, backend="openai-compatible")
-    assert metadata(backfill(home, ["2025-01"]), "llm_calls")["extracted_claims"] == 1
-    assert column(home, EXTRACTORS) == ["tiny"] and "My bees" in column(home, "SELECT label FROM topics")
-    provider.keys.clear()
-    backfill(home, ["2025-01"], reconcile=True)
-    assert provider.keys == []
+    assert column(home, EXTRACTORS) == ["tiny"] and column(home, "FROM llm_failures") == []
+    assert column(home, "SELECT state FROM beliefs WHERE statement LIKE '%three%'") == ["disputed"]
+    assert column(home, "SELECT count(*) FROM llm_usage WHERE task = 'write' AND model = 'tiny'") == [0]
+    assert run(home, "--dry-run")["calls"] == 0
