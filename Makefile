@@ -12,7 +12,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest
 
 test-local: $(INSTALLED) $(LLAMA)/lent
-	PATH="$$PATH:$(LLAMA)/bin" PYTHONPATH="$(LLAMA)/lent" $(BIN)/pytest tests/local
+	PATH="$$PATH:$(LLAMA)/bin" PYTHONPATH="$(LLAMA)/lent" LLAMA_CPP_LIB_PATH="$(LLAMA)/lib" $(BIN)/pytest tests/local
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
