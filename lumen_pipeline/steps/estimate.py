@@ -41,11 +41,11 @@ from lumen_pipeline.topics.topic_map import TopicMap
 # What text that has not been read yet leads to: items for 1,000 tokens of people's words, and the input and output
 # tokens of each. Rounded from `python -m benchmarks.llm_cost`.
 EXPECTED: tuple[tuple[Task[Any], float, int, int], ...] = (
-    (VERIFY, 9.0, 190, 12),
-    (JUDGE, 2.0, 140, 12),
-    (LABEL, 0.5, 600, 18),
-    (WRITE, 0.5, 800, 400),
-    (CHECK, 4.0, 130, 10),
+    (VERIFY, 9.0, 140, 14),
+    (JUDGE, 4.0, 130, 13),
+    (LABEL, 0.3, 500, 15),
+    (WRITE, 0.3, 900, 400),
+    (CHECK, 2.5, 80, 12),
 )
 CHECKS_FOR_A_PAGE = 8
 

@@ -116,7 +116,9 @@ def _item(claim: Claim, turn: Turn, opening: Message, reply: Message | None, use
     shown = f"{'[…] ' if start else ''}{message.text[start:end]}{' […]' if end < len(message.text) else ''}"
     name = message.message_key if shown == message.text else f"{message.message_key} {start} {end}"
     origins = {*turn.keys, opening.message_key}
-    question = {"claim": claim.statement, "quote": abridged(claim.quote)}
+    question = {"claim": claim.statement}
+    if claim.quote != message.text:
+        question["quote"] = abridged(claim.quote)
     if DATE.search(claim.statement):
         question["said_on"] = f"{WEEKDAYS[message.said_at.weekday()]} {message.said_at.date()}"
     if message.role == "assistant" and reply:
