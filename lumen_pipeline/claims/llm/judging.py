@@ -10,6 +10,7 @@ from lumen_pipeline.claims.contradict import Comparison
 from lumen_pipeline.claims.llm.lines import abridged
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
+from lumen_pipeline.rows.claims import ConflictKind
 
 LEAST_DOUBT = 0.15
 QUOTE_BYTES = 240
@@ -40,7 +41,7 @@ def _ruled(comparison: Comparison, ruling: Ruling) -> Comparison:
     if ruling.relation == "compatible":
         return replace(comparison, clash=None)
     # What was said with doubt retires nothing, whoever judges it.
-    kind = "direct" if ruling.relation == "update" and comparison.later.hedged else ruling.relation
+    kind: ConflictKind = "direct" if ruling.relation == "update" and comparison.later.hedged else ruling.relation
     return replace(comparison, clash=(kind, comparison.chance))
 
 
