@@ -6,6 +6,7 @@ from datetime import datetime
 from lumen_pipeline.beliefs.settling import settle
 from lumen_pipeline.beliefs.tabulating import tabulate
 from lumen_pipeline.query.published import grounds_of, read_decisions, read_published
+from lumen_pipeline.steps.overviews import kept_overviews
 from lumen_pipeline.steps.records import record_tables
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
@@ -48,5 +49,5 @@ def under_journal(home: Home, contents: StoreContents, as_of: datetime) -> Store
         history=found.history,
         derivations=found.derivations,
         records=found.records,
-        syntheses=compose_pages(home, contents.topics, contents.edges, *rows),
+        syntheses=compose_pages(home, contents.topics, contents.edges, *rows, kept_overviews(home)),
     )
