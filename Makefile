@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/lumen run data/sample/history.jsonl --home data/demo --user Maren --as-of 2026-06-30
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-local: $(INSTALLED) $(LLAMA)/lent
 	PATH="$$PATH:$(LLAMA)/bin" PYTHONPATH="$(LLAMA)/lent" LLAMA_CPP_LIB_PATH="$(LLAMA)/lib" $(BIN)/pytest tests/local

@@ -8,3 +8,10 @@ def _away_from_the_real_home(tmp_path_factory):
         patch.setenv("LUMEN_HOME", str(tmp_path_factory.mktemp("default") / "home"))
         patch.delenv("DAGSTER_HOME", raising=False)
         yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share built homes and loaded models, so they stay in one process."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))

@@ -7,13 +7,13 @@ from itertools import islice
 from lumen_pipeline.claims.context import Turn
 from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.markers import is_hedged, is_negated, numbers
-from lumen_pipeline.claims.person import SECOND_PERSON, speaks_of_self
 from lumen_pipeline.rows.claims import Claim, Verdict
 
 ROLES = {"stated": "user", "summary": "summary", "inferred": "assistant"}
 NEARBY_TURNS = 3
 # A capital that does not start the statement, or follow a label, marks a name.
 NAME = re.compile(r"(?<!^)(?<![:.] )(?<![\w'’\"“-])[A-Z]\w+")
+GREETING = re.compile(r"\b(?:hi|hey|hello|dear|thanks|thank you|sorry|bye) \w+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ def check_grounding(claim: Claim, turn: Turn | None, people: set[str], user: str
     if message.role != ROLES[claim.origin] or message.voice(user) != claim.speaker:
         return Refusal("misattributed", "someone else said it")
     if _credits_listener(claim, people):
-        return Refusal("misattributed", "the speaker was talking about themselves")
+        return Refusal("misattributed", "it is about the listener, who did not say it")
     if not _names_backed(claim, turn, people):
         return Refusal("unsupported", "a name is not in the source")
     nearby = " ".join(
@@ -48,12 +48,16 @@ def check_grounding(claim: Claim, turn: Turn | None, people: set[str], user: str
 
 
 def _credits_listener(claim: Claim, people: set[str]) -> bool:
-    """True if the statement leads with another speaker, whom the quote does not address."""
+    """True if the statement leads with another speaker, and the quote does not tell of them by name.
+
+    What one says to someone is hearsay about them: their facts come from their own words.
+    """
     places = {name: match.start() for name in people if (match := _mention(name, claim.statement))}
     leading = min(places, key=lambda name: (places[name], name), default=claim.speaker)
     if leading == claim.speaker or claim.origin != "stated":
         return False
-    return speaks_of_self(claim.quote) and not (SECOND_PERSON.search(claim.quote) or _mention(leading, claim.quote))
+    told_of = rf"(?<!\w)(?<!, ){re.escape(leading)}(?:['’]s)? (?!(?:I|you|your)\b)\w"
+    return not re.search(told_of, GREETING.sub("", claim.quote), re.IGNORECASE)
 
 
 def _mention(name: str, text: str) -> re.Match[str] | None:

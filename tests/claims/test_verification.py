@@ -55,6 +55,19 @@ def test_a_fact_stays_with_the_one_who_told_it(models, name, verdict):
 
 
 @pytest.mark.parametrize(
+    ("said", "statement", "refused"),
+    [
+        ("Hey Ravi how are you? Got a beagle!", "Ravi got a beagle.", True),
+        ("You have a beagle, Ravi, and I have none.", "Ravi has a beagle.", True),
+        ("Ravi and I share a beagle.", "Ravi and Tove share a beagle.", False),
+    ],
+)
+def test_what_is_said_to_someone_is_no_fact_of_theirs(models, said, statement, refused):
+    messages = conversation(FRIENDS[0], ("user", "Tove", said))
+    assert (verdict_of(models, claim_on(messages[1], statement), messages).support is None) == refused
+
+
+@pytest.mark.parametrize(
     ("said", "quote", "statement"),
     [
         (SAID, SAID, "Tove owns a sailing boat."),

@@ -61,7 +61,7 @@ def run(
         list[Path] | None,
         typer.Argument(
             metavar="[SOURCE]...",
-            help="JSON Lines, a ChatGPT export, an lcm.db, or a folder of them. Each is registered for later runs.",
+            help="An export, a transcript, a database, notes, or a folder. Each is registered for later runs.",
             show_default=False,
         ),
     ] = None,
