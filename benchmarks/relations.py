@@ -5,10 +5,9 @@ from pathlib import Path
 
 from benchmarks.inputs import claim_on, message, read_lines
 from benchmarks.scoring import Figures, share
-from lumen_pipeline.claims.contradict import classify_clash, find_conflicts
+from lumen_pipeline.claims.contradict import find_conflicts, weigh
 from lumen_pipeline.claims.deduplicate import are_same, deduplicate
 from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.claims.neighbours import compare
 from lumen_pipeline.claims.verify import verify_claims
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.rows.evidence import Message
@@ -21,14 +20,11 @@ USER = "Alex"
 def measure_pairs(path: Path, models: Models) -> Figures:
     rows = read_lines(path)
     pairs = []
-    for row in rows:
-        source = message("pairs", 0, "", datetime.min, shared_subject(row["earlier"], row["later"]))
+    for number, row in enumerate(rows):
+        source = message("pairs", number, "", datetime.min, shared_subject(row["earlier"], row["later"]))
         pairs.append((claim_on(source, row["earlier"]), claim_on(source, row["later"])))
     merged = are_same(pairs, models.pairs)
-    clashes = [
-        classify_clash(chances, later, models.pairs)
-        for (_, later), chances in zip(pairs, compare(pairs, models.pairs), strict=True)
-    ]
+    clashes = [each.clash for each in weigh(pairs, models.embedder, models.pairs)]
     opposed = [
         not same and clash is not None and clash[0] != "nuance" for same, clash in zip(merged, clashes, strict=True)
     ]

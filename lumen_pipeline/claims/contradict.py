@@ -1,13 +1,17 @@
 """Find the claims that cannot both hold, across all topics."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from lumen_pipeline.claims.neighbours import compare, earlier_neighbours
+from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, similarities
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.rows.claims import Claim, Conflict, ConflictKind, Grouping
 from lumen_pipeline.settings import ClaimSettings
+
+# The pair model's false clashes are mostly between claims that have little in common, so their cosine is weighed in.
+NEUTRAL_SIMILARITY, AMPLE_SIMILARITY, SIMILARITY_WEIGHT = 0.5, 0.6, 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +46,7 @@ def find_conflicts(
                 standing.append(last)
         latest[group_of[claim.claim_id]] = claim
     comparisons = [
-        Comparison(last, later, min(round(p["update"] + p["direct"], 3), 1.0), classify_clash(p, later, judge))
-        for (_, later), last, p in zip(pairs, standing, compare(pairs, judge), strict=True)
+        replace(each, earlier=last) for each, last in zip(weigh(pairs, embedder, judge), standing, strict=True)
     ]
     conflicts: dict[tuple[str, str], Conflict] = {}
     for each in second_opinion(comparisons) if second_opinion else comparisons:
@@ -53,9 +56,20 @@ def find_conflicts(
     return list(conflicts.values())
 
 
-def classify_clash(chances: Probabilities, later: Claim, judge: PairClassifier) -> tuple[ConflictKind, float] | None:
+def weigh(pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder, judge: PairClassifier) -> list[Comparison]:
+    found = []
+    for pair, chances, alike in zip(pairs, compare(pairs, judge), similarities(pairs, embedder), strict=True):
+        clash = min(chances["update"] + chances["direct"], 0.999)
+        odds = clash / (1 - clash) * math.exp(SIMILARITY_WEIGHT * (min(alike, AMPLE_SIMILARITY) - NEUTRAL_SIMILARITY))
+        chance = round(odds / (1 + odds), 3)
+        found.append(Comparison(*pair, chance, _classify(chance, chances, pair[1], judge)))
+    return found
+
+
+def _classify(
+    clash: float, chances: Probabilities, later: Claim, judge: PairClassifier
+) -> tuple[ConflictKind, float] | None:
     """Only a clash that the model is sure of, and that the speaker is sure of, may retire a belief."""
-    clash = round(chances["update"] + chances["direct"], 3)
     if clash < judge.threshold("clash"):
         return ("nuance", chances["nuance"]) if chances["nuance"] >= judge.threshold("clash") else None
     changed = later.marks_change or chances["update"] > chances["direct"]

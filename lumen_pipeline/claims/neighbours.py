@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
-from lumen_pipeline.models.embedder import Embedder
+from lumen_pipeline.models.embedder import Embedder, Vectors
 from lumen_pipeline.rows.claims import Claim
 
 LEAST_SIMILARITY = 0.3  # below this, half of the clashes that the pair model reports are false
@@ -36,6 +36,13 @@ def compare(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list
     return judge.classify(statements, [(first.message_key, second.message_key) for first, second in pairs])
 
 
+def similarities(pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder) -> list[float]:
+    """The cosine that made each pair neighbours."""
+    claims = list({claim.claim_id: claim for pair in pairs for claim in pair}.values())
+    vectors = dict(zip((claim.claim_id for claim in claims), _embed(claims, embedder) if claims else (), strict=True))
+    return [round(float(vectors[first.claim_id] @ vectors[second.claim_id]), 3) for first, second in pairs]
+
+
 def anonymised(statement: str, subject: str) -> str:
     """The pair model knows every subject by one name, so that what someone is called cannot sway it."""
     return _mentions(subject).sub(STAND_IN, statement).removeprefix(f"{STAND_IN}: ")
@@ -55,7 +62,7 @@ def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> 
         known.append(len(firsts))
         if columns.setdefault(wording(claim), len(firsts)) == len(firsts):
             firsts.append(index)
-    vectors = embedder.embed([_without_subject(claim) for claim in claims], [[claim.message_key] for claim in claims])
+    vectors = _embed(claims, embedder)
     distinct = vectors[firsts]
     for start in range(0, len(claims), BLOCK):
         # Rounding lets the order of saying, rather than float noise, break ties.
@@ -64,6 +71,10 @@ def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> 
             close = np.flatnonzero(row[: known[index]] >= LEAST_SIMILARITY)[::-1]
             nearest = close[np.argsort(-row[close], kind="stable")[:count]]
             yield claims[index].claim_id, [claims[firsts[column]] for column in nearest]
+
+
+def _embed(claims: Sequence[Claim], embedder: Embedder) -> Vectors:
+    return embedder.embed([_without_subject(claim) for claim in claims], [[claim.message_key] for claim in claims])
 
 
 def _without_subject(claim: Claim) -> str:

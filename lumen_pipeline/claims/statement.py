@@ -15,7 +15,7 @@ DANGLING_START = re.compile(
     r"(?:he|she|it|they|his|her|its|their|them|this|that|these|those|which|who|and|but|or|because)(?:['’]\w+)?\b(?!-)",
     re.IGNORECASE,
 )
-DANGLING_END = re.compile(r"\b(?:a|an|the|and|but|or|because|my|our|their|is|are)$")
+DANGLING_END = re.compile(r"\b(?:a|an|the|and|but|or|because|my|our|their|is|are|(?:think|believe|reckon) \S+)$")
 BARE_RELATIVE = re.compile(
     r"^(?:mum|mom|dad|mother|father|nan|gran|grandma|grandad|grandpa|wife|husband|son|daughter|brother|sister)\b(?!-)",
     re.IGNORECASE,
@@ -25,6 +25,7 @@ OWNED_NAME = re.compile(r"^my (?=[A-Z][a-z]+(?:['’]s| (?:is|has|was)\b))")
 QUOTED = re.compile(r'"[^"]{1,80}"|“[^”]{1,80}”')
 # A price or a reading whose subject the tagger took to be the speaker.
 PERSON_AS_AMOUNT = re.compile(r"I am (?:[£$€]|\d[\d.,:]*(?:k|ms|s|%|[mgt]b)(?!\w))", re.IGNORECASE)
+OWN_SUBJECT = re.compile(r"^I(?: am| have)? (?=[a-z]{3,}['’]s (?:been|got|gone)\b)")
 GROUP = re.compile(r"my (?:team|company|household|family|lab|group|firm)$")
 
 
@@ -49,6 +50,7 @@ def _in_third_person(
         if re.match(r"(?:the )?user\b", text, re.IGNORECASE) and name_the_user(text, "") != text:
             return None
         text = OWNED_NAME.sub("", text) if span.words[0].inserted.startswith("my") else text
+        text = OWN_SUBJECT.sub("the ", text) if span.words[0].inserted else text
         text = BARE_RELATIVE.sub(lambda match: f"my {match[0].lower()}", text)
     if passage.role == "assistant":
         text = second_to_first(text)
@@ -64,6 +66,7 @@ def _in_third_person(
         text = resolve_dates(text, said_on)
     name = name.lower() if name == DEFAULT_USER else name
     text = to_third_person(name_the_user(text, name) if passage.role == "summary" else text, name, past=_is_past(span))
+    text = _with_whole_name(text, project) if project else text
     if project and project.casefold() not in text.casefold():
         text = f"{project}: {_uncapitalised(text, name)}"
     elif not (project and text.startswith(project)) and re.match(r"[a-z]+(?:'s)?(?: |:)", text):
@@ -88,6 +91,15 @@ def apply_edits(span: Span, passage: Passage) -> str:
             text, last_end = f"{phrase}{'' if text[:1] in ':,' else ' '}{text}", -1
             if GROUP.match(phrase) and typed.lower() == "we":
                 text = singular_after(text, 2, past=_is_past(span))
+    return text
+
+
+def _with_whole_name(text: str, project: str) -> str:
+    """The tagger may copy only the start of a long name."""
+    words = project.split()
+    for count in range(len(words), 1, -1):
+        if text.startswith(start := " ".join(words[:count]) + " "):
+            return f"{project} {text.removeprefix(start)}"
     return text
 
 
@@ -139,6 +151,7 @@ def _address_assistant(text: str) -> str:
 
 def _tidy(text: str) -> str:
     text = re.sub(r"\*\*|`", "", " ".join(text.split()))
+    text = re.sub(r" ?: (?=(?:is|are) )", " ", text)  # a verb was inserted after a label
     text = re.sub(r" ([,;:])(?= |$)", r"\1", text).strip(" ,;:.!-–—")
     if text.count("(") > text.count(")"):
         text += ")"

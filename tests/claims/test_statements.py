@@ -27,6 +27,14 @@ def test_quotations_stay_as_typed_and_dates_read_well(said, statement):
     assert written(said) == statement
 
 
+def test_a_clause_with_its_own_subject_takes_no_other():
+    assert written("lease's been extended to June", "I am") == "The lease's been extended to June."
+
+
+def test_an_opinion_without_its_content_is_dropped():
+    assert written("I think tabs") is None
+
+
 def test_a_negation_is_kept_exactly_once():
     assert written("please don't use emoji", "I want the assistant not to", 2) == (
         "Tove wants the assistant not to use emoji."
