@@ -45,7 +45,7 @@ def finish_tagger(weights: Weights) -> None:
     turns = read_blocks("conversations")
     singles = [block for block in read_blocks("spans") if not is_held_out(parse_example(block).text)]
     replayed = random.sample(singles, round(REPLAYED * len(singles)))
-    kept_back = [block for block in turns if is_held_out(parse_example(block).title, 15)]
+    kept_back = [block for block in turns if is_held_out(parse_example(block).title or block, 15)]
     lessons = Lessons(weights.card["phrases"], turns + replayed, kept_back)
     weights.load_into(lessons.network)
     print(f"before: {lessons.calibrate()}", flush=True)

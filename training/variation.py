@@ -22,6 +22,8 @@ def vary(block: str, advice: Sequence[str]) -> tuple[Example, str]:
     if example.role != "user":
         return example, example.text
     draw = random.random()
+    if 0.22 <= draw < 0.34 and (plain := told_plainly(example, advice)):
+        return plain, plain.text
     if draw < 0.22:
         try:
             example = parse_example(terse(block))
@@ -36,6 +38,20 @@ def vary(block: str, advice: Sequence[str]) -> tuple[Example, str]:
     if draw > 0.93:
         example = replace(example, text=re.sub(r"[.,;!?](?=\s|$)", " ", example.text))
     return example, cased
+
+
+def told_plainly(example: Example, advice: Sequence[str]) -> Example | None:
+    """One or two of the claims as a message of their own. Otherwise only language exercises would look so bare."""
+    spans = [span for span in example.spans if span.code != "ok" and re.match(r"I\b|[Mm]y ", example.statement(span))]
+    if not spans:
+        return None
+    sentences = []
+    for span in random.sample(spans, min(len(spans), random.randint(1, 2))):
+        statement = example.statement(span)
+        sentences.append(f"[[{span.code} {statement[0].upper()}{statement[1:]}]].")
+    title = random.choice(["", "", example.title])
+    previous = random.choice(["", "", f"< {' '.join(random.choice(advice).split())}\n"])
+    return parse_example(f"user | {title}\n{previous}{' '.join(sentences)}")
 
 
 def terse(block: str) -> str:
