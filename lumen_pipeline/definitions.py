@@ -20,7 +20,7 @@ UP_TO_TOPICS = dg.AssetSelection.assets(topics.topics).upstream()
 UNFINISHED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
 
 
-def build_definitions(home: Home) -> dg.Definitions:
+def build_definitions(home: Home, build: dg.ResourceDefinition | None = None) -> dg.Definitions:
     zone = home.settings().timezone or get_localzone_name() or "UTC"
 
     def scheduled(
@@ -73,7 +73,7 @@ def build_definitions(home: Home) -> dg.Definitions:
     return dg.Definitions(
         assets=dg.load_assets_from_modules([evidence, topics, claims, memory]),
         schedules=schedules,
-        resources={"build": BuildResource(home=str(home.root))},
+        resources={"build": build or BuildResource(home=str(home.root))},
         # A process for each step would load the models a dozen times.
         executor=dg.in_process_executor,
     )

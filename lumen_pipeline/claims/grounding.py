@@ -13,6 +13,9 @@ ROLES = {"stated": "user", "summary": "summary", "inferred": "assistant"}
 NEARBY_TURNS = 3
 # A capital that does not start the statement, or follow a label, marks a name.
 NAME = re.compile(r"(?<!^)(?<![:.] )(?<![\w'’\"“-])[A-Z]\w+")
+DENIAL = re.compile(
+    r"(?:(?:not|n['’]t) (?:true|the case|as if|as though)|never said|\buntrue)(?: that)? $", re.IGNORECASE
+)
 GREETING = re.compile(r"\b(?:hi|hey|hello|dear|thanks|thank you|sorry|bye) \w+", re.IGNORECASE)
 
 
@@ -42,6 +45,8 @@ def check_grounding(claim: Claim, turn: Turn | None, people: set[str], user: str
     # A cause or fix repeats the problem, which was told before the quote.
     if is_negated(claim.statement) and not is_negated(nearby if claim.kind == "causal" else claim.quote):
         return Refusal("unsupported", "the negation is not in the source")
+    if DENIAL.search(message.text, max(claim.quote_start - 40, 0), claim.quote_start):
+        return Refusal("unsupported", "the speaker denies it")
     if claim.hedged and not is_hedged(claim.statement):
         return Refusal("overstated", "the speaker's doubt is left out")
     return None

@@ -33,14 +33,13 @@ def launch(build: Build, only: str | None = None) -> str:
     try:
         with warnings.catch_warnings(), open_instance(build.home) as instance:
             warnings.simplefilter("ignore")  # libraries' advice to programmers, which cron would mail every night
-            job = build_definitions(build.home).resolve_job_def(FULL_SYNTHESIS)
+            job = build_definitions(build.home, given_build(build)).resolve_job_def(FULL_SYNTHESIS)
             result = job.execute_in_process(
                 QUIET,
                 instance,
                 raise_on_error=False,
                 asset_selection=[AssetKey(name) for name in stage.assets] or None,
                 tags=tags,
-                resources={"build": given_build(build)},
             )
     finally:
         signal.signal(signal.SIGTERM, previous)

@@ -42,6 +42,11 @@ def test_the_assistants_idea_is_not_the_users(models):
     assert verdict_of(models, claim_on(messages[1], "Tove is a keen cyclist."), messages).verdict == "misattributed"
 
 
+def test_a_quote_cut_from_its_denial_is_unsupported(models):
+    messages = conversation("It is not true that I smoke.")
+    assert verdict_of(models, claim_on(messages[0], "Tove smokes.", "I smoke"), messages).verdict == "unsupported"
+
+
 def test_a_dropped_doubt_is_overstated(models):
     messages = conversation("I might move to Oslo")
     claim = claim_on(messages[0], "Tove will move to Oslo.", hedged=True)
@@ -71,7 +76,6 @@ def test_what_is_said_to_someone_is_no_fact_of_theirs(models, said, statement, r
     ("said", "quote", "statement"),
     [
         (SAID, SAID, "Tove owns a sailing boat."),
-        ("It is not true that I smoke.", "I smoke", "Tove smokes."),
         ("My brother is diabetic, he takes insulin.", "he takes insulin", "Tove takes insulin."),
     ],
 )
