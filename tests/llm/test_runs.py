@@ -80,8 +80,9 @@ def test_from_an_estimate_over_a_cap_and_a_refusal_to_another_back_end(home, pro
     assert {claim.extractor for claim in kept} == {"claude-sonnet-5-6", None}
 
     configure(home, provider, backend="anthropic")
-    assert extract_alone(home) == 1
-    assert {line["text"] for line in provider.requests[-1].questions} == {REFUSED, "I am allergic to peanuts."}
+    assert extract_alone(home) == 2  # what failed before goes alone, so that it cannot sink the rest
+    asked = {line["text"] for request in provider.requests[-2:] for line in request.questions}
+    assert asked == {REFUSED, "I am allergic to peanuts."}
 
     configure(home, provider, backend="openai-compatible", tasks={"write": "anthropic"})
     backfill(home, ["2025-02"])
