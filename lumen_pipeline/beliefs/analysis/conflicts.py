@@ -48,7 +48,8 @@ class Side:
 def conflicts(graph: Graph, clock: datetime, only: str | None = None) -> list[Clash]:
     """Strongest first. Two extracted beliefs have been compared by a model, so no rule of thumb is tried on them."""
     with bulk():
-        contrasts, divergent = graph.index(_contrasts).items(), {}
+        contrasts = graph.index(_contrasts).items()
+        divergent: dict[tuple[str, str], Clash] = {}
         found = {pair: Clash(kind, 1.0, *(item(graph, n, clock) for n in pair)) for pair, kind in contrasts}
         for name, sides in _by_entity(graph, clock, only).items():
             if not all(side.extracted for side in sides):
