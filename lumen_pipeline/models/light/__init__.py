@@ -1,0 +1,1 @@
+"""The models that answer a question, run on NumPy: importing torch takes many times longer than a search."""

@@ -1,0 +1,94 @@
+"""BERT's forward pass, over the same weights that torch would load."""
+
+import json
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+
+Floats = NDArray[np.float32]
+
+FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+def is_plain_bert(folder: Path) -> bool:
+    if not all((folder / name).is_file() for name in FILES):
+        return False
+    config = read_json(folder / "config.json")
+    found = (config.get("model_type"), config.get("hidden_act"), config.get("position_embedding_type", "absolute"))
+    return found == ("bert", "gelu", "absolute")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+
+
+class Bert:
+    def __init__(self, folder: Path, max_tokens: int) -> None:
+        self._config = read_json(folder / "config.json")
+        weights = load_file(folder / "model.safetensors")
+        self._weights = {name.removeprefix("bert."): np.asarray(array, np.float32) for name, array in weights.items()}
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(min(max_tokens, self._config["max_position_embeddings"]))
+
+    def states(self, texts: Sequence[str | tuple[str, str]], first_only: bool = False) -> list[Floats]:
+        """The last layer's state of each text's tokens, or of its first. Texts lie end to end, with no padding."""
+        encoded = [self._tokenizer.encode(text) if isinstance(text, str) else self._tokenizer.encode(*text) for text in texts]
+        spans = [slice(*ends) for ends in pairwise(accumulate((len(each.ids) for each in encoded), initial=0))]
+        inputs = {
+            "word": [token for each in encoded for token in each.ids],
+            "position": [place for each in encoded for place in range(len(each.ids))],
+            "token_type": [side for each in encoded for side in each.type_ids],
+        }
+        x = np.sum([self._weights[f"embeddings.{name}_embeddings.weight"][ids] for name, ids in inputs.items()], axis=0)
+        x = self._normalised("embeddings", x)
+        layers = self._config["num_hidden_layers"]
+        for number in range(layers):
+            layer = f"encoder.layer.{number}"
+            keys, values = (self.linear(f"{layer}.attention.self.{name}", x) for name in ("key", "value"))
+            asking = spans
+            if first_only and number == layers - 1:
+                x, asking = x[[span.start for span in spans]], [slice(row, row + 1) for row in range(len(spans))]
+            queries = self.linear(f"{layer}.attention.self.query", x)
+            mixed = [self._attend(queries[own], keys[span], values[span]) for own, span in zip(asking, spans, strict=True)]
+            x = self._added(f"{layer}.attention.output", np.concatenate(mixed), x)
+            x = self._added(f"{layer}.output", _gelu(self.linear(f"{layer}.intermediate.dense", x)), x)
+        return [x[span] for span in asking]
+
+    def linear(self, name: str, x: Floats) -> Floats:
+        result = x @ self._weights[f"{name}.weight"].T
+        result += self._weights[f"{name}.bias"]
+        return result
+
+    def _attend(self, queries: Floats, keys: Floats, values: Floats) -> Floats:
+        heads = self._config["num_attention_heads"]
+        q, k, v = (each.reshape(len(each), heads, -1).swapaxes(0, 1) for each in (queries, keys, values))
+        weights = (q * q.shape[-1] ** -0.5) @ k.swapaxes(1, 2)
+        weights -= weights.max(axis=-1, keepdims=True)
+        np.exp(weights, out=weights)
+        mixed: Floats = weights @ v / weights.sum(axis=-1, keepdims=True)
+        return mixed.swapaxes(0, 1).reshape(len(queries), -1)
+
+    def _added(self, name: str, x: Floats, residual: Floats) -> Floats:
+        return self._normalised(name, self.linear(f"{name}.dense", x) + residual)
+
+    def _normalised(self, name: str, x: Floats) -> Floats:
+        x -= x.mean(axis=-1, keepdims=True)
+        x /= np.sqrt(np.square(x).mean(axis=-1, keepdims=True) + self._config["layer_norm_eps"])
+        x *= self._weights[f"{name}.LayerNorm.weight"]
+        x += self._weights[f"{name}.LayerNorm.bias"]
+        return x
+
+
+def _gelu(x: Floats) -> Floats:
+    """The tanh form, as NumPy has no erf. It is within 0.0005 of the exact one."""
+    for start in range(0, len(x), 64):  # a block stays in the processor's cache through all the steps
+        block = x[start : start + 64]
+        block *= 0.5 + 0.5 * np.tanh(block * (0.7978845608 + 0.0356774081 * block * block))
+    return x

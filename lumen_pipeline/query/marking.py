@@ -1,0 +1,21 @@
+"""The mark on all that Lumen hands to an agent. Readers strip it, so a belief never becomes evidence for itself."""
+
+import re
+
+OPENING, CLOSING = "<lumen-context>", "</lumen-context>"
+TAG = re.compile(r"<(?=\s*/?\s*lumen[-_]context)", re.IGNORECASE)
+# Stored text can hold escape sequences, which a terminal would obey.
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def marked(text: str) -> str:
+    return f"{OPENING}\n{_inert(text)}\n{CLOSING}"
+
+
+def one_line(text: str) -> str:
+    """Someone's words, unable to start a heading or an item of their own."""
+    return _inert(" ".join(text.split()))
+
+
+def _inert(text: str) -> str:
+    return TAG.sub("&lt;", CONTROLS.sub("", text))

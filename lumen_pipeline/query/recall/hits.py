@@ -1,0 +1,105 @@
+"""A hit: the belief that a message holds on the question, or else the message's own words."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from lumen_pipeline.query.recall.passages import lead_in, windows
+from lumen_pipeline.query.recall.ranking import Candidate, Ranking
+from lumen_pipeline.query.recall.records import RETIRED, Records
+from lumen_pipeline.rows.beliefs import Belief
+
+# A belief heads a hit if it fits nearly as well as the passage. Else the message was found for its other words.
+BELIEF_SHARE = 0.7
+RETIRED_SHARE = 0.85
+SEARCHED_CHARACTERS = 40_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit:
+    statement: str
+    """The belief's statement. Where there is no belief, the passage."""
+    belief: Belief | None
+    quote: str
+    """The exact words in the first message. Empty for a belief that the user declared."""
+    passage: str
+    """The stretch of that message that fits the question best."""
+    speaker: str
+    said_at: datetime
+    conversation_id: str | None
+    message_ids: tuple[str, ...]
+    message_keys: tuple[str, ...]
+    score: float
+    """It orders the hits of one question."""
+    relevance: float
+    """From 0 to about 1, comparable between questions."""
+    in_reply_to: str = ""
+    """The question that the turn before ended with."""
+    replaced_by: Belief | None = None
+    rivals: tuple[Belief, ...] = ()
+    """The beliefs in open tension with it."""
+    outdated: tuple[Belief, ...] = ()
+    """Other beliefs that rest on the passage and no longer hold."""
+
+
+def hit_on_message(candidate: Candidate, ranking: Ranking, records: Records) -> Hit:
+    said = records.messages[candidate.message_key]
+    # Keyword search also reads the code and the far parts of a message, which have no vector.
+    spans = dict.fromkeys(windows(said.text, 0, min(len(said.text), SEARCHED_CHARACTERS)), 0.0) | candidate.passages
+    fits = {(start, end): ranking.fit(said.text[start:end], cosine) for (start, end), cosine in spans.items()}
+    start, end = max(fits, key=lambda span: (fits[span], span in candidate.passages))
+    passage, made = said.text[start:end].strip(), records.made_in[said.message_key]
+    before = records.messages.get(candidate.previous_key or "")
+    lead = lead_in(before.text) if before and start == 0 else ""
+    within = [belief for ground, belief in made if ground.quote_start < end and start < ground.quote_end]
+    hit = Hit(
+        statement=passage,
+        belief=None,
+        quote=passage,
+        passage=passage,
+        speaker=said.speaker if said.role == "user" and said.speaker else f"({said.role})",
+        said_at=said.said_at,
+        conversation_id=said.conversation_id,
+        message_ids=(said.message_id,),
+        message_keys=(said.message_key,),
+        score=candidate.score,
+        relevance=candidate.relevance,
+        in_reply_to=lead if lead.endswith(("?", "？")) else "",
+        outdated=tuple(dict.fromkeys(belief for belief in within if belief.state in RETIRED)),
+    )
+    best = BELIEF_SHARE * fits[start, end]
+    for ground, belief in made:
+        fit = ranking.fit(f"{belief.statement} {ground.quote}", candidate.claims.get(ground.claim_id, 0))
+        if (fit := fit * (RETIRED_SHARE if belief.state in RETIRED else 1)) > best:
+            best, chosen = fit, (belief, ground.quote)
+            hit = replace(hit, belief=belief)
+    return _headed(hit, *chosen, records) if hit.belief else hit
+
+
+def hit_on_belief(belief: Belief, score: float, relevance: float, records: Records) -> Hit:
+    """With its latest quote, if it has one."""
+    ground = next(reversed(records.grounds[belief.belief_id]), None)
+    hit = Hit(
+        statement=belief.statement,
+        belief=belief,
+        quote="",
+        passage=ground.quote if ground else "",
+        speaker=ground.speaker if ground and belief.origin != "summary" else f"({belief.origin})",
+        said_at=ground.said_at if ground else belief.valid_from,
+        conversation_id=ground.conversation_id if ground else None,
+        message_ids=(ground.message_id,) if ground else (),
+        message_keys=(ground.message_key,) if ground else (),
+        score=score,
+        relevance=relevance,
+    )
+    return _headed(hit, belief, hit.passage, records)
+
+
+def _headed(hit: Hit, belief: Belief, quote: str, records: Records) -> Hit:
+    return replace(
+        hit,
+        statement=belief.statement,
+        quote=quote,
+        replaced_by=records.current(belief),
+        rivals=records.rivals(belief),
+        outdated=tuple(other for other in hit.outdated if other != belief),
+    )

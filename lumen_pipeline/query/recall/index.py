@@ -1,0 +1,125 @@
+"""The search index: plain arrays, published inside the store so that the two are always swapped together."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+
+# Raise this when the arrays or the terms change their meaning.
+LAYOUT = 1
+ROLES = ("user", "assistant", "summary")
+TRAITS = ("personal", "asks", "opens", "rare", "dated", "believed")
+NO_SPEAKER = -1
+
+
+@dataclass(frozen=True)
+class Index:
+    """Messages lie by conversation and position. An entry is a passage or a claim; entries lie by message."""
+
+    model: str
+    chance: list[float]
+    """The model's cosine between unrelated sentences, and between unrelated words."""
+    user: str
+    speakers: list[str]
+
+    message_keys: list[str]
+    conversation: Ints
+    said_at: NDArray[np.datetime64]
+    speaker: Ints
+    role: Ints
+    traits: Floats
+    """A row for each of TRAITS, a column for each message."""
+
+    owner: Ints
+    claim_ids: list[str]
+    """Empty for a passage."""
+    spans: Ints
+    vectors: NDArray[np.int8]
+    scales: Floats
+    centre: Floats
+    sketches: NDArray[np.uint64]
+    """The signs of the centred vectors: a row for each 64 dimensions, a column for each entry."""
+
+    terms: list[str]
+    """Sorted. The postings of a term start at its offset."""
+    offsets: Ints
+    postings: Ints
+    strengths: Floats
+    common_terms: Ints
+    term_vectors: NDArray[np.float16]
+    """One for each of `common_terms`."""
+
+    def to_parts(self) -> dict[str, bytes]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: _saved(value) for name, value in values.items() if isinstance(value, np.ndarray)}
+        rest = {name: value for name, value in values.items() if name not in arrays}
+        return {**arrays, f"layout {LAYOUT}": json.dumps(rest).encode()}
+
+    @classmethod
+    def from_parts(cls, parts: Mapping[str, bytes]) -> Self | None:
+        """None if there are none, or another version of Lumen wrote them."""
+        if (rest := f"layout {LAYOUT}") not in parts:
+            return None
+        arrays = {name: np.load(io.BytesIO(data), allow_pickle=False) for name, data in parts.items() if name != rest}
+        return cls(**arrays, **json.loads(parts[rest]))
+
+    @cached_property
+    def first_entries(self) -> NDArray[np.intp]:
+        """Where each message's entries start, and where the last one's end."""
+        return np.searchsorted(self.owner, np.arange(len(self.message_keys) + 1))
+
+    @cached_property
+    def first_messages(self) -> NDArray[np.intp]:
+        return np.flatnonzero(np.diff(self.conversation, prepend=-1))
+
+    @cached_property
+    def is_claim(self) -> Mask:
+        return np.array([bool(claim_id) for claim_id in self.claim_ids], bool)
+
+    @cached_property
+    def days(self) -> Ints:
+        """As `date.toordinal` counts them."""
+        return (self.said_at.astype("datetime64[D]") - np.datetime64("0001-01-01")).astype(np.int32) + 1
+
+    @cached_property
+    def years(self) -> list[int]:
+        return [int(year) + 1970 for year in np.unique(self.said_at.astype("datetime64[Y]").astype(int))]
+
+    @cached_property
+    def word_vectors(self) -> Floats:
+        return self.term_vectors.astype(np.float32)
+
+    def turn(self, values: Floats, step: int) -> Floats:
+        """For each message, the value of the one so many turns later in its conversation, or 0."""
+        near, far = (slice(-step), slice(step, None)) if step > 0 else (slice(-step, None), slice(step))
+        moved = np.zeros_like(values)
+        moved[near] = values[far] * (self.conversation[near] == self.conversation[far])
+        return moved
+
+    def best_in_conversation(self, values: Floats) -> Floats:
+        return np.maximum.reduceat(values, self.first_messages)[self.conversation]
+
+
+def sketch(vectors: Floats, centre: Floats) -> NDArray[np.uint64]:
+    signs = np.pad(vectors > centre, ((0, 0), (0, -vectors.shape[1] % 64)))
+    return np.ascontiguousarray(np.packbits(signs, axis=1).view("<u8").T)
+
+
+def rarity(holders: Any, messages: int) -> Any:
+    """BM25's inverse document frequency."""
+    return np.log1p((messages - holders + 0.5) / (holders + 0.5))
+
+
+def _saved(array: NDArray[Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()

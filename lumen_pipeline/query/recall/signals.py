@@ -1,0 +1,123 @@
+"""How well each message fits a question, in several respects at once."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+
+from lumen_pipeline.query.recall.index import ROLES, TRAITS, Floats, Index, Mask, rarity, sketch
+from lumen_pipeline.query.recall.question import Question
+
+KINDRED_WORDS = 16
+KINDRED_FROM, KINDRED_FULLY = 0.1, 0.8  # cosines above chance
+NEARBY_TURNS = {-1: 0.8, -2: 0.7, 1: 0.6, 2: 0.6}
+SHORTLIST = 4096
+# People tell of a thing for days after it happened, and less often before.
+DAYS_BEFORE, DAYS_AFTER = 2, 10
+
+
+@dataclass(frozen=True, slots=True)
+class Signals:
+    of_messages: dict[str, Floats]
+    cosines: Floats
+    """Of each entry."""
+    term_weights: dict[str, float]
+    """They add up to 1."""
+
+
+def measure(index: Index, question: Question, visible: Mask) -> Signals:
+    """A message that is not visible lends nothing to its neighbours."""
+    keywords, weights = _keywords(index, question, visible)
+    traits = dict(zip(TRAITS, index.traits, strict=True))
+    fit = {"speaker": _speakers(index, question), "period": _closeness_in_time(index, question)}
+    cosines = _cosines(index, question, visible, keywords["nearby_words"] + keywords["words"] + fit["period"])
+    passage, claim = (
+        np.maximum.reduceat(np.where(kind, cosines, 0), index.first_entries[:-1])
+        for kind in (~index.is_claim, index.is_claim)
+    )
+    meaning = np.maximum(passage, claim)
+    found = {
+        **keywords,
+        **traits,
+        **fit,
+        "passage": passage,
+        "meaning": meaning,
+        "reply": index.turn(passage, 1),
+        "prompt": index.turn(passage * traits["asks"], -1),
+        "conversation": index.best_in_conversation(meaning),
+        "dated": traits["dated"] * question.asks_when,
+        "assistant": ((index.role == ROLES.index("assistant")) & (not question.wants_assistant)).astype(np.float32),
+    }
+    return Signals(found, cosines, weights)
+
+
+def above_chance(cosines: Floats, chance: float) -> Floats:
+    """One scale for every model: some give 0.7 to texts that have nothing in common."""
+    return np.maximum((cosines - chance) / (1 - chance), 0)
+
+
+def _keywords(index: Index, question: Question, visible: Mask) -> tuple[dict[str, Floats], dict[str, float]]:
+    """BM25, in which a word is also matched in part by its kin: "puppy" by "dog", "buy" by "bought"."""
+    size, holders = len(visible), np.diff(index.offsets)
+    found = {name: np.zeros(size, np.float32) for name in ("exact", "words", "nearby_words", "conversation_words")}
+    weights = {}
+    vocabulary = index.word_vectors.reshape(-1, len(question.vector))
+    for term, cosines in zip(question.terms, question.word_vectors @ vocabulary.T, strict=True):
+        place = bisect_left(index.terms, term)
+        known = index.terms[place : place + 1] == [term]
+        weight = weights[term] = float(rarity(holders[place] if known else 1, size))
+        matched = np.zeros(size, np.float32)
+        if known:
+            _raise(matched, index, place, 1.0)
+            found["exact"] += weight * matched
+        nearest = np.argpartition(-cosines, min(KINDRED_WORDS, len(cosines) - 1))[:KINDRED_WORDS]
+        shares = (above_chance(cosines[nearest], index.chance[1]) - KINDRED_FROM) / (KINDRED_FULLY - KINDRED_FROM)
+        for kin, share in zip(index.common_terms[nearest], shares, strict=True):
+            if share > 0:
+                _raise(matched, index, kin, min(share, 1) * min(rarity(holders[kin], size) / weight, 1))
+        matched *= visible
+        nearby = [share * index.turn(matched, step) for step, share in NEARBY_TURNS.items()]
+        found["words"] += weight * matched
+        found["nearby_words"] += weight * np.max([matched, *nearby], axis=0)
+        found["conversation_words"] += weight * index.best_in_conversation(matched)
+    total = sum(weights.values()) or 1.0
+    return {name: sums / total for name, sums in found.items()}, {term: w / total for term, w in weights.items()}
+
+
+def _raise(matched: Floats, index: Index, term: int, share: float) -> None:
+    span = slice(index.offsets[term], index.offsets[term + 1])
+    holders = index.postings[span]
+    matched[holders] = np.maximum(matched[holders], share * index.strengths[span])
+
+
+def _cosines(index: Index, question: Question, visible: Mask, promise: Floats) -> Floats:
+    """In a large index, only of the entries whose sketch is nearest or whose message shows promise; else 0."""
+    chosen = np.flatnonzero(visible[index.owner])
+    if len(chosen) > SHORTLIST:
+        differing = np.bitwise_count(index.sketches ^ sketch(question.vector[None], index.centre))
+        orders = (differing.sum(axis=0, dtype=np.int32)[chosen], -promise[index.owner[chosen]])
+        chosen = chosen[np.union1d(*(np.argpartition(order, SHORTLIST // 2)[: SHORTLIST // 2] for order in orders))]
+    cosines = np.zeros(len(index.owner), np.float32)
+    exact = index.vectors[chosen].astype(np.float32) @ question.vector * index.scales[chosen]
+    cosines[chosen] = above_chance(exact, index.chance[0])
+    return cosines
+
+
+def _speakers(index: Index, question: Question) -> Floats:
+    if question.wants_assistant:
+        return (index.role == ROLES.index("assistant")).astype(np.float32)
+    fit = np.zeros(len(index.role), np.float32)
+    if question.speakers:
+        fit[np.isin(index.speaker, question.speakers)] = 0.6
+        fit[index.speaker == question.speakers[0]] = 1
+        # A summary has no speaker, and is above all about the user.
+        fit[index.role == ROLES.index("summary")] = 1 if index.speakers[question.speakers[0]] == index.user else 0.6
+    return fit
+
+
+def _closeness_in_time(index: Index, question: Question) -> Floats:
+    closeness = np.zeros(len(index.days), np.float32)
+    for start, end in question.spans:
+        early, late = (start.toordinal() - index.days) / DAYS_BEFORE, (index.days + 1 - end.toordinal()) / DAYS_AFTER
+        np.maximum(closeness, np.exp(-np.maximum(np.maximum(early, late), 0)), out=closeness)
+    return closeness
