@@ -39,6 +39,8 @@ class Hit:
     """The beliefs in open tension with it."""
     outdated: tuple[Belief, ...] = ()
     """Other beliefs that rest on the passage and no longer hold."""
+    origins: tuple[str, ...] = ()
+    """The keys of all the messages that any of this comes from."""
 
 
 def hit_on_message(candidate: Candidate, ranking: Ranking, records: Records) -> Hit:
@@ -51,6 +53,7 @@ def hit_on_message(candidate: Candidate, ranking: Ranking, records: Records) -> 
     before = records.messages.get(candidate.previous_key or "")
     lead = lead_in(before.text) if before and start == 0 else ""
     within = [belief for ground, belief in made if ground.quote_start < end and start < ground.quote_end]
+    outdated = tuple(dict.fromkeys(belief for belief in within if belief.state in RETIRED))
     hit = Hit(
         statement=passage,
         belief=None,
@@ -64,15 +67,15 @@ def hit_on_message(candidate: Candidate, ranking: Ranking, records: Records) -> 
         score=candidate.score,
         relevance=candidate.relevance,
         in_reply_to=lead if lead.endswith(("?", "？")) else "",
-        outdated=tuple(dict.fromkeys(belief for belief in within if belief.state in RETIRED)),
+        outdated=outdated,
+        origins=(said.message_key, *([before.message_key] if before and lead else []), *records.origins(*outdated)),
     )
-    best = BELIEF_SHARE * fits[start, end]
+    best, chosen = BELIEF_SHARE * fits[start, end], None
     for ground, belief in made:
         fit = ranking.fit(f"{belief.statement} {ground.quote}", candidate.claims.get(ground.claim_id, 0))
         if (fit := fit * (RETIRED_SHARE if belief.state in RETIRED else 1)) > best:
             best, chosen = fit, (belief, ground.quote)
-            hit = replace(hit, belief=belief)
-    return _headed(hit, *chosen, records) if hit.belief else hit
+    return _headed(hit, *chosen, records) if chosen else hit
 
 
 def hit_on_belief(belief: Belief, score: float, relevance: float, records: Records) -> Hit:
@@ -95,11 +98,14 @@ def hit_on_belief(belief: Belief, score: float, relevance: float, records: Recor
 
 
 def _headed(hit: Hit, belief: Belief, quote: str, records: Records) -> Hit:
+    current, rivals = records.current(belief), records.rivals(belief)
     return replace(
         hit,
         statement=belief.statement,
+        belief=belief,
         quote=quote,
-        replaced_by=records.current(belief),
-        rivals=records.rivals(belief),
+        replaced_by=current,
+        rivals=rivals,
+        origins=tuple(dict.fromkeys([*hit.origins, *records.origins(belief, current, *rivals)])),
         outdated=tuple(other for other in hit.outdated if other != belief),
     )

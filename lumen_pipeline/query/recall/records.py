@@ -75,6 +75,9 @@ class Records:
         others = (self.beliefs.get(other) for other in self._rivals[belief.belief_id])
         return tuple(other for other in others if other and other.state not in RETIRED and belief.state not in RETIRED)
 
+    def origins(self, *beliefs: Belief | None) -> list[str]:
+        return [ground.message_key for belief in beliefs if belief for ground in self.grounds[belief.belief_id]]
+
     def _add(self, grounds: list[dict[str, Any]], rivals: list[str], **columns: Any) -> None:
         belief = self.beliefs[columns["belief_id"]] = Belief(**columns)
         self._rivals[belief.belief_id] = rivals

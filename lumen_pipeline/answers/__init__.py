@@ -1,0 +1,1 @@
+"""Answers to questions, alone or in a conversation."""

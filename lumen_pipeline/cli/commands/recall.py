@@ -1,0 +1,131 @@
+"""`lumen recall`, `context`, `ask` and `chat`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from lumen_pipeline.cli.commands.run import Llm
+from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.progress import note
+from lumen_pipeline.times import parse_as_of
+
+app = typer.Typer()
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise typer.BadParameter("the question is empty")
+    return text
+
+
+def _moment(text: str) -> str:
+    try:
+        return parse_as_of(text).isoformat()
+    except LumenError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+Question = Annotated[str, typer.Argument(help="A question, or just keywords.", callback=_filled, show_default=False)]
+AsOf = Annotated[str | None, typer.Option(parser=_moment, metavar="DATE", help="Use only what was said by then.")]
+Deep = Annotated[bool, typer.Option("--deep", help="Rerank with a cross-encoder: slower, and a little better.")]
+LlmOption = Annotated[Llm | None, typer.Option(help="The LLM back end. Default: the setting llm.tasks.ask.")]
+
+
+@app.command()
+def recall(
+    question: Question,
+    k: Annotated[int, typer.Option("-k", min=1, help="How many hits.")] = 10,
+    as_of: AsOf = None,
+    deep: Deep = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Search the beliefs and the messages that they rest on."""
+    from lumen_pipeline.query import Memory
+    from lumen_pipeline.query.lines import report
+
+    hits = Memory(home).recall(question, k, as_of=as_of, deep=deep)
+    print(_json([asdict(hit) for hit in hits]) if as_json else report(hits))
+
+
+@app.command()
+def context(
+    question: Question,
+    budget: Annotated[int, typer.Option(min=1, metavar="TOKENS", help="The most tokens to print.")] = 2000,
+    as_of: AsOf = None,
+    deep: Deep = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print what an agent should know before it answers, or nothing if nothing is relevant."""
+    from lumen_pipeline.query import Memory
+
+    found = Memory(home).context(question, budget, as_of=as_of, deep=deep)
+    if as_json or found.text:
+        print(_json(asdict(found)) if as_json else found.text)
+
+
+@app.command()
+def ask(
+    question: Question,
+    llm: LlmOption = None,
+    as_of: AsOf = None,
+    deep: Deep = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Answer from the memory, with citations. With no LLM, show the supporting beliefs."""
+    from lumen_pipeline.answers import chat
+    from lumen_pipeline.query import Memory
+    from lumen_pipeline.steps.llm import open_llm
+
+    memory = Memory(home)
+    answer = chat.ask(memory, open_llm(memory.home, llm.value if llm else None), question, as_of, deep)
+    print(_json({"known": bool(answer.sources), **asdict(answer)}) if as_json else answer)
+
+
+@app.command()
+def chat(llm: LlmOption = None, deep: Deep = False, home: HomeOption = None) -> None:
+    """Talk with the memory. What you say is saved, and the next run learns from it."""
+    from lumen_pipeline.answers.chat import Chat
+    from lumen_pipeline.query import Memory
+    from lumen_pipeline.steps.llm import open_llm
+
+    memory = Memory(home)
+    conversation = Chat(memory, open_llm(memory.home, llm.value if llm else None), deep)
+    note(f"What you say is saved as the conversation {conversation.conversation_id}. Ctrl-D ends it.")
+    failed = False
+    for line in filter(str.strip, _lines()):
+        try:
+            print(conversation.say(line) or "Saved. The next run learns from it.", flush=True)
+        except LumenError as error:
+            failed = True
+            note(f"lumen: {error}")
+    if failed and not sys.stdin.isatty():
+        raise typer.Exit(1)
+
+
+def _lines() -> Iterator[str]:
+    if not sys.stdin.isatty():
+        yield from sys.stdin
+        return
+    from prompt_toolkit import PromptSession
+
+    session: PromptSession[str] = PromptSession("you> ")  # its history stays in memory: a file would keep secrets
+    while True:
+        try:
+            yield session.prompt()
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, default=datetime.isoformat, indent=2)

@@ -1,0 +1,55 @@
+"""The one tool that writes."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.query import Memory
+from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.sources.observations import Observation, fit_to_store, save
+from lumen_pipeline.times import utc_now
+
+# An agent's note weighs as an upstream summary does: less than the user's own words.
+ROLES: dict[str, Role] = {"user": "user", "agent": "summary"}
+
+
+@dataclass(frozen=True)
+class Observing:
+    memory: Memory
+
+    def observe(
+        self,
+        content: Annotated[str, Field(description="One or a few sentences.")],
+        context: Context,
+        said_by: Annotated[
+            Literal["user", "agent"],
+            Field(description="`user` only for the user's own words, verbatim. `agent` for anything in yours."),
+        ] = "agent",
+    ) -> str:
+        """Save something new and lasting about the user or their work. The next run learns from it. Never save what
+        you got from this memory."""
+        role, now, source = ROLES[said_by], utc_now(), f"mcp:{_client_name(context)}"
+        text = fit_to_store(content, role)
+        if not text:
+            raise LumenError("nothing was saved: the content is empty, or is Lumen's own output")
+        if said_by == "agent" and self._repeats_a_belief(text):
+            return "Not saved: the memory already holds this, and an agent's repeating it is no evidence."
+        # A day with one client is one witness, so an agent cannot talk a belief up.
+        observation = Observation(source, f"{source}:{now.date()}", role, text, now)
+        save(self.memory.home, observation)
+        return f"Saved as message {observation.message_id}. The next run learns from it."
+
+    def _repeats_a_belief(self, text: str) -> bool:
+        """The statement alone, or with the details that the tools print after it."""
+        statement = re.sub(r"^- |[. ]*(?:\([^()]*\))?[. ]*$", "", text)
+        query = "FROM beliefs WHERE lower(rtrim(statement, '.')) = lower(?) LIMIT 1"
+        return self.memory.home.database.is_file() and bool(self.memory.sql(query, [statement]))
+
+
+def _client_name(context: Context) -> str:
+    client = context.session.client_params
+    return re.sub(r"[^\w.-]+", "-", client.client_info.name if client else "")[:40].strip("-") or "unknown"
