@@ -15,7 +15,9 @@ from lumen_pipeline.times import parse_as_of, utc_now
 
 SOURCE = "chat"
 REMEMBERED_TURNS, TURN_CHARACTERS = 3, 500
-FOLLOW_UP = re.compile(r"^(?:and|but|what about|how about)\b|\b(?:it|its|that|there|then|he|she|they|him|her|them)\b", re.I)
+FOLLOW_UP = re.compile(
+    r"^(?:and|but|what about|how about)\b|\b(?:it|its|that|there|then|he|she|they|him|her|them)\b", re.I
+)
 QUESTION = re.compile(
     r"[?？]|^\W*(?:who|whom|whose|what|which|when|where|why|how|do|does|did|is|am|are|was|were|have|has|can|could|should"
     r"|would|will|tell|list|show|remind)\b",

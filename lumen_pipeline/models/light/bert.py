@@ -39,7 +39,9 @@ class Bert:
 
     def states(self, texts: Sequence[str | tuple[str, str]], first_only: bool = False) -> list[Floats]:
         """The last layer's state of each text's tokens, or of its first. Texts lie end to end, with no padding."""
-        encoded = [self._tokenizer.encode(text) if isinstance(text, str) else self._tokenizer.encode(*text) for text in texts]
+        encoded = [
+            self._tokenizer.encode(text) if isinstance(text, str) else self._tokenizer.encode(*text) for text in texts
+        ]
         spans = [slice(*ends) for ends in pairwise(accumulate((len(each.ids) for each in encoded), initial=0))]
         inputs = {
             "word": [token for each in encoded for token in each.ids],
@@ -56,7 +58,9 @@ class Bert:
             if first_only and number == layers - 1:
                 x, asking = x[[span.start for span in spans]], [slice(row, row + 1) for row in range(len(spans))]
             queries = self.linear(f"{layer}.attention.self.query", x)
-            mixed = [self._attend(queries[own], keys[span], values[span]) for own, span in zip(asking, spans, strict=True)]
+            mixed = [
+                self._attend(queries[own], keys[span], values[span]) for own, span in zip(asking, spans, strict=True)
+            ]
             x = self._added(f"{layer}.attention.output", np.concatenate(mixed), x)
             x = self._added(f"{layer}.output", _gelu(self.linear(f"{layer}.intermediate.dense", x)), x)
         return [x[span] for span in asking]

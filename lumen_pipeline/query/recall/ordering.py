@@ -51,4 +51,6 @@ def _current_first(hits: Sequence[Hit], spans: Sequence[Span], records: Records)
 
 def _held_then(belief: Belief, spans: Sequence[Span]) -> bool:
     ended = belief.valid_to.date() if belief.valid_to else date.max
-    return belief.state == "superseded" and any(start < ended and belief.valid_from.date() < end for start, end in spans)
+    return belief.state == "superseded" and any(
+        start < ended and belief.valid_from.date() < end for start, end in spans
+    )

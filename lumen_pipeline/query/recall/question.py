@@ -49,7 +49,9 @@ def read_question(text: str, index: Index, today: date) -> Question:
     words = dict(list({stem(word): word for word in words_of(bare)}.items())[:MOST_WORDS])
     vector, *_ = vectors = encode(index.model, [bare, *words.values()])
     if vector.shape != index.centre.shape and index.message_keys:
-        raise LumenError(f"the model {index.model} has changed since the last run: `lumen run` indexes with the new one")
+        raise LumenError(
+            f"the model {index.model} has changed since the last run: `lumen run` indexes with the new one"
+        )
     wants_assistant, asks_when = bool(ABOUT_ASSISTANT.search(text)), bool(ASKS_WHEN.search(text))
     return Question(text, speakers, wants_assistant, asks_when, period.spans, tuple(words), vector, vectors[1:])
 

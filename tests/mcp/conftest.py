@@ -1,0 +1,1 @@
+from tests.recall.conftest import memory, own  # noqa: F401
