@@ -19,6 +19,7 @@ WEIGHTS = {
     "passage": 4.0,
     "meaning": 4.0,
     "reply": 2.0,
+    "assistant_reply": 2.5,
     "prompt": 2.0,
     "conversation": 3.5,
     "speaker": 3.0,

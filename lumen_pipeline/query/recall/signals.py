@@ -35,7 +35,7 @@ def measure(index: Index, question: Question, visible: Mask) -> Signals:
         np.maximum.reduceat(np.where(kind, cosines, 0), index.first_entries[:-1])
         for kind in (~index.is_claim, index.is_claim)
     )
-    meaning = np.maximum(passage, claim)
+    meaning, by_assistant = np.maximum(passage, claim), (index.role == ROLES.index("assistant")).astype(np.float32)
     found = {
         **keywords,
         **traits,
@@ -43,10 +43,12 @@ def measure(index: Index, question: Question, visible: Mask) -> Signals:
         "passage": passage,
         "meaning": meaning,
         "reply": index.turn(passage, 1),
+        # An assistant spells out what a terse message was about.
+        "assistant_reply": index.turn(passage * by_assistant, 1),
         "prompt": index.turn(passage * traits["asks"], -1),
         "conversation": index.best_in_conversation(meaning),
         "dated": traits["dated"] * question.asks_when,
-        "assistant": ((index.role == ROLES.index("assistant")) & (not question.wants_assistant)).astype(np.float32),
+        "assistant": by_assistant * (not question.wants_assistant),
     }
     return Signals(found, cosines, weights)
 
