@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -18,6 +19,9 @@ from lumen_pipeline.times import parse_as_of, to_utc, utc_now
 
 if TYPE_CHECKING:
     from lumen_pipeline.beliefs.view import BeliefView
+    from lumen_pipeline.query.context import Context
+    from lumen_pipeline.query.recall.hits import Hit
+    from lumen_pipeline.query.recall.search import Search
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,19 @@ class Memory:
     def __init__(self, home: str | Path | Home | None = None, *, clock: Callable[[], datetime] = utc_now) -> None:
         self.home = home if isinstance(home, Home) else Home.locate(home)
         self._clock = clock
+
+    def recall(self, question: str, k: int = 10, *, as_of: str | date | None = None, deep: bool = False) -> "list[Hit]":
+        """The beliefs and messages that bear on a question, best first. `deep` reranks them with a second model."""
+        return self._search.hits(question, k, deep=deep, **self._times(as_of))
+
+    def context(
+        self, question: str, budget: int = 2000, *, as_of: str | date | None = None, deep: bool = False
+    ) -> "Context":
+        """Marked text for an agent's prompt, of at most `budget` tokens. It is empty when nothing is relevant."""
+        from lumen_pipeline.query.context import compose, hits_wanted
+
+        hits = self.recall(question, hits_wanted(budget), as_of=as_of, deep=deep)
+        return compose(self.home, hits, budget, with_briefs=as_of is None)  # a brief knows only the present
 
     def beliefs(
         self,
@@ -111,13 +128,20 @@ class Memory:
         """Rows as dicts. A sequence fills `?` and a mapping fills `$name`. The query can touch no other file."""
         return Result(fetch(self.home, query, parameters), dict)
 
-    def _beliefs(self, as_of: str | date | None, **filters: object) -> Result[GroundedBelief]:
+    @cached_property
+    def _search(self) -> "Search":
+        from lumen_pipeline.query.recall.search import Search
+
+        return Search(self.home)
+
+    def _times(self, as_of: str | date | None) -> dict[str, datetime]:
         if as_of is None:
-            times = {"known": datetime.max, "clock": to_utc(self._clock())}
-        else:
-            times = dict.fromkeys(("known", "clock"), parse_as_of(str(as_of)))
+            return {"known": datetime.max, "clock": to_utc(self._clock())}
+        return dict.fromkeys(("known", "clock"), parse_as_of(str(as_of)))
+
+    def _beliefs(self, as_of: str | date | None, **filters: object) -> Result[GroundedBelief]:
         unfiltered = dict.fromkeys(("state", "subject", "topic", "containing", "belief_id", "limit"))
-        parameters = {**unfiltered, "min_confidence": 0.0, **filters, **times}
+        parameters = {**unfiltered, "min_confidence": 0.0, **filters, **self._times(as_of)}
         return Result(fetch(self.home, script("select_beliefs"), parameters), _grounded)
 
 

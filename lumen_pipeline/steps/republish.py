@@ -6,6 +6,8 @@ from datetime import datetime
 from lumen_pipeline.beliefs.settling import settle
 from lumen_pipeline.beliefs.tabulating import tabulate
 from lumen_pipeline.query.published import grounds_of, read_decisions, read_published
+from lumen_pipeline.query.recall.stored import read_parts
+from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.steps.records import record_tables
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
@@ -26,7 +28,8 @@ def republish(home: Home) -> ExportReport:
         published, as_of = read_published(home)
         runs = read_runs(home)
         contents = under_journal(home, replace(published, runs=runs), as_of)
-        publish(home, contents, as_of, record_tables(home))
+        publish(home, contents, as_of, record_tables(home), read_parts(home))
+        write_context_file(home)
         run = last_run(runs, "succeeded")
         finished_at = run.ended_at if run and run.ended_at else utc_now()
         pages = home.settings().pages

@@ -1,6 +1,7 @@
 """Publish the store, then export the pages."""
 
 from lumen_pipeline.checks.suites import QUOTES, REFERENCES, UNIQUE
+from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
@@ -13,6 +14,7 @@ from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.pages import SYNTHESES
 from lumen_pipeline.steps.records import record_tables
 from lumen_pipeline.steps.republish import under_journal
+from lumen_pipeline.steps.search import search_parts
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.journal import Journal
@@ -35,10 +37,12 @@ def publish_store(build: Build) -> Outcome:
     # A backfill may form the beliefs in one run and publish them in another.
     home, formed = build.home, BELIEFS.require(build)
     as_of = formed.as_of or build.clock
+    search = search_parts(contents, build.models.embedder)
     with home.lock("publish"):
         if formed.journal != Journal(home).mark():
             contents = under_journal(home, contents, as_of)
-        publish(home, contents, as_of, record_tables(home))
+        publish(home, contents, as_of, record_tables(home), search)
+        write_context_file(home)
         build.published = {name: len(getattr(contents, name)) for name in ("messages", "topics", "claims", "beliefs")}
         pages = export_pages(
             home, build.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases

@@ -1,13 +1,14 @@
 """Build a new DuckDB file, check it, and swap it in. Readers of the old one are never disturbed."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import get_args, get_type_hints
 
 import duckdb
+import pyarrow as pa
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
@@ -80,8 +81,14 @@ class PlainTable:
     rows: Sequence[object]
 
 
-def publish(home: Home, contents: StoreContents, as_of: datetime, plain: Sequence[PlainTable] = ()) -> None:
-    """Replace the home's store. If anything fails, the last good store stays."""
+def publish(
+    home: Home,
+    contents: StoreContents,
+    as_of: datetime,
+    plain: Sequence[PlainTable] = (),
+    search: Mapping[str, bytes] | None = None,
+) -> None:
+    """Replace the home's store, with the parts of its search index. If anything fails, the last good store stays."""
     with _next_store(home.create()) as db:
         contents = replace(contents, aliases=[*contents.aliases, *track_belief_ids(home, contents.supports)])
         for name, hint in get_type_hints(StoreContents).items():
@@ -97,6 +104,9 @@ def publish(home: Home, contents: StoreContents, as_of: datetime, plain: Sequenc
             db.execute(f"COMMENT ON TABLE {table.name} IS 'A row is {meaning[0].lower()}{meaning[1:]}'")
         _describe_columns(db, DESCRIBED_BY | {table.name: (table.row_type,) for table in plain})
         _check(db)
+        db.execute(script("search"))
+        db.register("given_parts", pa.table({"name": list(search or {}), "data": list((search or {}).values())}))
+        db.execute("INSERT INTO search.parts FROM given_parts")
 
 
 def publish_runs(home: Home, runs: Sequence[Run]) -> None:

@@ -1,22 +1,13 @@
 """The few lines that a reader, or an agent, should see first."""
 
-import math
-import re
-
 from lumen_pipeline.synthesis.markup import day, text
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair
+from lumen_pipeline.tokens import estimate_tokens
 
 MAX_TOKENS = 400
 MAX_STATEMENTS = 7
 MAX_TENSIONS = 2
 NOTHING_CURRENT = "Nothing on this topic is both current and certain."
-
-PIECE = re.compile(r"[A-Z]?[a-z]{1,4}|[^ ]")
-
-
-def estimate_tokens(words: str) -> int:
-    """Err on the high side, because the reader's tokeniser is unknown and rare words and scripts split finely."""
-    return sum(1 if piece.isascii() else math.ceil(len(piece.encode()) * 2 / 3) for piece in PIECE.findall(words))
 
 
 def write_brief(outline: Outline) -> str:
