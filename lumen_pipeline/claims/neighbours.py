@@ -55,7 +55,7 @@ def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> 
         known.append(len(firsts))
         if columns.setdefault(wording(claim), len(firsts)) == len(firsts):
             firsts.append(index)
-    vectors = embedder.embed([_without_subject(claim) for claim in claims], [[claim.message_key] for claim in claims])
+    vectors = embedder.embed([without_subject(claim) for claim in claims], [[claim.message_key] for claim in claims])
     distinct = vectors[firsts]
     for start in range(0, len(claims), BLOCK):
         # Rounding lets the order of saying, rather than float noise, break ties.
@@ -66,6 +66,6 @@ def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> 
             yield claims[index].claim_id, [claims[firsts[column]] for column in nearest]
 
 
-def _without_subject(claim: Claim) -> str:
+def without_subject(claim: Claim) -> str:
     """The subject's name is in every statement, and would make them all look alike."""
     return _mentions(claim.subject, "(?:'s|:)? ?").sub("", claim.statement) or claim.statement

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import LOG_INTERVAL_SECONDS, note
+from lumen_pipeline.sources import observations
 from lumen_pipeline.sources.folders import files_of, is_note, should_be_history
 from lumen_pipeline.sources.ledger import Ledger, name_in, signature
 from lumen_pipeline.sources.reading import Reading
@@ -46,10 +47,12 @@ def scan(home: Home, now: datetime) -> ScanReport:
     """
     sources = registered(home)
     report = ScanReport(sources=len(sources))
-    if not sources:
+    if not sources and not observations.waiting(home):
         return report
     with home.lock("scan"):
         scanner = _Scanner(Evidence(home), Ledger(home), report, now)
+        with scanner.carrying_on():
+            report.messages_added += observations.admit(home).added
         for path, source_id in sources.items():
             with scanner.carrying_on():
                 scanner.scan_source(path, source_id)

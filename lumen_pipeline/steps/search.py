@@ -1,6 +1,6 @@
 """Build the search index that is published with the store."""
 
-from lumen_pipeline.claims.neighbours import _without_subject as without_subject
+from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.building import build_index
 from lumen_pipeline.store.publish import StoreContents
