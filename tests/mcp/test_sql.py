@@ -12,7 +12,7 @@ from lumen_pipeline.mcp.sandbox import Limits, run_sql
         ("SELECT 1; DELETE FROM messages", "read-only"),
         ("COPY messages TO '{folder}/copy.csv'", "read-only"),
         ("FROM read_text('{folder}/lumen.toml')", "disabled"),
-        ("FROM enable_logging(storage = 'file', storage_path = '{folder}/log')", "disabled"),
+        ("FROM enable_logging(storage = 'file', storage_path = '{folder}/log')", "locked"),
         ("SELECT repeat('x', 100000)", "first row alone"),
     ],
 )

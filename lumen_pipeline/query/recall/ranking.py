@@ -13,6 +13,7 @@ from lumen_pipeline.query.recall.terms import stem, words_of
 # A score is in log odds. docs/recall.md says what each signal is, and what the weights were tuned on.
 WEIGHTS = {
     "exact": 0.0,
+    "only_match": 5.0,
     "words": 0.0,
     "nearby_words": 3.5,
     "conversation_words": 1.5,

@@ -62,7 +62,7 @@ def _keywords(index: Index, question: Question, visible: Mask) -> tuple[dict[str
     """BM25, in which a word is also matched in part by its kin: "puppy" by "dog", "buy" by "bought"."""
     size, holders = len(visible), np.diff(index.offsets)
     found = {name: np.zeros(size, np.float32) for name in ("exact", "words", "nearby_words", "conversation_words")}
-    weights = {}
+    weights, has_all = {}, visible & bool(question.terms)
     vocabulary = index.word_vectors.reshape(-1, len(question.vector))
     for term, cosines in zip(question.terms, question.word_vectors @ vocabulary.T, strict=True):
         place = bisect_left(index.terms, term)
@@ -72,6 +72,7 @@ def _keywords(index: Index, question: Question, visible: Mask) -> tuple[dict[str
         if known:
             _raise(matched, index, place, 1.0)
             found["exact"] += weight * matched
+        has_all &= matched > 0
         nearest = np.argpartition(-cosines, min(KINDRED_WORDS, len(cosines) - 1))[:KINDRED_WORDS]
         shares = (above_chance(cosines[nearest], index.chance[1]) - KINDRED_FROM) / (KINDRED_FULLY - KINDRED_FROM)
         for kin, share in zip(index.common_terms[nearest], shares, strict=True):
@@ -83,7 +84,10 @@ def _keywords(index: Index, question: Question, visible: Mask) -> tuple[dict[str
         found["nearby_words"] += weight * np.max([matched, *nearby], axis=0)
         found["conversation_words"] += weight * index.best_in_conversation(matched)
     total = sum(weights.values()) or 1.0
-    return {name: sums / total for name, sums in found.items()}, {term: w / total for term, w in weights.items()}
+    found = {name: sums / total for name, sums in found.items()}
+    # Whoever types an error code or a rare name wants the one message that holds it, whoever wrote that.
+    found["only_match"] = has_all.astype(np.float32) / max(int(has_all.sum()), 1)
+    return found, {term: w / total for term, w in weights.items()}
 
 
 def _raise(matched: Floats, index: Index, term: int, share: float) -> None:
