@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Task, estimate_tokens, read_prompt
-from lumen_pipeline.query.recall.relevance import relevant
 from lumen_pipeline.query.lines import hit_lines, numbered
 from lumen_pipeline.query.marking import marked, one_line
 from lumen_pipeline.query.recall.hits import Hit
+from lumen_pipeline.query.recall.relevance import relevant
 
 RECORDS = 12
 RECORD_TOKENS = 1800  # with the prompt and the answer, it fits the smallest context that the settings allow

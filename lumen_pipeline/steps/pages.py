@@ -5,6 +5,7 @@ from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.overviews import overview_writer
 from lumen_pipeline.steps.tail import Derived, Tail
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
@@ -15,7 +16,8 @@ def _compose(build: Build, claims: list[Claim]) -> Derived:
     topics = read_topics(build)
     beliefs, supports = BELIEFS.read(build, Belief), BELIEFS.read(build, Support)
     contradictions, records = BELIEFS.read(build, Contradiction), BELIEFS.read(build, UserRecord)
-    pages = compose_pages(build.home, topics.topics, topics.edges, beliefs, claims, supports, contradictions, records)
+    rows = (beliefs, claims, supports, contradictions, records)
+    pages = compose_pages(build.home, topics.topics, topics.edges, *rows, overview_writer(build.llm))
     return Derived({Synthesis: pages})
 
 

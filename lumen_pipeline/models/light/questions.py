@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from lumen_pipeline.models.embedder import Vectors, _encode
+from lumen_pipeline.models.embedder import Vectors, encode_texts
 from lumen_pipeline.models.light.bert import Bert, is_plain_bert, read_json
 from lumen_pipeline.models.light.files import folder_on_disk
 
@@ -14,7 +14,7 @@ def encode(model: str, texts: Sequence[str]) -> Vectors:
     """The unit rows that `Embedder` gives. A model that is not a mean-pooled BERT is run as the pipeline runs it."""
     bert = _mean_pooled_bert(model)
     if bert is None:
-        return np.array(list(_encode(model, list(texts))), np.float32)
+        return np.array(list(encode_texts(model, list(texts))), np.float32)
     means = np.stack([states.mean(axis=0) for states in bert.states(texts)])
     return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
 

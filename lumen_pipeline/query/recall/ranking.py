@@ -12,26 +12,26 @@ from lumen_pipeline.query.recall.terms import stem, words_of
 
 # A score is in log odds. docs/recall.md says what each signal is, and what the weights were tuned on.
 WEIGHTS = {
-    "exact": 0.0,
+    "exact": 0.5,
     "only_match": 5.0,
-    "words": 0.0,
+    "words": 0.5,
     "nearby_words": 3.5,
     "conversation_words": 1.5,
-    "passage": 4.0,
-    "meaning": 4.0,
-    "reply": 2.0,
-    "assistant_reply": 2.5,
+    "passage": 4.5,
+    "meaning": 3.5,
+    "reply": 1.0,
+    "assistant_reply": 5.0,
     "prompt": 2.0,
     "conversation": 3.5,
-    "speaker": 3.0,
+    "speaker": 2.5,
     "period": 4.5,
     "dated": 1.5,
     "assistant": -2.0,
     "personal": 0.5,
-    "asks": -0.3,
-    "opens": 0.7,
-    "rare": 2.0,
-    "believed": 0.5,
+    "asks": -0.4,
+    "opens": 1.0,
+    "rare": 1.0,
+    "believed": 0.4,
 }
 KEYWORD_SHARE = 0.4
 
@@ -90,6 +90,6 @@ def rank(index: Index, question: Question, known: datetime, count: int) -> Ranki
 def score_alone(cosine: float, fit: float, names_speaker: bool) -> float:
     """The score of a statement outside the index, as if the user had said it in a conversation of its own."""
     by_meaning = sum(WEIGHTS[name] for name in ("passage", "meaning", "conversation"))
-    by_words = sum(weight for name, weight in WEIGHTS.items() if name.endswith("words"))
+    by_words = sum(weight for name, weight in WEIGHTS.items() if name.endswith(("words", "exact")))
     traits = sum(WEIGHTS[name] for name in ("personal", "opens", "rare", "believed"))
     return by_meaning * cosine + by_words * (fit - cosine) / KEYWORD_SHARE + traits + WEIGHTS["speaker"] * names_speaker

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lumen_pipeline.query.recall.hits import Hit
 
-RELEVANT = 0.36
+RELEVANT = 0.39
 SCORE_MARGIN = 7.0
 
 
