@@ -1,4 +1,4 @@
-"""Measure recall and context through `Memory`. Prints one JSON line for each history, then one for all their questions."""
+"""Measure recall and context through `Memory`. Prints a JSON line for each history, and one for them all."""
 
 import argparse
 import json

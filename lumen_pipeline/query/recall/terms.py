@@ -21,7 +21,8 @@ STOP_WORDS = frozenset(
     doing during each for from had has have having he her here hers herself him himself his how i if in into is it its
     itself just me might more most much must my myself no nor not of off on once only or other our ours out over own
     shall she should so some such than that the their theirs them themselves then there these they this those through
-    to too up us very was we were what when where which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
+    to too up us very was we were what when where which while who whom whose why will with would you your
+    yours""".split()  # noqa: SIM905
 )
 
 
