@@ -73,6 +73,10 @@ def hit_on_message(candidate: Candidate, ranking: Ranking, records: Records) -> 
     best, chosen = BELIEF_SHARE * fits[start, end], None
     for ground, belief in made:
         fit = ranking.fit(f"{belief.statement} {ground.quote}", candidate.claims.get(ground.claim_id, 0))
+        # A belief that quotes all of the passage is what the passage says.
+        fit = max(
+            fit, fits[start, end] * (min(ground.quote_end, end) - max(ground.quote_start, start)) / max(end - start, 1)
+        )
         if (fit := fit * (RETIRED_SHARE if belief.state in RETIRED else 1)) > best:
             best, chosen = fit, (belief, ground.quote)
     return _headed(hit, *chosen, records) if chosen else hit
