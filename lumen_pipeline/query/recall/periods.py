@@ -12,6 +12,7 @@ Span = tuple[date, date]
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 0}  # their first months, in the north
 COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
+BACK = {"yesterday": 1, "last": 1, "tomorrow": -1, "next": -1}
 UNITS = {"day": relativedelta(days=1), "week": relativedelta(weeks=1)}
 UNITS |= {"month": relativedelta(months=1), "season": relativedelta(months=3), "year": relativedelta(years=1)}
 
@@ -25,7 +26,7 @@ MENTION = re.compile(
     rf"(?:the )?\b(?:(?P<iso>{_YEAR}-\d\d(?:-\d\d)?)"
     rf"|(?:(?P<day>\d\d?){_NTH} ?(?:of )?)?(?:(?P<month>{_MONTH})|(?P<season>{'|'.join(SEASONS)}))"
     rf"(?: (?P<day_after>\d\d?){_NTH}\b)?(?:(?:, ?| | of )(?P<in_year>{_YEAR}))?"
-    rf"|(?P<year>{_YEAR})|(?P<near>today|yesterday)|(?P<step>this|last|past) (?P<unit>week|month|year)"
+    rf"|(?P<year>{_YEAR})|(?P<near>today|yesterday|tomorrow)|(?P<step>this|last|past|next) (?P<unit>week|month|year)"
     rf"|(?P<count>\d\d?|{'|'.join(COUNTS)}) (?P<back>day|week|month|year)s? ago)(?![\w'’])",
     re.IGNORECASE,
 )
@@ -83,15 +84,15 @@ def _spans(match: re.Match[str], lead: str, today: date, years: Sequence[int]) -
             spans = _calendar(years, MONTHS.index(match["month"][:3].lower()) + 1, int(number) if number else None)
         return [span for span in spans if span[1] <= today][-1:] if lead == "last" else spans
     if match["near"]:
-        return [_ago(today, "day", int(match["near"].lower() == "yesterday"))]
+        return [_ago(today, "day", BACK.get(match["near"].lower(), 0))]
     if match["count"]:
         return [_ago(today, match["back"].lower(), COUNTS.get(match["count"].lower()) or int(match["count"]))]
     unit, step = match["unit"].lower(), match["step"].lower()
-    if step == "past" or "the " in match[0].lower():
+    if step == "past" or "the last" in match[0].lower():
         # "The last week of May" is not counted from today.
         is_part = match.string[match.end() :].lower().startswith((" of ", " before "))
         return [] if is_part else [(today - UNITS[unit], today + timedelta(1))]
-    return [_ago(today, unit, int(step == "last"))]
+    return [_ago(today, unit, BACK.get(step, 0))]
 
 
 def _calendar(years: Sequence[int], month: int, day: int | None) -> list[Span]:
