@@ -40,7 +40,7 @@ def _answer(home: Home, query: str, limits: Limits) -> dict[str, Any]:
     from lumen_pipeline.query.result import Result
 
     with opened(home, threads=1, memory_limit=f"{limits.megabytes // 2}MB") as db:
-        result = Result(select(db, query).limit(limits.rows + 1).to_arrow_table(), dict)
+        result = Result[dict[str, Any]](select(db, query).limit(limits.rows + 1).to_arrow_table(), dict)
     rows, room = [], limits.characters
     for row in result[: limits.rows]:
         room -= len(json.dumps(list(row.values()), default=str, ensure_ascii=False))

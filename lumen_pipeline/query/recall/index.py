@@ -88,7 +88,7 @@ class Index:
     @cached_property
     def days(self) -> Ints:
         """As `date.toordinal` counts them."""
-        return (self.said_at.astype("datetime64[D]") - np.datetime64("0001-01-01")).astype(np.int32) + 1
+        return np.asarray(self.said_at.astype("datetime64[D]") - np.datetime64("0000-12-31"), np.int32)
 
     @cached_property
     def years(self) -> list[int]:
