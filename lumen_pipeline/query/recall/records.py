@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from lumen_pipeline.query.connection import fetch_all
+from lumen_pipeline.query.memory import Quote
 from lumen_pipeline.query.recall.ranking import Candidate
 from lumen_pipeline.rows.beliefs import Belief
 from lumen_pipeline.sql import script
@@ -28,18 +29,10 @@ class Said:
 
 
 @dataclass(frozen=True, slots=True)
-class Ground:
+class Ground(Quote):
     """A claim that a belief rests on."""
 
     claim_id: str
-    quote: str
-    speaker: str
-    said_at: datetime
-    message_key: str
-    conversation_id: str
-    message_id: str
-    quote_start: int
-    quote_end: int
 
 
 class Records:
