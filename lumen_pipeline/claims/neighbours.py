@@ -74,9 +74,9 @@ def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> 
 
 
 def _embed(claims: Sequence[Claim], embedder: Embedder) -> Vectors:
-    return embedder.embed([_without_subject(claim) for claim in claims], [[claim.message_key] for claim in claims])
+    return embedder.embed([without_subject(claim) for claim in claims], [[claim.message_key] for claim in claims])
 
 
-def _without_subject(claim: Claim) -> str:
+def without_subject(claim: Claim) -> str:
     """The subject's name is in every statement, and would make them all look alike."""
     return _mentions(claim.subject, "(?:'s|:)? ?").sub("", claim.statement) or claim.statement

@@ -30,10 +30,10 @@ class Embedder:
         return np.stack([np.frombuffer(blob, "<f4") for blob in blobs])
 
     def _compute(self, texts: list[str]) -> list[bytes]:
-        return [np.asarray(vector, "<f4").tobytes() for vector in _encode(self.name, texts)]
+        return [np.asarray(vector, "<f4").tobytes() for vector in encode_texts(self.name, texts)]
 
 
-def _encode(name: str, texts: list[str]) -> Iterable[Any]:
+def encode_texts(name: str, texts: list[str]) -> Iterable[Any]:
     """The name alone says where the model runs."""
     if name.startswith(("http://", "https://")):
         from lumen_pipeline.models.llm import server
