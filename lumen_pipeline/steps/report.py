@@ -1,0 +1,54 @@
+"""The published store as one HTML file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.query import Memory
+from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.rows.topics import Topic, TopicEdge
+from lumen_pipeline.sql import script
+from lumen_pipeline.store.atomic import replacing
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.synthesis.report.contents import Material, Passage, arrange
+from lumen_pipeline.synthesis.report.document import render_report
+
+MARGIN = 240  # characters of a message on each side of a quote
+
+
+def write_report(home: Home, path: Path) -> dict[str, int]:
+    """Return the counts that the report shows. Like the home, the file is for its owner only."""
+    contents = arrange(_gather(home))
+    try:
+        with replacing(path) as scratch:
+            scratch.touch(0o600)
+            scratch.write_text(render_report(contents), encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise LumenError(f"{path}: the report cannot be written: {error.strerror}") from None
+    return dict(contents["counts"])
+
+
+def _gather(home: Home) -> Material:
+    (found,) = Memory(home).sql(script("select_report"), {"margin": MARGIN})
+    return Material(
+        user=home.settings().user,
+        as_of=found["as_of"],
+        conversations=found["conversations"],
+        topics=_rows(Topic, found["topics"]),
+        edges=_rows(TopicEdge, found["edges"]),
+        beliefs=_rows(Belief, found["beliefs"]),
+        claims=_rows(Claim, found["claims"]),
+        supports=_rows(Support, found["claims"]),
+        contradictions=_rows(Contradiction, found["contradictions"]),
+        passages={row.claim_id: row for row in _rows(Passage, found["passages"])},
+        curves={row["belief_id"]: row["points"] for row in found["curves"]},
+        bands=[[row["second"], *row["counts"]] for row in found["bands"]],
+    )
+
+
+def _rows(row_type: Any, found: Sequence[Mapping[str, Any]]) -> list[Any]:
+    names = [field.name for field in fields(row_type)]
+    return [row_type(**{name: row[name] for name in names if name in row}) for row in found]

@@ -1,0 +1,1 @@
+"""The whole memory as one HTML file."""

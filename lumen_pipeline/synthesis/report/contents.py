@@ -1,0 +1,153 @@
+"""What the report shows, as plain values. Its pages come from the same outlines as the Markdown ones."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.rows.pages import UNSORTED
+from lumen_pipeline.rows.topics import Topic, TopicEdge
+from lumen_pipeline.synthesis.markup import one_line
+from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, outline_pages
+from lumen_pipeline.synthesis.report.layout import place
+
+MAPPED_TOPICS = 36
+QUOTES_KEPT = 20
+SMALLEST_RADIUS, LARGEST_RADIUS = 26, 76
+LABEL_ROOM = 44
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """What stands around a claim's quote."""
+
+    claim_id: str
+    title: str | None
+    message_id: str
+    before: str
+    after: str
+    cut_before: bool
+    cut_after: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Material:
+    user: str
+    as_of: datetime
+    conversations: int
+    topics: Sequence[Topic]
+    edges: Sequence[TopicEdge]
+    beliefs: Sequence[Belief]
+    claims: Sequence[Claim]
+    supports: Sequence[Support]
+    contradictions: Sequence[Contradiction]
+    passages: Mapping[str, Passage]
+    curves: Mapping[str, Sequence[Sequence[float]]]
+    """For each belief, pairs of a Unix time and the confidence then."""
+    bands: Sequence[Sequence[int]]
+    """Rows of a Unix time and the number of beliefs then in each band, from HIGH down."""
+
+
+def arrange(material: Material) -> dict[str, Any]:
+    labels = {topic.topic_id: topic.label for topic in material.topics}
+    outlines = outline_pages(set(labels), material.beliefs, material.claims, material.supports, material.contradictions)
+    labels[UNSORTED] = "Everything else"
+    order = sorted(outlines, key=lambda key: (key == UNSORTED, -len(outlines[key].entries), labels[key], key))
+    entries = [entry for key in order for entry in outlines[key].entries]
+    tensions = _pairs(pair for outline in outlines.values() for pair in outline.tensions)
+    changes = _pairs(pair for outline in outlines.values() for pair in outline.changes)
+    return {
+        "user": one_line(material.user),
+        "asOf": _seconds(material.as_of),
+        "counts": {
+            "beliefs": sum(entry.current for entry in entries),
+            "topics": len(material.topics),
+            "conversations": material.conversations,
+            "changes": len(changes),
+            "tensions": len(tensions),
+        },
+        "topics": [_topic(key, labels[key], outlines[key]) for key in order],
+        "map": _map({key: len(outlines[key].entries) for key in order if outlines[key].entries}, material.edges),
+        "edges": [[edge.topic_a, edge.topic_b, round(edge.weight, 3)] for edge in material.edges],
+        "beliefs": [_belief(entry, material) for entry in entries],
+        "tensions": tensions,
+        "nuances": _pairs(pair for outline in outlines.values() for pair in outline.nuances),
+        "changes": changes,
+        "bands": material.bands,
+    }
+
+
+def _topic(topic_id: str, label: str, outline: Outline) -> dict[str, object]:
+    sections = {name: [entry.belief.belief_id for entry in entries] for name, entries in outline.sections.items()}
+    return {"id": topic_id, "label": one_line(label), "sections": sections}
+
+
+def _map(sizes: Mapping[str, int], edges: Sequence[TopicEdge]) -> list[dict[str, object]]:
+    """The largest topics as circles, whose areas follow their numbers of beliefs."""
+    largest = sorted(sizes, key=lambda key: -sizes[key])[:MAPPED_TOPICS]
+    radii = {key: max(SMALLEST_RADIUS, LARGEST_RADIUS * math.sqrt(sizes[key] / sizes[largest[0]])) for key in largest}
+    centres = place({key: radius + LABEL_ROOM for key, radius in radii.items()}, edges)
+    return [
+        {"id": key, "x": round(at.real), "y": round(at.imag), "r": round(radii[key])} for key, at in centres.items()
+    ]
+
+
+def _pairs(pairs: Iterable[Pair]) -> list[dict[str, object]]:
+    """Newest first. A pair across topics is in two outlines, and here once."""
+    unique = {(pair.earlier.belief.belief_id, pair.later.belief.belief_id): pair for pair in pairs}
+    return [
+        {
+            "earlier": earlier,
+            "later": later,
+            "kind": pair.contradiction.kind if pair.contradiction else "update",
+            "held": bool(pair.contradiction and pair.contradiction.resolution == "held"),
+        }
+        for (earlier, later), pair in sorted(
+            unique.items(), key=lambda item: (item[1].later.belief.valid_from, item[0]), reverse=True
+        )
+    ]
+
+
+def _belief(entry: Entry, material: Material) -> dict[str, object]:
+    belief = entry.belief
+    quoted = [*entry.claims[:1], *entry.claims[1:][1 - QUOTES_KEPT :]]
+    return {
+        "id": belief.belief_id,
+        "topic": entry.topic_id,
+        "subject": one_line(belief.subject),
+        "statement": one_line(belief.statement),
+        "state": belief.state,
+        "frame": belief.frame,
+        "confidence": round(belief.confidence, 3),
+        "band": belief.band,
+        "witnesses": belief.witnesses,
+        "from": _seconds(belief.valid_from),
+        "to": belief.valid_to and _seconds(belief.valid_to),
+        "confirmed": _seconds(belief.last_confirmed_at),
+        "curve": material.curves.get(belief.belief_id, []),
+        "quotes": [_quote(claim, material.passages[claim.claim_id]) for claim in quoted],
+        "omitted": len(entry.claims) - len(quoted),
+    }
+
+
+def _quote(claim: Claim, passage: Passage) -> dict[str, object]:
+    """The message is cut here, since offsets count code points and JavaScript's do not."""
+    return {
+        "before": "…" + re.sub(r"^\S{0,15}\s", "", passage.before) if passage.cut_before else passage.before,
+        "words": claim.quote,
+        "after": re.sub(r"\s\S{0,15}$", "", passage.after) + "…" if passage.cut_after else passage.after,
+        "speaker": one_line(claim.speaker),
+        "origin": claim.origin,
+        "at": _seconds(claim.said_at),
+        "estimated": claim.time_estimated,
+        "title": one_line(passage.title or ""),
+        "message": one_line(passage.message_id),
+    }
+
+
+def _seconds(moment: datetime) -> int:
+    return math.floor(moment.replace(tzinfo=UTC).timestamp())

@@ -1,0 +1,135 @@
+// One function for each address.
+
+const SECTIONS = [
+  ["tensions", "Active tensions", "Nothing has settled which one holds"],
+  ["established", "Established patterns", "Said more than once, or firmly supported"],
+  ["changes", "How things changed", "Newest first"],
+  ["stated", "On record", "Said plainly, once, and still standing"],
+  ["nuances", "Nuances", "Both can be true"],
+  ["hypotheses", "Recurring hypotheses", "Raised more than once, each time with doubt"],
+  ["doubted", "Not settled", "Said with doubt, or questioned since"],
+  ["inferred", "Unverified inferences", "Suggested by the assistant, and accepted"],
+  ["fading", "Possibly out of date", "Not confirmed for a long time"],
+];
+const NO_CHANGES = "No belief has been replaced by another.";
+const NO_TENSIONS = "Nothing that stands contradicts anything else.";
+
+const hint = (text) => html("span", { class: "hint" }, text);
+const all = (address, items) => items.length && html("a", { class: "hint", href: address }, `All ${number(items.length)} →`);
+
+function overview() {
+  const { beliefs: held, topics: found, conversations, changes, tensions } = data.counts;
+  const figure = (count, one, many) => html("li", {}, html("b", {}, number(count)), count === 1 ? one : many);
+  const top = html(
+    "div",
+    { class: "masthead" },
+    heading([words(data.user), "’s memory"], `From ${counted(conversations, "conversation")}, as of ${day(data.asOf)}.`),
+    html(
+      "ul",
+      { class: "figures" },
+      figure(held, "belief", "beliefs"),
+      figure(found, "topic", "topics"),
+      figure(changes, "change of mind", "changes of mind"),
+      figure(tensions, "tension", "tensions"),
+    ),
+  );
+  if (!data.beliefs.length) return [top, nothing("Nothing lasting has been learned yet.")];
+  const mapped = data.map.length < data.topics.filter((topic) => topics.get(topic.id).beliefs.length).length;
+  return [
+    top,
+    html(
+      "div",
+      { class: `overview ${data.map.length > 9 ? "many" : ""}` },
+      card(
+        mapped ? `The ${data.map.length} largest topics` : "Topics",
+        legend([...BANDS, "superseded"], "hue-none"),
+        topicMap(),
+      ),
+      card(
+        "Changes of mind",
+        all("#/changes", data.changes),
+        changes ? timeline(data.changes.slice(0, 4)) : nothing(NO_CHANGES),
+      ),
+      bandCard(660, 190),
+      card("Tensions", all("#/tensions", data.tensions), tensions ? tensionList(data.tensions.slice(0, 2)) : nothing(NO_TENSIONS)),
+    ),
+  ];
+}
+
+function bandCard(width, height) {
+  const chart = data.bands.length > 1 ? bandChart(width, height) : nothing("No time has passed since the first belief.");
+  return card("Beliefs by confidence, over time", legend(BANDS, "hue-light"), html("div", { class: "hue-light" }, chart));
+}
+
+function topicPage(id) {
+  const topic = topics.get(id);
+  if (!topic) return [heading("No such topic", "It is not in this report.")];
+  const here = (pair) => [pair.earlier, pair.later].some((belief) => beliefs.get(belief).topic === id);
+  const drawn = { tensions: tensionList, nuances: tensionList, changes: timeline };
+  const related = data.edges
+    .filter(([a, b]) => a === id || b === id)
+    .sort((one, other) => other[2] - one[2])
+    .slice(0, 5)
+    .map(([a, b]) => topicLink(a === id ? b : a));
+  const lead = topic.beliefs.length
+    ? `${counted(topic.beliefs.filter(isCurrent).length, "belief")}. Click one for the words that it rests on.`
+    : "This topic has come up, but nothing lasting has been said about it.";
+  return [
+    heading(words(topic.label), lead),
+    SECTIONS.map(([name, title, meaning]) => {
+      const items = drawn[name] ? data[name].filter(here) : (topic.sections[name] ?? []).map((key) => beliefs.get(key));
+      return items.length && card(title, hint(meaning), (drawn[name] ?? beliefList)(items, id));
+    }),
+    related.length && card("Related topics", null, html("p", { class: "related" }, related)),
+  ];
+}
+
+function changesPage() {
+  const years = new Map();
+  for (const change of data.changes) {
+    const year = date(beliefs.get(change.later).from).getUTCFullYear();
+    years.set(year, years.get(year) ?? []).get(year).push(change);
+  }
+  return [
+    heading("Changes of mind", data.changes.length ? "What was believed, and what took its place." : NO_CHANGES),
+    [...years].map(([year, changes]) => card(String(year), hint(counted(changes.length, "change")), timeline(changes))),
+  ];
+}
+
+function tensionsPage() {
+  return [
+    heading("Tensions", data.tensions.length ? "Both were said, and both stay until something settles it." : NO_TENSIONS),
+    data.tensions.length && card("Cannot both hold", null, tensionList(data.tensions)),
+    data.nuances.length && card("Nuances", hint("Both can be true"), tensionList(data.nuances)),
+  ];
+}
+
+function confidencePage() {
+  const current = data.beliefs.filter(isCurrent).sort((one, other) => other.confidence - one.confidence);
+  return [
+    heading("Confidence", "It rises when another conversation says the same, and fades while none does."),
+    bandCard(1000, 260),
+    BANDS.map((band) => {
+      const found = current.filter((belief) => belief.band === band);
+      return found.length && card(band, hint(counted(found.length, "belief")), beliefList(found));
+    }),
+  ];
+}
+
+const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+
+/** Every word must occur, as any part of a word, which also serves scripts that have no spaces. */
+function searchPage(query) {
+  const terms = folded(query).split(/\s+/).filter(Boolean);
+  const hits = data.beliefs.flatMap((belief) => {
+    belief.own ??= folded(belief.statement);
+    belief.rest ??= folded([belief.subject, topics.get(belief.topic).label, ...belief.quotes.map((quote) => quote.words)].join("\n"));
+    const missing = terms.filter((term) => !belief.own.includes(term));
+    return missing.every((term) => belief.rest.includes(term)) ? [{ belief, rank: 2 * missing.length + !isCurrent(belief) }] : [];
+  });
+  hits.sort((one, other) => one.rank - other.rank || other.belief.confidence - one.belief.confidence);
+  return [
+    heading(["“", words(query), "”"], "Searched in statements, quotes, subjects and the names of topics."),
+    hits.length ? card(counted(hits.length, "belief"), null, beliefList(hits.map((hit) => hit.belief))) : nothing("Nothing matches."),
+  ];
+}
