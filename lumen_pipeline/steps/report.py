@@ -1,6 +1,7 @@
 """The published store as one HTML file."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -21,13 +22,15 @@ MARGIN = 240  # characters of a message on each side of a quote
 
 def write_report(home: Home, path: Path) -> dict[str, int]:
     """Return the counts that the report shows. Like the home, the file is for its owner only."""
-    contents = arrange(_gather(home))
-    try:
-        with replacing(path) as scratch:
-            scratch.touch(0o600)
-            scratch.write_text(render_report(contents), encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise LumenError(f"{path}: the report cannot be written: {error.strerror}") from None
+    # Without the lock, a report could be read before a forget and written after it.
+    with home.lock("copying") if home.database.exists() else nullcontext():
+        contents = arrange(_gather(home))
+        try:
+            with replacing(path) as scratch:
+                scratch.touch(0o600)
+                scratch.write_text(render_report(contents), encoding="utf-8", newline="\n")
+        except OSError as error:
+            raise LumenError(f"{path}: the report cannot be written: {error.strerror}") from None
     return dict(contents["counts"])
 
 

@@ -13,32 +13,31 @@ from lumen_pipeline.store.home import Home
 
 app = typer.Typer()
 
-NAME = "report.html"
-
 
 @app.command()
 def report(
     home: HomeOption = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help=f"The file to write. Default: {NAME} in the home.", show_default=False),
+        typer.Option("--output", "-o", help="The file to write. Default: report.html in the home.", show_default=False),
     ] = None,
     show: Annotated[bool, typer.Option("--open", help="Open it in your browser.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write the memory as one HTML file that needs no network."""
     from lumen_pipeline.steps.report import write_report
+    from lumen_pipeline.store.layout import REPORT
 
     place = Home.locate(home)
     path = (output or place.root).expanduser().resolve()
-    if path.is_dir():
-        path /= NAME
+    if path.is_dir() or not output:
+        path /= REPORT
     if output and path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise LumenError(f"{path} exists and is not an HTML file, so it was left alone")
     counts = write_report(place, path)
     print(json.dumps({"path": str(path), **counts}, indent=2) if as_json else path)
-    if not path.is_relative_to(place.root):
-        note("It holds your own words, and lies outside the home, where `lumen forget` does not reach.")
+    if path != place.root / REPORT:
+        note("This copy holds your own words, and `lumen forget` does not reach it.")
     if show:
         import webbrowser
 

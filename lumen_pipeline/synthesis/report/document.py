@@ -11,7 +11,7 @@ SCRIPTS = ("elements.js", "charts.js", "parts.js", "views.js", "main.js")
 
 
 def render_report(contents: Mapping[str, object]) -> str:
-    """People's words travel as JSON and become text nodes. The policy is a second wall: it admits our two blocks only."""
+    """People's words travel as JSON and become text nodes. As a second wall, the policy admits only our code."""
     style, script = _static("report.css"), '"use strict";\n' + "\n".join(map(_static, SCRIPTS))
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}

@@ -49,7 +49,7 @@ function beliefList(items, here) {
         details(
           belief.topic !== here && topicLink(belief.topic),
           belief.to ? `${day(belief.from)} to ${day(belief.to)}` : `last said ${day(belief.confirmed)}`,
-          belief.witnesses > 1 && counted(belief.witnesses, "conversation"),
+          belief.quotes.length > 1 && belief.witnesses > 1 && counted(belief.witnesses, "conversation"),
         ),
       ),
       sparkline(belief),
@@ -133,9 +133,10 @@ function showEvidence(belief) {
       details(
         badge(belief),
         isCurrent(belief) && `confidence ${belief.confidence.toFixed(2)}`,
-        counted(belief.witnesses, "conversation"),
+        belief.quotes.length && counted(belief.witnesses, "conversation"),
       ),
       html("h3", {}, "The words it rests on"),
+      !belief.quotes.length && nothing("You declared this yourself."),
       belief.quotes.map((quote, place) => [
         quotation(quote),
         place === 0 && belief.omitted && nothing(`${number(belief.omitted)} more in between are in the store.`),

@@ -2,6 +2,7 @@
 
 const SECTIONS = [
   ["tensions", "Active tensions", "Nothing has settled which one holds"],
+  ["declared", "In your own words", "Declared or corrected by you"],
   ["established", "Established patterns", "Said more than once, or firmly supported"],
   ["changes", "How things changed", "Newest first"],
   ["stated", "On record", "Said plainly, once, and still standing"],

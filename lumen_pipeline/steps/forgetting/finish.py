@@ -1,0 +1,87 @@
+"""Make every file agree with the tombstones."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.rows.imported import ImportedClaim, ImportedSource
+from lumen_pipeline.steps.forgetting.loss import Loss, remove_messages, stored_messages, weigh
+from lumen_pipeline.steps.forgetting.pages import scrub_pages
+from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.imported import KINDS, Imported
+from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.layout import discard_derived
+from lumen_pipeline.store.tombstones import Tombstones
+from lumen_pipeline.topics.state import read_state, write_state
+from lumen_pipeline.topics.summaries import summarize
+
+# In the order in which any other holder of two of them takes them.
+LOCKS = ("copying", "scan", "publish", "pages", "topics", "journal", "evidence")
+
+
+@contextmanager
+def without_writers(home: Home) -> Iterator[None]:
+    """The caller holds the run lock."""
+    with ExitStack() as held:
+        for name in LOCKS:
+            held.enter_context(home.lock(name))
+        yield
+
+
+def finish_forgetting(home: Home, exported: bool = True) -> None:
+    """Safe to repeat after a crash: what must go is told from the journal and the evidence, so those change last.
+
+    A home that is being restored has `exported` no pages, and the folder in its settings may be another home's.
+    """
+    tombstones = Tombstones(home)
+    with without_writers(home):
+        pending = tombstones.pending()
+        discard_derived(home)
+        loss = weigh(home, pending, stored_messages(home))
+        scrub_pages(home, loss, exported)
+        _scrub_topics(home, loss)
+        _scrub_cache(home, loss)
+        _scrub_imported(home, loss)
+        if loss.entries_touched:
+            Journal(home).rewrite(loss.entries_staying)
+        remove_messages(home, loss)
+        for tombstone in pending:
+            tombstones.finish(tombstone)
+
+
+def _scrub_topics(home: Home, loss: Loss) -> None:
+    """A label, a file name and a centroid are all made from a topic's members."""
+    keys, chats = {row.message_key for row in loss.touched}, {row.conversation_key for row in loss.touched}
+    summaries = summarize([row for row in loss.stored if row.conversation_key in chats and not row.withdrawn])
+    touched = {summary.summary_id for summary in summaries if not keys.isdisjoint(summary.message_keys)}
+    state = read_state(home)
+    for topic_id, topic in state.known.items():
+        names = f"{topic.label}\n{topic.slug}"
+        member = not touched.isdisjoint([*topic.members, *topic.labelled_members])
+        echo = not loss.words.isdisjoint(key_words(names)) or loss.screen.echoes(names)
+        if member or echo or topic_id in loss.screen.topics:
+            topic.label, topic.slug, topic.labelled_members, topic.centroid = "", "", [], []
+    if state.known:
+        state.shown = ""
+        write_state(home, state)
+
+
+def _scrub_imported(home: Home, loss: Loss) -> None:
+    imported = Imported(home)
+    kept = loss.screen.imported({kind: imported.read(kind) for kind in KINDS})
+    # A source tells that its claim must go, so it goes after it.
+    for kind in sorted(KINDS, key=lambda kind: (kind is ImportedSource, kind is ImportedClaim)):
+        imported.write(kind, kept[kind])
+
+
+def _scrub_cache(home: Home, loss: Loss) -> None:
+    def echoes(result: bytes) -> bool:
+        try:
+            return result[:1] in b'{["' and loss.screen.echoes_within(json.loads(result), datetime.max)
+        except ValueError:  # a vector that happens to begin like JSON
+            return False
+
+    ResultCache(home.cache).forget([row.message_key for row in loss.touched], echoes)

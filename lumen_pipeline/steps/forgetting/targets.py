@@ -1,0 +1,88 @@
+"""What a name on the command line stands for."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.query import Memory
+from lumen_pipeline.rows.evidence import StoredMessage
+from lumen_pipeline.sql import script
+from lumen_pipeline.store.home import Home
+
+SHORTEST_PREFIX = 6
+CANDIDATES_SHOWN = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Sequence[str] = ()
+    conversations: Sequence[str] = ()
+    beliefs: Sequence[str] = ()
+    topics: Sequence[str] = ()
+    """By id."""
+
+    @property
+    def names(self) -> list[tuple[str, str, str]]:
+        return [("asked", kind, name) for kind, names in asdict(self).items() for name in names]
+
+
+class NotFound(LumenError):
+    pass
+
+
+@dataclass(slots=True)
+class Targets:
+    messages: set[str] = field(default_factory=set)
+    conversations: set[str] = field(default_factory=set)
+    topics: set[str] = field(default_factory=set)
+    """With their former ids."""
+    declared: dict[str, str] = field(default_factory=dict)
+    """The words of the user's own beliefs and records, by id."""
+
+
+def find_targets(home: Home, request: Request, stored: Sequence[StoredMessage]) -> Targets:
+    found = Targets()
+    found.messages = {_key(name, "message", stored) for name in request.messages}
+    found.conversations = {_key(name, "conversation", stored) for name in request.conversations}
+    found.messages |= {row.message_key for row in stored if row.conversation_key in found.conversations}
+    if request.beliefs or request.topics:
+        beliefs = [_belief_id(home, name) for name in request.beliefs]
+        (row,) = Memory(home).sql(script("select_grounds"), {"beliefs": beliefs, "topics": list(request.topics)})
+        found.messages |= set(row["messages"])
+        found.topics = {*request.topics, *row["former_topics"]}
+        found.declared = {each["id"]: each["words"] for each in row["declared"]}
+    return found
+
+
+def published_claims(home: Home, keys: set[str]) -> Sequence[dict[str, Any]]:
+    """Messages can be forgotten before any run has succeeded."""
+    if not home.database.exists():
+        return []
+    return Memory(home).sql(script("select_claims_in"), {"messages": sorted(keys)})
+
+
+def _key(name: str, kind: str, stored: Sequence[StoredMessage]) -> str:
+    """By key, else by the source's own id, else by the start of a key."""
+    rows = [(getattr(row, f"{kind}_key"), getattr(row, f"{kind}_id"), row) for row in stored if not row.withdrawn]
+    found = (
+        {key: row for key, _, row in rows if key == name}
+        or {key: row for key, own_id, row in rows if own_id == name}
+        or {key: row for key, _, row in rows if len(name) >= SHORTEST_PREFIX and key.startswith(name)}
+    )
+    described = {key: f"{key} ({row.conversation_id!r}, {row.said_at:%Y-%m-%d})" for key, row in found.items()}
+    return _only(name, kind, described)
+
+
+def _belief_id(home: Home, name: str) -> str:
+    found = [row["belief_id"] for row in Memory(home).sql(script("select_belief_ids"), {"name": name})] if name else []
+    return _only(name, "belief", {belief_id: belief_id for belief_id in found})
+
+
+def _only(name: str, kind: str, candidates: dict[str, str]) -> str:
+    if not candidates:
+        raise NotFound(f"no {kind} has the id {name!r}, so nothing was forgotten")
+    if len(candidates) > 1:
+        listed = ", ".join(sorted(candidates.values())[:CANDIDATES_SHOWN])
+        raise LumenError(f"{name!r} fits {len(candidates):,} {kind}s, so nothing was forgotten. Name one: {listed}")
+    return next(iter(candidates))

@@ -1,0 +1,56 @@
+"""Which of a home's files are durable, and which are not. The user's own files in the folder are neither."""
+
+import shutil
+from pathlib import Path
+
+from lumen_pipeline.store.atomic import SCRATCH
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.manifests import read_manifest, write_manifest
+from lumen_pipeline.store.tables import MANIFEST
+
+REPORT = "report.html"
+BACKING_UP, RESTORING, RESTORED = ".backing-up", ".restoring", ".restored"
+
+DURABLE = ("lumen.toml", "frames.lm", "history", "journal", "evidence", "cache")
+# Besides `parquet/` and the pages, all that holds users' text and can be done without.
+DISPOSABLE = (
+    "lumen.duckdb",
+    "lumen.duckdb.wal",
+    REPORT,
+    "history/shell.txt",
+    ".publishing",
+    "evidence/.staging",
+    BACKING_UP,
+    RESTORING,
+)
+
+
+def discard_derived(home: Home) -> None:
+    """Voided manifests stay, so that the next run builds every month that was built, whatever range it is given."""
+    for name in DISPOSABLE:
+        remove(home.root / name)
+    for path in [path for path in home.parquet.rglob("*") if path.is_file()]:
+        if path.name == MANIFEST and (manifest := read_manifest(path)):
+            write_manifest(path, manifest.voided())
+        else:
+            path.unlink()
+    for path in [*home.root.glob(SCRATCH), *(path for name in DURABLE for path in (home.root / name).rglob(SCRATCH))]:
+        path.unlink()
+
+
+def discard_dagster_logs(home: Home) -> None:
+    """They are meant to hold no text. A running UI has them open, and keeps them. Which schedules are on is kept."""
+    try:
+        with home.lock("ui").acquire(blocking=False), home.lock("dagster"):
+            for path in home.dagster.glob("*"):
+                if path.name != "schedules":
+                    remove(path)
+    except TimeoutError:
+        return
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
