@@ -16,7 +16,7 @@ samples AS (
 ),
 curves AS (
     SELECT belief_id, list([
-        round(second),
+        floor(second),
         round(decayed_confidence(
             fresh_confidence, decay_policy, decay_days, decay_amount, greatest(0, second - epoch(last_confirmed_at)) / 86400
         ), 3)
@@ -30,7 +30,7 @@ moments AS (
     FROM span, clock, range(61) steps(step) WHERE first < epoch_us(as_of)
 ),
 bands AS (
-    SELECT epoch(moment)::BIGINT AS second,
+    SELECT floor(epoch(moment))::BIGINT AS second,
            [countif(band = 'HIGH'), countif(band = 'MED'), countif(band = 'LOW'), countif(band = 'decayed')]::INT[] AS counts
     FROM moments, beliefs_known_at(moment, moment)
     WHERE state NOT IN ('superseded', 'disputed', 'contracted')

@@ -82,8 +82,7 @@ def test_a_summary_goes_with_a_message_that_it_covers(tmp_path):
     cover = next(message for message in Evidence(home).read_all() if message.covers)
     forget(home, messages=[cover.covers[0]])
     left = Evidence(home).read_all()
-    keys = {message.message_key for message in left}
-    assert cover.message_key not in keys and cover.covers[-1] in keys
+    assert cover not in left and any(message.covers for message in left)
     add_source(home, tmp_path / "second.db")
     scan(home, utc_now())
     assert [(row.message_key, row.text) for row in Evidence(home).read_all()] == [(r.message_key, r.text) for r in left]

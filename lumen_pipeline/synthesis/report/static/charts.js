@@ -102,9 +102,10 @@ function bandChart(width, height) {
   const most = Math.max(...data.bands.map((row) => upTo(row, 3)));
   const unit = 10 ** Math.max(0, Math.floor(Math.log10(most / 4)));
   const step = unit * [1, 2, 5, 10].find((factor) => factor * unit * 4 >= most);
-  const levels = [0, 1, 2, 3, 4].map((rung) => [rung * step, number(rung * step)]).filter(([value]) => value <= most);
+  const max = step * Math.ceil(most / step);
+  const levels = [0, 1, 2, 3, 4].map((rung) => [rung * step, number(rung * step)]).filter(([value]) => value <= max);
   const [from, to] = [data.bands[0][0], data.bands.at(-1)[0]];
-  return timeChart({ label: "Beliefs in each band over time", width, height, from, to, max: most, levels }, (x, y) =>
+  return timeChart({ label: "Beliefs in each band over time", width, height, from, to, max, levels }, (x, y) =>
     BANDS.map((name, band) => {
       const edge = (level) => data.bands.map((row) => [x(row[0]), y(upTo(row, level))]);
       return svg("path", { class: `area ${name}`, d: `${path([...edge(band), ...edge(band - 1).reverse()])}Z` });

@@ -12,11 +12,13 @@ const SECTIONS = [
   ["inferred", "Unverified inferences", "Suggested by the assistant, and accepted"],
   ["fading", "Possibly out of date", "Not confirmed for a long time"],
 ];
+const FEW_TOPICS = 9; // a map of more takes the whole width
 const NO_CHANGES = "No belief has been replaced by another.";
 const NO_TENSIONS = "Nothing that stands contradicts anything else.";
 
 const hint = (text) => html("span", { class: "hint" }, text);
-const all = (address, items) => items.length && html("a", { class: "hint", href: address }, `All ${number(items.length)} →`);
+const all = (address, count) => count && html("a", { class: "hint", href: address }, "See all →");
+const surestFirst = () => data.beliefs.filter(isCurrent).sort((one, other) => other.confidence - one.confidence);
 
 function overview() {
   const { beliefs: held, topics: found, conversations, changes, tensions } = data.counts;
@@ -35,26 +37,33 @@ function overview() {
     ),
   );
   if (!data.beliefs.length) return [top, nothing("Nothing lasting has been learned yet.")];
+  const surest = surestFirst().find((belief) => belief.quotes.length);
   const mapped = data.map.length < data.topics.filter((topic) => topics.get(topic.id).beliefs.length).length;
   return [
     top,
     html(
       "div",
-      { class: `overview ${data.map.length > 9 ? "many" : ""}` },
-      card(
-        mapped ? `The ${data.map.length} largest topics` : "Topics",
-        legend([...BANDS, "superseded"], "hue-none"),
-        topicMap(),
+      { class: `overview ${data.map.length > FEW_TOPICS ? "many" : ""}` },
+      html(
+        "div",
+        {},
+        card(mapped ? `The ${data.map.length} largest topics` : "Topics", legend([...BANDS, "superseded"], "hue-none"), topicMap()),
+        bandCard(data.map.length > FEW_TOPICS ? 1100 : 660, 180),
       ),
-      card(
-        "Changes of mind",
-        all("#/changes", data.changes),
-        changes ? timeline(data.changes.slice(0, 4)) : nothing(NO_CHANGES),
+      html(
+        "div",
+        {},
+        card("Changes of mind", all("#/changes", changes), changes ? timeline(data.changes.slice(0, 3)) : nothing(NO_CHANGES)),
+        card("Tensions", all("#/tensions", tensions), tensions ? tensionList(data.tensions.slice(0, 1)) : nothing(NO_TENSIONS)),
+        surest && card("Best supported", all("#/confidence", held), showcase(surest)),
       ),
-      bandCard(660, 190),
-      card("Tensions", all("#/tensions", data.tensions), tensions ? tensionList(data.tensions.slice(0, 2)) : nothing(NO_TENSIONS)),
     ),
   ];
+}
+
+function showcase(belief) {
+  const claim = html("p", {}, statement(belief), badge(belief));
+  return html("div", { class: `showcase ${hue(belief.topic)}` }, claim, quotation(belief.quotes.at(-1)));
 }
 
 function bandCard(width, height) {
@@ -106,7 +115,7 @@ function tensionsPage() {
 }
 
 function confidencePage() {
-  const current = data.beliefs.filter(isCurrent).sort((one, other) => other.confidence - one.confidence);
+  const current = surestFirst();
   return [
     heading("Confidence", "It rises when another conversation says the same, and fades while none does."),
     bandCard(1000, 260),
