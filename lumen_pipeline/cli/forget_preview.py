@@ -29,7 +29,7 @@ STAYING = {
 
 def preview(plan: Plan) -> Preview:
     loss = plan.loss
-    removed = [row for row in loss.removed if not row.withdrawn]
+    removed = sorted((row for row in loss.removed if not row.withdrawn), key=lambda row: row.said_at)
     others = [row for row in removed if row.message_key not in plan.targets.messages]
     replies = [row for row in others if row.role == "user" or (row.role == "assistant" and _is_reply(row, plan))]
     summaries = [row for row in others if row.covers]

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.store.echoes import UNSPACED_WORD, Echoes, Mark, hashed, key_words, sentences
-from lumen_pipeline.topics.terms import word_classes
+from lumen_pipeline.synthesis.markup import MONTHS
+from lumen_pipeline.topics.terms import stop_words, word_classes
 
 FACT_SHARE, SENTENCE_SHARE = 0.6, 0.7
 SHORTEST_SENTENCE = 3
-COMMONPLACE = re.compile(r".{1,2}|\d{3}|(?:19|20)\d\d")
+# The lexicon lacks these as it lacks names, yet they tell nothing by themselves.
+COMMONPLACE = re.compile(
+    rf".{{1,2}}|\d{{3}}|(?:19|20)\d\d|\d+(?:st|nd|rd|th)|\w+days?|seven|{MONTHS.lower().replace(' ', '|')}"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +62,8 @@ def _marks(salt: str, words: dict[str, str], is_fact: bool) -> Iterator[Mark]:
     for stem, word in words.items():
         classes = {"NOUN"} if UNSPACED_WORD.match(word) else word_classes(word)
         # What the lexicon lacks is a name, a number or jargon, and tells by itself.
-        if (not classes and not COMMONPLACE.fullmatch(word)) or (is_fact and len(words) == 1):
+        is_name = not (classes or word in stop_words() or COMMONPLACE.fullmatch(word))
+        if is_name or (is_fact and len(words) == 1):
             yield Mark((hashed(salt, stem),), 1)
         elif is_fact and classes == {"NOUN"}:
             yield Mark((hashed(salt, stem),), 1, lasting=False)
