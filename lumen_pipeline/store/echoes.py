@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
@@ -43,13 +44,18 @@ class Mark:
 
 def key_words(text: str) -> dict[str, str]:
     """Each stem, with the word that it came from. Scripts without spaces go in pairs of characters."""
-    found = {}
-    for word in WORD.findall(ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())):
+    return {stem: word for piece in text.split() for stem, word in _in_piece(piece)}
+
+
+@lru_cache(maxsize=100_000)
+def _in_piece(piece: str) -> tuple[tuple[str, str], ...]:
+    found = []
+    for word in WORD.findall(ACCENTS.sub("", unicodedata.normalize("NFKD", piece).casefold())):
         if UNSPACED_WORD.match(word):
-            found |= {word[start : start + 2]: word[start : start + 2] for start in range(len(word) - 1)}
+            found += [(word[start : start + 2], word[start : start + 2]) for start in range(len(word) - 1)]
         elif len(word) > 1 and word not in FILLER:
-            found[ENDING.sub("", word)] = word
-    return found
+            found.append((ENDING.sub("", word), word))
+    return tuple(found)
 
 
 def sentences(text: str) -> list[str]:

@@ -17,6 +17,7 @@ DISPOSABLE = (
     "lumen.duckdb",
     "lumen.duckdb.wal",
     REPORT,
+    "context.md",
     "history/shell.txt",
     ".publishing",
     "evidence/.staging",

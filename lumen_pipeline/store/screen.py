@@ -38,7 +38,7 @@ class Screen:
             return set(joined_keys(links, keys)) if links is not None else keys
 
         self._tombstones = tombstones
-        self._echoes = [(each.at, Echoes(each.tombstone_id, each.marks)) for each in tombstones]
+        self._echoes = [(each.at, Echoes(each.tombstone_id, each.marks)) for each in tombstones if each.marks]
         self._keys = {key for each in tombstones for key in each.messages}
         self._whole = with_copies({key for each in tombstones for key in each.conversations})
         self._untitled = with_copies({key for each in tombstones for key in each.untitled})
@@ -96,13 +96,15 @@ class Screen:
         return any(self.echoes(text, said_at) for text in strings_in(value))
 
     def trimmed(self, text: str, said_at: datetime = datetime.min) -> str:
+        if not self._is_echo(text, said_at):  # what the whole lacks, no sentence has
+            return text
         parts = sentences(text)
         # A line that loses its last sentence keeps its end, so that no two lines become one sentence.
         kept = [part[len(part.rstrip("\n")) :] if self._is_echo(part, said_at) else part for part in parts]
         return text if kept == parts else "".join(kept).strip()
 
     def _is_echo(self, sentence: str, said_at: datetime) -> bool:
-        stems = key_words(sentence)
+        stems = key_words(sentence) if self._echoes else {}
         return any(mark.lasting or said_at <= at for at, echoes in self._echoes for mark in echoes.matching(stems))
 
     def _copy(self, row: StoredMessage) -> bool:

@@ -70,4 +70,6 @@ def _marks(salt: str, words: dict[str, str], is_fact: bool) -> Iterator[Mark]:
 
 
 def _matches(echoes: Echoes, message: Message) -> set[Mark]:
+    if not echoes.matching(key_words(message.text)):
+        return set()
     return {mark for sentence in sentences(message.text) for mark in echoes.matching(key_words(sentence))}
