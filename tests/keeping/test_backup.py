@@ -14,6 +14,7 @@ from lumen_pipeline.steps.restoring import restore_home
 from lumen_pipeline.store.archive import LABEL
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.layout import DISPOSABLE, DURABLE
 from lumen_pipeline.synthesis.notes import START
 from tests.keeping.regrets import WORDS, chat, forget, read, texts
 from tests.keeping.traces import traces
@@ -142,3 +143,8 @@ def test_nothing_is_overwritten_unasked(scanned, tmp_path):
     assert "is not overwritten" in lumen("backup", archive, "--home", scanned.root).err
     assert "inside the home" in lumen("backup", scanned.root, "--home", scanned.root).err
     assert "not a home" in lumen("backup", tmp_path, "--home", tmp_path / "none").err
+
+
+def test_whatever_lumen_writes_is_either_backed_up_or_known_to_be_derived(lived_in):
+    known = {*DURABLE, *DISPOSABLE, "parquet", "syntheses", "dagster", "locks"}
+    assert {path.name for path in lived_in.root.iterdir()} <= known, "add it to store/layout.py"

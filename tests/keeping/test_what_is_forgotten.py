@@ -91,6 +91,7 @@ def test_a_summary_goes_with_a_message_that_it_covers(tmp_path):
 def test_decisions_lose_only_what_is_forgotten(lived_in, tmp_path):
     (tmp_path / "mine.lm").write_text(
         'record zurvenhaag-lease in empirical\n  "Signed a lease"\n'
+        'record memo in empirical\n  "Posted"\n  event: revised 2025-01-01 "Posted in Zürvenhaag"\n'
         'record payslip in empirical\n  "Paid monthly"\n'
         'believe tenant in reasoning\n  "Dana rents"\n  confidence: 0.8\n  from: zurvenhaag-lease\n'
         'believe solvent in reasoning\n  "Dana can pay"\n  confidence: 0.8\n  from: zurvenhaag-lease, payslip\n'

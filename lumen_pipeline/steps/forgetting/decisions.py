@@ -101,10 +101,12 @@ def _document(document: Document, screen: Screen, gone: set[str]) -> Document:
 
 
 def _own_words(item: Record | Node) -> list[str | None]:
-    reasons = [event.reason for event in item.events]
+    notes = [event.note for event in item.events]
     if isinstance(item, Record):
-        return [item.id, item.content, *reasons]
-    return [item.id, item.subject, *(version.content for version in item.versions), *reasons]
+        return [item.id, item.content, item.conversation, *notes]
+    evidence = [one for version in item.versions if version.composition for one in version.composition.evidence]
+    names = [name for one in evidence for name in (one.id, one.witness)]
+    return [item.id, item.subject, *(version.content for version in item.versions), *names, *notes]
 
 
 def _names(change: Change, gone: set[str]) -> bool:

@@ -26,7 +26,7 @@ class Loss:
     changed: Sequence[tuple[StoredMessage, StoredMessage]]
     """Each before and after it lost an echo or its title."""
     entries: Sequence[Entry]
-    entries_staying: Sequence[Entry]
+    entries_staying: list[Entry]
 
     @cached_property
     def touched(self) -> list[StoredMessage]:
@@ -72,9 +72,13 @@ def weigh(home: Home, tombstones: Sequence[Tombstone], stored: Sequence[StoredMe
 def remove_messages(home: Home, loss: Loss) -> None:
     """All conversations change together, or none does."""
     keys = {row.conversation_key for row in loss.touched}
-    before, after = defaultdict(list), defaultdict(list)
-    for rows, grouped in ((loss.stored, before), (loss.staying, after)):
-        for row in rows:
-            grouped[row.conversation_key].append(row)
+    before, after = _by_conversation(loss.stored), _by_conversation(loss.staying)
     if keys:
         Segments(home).commit(before, {key: merge_copies(key, after[key]) for key in sorted(keys)}, None)
+
+
+def _by_conversation(rows: Sequence[StoredMessage]) -> dict[str, list[StoredMessage]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.conversation_key].append(row)
+    return grouped
