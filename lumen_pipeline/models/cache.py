@@ -64,6 +64,19 @@ class ResultCache:
                         advance(len(chunk))
         return [found[key] for key in keys]
 
+    def forget(self, message_keys: Sequence[str], is_echo: Callable[[bytes], bool]) -> None:
+        """Also removes results that name no message, as nothing says what they came from. No free page keeps any."""
+        if not self.path.exists():
+            return
+        with closing(self._connect()) as db:
+            db.create_function("is_echo", 1, is_echo)
+            with db:
+                keys = [(key,) for key in message_keys]
+                db.executemany("DELETE FROM results WHERE key IN (SELECT key FROM origins WHERE message_key = ?)", keys)
+                db.execute("DELETE FROM results WHERE key NOT IN (SELECT key FROM origins) OR is_echo(value)")
+                db.execute("DELETE FROM origins WHERE key NOT IN (SELECT key FROM results)")
+            db.execute("VACUUM")
+
     def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         db = sqlite3.connect(self.path, timeout=60)

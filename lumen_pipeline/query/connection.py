@@ -7,6 +7,7 @@ import duckdb
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.tombstones import refuse_while_forgetting
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,6 +28,7 @@ def fetch(home: Home, query: str, parameters: Parameters | None = None) -> "pa.T
 
 def fetch_all(home: Home, queries: Sequence[tuple[str, Parameters | None]]) -> list["pa.Table"]:
     """The answers all come from one store, even if another is published meanwhile."""
+    refuse_while_forgetting(home)
     if not home.database.is_file():
         raise LumenError(f"{home.root} has no store yet: build one with `lumen run SOURCE`")
     # DuckDB hands out its cached copy of a path while any connection to it is open, however often the file was

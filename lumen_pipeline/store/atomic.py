@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+SCRATCH = f".{'[0-9a-f]' * 32}.tmp"  # a glob for what a killed writer leaves
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

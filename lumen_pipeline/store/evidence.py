@@ -13,7 +13,9 @@ from lumen_pipeline.rows.evidence import ConversationLink, ConversationMonth, Me
 from lumen_pipeline.store.copies import joined_keys, merge_copies
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import among, from_arrow, to_arrow
+from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.segments import Segments
+from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.times import partition_of
 
 
@@ -89,7 +91,11 @@ class Evidence:
             entries = from_arrow(ConversationMonth, self._files.index().filter(among("conversation_key", joined)))
             stored = self._files.load(StoredMessage, entries)
             before = _grouped(stored, {})
-            versions = _grouped([*stored, *arrivals.messages, *_revisions(stored, arrivals)], joined)
+            # This is the only way in, so nothing that was forgotten can come back by another.
+            screen = Screen(Tombstones(self._home).all(), links)
+            versions = _grouped(
+                [*stored, *screen.messages([*arrivals.messages, *_revisions(stored, arrivals)])], joined
+            )
             merged = {key: merge_copies(key, versions[key]) for key in joined}
             changed = {key: rows for key, rows in merged.items() if rows != before[key]}
             if changed or links is not known:

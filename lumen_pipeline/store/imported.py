@@ -47,10 +47,10 @@ class Imported:
 
     def write(self, row_type: type[Row], rows: Sequence[Row]) -> int:
         """Return how many of the rows are new or changed."""
-        changed = len(set(rows) - set(self.read(row_type)))
-        if changed:
+        stored = set(self.read(row_type))
+        if set(rows) != stored:
             write_rows(self._file(row_type), row_type, rows)
-        return changed
+        return len(set(rows) - stored)
 
     def fingerprint(self) -> str:
         """Changes when the claims or their sources do."""

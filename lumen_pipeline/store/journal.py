@@ -1,4 +1,4 @@
-"""The user's decisions, in the order in which they were made. Entries are added, never changed."""
+"""The user's decisions, in the order in which they were made. Only forgetting changes an entry."""
 
 import hashlib
 import json
@@ -9,6 +9,7 @@ from typing import Any
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
+from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 
 UNDO = "undo"
@@ -36,7 +37,7 @@ class Journal:
             self.path.parent.mkdir(exist_ok=True)
             with self.path.open("ab") as file:
                 file.truncate(len(whole))
-                file.write(json.dumps(asdict(entry), default=datetime.isoformat).encode() + b"\n")
+                file.write(_line(entry).encode())
                 file.flush()
                 os.fsync(file.fileno())
         return entry
@@ -44,9 +45,17 @@ class Journal:
     def undo(self, entry: Entry, at: datetime) -> Entry:
         return self.append(UNDO, {"entry_id": entry.entry_id}, at)
 
+    def rewrite(self, entries: list[Entry]) -> None:
+        """The caller has held the journal's lock since it read them."""
+        write_text(self.path, "".join(map(_line, entries)))
+
+    def written(self) -> list[Entry]:
+        """Every entry: also those that were undone, and the undos."""
+        return [self._parse(line, number) for number, line in enumerate(self._whole_lines().splitlines(), start=1)]
+
     def entries(self, area: str = "") -> list[Entry]:
         """The decisions that stand, oldest first: all of them, or those of one area."""
-        written = [self._parse(line, number) for number, line in enumerate(self._whole_lines().splitlines(), start=1)]
+        written = self.written()
         undone = {entry.body["entry_id"] for entry in written if entry.kind == UNDO}
         standing = [entry for entry in written if entry.kind != UNDO and entry.entry_id not in undone]
         return [entry for entry in standing if area in ("", entry.kind.partition(".")[0])]
@@ -69,3 +78,7 @@ class Journal:
             return Entry(found["entry_id"], datetime.fromisoformat(found["at"]), found["kind"], dict(found["body"]))
         except (ValueError, KeyError, TypeError):
             raise LumenError(f"{self.path}: line {number} is damaged: restore the file, or delete the line") from None
+
+
+def _line(entry: Entry) -> str:
+    return json.dumps(asdict(entry), default=datetime.isoformat) + "\n"

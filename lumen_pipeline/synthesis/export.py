@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -55,6 +55,26 @@ def export_pages(
         raise LumenError(f"{home.resolve(settings.folder)}: the pages cannot be written: {error.strerror}") from None
 
 
+def collect_notes(home: Home) -> None:
+    """Copy to the history what the user has written in notes blocks since the last run."""
+    with home.lock("pages"):
+        _read_manifest(home, "").collect_notes()
+
+
+def withdraw_pages(home: Home, unwanted: Callable[[str], bool]) -> Path:
+    """Remove the pages whose name and text are unwanted, and return their folder. Notes and edits go to the history."""
+    with home.lock("pages"):
+        folder = _read_manifest(home, home.settings().pages.folder)
+        folder.collect_notes()
+        for name in list(folder.owned):
+            path = folder.path / name
+            if not path.exists() or unwanted(f"{name}\n{path.read_text(encoding='utf-8', errors='replace')}"):
+                folder.remove(name)
+        if _manifest(home).exists():
+            _write_manifest(home, _as_setting(home, folder.path), folder)
+        return folder.path
+
+
 def _export(
     home: Home, setting: str, versions: Mapping[str, list[Synthesis]], finished_at: datetime, heirs: Mapping[str, str]
 ) -> ExportReport:
@@ -92,8 +112,7 @@ def _export(
     finally:
         # Even after a failure, the files that were written are Lumen's, and must not pass for a stranger's.
         if folder.owned:
-            files = {name: asdict(exported) for name, exported in sorted(folder.owned.items())}
-            write_text(_manifest(home), json.dumps({"folder": setting, "files": files}, indent=1))
+            _write_manifest(home, setting, folder)
     return ExportReport(path, tuple(written), tuple(removed), tuple(folder.warnings))
 
 
@@ -113,6 +132,15 @@ def _index(pages: Sequence[Synthesis], finished_at: datetime) -> str:
 
 def _manifest(home: Home) -> Path:
     return home.history / "exported.json"
+
+
+def _write_manifest(home: Home, setting: str, folder: PageFolder) -> None:
+    files = {name: asdict(exported) for name, exported in sorted(folder.owned.items())}
+    write_text(_manifest(home), json.dumps({"folder": setting, "files": files}, indent=1))
+
+
+def _as_setting(home: Home, path: Path) -> str:
+    return str(path.relative_to(home.root) if path.is_relative_to(home.root) else path)
 
 
 def _read_manifest(home: Home, setting: str) -> PageFolder:

@@ -69,7 +69,7 @@ def _tag(state: TopicState, vectors: dict[str, Vectors], seen: dict[str, str], s
         remaining = [member for member in topic.members if member in seen]
         if not remaining:
             del state.topics[topic_id]
-        elif remaining != topic.members:
+        elif remaining != topic.members or not topic.centroid:  # forgetting clears a centroid
             topic.members = remaining
             topic.centroid = centroid(np.array([vectors[member] for member in remaining])).tolist()
     state.aliases = {old: new for old, new in state.aliases.items() if new in state.topics}
