@@ -64,7 +64,6 @@ class ResultCache:
                         advance(len(chunk))
         return [found[key] for key in keys]
 
-<<<<<<< HEAD
     def forget(self, message_keys: Sequence[str], is_echo: Callable[[bytes], bool]) -> None:
         """Also removes results that name no message, as nothing says what they came from. No free page keeps any."""
         if not self.path.exists():
@@ -77,7 +76,7 @@ class ResultCache:
                 db.execute("DELETE FROM results WHERE key NOT IN (SELECT key FROM origins) OR is_echo(value)")
                 db.execute("DELETE FROM origins WHERE key NOT IN (SELECT key FROM results)")
             db.execute("VACUUM")
-=======
+
     def lookup(self, keys: Sequence[str]) -> dict[str, bytes]:
         """Those of the results that are kept. With `keep`, it serves a model whose results come late or not at all."""
         if not keys or not self.path.exists():
@@ -99,7 +98,6 @@ class ResultCache:
     def drop(self, keys: Sequence[str]) -> None:
         with closing(self._connect()) as db, db:
             db.executemany("DELETE FROM results WHERE key = ?", ((key,) for key in keys))
->>>>>>> main
 
     def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
