@@ -8,6 +8,7 @@ import duckdb
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.tombstones import refuse_while_forgetting
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -35,6 +36,7 @@ def fetch_all(home: Home, queries: Sequence[tuple[str, Parameters | None]]) -> l
 @contextmanager
 def opened(home: Home, **limits: str | int) -> Iterator[duckdb.DuckDBPyConnection]:
     """A connection that can reach no other file and change no setting. Give it queries through `select`."""
+    refuse_while_forgetting(home)
     if not home.database.is_file():
         raise LumenError(f"{home.root} has no store yet: build one with `lumen run SOURCE`")
     # DuckDB hands out its cached copy of a path while any connection to it is open, however often the file was
