@@ -26,7 +26,7 @@ RAREST_PHRASE = 4
 SHARES = {"segment": 2, "dropped": 1, "phrase": 3, "first": 3, "last": 3, "name": 1, "case": 0.5}
 SHARES |= {"frame": 0.15, "kind": 0.1, "change": 0.15}
 SAME_WORDS = 0.65
-RECALL_WEIGHT = 1.4  # the verifier still sifts what the tagger keeps
+RECALL_WEIGHT = 2  # the verifier still sifts what the tagger keeps
 
 
 def train_tagger(weights: Weights) -> None:
@@ -50,6 +50,11 @@ def finish_tagger(weights: Weights) -> None:
     weights.load_into(lessons.network)
     print(f"before: {lessons.calibrate()}", flush=True)
     lessons.teach(FINISHING_EPOCHS, head_rate=3e-4, adapter_rate=7e-4)
+    first = {name: tensor.clone() for name, tensor in lessons.network.state_dict().items()}
+    lessons.teach(FINISHING_EPOCHS, head_rate=3e-4, adapter_rate=7e-4)
+    # The mean of two rounds finds more than either, at the same precision.
+    second = lessons.network.state_dict()
+    lessons.network.load_state_dict({name: (first[name] + second[name]) / 2 for name in first})
     lessons.save(weights)
 
 
