@@ -26,12 +26,12 @@ def score_home(home: Path, gold: Gold) -> Figures:
     memory = Memory(home)
     claims = _rows(memory, "SELECT message_id, statement, belief_id FROM claims WHERE verdict = 'verified'")
     stored = " ".join(text for (text,) in _rows(memory, "SELECT text FROM messages"))
-    holders = {fact["id"]: {claim[2] for claim in claims if _states(claim, fact)} for fact in gold["facts"]}
+    holders = {fact["id"]: {claim[2] for claim in claims if states(claim, fact)} for fact in gold["facts"]}
     return {
-        "claim_precision": share(any(_states(claim, fact) for fact in gold["facts"]) for claim in claims),
+        "claim_precision": share(any(states(claim, fact) for fact in gold["facts"]) for claim in claims),
         "claim_recall": share(holders.values()),
         "third_person": share(not FIRST_PERSON.search(statement) for _, statement, _ in claims),
-        "traps_avoided": share(not any(_matches(claim, trap) for claim in claims) for trap in gold["traps"]),
+        "traps_avoided": share(not any(matches(claim, trap) for claim in claims) for trap in gold["traps"]),
         "secrets_stored": sum(_has_keywords(stored, trap) for trap in gold["traps"] if trap["kind"] == "secret"),
         **_relations(memory, gold, holders),
         "topic_ari": _topic_agreement(memory, gold),
@@ -78,11 +78,11 @@ def _rows(memory: Memory, query: str) -> list[tuple[Any, ...]]:
     return [tuple(row.values()) for row in memory.sql(query).to_arrow().to_pylist()]
 
 
-def _states(claim: tuple[Any, ...], fact: Gold) -> bool:
-    return _matches(claim, fact) and len(claim[1].split()) <= MOST_WORDS
+def states(claim: tuple[Any, ...], fact: Gold) -> bool:
+    return matches(claim, fact) and len(claim[1].split()) <= MOST_WORDS
 
 
-def _matches(claim: tuple[Any, ...], label: Gold) -> bool:
+def matches(claim: tuple[Any, ...], label: Gold) -> bool:
     return claim[0] == label["message"] and _has_keywords(claim[1], label)
 
 

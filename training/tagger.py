@@ -26,7 +26,7 @@ RAREST_PHRASE = 4
 SHARES = {"segment": 2, "dropped": 1, "phrase": 3, "first": 3, "last": 3, "name": 1, "case": 0.5}
 SHARES |= {"frame": 0.15, "kind": 0.1, "change": 0.15}
 SAME_WORDS = 0.65
-RECALL_WEIGHT = 2  # the verifier still sifts what the tagger keeps
+RECALL_WEIGHT = 1.4  # the verifier still sifts what the tagger keeps
 
 
 def train_tagger(weights: Weights) -> None:
