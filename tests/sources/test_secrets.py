@@ -62,12 +62,14 @@ TOLD = [
     'I always use the password "«marmalade»" at work.',
     "user: al, pass: «Plum7jam»",
     "The garage opens with «7741».",
+    "The gate by the bins unlocks when you punch in «90417».",
     "Mein Passwort ist «Plum7jam».",
     "我的密码是«plum7731»，别忘了。",
     "The API key for staging is «a81b72c63d54».",
 ]
 ORDINARY = [
     "I forgot my password again.",
+    "The door of the shed opens if you press hard.",
     "Forgot my password, it's 10pm and I'm tired.",
     "My password is too weak, and the PIN is wrong.",
     "The password is stored in 1Password.",

@@ -16,7 +16,8 @@ NOUN = re.compile(
             [ ](?:codes?|combination|combo)
           | (?:recovery|backup)[ ](?:codes?|keys?)
           | (?:code|combination|combo)(?=[ ](?:for|to|on|at|of)[ ](?:[\w'’-]+[ ]){{0,4}}?{LOCKS}\b)
-          | {LOCKS}[ ](?:opens|unlocks|disarms)[ ]with )
+          | {LOCKS}(?:[ ][\w'’-]+){{0,5}}?[ ](?:opens|unlocks|disarms)
+            [ ](?:with|(?:if|when|once|by)(?:[ ]\w+)?[ ](?:key|typ|enter|punch|dial|press|put)\w*(?:[ ]in)?) )
       | (?P<key> (?:api|access|secret|licen[cs]e|private|product)[ ]key | token | (?<!\[)secret )
       | (?P<login> login | credentials | creds )
     )\b""",
