@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 
 from lumen_pipeline.models.words import word_spans
 
@@ -97,6 +98,20 @@ def _verbed_noun(plain: list[str], subject: int, verb: int) -> str | None:
     if plain[subject] != "i" or word in MODALS or _lemmas(word) != {"NOUN": (word,)} or word.endswith(("ing", "s")):
         return None
     return str(getInflection(word, "VBZ")[0])
+
+
+def has_verb(text: str) -> bool:
+    """False for a bare noun phrase, such as "my little clothing store". A doubtful word counts as a verb."""
+    words = [text[start:end].lower().replace("’", "'") for start, end in word_spans(text)]
+    for before, word in pairwise(words):
+        lemmas = _lemmas(word)
+        if "'" in word or word in MODALS or word in SINGULAR or "AUX" in lemmas or word.endswith(("ed", "nt")):
+            return True
+        if "VERB" in lemmas and not word.endswith("ing"):
+            inflected = word not in lemmas["VERB"] or word in USUALLY_PAST
+            if inflected or before.endswith("s") or "NOUN" not in lemmas or "and" in words:
+                return True
+    return False
 
 
 def second_to_first(text: str) -> str:

@@ -5,7 +5,14 @@ from datetime import date
 
 from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.markers import is_hedged, is_negated
-from lumen_pipeline.claims.person import SECOND_PERSON, name_the_user, second_to_first, singular_after, to_third_person
+from lumen_pipeline.claims.person import (
+    SECOND_PERSON,
+    has_verb,
+    name_the_user,
+    second_to_first,
+    singular_after,
+    to_third_person,
+)
 from lumen_pipeline.models.tagger import Passage, Span, Word
 from lumen_pipeline.settings import DEFAULT_USER
 
@@ -26,6 +33,7 @@ QUOTED = re.compile(r'"[^"]{1,80}"|“[^”]{1,80}”')
 # A price or a reading whose subject the tagger took to be the speaker.
 PERSON_AS_AMOUNT = re.compile(r"I am (?:[£$€]|\d[\d.,:]*(?:k|ms|s|%|[mgt]b)(?!\w))", re.IGNORECASE)
 OWN_SUBJECT = re.compile(r"^I(?: am| have)? (?=[a-z]{3,}['’]s (?:been|got|gone)\b)")
+NO_SUBJECT = re.compile(r"^[a-z]{3,}ed(?= (?:an?|the|my|some) )", re.IGNORECASE)
 GROUP = re.compile(r"my (?:team|company|household|family|lab|group|firm)$")
 
 
@@ -52,6 +60,9 @@ def _in_third_person(
         text = OWNED_NAME.sub("", text) if span.words[0].inserted.startswith("my") else text
         text = OWN_SUBJECT.sub("the ", text) if span.words[0].inserted else text
         text = BARE_RELATIVE.sub(lambda match: f"my {match[0].lower()}", text)
+        text = NO_SUBJECT.sub(lambda match: f"I {match[0].lower()}", text)
+        if text.lower().startswith("my ") and not re.search(r"[:\d]", text) and not has_verb(text):
+            return None
     if passage.role == "assistant":
         text = second_to_first(text)
     elif SECOND_PERSON.search(text):

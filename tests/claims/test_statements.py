@@ -35,6 +35,21 @@ def test_an_opinion_without_its_content_is_dropped():
     assert written("I think tabs") is None
 
 
+@pytest.mark.parametrize(
+    ("said", "statement"),
+    [
+        ("my little garden centre", None),
+        ("my medals from a rowing race", None),
+        ("my parents live abroad", "Tove's parents live abroad."),
+        ("my wife and I work nights", "Tove's wife and Tove work nights."),
+        ("my boat sank", "Tove's boat sank."),
+        ("Painted the shed green", "Tove painted the shed green."),
+    ],
+)
+def test_a_claim_has_a_subject_and_a_verb(said, statement):
+    assert written(said) == statement
+
+
 def test_a_negation_is_kept_exactly_once():
     assert written("please don't use emoji", "I want the assistant not to", 2) == (
         "Tove wants the assistant not to use emoji."

@@ -63,12 +63,14 @@ TOLD = [
     "user: al, pass: «Plum7jam»",
     "The garage opens with «7741».",
     "The gate by the bins unlocks when you punch in «90417».",
+    "Tell the plumber to type «50912» at the side gate.",
     "Mein Passwort ist «Plum7jam».",
     "我的密码是«plum7731»，别忘了。",
     "The API key for staging is «a81b72c63d54».",
 ]
 ORDINARY = [
     "I forgot my password again.",
+    "Type 8080 in the port field.",
     "The door of the shed opens if you press hard.",
     "Forgot my password, it's 10pm and I'm tired.",
     "My password is too weak, and the PIN is wrong.",

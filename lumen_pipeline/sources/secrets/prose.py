@@ -94,6 +94,10 @@ HANDED_OVER = re.compile(
     r"(?=[\w-]*[A-Z])(?=[\w-]*[a-z])(?=(?:[A-Za-z_-]*\d){3})([\w-]{20,200})(?![\w/-]|\.\w)",
     re.ASCII,
 )
+KEYED_IN = re.compile(
+    r"\b(?:press|typ|enter|punch|key)\w{0,3}(?: in)? ([#*]?\d{4,8}[#*]?)(?![\w%]|[.,:/-]\w)", re.IGNORECASE
+)
+NEAR_LOCK = re.compile(rf"\b{LOCKS}\b", re.IGNORECASE)
 OTHER_LANGUAGES = re.compile(
     r"(?:\b(?:passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|passord(?:et)?|пароль)\b|密码|密碼|パスワード)"
     r"(?: (?:ist|lautet|es|est|é|is|er))? ?[:：是为は—]? ?([!-~]*[A-Za-z0-9!#])",
@@ -107,6 +111,7 @@ NOUNS = Anchored(
     " product token login cred",
 )
 HANDOVERS = Anchored(HANDED_OVER, "pasted supplied provided shared entered typed sent gave here")
+KEYINGS = Anchored(KEYED_IN, "press typ enter punch key")
 FOREIGN_NOUNS = Anchored(OTHER_LANGUAGES, "pass kennwort contraseña mot senha wachtwoord пароль 密 パ")
 
 
@@ -117,6 +122,9 @@ def find(text: str) -> Iterator[Span]:
         if (told := BEFORE.search(before)) and ENDS_NOUN.match(text, noun.end()):
             yield from _values(text, noun.start() - len(before) + told.start(), kind, sure=False)
     yield from (match.span(1) for match in HANDOVERS.finditer(text) if is_literal(match[1]))
+    for match in KEYINGS.finditer(text):
+        if NEAR_LOCK.search(text, max(0, match.start() - 60), match.end() + 40) and not YEAR.fullmatch(match[1]):
+            yield match.span(1)
     yield from (match.span(1) for match in FOREIGN_NOUNS.finditer(text) if is_unwordlike(match[1]))
 
 
