@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from itertools import pairwise
 
 from lumen_pipeline.models.words import word_spans
 
@@ -103,13 +102,14 @@ def _verbed_noun(plain: list[str], subject: int, verb: int) -> str | None:
 def has_verb(text: str) -> bool:
     """False for a bare noun phrase, such as "my little clothing store". A doubtful word counts as a verb."""
     words = [text[start:end].lower().replace("’", "'") for start, end in word_spans(text)]
-    for before, word in pairwise(words):
+    for before, word, after in zip(words, words[1:], [*words[2:], ""], strict=False):
         lemmas = _lemmas(word)
-        if "'" in word or word in MODALS or word in SINGULAR or "AUX" in lemmas or word.endswith(("ed", "nt")):
+        if "'" in word or word in MODALS or word in SINGULAR or "AUX" in lemmas or word.endswith(("ed", "nt", "not")):
             return True
         if "VERB" in lemmas and not word.endswith("ing"):
             inflected = word not in lemmas["VERB"] or word in USUALLY_PAST
-            if inflected or before.endswith("s") or "NOUN" not in lemmas or "and" in words:
+            placed = before.endswith("s") or before in ADVERBS | {"team"} or after in OBJECT_STARTS | {"in", "at"}
+            if inflected or placed or "NOUN" not in lemmas or "and" in words:
                 return True
     return False
 

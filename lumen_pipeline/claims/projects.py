@@ -11,7 +11,7 @@ LABELLED = re.compile(r"\W*Project\**:[ *]*([\w'’&-]+(?: [\w'’&-]+){0,3}?)\*
 def project_of(passage: Passage, tagged: str | None) -> str | None:
     """The name that the tagger found, unless it is an ordinary noun there; else what a "Project:" label says."""
     if tagged and not _is_ordinary(tagged, passage.text):
-        return tagged
+        return tagged.removeprefix("Project ")
     label = LABELLED.match(passage.text)
     return label[1] if label and label[1].lower() not in ("none", "unknown") else None
 

@@ -8,6 +8,7 @@ from lumen_pipeline.models.tagger import Passage
     ("text", "tagged", "project"),
     [
         ("Harbour runs on Postgres.", "Harbour", "Harbour"),
+        ("Project Harbour runs on Postgres.", "Project Harbour", "Harbour"),
         ("the kelpline site is slow", "kelpline", "kelpline"),
         ("I maintain our harbour booking service.", "Harbour", None),
         ("Project: booking service. Fixed the harbour list.", "harbour", "booking service"),

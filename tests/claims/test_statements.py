@@ -42,6 +42,7 @@ def test_an_opinion_without_its_content_is_dropped():
         ("my medals from a rowing race", None),
         ("my parents live abroad", "Tove's parents live abroad."),
         ("my wife and I work nights", "Tove's wife and Tove work nights."),
+        ("my team use Jira", "Tove's team use Jira."),
         ("my boat sank", "Tove's boat sank."),
         ("Painted the shed green", "Tove painted the shed green."),
     ],
