@@ -76,7 +76,8 @@ def answer(asked: Asked, hits: Sequence[Hit], llm: Llm) -> Answer:
 
 
 def _records(hits: Sequence[Hit]) -> dict[int, str]:
-    records, room = {}, RECORD_TOKENS
+    records: dict[int, str] = {}
+    room = RECORD_TOKENS
     for number, hit in enumerate(hits, 1):
         lines = hit_lines(hit, around=True)
         room -= estimate_tokens(text := " ".join(lines))

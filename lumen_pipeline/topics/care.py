@@ -78,7 +78,7 @@ class Care:
         if not members[topic.topic_id]:
             centre = self.embedder.embed([topic.label], [()])[0]
             return [row for row in summaries if float(vectors[row] @ centre) >= similarity]
-        at_home: dict[str, float] = {}
+        at_home: dict[Summary, float] = {}
         for rows in members.values():
             total = np.sum([vectors[row] for row in rows], axis=0)
             at_home |= {row: float(vectors[row] @ unit(total - vectors[row])) for row in rows}

@@ -113,7 +113,7 @@ def _cosines(index: Index, question: Question, visible: Mask, promise: Floats) -
 
 def _speakers(index: Index, question: Question) -> Floats:
     if question.wants_assistant:
-        return (index.role == ROLES.index("assistant")).astype(np.float32)
+        return np.asarray(index.role == ROLES.index("assistant"), np.float32)
     fit = np.zeros(len(index.role), np.float32)
     if question.speakers:
         fit[np.isin(index.speaker, question.speakers)] = 0.6
