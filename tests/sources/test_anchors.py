@@ -10,6 +10,7 @@ from lumen_pipeline.sources.secrets.anchors import Anchored
 SEARCHES = {name: v for module in (assignments, prose) for name, v in vars(module).items() if isinstance(v, Anchored)}
 ENDINGS = [" code", " key", " phrase", " security number", " for the gate", "_key=v", "_token=v", "=v", " -p v", " v"]
 ENDINGS += [
+    " 48213",
     " by 'v'",
     " -u a:v",
     ": basic abcdefgh",
