@@ -60,12 +60,12 @@ def _dense_cores(space: Space, seed: int) -> Indices:
     smallest = max(3, round(total**0.25))
     neighbours, distances = space.nearest(LARGE_NEIGHBOURS)
     if total > MOST_FOR_CONSENSUS:
-        return _leaves(lay_out(space.vectors, neighbours, distances, seed), smallest, smallest)
+        return _leaves(lay_out(neighbours, distances, seed), smallest, smallest)
     votes = []
     with counting("Discovering topics", len(VOTING_NEIGHBOURS)) as advance:
         for turn, count in enumerate(VOTING_NEIGHBOURS):
             layout_seed = seed * len(VOTING_NEIGHBOURS) + turn
-            layout = lay_out(space.vectors, neighbours[:, :count], distances[:, :count], layout_seed)
+            layout = lay_out(neighbours[:, :count], distances[:, :count], layout_seed)
             votes += [_leaves(layout, smallest, samples) for samples in (smallest - 1, smallest)]
             advance(1)
     return _agreed(votes, 0.5, smallest)

@@ -18,7 +18,7 @@ from lumen_pipeline.cli import main
 try:
     main()
 finally:
-    print(*sorted({"dagster", "torch", "umap"} & sys.modules.keys()))
+    print(*sorted({"dagster", "torch"} & sys.modules.keys()))
 """
 
 
