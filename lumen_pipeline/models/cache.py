@@ -1,30 +1,27 @@
 """Pay once: every model result, kept per item with the messages that it came from."""
 
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from lumen_pipeline.ids import digest
+from lumen_pipeline.models.cache_file import CacheFile
 from lumen_pipeline.progress import counting
 
 Item = TypeVar("Item")
 Origins = Sequence[Sequence[str]]
+Link = tuple[str, str]
 
-CHUNK = 128  # results are saved this often, so an interrupted run loses little
-
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS origins (
-    message_key TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (message_key, key)
-) WITHOUT ROWID;
-"""
+CHUNK = 512  # results are saved this often, so an interrupted run loses little
+KEYS_PER_QUERY = 500
 
 
 class ResultCache:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "results.sqlite"
+        self.file = CacheFile(self.path)
         self.computed = 0
         """How many items a model has been called for, through this object."""
 
@@ -44,68 +41,76 @@ class ResultCache:
         if not items:
             return []
         keys = [digest(model, item, length=32) for item in items]
-        with closing(self._connect()) as db:
-            found = {key: row[0] for key in set(keys) if (row := _lookup(db, key))}
-            with db:
-                links = ((message, key) for key, messages in zip(keys, origins, strict=True) for message in messages)
-                db.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?)", links)
-            wanted = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
-            # Items of like length share a batch, which keeps padding small.
-            missing = sorted(wanted, key=lambda key: (len(str(wanted[key])), key))
-            if missing:
-                with counting(label, len(missing)) as advance:
-                    for start in range(0, len(missing), CHUNK):
-                        chunk = missing[start : start + CHUNK]
-                        results = dict(zip(chunk, compute([wanted[key] for key in chunk]), strict=True))
-                        with db:
-                            db.executemany("INSERT OR IGNORE INTO results VALUES (?, ?)", results.items())
-                        found |= results
-                        self.computed += len(chunk)
-                        advance(len(chunk))
+        found = self.lookup(keys)
+        links = _links(zip(keys, origins, strict=True))
+        wanted = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
+        if not wanted:
+            self._save({}, links)
+            return [found[key] for key in keys]
+        # Items of like length share a batch, which keeps padding small.
+        missing = sorted(wanted, key=lambda key: (len(str(wanted[key])), key))
+        with counting(label, len(missing)) as advance:
+            for chunk in _batches(missing, CHUNK):
+                results = dict(zip(chunk, compute([wanted[key] for key in chunk]), strict=True))
+                # All the origins go with the first chunk: a small fetch is one commit, and no result is without them.
+                self._save(results, links)
+                links = []
+                found |= results
+                self.computed += len(chunk)
+                advance(len(chunk))
         return [found[key] for key in keys]
 
     def forget(self, message_keys: Sequence[str], is_echo: Callable[[bytes], bool]) -> None:
         """Also removes results that name no message, as nothing says what they came from. No free page keeps any."""
-        if not self.path.exists():
-            return
-        with closing(self._connect()) as db:
+
+        def delete(db: sqlite3.Connection) -> None:
             db.create_function("is_echo", 1, is_echo)
-            with db:
-                keys = [(key,) for key in message_keys]
-                db.executemany("DELETE FROM results WHERE key IN (SELECT key FROM origins WHERE message_key = ?)", keys)
-                db.execute("DELETE FROM results WHERE key NOT IN (SELECT key FROM origins) OR is_echo(value)")
-                db.execute("DELETE FROM origins WHERE key NOT IN (SELECT key FROM results)")
+            keys = [(key,) for key in message_keys]
+            db.executemany("DELETE FROM results WHERE key IN (SELECT key FROM origins WHERE message_key = ?)", keys)
+            db.execute("DELETE FROM results WHERE key NOT IN (SELECT key FROM origins) OR is_echo(value)")
+            db.execute("DELETE FROM origins WHERE key NOT IN (SELECT key FROM results)")
+            db.commit()
             db.execute("VACUUM")
+
+        if self.path.exists():
+            self.file.run(delete)
+        self.file.discard_copies()
 
     def lookup(self, keys: Sequence[str]) -> dict[str, bytes]:
         """Those of the results that are kept. With `keep`, it serves a model whose results come late or not at all."""
-        if not keys or not self.path.exists():
-            return {}
-        with closing(self._connect()) as db:
-            return {key: row[0] for key in keys if (row := _lookup(db, key))}
+        return self.file.run(partial(_select, keys)) if keys and self.path.exists() else {}
 
     def keep(self, results: Mapping[str, bytes], origins: Mapping[str, Sequence[str]]) -> None:
-        self.link([(key, origins[key]) for key in results])
-        with closing(self._connect()) as db, db:
-            db.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", results.items())
+        self._save(results, _links((key, origins[key]) for key in results), on_conflict="REPLACE")
 
     def link(self, origins: Sequence[tuple[str, Sequence[str]]]) -> None:
         """Note, for each key, messages that its result came from."""
-        with closing(self._connect()) as db, db:
-            links = ((message, key) for key, messages in origins for message in messages)
-            db.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?)", links)
+        self._save({}, _links(origins))
 
     def drop(self, keys: Sequence[str]) -> None:
-        with closing(self._connect()) as db, db:
-            db.executemany("DELETE FROM results WHERE key = ?", ((key,) for key in keys))
+        self.file.run(lambda db: db.executemany("DELETE FROM results WHERE key = ?", ((key,) for key in keys)))
 
-    def _connect(self) -> sqlite3.Connection:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        db = sqlite3.connect(self.path, timeout=60)
-        db.executescript(SCHEMA)
-        return db
+    def _save(self, results: Mapping[str, bytes], links: Sequence[Link], on_conflict: str = "IGNORE") -> None:
+        """An origin that is known already dirties no page, so a fetch with nothing new never waits for the disk."""
+
+        def insert(db: sqlite3.Connection) -> None:
+            db.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?)", links)
+            db.executemany(f"INSERT OR {on_conflict} INTO results VALUES (?, ?)", results.items())
+
+        if results or links:
+            self.file.run(insert)
 
 
-def _lookup(db: sqlite3.Connection, key: str) -> tuple[bytes] | None:
-    row: tuple[bytes] | None = db.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
-    return row
+def _links(origins: Iterable[tuple[str, Sequence[str]]]) -> list[Link]:
+    return [(message, key) for key, messages in origins for message in messages]
+
+
+def _select(keys: Collection[str], db: sqlite3.Connection) -> dict[str, bytes]:
+    found: dict[str, bytes] = {}
+    for batch in _batches(list(dict.fromkeys(keys)), KEYS_PER_QUERY):
+        found.update(db.execute(f"SELECT key, value FROM results WHERE key IN ({','.join('?' * len(batch))})", batch))
+    return found
+
+
+def _batches(keys: list[str], size: int) -> Iterator[list[str]]:
+    return (keys[start : start + size] for start in range(0, len(keys), size))

@@ -57,3 +57,50 @@ def test_a_model_that_cannot_be_loaded_is_a_one_line_error(tmp_path):
     with pytest.raises(LumenError, match="could not be loaded") as raised:
         Embedder(str(tmp_path / "no" / "model"), ResultCache(tmp_path)).embed(["a"], [[]])
     assert "\n" not in str(raised.value)
+
+
+def test_a_fetch_with_nothing_new_writes_nothing(tmp_path):
+    items = [f"{n:04}" for n in range(1200)]
+    fetch(ResultCache(tmp_path), items)
+    cache = ResultCache(tmp_path)
+    before = cache.path.read_bytes()
+    assert fetch(cache, items) == shout(items)
+    assert (cache.computed, cache.path.read_bytes()) == (0, before)
+
+
+def test_an_open_cache_sees_what_another_forgot_or_replaced(tmp_path):
+    cache = ResultCache(tmp_path)
+    fetch(cache, ["secret", "b"])
+    ResultCache(tmp_path).forget(["message secret"], lambda _: False)
+    assert b"SECRET" not in cache.path.read_bytes()
+    fetch(cache, ["secret", "b"])
+    assert cache.computed == 3
+    cache.path.unlink()
+    fetch(cache, ["b"])
+    assert fetch(ResultCache(tmp_path), ["b"], compute=None) == [b"B"]
+
+
+LONG = [f"{n:04} " * 200 for n in range(400)]
+DAMAGES = {
+    "a quarter": (lambda raw: raw[: len(raw) * 3 // 4], 50),
+    "a few bytes": (lambda raw: raw[:-100], 380),
+    "a hole": (lambda raw: raw[:-80_000] + b"\xff" * 9000 + raw[-71_000:], 370),
+    "the header": (lambda raw: b"x" * 100 + raw[100:], 0),
+}
+
+
+@pytest.mark.parametrize("kind", DAMAGES)
+def test_a_damaged_file_is_salvaged_and_the_rest_computed_again(tmp_path, capsys, kind):
+    damage, least_saved = DAMAGES[kind]
+    origins = [[item[:4]] for item in LONG]
+    ResultCache(tmp_path).fetch("loud", LONG, origins, shout, "Shouting")
+    cache = ResultCache(tmp_path)
+    cache.path.write_bytes(damage(cache.path.read_bytes()))
+    assert not cache.file.is_sound()
+
+    assert cache.fetch("loud", LONG, origins, shout, "Shouting") == shout(LONG)
+    assert 0 < cache.computed <= len(LONG) - least_saved
+    assert f"{cache.path} was damaged" in capsys.readouterr().err
+    assert cache.file.is_sound()
+    cache.forget(["0007"], lambda _: False)
+    assert not any(b"0007 0007" in path.read_bytes() for path in tmp_path.iterdir())
