@@ -1,9 +1,9 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and that outlast a power cut once they have."""
 
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 SCRATCH = f".{'[0-9a-f]' * 32}.tmp"  # a glob for what a killed writer leaves
@@ -16,11 +16,32 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        commit(scratch, path)
+    except OSError as error:
+        # A full disk names no file, and the scratch file's name would tell the user nothing.
+        if error.errno and error.filename in (None, str(scratch)):
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def commit(draft: Path, path: Path) -> None:
+    """Rename a finished file. Its content reaches the disk before its name does."""
+    with draft.open("r+b") as written:
+        os.fsync(written.fileno())
+    draft.replace(path)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Put the folder's names on disk, so that a later rename cannot get there first. Not every system can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_text(path: Path, text: str) -> None:
