@@ -25,14 +25,19 @@ class Home:
     @classmethod
     def locate(cls, path: str | Path | None = None) -> Self:
         """The given folder, else `LUMEN_HOME`, else the platform's user data folder. Nothing is created."""
+        home = cls.named(path)
+        home.check_format()
+        return home
+
+    @classmethod
+    def named(cls, path: str | Path | None = None) -> Self:
+        """As `locate`, without a look at what the folder holds."""
         chosen = path or os.environ.get("LUMEN_HOME")
         if not chosen:
             from platformdirs import user_data_dir
 
             chosen = user_data_dir("lumen", appauthor=False)
-        home = cls(Path(chosen).expanduser().resolve())
-        home._check_format()
-        return home
+        return cls(Path(chosen).expanduser().resolve())
 
     @property
     def settings_file(self) -> Path:
@@ -124,7 +129,7 @@ class Home:
             first = error.errors()[0]
             raise LumenError(f"{self.settings_file}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
 
-    def _check_format(self) -> None:
+    def check_format(self) -> None:
         version = self._read_toml().get("format_version", FORMAT_VERSION)
         if not isinstance(version, int) or version > FORMAT_VERSION:
             raise LumenError(

@@ -9,7 +9,7 @@ from typing import Any
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
-from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.atomic import sync_folder, write_text
 from lumen_pipeline.store.home import Home
 
 UNDO = "undo"
@@ -40,6 +40,7 @@ class Journal:
                 file.write(_line(entry).encode())
                 file.flush()
                 os.fsync(file.fileno())
+            sync_folder(self.path.parent)
         return entry
 
     def undo(self, entry: Entry, at: datetime) -> Entry:

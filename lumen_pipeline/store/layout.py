@@ -5,11 +5,10 @@ from pathlib import Path
 
 from lumen_pipeline.store.atomic import SCRATCH
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.manifests import read_manifest, write_manifest
-from lumen_pipeline.store.tables import MANIFEST
 
 REPORT = "report.html"
 BACKING_UP, RESTORING, RESTORED = ".backing-up", ".restoring", ".restored"
+CHECKED, PRUNED, SET_ASIDE = ".checked", ".pruned", "damaged"
 
 DURABLE = ("lumen.toml", "frames.lm", "history", "journal", "evidence", "cache")
 # Besides `parquet/` and the pages, all that holds users' text and can be done without.
@@ -23,20 +22,31 @@ DISPOSABLE = (
     "evidence/.staging",
     BACKING_UP,
     RESTORING,
+    CHECKED,
+    PRUNED,
+    SET_ASIDE,
+    "cache/web",
 )
 
 
 def discard_derived(home: Home) -> None:
-    """Voided manifests stay, so that the next run builds every month that was built, whatever range it is given."""
     for name in DISPOSABLE:
         remove(home.root / name)
-    for path in [path for path in home.parquet.rglob("*") if path.is_file()]:
+    discard_tables(home.parquet)
+    for path in [*home.root.glob(SCRATCH), *(path for name in DURABLE for path in (home.root / name).rglob(SCRATCH))]:
+        path.unlink()
+
+
+def discard_tables(folder: Path) -> None:
+    """Voided manifests stay, so that the next run builds every month that was built, whatever range it is given."""
+    from lumen_pipeline.store.manifests import read_manifest, write_manifest
+    from lumen_pipeline.store.tables import MANIFEST
+
+    for path in sorted(filter(Path.is_file, folder.rglob("*")), key=lambda path: path.name != MANIFEST):
         if path.name == MANIFEST and (manifest := read_manifest(path)):
             write_manifest(path, manifest.voided())
         else:
             path.unlink()
-    for path in [*home.root.glob(SCRATCH), *(path for name in DURABLE for path in (home.root / name).rglob(SCRATCH))]:
-        path.unlink()
 
 
 def discard_dagster_logs(home: Home) -> None:

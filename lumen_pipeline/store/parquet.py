@@ -1,6 +1,7 @@
 """Rows to and from Parquet files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import MISSING, fields
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +17,14 @@ from lumen_pipeline.store.atomic import replacing
 
 Row = TypeVar("Row")
 
-ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), datetime: pa.timestamp("us")}
+ARROW_TYPES = {
+    str: pa.string(),
+    bytes: pa.binary(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    datetime: pa.timestamp("us"),
+}
 
 
 def to_arrow(row_type: type[Row], rows: Iterable[Row]) -> pa.Table:
@@ -49,15 +57,25 @@ def write_rows(path: Path, row_type: type[Row], rows: Iterable[Row]) -> None:
 
 def write_table(path: Path, table: pa.Table) -> None:
     with replacing(path) as scratch:
-        pq.write_table(table, scratch, compression="zstd")
+        pq.write_table(table, scratch, compression="zstd", write_page_checksum=True)
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
+    with opened(path) as file:
+        return file.read(columns)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path) as file:
-            return file.read(columns)
-    except pa.ArrowException as error:
-        raise LumenError(f"{path}: not a readable Parquet file ({type(error).__name__})") from None
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            yield file
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        # Arrow reports a bad page as an OSError, but without the number that the system's own errors have.
+        if getattr(error, "errno", None):
+            raise
+        cause = type(error).__name__
+        raise LumenError(f"{path}: not a readable Parquet file ({cause}); the next `lumen run` mends it") from None
 
 
 def read_as(path: Path, row_type: type[Any]) -> pa.Table:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note
 from lumen_pipeline.rows.runs import Outcome, Run
+from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 
 
@@ -18,8 +19,7 @@ def record_run(home: Home, run: Run) -> None:
     with home.create().lock("runs"):
         home.history.mkdir(exist_ok=True)
         with _audit(home).open("a", encoding="utf-8") as audit:
-            # The newline comes first, so that a line cut short by a crash cannot swallow this one.
-            audit.write("\n" + json.dumps(asdict(run), default=datetime.isoformat))
+            audit.write(_line(run))
             audit.flush()
             os.fsync(audit.fileno())
     if run.outcome != "running":
@@ -46,16 +46,28 @@ def last_run(runs: Iterable[Run], outcome: Outcome) -> Run | None:
     return max((run for run in runs if run.outcome == outcome), key=lambda run: run.started_at, default=None)
 
 
+def thin_runs(home: Home, keep: Callable[[list[Run]], list[Run]]) -> None:
+    with home.lock("runs"):
+        runs = read_runs(home)
+        if (kept := keep(runs)) != runs:
+            write_text(_audit(home), "".join(map(_line, kept)))
+
+
+def _line(run: Run) -> str:
+    """The newline comes first, so that a line cut short by a crash cannot swallow this one."""
+    return "\n" + json.dumps(asdict(run), default=datetime.isoformat)
+
+
 def _audit(home: Home) -> Path:
     return home.history / "runs.jsonl"
 
 
 def _parse(line: str) -> Run | None:
-    """None for a line that a crash cut short."""
+    """None for a line that a crash cut short, or that is damaged."""
     try:
         values = json.loads(line)
-    except ValueError:
+        for name in ("started_at", "ended_at"):
+            values[name] = values[name] and datetime.fromisoformat(values[name])
+        return Run(**{field.name: values[field.name] for field in fields(Run) if field.name in values})
+    except (ValueError, KeyError, TypeError):
         return None
-    for name in ("started_at", "ended_at"):
-        values[name] = values[name] and datetime.fromisoformat(values[name])
-    return Run(**{field.name: values[field.name] for field in fields(Run) if field.name in values})

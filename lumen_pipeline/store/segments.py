@@ -11,13 +11,13 @@ from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import ConversationLink, ConversationMonth, Message, StoredMessage
+from lumen_pipeline.store.atomic import sync_folder
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.parquet import among, from_arrow, read_as, to_arrow, write_table
+from lumen_pipeline.store.parquet import among, from_arrow, opened, read_as, to_arrow, write_table
 from lumen_pipeline.times import month_of
 
 Row = TypeVar("Row", bound=Message)
@@ -51,7 +51,7 @@ class Segments:
         """Rows of `ConversationMonth`."""
         path = self._root / INDEX
         if not path.exists() and any((self._root / "messages").glob("*.parquet")):
-            raise LumenError(f"{path} is missing: restore it from a backup")
+            raise LumenError(f"{path} is missing: the next `lumen run` mends it")
         return read_as(path, ConversationMonth)
 
     def links(self) -> pa.Table:
@@ -61,7 +61,7 @@ class Segments:
         """The entries' messages by conversation and position. Only a `StoredMessage` can be a withdrawn one."""
         wanted = defaultdict(list)
         for entry in entries:
-            wanted[_name(entry.month, entry.segment)].append(entry.conversation_key)
+            wanted[segment_name(entry.month, entry.segment)].append(entry.conversation_key)
         rows: list[Row] = []
         for name, keys in wanted.items():
             table = self._read(name).filter(among("conversation_key", keys))
@@ -69,9 +69,6 @@ class Segments:
         return sorted(rows, key=lambda row: (row.conversation_key, row.position))
 
     def commit(self, before: Conversations, after: Conversations, links: pa.Table | None) -> None:
-        """Several files must change together: build them aside, and let one rename decide that they count."""
-        staging = self._root / ".staging"
-        shutil.rmtree(staging, ignore_errors=True)
         index, changed = self.index(), among("conversation_key", after)
         placed = {
             (e.conversation_key, e.month): e.segment for e in from_arrow(ConversationMonth, index.filter(changed))
@@ -80,24 +77,34 @@ class Segments:
         entries: list[ConversationMonth] = []
         edits: defaultdict[Path, dict[str, list[StoredMessage]]] = defaultdict(dict)
         for key, rows in after.items():
-            content_hash = digest([content_of(row) for row in rows if not row.withdrawn])
+            content_hash = content_hash_of(rows)
             old, new = _by_month(before.get(key, ())), _by_month(rows)
             for month in sorted({*old, *new}):
                 segment = placed[key, month] if (key, month) in placed else with_room[month]
                 if old[month] != new[month]:
-                    edits[_name(month, segment)][key] = new[month]
+                    edits[segment_name(month, segment)][key] = new[month]
                 if new[month]:
                     withdrawn = all(row.withdrawn for row in new[month])
                     entries.append(ConversationMonth(key, month, content_hash, segment, withdrawn))
-        for name, edited in edits.items():
-            table = to_arrow(StoredMessage, (row for rows in edited.values() for row in rows))
-            if (self._root / name).exists():
-                table = pa.concat_tables([self._read(name).filter(~among("conversation_key", edited)), table])
-            write_table(staging / name, table)
-        write_table(staging / INDEX, pa.concat_tables([index.filter(~changed), to_arrow(ConversationMonth, entries)]))
-        if links is not None:
-            write_table(staging / LINKS, links)
+        with self.staged() as staging:
+            for name, edited in edits.items():
+                table = to_arrow(StoredMessage, (row for rows in edited.values() for row in rows))
+                if (self._root / name).exists():
+                    table = pa.concat_tables([self._read(name).filter(~among("conversation_key", edited)), table])
+                write_table(staging / name, table)
+            index = pa.concat_tables([index.filter(~changed), to_arrow(ConversationMonth, entries)])
+            write_table(staging / INDEX, index)
+            if links is not None:
+                write_table(staging / LINKS, links)
+
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """Several files must change together: build them aside, and let one rename decide that they count."""
+        staging = self._root / ".staging"
+        shutil.rmtree(staging, ignore_errors=True)
+        yield staging
         staging.rename(self._committed)
+        sync_folder(self._root)
         self._finish_commit()
 
     def _segments_with_room(self, index: pa.Table, months: Iterable[str]) -> dict[str, int]:
@@ -105,7 +112,7 @@ class Segments:
         segments = dict.fromkeys(months, 0)
         for row in latest:
             if row["month"] in segments:
-                file = self._existing(_name(row["month"], row["segment_max"]))
+                file = self._existing(segment_name(row["month"], row["segment_max"]))
                 segments[row["month"]] = row["segment_max"] + (_unpacked_size(file) >= SEGMENT_BYTES)
         return segments
 
@@ -114,7 +121,7 @@ class Segments:
 
     def _existing(self, name: Path) -> Path:
         if not (self._root / name).exists():
-            raise LumenError(f"{self._root / name} is missing: restore it from a backup")
+            raise LumenError(f"{self._root / name} is missing: the next `lumen run` mends it")
         return self._root / name
 
     def _finish_commit(self) -> None:
@@ -123,18 +130,23 @@ class Segments:
                 target = self._root / file.relative_to(self._committed)
                 target.parent.mkdir(exist_ok=True)
                 file.replace(target)
+            # The ledger is written next, and must not reach the disk before the messages that it vouches for.
+            sync_folder(self._root / "messages")
             shutil.rmtree(self._committed)
 
 
-def _name(month: str, segment: int) -> Path:
+def segment_name(month: str, segment: int) -> Path:
     return Path("messages", f"{month}.{segment}.parquet" if segment else f"{month}.parquet")
 
 
+def content_hash_of(rows: Iterable[StoredMessage]) -> str:
+    """Of one conversation's messages, in order."""
+    return digest([content_of(row) for row in rows if not row.withdrawn])
+
+
 def _unpacked_size(file: Path) -> int:
-    try:
-        metadata = pq.read_metadata(file)
-    except pa.ArrowException as error:
-        raise LumenError(f"{file}: not a readable Parquet file ({type(error).__name__})") from None
+    with opened(file) as parquet:
+        metadata = parquet.metadata
     return sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
 
 

@@ -26,14 +26,14 @@ class Tables:
             write_manifest(folder / MANIFEST, previous.voided())
         for row_type, rows in tables.items():
             if rows:
-                write_rows(self._file(asset, part, row_type), row_type, rows)
+                write_rows(self.file(asset, part, row_type), row_type, rows)
             else:
-                self._file(asset, part, row_type).unlink(missing_ok=True)
-        files = tuple(self._file(asset, part, row_type).name for row_type, rows in tables.items() if rows)
+                self.file(asset, part, row_type).unlink(missing_ok=True)
+        files = tuple(self.file(asset, part, row_type).name for row_type, rows in tables.items() if rows)
         write_manifest(folder / MANIFEST, manifest.model_copy(update={"files": files}))
 
     def read(self, asset: str, part: str, row_type: type[Row]) -> list[Row]:
-        return read_rows(self._file(asset, part, row_type), row_type)
+        return read_rows(self.file(asset, part, row_type), row_type)
 
     def manifest(self, asset: str, part: str) -> Manifest | None:
         return read_manifest(self._folder(asset, part) / MANIFEST)
@@ -52,5 +52,5 @@ class Tables:
     def _folder(self, asset: str, part: str) -> Path:
         return self.home.parquet / asset / part
 
-    def _file(self, asset: str, part: str, row_type: type) -> Path:
+    def file(self, asset: str, part: str, row_type: type) -> Path:
         return self._folder(asset, part) / f"{row_type.__name__.lower()}.parquet"
