@@ -11,12 +11,11 @@ from torch.nn import functional
 
 from lumen_pipeline.claims.neighbours import anonymised
 from lumen_pipeline.claims.premise import write_premise
-from lumen_pipeline.models.encoder import batches
 from lumen_pipeline.models.pair_network import PairNetwork, encode_pairs
 from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.rows.claims import Verdict
 from training.corruptions import extractor_pairs
-from training.fitting import Pair, RememberingEncoder, best_threshold, fit, is_held_out, save
+from training.fitting import Pair, RememberingEncoder, batches, best_threshold, fit, is_held_out, save
 from training.lives import candidate_pairs
 from training.markup import DATA, read_blocks
 from training.subjects import shared_subject
@@ -53,7 +52,7 @@ def harden_pairs(weights: Weights) -> None:
     """Go on from the saved pair model with a new draw, and with every compatible pair that still misleads it."""
     taught, held_out, spare = _relation_pairs()
     network = PairNetwork(len(RELATIONS))
-    network.encoder = RememberingEncoder(network.encoder.depth)
+    network.encoder = RememberingEncoder(network.encoder)
     rows = weights.load_into(network).probabilities([(pair.first, pair.second) for pair in spare])
     misleading = [pair for pair, row in zip(spare, rows, strict=True) if row[RELATIONS.index("compatible")] < 0.8]
     _train(weights, RELATIONS, taught + misleading, held_out, RELATED, epochs=2, resume=True)
@@ -121,7 +120,7 @@ def _train(
     resume: bool = False,
 ) -> None:
     network = PairNetwork(len(labels))
-    network.encoder = RememberingEncoder(network.encoder.depth)
+    network.encoder = RememberingEncoder(network.encoder)
     network.eval()
     sequences = encode_pairs([(pair.first, pair.second) for pair in taught])
     lengths = [len(sequence) for sequence in sequences]

@@ -3,7 +3,7 @@
 import json
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from lumen_pipeline.ids import digest
-from lumen_pipeline.models.encoder import Encoder, batches
+from lumen_pipeline.models.encoder import Encoder
+from lumen_pipeline.models.hardware import short_floats
 from lumen_pipeline.models.weights import Weights
 
 
@@ -28,16 +29,27 @@ def is_held_out(family: str, percent: int = 8) -> bool:
     return int(digest(family), 16) % 100 < percent
 
 
+def batches(lengths: Sequence[float], budget: int = 1024) -> Iterator[list[int]]:
+    """Indices grouped by like length, each group within a budget of padded tokens."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
 class RememberingEncoder(Encoder):
     """Keeps each text's states from the unadapted layers, so that later epochs skip those."""
 
-    def __init__(self, depth: int) -> None:
-        super().__init__(depth)
+    def __init__(self, like: Encoder) -> None:
+        super().__init__(like.depth, like.first_only)
         self._known: dict[tuple[int, ...], Tensor] = {}
 
     def forward(self, ids: Tensor, mask: Tensor) -> list[Tensor]:
-        # Half precision doubles the speed where the processor has it, and is far slower where it has not.
-        with torch.autocast("cpu", enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16"))):
+        with torch.autocast("cpu", enabled=short_floats() == torch.bfloat16):
             return [states.float() for states in super().forward(ids, mask)]
 
     def unadapted(self, ids: Tensor, mask: Tensor) -> Tensor:

@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from lumen_pipeline.claims.statement import apply_edits
-from lumen_pipeline.models.encoder import batches, padded
+from lumen_pipeline.models.encoder import padded
 from lumen_pipeline.models.tagger_decoding import predict
 from lumen_pipeline.models.tagger_network import TaggerNetwork
 from lumen_pipeline.models.weights import Weights
-from training.fitting import RememberingEncoder, best_threshold, fit, is_held_out, save
+from training.fitting import RememberingEncoder, batches, best_threshold, fit, is_held_out, save
 from training.markup import parse_example, read_blocks
 from training.span_labels import IGNORED, Labelled, label, normal_phrase
 from training.variation import vary
@@ -61,7 +61,7 @@ def finish_tagger(weights: Weights) -> None:
 class Lessons:
     def __init__(self, phrases: Sequence[str], marked: Sequence[str], kept_back: Sequence[str]) -> None:
         self.network = TaggerNetwork(phrases)
-        self.network.encoder = RememberingEncoder(self.network.encoder.depth)
+        self.network.encoder = RememberingEncoder(self.network.encoder)
         self.network.eval()
         self.held_out = [label(each, each.text, phrases) for each in map(parse_example, kept_back)]
         self.taught = [block for block in marked if block not in kept_back]

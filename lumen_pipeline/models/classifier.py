@@ -32,6 +32,7 @@ class PairClassifier:
 
     @cached_property
     def _network(self) -> "PairNetwork":
+        from lumen_pipeline.models.encoder import frozen
         from lumen_pipeline.models.pair_network import PairNetwork
 
-        return self.weights.load_into(PairNetwork(len(self.weights.card["labels"])))
+        return frozen(self.weights.load_into(PairNetwork(len(self.weights.card["labels"]))))

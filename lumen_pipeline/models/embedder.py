@@ -1,18 +1,17 @@
 """Sentence vectors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import Origins, ResultCache
+from lumen_pipeline.models.files import folder_on_disk
+from lumen_pipeline.models.light.folder import mean_pooled_bert
 from lumen_pipeline.models.loading import load_pretrained
-
-if TYPE_CHECKING:
-    from sentence_transformers import SentenceTransformer
 
 Vectors = NDArray[np.float32]
 
@@ -46,7 +45,7 @@ def encode_texts(name: str, texts: list[str]) -> Iterable[Any]:
         from lumen_pipeline.models.llm import local
 
         return map(_unit, local.embed(name, texts))
-    return iter(_load(name).encode(texts, normalize_embeddings=True, show_progress_bar=False))
+    return _load(name)(texts)
 
 
 def _unit(vectors: Any) -> Vectors:
@@ -56,7 +55,18 @@ def _unit(vectors: Any) -> Vectors:
 
 
 @cache
-def _load(name: str) -> "SentenceTransformer":
-    from sentence_transformers import SentenceTransformer
+def _load(name: str) -> Callable[[list[str]], Iterable[Any]]:
+    if not (found := mean_pooled_bert(name, folder_on_disk(name))):
+        from sentence_transformers import SentenceTransformer
 
-    return load_pretrained(name, lambda local: SentenceTransformer(name, local_files_only=local))
+        from lumen_pipeline.models.hardware import device
+
+        model = load_pretrained(
+            name, lambda local: SentenceTransformer(name, device=str(device()), local_files_only=local)
+        )
+        # It may just have been downloaded, and its first vectors must equal those of later runs.
+        if not (found := mean_pooled_bert(name, folder_on_disk(name))):
+            return lambda texts: model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
+    from lumen_pipeline.models.sentence_encoder import SentenceEncoder
+
+    return SentenceEncoder(found).encode

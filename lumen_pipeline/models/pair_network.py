@@ -5,24 +5,24 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from lumen_pipeline.models.encoder import MAX_TOKENS, WIDTH, Encoder, batches, padded, pretrained
+from lumen_pipeline.models.deberta import WIDTH, tokenizer
+from lumen_pipeline.models.encoder import Encoder, padded
+from lumen_pipeline.models.hardware import in_batches
 
 
 def encode_pairs(pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
-    firsts, seconds = zip(*pairs, strict=True)
-    encoded = pretrained().tokenizer(list(firsts), list(seconds), truncation=True, max_length=MAX_TOKENS)
-    return list(encoded["input_ids"])
+    return [each.ids for each in tokenizer().encode_batch([tuple(pair) for pair in pairs])]
 
 
 class PairNetwork(nn.Module):
     def __init__(self, labels: int) -> None:
         super().__init__()
-        self.encoder = Encoder()
+        self.encoder = Encoder(first_only=True)
         self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(3 * WIDTH, labels))
 
     def features(self, sequences: Sequence[Sequence[int]]) -> Tensor:
         """The last first-token state, which holds the NLI verdict, and the means of the two layers before."""
-        ids, mask = padded(sequences)
+        ids, mask = padded(sequences, on=self.encoder.device)
         layers = self.encoder(ids, mask)
         shares = (mask / mask.sum(1, keepdim=True))[..., None]
         return torch.cat([layers[-1][:, 0], (layers[-2] * shares).sum(1), (layers[-3] * shares).sum(1)], -1)
@@ -31,12 +31,10 @@ class PairNetwork(nn.Module):
         logits: Tensor = self.head(self.features(sequences))
         return logits
 
-    @torch.inference_mode()
     def probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
         sequences = encode_pairs(pairs)
-        result: list[list[float]] = [[] for _ in pairs]
-        for batch in batches([len(each) for each in sequences]):
-            for index, row in zip(batch, self([sequences[i] for i in batch]).softmax(-1).tolist(), strict=True):
-                # Rounding hides the noise that a different batch would bring.
-                result[index] = [round(value, 3) for value in row]
-        return result
+        rows = in_batches(
+            [*map(len, sequences)], lambda batch: self([sequences[i] for i in batch]).softmax(-1).tolist()
+        )
+        # Rounding hides the noise that a different batch would bring.
+        return [[round(value, 3) for value in row] for row in rows]

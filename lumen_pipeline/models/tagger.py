@@ -80,6 +80,7 @@ class Tagger:
 
     @cached_property
     def _network(self) -> "TaggerNetwork":
+        from lumen_pipeline.models.encoder import frozen
         from lumen_pipeline.models.tagger_network import TaggerNetwork
 
-        return self.weights.load_into(TaggerNetwork(self.weights.card["phrases"]))
+        return frozen(self.weights.load_into(TaggerNetwork(self.weights.card["phrases"])))

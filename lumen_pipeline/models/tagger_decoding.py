@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from lumen_pipeline.models.encoder import batches
+from lumen_pipeline.models.hardware import in_batches
 from lumen_pipeline.models.tagger import Passage, Span, Tags, Word
 from lumen_pipeline.models.tagger_network import (
     BEGIN,
@@ -37,16 +36,18 @@ STEPS[np.ix_([OUTSIDE, END, SINGLE], [OUTSIDE, BEGIN, SINGLE])] = 0
 STEPS[np.ix_([BEGIN, INSIDE], [INSIDE, END])] = 0
 
 
-@torch.inference_mode()
 def predict(network: TaggerNetwork, passages: Sequence[Passage]) -> list[Tags]:
     layouts = [lay_out(passage) for passage in passages]
-    found = {}
-    for batch in batches([len(layout.ids) for layout in layouts]):
-        outputs = {name: logits.softmax(-1).numpy() for name, logits in network([layouts[i] for i in batch]).items()}
+
+    def read(batch: list[int]) -> list[Tags]:
+        outputs = {name: each.softmax(-1).cpu().numpy() for name, each in network([layouts[i] for i in batch]).items()}
+        found = []
         for row, index in enumerate(batch):
             chances = {name: values[row, : len(layouts[index].words)] for name, values in outputs.items()}
-            found[index] = _Decoder(passages[index], layouts[index], chances, network.phrases).tags()
-    return [found[index] for index in range(len(passages))]
+            found.append(_Decoder(passages[index], layouts[index], chances, network.phrases).tags())
+        return found
+
+    return in_batches([len(layout.ids) for layout in layouts], read)
 
 
 class _Decoder:

@@ -7,7 +7,8 @@ from typing import get_args
 import torch
 from torch import Tensor, nn
 
-from lumen_pipeline.models.encoder import MAX_TOKENS, WIDTH, Encoder, padded, pretrained
+from lumen_pipeline.models.deberta import WIDTH, tokenizer
+from lumen_pipeline.models.encoder import Encoder, padded
 from lumen_pipeline.models.tagger import Passage
 from lumen_pipeline.models.words import word_spans
 from lumen_pipeline.rows.claims import Frame, Kind
@@ -46,14 +47,14 @@ def lay_out(passage: Passage) -> Layout:
             starts.append(len(line))
             line, last_end = line + word, end
         line += " [SEP]" if section != TEXT else ""
-    encoded = pretrained().tokenizer(line, truncation=True, max_length=MAX_TOKENS, return_offsets_mapping=True)
-    ends = [end for _, end in encoded["offset_mapping"][:-1]]
+    encoded = tokenizer().encode(line)
+    ends = [end for _, end in encoded.offsets[:-1]]
     tokens, token = [], 1
     for start in starts:
         while token < len(ends) and ends[token] <= start:
             token += 1
         tokens.append(token)
-    return Layout(encoded["input_ids"], words, tokens)
+    return Layout(encoded.ids, words, tokens)
 
 
 class TaggerHead(nn.Module):
@@ -74,7 +75,7 @@ class TaggerHead(nn.Module):
     def forward(self, features: Tensor, sections: Tensor, mask: Tensor) -> dict[str, Tensor]:
         """Logits for each word. `first` and `last` point from it to the ends of the phrase that it would copy."""
         words = self.narrow(features) + self.sections(sections)
-        places = torch.arange(mask.shape[1])
+        places = torch.arange(mask.shape[1], device=mask.device)
         # Reversing only the real words keeps padding out of the backward reading.
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)[..., None]
         behind = self.behind(words.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
@@ -97,11 +98,13 @@ class TaggerNetwork(nn.Module):
         self.head = TaggerHead(len(phrases))
 
     def features(self, layouts: Sequence[Layout]) -> Tensor:
-        layers = self.encoder(*padded([layout.ids for layout in layouts]))
-        tokens, _ = padded([layout.tokens for layout in layouts])
+        layers = self.encoder(*padded([layout.ids for layout in layouts], on=self.encoder.device))
+        tokens, _ = padded([layout.tokens for layout in layouts], on=self.encoder.device)
         return torch.cat([layers[0], layers[-1]], -1).take_along_dim(tokens[..., None], 1)
 
     def forward(self, layouts: Sequence[Layout], features: Tensor | None = None) -> dict[str, Tensor]:
-        sections, mask = padded([[section for section, _, _ in layout.words] for layout in layouts])
+        sections, mask = padded(
+            [[section for section, _, _ in layout.words] for layout in layouts], on=self.encoder.device
+        )
         logits: dict[str, Tensor] = self.head(self.features(layouts) if features is None else features, sections, mask)
         return logits

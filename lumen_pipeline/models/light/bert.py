@@ -1,41 +1,25 @@
 """BERT's forward pass, over the same weights that torch would load."""
 
-import json
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
+
+from lumen_pipeline.models.files import readable
+from lumen_pipeline.models.light.folder import BertFolder
 
 Floats = NDArray[np.float32]
 
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
-
-
-def is_plain_bert(folder: Path) -> bool:
-    if not all((folder / name).is_file() for name in FILES):
-        return False
-    config = read_json(folder / "config.json")
-    found = (config.get("model_type"), config.get("hidden_act"), config.get("position_embedding_type", "absolute"))
-    return found == ("bert", "gelu", "absolute")
-
-
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
-
 
 class Bert:
-    def __init__(self, folder: Path, max_tokens: int) -> None:
-        self._config = read_json(folder / "config.json")
-        weights = load_file(folder / "model.safetensors")
+    def __init__(self, model: BertFolder) -> None:
+        self._config = model.config
+        with readable(model.name, model.folder):
+            weights = load_file(model.folder / "model.safetensors")
         self._weights = {name.removeprefix("bert."): np.asarray(array, np.float32) for name, array in weights.items()}
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(min(max_tokens, self._config["max_position_embeddings"]))
+        self._tokenizer = model.tokenizer()
 
     def states(self, texts: Sequence[str | tuple[str, str]], first_only: bool = False) -> list[Floats]:
         """The last layer's state of each text's tokens, or of its first. Texts lie end to end, with no padding."""

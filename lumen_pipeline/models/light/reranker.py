@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from lumen_pipeline.models.light.bert import Bert, Floats, is_plain_bert
-from lumen_pipeline.models.light.files import download, folder_on_disk
+from lumen_pipeline.models.files import model_folder
+from lumen_pipeline.models.light.bert import Bert, Floats
+from lumen_pipeline.models.light.folder import BertFolder
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MAX_TOKENS = 192
@@ -23,5 +24,4 @@ def relevance(question: str, passages: Sequence[str]) -> Floats:
 
 @cache
 def _load() -> Bert:
-    folder = folder_on_disk(MODEL)
-    return Bert(folder if folder and is_plain_bert(folder) else download(MODEL), MAX_TOKENS)
+    return Bert(BertFolder(MODEL, model_folder(MODEL), MAX_TOKENS))
