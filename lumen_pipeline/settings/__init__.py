@@ -5,6 +5,8 @@ from zoneinfo import available_timezones
 from pydantic import Field, field_validator
 
 from lumen_pipeline.settings.llm import LlmSettings
+from lumen_pipeline.settings.reflection import ReflectionSettings
+from lumen_pipeline.settings.search import SearchSettings
 from lumen_pipeline.settings.section import Section
 from lumen_pipeline.settings.topics import TopicSettings as TopicSettings
 
@@ -45,6 +47,8 @@ class Settings(Section):
     claims: ClaimSettings = ClaimSettings()
     pages: PageSettings = PageSettings()
     llm: LlmSettings = LlmSettings()
+    reflection: ReflectionSettings = ReflectionSettings()
+    search: SearchSettings = SearchSettings()
 
     @field_validator("timezone")
     @classmethod

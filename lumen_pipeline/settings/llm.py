@@ -8,7 +8,8 @@ from pydantic import Field, field_validator, model_validator
 from lumen_pipeline.settings.section import Section
 
 BackendName = Literal["none", "anthropic", "local", "openai-compatible"]
-Route = Literal["extract", "verify", "judge", "label", "write", "ask"]
+Route = Literal["extract", "verify", "judge", "label", "write", "ask", "reflect"]
+OUTSIDE_RUNS = {"ask", "reflect"}
 ROUTES: tuple[Route, ...] = get_args(Route)
 
 LEAST_CONTEXT = 4096
@@ -22,6 +23,7 @@ class Routes(Section):
     label: BackendName | None = Field(default=None, description="Who labels topics.")
     write: BackendName | None = Field(default=None, description="Who writes the prose of pages.")
     ask: BackendName | None = Field(default=None, description="Who answers single questions.")
+    reflect: BackendName | None = Field(default=None, description="Who thinks between conversations.")
 
 
 class AnthropicSettings(Section):
@@ -97,7 +99,7 @@ class LlmSettings(Section):
     @property
     def is_chosen(self) -> bool:
         """Whether a back end is named for the pipeline, if only `none`."""
-        return "backend" in self.model_fields_set or bool(self.tasks.model_fields_set - {"ask"})
+        return "backend" in self.model_fields_set or bool(self.tasks.model_fields_set - OUTSIDE_RUNS)
 
     def backend_for(self, route: Route) -> BackendName:
         chosen: BackendName | None = getattr(self.tasks, route)

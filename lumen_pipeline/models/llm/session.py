@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +23,7 @@ from lumen_pipeline.models.llm.task import Answer, Item, Line, Task
 from lumen_pipeline.models.llm.work import Accounts, Work
 from lumen_pipeline.progress import counting
 from lumen_pipeline.rows.usage import LlmFailure
-from lumen_pipeline.settings.llm import ROUTES, BackendName, LlmSettings, Route
+from lumen_pipeline.settings.llm import OUTSIDE_RUNS, ROUTES, BackendName, LlmSettings, Route, Routes
 from lumen_pipeline.times import utc_now
 
 
@@ -52,6 +53,13 @@ class Llm:
         self._backends: dict[BackendName, Backend] = {}
         self._stopped: dict[BackendName, str] = {}
 
+    def through(self, backend: BackendName) -> "Llm":
+        """The same cap, log and warnings, with every task sent to one back end and none in a batch."""
+        other = copy(self)
+        direct = self.settings.anthropic.model_copy(update={"batch_from": 0})
+        other.settings = self.settings.model_copy(update={"backend": backend, "tasks": Routes(), "anthropic": direct})
+        return other
+
     def serves(self, route: Route) -> bool:
         return self.settings.backend_for(route) != "none"
 
@@ -59,7 +67,7 @@ class Llm:
         if not self.serves(route):
             raise LumenError("this needs an LLM: give --llm, or set llm.backend in lumen.toml")
         terms = terms_of(self.settings.backend_for(route), self.settings)
-        return replace(terms, batch_from=0) if route == "ask" else terms  # someone is waiting
+        return replace(terms, batch_from=0) if route in OUTSIDE_RUNS else terms  # someone is waiting
 
     def version(self, task: Task[Any]) -> str:
         """All that decides an answer, besides its item."""
@@ -81,7 +89,7 @@ class Llm:
     def check(self) -> None:
         """Raise now if a run would lack a key, a package or a file."""
         for route in ROUTES:
-            if self.may_call and route != "ask" and self.serves(route):
+            if self.may_call and route not in OUTSIDE_RUNS and self.serves(route):
                 self._backend(self.terms(route).backend)
 
     def ask(self, task: Task[Answer], question: Line, origins: Sequence[str] = ()) -> Answer:

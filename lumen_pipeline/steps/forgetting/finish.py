@@ -6,9 +6,12 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 
 from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.reflection.erasure import Erasure
+from lumen_pipeline.reflection.shelf import THOUGHTS
 from lumen_pipeline.rows.imported import ImportedClaim, ImportedSource
 from lumen_pipeline.steps.forgetting.loss import Loss, remove_messages, stored_messages, weigh
 from lumen_pipeline.steps.forgetting.pages import scrub_pages
+from lumen_pipeline.steps.reflection.faculties import FACULTIES
 from lumen_pipeline.store.echoes import key_words
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
@@ -45,6 +48,7 @@ def finish_forgetting(home: Home, exported: bool = True) -> None:
         _scrub_topics(home, loss)
         _scrub_cache(home, loss)
         _scrub_imported(home, loss)
+        _scrub_reflections(home, loss)
         if loss.entries_touched:
             Journal(home).rewrite(loss.entries_staying)
         remove_messages(home, loss)
@@ -75,6 +79,14 @@ def _scrub_imported(home: Home, loss: Loss) -> None:
     # A source tells that its claim must go, so it goes after it.
     for kind in sorted(KINDS, key=lambda kind: (kind is ImportedSource, kind is ImportedClaim)):
         imported.write(kind, kept[kind])
+
+
+def _scrub_reflections(home: Home, loss: Loss) -> None:
+    erasure = Erasure(loss.screen, {row.message_key for row in loss.touched}, loss.words)
+    THOUGHTS.discard(home, erasure.takes)
+    for faculty in FACULTIES:
+        if faculty.forget:
+            faculty.forget(home, erasure)
 
 
 def _scrub_cache(home: Home, loss: Loss) -> None:

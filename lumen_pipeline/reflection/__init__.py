@@ -1,0 +1,1 @@
+"""What the memory does between conversations. It reads the published store, and is never evidence."""

@@ -1,0 +1,75 @@
+"""Which model, if any, does a piece of thinking."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.llm.backend import terms_of
+from lumen_pipeline.models.llm.session import Llm
+from lumen_pipeline.models.llm.task import Answer, Item, Task
+from lumen_pipeline.rows.reflection import Tier
+from lumen_pipeline.settings.llm import BackendName, LlmSettings
+from lumen_pipeline.settings.reflection import ReflectionSettings
+
+LOCAL_FROM, FRONTIER_FROM = 0.3, 0.7
+DOWNWARDS: tuple[Tier, ...] = ("frontier", "local", "arithmetic")
+
+
+@dataclass(frozen=True)
+class Consulted(Generic[Answer]):
+    """Without an answer the tier is arithmetic, and the cost is that of the attempts."""
+
+    answer: Answer | None
+    tier: Tier
+    cost: float
+
+
+def tier_for(score: float) -> Tier:
+    return "frontier" if score >= FRONTIER_FROM else "local" if score >= LOCAL_FROM else "arithmetic"
+
+
+def backends_of(reflection: ReflectionSettings, llm: LlmSettings, named: bool = False) -> dict[Tier, BackendName]:
+    """The tiers that have a model. A back end that was `named` on the command line is the only one used."""
+    chosen: dict[Tier, BackendName] = {}
+    if (own := llm.backend_for("reflect")) != "none":
+        chosen["frontier" if _is_paid(own, llm) else "local"] = own
+    if not named:
+        if reflection.local not in (None, "none") and _is_paid(reflection.local, llm):
+            raise LumenError("lumen.toml: reflection.local names a paid back end: make it reflection.frontier")
+        settings: dict[Tier, BackendName | None] = {"local": reflection.local, "frontier": reflection.frontier}
+        chosen |= {tier: backend for tier, backend in settings.items() if backend}
+    return {tier: backend for tier, backend in chosen.items() if backend != "none"}
+
+
+class Tiers:
+    """All tiers spend from the one budget of `llm`."""
+
+    def __init__(self, llm: Llm, backends: dict[Tier, BackendName]) -> None:
+        self._accounts = llm.accounts
+        self._llms = {tier: llm.through(backend) for tier, backend in backends.items()}
+
+    def best(self, wanted: Tier = "frontier") -> Tier:
+        """A missing tier falls down, never up."""
+        return next(iter(self._from(wanted)), "arithmetic")
+
+    def llm(self, wanted: Tier = "frontier") -> Llm | None:
+        """For code that takes an `Llm`. It serves every route."""
+        return self._llms.get(self.best(wanted))
+
+    def consult(self, task: Task[Answer], item: Item, wanted: Tier = "frontier") -> Consulted[Answer]:
+        """Ask the wanted tier and, if it is missing, fails or would pass the cap, the one below."""
+        before = self._accounts.cost
+        for tier in self._from(wanted):
+            (answer,) = self._llms[tier].answers(task, [item])
+            if answer is not None:
+                return Consulted(answer, tier, round(self._accounts.cost - before, 6))
+        return Consulted(None, "arithmetic", round(self._accounts.cost - before, 6))
+
+    def _from(self, wanted: Tier) -> Sequence[Tier]:
+        return [tier for tier in DOWNWARDS[DOWNWARDS.index(wanted) :] if tier in self._llms]
+
+
+def _is_paid(backend: BackendName, llm: LlmSettings) -> bool:
+    terms = terms_of(backend, llm)
+    return bool(terms.input_price or terms.output_price)

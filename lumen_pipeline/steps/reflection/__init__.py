@@ -1,0 +1,1 @@
+"""The faculties of reflection, and the tick that runs them."""
