@@ -6,6 +6,9 @@ from pathlib import Path
 
 import dagster as dg
 
+from lumen_pipeline.progress import note
+from lumen_pipeline.store.damage import damaged_dagster_files
+from lumen_pipeline.store.layout import remove
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 
@@ -22,8 +25,18 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     """The instance for runs in this process. The UI's processes read the same folder."""
     # Two processes that create the instance's databases at once trip over each other's tables.
     with home.create().lock("dagster"):
+        _discard_damaged(home)
         write_text(home.dagster / INSTANCE_SETTINGS.name, INSTANCE_SETTINGS.read_text(encoding="utf-8"))
         return dg.DagsterInstance.local_temp(str(home.dagster), overrides=UNCAPTURED)
+
+
+def _discard_damaged(home: Home) -> None:
+    """Runs and their events point at each other, so they go together."""
+    for path in damaged_dagster_files(home):
+        folder = home.dagster / path.relative_to(home.dagster).parts[0]
+        remove(folder)
+        lost = "Every schedule is back at its default" if folder.name == "schedules" else "The UI forgets past runs"
+        note(f"Warning: {path} was damaged, and is made again. {lost}.")
 
 
 @contextmanager

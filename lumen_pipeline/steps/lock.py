@@ -2,10 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.steps.mending import mend
+from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.checked import Checked, distrust, read_checked, write_checked
+from lumen_pipeline.times import utc_now
 from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.layout import RESTORED
+from lumen_pipeline.store.layout import PRUNED, RESTORED
 from lumen_pipeline.store.tombstones import Tombstones
 
 
@@ -18,21 +24,41 @@ def run_lock(home: Home) -> Iterator[None]:
         note("Waiting for another run in this home to finish")
         lock.acquire()
     try:
-        _finish_interrupted(home)
+        checked = _make_ready(home, utc_now())
         yield
+        write_checked(home, checked)
+    except Exception:
+        distrust(home)
+        raise
     finally:
         lock.release()
 
 
-def _finish_interrupted(home: Home) -> None:
-    """Whoever holds the lock next finishes a restore or a forget that a crash cut short, before anything else."""
+def _make_ready(home: Home, now: datetime) -> Checked:
+    """Whoever holds the lock next deals with what a crash cut short or damaged, before anything else."""
     if (home.root / RESTORED).exists():
         from lumen_pipeline.steps.restoring import finish_restoring
 
         note("Finishing an interrupted restore")
         finish_restoring(home)
+    checked = read_checked(home, now)
+    mend(home, checked, now)
     if Tombstones(home).pending():
         from lumen_pipeline.steps.forgetting.finish import finish_forgetting
 
         note("Finishing an interrupted forget")
         finish_forgetting(home)
+    _prune_daily(home, now)
+    return checked
+
+
+def _prune_daily(home: Home, now: datetime) -> None:
+    mark, today = home.root / PRUNED, now.date().isoformat()
+    if not mark.exists() or mark.read_bytes() != today.encode():
+        from lumen_pipeline.steps.pruning import prune
+
+        try:
+            prune(home, now)
+            write_text(mark, today)
+        except (LumenError, OSError) as error:
+            note(f"Warning: old records were not pruned: {error}")

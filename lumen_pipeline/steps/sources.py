@@ -1,12 +1,7 @@
 """The first step of a run."""
 
-import time
-
 from lumen_pipeline.steps.build import Build, Outcome
-from lumen_pipeline.store.home import Home
-
-# Commands that do not wait for a run, such as `lumen sources add`, may be writing a younger scratch file.
-ORPHAN_AGE_SECONDS = 3600
+from lumen_pipeline.steps.pruning import remove_scratch_files
 
 
 def scan_sources(build: Build) -> Outcome:
@@ -19,14 +14,5 @@ def scan_sources(build: Build) -> Outcome:
         "records_skipped": report.records_skipped,
     }
     if build.reconcile:
-        counts["scratch_files_removed"] = _remove_scratch_files(build.home)
+        counts["scratch_files_removed"] = remove_scratch_files(build.home, build.now)
     return Outcome(report.sources, counts=counts, warnings=report.warnings)
-
-
-def _remove_scratch_files(home: Home) -> int:
-    """Delete the half-written files that killed runs left behind."""
-    found = [path for folder in (home.evidence, home.history, home.parquet) for path in folder.rglob(".*.tmp")]
-    orphans = [path for path in found if time.time() - path.stat().st_mtime > ORPHAN_AGE_SECONDS]
-    for path in orphans:
-        path.unlink()
-    return len(orphans)

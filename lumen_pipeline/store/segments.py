@@ -23,7 +23,7 @@ from lumen_pipeline.times import month_of
 Row = TypeVar("Row", bound=Message)
 Conversations = Mapping[str, Sequence[StoredMessage]]
 
-INDEX, LINKS = "conversations.parquet", "links.parquet"
+INDEX, LINKS, COMMITTED = "conversations.parquet", "links.parquet", ".committed"
 # A change rewrites the segments that it touches. Whole months would make a large import quadratic.
 SEGMENT_BYTES = 2 << 20
 content_of = attrgetter(*(field.name for field in fields(Message)))
@@ -35,7 +35,7 @@ class Segments:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._root = home.evidence
-        self._committed = home.evidence / ".committed"
+        self._committed = home.evidence / COMMITTED
 
     @contextmanager
     def settled(self) -> Iterator[None]:

@@ -1,0 +1,105 @@
+"""Bound what grows with time rather than with what was said."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from lumen_pipeline.ids import digest
+from lumen_pipeline.models.llm.log import UsageLog
+from lumen_pipeline.rows.pages import Synthesis
+from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.rows.usage import LlmFailure, Usage
+from lumen_pipeline.store.atomic import SCRATCH
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.layout import DURABLE
+from lumen_pipeline.store.parquet import read_rows, write_rows
+from lumen_pipeline.store.runs import last_run, thin_runs
+
+DETAIL_KEPT = timedelta(days=90)
+MOST_RUNS = 1000
+RECENT_VERSIONS = 20
+# Commands that do not wait for a run, such as `lumen sources add`, may be writing a younger scratch file.
+SCRATCH_AGE = timedelta(hours=1)
+SUMMED = ("items", "items_answered", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "cost")
+
+
+def prune(home: Home, now: datetime) -> None:
+    """The caller holds the run lock."""
+    remove_scratch_files(home, now)
+    thin_runs(home, lambda runs: _runs_kept(runs, now - DETAIL_KEPT))
+    _fold_usage(UsageLog(home.history), now - DETAIL_KEPT)
+    _thin_versions(home)
+    _remove_older([home.cache / ".damaged"], now - DETAIL_KEPT)
+
+
+def remove_scratch_files(home: Home, now: datetime) -> int:
+    """Delete the half-written files that killed runs left behind."""
+    folders = (home.parquet, *(home.root / name for name in DURABLE))
+    found = [path for folder in folders for path in folder.rglob(".*.tmp")]
+    # The user's own files may lie in these, so only names of Lumen's own making count.
+    shared = (home.root, home.dagster, home.resolve(home.settings().pages.folder))
+    found += [path for folder in shared for path in folder.glob(SCRATCH)]
+    return _remove_older(found, now - SCRATCH_AGE)
+
+
+def _remove_older(paths: list[Path], than: datetime) -> int:
+    removed = 0
+    for path in paths:
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < than.replace(tzinfo=UTC).timestamp():
+                path.unlink()
+                removed += 1
+    return removed
+
+
+def _runs_kept(runs: list[Run], since: datetime) -> list[Run]:
+    publishing = [run for run in runs if run.beliefs is not None]
+    landmarks = {last_run(runs, "succeeded"), last_run(runs, "failed"), *publishing[-1:]}
+    recent = {run for run in runs[-MOST_RUNS:] if run.started_at >= since}
+    return [run for run in runs if run in recent or run in landmarks]
+
+
+def _fold_usage(log: UsageLog, since: datetime) -> None:
+    """Whole months of old calls become a row for each kind of call, so every total by month stays true."""
+    boundary = datetime(since.year, since.month, 1)
+
+    def fold(calls: list[Usage]) -> list[Usage]:
+        groups, recent = defaultdict(list), []
+        for call in calls:
+            if call.called_at >= boundary or call.outcome == "submitted":
+                recent.append(call)
+            else:
+                kind = (call.task, call.backend, call.model, call.batched, call.outcome)
+                groups[call.called_at.year, call.called_at.month, *kind].append(call)
+        return [*(_total(digest(key), group) for key, group in groups.items()), *recent]
+
+    def drop(failures: list[LlmFailure]) -> list[LlmFailure]:
+        return [row for row in failures if row.failed_at >= since]
+
+    log.rewrite(fold, drop)
+
+
+def _total(key: str, calls: list[Usage]) -> Usage:
+    sums = {name: sum(getattr(call, name) for call in calls) for name in SUMMED}
+    return replace(calls[-1], call_id=f"month-{key}", run_id=None, **sums)
+
+
+def _thin_versions(home: Home) -> None:
+    """Forgetting tells Lumen's lines from the user's in an edited page by the version that it was, so those stay."""
+    with home.lock("publish"), home.lock("pages"):
+        copies = (path.read_bytes() for path in (home.history / "edits").glob("*.md"))
+        edited = {int(number) for copy in copies for number in re.findall(rb"^version: (\d+)", copy, re.MULTILINE)}
+        for path in (home.history / "pages").glob("*.parquet"):
+            rows = read_rows(path, Synthesis)
+            kept = [row for row in rows if row.version in edited or _is_kept(row.version, rows[-1].version)]
+            if kept != rows:
+                write_rows(path, Synthesis, kept)
+
+
+def _is_kept(version: int, latest: int) -> bool:
+    """The first, the recent, and of the others two each time that their age doubles."""
+    age = latest - version
+    return version == 1 or age < RECENT_VERSIONS or version % (1 << (age.bit_length() - 2)) == 0
