@@ -1,5 +1,6 @@
 """Find a pretrained model's files: on disk without touching the network, else by a download."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,19 @@ def folder_on_disk(name: str) -> Path | None:
 
 def has_files(folder: Path) -> bool:
     return all((folder / name).is_file() for name in FILES)
+
+
+def is_whole(path: Path) -> bool:
+    """Whether one of `FILES` is as long as it says that it is. No tensor is read."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        if path.suffix == ".json":
+            return isinstance(json.loads(path.read_bytes()), dict)
+        with safe_open(path, "numpy"):
+            return True
+    except (ValueError, SafetensorError):
+        return False
 
 
 def model_folder(name: str) -> Path:

@@ -19,11 +19,11 @@ def load_pretrained(name: str, load: Callable[[bool], Model]) -> Model:
     logging.disable_progress_bar()
     try:
         return load(True)
-    except (OSError, ValueError):
+    except Exception:  # noqa: BLE001 - a download that was cut off can lack any file, and so fail in any way
         note(f"  Downloading {name}; later runs use the copy on disk")
     logging.enable_progress_bar()
     try:
         return load(False)
-    except (OSError, ValueError, RuntimeError) as error:
+    except Exception as error:  # noqa: BLE001 - the hub's client lets its HTTP library's own errors through
         cause = next(iter(str(error).splitlines()), type(error).__name__)
         raise LumenError(f"The model {name} could not be loaded: {cause}") from None

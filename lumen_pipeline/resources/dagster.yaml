@@ -1,4 +1,5 @@
 # The Dagster instance. Lumen copies this file into each home, so changes to a copy do not last.
+# To change it for one home, put a dagster.yaml beside lumen.toml.
 
 telemetry:
   enabled: false
@@ -24,3 +25,6 @@ retention:
       skipped: 7
       success: 90
       failure: 90
+      started: 90
+  sensor:
+    purge_after_days: 7

@@ -7,13 +7,15 @@ from pathlib import Path
 import dagster as dg
 
 from lumen_pipeline.progress import note
-from lumen_pipeline.store.damage import damaged_dagster_files
-from lumen_pipeline.store.layout import remove
+from lumen_pipeline.resources.overrides import blaming_overrides, with_overrides
 from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.damage import damaged_dagster_files
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.layout import remove
 
 INSTANCE_SETTINGS = Path(__file__).with_name("dagster.yaml")
 WORKSPACE = Path(__file__).with_name("workspace.yaml")
+PART_OF_TAG = "lumen/part_of"  # on the run that workers do for another
 
 # Capturing a run's output would put a pipe between it and the terminal, and so hide progress bars.
 UNCAPTURED = {
@@ -24,9 +26,10 @@ UNCAPTURED = {
 def open_instance(home: Home) -> dg.DagsterInstance:
     """The instance for runs in this process. The UI's processes read the same folder."""
     # Two processes that create the instance's databases at once trip over each other's tables.
-    with home.create().lock("dagster"):
+    with home.create().lock("dagster"), blaming_overrides(home):
         _discard_damaged(home)
-        write_text(home.dagster / INSTANCE_SETTINGS.name, INSTANCE_SETTINGS.read_text(encoding="utf-8"))
+        settings = with_overrides(home, INSTANCE_SETTINGS.read_text(encoding="utf-8"))
+        write_text(home.dagster / INSTANCE_SETTINGS.name, settings)
         return dg.DagsterInstance.local_temp(str(home.dagster), overrides=UNCAPTURED)
 
 
@@ -54,9 +57,11 @@ def fail_killed_run(home: Home, instance: dg.DagsterInstance) -> None:
     try:
         with home.lock("run").acquire(blocking=False):
             if _mark(home).exists():
-                run = instance.get_run_by_id(_mark(home).read_text(encoding="utf-8"))
-                if run and not run.is_finished:
-                    instance.report_run_failed(run, "Its process ended before the run did.")
+                run_id = _mark(home).read_text(encoding="utf-8", errors="replace")
+                workers = instance.get_runs(dg.RunsFilter(tags={PART_OF_TAG: run_id}))
+                for run in (instance.get_run_by_id(run_id), *workers):
+                    if run and not run.is_finished:
+                        instance.report_run_failed(run, "Its process ended before the run did.")
                 _mark(home).unlink()
     except TimeoutError:
         return  # the lock's holder is alive, and has done this itself

@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.progress import note
 from lumen_pipeline.steps.mending import mend
+from lumen_pipeline.steps.shifts import end_shift
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.checked import Checked, distrust, read_checked, write_checked
-from lumen_pipeline.times import utc_now
-from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import PRUNED, RESTORED
 from lumen_pipeline.store.tombstones import Tombstones
+from lumen_pipeline.times import utc_now
 
 
 @contextmanager
@@ -36,6 +37,7 @@ def run_lock(home: Home) -> Iterator[None]:
 
 def _make_ready(home: Home, now: datetime) -> Checked:
     """Whoever holds the lock next deals with what a crash cut short or damaged, before anything else."""
+    end_shift(home)
     if (home.root / RESTORED).exists():
         from lumen_pipeline.steps.restoring import finish_restoring
 

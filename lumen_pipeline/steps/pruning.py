@@ -1,22 +1,27 @@
 """Bound what grows with time rather than with what was said."""
 
+import json
+import os
 import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from lumen_pipeline.ids import digest
-from lumen_pipeline.models.llm.log import UsageLog
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.llm.log import FILES, UsageLog
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.rows.usage import LlmFailure, Usage
-from lumen_pipeline.store.atomic import SCRATCH
+from lumen_pipeline.store.atomic import SCRATCH, write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import DURABLE
 from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.runs import last_run, thin_runs
+from lumen_pipeline.times import month_of
 
 DETAIL_KEPT = timedelta(days=90)
 MOST_RUNS = 1000
@@ -28,11 +33,13 @@ SUMMED = ("items", "items_answered", "input_tokens", "cache_read_tokens", "cache
 
 def prune(home: Home, now: datetime) -> None:
     """The caller holds the run lock."""
+    since, log = now - DETAIL_KEPT, UsageLog(home.history)
     remove_scratch_files(home, now)
-    thin_runs(home, lambda runs: _runs_kept(runs, now - DETAIL_KEPT))
-    _fold_usage(UsageLog(home.history), now - DETAIL_KEPT)
+    thin_runs(home, lambda runs: _runs_kept(runs, since))
+    _rewrite_log(home.history / FILES[Usage], lambda: _folded(log.calls(), since))
+    _rewrite_log(home.history / FILES[LlmFailure], lambda: [r for r in log.failures().values() if r.failed_at >= since])
     _thin_versions(home)
-    _remove_older([home.cache / ".damaged"], now - DETAIL_KEPT)
+    _remove_older([ResultCache(home.cache).file.damaged], since)
 
 
 def remove_scratch_files(home: Home, now: datetime) -> int:
@@ -62,24 +69,28 @@ def _runs_kept(runs: list[Run], since: datetime) -> list[Run]:
     return [run for run in runs if run in recent or run in landmarks]
 
 
-def _fold_usage(log: UsageLog, since: datetime) -> None:
+def _folded(calls: list[Usage], since: datetime) -> list[Usage]:
     """Whole months of old calls become a row for each kind of call, so every total by month stays true."""
-    boundary = datetime(since.year, since.month, 1)
+    groups, recent = defaultdict(list), []
+    for call in calls:
+        if call.called_at >= datetime(since.year, since.month, 1) or call.outcome == "submitted":
+            recent.append(call)
+        else:
+            kind = (call.task, call.backend, call.model, call.batched, call.outcome)
+            groups[month_of(call.called_at), *kind].append(call)
+    return [*(_total(digest(key), group) for key, group in groups.items()), *recent]
 
-    def fold(calls: list[Usage]) -> list[Usage]:
-        groups, recent = defaultdict(list), []
-        for call in calls:
-            if call.called_at >= boundary or call.outcome == "submitted":
-                recent.append(call)
-            else:
-                kind = (call.task, call.backend, call.model, call.batched, call.outcome)
-                groups[call.called_at.year, call.called_at.month, *kind].append(call)
-        return [*(_total(digest(key), group) for key, group in groups.items()), *recent]
 
-    def drop(failures: list[LlmFailure]) -> list[LlmFailure]:
-        return [row for row in failures if row.failed_at >= since]
-
-    log.rewrite(fold, drop)
+def _rewrite_log(path: Path, kept: Callable[[], Sequence[Usage | LlmFailure]]) -> None:
+    """Its writers take no lock, so what they add meanwhile is carried over. A line that is there twice counts once."""
+    if path.exists():
+        with path.open("rb") as old:
+            size = old.seek(0, os.SEEK_END)
+            lines = "".join("\n" + json.dumps(asdict(row), default=datetime.isoformat) for row in kept())
+            if len(lines) < size:
+                write_text(path, lines)
+                with path.open("ab") as new:
+                    new.write(old.read())
 
 
 def _total(key: str, calls: list[Usage]) -> Usage:

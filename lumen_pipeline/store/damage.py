@@ -124,5 +124,7 @@ def _missing_evidence(home: Home, damaged: list[Path]) -> list[Path]:
         return [index] if any((home.evidence / "messages").glob("*.parquet")) else []
     table = read_table(index)
     segments = table["segment"].to_pylist() if "segment" in table.column_names else [0] * len(table)
-    named = (home.evidence / segment_name(*place) for place in {*zip(table["month"].to_pylist(), segments, strict=True)})
+    named = (
+        home.evidence / segment_name(*place) for place in {*zip(table["month"].to_pylist(), segments, strict=True)}
+    )
     return sorted(path for path in named if not path.exists())

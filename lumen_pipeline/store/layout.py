@@ -26,6 +26,7 @@ DISPOSABLE = (
     PRUNED,
     SET_ASIDE,
     "cache/web",
+    "nightly.log",
 )
 
 

@@ -1,0 +1,29 @@
+"""Derive everything again from the evidence and the journal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from lumen_pipeline.sources.scan import ScanReport
+from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.lock import run_lock
+from lumen_pipeline.store.checked import distrust
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.layout import discard_tables
+
+
+class _FromEvidence(Build):
+    def scan(self) -> ScanReport:
+        """The sources may be gone, or broken."""
+        return ScanReport()
+
+
+@contextmanager
+def rebuilding(home: Home, as_of: datetime | None) -> Iterator[Build]:
+    """Yield the build to launch. The store stays until that swaps in the next, and the topics stay as they are."""
+    distrust(home)
+    with run_lock(home):
+        build = _FromEvidence(home, as_of=as_of, discovery="never", all_months=True, reconcile=True)
+        build.llm.check()
+        discard_tables(home.parquet)
+        yield build
