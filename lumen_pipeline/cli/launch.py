@@ -2,6 +2,7 @@
 
 import signal
 import warnings
+from typing import cast
 
 from dagster import AssetKey
 
@@ -43,6 +44,12 @@ def launch(build: Build, only: str | None = None) -> str:
             )
     finally:
         signal.signal(signal.SIGTERM, previous)
+    took = {}
+    for event in result.get_asset_materialization_events():
+        if seconds := event.materialization.metadata.get("seconds"):
+            # A monthly asset reports the same figure for each month of the run's range.
+            took[event.materialization.asset_key.to_user_string()] = cast(float, seconds.value)
+    build.seconds |= {name: build.seconds.get(name, 0.0) + seconds for name, seconds in took.items()}
     if not result.success:
         raise LumenError(build.error or f"run {result.run_id[:8]} did not finish; `lumen ui` shows its log")
     if not stage.publishes:

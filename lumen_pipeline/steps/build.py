@@ -4,22 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from lumen_pipeline.checks.findings import Check, Finding
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
+from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.settings import Settings
 from lumen_pipeline.settings.llm import BackendName
 from lumen_pipeline.sources.scan import ScanReport, scan
 from lumen_pipeline.steps.llm import llm_for_run
+from lumen_pipeline.steps.scope import Scope
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.store.tables import Tables
 from lumen_pipeline.times import utc_now
 
+Row = TypeVar("Row")
 Rows = Mapping[type, Sequence[Any]]
 Discovery = Literal["when_due", "always", "never"]
 
@@ -56,16 +60,23 @@ class Build:
     backend: BackendName | None = None
     max_cost: float | None = None
     """These two beat the settings under `[llm]`."""
+    since: str | None = None
+    """In every wave of a large import but the last, the place of the oldest message that it takes in."""
     rebuilt: list[tuple[str, str, int]] = field(default_factory=list, init=False)
     """The asset, month and number of rows of each partition that was built and is not reported yet."""
     warnings: list[str] = field(default_factory=list, init=False)
     """For the user's eyes. Some name pages, and so topics, and are not logged."""
+    page_warnings: list[str] = field(default_factory=list, init=False)
+    """Those of the warnings that exporting the pages gave, which no later run would give again."""
+    seconds: dict[str, float] = field(default_factory=dict, init=False)
+    """How long each stage took."""
     run_id: str | None = field(default=None, init=False)
     error: str | None = field(default=None, init=False)
     published: dict[str, int] = field(default_factory=dict, init=False)
     """The sizes of the store, once this run has swapped it in."""
     _scan: ScanReport | None = field(default=None, init=False)
-    _fingerprints: dict[str, str] = field(default_factory=dict, init=False)
+    _scope: Scope | None = field(default=None, init=False)
+    _rows: dict[tuple[str, str, type], list[Any]] = field(default_factory=dict, init=False)
 
     @cached_property
     def settings(self) -> Settings:
@@ -96,13 +107,31 @@ class Build:
         """Bring what changed in the sources into the evidence, once a run."""
         if self._scan is None:
             self._scan = scan(self.home, self.now)
-            self._fingerprints.clear()
+            self._scope = None
         return self._scan
 
-    def fingerprint(self, month: str) -> str:
-        if month not in self._fingerprints:
-            self._fingerprints[month] = self.evidence.fingerprint(month, self.now)
-        return self._fingerprints[month]
+    @property
+    def scope(self) -> Scope:
+        self._scope = self._scope or Scope(self.evidence, self.now, self.since)
+        return self._scope
+
+    def messages(self) -> list[Message]:
+        """Every conversation that the run takes in, whole, by conversation and position."""
+        return self.scope.conversations(self.scope.months())
+
+    def read(self, asset: str, part: str, row_type: type[Row]) -> list[Row]:
+        """Several steps need the same rows, and only the first of them reads the file."""
+        if (asset, part, row_type) not in self._rows:
+            self._rows[asset, part, row_type] = self.tables.read(asset, part, row_type)
+        return list(self._rows[asset, part, row_type])
+
+    def write(self, asset: str, part: str, tables: Rows, manifest: Manifest) -> None:
+        self.tables.write(asset, part, tables, manifest)
+        self._rows |= {(asset, part, row_type): list(rows) for row_type, rows in tables.items()}
+
+    def begin_wave(self, since: str | None) -> None:
+        """Each wave is a run of its own. They share the scan and the loaded models."""
+        self.since, self.now, self._scope, self.published = since, utc_now(), None, {}
 
 
 def check(asset: str, tables: Rows, related: Rows, only: Sequence[Check] | None = None) -> list[Finding]:

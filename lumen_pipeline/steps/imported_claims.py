@@ -15,7 +15,7 @@ def with_imported(build: Build, month: str, extracted: Sequence[Claim]) -> list[
     sources = imported.read(ImportedSource)
     if not sources:
         return list(extracted)
-    cited = cite(imported.read(ImportedClaim), sources, build.evidence.read(month, build.now))
+    cited = cite(imported.read(ImportedClaim), sources, build.scope.said_in(month))
     found = to_claims([each for _, each in cited if isinstance(each, Citation)], extracted, build.settings.user)
     return sorted([*extracted, *found], key=lambda claim: claim.order)
 

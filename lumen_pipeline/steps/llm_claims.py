@@ -14,9 +14,8 @@ UNREAD = "unread_by_llm"  # each month holds only a manifest, for its count
 
 def ask_about(build: Build, months: Collection[str]) -> list[Piece]:
     """All months go together, so that calls are full and a backfill is one batch."""
-    wanted = {message.message_key for month in months for message in build.evidence.read(month, build.now)}
-    whole = {each.message_key: each for month in months for each in build.evidence.conversations(month, build.now)}
-    return read_messages(list(whole.values()), wanted, build.llm.answers, build.settings.user)
+    wanted = {message.message_key for month in months for message in build.scope.said_in(month)}
+    return read_messages(build.scope.conversations(months), wanted, build.llm.answers, build.settings.user)
 
 
 def prepare(build: Build, stale: Collection[str], built: Collection[str]) -> set[str]:
@@ -31,7 +30,7 @@ def prepare(build: Build, stale: Collection[str], built: Collection[str]) -> set
 def claims_of(build: Build, month: str, wanted: Collection[str]) -> Sequence[Claim]:
     """From kept answers. The tagger stands in for the messages that have none."""
     llm, user = build.llm, build.settings.user
-    conversations = build.evidence.conversations(month, build.now)
+    conversations = build.scope.conversations([month])
     found = ground_proposals(read_messages(conversations, wanted, llm.kept, user), llm.terms("extract").name, user)
     llm.accounts.counts["proposals_refused"] += found.refused
     build.tables.write(UNREAD, month, {}, Manifest(inputs={}, rows=len(found.unread), checks=(), built_at=build.now))

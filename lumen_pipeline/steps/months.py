@@ -1,20 +1,20 @@
 """The monthly tables, and how they are kept in step with the evidence."""
 
-import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from lumen_pipeline.checks.findings import Finding
 from lumen_pipeline.checks.suites import checks_for
 from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.progress import LOG_INTERVAL_SECONDS, note
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.topics import Embedding, Summary
 from lumen_pipeline.steps import llm_claims
-from lumen_pipeline.steps.build import Build, Outcome, check
+from lumen_pipeline.steps.batching import in_batches
+from lumen_pipeline.steps.build import Build, Outcome, Rows, check
 from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
+from lumen_pipeline.steps.scope import place_of
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.times import partition_of
@@ -22,6 +22,9 @@ from lumen_pipeline.topics.embeddings import embed_summaries
 from lumen_pipeline.topics.summaries import summarize
 
 Row = TypeVar("Row")
+Dated = TypeVar("Dated", Summary, Claim)
+
+SINCE = "since"  # an input of the month in which a wave begins
 
 
 @dataclass(frozen=True)
@@ -29,16 +32,25 @@ class Monthly(Generic[Row]):
     name: str
     row_type: type[Row]
     version: str
-    compute: Callable[[Build, str], Sequence[Row]]
+    compute: Callable[[Build, Sequence[str]], Mapping[str, Sequence[Row]]]
+    """The rows of each of the months. Those of one never depend on which others are asked for."""
     made_with: Callable[[Build, str], dict[str, str]] = lambda build, month: {}
     """What decides the rows, besides the evidence and the code."""
     upstream: "Monthly[Any] | None" = None
     stored: bool = True
+    bulky: bool = False
+    """Its rows are not held in memory once they are written."""
     prepare: Callable[[Build, Collection[str], Collection[str]], set[str]] = lambda build, stale, built: set()
     """Work for all the stale months at once. It returns those of the built months that are worth building again."""
 
     def inputs(self, build: Build, month: str) -> dict[str, str]:
-        return {"evidence": build.fingerprint(month), "code": self.version, **self.made_with(build, month)}
+        part = {SINCE: cut} if (cut := build.scope.cut(month)) else {}
+        return {
+            "evidence": build.scope.fingerprint(month),
+            "code": self.version,
+            **part,
+            **self.made_with(build, month),
+        }
 
     def built(self, build: Build) -> list[str]:
         return build.tables.parts(self.name)
@@ -53,8 +65,9 @@ class Monthly(Generic[Row]):
 
     def read(self, build: Build, months: Collection[str]) -> list[Row]:
         if not self.stored:
-            return [row for month in sorted(months) for row in self.compute(build, month)]
-        return [row for month in sorted(months) for row in build.tables.read(self.name, month, self.row_type)]
+            return [row for rows in self.compute(build, sorted(months)).values() for row in rows]
+        read = build.tables.read if self.bulky else build.read
+        return [row for month in sorted(months) for row in read(self.name, month, self.row_type)]
 
     def current(self, build: Build) -> list[Row]:
         """The rows of every month that has been built, none of them out of date."""
@@ -72,24 +85,26 @@ class Monthly(Generic[Row]):
         publish them with quotes from messages since edited, or with another model's vectors.
         """
         stale = sorted({*self.stale(build, months), *also})
-        if not stale:
-            return []
-        related: dict[type, Sequence[Any]] = {}
-        if self.upstream:
+        if stale and self.upstream:
             self.upstream.refresh(build, stale)
-            related[self.upstream.row_type] = self.upstream.read(build, stale)
-        computed = {month: self.compute(build, month) for month in _announced(stale)}
+        for batch in in_batches(stale, lambda month: len(build.scope.said_in(month))):
+            self._build(build, batch)
+        return stale
+
+    def _build(self, build: Build, months: Sequence[str]) -> None:
+        related: Rows = {self.upstream.row_type: self.upstream.read(build, months)} if self.upstream else {}
+        computed = self.compute(build, months)
         check(self.name, {self.row_type: [row for rows in computed.values() for row in rows]}, related)
         passed = tuple(each.name for each in checks_for(self.row_type))
+        write = build.tables.write if self.bulky else build.write
         for month, rows in computed.items():
             manifest = Manifest(inputs=self.inputs(build, month), rows=len(rows), checks=passed, built_at=build.now)
-            build.tables.write(self.name, month, {self.row_type: rows} if self.stored else {}, manifest)
+            write(self.name, month, {self.row_type: rows} if self.stored else {}, manifest)
             build.rebuilt.append((self.name, month, len(rows)))
-        return stale
 
     def materialize(self, build: Build, months: Collection[str]) -> Outcome:
         build.scan()
-        wanted = {*months, *(build.evidence.partitions(build.now) if build.all_months else ())}
+        wanted = {*months, *(build.scope.months() if build.all_months else ())}
         stale = self.refresh(build, wanted, self.prepare(build, self.stale(build, wanted), self.built(build)))
         # A month has a manifest only if it passed, so the checks hold for those that were left alone too.
         findings = [Finding(each) for each in checks_for(self.row_type)]
@@ -97,35 +112,38 @@ class Monthly(Generic[Row]):
         return Outcome(rows, findings, {"months_built": len(stale), "months_up_to_date": len(wanted - {*stale})})
 
 
-def _announced(months: Sequence[str]) -> Iterator[str]:
-    """Say now and then which month is next. A bar would fight with those of the models."""
-    noted = time.monotonic()
-    for number, month in enumerate(months, start=1):
-        if time.monotonic() - noted >= LOG_INTERVAL_SECONDS:
-            noted = time.monotonic()
-            note(f"  {month}: month {number} of {len(months)}")
-        yield month
+def _messages(build: Build, months: Sequence[str]) -> dict[str, list[Message]]:
+    return {month: build.scope.said_in(month) for month in months}
 
 
-def _messages(build: Build, month: str) -> Sequence[Message]:
-    return build.evidence.read(month, build.now)
+def _summaries(build: Build, months: Sequence[str]) -> dict[str, list[Summary]]:
+    found = _by_month(build, months, summarize(build.scope.conversations(months)))
+    cuts = {month: build.scope.cut(month) for month in months}
+    return {month: [row for row in rows if place_of(row) >= cuts[month]] for month, rows in found.items()}
 
 
-def _summaries(build: Build, month: str) -> Sequence[Summary]:
-    found = summarize(build.evidence.conversations(month, build.now))
-    return [summary for summary in found if partition_of(summary.said_at, build.now) == month]
+def _embeddings(build: Build, months: Sequence[str]) -> dict[str, list[Embedding]]:
+    found = iter(embed_summaries(SUMMARIES.read(build, months), build.models.embedder))
+    return {month: [next(found) for _ in SUMMARIES.read(build, [month])] for month in sorted(months)}
 
 
-def _embeddings(build: Build, month: str) -> Sequence[Embedding]:
-    return embed_summaries(SUMMARIES.read(build, [month]), build.models.embedder)
-
-
-def _claims(build: Build, month: str) -> Sequence[Claim]:
-    wanted = {message.message_key for message in _messages(build, month)}
+def _claims(build: Build, months: Sequence[str]) -> dict[str, list[Claim]]:
+    wanted = {month: {message.message_key for message in build.scope.said_in(month)} for month in months}
     if build.llm.serves("extract"):
-        return with_imported(build, month, llm_claims.claims_of(build, month, wanted))
-    conversations = build.evidence.conversations(month, build.now)
-    return with_imported(build, month, extract_claims(conversations, wanted, build.models.tagger, build.settings.user))
+        found = {month: llm_claims.claims_of(build, month, keys) for month, keys in wanted.items()}
+    else:
+        every = set().union(*wanted.values())
+        claims = extract_claims(build.scope.conversations(months), every, build.models.tagger, build.settings.user)
+        found = dict(_by_month(build, months, claims))
+    return {month: with_imported(build, month, claims) for month, claims in found.items()}
+
+
+def _by_month(build: Build, months: Sequence[str], rows: Iterable[Dated]) -> dict[str, list[Dated]]:
+    found: dict[str, list[Dated]] = {month: [] for month in months}
+    for row in rows:
+        if (month := partition_of(row.said_at, build.now)) in found:
+            found[month].append(row)
+    return found
 
 
 # The evidence is already a Parquet copy of the messages, so their months hold a manifest and nothing else.
@@ -138,6 +156,7 @@ EMBEDDINGS = Monthly(
     _embeddings,
     made_with=lambda build, month: {"model": build.settings.models.embedding},
     upstream=SUMMARIES,
+    bulky=True,
 )
 CLAIMS = Monthly(
     "extracted_claims",
@@ -160,5 +179,5 @@ EVERY_TABLE: tuple[Monthly[Any], ...] = (*FOR_TOPICS, CLAIMS)
 
 def stale_months(build: Build, tables: Sequence[Monthly[Any]] = EVERY_TABLE) -> list[str]:
     """The months that a run must build for the tables to reflect all the evidence."""
-    with_evidence = build.evidence.partitions(build.now)
+    with_evidence = build.scope.months()
     return sorted({month for table in tables for month in table.stale(build, with_evidence)})

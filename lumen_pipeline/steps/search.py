@@ -1,15 +1,87 @@
 """Build the search index that is published with the store."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
 from lumen_pipeline.claims.neighbours import without_subject
+from lumen_pipeline.ids import digest
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.query.recall.building import build_index
+from lumen_pipeline.query.recall.building import Placed, build_index
+from lumen_pipeline.query.recall.shards import Indexed, Shard, make_shards
+from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.rows.search import ShardPart
+from lumen_pipeline.steps.batching import in_batches
+from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.versions import code_version
+from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.store.publish import StoreContents
+from lumen_pipeline.times import partition_of
+
+NAME = "search"
+VERSION = code_version("query/recall", "claims")
 
 
-def search_parts(contents: StoreContents, embedder: Embedder) -> dict[str, bytes]:
+def search_parts(contents: StoreContents, embedder: Embedder, build: Build | None = None) -> dict[str, bytes]:
+    """With a `build`, each month's shard is kept in its home, and only those that changed are made again."""
     if not contents.messages:
         return {}
+    messages = sorted(contents.messages, key=lambda message: (message.conversation_key, message.position))
     verified = {row.claim_id for row in contents.verifications if row.verdict == "verified"}
-    # These are the texts by which claims found their neighbours, so their vectors are paid for.
-    claims = {claim: without_subject(claim) for claim in contents.claims if claim.claim_id in verified}
-    return build_index(contents.messages, claims, contents.user, embedder).to_parts()
+    made: dict[str, list[Claim]] = defaultdict(list)
+    for claim in sorted(contents.claims, key=lambda claim: claim.order):
+        if claim.claim_id in verified:
+            made[claim.message_key].append(claim)
+    numbers: dict[str, list[int]] = defaultdict(list)
+    for number, message in enumerate(messages):
+        numbers[partition_of(message.said_at, build.now) if build else ""].append(number)
+
+    def indexed(number: int) -> Indexed:
+        # These are the texts by which claims found their neighbours, so their vectors are paid for.
+        claims = {claim: without_subject(claim) for claim in made.get(messages[number].message_key, ())}
+        return Indexed(messages[number], _answered(messages, number), claims)
+
+    inputs = {month: _inputs(build, month, messages, rows, made) for month, rows in numbers.items()} if build else {}
+    shards = {month: kept for month in inputs if build and (kept := _kept(build, month, inputs[month]))}
+    for months in in_batches(sorted(numbers.keys() - shards.keys()), lambda month: len(numbers[month])):
+        groups = [list(map(indexed, numbers[month])) for month in months]
+        for month, shard in zip(months, make_shards(groups, embedder), strict=True):
+            shards[month] = shard
+            if build:
+                _keep(build, month, inputs[month], shard)
+    placed = [Placed(shards[month], np.array(numbers[month], np.int32)) for month in sorted(shards)]
+    return build_index(messages, placed, contents.user, embedder).to_parts()
+
+
+def _answered(messages: Sequence[Message], number: int) -> Message | None:
+    message, before = messages[number], messages[number - 1]
+    return before if number and before.conversation_key == message.conversation_key and message.role == "user" else None
+
+
+def _inputs(
+    build: Build, month: str, messages: Sequence[Message], numbers: Sequence[int], made: Mapping[str, list[Claim]]
+) -> dict[str, str]:
+    """The fingerprint covers whole conversations, but not which of their other months are published."""
+    answered = [before.message_key for number in numbers if (before := _answered(messages, number))]
+    claims = [claim for number in numbers for claim in made.get(messages[number].message_key, ())]
+    return {
+        "evidence": build.scope.fingerprint(month),
+        "answered": digest(answered),
+        "claims": digest([(c.claim_id, c.subject, c.statement, c.quote_start, c.quote_end) for c in claims]),
+        "code": VERSION,
+        "model": build.settings.models.embedding,
+    }
+
+
+def _kept(build: Build, month: str, inputs: dict[str, str]) -> Shard | None:
+    if build.reconcile or not build.tables.current(NAME, month, inputs):
+        return None
+    return Shard.from_parts({row.name: row.data for row in build.tables.read(NAME, month, ShardPart)})
+
+
+def _keep(build: Build, month: str, inputs: dict[str, str], shard: Shard) -> None:
+    rows = [ShardPart(name, data) for name, data in shard.to_parts().items()]
+    manifest = Manifest(inputs=inputs, rows=len(rows), checks=(), built_at=build.now)
+    build.tables.write(NAME, month, {ShardPart: rows}, manifest)

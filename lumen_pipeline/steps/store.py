@@ -37,7 +37,7 @@ def publish_store(build: Build) -> Outcome:
     # A backfill may form the beliefs in one run and publish them in another.
     home, formed = build.home, BELIEFS.require(build)
     as_of = formed.as_of or build.clock
-    search = search_parts(contents, build.models.embedder)
+    search = search_parts(contents, build.models.embedder, build)
     with home.lock("publish"):
         if formed.journal != Journal(home).mark():
             contents = under_journal(home, contents, as_of)
@@ -48,6 +48,7 @@ def publish_store(build: Build) -> Outcome:
             home, build.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases
         )
     build.warnings += pages.warnings
+    build.page_warnings += pages.warnings
     changes = {"pages_written": len(pages.written), "pages_removed": len(pages.removed)}
     return Outcome(len(contents.beliefs), findings, build.published | changes | {"page_warnings": len(pages.warnings)})
 

@@ -49,7 +49,7 @@ class Tail:
         manifest = Manifest(
             inputs=inputs, rows=rows, checks=passed, built_at=build.now, as_of=build.clock, journal=derived.journal
         )
-        build.tables.write(self.name, WHOLE, derived.tables, manifest)
+        build.write(self.name, WHOLE, derived.tables, manifest)
         return Outcome(rows, [*findings, *derived.warnings])
 
     def require(self, build: Build) -> Manifest:
@@ -60,7 +60,7 @@ class Tail:
         return manifest
 
     def read(self, build: Build, row_type: type[Row]) -> list[Row]:
-        return build.tables.read(self.name, WHOLE, row_type)
+        return build.read(self.name, WHOLE, row_type)
 
     def _inputs(self, build: Build) -> dict[str, str]:
         if self.after:

@@ -2,14 +2,17 @@
 
 from datetime import timedelta
 
+import numpy as np
+
 from lumen_pipeline.checks.suites import checks_for
 from lumen_pipeline.checks.warnings import ONE_THEME, split_topics
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.beliefs import Alias
-from lumen_pipeline.rows.topics import Summary, Topic, TopicEdge, TopicMember
+from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
 from lumen_pipeline.steps.build import Build, Outcome, Rows, check
 from lumen_pipeline.steps.months import EMBEDDINGS, SUMMARIES
 from lumen_pipeline.store.manifests import Manifest
+from lumen_pipeline.store.parquet import read_as
 from lumen_pipeline.store.tables import WHOLE
 from lumen_pipeline.topics.decisions import Plan, make_plan, read_decisions
 from lumen_pipeline.topics.llm_labels import relabel
@@ -28,11 +31,11 @@ DISCOVERY_INTERVAL = timedelta(hours=12)
 def build_topics(build: Build) -> Outcome:
     summaries = SUMMARIES.current(build)
     EMBEDDINGS.refresh(build, SUMMARIES.built(build))
-    embeddings = EMBEDDINGS.current(build)
+    embeddings = [row for month in EMBEDDINGS.built(build) for row in _read_embeddings(build, month)]
     orphans = {member.summary_id for member in build.tables.read(NAME, WHOLE, TopicMember)}
     orphans -= {summary.summary_id for summary in summaries}
 
-    discover = _is_discovery_due(build)
+    discover = is_discovery_due(build)
     plan, settings = _plan(build, summaries), build.settings.topics
     found = update_topics(build.home, summaries, embeddings, build.models.embedder, settings, discover, plan)
     if build.llm.serves("label"):
@@ -45,7 +48,7 @@ def build_topics(build: Build) -> Outcome:
         checks=tuple(finding.check.name for finding in findings),
         built_at=build.now,
     )
-    build.tables.write(NAME, WHOLE, tables, manifest)
+    build.write(NAME, WHOLE, tables, manifest)
     if discover:
         build.tables.write(NAME, LAST_DISCOVERY, {}, manifest)
 
@@ -68,22 +71,32 @@ def read_topics(build: Build) -> TopicMap:
         raise LumenError(f"{NAME} has not been built: materialize it first")
     summaries = {summary.summary_id: summary for summary in SUMMARIES.current(build)}
     return TopicMap(
-        build.tables.read(NAME, WHOLE, Topic),
-        [member for member in build.tables.read(NAME, WHOLE, TopicMember) if member.summary_id in summaries],
-        build.tables.read(NAME, WHOLE, TopicEdge),
-        build.tables.read(NAME, WHOLE, Alias),
+        build.read(NAME, WHOLE, Topic),
+        [member for member in build.read(NAME, WHOLE, TopicMember) if member.summary_id in summaries],
+        build.read(NAME, WHOLE, TopicEdge),
+        build.read(NAME, WHOLE, Alias),
         summaries,
     )
 
 
+def _read_embeddings(build: Build, month: str) -> list[Embedding]:
+    """Their vectors are arrays. As tuples they would take eight times the memory, and seconds to make."""
+    table = read_as(build.tables.file(EMBEDDINGS.name, month, Embedding), Embedding)
+    if not len(table):
+        return []
+    vectors = table["vector"].combine_chunks().flatten().to_numpy().astype(np.float32).reshape(len(table), -1)
+    rest = table.drop_columns("vector").to_pylist()
+    return [Embedding(vector=vector, **row) for vector, row in zip(vectors, rest, strict=True)]
+
+
 def _plan(build: Build, summaries: list[Summary]) -> Plan:
     decisions = read_decisions(build.home)
-    messages = build.evidence.read_all() if any(decision.imported for decision in decisions) else []
+    messages = build.messages() if any(decision.imported for decision in decisions) else []
     source_ids = {message.message_key: message.message_id for message in messages if message.role == "summary"}
     return make_plan(decisions, summaries, source_ids)
 
 
-def _is_discovery_due(build: Build) -> bool:
+def is_discovery_due(build: Build) -> bool:
     if build.discovery != "when_due":
         return build.discovery == "always"
     last = build.tables.manifest(NAME, LAST_DISCOVERY)

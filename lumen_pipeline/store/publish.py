@@ -20,6 +20,7 @@ from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.rows.topics import Summary, Topic, TopicEdge, TopicMember
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.aliases import track_belief_ids
+from lumen_pipeline.store.atomic import commit
 from lumen_pipeline.store.home import FORMAT_VERSION, Home
 from lumen_pipeline.store.parquet import to_arrow
 
@@ -132,10 +133,11 @@ def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckD
                 yield db
                 # Closing would checkpoint too, but would not report a full disk.
                 db.execute("CHECKPOINT")
-            draft.replace(home.database)
+            commit(draft, home.database)
         except OSError as error:
             raise LumenError(f"{home.database}: cannot be replaced: {error.strerror}") from None
-        except duckdb.IOException as error:
+        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+            # These tell of the disk. Other errors of DuckDB may quote a row.
             raise LumenError(f"{home.database}: cannot be replaced: {str(error).splitlines()[0]}") from None
         finally:
             shutil.rmtree(folder, ignore_errors=True)

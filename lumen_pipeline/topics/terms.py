@@ -30,6 +30,7 @@ def stop_words() -> frozenset[str]:
     return frozenset(ENGLISH_STOP_WORDS - {"bill", "fire", "interest", "move", "system"}) | set(SMALL_TALK.split())
 
 
+@lru_cache(maxsize=200_000)
 def term(word: str) -> str | None:
     """The form under which a word is counted: no case, possessive or plural. None for a word without a subject."""
     word = re.sub("['’]s$", "", word.casefold())

@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
@@ -14,13 +15,11 @@ import typer
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.cli.stages import find_stage
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import parse_as_of
 
 if TYPE_CHECKING:
     from lumen_pipeline.settings.llm import BackendName
-    from lumen_pipeline.steps.build import Build
 
 app = typer.Typer()
 
@@ -89,7 +88,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Read what is new in the sources, and bring the store and the pages up to date."""
-    stage = find_stage("full" if only is None else only)
+    stage, started = find_stage("full" if only is None else only), time.monotonic()
     place = Home.locate(home)
     backend = cast("BackendName | None", llm and llm.value)
     if not (sources or place.settings().sources or place.evidence.exists()):
@@ -103,21 +102,21 @@ def run(
 
     from lumen_pipeline.cli.changes import changes_since, describe, snapshot
     from lumen_pipeline.cli.costs import describe_spending, spent
+    from lumen_pipeline.cli.running import execute
     from lumen_pipeline.steps.build import Build
     from lumen_pipeline.steps.lock import run_lock
 
     with run_lock(place):
         before = snapshot(place)
         build = Build(place, as_of=as_of, backend=backend, max_cost=max_cost)
-        run_id = _execute(build, only)
+        run_id = execute(build, only)
         changes = changes_since(before, place) if stage.publishes else None
     if as_json:
         report = {"run_id": run_id, "published": stage.publishes, **(asdict(changes) if changes else {})}
-        print(
-            json.dumps(
-                report | {"llm": spent(build.llm), "warnings": build.warnings}, default=datetime.isoformat, indent=2
-            )
-        )
+        seconds = {**build.seconds, "total": time.monotonic() - started}
+        report |= {"llm": spent(build.llm), "warnings": build.warnings}
+        report["seconds"] = {name: round(value, 2) for name, value in seconds.items()}
+        print(json.dumps(report, default=datetime.isoformat, indent=2))
     else:
         lines = describe(changes) if changes else [f"Built {', '.join(stage.assets)}"]
         print(*lines, *describe_spending(build.llm), sep="\n")
@@ -153,37 +152,3 @@ def _register(home: Home, sources: Sequence[Path], user: str | None) -> None:
         add_source(home, source)
     if user and user != home.settings().user:
         home.edit_settings(lambda document: document.update(user=user))
-
-
-def _execute(build: "Build", only: str | None) -> str:
-    """Scan before Dagster is imported: a bad source or key fails at once, and the run's range of months is known."""
-    from lumen_pipeline.steps.llm import remember_choice
-
-    try:
-        build.llm.check()
-        if find_stage(only or "full").reads_sources:
-            build.scan()
-    except LumenError as error:
-        _record_failed_start(build.home, build.now, error)
-        raise
-    if build.backend:
-        remember_choice(build.home, build.llm.settings)
-
-    from lumen_pipeline.cli.launch import launch
-
-    try:
-        return launch(build, only)
-    finally:
-        for warning in build.warnings:
-            note(f"Warning: {warning}")
-
-
-def _record_failed_start(home: Home, started_at: datetime, error: LumenError) -> None:
-    """Dagster never sees this run, yet `lumen status` must show that cron is failing."""
-    from uuid import uuid4
-
-    from lumen_pipeline.rows.runs import Run
-    from lumen_pipeline.store.runs import record_run
-    from lumen_pipeline.times import utc_now
-
-    record_run(home, Run(str(uuid4()), "command line", started_at, utc_now(), "failed", str(error)))
