@@ -1,13 +1,15 @@
 """Run the suites with Great Expectations on pandas."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import great_expectations as gx
 import great_expectations.expectations as expect
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from great_expectations.core.batch_definition import BatchDefinition
 from great_expectations.data_context.types.base import (
     DataContextConfig,
@@ -33,11 +35,20 @@ def validate(tables: Rows, related: Rows, only: Sequence[Check] | None = None) -
         if not rows:
             continue
         # Arrow refuses a value of the wrong type, so the frame's types need no expectation.
-        frame = to_arrow(row_type, rows).to_pandas()
-        rules = [rule for rule in _rules(row_type, frame, {**related, **tables}) if rule[0] in problems]
+        table = to_arrow(row_type, rows)
+        frame = table.to_pandas()
+        every = chain(_presence_rules(row_type, table), _rules(row_type, frame, {**related, **tables}))
+        rules = [rule for rule in every if rule[0] in problems]
         for check, problem in _broken(row_type, frame, rules):
             problems[check].append(problem)
     return [Finding(check, tuple(found)) for check, found in problems.items()]
+
+
+def _presence_rules(row_type: type, table: pa.Table) -> Iterator[Rule]:
+    """Each expectation costs 15 ms, so none is made where Arrow has counted no null. It does not count NaN."""
+    for column in columns_of(row_type):
+        if not column.nullable and (table[column.name].null_count or column.scalar is float):
+            yield SCHEMA, f"{column.name} is missing", expect.ExpectColumnValuesToNotBeNull(column=column.name)
 
 
 def _rules(row_type: type, frame: pd.DataFrame, related: Rows) -> Iterator[Rule]:
@@ -45,13 +56,13 @@ def _rules(row_type: type, frame: pd.DataFrame, related: Rows) -> Iterator[Rule]
     suite = SUITES[row_type]
     columns = {column.name: column for column in columns_of(row_type)}
     for name, column in columns.items():
-        if not column.nullable:
-            yield SCHEMA, f"{name} is missing", expect.ExpectColumnValuesToNotBeNull(column=name)
         if column.choices:
             known = list(column.choices)
             yield SCHEMA, f"{name} is unknown", expect.ExpectColumnValuesToBeInSet(column=name, value_set=known)
 
-    frame["row id"] = ["/".join(map(str, key)) for key in zip(*(frame[name] for name in suite.key), strict=True)]
+    frame["row id"] = [
+        "/".join(map(str, key)) for key in zip(*(frame[name].tolist() for name in suite.key), strict=True)
+    ]
     for name in ("row id", *suite.unique):
         yield UNIQUE, f"{name} repeats", expect.ExpectColumnValuesToBeUnique(column=name)
 
@@ -60,20 +71,20 @@ def _rules(row_type: type, frame: pd.DataFrame, related: Rows) -> Iterator[Rule]
         if columns[name].repeated:
             measured = f"length of {name}"
             # Range expectations pass over NaN, which they take for null.
-            frame[measured] = pd.Series([math.hypot(*vector) for vector in frame[name]]).fillna(0.0)
+            frame[measured] = pd.Series([np.linalg.norm(vector) for vector in frame[name]]).fillna(0.0)
         between = expect.ExpectColumnValuesToBeBetween(column=measured, min_value=low, max_value=high)
         yield RANGES, f"{measured} is out of range", between
 
     for name, (target, target_column) in suite.references.items():
-        # Given 100,000 ids as its value set, an expectation takes 15 s; pandas takes milliseconds.
+        # Given 100,000 ids as its value set, an expectation takes 15 s; a set takes milliseconds.
         ids = {getattr(row, target_column) for row in related[target]}
-        frame[f"{name} exists"] = frame[name].isna() | frame[name].isin(ids)
+        frame[f"{name} exists"] = frame[name].isna() | np.array([each in ids for each in frame[name].tolist()])
         exists = expect.ExpectColumnValuesToBeInSet(column=f"{name} exists", value_set=[True])
         yield REFERENCES, f"{name} points at nothing", exists
 
     if suite.quotes:
         texts = {message.message_key: message.text for message in related[Message]}
-        spans = zip(frame["message_key"], frame["quote_start"], frame["quote_end"], strict=True)
+        spans = zip(*(frame[name].tolist() for name in ("message_key", "quote_start", "quote_end")), strict=True)
         frame["words at offsets"] = [texts.get(key, "")[start:end] for key, start, end in spans]
         found = expect.ExpectColumnPairValuesToBeEqual(column_A="quote", column_B="words at offsets")
         yield QUOTES, "quote is not in its message", found

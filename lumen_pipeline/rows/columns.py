@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -29,6 +30,7 @@ class Column:
         return SQL_TYPES[self.scalar] + ("[]" if self.repeated else "")
 
 
+@cache
 def columns_of(row_type: type) -> tuple[Column, ...]:
     return tuple(_column(name, hint) for name, hint in get_type_hints(row_type, include_extras=True).items())
 

@@ -60,6 +60,8 @@ class Build:
     backend: BackendName | None = None
     max_cost: float | None = None
     """These two beat the settings under `[llm]`."""
+    workers: bool = False
+    """Hand the stale months to Celery workers."""
     since: str | None = None
     """In every wave of a large import but the last, the place of the oldest message that it takes in."""
     rebuilt: list[tuple[str, str, int]] = field(default_factory=list, init=False)

@@ -20,7 +20,7 @@ from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
 from lumen_pipeline.rows.claims import Grouping
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.topics import Topic
-from lumen_pipeline.settings.llm import ROUTES, Route
+from lumen_pipeline.settings.llm import OUTSIDE_RUNS, ROUTES, Route
 from lumen_pipeline.sources.registry import add_source, registered
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps import topics
@@ -65,7 +65,7 @@ class Estimate:
 def estimate_run(build: Build, sources: Sequence[Path]) -> list[Estimate]:
     """Questions that can be put already are counted. Those that depend on their answers are projected."""
     llm, user = build.llm, build.settings.user
-    routes = [route for route in ROUTES if route != "ask" and llm.serves(route) and llm.may_call]
+    routes = [route for route in ROUTES if route not in OUTSIDE_RUNS and llm.serves(route) and llm.may_call]
     llm.may_call = False
     with _scratch_copy(build.home, sources) as copy:
         scan(copy, build.now)

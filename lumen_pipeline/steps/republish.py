@@ -29,7 +29,7 @@ def republish(home: Home) -> ExportReport:
         published, as_of = read_published(home)
         runs = read_runs(home)
         contents = under_journal(home, replace(published, runs=runs), as_of)
-        publish(home, contents, as_of, record_tables(home), read_parts(home))
+        publish(home, contents, as_of, record_tables(home, (contents, as_of)), read_parts(home))
         write_context_file(home)
         run = last_run(runs, "succeeded")
         finished_at = run.ended_at if run and run.ended_at else utc_now()

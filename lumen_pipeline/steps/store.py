@@ -41,7 +41,7 @@ def publish_store(build: Build) -> Outcome:
     with home.lock("publish"):
         if formed.journal != Journal(home).mark():
             contents = under_journal(home, contents, as_of)
-        publish(home, contents, as_of, record_tables(home), search)
+        publish(home, contents, as_of, record_tables(home, (contents, as_of)), search)
         write_context_file(home)
         build.published = {name: len(getattr(contents, name)) for name in ("messages", "topics", "claims", "beliefs")}
         pages = export_pages(

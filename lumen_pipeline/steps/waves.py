@@ -1,11 +1,14 @@
 """A huge first import is published in waves, the newest messages first, so that it is of use within minutes."""
 
 from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
+from typing import NamedTuple
 
 from lumen_pipeline.query.recall.passages import CODE
 from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.settings.llm import OUTSIDE_RUNS, ROUTES
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES, SINCE
 from lumen_pipeline.steps.scope import place_of
@@ -15,6 +18,8 @@ CHARACTERS_AS_WORK = 300
 FIRST_WAVE = 4_000
 # Each wave repeats all that follows extraction. Waves grow so fast that the repeats add at most a quarter of that.
 GROWTH = 5
+
+WHOLE, NOTHING = "", "~"  # before and after every place
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,49 +32,55 @@ class Wave:
     """What it adds to the waves before it."""
 
 
+class _Item(NamedTuple):
+    place: str
+    work: float
+    left: float
+
+
 def plan_waves(build: Build) -> list[Wave]:
     """The waves that are left of an import, or none if an ordinary run will do. Call it after the scan.
 
     The cuts depend on the evidence alone, so an import that was stopped goes on with the wave that it was in.
     """
+    # An LLM would be paid to judge and write again in every wave. Workers take whole months.
+    if build.workers or (build.llm.may_call and any(map(build.llm.serves, set(ROUTES) - OUTSIDE_RUNS))):
+        return []
     months = build.scope.months()
-    begun = _begun_at(build, months)
-    # An LLM would be paid to judge and write again in every wave, and a batch would become several.
-    if not months or begun <= months[0] or _calls_llm(build):
+    extracted = {month: _built_from(build, CLAIMS.name, month) for month in months}
+    unfinished = {month: _listed(build, month, extracted[month]) for month in months if extracted[month] != WHOLE}
+    if sum(item.left for items in unfinished.values() for item in items) < FIRST_WAVE * GROWTH:
         return []
-    read = (message for month in months for message in build.evidence.read(month, build.now))
-    places, efforts = zip(*sorted(((place_of(each), _work(each)) for each in read), reverse=True), strict=True)
-    total = list(accumulate(efforts))
-    if total[-1] < FIRST_WAVE * GROWTH:
-        return []
-    waves, size = [], FIRST_WAVE
-    done = _work_done(build, places, total)
+    listed = (unfinished.get(month) or _listed(build, month, WHOLE) for month in months)
+    items = sorted(chain.from_iterable(listed), reverse=True)
+    # A wave must not take back what an earlier run has built. A month's name sorts before all its places.
+    begun = min(_built_from(build, MESSAGES.name, month) or month for month in months)
+    waves: list[Wave] = []
+    for since in [*(cut for cut in _cuts(items) if cut <= begun), None]:
+        taken = [item.left for item in items if item.place >= (since or "")]
+        work = sum(taken) - sum(wave.work for wave in waves)
+        if work > 0 or since is None:
+            waves.append(Wave(since, len(taken), work))
+    return waves
+
+
+def _cuts(items: Sequence[_Item]) -> Iterator[str]:
+    total, size = list(accumulate(item.work for item in items)), FIRST_WAVE
     while size * GROWTH <= total[-1]:
-        since = places[bisect_left(total, size)]
-        if since <= begun:  # a wave must not take back what an earlier run has built
-            count = sum(place >= since for place in places)
-            waves.append(Wave(since, count, max(total[count - 1] - done, 0)))
-            done = max(done, total[count - 1])
+        yield items[bisect_left(total, size)].place
         size *= GROWTH
-    return [*waves, Wave(None, len(places), total[-1] - done)]
 
 
-def _calls_llm(build: Build) -> bool:
-    return build.llm.may_call and any(map(build.llm.serves, ("extract", "verify", "judge", "label", "write")))
+def _built_from(build: Build, table: str, month: str) -> str:
+    """The first place in the month that the table covers."""
+    manifest = build.tables.manifest(table, month)
+    return manifest.inputs.get(SINCE, WHOLE) if manifest else NOTHING
 
 
-def _begun_at(build: Build, months: list[str], table: str = MESSAGES.name) -> str:
-    """The oldest place that a run has taken on. A whole month's name sorts before all its places."""
-    for month in months:
-        if manifest := build.tables.manifest(table, month):
-            return manifest.inputs.get(SINCE, month)
-    return "~"
-
-
-def _work_done(build: Build, places: tuple[str, ...], total: list[float]) -> float:
-    extracted = _begun_at(build, build.scope.months(), CLAIMS.name)
-    count = sum(place >= extracted for place in places)
-    return total[count - 1] if count else 0.0
+def _listed(build: Build, month: str, extracted: str) -> list[_Item]:
+    """Months are read one at a time and not kept, since the first wave needs few of them."""
+    found = ((place_of(message), _work(message)) for message in build.evidence.read(month, build.now))
+    return [_Item(place, work, work if place < extracted else 0.0) for place, work in found]
 
 
 def _work(message: Message) -> float:

@@ -99,11 +99,8 @@ def publish(
             db.execute(f'SET VARIABLE "{name}" = ?', [value])
         db.execute(script("tables"))
         db.execute(script("macros"))
-        for table in plain:
-            db.from_arrow(to_arrow(table.row_type, table.rows)).create(table.name)
-            meaning = str(table.row_type.__doc__).replace("'", "''")
-            db.execute(f"COMMENT ON TABLE {table.name} IS 'A row is {meaning[0].lower()}{meaning[1:]}'")
-        _describe_columns(db, DESCRIBED_BY | {table.name: (table.row_type,) for table in plain})
+        _create_plain(db, plain)
+        _describe_columns(db, DESCRIBED_BY)
         _check(db)
         db.execute(script("search"))
         db.register("given_parts", pa.table({"name": list(search or {}), "data": list((search or {}).values())}))
@@ -116,6 +113,13 @@ def publish_runs(home: Home, runs: Sequence[Run]) -> None:
         with _next_store(home, from_current=True) as db:
             db.register("given_runs", to_arrow(Run, runs))
             db.execute(script("runs"))
+
+
+def publish_plain(home: Home, tables: Sequence[PlainTable]) -> None:
+    """Replace these tables, and leave the rest of the store as it is."""
+    if home.database.exists():
+        with _next_store(home, from_current=True) as db:
+            _create_plain(db, tables)
 
 
 @contextmanager
@@ -143,6 +147,15 @@ def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckD
             shutil.rmtree(folder, ignore_errors=True)
 
 
+def _create_plain(db: duckdb.DuckDBPyConnection, tables: Sequence[PlainTable]) -> None:
+    for table in tables:
+        db.execute(f"DROP TABLE IF EXISTS {table.name}")
+        db.from_arrow(to_arrow(table.row_type, table.rows)).create(table.name)
+        meaning = str(table.row_type.__doc__).replace("'", "''")
+        db.execute(f"COMMENT ON TABLE {table.name} IS 'A row is {meaning[0].lower()}{meaning[1:]}'")
+    _describe_columns(db, {table.name: (table.row_type,) for table in tables})
+
+
 def _describe_columns(db: duckdb.DuckDBPyConnection, described_by: dict[str, tuple[type, ...]]) -> None:
     descriptions = {
         (table, column.name): column.description.replace("'", "''")
@@ -154,6 +167,7 @@ def _describe_columns(db: duckdb.DuckDBPyConnection, described_by: dict[str, tup
         "SELECT table_name, column_name FROM duckdb_columns() "
         "WHERE database_name = current_database() AND NOT internal AND comment IS NULL"
     ).fetchall()
+    bare = [(table, name) for table, name in bare if table in described_by]
     comments = [f"""COMMENT ON COLUMN {table}."{name}" IS '{descriptions[table, name]}';""" for table, name in bare]
     db.execute("\n".join(["BEGIN;", *comments, "COMMIT;"]))
 

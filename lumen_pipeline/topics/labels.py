@@ -56,6 +56,7 @@ class Labeller:
     def __init__(self, summaries: Sequence[Summary], embedder: Embedder) -> None:
         self._embedder = embedder
         self._themes = theme_vectors(embedder)
+        self._theme_terms = [set(terms(f"{theme.text} {theme.fillers}")) for theme in all_themes()]
         self._frequency = Counter(term for summary in summaries for term in set(terms(summary.text)))
 
     def label(self, members: Sequence[Summary], vectors: Vectors, taken: Collection[str]) -> str:
@@ -77,12 +78,7 @@ class Labeller:
 
     def _theme(self, centre: Vectors, uses: Counter[str], typicality: Mapping[str, float]) -> list[str]:
         """The label of the best theme, if it fits. The second best would mislead, so it is never offered."""
-        shared = np.array(
-            [
-                sum(typicality.get(term, 0.0) for term in set(terms(f"{theme.text} {theme.fillers}")))
-                for theme in all_themes()
-            ]
-        )
+        shared = np.array([sum(typicality.get(term, 0.0) for term in used) for used in self._theme_terms])
         scores = np.where(shared > 0, self._themes @ centre + THEME_WORD_BONUS * np.sqrt(shared), 0)
         return [all_themes()[scores.argmax()].label_for(uses)] if scores.max() >= LEAST_THEME_SCORE else []
 
@@ -119,9 +115,10 @@ def _is_telling(option: Option, typicality: Mapping[str, float]) -> bool:
 def _phrases(members: Sequence[Summary], typicality: Mapping[str, float]) -> list[Option]:
     spellings: dict[str, Counter[Phrase]] = defaultdict(Counter)
     users: dict[str, dict[str, Summary]] = defaultdict(dict)
-    defining = {phrase for summary in members for phrase in definitions(summary.text)}
+    defining: set[Phrase] = set()
     for summary in members:
-        for phrase in chain(noun_phrases(summary.text), definitions(summary.text)):
+        defining.update(defined := list(definitions(summary.text)))
+        for phrase in chain(noun_phrases(summary.text), defined):
             key = " ".join(phrase).casefold()
             spellings[key][phrase] += 1
             users[key][summary.summary_id] = summary

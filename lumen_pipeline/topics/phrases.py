@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 from lumen_pipeline.topics.terms import LETTER, UNSPACED, UNSPACED_RUN, term, terms, word_classes
@@ -56,6 +57,7 @@ def definitions(text: str) -> Iterator[Phrase]:
             yield from (name + phrase for phrase in phrases if phrase[-1] == head and len(name + phrase) <= 5)
 
 
+@lru_cache(maxsize=100_000)
 def _is_word(token: str) -> bool:
     short = len(token) < 3 and token.islower()  # a particle of some other language, or a unit
     plain = re.fullmatch(PLAIN_WORD, token) and term(token) and terms(token)

@@ -85,6 +85,9 @@ def run(
     only: Annotated[
         str | None, typer.Option(metavar="STAGE", help="Run this one stage, named as its asset is, such as `topics`.")
     ] = None,
+    workers: Annotated[
+        bool, typer.Option("--workers", help="Spread the months over the running `lumen worker` processes.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Read what is new in the sources, and bring the store and the pages up to date."""
@@ -108,7 +111,7 @@ def run(
 
     with run_lock(place):
         before = snapshot(place)
-        build = Build(place, as_of=as_of, backend=backend, max_cost=max_cost)
+        build = Build(place, as_of=as_of, backend=backend, max_cost=max_cost, workers=workers)
         run_id = execute(build, only)
         changes = changes_since(before, place) if stage.publishes else None
     if as_json:

@@ -6,8 +6,7 @@ from lumen_pipeline.rows.goals import Goal
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.rows.reflection import Thought
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.plain import publish_plain
-from lumen_pipeline.store.publish import PlainTable
+from lumen_pipeline.store.publish import PlainTable, publish_plain
 
 
 def reflection_tables(home: Home, upcoming: Upcoming | None = None) -> list[PlainTable]:
