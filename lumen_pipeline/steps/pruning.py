@@ -104,7 +104,7 @@ def _thin_versions(home: Home) -> None:
         copies = (path.read_bytes() for path in (home.history / "edits").glob("*.md"))
         edited = {int(number) for copy in copies for number in re.findall(rb"^version: (\d+)", copy, re.MULTILINE)}
         for path in (home.history / "pages").glob("*.parquet"):
-            rows = read_rows(path, Synthesis)
+            rows = read_rows(path, Synthesis) if path.stem != "digests" else []  # reflection keeps those by date
             kept = [row for row in rows if row.version in edited or _is_kept(row.version, rows[-1].version)]
             if kept != rows:
                 write_rows(path, Synthesis, kept)

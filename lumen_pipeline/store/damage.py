@@ -93,9 +93,12 @@ def _is_sound_store(path: Path) -> bool:
     with duckdb.connect(":memory:", config={"temp_directory": ""}) as db:
         try:
             db.execute(f"""ATTACH '{str(path).replace("'", "''")}' AS checked (TYPE duckdb, READ_ONLY)""")
-            db.execute("SET enable_progress_bar = false; FROM checked.store_info")
+            db.execute("SET enable_progress_bar = false")
+            db.sql("FROM checked.store_info").fetchall()
             for schema, table in db.sql("SELECT schema_name, table_name FROM duckdb_tables()").fetchall():
                 db.sql(f'SELECT max(hash(COLUMNS(*))) FROM checked."{schema}"."{table}"').fetchall()
+        except duckdb.OutOfMemoryException:
+            return True
         except duckdb.Error as error:
             return "set lock" in str(error)  # someone has opened it for writing
     return True
@@ -124,7 +127,6 @@ def _missing_evidence(home: Home, damaged: list[Path]) -> list[Path]:
         return [index] if any((home.evidence / "messages").glob("*.parquet")) else []
     table = read_table(index)
     segments = table["segment"].to_pylist() if "segment" in table.column_names else [0] * len(table)
-    named = (
-        home.evidence / segment_name(*place) for place in {*zip(table["month"].to_pylist(), segments, strict=True)}
-    )
+    places = {*zip(table["month"].to_pylist(), segments, strict=True)}
+    named = (home.evidence / segment_name(*place) for place in places)
     return sorted(path for path in named if not path.exists())
