@@ -6,7 +6,7 @@ LLAMA := $(CURDIR)/.venv/llama
 .PHONY: demo test test-local lint install
 
 demo: $(INSTALLED)
-	$(BIN)/lumen run data/sample/history.jsonl --home data/demo --user Maren --as-of 2026-06-30
+	$(BIN)/lumen demo --home data/demo
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
@@ -10,9 +11,10 @@ from lumen_pipeline.assets.partitions import MONTHS
 from lumen_pipeline.assets.reporting import Events, run_step
 from lumen_pipeline.checks.findings import Check
 from lumen_pipeline.checks.suites import checks_for
+from lumen_pipeline.resources.workers import require_broker
 from lumen_pipeline.rows.columns import columns_of
 from lumen_pipeline.steps.build import Build, Outcome
-from lumen_pipeline.steps.months import Monthly
+from lumen_pipeline.steps.months import EVERY_TABLE, Monthly
 from lumen_pipeline.steps.tail import Tail
 
 # Single-run backfills are in beta. Without them, each month would start a process and load the models again.
@@ -37,15 +39,31 @@ def monthly_asset(
     )
     def asset(context: dg.AssetExecutionContext) -> Events:
         def step(build: Build) -> Outcome:
+            on_workers, left_undone = _spread(context, build, table)
             outcome = table.materialize(build, context.partition_keys)
             for month in context.partition_keys:
                 rows = {"dagster/partition_row_count": table.count(build, month)}
                 context.add_asset_metadata(rows, partition_key=month)
-            return outcome
+            return replace(outcome, counts={**outcome.counts, **on_workers}, warnings=[*left_undone, *outcome.warnings])
 
         yield from run_step(context, context.resources.build, doing, step)
 
     return asset
+
+
+def _spread(context: dg.AssetExecutionContext, build: Build, table: Monthly[Any]) -> tuple[dict[str, int], list[str]]:
+    """The run's first monthly asset has the workers build its months for all of them, so each month travels once."""
+    assets = [each.name for each in EVERY_TABLE if context.job_def.has_node_named(each.name)]
+    if not build.workers or table.name != assets[0]:
+        return {}, []
+    require_broker(build.home)
+
+    from lumen_pipeline.resources.workers.coordinator import spread_months
+
+    build.scan()
+    wanted = {*context.partition_keys, *(build.evidence.partitions(build.now) if build.all_months else ())}
+    built, left_undone = spread_months(build, assets, wanted)
+    return {"months_on_workers": built}, left_undone
 
 
 def whole_asset(

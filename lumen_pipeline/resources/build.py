@@ -7,7 +7,9 @@ from dataclasses import replace
 import dagster as dg
 from pydantic import Field
 
+from lumen_pipeline.errors import LumenError
 from lumen_pipeline.resources.instance import fail_killed_run, marked_running
+from lumen_pipeline.resources.workers import require_broker
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.steps.build import Build, Discovery
 from lumen_pipeline.steps.lock import run_lock
@@ -16,6 +18,7 @@ from lumen_pipeline.store.runs import record_run
 from lumen_pipeline.times import parse_as_of, utc_now
 
 TRIGGER_TAG = "lumen/trigger"
+BACKFILL_TAG = "dagster/backfill"
 
 
 class BuildResource(dg.ConfigurableResource[Build]):
@@ -26,6 +29,9 @@ class BuildResource(dg.ConfigurableResource[Build]):
     discovery: Discovery = Field(default="when_due", description="Whether topics are discovered anew or only tagged.")
     all_months: bool = Field(default=False, description="Also build the months outside the run's range.")
     reconcile: bool = Field(default=False, description="Derive and check every month again, even if up to date.")
+    workers: bool | None = Field(
+        default=None, description="Whether months go to workers. Unset, those of a backfill do if one answers."
+    )
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Generator[Build, None, None]:
@@ -35,8 +41,26 @@ class BuildResource(dg.ConfigurableResource[Build]):
             build = Build(
                 home, as_of=as_of, discovery=self.discovery, all_months=self.all_months, reconcile=self.reconcile
             )
+            build.workers = _backfill_has_workers(home, context) if self.workers is None else self.workers
             with _audited(build, context):
                 yield build
+
+
+def _backfill_has_workers(home: Home, context: dg.InitResourceContext) -> bool:
+    """The UI's backfill dialog asks for no configuration, so running workers is how one chooses them."""
+    assert context.run is not None and context.log is not None, "the resource is only used inside runs"
+    if BACKFILL_TAG not in context.run.tags or home.settings().workers.broker is None:
+        return False
+    try:
+        require_broker(home)
+
+        from lumen_pipeline.resources.workers.broker import require_worker
+
+        require_worker(home)
+    except LumenError as error:
+        context.log.warning(f"This run builds its months itself. {error}")
+        return False
+    return True
 
 
 def given_build(build: Build) -> dg.ResourceDefinition:

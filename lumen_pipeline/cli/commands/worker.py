@@ -1,0 +1,24 @@
+"""`lumen worker`."""
+
+import typer
+
+from lumen_pipeline.cli.options import HomeOption
+from lumen_pipeline.store.home import Home
+
+app = typer.Typer()
+
+
+@app.command()
+def worker(home: HomeOption = None) -> None:
+    """Build the months that a backfill hands out, one at a time, until Ctrl-C."""
+    import warnings
+
+    from lumen_pipeline.resources.workers import require_broker
+
+    place = Home.locate(home)
+    require_broker(place)
+    warnings.simplefilter("ignore")  # libraries' advice to programmers
+
+    from lumen_pipeline.resources.workers.worker import serve
+
+    serve(place)
