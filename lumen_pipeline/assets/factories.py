@@ -61,7 +61,7 @@ def _spread(context: dg.AssetExecutionContext, build: Build, table: Monthly[Any]
     from lumen_pipeline.resources.workers.coordinator import spread_months
 
     build.scan()
-    wanted = {*context.partition_keys, *(build.evidence.partitions(build.now) if build.all_months else ())}
+    wanted = {*context.partition_keys, *(build.scope.months() if build.all_months else ())}
     built, left_undone = spread_months(build, assets, wanted)
     return {"months_on_workers": built}, left_undone
 

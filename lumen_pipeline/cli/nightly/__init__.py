@@ -1,0 +1,1 @@
+"""The nightly run, as a job of the user's own service manager."""
