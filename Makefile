@@ -3,13 +3,16 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 LLAMA := $(CURDIR)/.venv/llama
 
-.PHONY: demo test test-local lint install
+.PHONY: demo test test-install test-local lint install
 
 demo: $(INSTALLED)
 	$(BIN)/lumen demo --home data/demo
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-install:
+	$(PYTHON) .ci/install_check.py
 
 test-local: $(INSTALLED) $(LLAMA)/lent
 	PATH="$$PATH:$(LLAMA)/bin" PYTHONPATH="$(LLAMA)/lent" LLAMA_CPP_LIB_PATH="$(LLAMA)/lib" $(BIN)/pytest tests/local

@@ -12,9 +12,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
 
-app = typer.Typer()
-schedule = typer.Typer(name="schedule", no_args_is_help=True, help="Run and reflect every night.")
-app.add_typer(schedule)
+app = typer.Typer(name="schedule", no_args_is_help=True, help="Run and reflect every night.")
 
 
 def _time(text: str) -> time:
@@ -24,7 +22,7 @@ def _time(text: str) -> time:
         raise typer.BadParameter("not a time of day such as 04:00") from None
 
 
-@schedule.command()
+@app.command()
 def install(
     home: HomeOption = None,
     at: Annotated[
@@ -53,7 +51,7 @@ def install(
         note("Keys are never written into a schedule. The manual's page on installing says how to give it yours.")
 
 
-@schedule.command()
+@app.command()
 def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """Show whether the nightly run is installed and active."""
     from lumen_pipeline.cli.nightly import installing
@@ -70,7 +68,7 @@ def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
         print(*(f"File  {path}" for path in found.files), f"Log   {found.log}", sep="\n")
 
 
-@schedule.command()
+@app.command()
 def remove(home: HomeOption = None) -> None:
     """Stop the nightly run, and delete its files."""
     from lumen_pipeline.cli.nightly import installing
@@ -81,7 +79,7 @@ def remove(home: HomeOption = None) -> None:
     print(f"Removed the schedule of {place.root}." if removed else f"{place.root} has no schedule.")
 
 
-@schedule.command()
+@app.command()
 def run(
     home: HomeOption = None,
     if_due: Annotated[
