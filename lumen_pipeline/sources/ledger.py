@@ -1,18 +1,23 @@
 """What has been read from each source, so that an unchanged file is not parsed again."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import SkippedRecord, SourceFile, SourcePart
 from lumen_pipeline.sources.databases import write_ahead_log
-from lumen_pipeline.sources.messages import RULES_VERSION
-from lumen_pipeline.sources.reading import Reading
 from lumen_pipeline.sources.records import SourceUnavailable
+from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.parquet import read_rows, write_rows
+
+if TYPE_CHECKING:
+    from lumen_pipeline.sources.reading import Reading
+
+RowReader = Callable[[Path, type[Any]], list[Any]]
 
 
 def signature(file: Path) -> str:
@@ -37,11 +42,18 @@ def name_in(source: Path, file: Path) -> str:
 class Ledger:
     """It lies beside the messages, so a home that loses those also forgets having read them."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, read: RowReader | None = None) -> None:
+        """`read` is for a caller that cannot wait for Arrow to load."""
+        if read is None:
+            from lumen_pipeline.store.parquet import read_rows
+
+        self._read: RowReader = read or read_rows
         self._files_path = home.evidence / "source_files.parquet"
         self._parts_path = home.evidence / "source_parts.parquet"
         self._skipped_path = home.evidence / "skipped_records.parquet"
-        self._files = {(row.source_id, row.file): row for row in read_rows(self._files_path, SourceFile)}
+        self._files: dict[tuple[str, str], SourceFile] = {
+            (row.source_id, row.file): row for row in self._read(self._files_path, SourceFile)
+        }
         self._unsaved: dict[tuple[str, str], Reading] = {}
 
     def get(self, source_id: str, name: str) -> SourceFile | None:
@@ -54,9 +66,9 @@ class Ledger:
         return self._parts.get((source_id, name), {})
 
     def skipped(self) -> list[SkippedRecord]:
-        return read_rows(self._skipped_path, SkippedRecord)
+        return self._read(self._skipped_path, SkippedRecord)
 
-    def record(self, reading: Reading, read_as: str, now: datetime) -> None:
+    def record(self, reading: "Reading", read_as: str, now: datetime) -> None:
         """Note a file as read, until `save`."""
         key = (reading.source_id, reading.name)
         counts = (reading.conversations, reading.messages, reading.skipped)
@@ -66,6 +78,8 @@ class Ledger:
 
     def save(self) -> None:
         """Call it under the scan's lock, once the recorded files' messages are stored."""
+        from lumen_pipeline.store.parquet import write_rows
+
         if not self._unsaved:
             return
         skipped = [row for row in self.skipped() if (row.source_id, row.file) not in self._unsaved]
@@ -79,6 +93,6 @@ class Ledger:
     @cached_property
     def _parts(self) -> dict[tuple[str, str], dict[str, SourcePart]]:
         parts: defaultdict[tuple[str, str], dict[str, SourcePart]] = defaultdict(dict)
-        for part in read_rows(self._parts_path, SourcePart):
+        for part in self._read(self._parts_path, SourcePart):
             parts[part.source_id, part.file][part.name] = part
         return parts

@@ -11,9 +11,7 @@ from lumen_pipeline.sources.increments import increment
 from lumen_pipeline.sources.keys import conversation_key, message_keys
 from lumen_pipeline.sources.marks import kind_of, links_of
 from lumen_pipeline.sources.records import Conversation, Turn
-
-# Raise this when readers, cleaning or secret removal change: sources are then read again, and the new text wins.
-RULES_VERSION = 2
+from lumen_pipeline.sources.version import RULES_VERSION
 
 
 @dataclass(frozen=True, slots=True)

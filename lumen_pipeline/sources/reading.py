@@ -10,9 +10,10 @@ from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import SourcePart, StoredMessage
 from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.formats import read_file
-from lumen_pipeline.sources.messages import RULES_VERSION, to_messages
+from lumen_pipeline.sources.messages import to_messages
 from lumen_pipeline.sources.readers import lcm, notes
 from lumen_pipeline.sources.records import Conversation, Damaged, Part, Skip, Unreadable
+from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.evidence import Arrivals
 
 SKIPS_LISTED = 1000

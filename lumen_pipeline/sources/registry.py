@@ -5,18 +5,18 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
-
-import tomlkit
+from typing import TYPE_CHECKING, Literal
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
 from lumen_pipeline.sources.folders import files_of
-from lumen_pipeline.sources.formats import KNOWN_FORMATS
 from lumen_pipeline.sources.ledger import Ledger, name_in, signature
-from lumen_pipeline.sources.reading import Reading
 from lumen_pipeline.sources.records import Damaged, Locked, Skip, SourceUnavailable, UnknownFormat
 from lumen_pipeline.store.home import Home
+
+# The readers are imported where they are used, so that `lumen status` lists the sources without them.
+if TYPE_CHECKING:
+    from lumen_pipeline.sources.reading import Reading
 
 State = Literal["new", "changed", "read", "missing"]
 
@@ -43,6 +43,8 @@ def registered(home: Home, saved_only: bool = False) -> dict[Path, str]:
 
 def add_source(home: Home, path: str | Path) -> Source:
     """Register a file or folder that holds at least one readable message. Adding it again changes nothing."""
+    import tomlkit
+
     source = _locate(path)
     _probe(source)
 
@@ -61,6 +63,8 @@ def add_source(home: Home, path: str | Path) -> Source:
 
 def remove_source(home: Home, path: str | Path) -> None:
     """Stop reading a source. The messages that came from it stay."""
+    import tomlkit
+
     source = _locate(path)
     if source not in registered(home):
         raise LumenError(f"{source} is not a registered source; `lumen sources list` shows them")
@@ -76,13 +80,15 @@ def remove_source(home: Home, path: str | Path) -> None:
     home.edit_settings(drop)
 
 
-def list_sources(home: Home) -> list[Source]:
+def list_sources(home: Home, ledger: Ledger | None = None) -> list[Source]:
     """Describe the sources without parsing any."""
-    ledger = Ledger(home)
+    ledger = ledger or Ledger(home)
     return [_describe(path, source_id, ledger) for path, source_id in registered(home).items()]
 
 
-def no_history_in(folder: Path, readings: Sequence[Reading]) -> LumenError:
+def no_history_in(folder: Path, readings: Sequence["Reading"]) -> LumenError:
+    from lumen_pipeline.sources.formats import KNOWN_FORMATS
+
     causes = (f"{each.path.name}, {skip.position}: {skip.cause}" for each in readings for skip in each.skips)
     return LumenError(f"{folder}: no file in this folder holds conversations. {next(causes, KNOWN_FORMATS)}")
 
@@ -98,6 +104,8 @@ def _locate(path: str | Path) -> Path:
 
 def _probe(source: Path) -> None:
     """Read as far as the first message. A database that is locked for now is left to the scan."""
+    from lumen_pipeline.sources.reading import Reading
+
     readings = []
     for file in files_of(source):
         readings.append(reading := Reading(file))

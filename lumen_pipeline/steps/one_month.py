@@ -39,7 +39,7 @@ def for_workers(build: Build, assets: Collection[str]) -> list[Monthly[Any]]:
 def build_month(home: Home, shift: Shift, month: str) -> dict[str, int]:
     """The caller holds the month's lock. Returns the rows of each table that was out of date, and the model calls."""
     now = datetime.fromisoformat(shift.now)
-    build = _MonthBuild(home, now, reconcile=shift.reconcile, backend="none", since=shift.since, month=month)
+    build = _MonthBuild(home, now, reconcile=shift.reconcile, backend="none", month=month)
     for table in EVERY_TABLE:
         if table.name in shift.tables:
             table.refresh(build, [month])

@@ -24,15 +24,14 @@ if TYPE_CHECKING:
 class Shift:
     token: str
     now: str
-    since: str | None
     reconcile: bool
     tables: Sequence[str]
 
 
 @contextmanager
-def open_shift(home: Home, now: str, since: str | None, reconcile: bool, tables: Sequence[str]) -> Iterator[Shift]:
+def open_shift(home: Home, now: str, reconcile: bool, tables: Sequence[str]) -> Iterator[Shift]:
     """The caller holds the run lock, and calls `end_shift` before it writes a month itself."""
-    shift = Shift(uuid.uuid4().hex, now, since, reconcile, tables)
+    shift = Shift(uuid.uuid4().hex, now, reconcile, tables)
     write_text(_file(home), json.dumps(asdict(shift)))
     try:
         yield shift

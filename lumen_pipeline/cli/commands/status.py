@@ -1,23 +1,32 @@
 """`lumen status`."""
 
+import glob
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.progress import note
 from lumen_pipeline.rows.evidence import SkippedRecord
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import last_run, read_runs
+from lumen_pipeline.times import utc_now
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
 
 app = typer.Typer()
 
 SKIPS_SHOWN = 10
+OLD = timedelta(days=2)  # one missed night is a closed laptop
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +51,7 @@ class Status:
     last_success: Run | None
     last_failure: Run | None
     unfinished: Run | None
+    warnings: list[str]
 
 
 @app.command()
@@ -53,17 +63,20 @@ def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
     else:
         for label, text in _lines(found):
             print(f"{label:<14}{text}")
+    for warning in found.warnings:
+        note(f"Warning: {warning}")
 
 
 def _inspect(home: Home) -> Status:
     settings, runs = home.settings(), read_runs(home)
     as_of = counts = store_error = None
     if home.database.exists():
-        from lumen_pipeline.query import Memory
+        from lumen_pipeline.query.connection import opened
 
         # A damaged store is when the rest of the report is needed most.
         try:
-            (counts,) = Memory(home).sql(script("select_counts"))
+            with opened(home) as db:
+                (counts,) = _records(db.sql(script("select_counts")))
             as_of = counts.pop("as_of")
         except LumenError as error:
             store_error = str(error)
@@ -77,14 +90,45 @@ def _inspect(home: Home) -> Status:
         last_success=last_run(runs, "succeeded"),
         last_failure=last_run(runs, "failed"),
         unfinished=last_run(runs[-1:], "running"),
+        warnings=list(_staleness(runs)),
     )
+
+
+def _staleness(runs: list[Run]) -> Iterator[str]:
+    """A run that stops at the topics leaves the store as old as it was."""
+    last = last_run((run for run in runs if run.beliefs is not None), "succeeded") or last_run(runs, "succeeded")
+    if last and (age := utc_now() - (last.ended_at or last.started_at)) > OLD:
+        yield (
+            f"the last successful run was {age.days} days ago, so the memory may be out of date. "
+            "Run `lumen run`; `lumen schedule status` shows whether that is done every night."
+        )
+
+
+def _records(found: "DuckDBPyRelation") -> list[dict[str, Any]]:
+    return [dict(zip(found.columns, row, strict=True)) for row in found.fetchall()]
+
+
+def _read_rows(path: Path, row_type: type[Any]) -> list[Any]:
+    """Through DuckDB, which is loaded anyway. Importing Arrow would double the time of the command."""
+    import duckdb
+
+    if not path.exists():
+        return []
+    try:
+        found = duckdb.read_parquet(glob.escape(str(path)), hive_partitioning=False)
+        return [row_type(**values) for values in _records(found)]
+    except (duckdb.Error, TypeError):
+        from lumen_pipeline.store.parquet import read_rows
+
+        return read_rows(path, row_type)  # which reads what DuckDB cannot, or names the damage
 
 
 def _sources(home: Home) -> list[SourceStatus]:
     from lumen_pipeline.sources.ledger import Ledger
     from lumen_pipeline.sources.registry import list_sources
 
-    skipped = Ledger(home).skipped()
+    ledger = Ledger(home, _read_rows)
+    skipped = ledger.skipped()
     return [
         SourceStatus(
             path=str(source.path),
@@ -95,7 +139,7 @@ def _sources(home: Home) -> list[SourceStatus]:
             skipped=source.skipped,
             skipped_records=[row for row in skipped if row.source_id == source.source_id],
         )
-        for source in list_sources(home)
+        for source in list_sources(home, ledger)
     ]
 
 

@@ -28,8 +28,8 @@ def spread_months(build: Build, assets: Collection[str], wanted: Collection[str]
         return 0, []
     require_worker(home)
     note(f"  Handing {_count(months)} to the workers")
-    terms = (build.now.isoformat(), build.since, build.reconcile, [table.name for table in tables])
-    with connected(home) as app, open_shift(home, *terms) as shift:
+    names = [table.name for table in tables]
+    with connected(home) as app, open_shift(home, build.now.isoformat(), build.reconcile, names) as shift:
         watch = Watch(home, app, shift)
         with watch.listening():
             _supervise(build, months, watch)
