@@ -6,21 +6,30 @@ from typing import Any
 import dagster as dg
 from tzlocal import get_localzone_name
 
-from lumen_pipeline.assets import claims, evidence, memory, topics
+from lumen_pipeline.assets import claims, evidence, memory, reflection, topics
 from lumen_pipeline.assets.partitions import range_tags
+from lumen_pipeline.reflection.state import is_on
 from lumen_pipeline.resources.build import TRIGGER_TAG, BuildResource
 from lumen_pipeline.resources.instance import fail_killed_run
+from lumen_pipeline.resources.tick import TickResource
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.due import has_input, has_untagged_input
 from lumen_pipeline.steps.months import EVERY_TABLE, FOR_TOPICS, Monthly, stale_months
+from lumen_pipeline.steps.reflection.opening import open_tick
+from lumen_pipeline.steps.reflection.ticking import is_idle
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.tombstones import Tombstones
+from lumen_pipeline.times import utc_now
 
-FULL_SYNTHESIS = "full_synthesis"
+FULL_SYNTHESIS, REFLECT = "full_synthesis", "reflect"
+UP_TO_STORE = dg.AssetSelection.assets(memory.store).upstream()
 UP_TO_TOPICS = dg.AssetSelection.assets(topics.topics).upstream()
 UNFINISHED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
 
 
-def build_definitions(home: Home, build: dg.ResourceDefinition | None = None) -> dg.Definitions:
+def build_definitions(
+    home: Home, build: dg.ResourceDefinition | None = None, tick: dg.ResourceDefinition | None = None
+) -> dg.Definitions:
     zone = home.settings().timezone or get_localzone_name() or "UTC"
 
     def scheduled(
@@ -37,7 +46,7 @@ def build_definitions(home: Home, build: dg.ResourceDefinition | None = None) ->
 
         job = dg.define_asset_job(
             name,
-            UP_TO_TOPICS if topics_only else dg.AssetSelection.all(),
+            UP_TO_TOPICS if topics_only else UP_TO_STORE,
             description=description,
             config=_config(home, options),
         )
@@ -69,14 +78,46 @@ def build_definitions(home: Home, build: dg.ResourceDefinition | None = None) ->
             discovery="always",
             reconcile=True,
         ),
+        _reflection_schedule(home, zone),
     ]
     return dg.Definitions(
-        assets=dg.load_assets_from_modules([evidence, topics, claims, memory]),
+        assets=[*dg.load_assets_from_modules([evidence, topics, claims, memory]), *reflection.ASSETS],
         schedules=schedules,
-        resources={"build": build or BuildResource(home=str(home.root))},
+        resources={
+            "build": build or BuildResource(home=str(home.root)),
+            "tick": tick or TickResource(home=str(home.root)),
+        },
         # A process for each step would load the models a dozen times.
         executor=dg.in_process_executor,
     )
+
+
+def _reflection_schedule(home: Home, zone: str) -> dg.ScheduleDefinition:
+    description = "One tick of reflection over the published beliefs."
+
+    def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if not is_on(home):
+            return dg.SkipReason("Reflection is stopped. `lumen mind start` starts it.")
+        if _is_unfinished(context, home, REFLECT):
+            return dg.SkipReason("The last run of this job has not finished.")
+        if not home.database.exists() or Tombstones(home).pending() or is_idle(open_tick(home, utc_now())):
+            return dg.SkipReason("Nothing is new.")
+        return dg.RunRequest(tags={TRIGGER_TAG: f"schedule {REFLECT}"})
+
+    return dg.ScheduleDefinition(
+        REFLECT,
+        job=dg.define_asset_job(REFLECT, dg.AssetSelection.groups(reflection.GROUP), description=description),
+        cron_schedule="15,45 * * * *",
+        execution_timezone=zone,
+        execution_fn=request,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+        description=description,
+    )
+
+
+def _is_unfinished(context: dg.ScheduleEvaluationContext, home: Home, job: str) -> bool:
+    fail_killed_run(home, context.instance)
+    return bool(context.instance.get_run_records(dg.RunsFilter(job_name=job, statuses=UNFINISHED), limit=1))
 
 
 def _config(home: Home, options: dict[str, object]) -> dict[str, Any]:
@@ -91,8 +132,7 @@ def _request(
     is_due: Callable[[Build], bool],
     options: dict[str, object],
 ) -> dg.RunRequest | dg.SkipReason:
-    fail_killed_run(build.home, context.instance)
-    if context.instance.get_run_records(dg.RunsFilter(job_name=job, statuses=UNFINISHED), limit=1):
+    if _is_unfinished(context, build.home, job):
         return dg.SkipReason("The last run of this job has not finished.")
     if not is_due(build):
         return dg.SkipReason("Nothing is new.")

@@ -46,7 +46,7 @@ class Reading:
     def topics(self) -> str:
         """List the topics that the memory has pages on, the largest first."""
         rows = select(self.memory.home, "select_topics", {})
-        return _data([{name: row[name] for name in ("topic_id", "label", "beliefs", "last_said_at")} for row in rows])
+        return as_data([{name: row[name] for name in ("topic_id", "label", "beliefs", "last_said_at")} for row in rows])
 
     def topic_page(
         self,
@@ -62,19 +62,19 @@ class Reading:
 
     def explain(self, belief_id: Annotated[str, Field(description="A belief's id, or the start of it.")]) -> str:
         """Why a belief is held: its quotes, history, contradictions and confidence."""
-        return _data(_shortened(self.memory.explain(belief_id)))
+        return as_data(_shortened(self.memory.explain(belief_id)))
 
     def changes(self, since: Annotated[str, Field(description="An ISO date, or a duration: 7d.")] = "30d") -> str:
         """What was learned, revised, said again and faded since a date, newest first."""
-        return _data(_shortened(self.memory.changes(since)))
+        return as_data(_shortened(self.memory.changes(since)))
 
     def sql(self, query: Annotated[str, Field(description="One DuckDB SELECT.")]) -> str:
         """Query the store read-only. Main tables: beliefs, claims, messages, topics, contradictions; also
         beliefs_as_of('2026-03-01'). SHOW TABLES lists all, and duckdb_columns() has a comment on each column."""
-        return _data(run_sql(self.memory.home, query, Limits()))
+        return as_data(run_sql(self.memory.home, query, Limits()))
 
 
-def _data(value: object) -> str:
+def as_data(value: object) -> str:
     # Escaped the JSON way, so that the mark changes no value.
     return marked(json.dumps(value, ensure_ascii=False).replace("<", "\\u003c"))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from lumen_pipeline.rows.reflection import Thought
+from lumen_pipeline.rows.reflection import Focus, Resonance, Thought
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
 
@@ -40,3 +40,5 @@ class Shelf(Generic[Row]):
 
 
 THOUGHTS = Shelf("thoughts", Thought)
+TURNS = Shelf("attention", Focus)
+RESONANCES = Shelf("resonances", Resonance)

@@ -14,6 +14,11 @@ from lumen_pipeline.rows.beliefs import Contradiction
 from lumen_pipeline.rows.reflection import ConcernKind, Thought, ThoughtOutcome, Tier
 from lumen_pipeline.settings import Settings
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Journal
+
+RUN_PREFIX = "tick-"
+CONTENTS = """SELECT (SELECT bit_xor(hash(h)) FROM belief_history h), (SELECT bit_xor(hash(c)) FROM contradictions c),
+(SELECT bit_xor(hash(message_key, length(text))) FROM messages)"""
 
 
 @dataclass
@@ -30,6 +35,27 @@ class Tick:
     number: int = 1
     warnings: list[str] = field(default_factory=list, init=False)
     """They reach Dagster, so they hold counts and causes, never text."""
+
+    @property
+    def run_id(self) -> str:
+        """Its calls go by this in `llm_usage`."""
+        return f"{RUN_PREFIX}{self.number}"
+
+    @cached_property
+    def situation(self) -> str:
+        """While it stays the same, nothing is new."""
+        setup = (self.profile, self.tiers.backends, self.settings.reflection, self.settings.search, self.models_version)
+        contents = [list(row.values()) for row in self.memory.sql(CONTENTS)]
+        return digest(contents, Journal(self.home).mark(), self.now.date(), setup)
+
+    @cached_property
+    def models_version(self) -> str:
+        return digest(self.models.version, self.models.embedder.name)
+
+    @cached_property
+    def topics(self) -> dict[str, str]:
+        """Labels by id."""
+        return {topic.topic_id: topic.label for topic in self.memory.topics()}
 
     @cached_property
     def memory(self) -> Memory:

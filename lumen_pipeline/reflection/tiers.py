@@ -46,8 +46,14 @@ class Tiers:
     """All tiers spend from the one budget of `llm`."""
 
     def __init__(self, llm: Llm, backends: dict[Tier, BackendName]) -> None:
+        self.session, self.backends = llm, backends
         self._accounts = llm.accounts
         self._llms = {tier: llm.through(backend) for tier, backend in backends.items()}
+
+    def check(self) -> None:
+        """Raise now if a tier lacks a key, a package or a file."""
+        for llm in self._llms.values():
+            llm.check()
 
     def best(self, wanted: Tier = "frontier") -> Tier:
         """A missing tier falls down, never up."""

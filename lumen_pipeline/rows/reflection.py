@@ -32,3 +32,48 @@ class Thought:
     question: Annotated[str | None, "The question that it raises, for the queue."] = None
     belief_ids: Annotated[tuple[str, ...], "The beliefs that it cites."] = ()
     message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Focus:
+    """One turn of attention, and why its concern won it."""
+
+    tick: Annotated[int, "The number of its tick."]
+    focused_at: Annotated[datetime, "That tick's clock, in UTC."]
+    profile: Annotated[str, "The attention profile."]
+    situation: Annotated[str, "A digest of the store, the journal, the date and the settings at the time."]
+    about_kind: Annotated[ConcernKind, "belief, question or goal."]
+    about_id: Annotated[str, "The id of that belief, question or goal."]
+    covers: Annotated[tuple[str, ...], "That id and those of the same matter, which rest with it."]
+    topic_id: Annotated[str | None, "Its topic."]
+    thought_id: Annotated[str | None, "What came of it. Null when there was nothing new to say."] = None
+    score: Annotated[float, "From 0 to 1: the sum of the six parts that follow."]
+    novelty: Annotated[float, "What being new added."]
+    tension: Annotated[float, "What conflict or doubt added."]
+    staleness: Annotated[float, "What being left alone added."]
+    depth: Annotated[float, "What mattering added."]
+    momentum: Annotated[float, "What staying on the topic, or breaking into it, added."]
+    monotony: Annotated[float, "What the topic's recent turns took away. Zero or less."]
+
+
+@dataclass(frozen=True, slots=True)
+class Scrutiny:
+    """One look of the skeptic at one belief."""
+
+    belief_id: Annotated[str, "The belief."]
+    kind: Annotated[Literal["conflicts", "audit"], "conflicts (with other beliefs) or audit (against its sources)."]
+    checked_at: Annotated[datetime, "When, in UTC."]
+    version: Annotated[str, "A digest of the belief's words and of the models that read them."]
+
+
+@dataclass(frozen=True, slots=True)
+class Resonance:
+    """A link between two beliefs of different topics that changed together."""
+
+    resonance_id: Annotated[str, "Shared by the links of one group of beliefs."]
+    earlier_belief_id: Annotated[str, "The belief that began first."]
+    later_belief_id: Annotated[str, "The other."]
+    days_apart: Annotated[float, "The days between their beginnings."]
+    similarity: Annotated[float, "The cosine of their statements."]
+    shared: Annotated[str | None, "A rare word that both hold."]
+    message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."]

@@ -9,6 +9,7 @@ from lumen_pipeline.settings.reflection import ReflectionSettings
 from lumen_pipeline.settings.search import SearchSettings
 from lumen_pipeline.settings.section import Section
 from lumen_pipeline.settings.topics import TopicSettings as TopicSettings
+from lumen_pipeline.settings.workers import WorkerSettings
 
 DEFAULT_USER = "The user"
 
@@ -49,6 +50,7 @@ class Settings(Section):
     llm: LlmSettings = LlmSettings()
     reflection: ReflectionSettings = ReflectionSettings()
     search: SearchSettings = SearchSettings()
+    workers: WorkerSettings = WorkerSettings()
 
     @field_validator("timezone")
     @classmethod

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from lumen_pipeline.errors import LumenError
 from lumen_pipeline.settings.llm import BackendName
 from lumen_pipeline.settings.section import Section, Share
 
@@ -16,6 +17,12 @@ class Mix(Section):
     connect: int = Field(default=20, ge=0, description="Relate it to a belief from elsewhere.")
     abstract: int = Field(default=15, ge=0, description="Find the pattern that it is part of.")
     question: int = Field(default=20, ge=0, description="Find what is worth asking about it.")
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not any(weight for _, weight in self):
+            raise ValueError("at least one kind of thought needs a weight")
+        return self
 
 
 class Profile(Section):
@@ -69,12 +76,17 @@ class ReflectionSettings(Section):
         default=0.5, ge=0, allow_inf_nan=False, description="The most that reflection may spend in a UTC day."
     )
     thoughts_per_tick: int = Field(default=6, ge=1, description="How many turns of attention a tick has.")
-    thoughts_per_day: int = Field(default=18, ge=0, description="How many turns of attention a day has.")
+    thoughts_per_change: int = Field(default=18, ge=0, description="How many turns follow a change, or a new day.")
     keep_days: int = Field(default=180, ge=1, description="How long thoughts and digests are kept.")
 
     @property
     def all_profiles(self) -> dict[str, Profile]:
         return PRESETS | self.profiles
+
+    def named(self, name: str) -> Profile:
+        if name not in self.all_profiles:
+            raise LumenError(f"no profile is called {name!r}; there are {', '.join(self.all_profiles)}")
+        return self.all_profiles[name]
 
     @model_validator(mode="after")
     def _known_profile(self) -> Self:

@@ -9,6 +9,7 @@ class Budget:
 
     max_cost: float
     max_calls: int | None = None
+    raised_by: str = "--max-cost or llm.max_cost"
     committed: float = field(default=0.0, init=False)
     calls: int = field(default=0, init=False)
 
@@ -26,7 +27,7 @@ class Budget:
     def why_exhausted(self) -> str:
         if self._out_of_calls:
             return f"this run has reached its cap of {self.max_calls:,} calls, which llm.max_calls sets"
-        return f"more could pass this run's cap of ${self.max_cost:.2f}, which --max-cost or llm.max_cost raises"
+        return f"more could pass this run's cap of ${self.max_cost:.2f}, which {self.raised_by} raises"
 
     @property
     def _out_of_calls(self) -> bool:

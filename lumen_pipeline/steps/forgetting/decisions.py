@@ -26,7 +26,8 @@ def screen_entries(entries: Sequence[Entry], screen: Screen, removed: set[str]) 
         elif area == about_beliefs.AREA:
             left = _belief_entry(entry, screen, gone)
         else:
-            left = None if screen.echoes_within(entry.body) else entry
+            rests_on_it = not gone.isdisjoint(entry.body.get("message_keys", ()))
+            left = None if rests_on_it or screen.echoes_within(entry.body) else entry
         if left:
             kept[entry.entry_id] = left
     return list(kept.values())

@@ -1,0 +1,1 @@
+"""What to think about next, and what to think of it."""

@@ -1,0 +1,144 @@
+"""Thoughts that need no LLM. Each says only what the store shows, and is None when it has nothing to add."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from lumen_pipeline.beliefs.decay import BAND_FLOORS, Decay
+from lumen_pipeline.query.memory import GroundedBelief
+from lumen_pipeline.reflection.attention.concerns import Concern
+from lumen_pipeline.reflection.meaning import oldest_first
+from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.reflection.wording import dated, listed, quoted
+from lumen_pipeline.rows.reflection import ThoughtOutcome
+from lumen_pipeline.synthesis.markup import counted, day, month
+
+SOON = timedelta(days=365)
+LEAST_PATTERN = 4
+DECAY = "FROM belief_history WHERE belief_id = ? AND known_to IS NULL"
+SECOND_HAND = {"summary": "a summary, not on anyone's own words", "inferred": "an assistant's answer that was accepted"}
+
+
+@dataclass(frozen=True, slots=True)
+class Idea:
+    text: str
+    belief_ids: tuple[str, ...]
+    outcome: ThoughtOutcome = "noted"
+    question: str | None = None
+
+
+@dataclass(frozen=True)
+class Matter:
+    """A concern with the beliefs around it."""
+
+    tick: Tick
+    concern: Concern
+    related: list[GroundedBelief]
+    """Near it in meaning, nearest first."""
+
+    @property
+    def beliefs(self) -> list[GroundedBelief]:
+        return [self.tick.beliefs[key] for key in self.concern.belief_ids if key in self.tick.beliefs]
+
+    @property
+    def replaced(self) -> list[GroundedBelief]:
+        return oldest_first(each for each in self.tick.beliefs.values() if each.superseded_by == self.concern.id)
+
+
+def critique(matter: Matter) -> Idea | None:
+    belief, *rivals = matter.beliefs
+    if rivals:
+        old, new = oldest_first([belief, rivals[0]])
+        if old.witnesses == new.witnesses:
+            balance = f"Each rests on {counted(old.witnesses, 'conversation')}, so neither outweighs the other"
+        else:
+            balance = f"They rest on {old.witnesses} and {new.witnesses} conversations"
+        return _idea(f"{dated(old)} is in conflict with {dated(new)}. {balance}.", old, new)
+    if belief.state == "suspect":
+        return _idea(f"{dated(belief)} is in doubt, because its source is {belief.doubt}.", belief)
+    if belief.witnesses == 1 and belief.origin in SECOND_HAND:
+        return _idea(f"{dated(belief)} rests only on {SECOND_HAND[belief.origin]}.", belief)
+    if belief.witnesses == 1 and belief.band == "LOW":
+        return _idea(f"{dated(belief)} was said once, has not come up since, and has faded to LOW.", belief)
+    return None
+
+
+def elaborate(matter: Matter) -> Idea | None:
+    belief = matter.beliefs[0]
+    if matter.replaced:
+        old = matter.replaced[-1]
+        held = counted((belief.valid_from - old.valid_from).days, "day")
+        return _idea(f"{dated(belief)} replaced {quoted(old.statement)}, which had held for {held}.", belief, old)
+    if belief.witnesses > 1 and belief.evidence:
+        times = f"has come up in {belief.witnesses} conversations, last on {day(belief.last_confirmed_at)}"
+        return _idea(f"{dated(belief)} {times}: {quoted(belief.evidence[-1].quote)}.", belief)
+    near = [other for other in matter.related if other.topic_id == belief.topic_id][:2]
+    return (
+        _idea(f"{dated(belief)} goes with {listed([dated(each) for each in near])}.", belief, *near) if near else None
+    )
+
+
+def connect(matter: Matter) -> Idea | None:
+    belief, topics = matter.beliefs[0], matter.tick.topics
+    for other in matter.related:
+        if other.topic_id in topics and other.topic_id != belief.topic_id:
+            text = f"{dated(belief)} is close to something from {topics[other.topic_id]}: {dated(other)}."
+            return Idea(text, (belief.belief_id, other.belief_id), "linked")
+    return None
+
+
+def abstract(matter: Matter) -> Idea | None:
+    tick, topic = matter.tick, matter.concern.topic_id
+    beliefs = oldest_first(each for each in tick.beliefs.values() if each.topic_id == topic)
+    if topic not in tick.topics or len(beliefs) < LEAST_PATTERN:
+        return None
+    changes = [(old, tick.beliefs[old.superseded_by]) for old in beliefs if old.superseded_by in tick.beliefs]
+    size = f"{counted(len(beliefs), 'belief')} since {month(beliefs[0].valid_from)}"
+    if not changes:
+        last = max(beliefs, key=lambda each: each.last_confirmed_at)
+        return _idea(
+            f"{tick.topics[topic]} is steady: of {size}, none was replaced. The latest is {dated(last)}.", last
+        )
+    old, new = max(changes, key=lambda change: change[1].valid_from)
+    moved = f"{len(changes)} {'was' if len(changes) == 1 else 'were'} replaced"
+    latest = f"The latest change is from {quoted(old.statement)} to {dated(new)}"
+    return _idea(f"{tick.topics[topic]} is moving: of {size}, {moved}. {latest}.", new, old)
+
+
+def question(matter: Matter) -> Idea | None:
+    """When it will need confirming. The queue asks once it does."""
+    belief = matter.beliefs[0]
+    floor = dict(BAND_FLOORS).get(belief.band)
+    for row in matter.tick.memory.sql(DECAY, [belief.belief_id]) if floor else ():
+        decay = Decay(row["decay_policy"], row["decay_days"], row["decay_amount"])
+        days = decay.days_until_below(row["fresh_confidence"], floor or 0.0)
+        if days < (matter.tick.now + SOON - belief.last_confirmed_at).days:
+            when = month(belief.last_confirmed_at + timedelta(days=days))
+            fades = f"Unless it is said again, it falls out of {belief.band} in {when}"
+            return _idea(f"Does {dated(belief)} still hold? {fades}.", belief)
+    return None
+
+
+def review(matter: Matter) -> Idea | None:
+    """Of a question or a goal: what has been heard that bears on it."""
+    concern = matter.concern
+    if concern.kind == "goal":
+        opening = f"The goal {quoted(concern.text)} last moved on {day(concern.changed_at)}."
+        heard = oldest_first(matter.beliefs)[-1:]
+        latest = f" The latest on it is {dated(heard[0])}." if heard else " Nothing that is believed bears on it yet."
+    else:
+        opening = f"Unanswered since {day(concern.changed_at)}: {concern.text}"
+        since = max((each.last_confirmed_at for each in matter.beliefs), default=concern.changed_at)
+        heard = [each for each in matter.related if each.valid_from > since][:1]
+        latest = f" The nearest thing said since is {dated(heard[0])}." if heard else " Nothing since bears on it."
+        heard = [*matter.beliefs, *heard]
+    return _idea(opening + latest, *heard)
+
+
+def _idea(text: str, *beliefs: GroundedBelief) -> Idea:
+    return Idea(text, tuple(belief.belief_id for belief in beliefs))
+
+
+WAYS: dict[str, Callable[[Matter], Idea | None]] = {
+    way.__name__: way for way in (elaborate, critique, connect, abstract, question, review)
+}

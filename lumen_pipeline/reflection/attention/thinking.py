@@ -1,0 +1,92 @@
+"""Turn the concern that has won attention into a thought."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from random import Random
+
+import numpy as np
+
+from lumen_pipeline.models.embedder import Vectors
+from lumen_pipeline.query.memory import GroundedBelief
+from lumen_pipeline.reflection.attention.arithmetic import WAYS, Idea, Matter
+from lumen_pipeline.reflection.attention.concerns import Concern
+from lumen_pipeline.reflection.attention.pondering import ponder
+from lumen_pipeline.reflection.attention.scoring import Scored
+from lumen_pipeline.reflection.meaning import standing, vectors_of, words_of
+from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.reflection.tiers import tier_for
+from lumen_pipeline.rows.reflection import Focus, Thought, Tier
+from lumen_pipeline.settings.reflection import Mix
+
+MOST_RELATED = 5
+ALIKE, ALIKE_WITH_A_WORD = 0.55, 0.35
+
+
+class Thinker:
+    def __init__(self, tick: Tick, mix: Mix) -> None:
+        self._tick, self._mix = tick, mix
+
+    def think(self, winner: Scored, turns: Sequence[Focus]) -> Thought | None:
+        """None when all that can be said of it has been said."""
+        tick, concern = self._tick, winner.concern
+        matter = Matter(tick, concern, self._related(concern))
+        ways = self._ways(concern, sum(turn.about_id == concern.id for turn in turns))
+        idea, asked, shown = ponder(matter, ways[0], tier_for(winner.score))
+        if asked.answer and not idea:
+            tick.warnings.append(f"A {asked.tier} model's thought went beyond its facts, and was thrown away")
+        said = {thought.text for thought in tick.thoughts}
+        ideas: list[tuple[str, Idea | None, Tier]] = [(ways[0], idea, asked.tier)]
+        ideas += [(way, WAYS[way](matter), "arithmetic") for way in ways]
+        for way, idea, tier in ideas:
+            if idea and idea.text not in said:
+                return tick.think(
+                    "attention",
+                    way,
+                    idea.text,
+                    about=(concern.kind, concern.id),
+                    beliefs=idea.belief_ids,
+                    messages=concern.message_keys if tier == "arithmetic" else shown,
+                    parent=self._parent(concern, turns),
+                    outcome=idea.outcome,
+                    question=idea.question,
+                    tier=tier,
+                    cost=asked.cost,
+                    score=winner.score,
+                )
+        return None
+
+    def _ways(self, concern: Concern, times_before: int) -> list[str]:
+        """In an order drawn by the mix, and the same on every machine. A conflict is looked at first."""
+        if concern.kind != "belief":
+            return ["review"]
+        random = Random(f"{concern.id} {times_before}")
+        draws = {way: random.random() ** (1 / weight) for way, weight in self._mix if weight}
+        ways = sorted(draws, key=lambda way: -draws[way])
+        in_conflict = len(concern.belief_ids) > 1
+        return list(dict.fromkeys(["critique", *ways])) if in_conflict else ways
+
+    def _parent(self, concern: Concern, turns: Sequence[Focus]) -> str | None:
+        """The last thought on the same matter, or else the one before it in a train on one topic."""
+        for thought in reversed(self._tick.thoughts):
+            if thought.about_id in concern.covers and thought.outcome != "upheld":
+                return thought.thought_id
+        return turns[-1].thought_id if turns and concern.topic_id and turns[-1].topic_id == concern.topic_id else None
+
+    def _related(self, concern: Concern) -> list[GroundedBelief]:
+        beliefs, vectors = self._known
+        own = [self._tick.beliefs[key] for key in concern.belief_ids if key in self._tick.beliefs][:1]
+        if not own or not beliefs:
+            return []
+        alike = (vectors @ vectors_of(self._tick, own)[0]).round(3)
+        words, related = words_of(own[0]).keys(), []
+        for place in np.argsort(-alike, kind="stable")[: 4 * MOST_RELATED]:
+            other = beliefs[place]
+            least = ALIKE_WITH_A_WORD if words & words_of(other).keys() else ALIKE
+            if alike[place] >= least and other.belief_id not in concern.belief_ids:
+                related.append(other)
+        return related[:MOST_RELATED]
+
+    @cached_property
+    def _known(self) -> tuple[list[GroundedBelief], Vectors]:
+        beliefs = standing(self._tick)
+        return beliefs, vectors_of(self._tick, beliefs)

@@ -1,0 +1,70 @@
+"""Find the beliefs that changed together, across topics. Nearness in time alone links nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from lumen_pipeline.ids import digest
+from lumen_pipeline.query.memory import GroundedBelief
+from lumen_pipeline.reflection.meaning import oldest_first, standing, vectors_of, words_of
+from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.reflection.wording import dated, listed
+from lumen_pipeline.rows.reflection import Resonance
+from lumen_pipeline.synthesis.markup import MONTHS
+from lumen_pipeline.topics.terms import word_classes
+
+TOGETHER = timedelta(days=30)
+LATEST, NEXT = 2000, 200
+RARE = 6
+ALIKE, SOMEWHAT_ALIKE = 0.55, 0.3
+MOST_NAMED = 5
+CALENDAR = re.compile(rf"\w*days?|week|month|year|{MONTHS.lower().replace(' ', '|')}")
+
+
+def find_resonances(tick: Tick) -> list[Resonance]:
+    held = oldest_first(belief for belief in standing(tick) if belief.topic_id)
+    links = list(_links(tick, held[-LATEST:], Counter(stem for belief in held for stem in words_of(belief))))
+    group = {key: {key} for link in links for key in (link.earlier_belief_id, link.later_belief_id)}
+    for link in links:
+        joined = group[link.earlier_belief_id] | group[link.later_belief_id]
+        group |= dict.fromkeys(joined, joined)
+    return [replace(link, resonance_id=digest(sorted(group[link.earlier_belief_id]))) for link in links]
+
+
+def announce(tick: Tick, links: Sequence[Resonance]) -> None:
+    """One thought for the links of one group."""
+    ids = {key for link in links for key in (link.earlier_belief_id, link.later_belief_id)}
+    beliefs = oldest_first(tick.beliefs[key] for key in ids)[:MOST_NAMED]
+    topics = list(dict.fromkeys(tick.topics.get(str(belief.topic_id), "another topic") for belief in beliefs))
+    text = f"These changed together, across {listed(topics)}: {listed([dated(belief) for belief in beliefs])}."
+    tick.think("resonator", "resonance", text, beliefs=[belief.belief_id for belief in beliefs], outcome="linked")
+
+
+def _links(tick: Tick, beliefs: Sequence[GroundedBelief], holders: Counter[str]) -> Iterator[Resonance]:
+    changed = {belief.superseded_by for belief in tick.beliefs.values()}
+    changed |= {row["belief_id"] for row in tick.memory.sql("SELECT belief_id FROM claims WHERE marks_change")}
+    rivals = {frozenset((each.earlier_belief_id, each.later_belief_id)) for each in tick.contradictions}
+    vectors = vectors_of(tick, beliefs)
+    rare = [{stem: word for stem, word in words_of(belief).items() if holders[stem] <= RARE} for belief in beliefs]
+    for first, earlier in enumerate(beliefs):
+        for second, later in enumerate(beliefs[first + 1 : first + 1 + NEXT], first + 1):
+            if later.valid_from - earlier.valid_from > TOGETHER:
+                break
+            ids = earlier.belief_id, later.belief_id
+            if earlier.topic_id == later.topic_id or changed.isdisjoint(ids) or frozenset(ids) in rivals:
+                continue
+            alike = round(float(vectors[first] @ vectors[second]), 3)
+            shared = sorted(word for stem, word in rare[first].items() if stem in rare[second] and _tells(word, alike))
+            if shared or (alike >= ALIKE and earlier.subject == later.subject):
+                days = round((later.valid_from - earlier.valid_from) / timedelta(days=1), 1)
+                yield Resonance("", *ids, days, alike, next(iter(shared), None), tick.messages_of(ids))
+
+
+def _tells(word: str, similarity: float) -> bool:
+    """A name, which the lexicon lacks, tells by itself. A noun does if the statements are not far apart."""
+    classes = word_classes(word)
+    if not word.isalpha() or CALENDAR.fullmatch(word):
+        return False
+    return not classes or ("NOUN" in classes and similarity >= SOMEWHAT_ALIKE)

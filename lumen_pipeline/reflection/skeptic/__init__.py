@@ -1,0 +1,1 @@
+"""A second, harder look at what is believed. It changes no confidence."""

@@ -1,0 +1,18 @@
+"""Beliefs within the sentences of a thought. Dates are absolute, so a thought reads the same on any day."""
+
+from collections.abc import Sequence
+
+from lumen_pipeline.rows.beliefs import Belief
+from lumen_pipeline.synthesis.markup import day, one_line
+
+
+def quoted(words: str) -> str:
+    return f"“{one_line(words).removesuffix('.')}”"
+
+
+def dated(belief: Belief) -> str:
+    return f"{quoted(belief.statement)} ({day(belief.valid_from)})"
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
