@@ -54,7 +54,7 @@ def _execute(tick: Tick, warned: list[str]) -> None:
     tick.tiers.check()
     note(f"Tick {tick.number}")
 
-    from lumen_pipeline.cli.launch import execute
+    from lumen_pipeline.cli.execution import execute
     from lumen_pipeline.definitions import REFLECT, build_definitions
     from lumen_pipeline.resources.tick import Ticking, given_tick
 

@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.mcp.minding import Minding
 from lumen_pipeline.mcp.observing import Observing
 from lumen_pipeline.mcp.reading import Reading
 from lumen_pipeline.query import Memory
@@ -26,12 +27,13 @@ ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_
 def make_server(memory: Memory, read_only: bool = False) -> MCPServer:
     # At INFO the SDK logs the text of failed calls, which may quote a query.
     server = MCPServer("lumen", instructions=INSTRUCTIONS, version=version("lumen-pipeline"), log_level="WARNING")
-    reading = Reading(memory)
+    reading, minding = Reading(memory), Minding(memory)
     tools: list[Callable[..., str]] = [reading.recall, reading.context, reading.topics, reading.topic_page]
-    for tool in (*tools, reading.explain, reading.changes, reading.sql):
+    for tool in (*tools, reading.explain, reading.changes, reading.sql, minding.get_state, minding.list_agents):
         _add(server, tool, READS)
     if not read_only:
-        _add(server, Observing(memory).observe, ADDS)
+        for tool in (Observing(memory).observe, minding.start_substrate, minding.stop_substrate):
+            _add(server, tool, ADDS)
     return server
 
 

@@ -1,5 +1,6 @@
 """Beliefs as the small models read them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -10,12 +11,17 @@ from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.store.echoes import key_words
 
 STANDING = ("active", "suspect")
+RARE = 6  # a word that no more beliefs hold
 
 
 def standing(tick: Tick) -> list[GroundedBelief]:
-    """Surest first. A declared belief that names no subject is about the user."""
-    held = (belief for belief in tick.beliefs.values() if belief.state in STANDING)
-    return [belief if belief.subject else replace(belief, subject=tick.settings.user) for belief in held]
+    """Surest first."""
+    return [named(tick, belief) for belief in tick.beliefs.values() if belief.state in STANDING]
+
+
+def named(tick: Tick, belief: GroundedBelief) -> GroundedBelief:
+    """A declared belief that names no subject is about the user."""
+    return belief if belief.subject else replace(belief, subject=tick.settings.user)
 
 
 def vectors_of(tick: Tick, beliefs: Sequence[GroundedBelief]) -> Vectors:
@@ -28,6 +34,10 @@ def words_of(belief: GroundedBelief) -> dict[str, str]:
     """Its key words by stem, without its subject's name."""
     name = key_words(belief.subject)
     return {stem: word for stem, word in key_words(belief.statement).items() if stem not in name}
+
+
+def holders_of(beliefs: Iterable[GroundedBelief]) -> Counter[str]:
+    return Counter(stem for belief in beliefs for stem in words_of(belief))
 
 
 def oldest_first(beliefs: Iterable[GroundedBelief]) -> list[GroundedBelief]:

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.query.memory import GroundedBelief
-from lumen_pipeline.reflection.meaning import oldest_first, standing, vectors_of, words_of
+from lumen_pipeline.reflection.meaning import RARE, holders_of, oldest_first, standing, vectors_of, words_of
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, listed
 from lumen_pipeline.rows.reflection import Resonance
@@ -17,7 +17,6 @@ from lumen_pipeline.topics.terms import word_classes
 
 TOGETHER = timedelta(days=30)
 LATEST, NEXT = 2000, 200
-RARE = 6
 ALIKE, SOMEWHAT_ALIKE = 0.55, 0.3
 MOST_NAMED = 5
 CALENDAR = re.compile(rf"\w*days?|week|month|year|{MONTHS.lower().replace(' ', '|')}")
@@ -25,7 +24,7 @@ CALENDAR = re.compile(rf"\w*days?|week|month|year|{MONTHS.lower().replace(' ', '
 
 def find_resonances(tick: Tick) -> list[Resonance]:
     held = oldest_first(belief for belief in standing(tick) if belief.topic_id)
-    links = list(_links(tick, held[-LATEST:], Counter(stem for belief in held for stem in words_of(belief))))
+    links = list(_links(tick, held[-LATEST:], holders_of(held)))
     group = {key: {key} for link in links for key in (link.earlier_belief_id, link.later_belief_id)}
     for link in links:
         joined = group[link.earlier_belief_id] | group[link.later_belief_id]

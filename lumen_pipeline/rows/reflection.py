@@ -44,15 +44,16 @@ class Focus:
     situation: Annotated[str, "A digest of the store, the journal, the date and the settings at the time."]
     about_kind: Annotated[ConcernKind, "belief, question or goal."]
     about_id: Annotated[str, "The id of that belief, question or goal."]
-    covers: Annotated[tuple[str, ...], "That id and those of the same matter, which rest with it."]
+    covers: Annotated[tuple[str, ...], "The ids that rest after this turn: its own, or its beliefs'."]
     topic_id: Annotated[str | None, "Its topic."]
     thought_id: Annotated[str | None, "What came of it. Null when there was nothing new to say."] = None
-    score: Annotated[float, "From 0 to 1: the sum of the six parts that follow."]
+    score: Annotated[float, "From 0 to 1: the sum of the seven parts that follow."]
     novelty: Annotated[float, "What being new added."]
     tension: Annotated[float, "What conflict or doubt added."]
     staleness: Annotated[float, "What being left alone added."]
     depth: Annotated[float, "What mattering added."]
-    momentum: Annotated[float, "What staying on the topic, or breaking into it, added."]
+    momentum: Annotated[float, "What staying on the topic added."]
+    interruption: Annotated[float, "What a tension that breaks into another topic added."]
     monotony: Annotated[float, "What the topic's recent turns took away. Zero or less."]
 
 

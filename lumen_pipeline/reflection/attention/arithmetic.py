@@ -14,7 +14,7 @@ from lumen_pipeline.rows.reflection import ThoughtOutcome
 from lumen_pipeline.synthesis.markup import counted, day, month
 
 SOON = timedelta(days=365)
-LEAST_PATTERN = 4
+LEAST_PATTERN, CHANGE_DAYS = 4, 14
 DECAY = "FROM belief_history WHERE belief_id = ? AND known_to IS NULL"
 SECOND_HAND = {"summary": "a summary, not on anyone's own words", "inferred": "an assistant's answer that was accepted"}
 
@@ -35,6 +35,8 @@ class Matter:
     concern: Concern
     related: list[GroundedBelief]
     """Near it in meaning, nearest first."""
+    close: list[GroundedBelief]
+    """Those of them that share a rare word with it. Only an LLM can tell whether the others bear on it."""
 
     @property
     def beliefs(self) -> list[GroundedBelief]:
@@ -49,11 +51,7 @@ def critique(matter: Matter) -> Idea | None:
     belief, *rivals = matter.beliefs
     if rivals:
         old, new = oldest_first([belief, rivals[0]])
-        if old.witnesses == new.witnesses:
-            balance = f"Each rests on {counted(old.witnesses, 'conversation')}, so neither outweighs the other"
-        else:
-            balance = f"They rest on {old.witnesses} and {new.witnesses} conversations"
-        return _idea(f"{dated(old)} is in conflict with {dated(new)}. {balance}.", old, new)
+        return _idea(f"{dated(old)} is in conflict with {dated(new)}. {_explanation(matter.tick, old, new)}.", old, new)
     if belief.state == "suspect":
         return _idea(f"{dated(belief)} is in doubt, because its source is {belief.doubt}.", belief)
     if belief.witnesses == 1 and belief.origin in SECOND_HAND:
@@ -72,7 +70,7 @@ def elaborate(matter: Matter) -> Idea | None:
     if belief.witnesses > 1 and belief.evidence:
         times = f"has come up in {belief.witnesses} conversations, last on {day(belief.last_confirmed_at)}"
         return _idea(f"{dated(belief)} {times}: {quoted(belief.evidence[-1].quote)}.", belief)
-    near = [other for other in matter.related if other.topic_id == belief.topic_id][:2]
+    near = [other for other in matter.close if other.topic_id == belief.topic_id][:2]
     return (
         _idea(f"{dated(belief)} goes with {listed([dated(each) for each in near])}.", belief, *near) if near else None
     )
@@ -80,7 +78,7 @@ def elaborate(matter: Matter) -> Idea | None:
 
 def connect(matter: Matter) -> Idea | None:
     belief, topics = matter.beliefs[0], matter.tick.topics
-    for other in matter.related:
+    for other in matter.close:
         if other.topic_id in topics and other.topic_id != belief.topic_id:
             text = f"{dated(belief)} is close to something from {topics[other.topic_id]}: {dated(other)}."
             return Idea(text, (belief.belief_id, other.belief_id), "linked")
@@ -114,8 +112,10 @@ def question(matter: Matter) -> Idea | None:
         days = decay.days_until_below(row["fresh_confidence"], floor or 0.0)
         if days < (matter.tick.now + SOON - belief.last_confirmed_at).days:
             when = month(belief.last_confirmed_at + timedelta(days=days))
-            fades = f"Unless it is said again, it falls out of {belief.band} in {when}"
-            return _idea(f"Does {dated(belief)} still hold? {fades}.", belief)
+            fades = "fades away" if belief.band == "LOW" else f"is no longer {belief.band}"
+            return _idea(
+                f"{dated(belief)} will need confirming: unless it is said again, it {fades} by {when}.", belief
+            )
     return None
 
 
@@ -129,10 +129,22 @@ def review(matter: Matter) -> Idea | None:
     else:
         opening = f"Unanswered since {day(concern.changed_at)}: {concern.text}"
         since = max((each.last_confirmed_at for each in matter.beliefs), default=concern.changed_at)
-        heard = [each for each in matter.related if each.valid_from > since][:1]
+        heard = [each for each in matter.close if each.valid_from > since][:1]
         latest = f" The nearest thing said since is {dated(heard[0])}." if heard else " Nothing since bears on it."
         heard = [*matter.beliefs, *heard]
     return _idea(opening + latest, *heard)
+
+
+def _explanation(tick: Tick, old: GroundedBelief, new: GroundedBelief) -> str:
+    apart = (new.valid_from - old.last_confirmed_at).days
+    if apart < 0:
+        return f"The first was said again on {day(old.last_confirmed_at)}, so this is no simple change"
+    if old.topic_id != new.topic_id and old.topic_id in tick.topics and new.topic_id in tick.topics:
+        topics = f"{tick.topics[old.topic_id]} and {tick.topics[new.topic_id]}"
+        return f"They come from {topics}, so they may be about different things"
+    if apart < CHANGE_DAYS or new.frame in ("event", "permanent"):
+        return "Time hardly explains it, so one may be a slip or a misreading"
+    return f"They were said {apart} days apart, so the first may be out of date"
 
 
 def _idea(text: str, *beliefs: GroundedBelief) -> Idea:

@@ -40,14 +40,14 @@ class Concern:
     @property
     def covers(self) -> tuple[str, ...]:
         """The two sides of a conflict and the question about it are one matter."""
-        return (self.id,) if self.kind == "goal" else tuple(dict.fromkeys((self.id, *self.belief_ids)))
+        return (self.id,) if self.kind == "goal" else self.belief_ids or (self.id,)
 
 
 def gather(tick: Tick, questions: Sequence[Question], goals: Sequence[Goal]) -> list[Concern]:
     return [
         *_beliefs(tick),
         *(_question(tick, question) for question in questions if question.status == "open"),
-        *(_goal(tick, goal) for goal in goals if goal.status in ("active", "blocked")),
+        *(_goal(tick, goal) for goal in goals if goal.status == "active"),
     ]
 
 
@@ -127,7 +127,7 @@ def _goal(tick: Tick, goal: Goal) -> Concern:
         topic_id=_topic(tick, goal.belief_ids),
         changed_at=goal.updated_at,
         novelty=_recency(tick, goal.updated_at),
-        tension=max(0.7 if goal.status == "blocked" else 0.2, min(1.0, 1 - left / GOAL_HORIZON)),
+        tension=max(0.2, min(1.0, 1 - left / GOAL_HORIZON)),
         depth=goal.priority / 10 * (1 - goal.progress / 2),
         reasons=(*([due] if goal.deadline else []), f"last moved {day(goal.updated_at)}"),
         belief_ids=goal.belief_ids,

@@ -10,10 +10,10 @@ from lumen_pipeline.reflection.attention.concerns import Concern
 from lumen_pipeline.rows.reflection import Focus
 from lumen_pipeline.settings.reflection import Profile
 
-PARTS = ("novelty", "tension", "staleness", "depth", "momentum", "monotony")
+PARTS = ("novelty", "tension", "staleness", "depth", "momentum", "interruption", "monotony")
 REST, FULLY_STALE, TRAIN_OF_THOUGHT = timedelta(days=30), timedelta(days=180), timedelta(days=2)
 WORTH_A_THOUGHT = 0.2
-MOMENTUM_BONUS = 0.3
+BONUS = 0.3
 # The penalty on a topic from this many turns in a row, and from this many of the last eight.
 IN_A_ROW = ((5, 0.5), (3, 0.3), (2, 0.15))
 OF_THE_LAST_EIGHT = ((7, 0.85), (5, 0.45), (3, 0.2))
@@ -41,7 +41,9 @@ class Attention:
         """What is worth a thought after these turns, best first."""
         turns = [turn for turn in turns if turn.focused_at <= self.now]
         ranked = self._rank(turns, self.profile.novelty)
-        crowds = Counter(each.concern.topic_id for each in ranked[:LEADERS] if each.concern.topic_id)
+        # Momentum is meant to favour one topic, so it is no sign of crowding.
+        leaders = sorted(ranked, key=lambda each: each.parts["momentum"] - each.score)[:LEADERS]
+        crowds = Counter(each.concern.topic_id for each in leaders if each.concern.topic_id)
         if max(crowds.values(), default=0) >= CROWDED:
             return self._rank(turns, max(self.profile.novelty, RESTLESS_NOVELTY))
         return ranked
@@ -77,8 +79,7 @@ class Attention:
         penalties = {topic: _monotony(train, topic) for topic in train if topic}
         scored = []
         for concern in self.concerns:
-            seen = min(last_turn.get(key, datetime.min) for key in concern.belief_ids or concern.covers)
-            seen = last_turn.get(concern.id, datetime.min) if concern.kind == "goal" else seen
+            seen = min(last_turn.get(key, datetime.min) for key in concern.covers)
             changed = min(concern.changed_at, now)
             if changed <= seen and now - seen < REST:
                 continue
@@ -86,9 +87,10 @@ class Attention:
             features = (concern.novelty, concern.tension, staleness, concern.depth)
             carries_on = bool(train) and concern.topic_id is not None and concern.topic_id == train[-1]
             # Momentum dulls tension, so a conflict needs a way past it.
-            pull = max(profile.momentum * carries_on, (1 - profile.interrupt) * (concern.tension >= profile.interrupt))
+            breaks_in = not carries_on and concern.tension >= profile.interrupt
             parts = [weight * feature / total for weight, feature in zip(weights, features, strict=True)]
-            parts += [MOMENTUM_BONUS * pull, 0.0 - penalties.get(concern.topic_id or "", 0.0)]
+            parts += [BONUS * profile.momentum * carries_on, BONUS * (1 - profile.interrupt) * breaks_in]
+            parts += [0.0 - penalties.get(concern.topic_id or "", 0.0)]
             scored.append(Scored(concern, {name: round(part, 3) for name, part in zip(PARTS, parts, strict=True)}))
         worthy = [each for each in scored if each.score >= WORTH_A_THOUGHT]
         return sorted(worthy, key=lambda each: (-each.score, each.concern.id))

@@ -1,5 +1,6 @@
 """Turn the concern that has won attention into a thought."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from random import Random
@@ -12,14 +13,14 @@ from lumen_pipeline.reflection.attention.arithmetic import WAYS, Idea, Matter
 from lumen_pipeline.reflection.attention.concerns import Concern
 from lumen_pipeline.reflection.attention.pondering import ponder
 from lumen_pipeline.reflection.attention.scoring import Scored
-from lumen_pipeline.reflection.meaning import standing, vectors_of, words_of
+from lumen_pipeline.reflection.meaning import RARE, holders_of, named, standing, vectors_of, words_of
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.tiers import tier_for
 from lumen_pipeline.rows.reflection import Focus, Thought, Tier
 from lumen_pipeline.settings.reflection import Mix
 
 MOST_RELATED = 5
-ALIKE, ALIKE_WITH_A_WORD = 0.55, 0.35
+ALIKE = 0.35
 
 
 class Thinker:
@@ -29,7 +30,7 @@ class Thinker:
     def think(self, winner: Scored, turns: Sequence[Focus]) -> Thought | None:
         """None when all that can be said of it has been said."""
         tick, concern = self._tick, winner.concern
-        matter = Matter(tick, concern, self._related(concern))
+        matter = self._matter(concern)
         ways = self._ways(concern, sum(turn.about_id == concern.id for turn in turns))
         idea, asked, shown = ponder(matter, ways[0], tier_for(winner.score))
         if asked.answer and not idea:
@@ -72,19 +73,20 @@ class Thinker:
                 return thought.thought_id
         return turns[-1].thought_id if turns and concern.topic_id and turns[-1].topic_id == concern.topic_id else None
 
-    def _related(self, concern: Concern) -> list[GroundedBelief]:
-        beliefs, vectors = self._known
-        own = [self._tick.beliefs[key] for key in concern.belief_ids if key in self._tick.beliefs][:1]
-        if not own or not beliefs:
-            return []
-        alike = (vectors @ vectors_of(self._tick, own)[0]).round(3)
-        words, related = words_of(own[0]).keys(), []
-        for place in np.argsort(-alike, kind="stable")[: 4 * MOST_RELATED]:
-            other = beliefs[place]
-            least = ALIKE_WITH_A_WORD if words & words_of(other).keys() else ALIKE
-            if alike[place] >= least and other.belief_id not in concern.belief_ids:
-                related.append(other)
-        return related[:MOST_RELATED]
+    def _matter(self, concern: Concern) -> Matter:
+        tick, (beliefs, vectors) = self._tick, self._known
+        own = next((named(tick, tick.beliefs[key]) for key in concern.belief_ids if key in tick.beliefs), None)
+        if own is None or not beliefs:
+            return Matter(tick, concern, [], [])
+        alike = (vectors @ vectors_of(tick, [own])[0]).round(3)
+        nearest = np.argsort(-alike, kind="stable")[: MOST_RELATED + len(concern.belief_ids)]
+        related = [beliefs[n] for n in nearest if alike[n] >= ALIKE and beliefs[n].belief_id not in concern.belief_ids]
+        rare = {stem for stem in words_of(own) if self._holders[stem] <= RARE}
+        return Matter(tick, concern, related, [other for other in related if not rare.isdisjoint(words_of(other))])
+
+    @cached_property
+    def _holders(self) -> Counter[str]:
+        return holders_of(self._known[0])
 
     @cached_property
     def _known(self) -> tuple[list[GroundedBelief], Vectors]:

@@ -34,9 +34,11 @@ def state_of(home: Home, now: datetime, profile: str | None = None, count: int =
         "tiers": ["arithmetic", *tick.tiers.backends],
         "spent_today": spent_today(home),
         "max_cost_per_day": tick.settings.reflection.max_cost_per_day,
-        "concerns": {kind: 0 for kind in ("belief", "question", "goal")} | Counter(c.kind for c in attention.concerns),
+        "concerns": dict.fromkeys(("belief", "question", "goal"), 0) | Counter(c.kind for c in attention.concerns),
         "focus": [_focus(tick, scored) for scored, _ in upcoming],
-        "thoughts": [plain_thought(thought) for thought in reversed(tick.thoughts[-count:])],
+        "thoughts": [plain_thought(thought) for thought in reversed(tick.thoughts) if thought.outcome != "upheld"][
+            :count
+        ],
     }
 
 

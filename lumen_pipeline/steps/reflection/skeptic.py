@@ -15,7 +15,7 @@ from lumen_pipeline.store.home import Home
 Look = Literal["conflicts", "audit"]
 
 SCRUTINIES = Shelf("scrutinies", Scrutiny)
-PER_TICK: dict[Look, int] = {"conflicts": 40, "audit": 20}
+PER_TICK = 40
 CONFIDENT = 0.5
 OLD = timedelta(days=90)
 
@@ -26,7 +26,7 @@ def _work(tick: Tick) -> int:
 
     looks = {(row.belief_id, row.kind): row for row in SCRUTINIES.read(tick.home) if row.belief_id in tick.beliefs}
     for kind, waiting in _waiting(tick).items():
-        if chosen := waiting[: PER_TICK[kind]]:
+        if chosen := waiting[:PER_TICK]:
             (audit if kind == "audit" else look_for_conflicts)(tick, chosen)
             looks |= {(b.belief_id, kind): Scrutiny(b.belief_id, kind, tick.now, _version(tick, b)) for b in chosen}
     SCRUTINIES.write(tick.home, looks.values())
