@@ -1,0 +1,164 @@
+"""Find the subject and the verb of a statement, and say it to the user."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from lumen_pipeline.claims.person import ADVERBS, MODALS, OBJECT_STARTS, USUALLY_PAST
+from lumen_pipeline.models.words import WORD
+from lumen_pipeline.query.recall.terms import stem, words_of
+
+BE = {"is", "are", "was", "were"}
+PLURAL = {"is": "are", "was": "were", "has": "have", "does": "do"}
+PLURAL |= {f"{one}n't": f"{many}n't" for one, many in PLURAL.items()}
+AUXILIARIES = {*PLURAL, *PLURAL.values(), "can't", "cannot", "won't"} | MODALS - {"better"}
+DETERMINERS = {"the", "a", "an", "their", "his", "her", "its", "of", "for", "on", "in", "at", "to"}
+THEY = {"they": "you", "them": "you", "their": "your", "theirs": "yours", "themselves": "yourself"}
+THEY |= {"they're": "you're", "they've": "you've", "they'll": "you'll", "they'd": "you'd"}
+LONGEST_SUBJECT = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    scope: str
+    """The project before a colon."""
+    subject: str
+    adverbs: str
+    verb: str
+    rest: str
+
+    @property
+    def lemma(self) -> str:
+        return lemma_of(self.verb)
+
+    @property
+    def next_word(self) -> str:
+        """After the verb and its adverbs."""
+        return next((word for word in self.rest.split() if not is_adverb(word)), "")
+
+    @property
+    def is_past(self) -> bool:
+        """In the past tense, or in the perfect."""
+        if self.verb in ("has", "have"):
+            return self.next_word not in ("got", "been") and is_past(self.next_word) and " " in self.rest
+        return is_past(self.verb) or self.verb in ("didn't", "wasn't", "weren't")
+
+
+def parse(statement: str, about: str) -> Clause | None:
+    """None for a fragment. `about` is the belief's subject, which need not be that of the sentence."""
+    text = " ".join(statement.replace("’", "'").split()).rstrip(".")
+    scope, text = (about, text[len(about) + 2 :]) if text.startswith(f"{about}: ") else ("", text)
+    words = re.sub(r"(?<=[a-z])'s (?=an? )", " is ", text).split()
+    if scope and words and is_past(words[0]) and words[1:2] in (["with"], ["on"], ["in"], ["by"], ["through"]):
+        return Clause("", scope, "", "is", text)  # as in "built with ..."
+    place = next((at for at in range(1, min(len(words), LONGEST_SUBJECT + 1)) if _is_verb(words, at, about)), None)
+    if place is None:
+        return None
+    end = place
+    while end > 1 and is_adverb(words[end - 1]):
+        end -= 1
+    subject = " ".join(words[:end])
+    subject = subject.removesuffix(",") if subject.count(",") == 1 else subject
+    # A subject that trails off, holds a clause of its own or ends in a second subject.
+    if subject.endswith("'s") or re.search(r"\b(?:who|that|which|where)\b|:", subject) or subject.count(",") == 1:
+        return None
+    if about and subject.endswith(f" {about}") and not re.search(rf"\b(?:and|for|of) {re.escape(about)}$", subject):
+        return None
+    return Clause(scope, subject, " ".join(words[end:place]), words[place], " ".join(words[place + 1 :]))
+
+
+def _is_verb(words: list[str], at: int, about: str) -> bool:
+    word, before = words[at], words[at - 1]
+    if word in AUXILIARIES or word in ("wanna", "gonna"):
+        return True
+    if not word.islower() or before.lower() in DETERMINERS or before.endswith("'s") or is_adverb(word):
+        return False
+    if "VERB" not in lemmas(word) or word.endswith("ing"):
+        return False
+    inflected = word not in lemmas(word)["VERB"] or word in USUALLY_PAST
+    if " ".join(each for each in words[:at] if not is_adverb(each)).casefold() == about.casefold():
+        return True
+    # In "the road shoes are" and "offsite backups go", a noun only looks like the verb.
+    if AUXILIARIES.intersection(words[at + 1 : at + 4]) and OBJECT_STARTS.isdisjoint(words[at + 1 : at + 2]):
+        return False
+    following = words[at + 1] if at + 1 < len(words) else ""
+    if word.endswith("s") and "NOUN" in lemmas(word) and list(lemmas(following)) == ["VERB"]:
+        return following not in lemmas(following)["VERB"]
+    return inflected or before.endswith("s")
+
+
+def to_second_person(text: str, user: str, quote: str = "") -> str:
+    """The user's name becomes "you". So does "they", unless the quote shows that it stands for others."""
+    text = text.replace("’", "'")
+    named = re.sub(rf"(?<!\w){re.escape(user)}('s)?(?![\w-])", _placeholder, text, flags=re.I if " " in user else 0)
+    theirs = not THEY.keys().isdisjoint(WORD.findall(quote.lower().replace("’", "'")))
+    done, position, before, subject, met = "", 0, "", False, False
+    for match in WORD.finditer(named):
+        word = said = match[0]
+        if word in ("\0", "\1"):
+            said, met = "you" if word == "\0" else "your", True
+            subject |= word == "\0" and not done
+        elif met and not theirs and word in THEY:
+            said = THEY[word]
+        elif before == "you" and (word in PLURAL or is_third_person(word)):
+            said = PLURAL.get(word) or lemma_of(word)
+        elif subject and before in ("and", "but") and (word in PLURAL or is_third_person(word)):
+            takes_object = OBJECT_STARTS.intersection(named[match.end() :].split()[:1])
+            if takes_object or "NOUN" not in lemmas(word) or (quote and word not in quote):
+                said = PLURAL.get(word) or lemma_of(word)
+        done, position = done + named[position : match.start()] + said, match.end()
+        if not is_adverb(word):
+            before = said if said != "you" or before not in DETERMINERS else ""
+    return done + named[position:]
+
+
+def _placeholder(match: re.Match[str]) -> str:
+    return "\1" if match[1] else "\0"
+
+
+def uncapitalised(text: str) -> str:
+    """For the middle of a sentence. A name keeps its capital."""
+    first, second, *_ = [*text.split(), "", ""]
+    plain = first.lower() in ("the", "a", "an", "all", "every", "each", "one", "no", "everything")
+    return text[0].lower() + text[1:] if plain or (lemmas(first.lower()) and not second.istitle()) else text
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def is_adverb(word: str) -> bool:
+    return word in ADVERBS or word == "only" or (word.endswith("ly") and "ADV" in lemmas(word))
+
+
+def is_third_person(word: str) -> bool:
+    return word.endswith("s") and word not in lemmas(word).get("VERB", (word,))
+
+
+def is_past(word: str) -> bool:
+    if word in AUXILIARIES:
+        return word in ("was", "were")
+    inflected = word not in lemmas(word).get("VERB", (word,)) and not word.endswith(("s", "ing"))
+    return inflected or word in USUALLY_PAST or word in ("put", "set", "cut", "let")
+
+
+def lemma_of(verb: str) -> str:
+    return lemmas(verb).get("VERB", (verb,))[0]
+
+
+def inflected(lemma: str, tag: str) -> str:
+    from lemminflect import getInflection
+
+    return str(next(iter(getInflection(lemma, tag)), lemma))
+
+
+@cache
+def lemmas(word: str) -> dict[str, tuple[str, ...]]:
+    from lemminflect import getAllLemmas
+
+    return dict(getAllLemmas(word)) if word.isalpha() else {}
+
+
+def stems(text: str) -> frozenset[str]:
+    """The content words, so that "ran" meets "running"."""
+    return frozenset(stem(lemma_of(word)) for word in words_of(text) if len(word) > 1 or not word.isascii())

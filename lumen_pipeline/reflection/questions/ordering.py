@@ -1,0 +1,76 @@
+"""Ask each thing once, and do not ask about one thing all day."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from lumen_pipeline.reflection.questions.grammar import stems
+from lumen_pipeline.reflection.questions.material import Material
+from lumen_pipeline.rows.questions import Question
+
+ALIKE = 0.75
+SAME_KIND, SAME_TOPIC = 0.95, 0.85
+# Variety is sought among the questions that someone will read.
+VARIED = 200
+
+
+def without_repeats(questions: Sequence[Question], material: Material) -> list[Question]:
+    """An open question is merged into a better one that asks the same, and into one that the user has dismissed."""
+    leaders: dict[str, list[tuple[Question, frozenset[str]]]] = defaultdict(list)
+    in_tension = {
+        key: question
+        for question in questions
+        if question.kind == "tension" and question.status == "open"
+        for key in question.belief_ids
+    }
+    done = []
+    for question in sorted(questions, key=lambda each: (each.status == "open", -each.priority, each.question_id)):
+        if question.status in ("open", "dismissed") and question.kind != "tension":
+            about_belief = question.kind in ("fading", "plan", "doubt")
+            held = material.beliefs[question.belief_ids[0]] if about_belief else None
+            terms = held.terms if held else stems(question.text)
+            area = held.now.subject if held else ""
+            rivals = (pair for term in sorted(terms) for pair in leaders[f"{area} {term}"])
+            leader = in_tension.get(held.id) if held else None
+            leader = leader or next((one for one, theirs in rivals if _alike(question, terms, one, theirs)), None)
+            if leader and question.status == "open" and question.kind != "own":
+                question = replace(question, status="merged", closed_by="duplicate", closing_id=leader.question_id)
+            else:
+                for term in terms:
+                    leaders[f"{area} {term}"].append((question, terms))
+        done.append(question)
+    return done
+
+
+def _alike(one: Question, terms: frozenset[str], other: Question, theirs: frozenset[str]) -> bool:
+    if one.kind == other.kind == "plan" and abs((one.raised_at - other.raised_at).days) > 31:
+        return False
+    shared = len(terms & theirs)
+    within = one.kind in ("fading", "plan") and shared >= 2 and shared == min(len(terms), len(theirs))
+    return within or shared >= ALIKE * len(terms | theirs)
+
+
+def in_order(questions: Sequence[Question]) -> list[Question]:
+    """Each place goes to the highest priority, lowered for each question above it of the same kind or topic."""
+    groups: dict[tuple[str, str | None], deque[Question]] = defaultdict(deque)
+    for question in sorted(questions, key=lambda each: (-each.priority, each.question_id)):
+        if question.status == "open":
+            groups[question.kind, question.topic_id].append(question)
+    kinds: Counter[str] = Counter()
+    topics: Counter[str | None] = Counter()
+
+    def standing(group: deque[Question]) -> float:
+        best = group[0]
+        repeats = SAME_KIND ** min(kinds[best.kind], 5) * SAME_TOPIC ** (topics[best.topic_id] if best.topic_id else 0)
+        return best.priority * (1 if best.kind == "own" else repeats)
+
+    ranked: list[Question] = []
+    while len(ranked) < VARIED and (waiting := [group for group in groups.values() if group]):
+        ranked.append(max(waiting, key=standing).popleft())
+        kinds[ranked[-1].kind] += 1
+        topics[ranked[-1].topic_id] += 1
+    ranked += sorted((each for group in groups.values() for each in group), key=lambda each: -each.priority)
+    others = [question for question in questions if question.status != "open"]
+    others.sort(key=lambda each: (each.closed_at or datetime.min, each.question_id), reverse=True)
+    return [*(replace(question, rank=rank) for rank, question in enumerate(ranked, start=1)), *others]

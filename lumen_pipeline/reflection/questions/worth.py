@@ -1,0 +1,67 @@
+"""Whether a belief is worth the user's time."""
+
+import math
+import re
+from functools import cache
+from importlib.resources import files
+
+from lumen_pipeline.claims.markers import is_negated
+from lumen_pipeline.reflection.questions.grammar import DETERMINERS, stems
+from lumen_pipeline.reflection.questions.material import Held, Material
+
+UNLISTED = 0.35
+ROLE = 0.95
+LONGEST = 18
+OTHERS = re.compile(r"\b(?:he|she|him|his|her|it|there|this|these)\b")
+
+
+def importance(held: Held, material: Material) -> float:
+    """From 0 to about 1: what is at stake, how often it was said, and how much its topic comes up."""
+    clause = held.clause
+    stakes = max((_stakes().get(term, UNLISTED) for term in held.terms), default=0.0)
+    own = clause is not None and clause.subject == held.now.subject and held.now.frame == "situation"
+    if clause and own and clause.verb == "is" and clause.next_word in ("a", "an"):
+        stakes = max(stakes, ROLE)
+    # A name is a choice that could have gone another way.
+    stakes += 0.12 * bool(held.names) + 0.15 * math.log2(max(1, held.now.witnesses))
+    return min(1.0, stakes * (0.8 + 0.1 * material.topic_shares.get(held.now.topic_id, 0.0)))
+
+
+def is_a_state(held: Held) -> bool:
+    """Whether "still" can be asked of it: a whole sentence about how things are, which can change."""
+    clause = held.clause
+    if not clause or clause.is_past or not is_whole(held):
+        return False
+    said = f"{clause.adverbs} {clause.verb} {clause.rest}"
+    passing = re.search(r"\b(?:going to|gonna|will|no longer|never|since|for (?:\w+ )?years)\b", said)
+    is_age = re.fullmatch(r"\d+(?: years old)?", clause.rest)
+    return not (passing or is_age or is_negated(clause.rest.partition(" ")[2]))
+
+
+def is_whole(held: Held) -> bool:
+    clause = held.clause
+    if not clause or not clause.rest or len(held.terms) < 2 or len(held.now.statement.split()) > LONGEST:
+        return False
+    if clause.rest.split()[-1] in DETERMINERS | {"with", "from", "and", "by"}:
+        return False
+    # A pronoun needs someone in the sentence to stand for.
+    alone = clause.subject.casefold() == held.now.subject.casefold() or clause.scope
+    return not (alone and held.now.origin != "summary" and OTHERS.search(clause.rest)) and not (
+        clause.scope and clause.subject.startswith("the ") and OTHERS.search(clause.rest)
+    )
+
+
+def is_guessed(held: Held) -> bool:
+    """Whether the extractor supplied both the person and a verb that says little, as for an item in a list."""
+    clause = held.clause
+    if not clause or not held.quote or clause.subject != held.now.subject or held.now.origin != "stated":
+        return False
+    vague = clause.verb == "has" or (clause.verb == "is" and clause.next_word not in ("a", "an"))
+    return vague and not re.search(r"\b(?:i|we|im|ive|have|got|am)\b", held.quote, re.IGNORECASE)
+
+
+@cache
+def _stakes() -> dict[str, float]:
+    lines = files(__package__).joinpath("stakes.txt").read_text(encoding="utf-8").splitlines()
+    rows = [line.split(maxsplit=1) for line in reversed(lines) if line and not line.startswith("#")]
+    return {term: float(weight) for weight, words in rows for term in stems(words)}

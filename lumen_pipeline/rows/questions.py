@@ -1,0 +1,70 @@
+"""What Lumen would like to ask."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+QuestionKind = Literal["tension", "fading", "plan", "doubt", "goal", "own", "follow_up"]
+QuestionStatus = Literal["open", "answered", "closed", "dismissed", "merged"]
+Closer = Literal["user", "confirmed", "superseded", "withdrawn", "settled", "reported", "memory", "duplicate"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    """One question in the queue, or one that has left it."""
+
+    question_id: Annotated[str, "Made from what it asks about."]
+    rank: Annotated[int | None, "Its place in the queue, from 1. Null unless it is open."] = None
+    text: Annotated[str, "The question."]
+    why: Annotated[str, "Why it is asked."] = ""
+    kind: Annotated[QuestionKind, "tension, fading, plan, doubt, goal, own or follow_up."]
+    status: Annotated[QuestionStatus, "open, answered, closed (by later evidence), dismissed or merged."] = "open"
+    priority: Annotated[float, "From 1 to 10: its worth alone. The rank also seeks variety."] = 5.0
+    raised_at: Annotated[datetime, "When it became worth asking, in UTC."]
+    belief_ids: Annotated[tuple[str, ...], "The beliefs that it asks about. Of a tension, the older first."] = ()
+    statements: Annotated[tuple[str, ...], "What each of them says."] = ()
+    quotes: Annotated[tuple[str, ...], "The latest quote of each. Empty for a declared one."] = ()
+    message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
+    topic_id: Annotated[str | None, "The topic of its last belief."] = None
+    thought_id: Annotated[str | None, "The thought that raised it."] = None
+    goal_id: Annotated[str | None, "The goal that needs its answer."] = None
+    closed_at: Annotated[datetime | None, "When it left the queue, in UTC."] = None
+    closed_by: Annotated[
+        Closer | None, "user, confirmed, superseded, withdrawn, settled, reported, memory or duplicate."
+    ] = None
+    closing_id: Annotated[str | None, "The decision, message, belief or question that closed it."] = None
+    answer: Annotated[str | None, "The words that closed it: the user's answer, or what was said later."] = None
+    proposed_answer: Annotated[str | None, "What investigation suggests. It is no evidence."] = None
+    proposed_from: Annotated[str | None, "Where that comes from: memory, or a URL."] = None
+    proposed_quote: Annotated[str | None, "The words there that back it."] = None
+    former_ids: Annotated[tuple[str, ...], "Its ids from before a backfill renamed its beliefs."] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Raised:
+    """A question that another faculty wants asked."""
+
+    origin: Annotated[Literal["skeptic", "goal", "investigation"], "skeptic, goal or investigation."]
+    raised_at: Annotated[datetime, "When, in UTC."]
+    belief_ids: Annotated[tuple[str, ...], "From the skeptic: two that conflict, or one in doubt."] = ()
+    text: Annotated[str, "The question. The skeptic's are worded by the queue."] = ""
+    why: Annotated[str, "Why it is asked."] = ""
+    goal_id: Annotated[str | None, "The goal that needs its answer."] = None
+    weight: Annotated[float, "From 0 to 1: its worth."] = 0.6
+    thought_id: Annotated[str | None, "The thought that raised it."] = None
+    message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """An answer that investigation suggests."""
+
+    question_id: Annotated[str, "The question."]
+    answer: Annotated[str, "The answer."]
+    source: Annotated[Literal["memory", "web"], "memory or web."]
+    proposed_at: Annotated[datetime, "When, in UTC."]
+    quote: Annotated[str, "The words that back it."] = ""
+    url: Annotated[str | None, "The page that holds them."] = None
+    belief_ids: Annotated[tuple[str, ...], "The beliefs that back it."] = ()
+    settles: Annotated[bool, "True when those beliefs answer it outright. It is closed while they stand."] = False
+    message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
