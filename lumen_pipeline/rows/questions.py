@@ -68,3 +68,11 @@ class Proposal:
     belief_ids: Annotated[tuple[str, ...], "The beliefs that back it."] = ()
     settles: Annotated[bool, "True when those beliefs answer it outright. It is closed while they stand."] = False
     message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class QueueClock:
+    """The time at which reflection last formed the queue."""
+
+    store_as_of: Annotated[datetime, "The clock of the store that it read. With a newer store, this row is void."]
+    at: Annotated[datetime, "The tick's clock, in UTC."]

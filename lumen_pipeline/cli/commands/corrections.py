@@ -34,11 +34,19 @@ def confirm(belief: Belief, home: HomeOption = None, as_json: JsonOption = False
 def dispute(
     belief: Belief,
     reason: Annotated[str, typer.Option(help="Why, for your own later reading.", show_default=False)] = "",
+    changed: Annotated[bool, typer.Option("--changed", help="The belief was true, and no longer is.")] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say that a belief is wrong: it leaves the pages, and what it had superseded comes back."""
-    _report(_open(home).dispute(belief, reason), as_json)
+    from lumen_pipeline.beliefs.changes import Change
+
+    store = _open(home)
+    if changed and not store.graph.beliefs[name := store.belief_id(belief)].dispute:
+        # Under a verb of its own, so that tuning does not take it for a wrong extraction.
+        _report(store.decide("end", [Change("dispute", name, reason)]), as_json)
+    else:
+        _report(store.dispute(belief, reason), as_json)
 
 
 @app.command()
@@ -59,7 +67,7 @@ def review(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Go through the open tensions and say which side holds. With --json, only list them."""
+    """Go through the open tensions, then the other questions. With --json, only list the tensions."""
     from lumen_pipeline.cli.shell.review import review
     from lumen_pipeline.query.changes import tensions
 

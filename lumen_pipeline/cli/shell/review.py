@@ -1,12 +1,14 @@
-"""Go through the tensions, one question each."""
+"""Go through the tensions, and then the other questions."""
 
 import sys
 from typing import Any
 
 from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.cli.shell.asking import ask_around
 from lumen_pipeline.cli.shell.lines import short
 from lumen_pipeline.cli.shell.output import printable, show
 from lumen_pipeline.query.changes import tensions
+from lumen_pipeline.question_desk import QuestionDesk
 
 CHOICES = "[1] or [2] is right, [c] it changed from 1 to 2, [b] both hold, [u] undo, [s] skip, [q] quit: "
 
@@ -15,6 +17,7 @@ def review(store: HomeStore, include_held: bool) -> None:
     """The list is read again after each answer, which may have settled other tensions too."""
     skipped: set[tuple[str, str]] = set()
     made: list[str] = []
+    answer = ""
     while pending := [pair for pair in tensions(store.home, include_held) if _ids(pair) not in skipped]:
         first, second = _ids(pending[0])
         print(f"\n{len(pending):,} to go")
@@ -47,6 +50,8 @@ def review(store: HomeStore, include_held: bool) -> None:
         show("review", outcome, as_json=False)
     left = len(tensions(store.home, include_held))
     print(f"Settled {len(made):,}; {left:,} left." if made or left else "No tension is open.")
+    if answer != "q":
+        ask_around(QuestionDesk(store.home), set(map(frozenset, skipped)))
 
 
 def _ids(pair: dict[str, Any]) -> tuple[str, str]:

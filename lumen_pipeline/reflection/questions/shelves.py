@@ -1,9 +1,8 @@
-"""What is kept about questions. The user's answers are not: they are in the journal."""
+"""What is kept about questions. The queue is not, and the user's answers are in the journal."""
 
 from lumen_pipeline.reflection.shelf import Shelf
-from lumen_pipeline.rows.questions import Proposal, Question, Raised
+from lumen_pipeline.rows.questions import Proposal, QueueClock, Raised
 
-QUESTIONS = Shelf("questions", Question)
-"""The queue as it was last formed, for publishing. Nothing is formed from it."""
 RAISED = Shelf("raised_questions", Raised)
 PROPOSALS = Shelf("proposed_answers", Proposal)
+CLOCK = Shelf("queue_clock", QueueClock)

@@ -1,0 +1,56 @@
+"""The tools of the question queue. Their docstrings are what an agent is told about them."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from lumen_pipeline.mcp.reading import _data
+from lumen_pipeline.query import Memory
+from lumen_pipeline.question_desk import CHOICES, QuestionDesk, as_data
+
+SHOWN = ("question_id", "kind", "status", "text", "why", "belief_ids", "statements", "quotes", "closed_by", "answer")
+PROPOSED = ("proposed_answer", "proposed_from")
+
+
+@dataclass(frozen=True)
+class Questioning:
+    memory: Memory
+
+    def questions(
+        self,
+        limit: Annotated[int, Field(ge=1, le=50, description="How many.")] = 10,
+        include_closed: Annotated[bool, Field(description="After the open ones, those that were closed.")] = False,
+    ) -> str:
+        """What the memory would like to ask the user, best first. Ask one when it suits the conversation."""
+        rows = map(as_data, self._desk().questions(include_closed)[:limit])
+        return _data(
+            [
+                {name: row[name] for name in (*SHOWN, *PROPOSED) if row[name]}
+                | {"answers": CHOICES.get(row["kind"], "the user's words")}
+                for row in rows
+            ]
+        )
+
+    def answer_question(
+        self,
+        question_id: Annotated[str, Field(description="From `questions`.")],
+        answer: Annotated[
+            str, Field(description="The user's words, verbatim. They may start with one of the question's `answers`.")
+        ],
+    ) -> str:
+        """Pass on the user's answer to a question. It confirms or retires beliefs at once, so never answer for them."""
+        answered = self._desk().answer(question_id, answer)
+        outcome = answered.outcome
+        changed = [shift.after for shift in outcome.shifts if shift.after] if outcome else []
+        return _data(
+            {
+                "result": answered.summary,
+                "status": answered.question.status,
+                "decision_id": outcome and outcome.decision_id,
+                "changed": [{"id": each.id, "text": each.content, "state": each.state} for each in changed],
+            }
+        )
+
+    def _desk(self) -> QuestionDesk:
+        return QuestionDesk(self.memory.home, self.memory.clock)

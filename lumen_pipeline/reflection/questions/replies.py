@@ -1,0 +1,137 @@
+"""Read an answer in the light of its question. When it is unclear, it takes no side."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from lumen_pipeline.claims.markers import is_hedged, is_negated
+from lumen_pipeline.reflection.questions.grammar import is_past, lemma_of, stems
+from lumen_pipeline.reflection.questions.material import Held
+from lumen_pipeline.rows.questions import QuestionKind
+
+Stance = Literal["unknown", "yes", "no", "wrong", "later", "first", "second", "changed", "both", "neither", "words"]
+
+BREAK = r"(?:\s*[,.;:!—–]+\s*|\s+-\s+|\s*$)"
+YES = r"y|yes|yeah|yep|yup|sure|correct|right|true|indeed|of course|absolutely|definitely"
+NO = r"n|no|nope|nah"
+UNKNOWN = re.compile(
+    r"\?+$|(?:(?:hm+|um+|honestly|sorry|well|no),? )?(?:i(?:'m| am)? )?(?:really |honestly |just |still )?(?:have )?"
+    r"(?:(?:do not|don'?t|can'?t|cannot|couldn'?t) (?:really |quite )?(?:know|remember|recall|say|tell)"
+    r"|no (?:idea|clue)|not (?:really |quite |too )?(?:sure|certain)|unsure|dunno|idk|maybe|who knows|i forget)\b"
+)
+# For each stance, the words that take it when they stand alone or before a comma.
+LEADS: dict[QuestionKind, dict[Stance, str]] = {
+    "tension": {
+        "first": r"1|(?:the )?(?:first|former|older|earlier)(?: one)?(?: is (?:right|true|correct))?",
+        "second": r"2|(?:the )?(?:second|latter|newer|later)(?: one)?(?: is (?:right|true|correct))?",
+        "both": r"b|both(?: hold| are (?:true|right|correct))?",
+        "changed": r"c|(?:it |that |things )?(?:has |have )?changed",
+        "neither": r"neither(?: is (?:right|true))?|both (?:are )?wrong",
+    },
+    "fading": {
+        "wrong": rf"(?:(?:{NO}),? )?(?:never|(?:that's |that is )?wrong|(?:i |it |that )?never (?:did|was|have|had)"
+        r"|(?:it |that )?was never true)",
+        "no": rf"{NO}|not any ?more|no longer|not now|i don'?t(?: any ?more)?|i'm not",
+        "yes": rf"{YES}|(?:i )?still(?: do| am| is| true)?|i do|i am|it is",
+    },
+    "plan": {
+        "later": rf"(?:(?:{NO}),? )?(?:not yet|later|(?:it(?:'s| is| was| got) )?(?:postponed|delayed))",
+        "no": rf"{NO}|(?:it |i |we )?(?:did not|didn'?t)(?: happen)?|(?:it was )?cancell?ed|(?:it )?never happened",
+        "yes": rf"{YES}|done|(?:it|i|we) did|it happened",
+    },
+    "doubt": {"wrong": rf"{NO}|never|wrong", "no": r"not any ?more|no longer", "yes": YES},
+}
+PLAIN: dict[Stance, str] = {"no": NO, "yes": YES}
+# "Yes" and "no" need no comma after them, but "no problem at all" is no answer.
+RUN_ON = re.compile(r"(?:yes|yeah|yep|no|nope|nah)(?= (?:i|we|it|he|she|they|my|our|but|still|not)\b)")
+ENDING = re.compile(r"\b(?:quit|stopped|left|sold|dropped|cancell?ed|ditched|gave up|retired|any ?more|no longer)\b")
+MOVING = re.compile(r"\b(?:moved|switched|changed|migrated|replaced|relocated)\b")
+ADDING = re.compile(r"\b(?:also|too|as well|still)\b")
+PUT_OFF = re.compile(r"\b(?:yet|postponed|delayed|rescheduled|pushed|put off|moved (?:it )?to|still|next)\b")
+CALLED_OFF = re.compile(r"\b(?:cancell?ed|called (?:it )?off|fell through|pulled out|gave up|skipped|missed|dropped)\b")
+SPEAKS = re.compile(r"(?:(?:i|we|he|she|it|they) )?(?:\w+ly |just |now )?(?P<verb>\w+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    stance: Stance
+    detail: str = ""
+    """What is said besides the stance."""
+
+
+def read_reply(words: str, kind: QuestionKind, about: Sequence[Held]) -> Reply:
+    text = " ".join(words.replace("’", "'").split())
+    plain = "".join(letter.lower()[0] for letter in text)  # of the same length
+    if UNKNOWN.match(plain):
+        return Reply("unknown")
+    for stance, lead in LEADS.get(kind, PLAIN).items():
+        found = re.match(rf"(?:{lead}){BREAK}", plain)
+        if not found and (run_on := RUN_ON.match(plain)) and re.fullmatch(lead, run_on[0]):
+            found = run_on
+        if found:
+            detail = text[found.end() :].strip(" .")
+            if is_hedged(detail) and len(detail.split()) <= 4:
+                return Reply("unknown")
+            put_off = kind == "plan" and stance == "no" and PUT_OFF.search(detail.lower())
+            return Reply("later" if put_off else stance, detail)
+    implied: Stance = "words"
+    if not is_hedged(text) and not text.endswith("?"):
+        if kind == "tension":
+            implied = _side(plain, *about)
+        elif kind == "plan":
+            implied = _outcome(plain, about[0])
+        elif kind in ("fading", "doubt"):
+            implied = _state(plain, about[0])
+    return Reply(implied, text.strip(" ."))
+
+
+def _side(plain: str, one: Held, other: Held) -> Stance:
+    """The side whose own words are repeated, as "tabs" for "prefers tabs" against "prefers spaces"."""
+    said = stems(plain)
+    first, second = said & (one.terms - other.terms), said & (other.terms - one.terms)
+    if bool(first) == bool(second) or is_negated(plain) != is_negated((one if first else other).now.statement):
+        return "words"
+    if ENDING.search(plain) or re.search(r"\b(?:wrong|false|untrue|used to|from)\b", plain):
+        return "words"
+    if second and (MOVING.search(plain) or re.search(r"\bnow\b", plain)):
+        return "changed"
+    return "first" if first else "second"
+
+
+def _outcome(plain: str, plan: Held) -> Stance:
+    if PUT_OFF.search(plain):
+        return "later"
+    if re.match(r"(?:i|we|he|she|it|they) (?:did not|didn'?t|never|couldn'?t) (?:go|do|make|happen)", plain):
+        return "no"
+    if is_negated(plain):
+        return "words"
+    if CALLED_OFF.search(plain):
+        return "no"
+    verb = found["verb"] if (found := SPEAKS.match(plain)) else ""
+    return "yes" if is_past(verb) and (stems(verb) & plan.terms or verb in ("went", "did", "finished")) else "words"
+
+
+def _state(plain: str, held: Held) -> Stance:
+    if not (clause := held.clause) or is_negated(held.now.statement):
+        return "words"
+    said, value = stems(plain), held.names or (stems(clause.rest) & held.terms)
+    repeats = bool(value) and value <= said
+    if re.search(r"\b(?:any ?more|no longer)\b", plain):
+        return "no" if repeats or said <= held.terms | stems("anymore longer") else "words"
+    if is_negated(plain):
+        return "words"
+    if "still" in plain.split() and (repeats or said <= held.terms | stems("still")):
+        return "yes"
+    if ADDING.search(plain):
+        return "words"
+    if ENDING.search(plain):
+        return "no" if repeats or len(plain.split()) <= 2 or re.search(r"\b(?:it|there|that)\b", plain) else "words"
+    if MOVING.search(plain):
+        return "no" if not repeats or " from " in plain else "words"
+    verb = found["verb"] if (found := SPEAKS.match(plain)) else ""
+    role = stems(clause.subject) & held.terms
+    same_frame = role <= said if role else lemma_of(verb) == clause.lemma and not is_past(verb)
+    if same_frame and repeats:
+        return "yes"
+    return "no" if same_frame and value.isdisjoint(said) and re.search(r"\b(?:now|these days|instead)\b", plain) else "words"
