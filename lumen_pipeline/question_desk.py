@@ -115,7 +115,9 @@ def as_data(question: Question) -> dict[str, Any]:
 
 def _named(questions: Sequence[Question], name: str) -> Question:
     name = name.strip().lower()
-    found = [one for one in questions if name and any(key.startswith(name) for key in (one.question_id, *one.former_ids))]
+    found = [
+        one for one in questions if name and any(key.startswith(name) for key in (one.question_id, *one.former_ids))
+    ]
     if len(found) != 1:
         problem = f"{len(found):,} questions have an id that starts so" if found else "no question has that id"
         raise LumenError(f"{name!r}: {problem}; `lumen questions --all` lists them")

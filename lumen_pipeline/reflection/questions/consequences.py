@@ -60,8 +60,12 @@ def changes_for(
             changes, statement = [], aside
 
     if statement:
-        statement = statement if statement.startswith(tuple(held.now.subject for held in about)) else capitalised(statement)
-        version = Version(now, statement if statement.endswith("”") else f"{statement}.", CEILING, now, frame, (record.id,))
+        statement = (
+            statement if statement.startswith(tuple(held.now.subject for held in about)) else capitalised(statement)
+        )
+        version = Version(
+            now, statement if statement.endswith("”") else f"{statement}.", CEILING, now, frame, (record.id,)
+        )
         subject = about[0].now.subject if about and question.kind not in ("goal", "follow_up") else user
         node = Node(new_id, (version,), subject, links=tuple(("references", each) for each in ids))
         changes.insert(0, Change("declare", document=Document(records=[record], beliefs=[node])))

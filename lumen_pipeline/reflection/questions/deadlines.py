@@ -48,7 +48,9 @@ def window_of(text: str, said_at: datetime) -> Window | None:
     except (ValueError, OverflowError):  # no such day
         return None
     # The day of speaking is the date of a plan only if there is no other.
-    return max(found, key=lambda window: (window.start != today or window.year_at is not None, window.end), default=None)
+    return max(
+        found, key=lambda window: (window.start != today or window.year_at is not None, window.end), default=None
+    )
 
 
 def _calendar(text: str, today: datetime) -> Iterator[Window]:

@@ -32,7 +32,7 @@ def fading_questions(material: Material, clock: datetime, decided: Set[str]) -> 
         weight = _weight(held, material)
         if weight < LEAST_IMPORTANCE and not forced:
             continue
-        version, since, until = lapse or (held.now, clock, None)
+        version, since, until = lapse or (held.now, held.said_at, None)
         left = belief_at(version, until or clock).confidence
         lost = 1 - left / version.fresh_confidence if version.fresh_confidence else 0.0
         # What was followed by news of a change has probably been overtaken, though nothing superseded it.

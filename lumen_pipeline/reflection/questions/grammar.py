@@ -40,7 +40,8 @@ class Clause:
     def is_past(self) -> bool:
         """In the past tense, or in the perfect."""
         if self.verb in ("has", "have"):
-            return self.next_word not in ("got", "been") and is_past(self.next_word) and " " in self.rest
+            participle = self.rest.removeprefix("been ").partition(" ")[0] if self.next_word == "been" else self.next_word
+            return participle not in ("got", "been") and is_past(participle)
         return is_past(self.verb) or self.verb in ("didn't", "wasn't", "weren't")
 
 
@@ -79,7 +80,7 @@ def _is_verb(words: list[str], at: int, about: str) -> bool:
     if " ".join(each for each in words[:at] if not is_adverb(each)).casefold() == about.casefold():
         return True
     # In "the road shoes are" and "offsite backups go", a noun only looks like the verb.
-    if AUXILIARIES.intersection(words[at + 1 : at + 4]) and OBJECT_STARTS.isdisjoint(words[at + 1 : at + 2]):
+    if AUXILIARIES.intersection(words[at + 1 : at + 4]) and {*OBJECT_STARTS, "what"}.isdisjoint(words[at + 1 : at + 2]):
         return False
     following = words[at + 1] if at + 1 < len(words) else ""
     if word.endswith("s") and "NOUN" in lemmas(word) and list(lemmas(following)) == ["VERB"]:
@@ -120,7 +121,10 @@ def uncapitalised(text: str) -> str:
     """For the middle of a sentence. A name keeps its capital."""
     first, second, *_ = [*text.split(), "", ""]
     plain = first.lower() in ("the", "a", "an", "all", "every", "each", "one", "no", "everything")
-    return text[0].lower() + text[1:] if plain or (lemmas(first.lower()) and not second.istitle()) else text
+    # Alone before its verb, a singular noun is as likely a name: Mark, Rose.
+    compound = lemmas(first.lower()) and "NOUN" in lemmas(second) and second != "still" and not is_third_person(second)
+    common = compound or (is_plural(first.lower()) and not second.istitle())
+    return text[0].lower() + text[1:] if plain or common else text
 
 
 def capitalised(text: str) -> str:
@@ -133,6 +137,10 @@ def is_adverb(word: str) -> bool:
 
 def is_third_person(word: str) -> bool:
     return word.endswith("s") and word not in lemmas(word).get("VERB", (word,))
+
+
+def is_plural(noun: str) -> bool:
+    return noun.endswith("s") and lemmas(noun).get("NOUN", (noun,))[0] != noun
 
 
 def is_past(word: str) -> bool:

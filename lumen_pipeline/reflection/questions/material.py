@@ -123,7 +123,8 @@ class Material:
         found = {
             other.id: other
             for term in held.terms
-            if len(others := self._with_term.get((held.now.subject, term), ())) <= RARE * (4 if term in held.names else 1)
+            if len(others := self._with_term.get((held.now.subject, term), ()))
+            <= RARE * (4 if term in held.names else 1)
             for other in others
             if other.now.valid_from > held.said_at
         }

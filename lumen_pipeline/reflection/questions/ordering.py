@@ -20,7 +20,7 @@ def without_repeats(questions: Sequence[Question], material: Material) -> list[Q
     leaders: dict[str, list[tuple[Question, frozenset[str]]]] = defaultdict(list)
     in_tension = {
         key: question
-        for question in questions
+        for question in sorted(questions, key=lambda each: each.priority)
         if question.kind == "tension" and question.status == "open"
         for key in question.belief_ids
     }
@@ -33,6 +33,7 @@ def without_repeats(questions: Sequence[Question], material: Material) -> list[Q
             area = held.now.subject if held else ""
             rivals = (pair for term in sorted(terms) for pair in leaders[f"{area} {term}"])
             leader = in_tension.get(held.id) if held else None
+            leader = leader if leader and leader.priority >= question.priority else None
             leader = leader or next((one for one, theirs in rivals if _alike(question, terms, one, theirs)), None)
             if leader and question.status == "open" and question.kind != "own":
                 question = replace(question, status="merged", closed_by="duplicate", closing_id=leader.question_id)

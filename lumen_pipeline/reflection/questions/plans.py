@@ -32,10 +32,12 @@ def plan_questions(material: Material, clock: datetime, decided: Set[str]) -> It
             continue
         why = f"The date has passed, and it has not come up as done since {month_name(held.said_at)}."
         worth = _worth(held, material, window, clock)
-        question = material.question("plan", [held], ask_outcome(held, material.user), why, worth, window.end)
+        confirmed = held.now.last_confirmed_at
+        since = confirmed + GRACE if confirmed >= window.end else window.end
+        question = material.question("plan", [held], ask_outcome(held, material.user), why, worth, since)
         ended = closed_if_ended(question, held, material) or reported_outcome(question, held, material, window)
-        if not ended and window.end <= held.now.last_confirmed_at and clock < held.now.last_confirmed_at + GRACE:
-            ended = closed_by_confirmation(question, held, held.now.last_confirmed_at)
+        if not ended and clock < since:
+            ended = closed_by_confirmation(question, held, confirmed)
         yield ended or question
 
 
@@ -62,7 +64,9 @@ def _reports(later: Held, plan: Held, window: Window | None) -> bool:
     if not same_thing or not did.isdisjoint(PREPARING):
         return False
     in_time = window is not None and later.now.valid_from >= window.start
-    return not did.isdisjoint(ENDINGS) or (in_time and (told.subject == meant.subject or bool(stems(told.subject) & shared)))
+    return not did.isdisjoint(ENDINGS) or (
+        in_time and (told.subject == meant.subject or bool(stems(told.subject) & shared))
+    )
 
 
 def _worth(plan: Held, material: Material, window: Window, clock: datetime) -> float:
@@ -74,5 +78,6 @@ def _worth(plan: Held, material: Material, window: Window, clock: datetime) -> f
 
 def _taken_for_granted(plan: Held, material: Material) -> bool:
     """Whether a later belief is about the plan's object, as "Dana's boat leaks" after "Dana wants to buy a boat"."""
-    objects = stems(plan.clause.rest) & plan.terms if plan.clause else plan.terms
+    intent = intent_of(plan.clause) if plan.clause else None
+    objects = stems(found[1]) if intent and (found := re.match(r"an? (?:new )?(\w+)", intent.rest)) else frozenset()
     return any(other.clause and stems(other.clause.subject) & objects for other in material.sequels(plan))

@@ -57,7 +57,12 @@ def _own(entries: Iterable[Entry]) -> Iterator[Question]:
         if entry.kind == ADD:
             text = text_in(entry, "text")
             yield Question(
-                question_id=id_of_text(text), kind="own", text=text, why="You added it.", priority=10, raised_at=entry.at
+                question_id=id_of_text(text),
+                kind="own",
+                text=text,
+                why="You added it.",
+                priority=10,
+                raised_at=entry.at,
             )
 
 
@@ -105,8 +110,9 @@ def _with_verdict(question: Question, verdict: Verdict, material: Material) -> Q
     ruled = replace(question, closed_by="user", closed_at=verdict.at, closing_id=verdict.entry_id)
     if verdict.stance is None:
         return replace(ruled, status="dismissed", answer=None)
-    if question.kind in ("fading", "plan") and verdict.stance in ("yes", "later"):
-        # A confirmation wears off in its turn, and then the question is a new one.
-        if question.status == "open" or (question.closed_at or verdict.at) > verdict.at:
-            return question
+    # A confirmation wears off in its turn, and then the question is a new one.
+    confirms = (question.kind, verdict.stance) in (("fading", "yes"), ("plan", "later"))
+    overtaken = question.closed_at is not None and question.closed_at > verdict.at
+    if confirms and (overtaken or (question.status == "open" and question.raised_at > verdict.at)):
+        return question
     return replace(ruled, status="answered", answer=material.words.get(verdict.record_id or "") or verdict.stance)

@@ -134,4 +134,8 @@ def _state(plain: str, held: Held) -> Stance:
     same_frame = role <= said if role else lemma_of(verb) == clause.lemma and not is_past(verb)
     if same_frame and repeats:
         return "yes"
-    return "no" if same_frame and value.isdisjoint(said) and re.search(r"\b(?:now|these days|instead)\b", plain) else "words"
+    return (
+        "no"
+        if same_frame and value.isdisjoint(said) and re.search(r"\b(?:now|these days|instead)\b", plain)
+        else "words"
+    )

@@ -7,6 +7,8 @@ from lumen_pipeline.claims.markers import is_negated
 from lumen_pipeline.reflection.questions.deadlines import month_name, window_of
 from lumen_pipeline.reflection.questions.grammar import (
     AUXILIARIES,
+    DETERMINERS,
+    is_plural,
     Clause,
     capitalised,
     inflected,
@@ -26,6 +28,7 @@ INTENTION = re.compile(
     r"about to|due to|set to)|has decided to|would like to|will|wanna) (?P<action>.+)"
 )
 PROGRESSIVE = re.compile(r"(?:is|are|will be|decided they are) (?:also )?(?P<verb>\w+ing) (?P<rest>.+)")
+ON_A_DAY = re.compile(r" on \d{1,2} [A-Z][a-z]+ 20\d\d")
 TIMELESS = re.compile(r"\b(?:now|also|currently|still|nowadays|these days)\b ?")
 LEANING = re.compile(r"(?:he|she|it|its|they|his|her|their|them|this|that|these|those)\b", re.IGNORECASE)
 
@@ -61,8 +64,10 @@ def ask_still(held: Held, user: str) -> str:
         return f"Is it still true that {reported(held, user)}?"
     you = clause.subject.casefold() == user.casefold()
     adverbs, rest = (TIMELESS.sub("", part).strip(" ,") for part in (clause.adverbs, clause.rest))
+    rest = _without_afterthought(rest)
     if clause.verb in ("is", "are"):
-        helper, verb = "are" if you else clause.verb, ""
+        many = is_plural(clause.subject.split()[-1]) and DETERMINERS.isdisjoint(clause.subject.split()[1:])
+        helper, verb = "are" if you or many else clause.verb, ""
     else:
         helper = "do" if you or not (is_third_person(clause.verb) or clause.verb in ("has", "does")) else "does"
         verb, first = clause.lemma, rest.partition(" ")[0]
@@ -82,7 +87,7 @@ def ask_outcome(held: Held, user: str) -> str:
         person = intent.who.casefold() in (user.casefold(), held.now.subject.casefold())
         was = "were" if clause.verb == "are" else "was"
         meant = inflected(intent.wish, "VBD") if person or intent.wish != "plan" else f"{was} due"
-        said = _spoken(f"{intent.who} {meant} to {intent.verb} {intent.rest}", held, user)
+        said = _spoken(f"{intent.who} {meant} to {intent.verb} {_without_afterthought(intent.rest)}", held, user)
         return _scoped(intent.scope, f"{said}. Did it happen?")
     if clause and clause.verb in ("is", "are"):
         said = _spoken(f"{clause.subject} {'was' if clause.verb == 'is' else 'were'} {clause.rest}", held, user)
@@ -96,9 +101,12 @@ def ask_outcome(held: Held, user: str) -> str:
 def ask_which(one: Held, other: Held, user: str) -> str:
     first, second = (month_name(held.said_at) for held in (one, other))
     tellers = _teller(one, user), _teller(other, user)
-    again = ("later" if first == second else f"in {second}") + ("" if tellers[0] == tellers[1] else f" {tellers[1]}")
-    said = f"In {first} {tellers[0]} {cited(one, user)}, but {again} {cited(other, user)}. Which is right?"
-    return _scoped(_scope(other), said[0].lower() + said[1:]).replace(", in ", ": in ", int(bool(_scope(other))))
+    again = f"later {tellers[1]}" if first == second else f"in {second} {tellers[1]}"
+    # What has never been so, or always, cannot have changed.
+    absolute = re.search(r"\b(?:never|always)\b", f"{one.now.statement} {other.now.statement}")
+    said = f"in {first} {tellers[0]} {cited(one, user)}, but {again} {cited(other, user)}"
+    said = f"About {_scope(other)}: {said}" if _scope(other) else capitalised(said)
+    return f"{said}. Which is right{'' if absolute else ', or did it change'}?"
 
 
 def ask_whether(held: Held, user: str) -> str:
@@ -142,7 +150,20 @@ def state_outcome(held: Held, happened: bool) -> str:
 def dated(held: Held) -> str:
     """The statement with the year that was obvious when it was said."""
     window = window_of(held.now.statement, held.said_at)
-    return window.dated(held.now.statement) if window else held.now.statement
+    if not window:
+        return held.now.statement
+    # "Last night" became a date too, which is not the plan's.
+    return ON_A_DAY.sub(
+        lambda day: day[0] if (own := window_of(day[0], held.said_at)) and own.end == window.end else "",
+        window.dated(held.now.statement),
+    )
+
+
+def _without_afterthought(text: str) -> str:
+    """People add details after a comma, which read badly in a question: "a nurse, night shifts"."""
+    head, _, tail = text.partition(", ")
+    aside = "," not in tail and not re.match(r"(?:and|but|or)\b", tail) and not re.search(r"\b(?:and|or|20\d\d)\b", tail)
+    return head if aside and len(head.split()) >= 2 else text
 
 
 def _takes_still(clause: Clause) -> bool:

@@ -64,7 +64,7 @@ def _forget(home: Home, erasure: Erasure) -> None:
 FACULTY = Faculty(
     name="questions",
     doing="Forming questions",
-    description="A row is a question for the user: a tension, a fading belief, an overdue plan, or one that was raised.",
+    description="A row is a question: on a tension, a fading belief, an overdue plan, or as raised.",
     row_type=Question,
     work=_work,
     tables=_tables,
