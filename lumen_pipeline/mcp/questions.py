@@ -53,4 +53,4 @@ class Questioning:
         )
 
     def _desk(self) -> QuestionDesk:
-        return QuestionDesk(self.memory.home, self.memory.now)
+        return QuestionDesk(self.memory.home)

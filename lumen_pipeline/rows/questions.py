@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 QuestionKind = Literal["tension", "fading", "plan", "doubt", "goal", "own", "follow_up"]
 QuestionStatus = Literal["open", "answered", "closed", "dismissed", "merged"]
-Closer = Literal["user", "confirmed", "superseded", "withdrawn", "settled", "reported", "memory", "duplicate"]
+Closer = Literal["user", "confirmed", "superseded", "withdrawn", "settled", "reported", "duplicate"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,9 +29,9 @@ class Question:
     thought_id: Annotated[str | None, "The thought that raised it."] = None
     goal_id: Annotated[str | None, "The goal that needs its answer."] = None
     closed_at: Annotated[datetime | None, "When it left the queue, in UTC."] = None
-    closed_by: Annotated[
-        Closer | None, "user, confirmed, superseded, withdrawn, settled, reported, memory or duplicate."
-    ] = None
+    closed_by: Annotated[Closer | None, "user, confirmed, superseded, withdrawn, settled, reported or duplicate."] = (
+        None
+    )
     closing_id: Annotated[str | None, "The decision, message, belief or question that closed it."] = None
     answer: Annotated[str | None, "The words that closed it: the user's answer, or what was said later."] = None
     proposed_answer: Annotated[str | None, "What investigation suggests. It is no evidence."] = None
@@ -66,7 +66,6 @@ class Proposal:
     quote: Annotated[str, "The words that back it."] = ""
     url: Annotated[str | None, "The page that holds them."] = None
     belief_ids: Annotated[tuple[str, ...], "The beliefs that back it."] = ()
-    settles: Annotated[bool, "True when those beliefs answer it outright. It is closed while they stand."] = False
     message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
 
 

@@ -16,7 +16,6 @@ ENDS = {
     "withdrawn": "the belief was withdrawn",
     "settled": "you said that both hold",
     "reported": "a later conversation told how it went",
-    "memory": "the memory holds the answer",
     "duplicate": "another question asks the same",
 }
 

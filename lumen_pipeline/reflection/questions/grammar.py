@@ -40,7 +40,9 @@ class Clause:
     def is_past(self) -> bool:
         """In the past tense, or in the perfect."""
         if self.verb in ("has", "have"):
-            participle = self.rest.removeprefix("been ").partition(" ")[0] if self.next_word == "been" else self.next_word
+            participle = (
+                self.rest.removeprefix("been ").partition(" ")[0] if self.next_word == "been" else self.next_word
+            )
             return participle not in ("got", "been") and is_past(participle)
         return is_past(self.verb) or self.verb in ("didn't", "wasn't", "weren't")
 
@@ -62,6 +64,8 @@ def parse(statement: str, about: str) -> Clause | None:
     subject = subject.removesuffix(",") if subject.count(",") == 1 else subject
     # A subject that trails off, holds a clause of its own or ends in a second subject.
     if subject.endswith("'s") or re.search(r"\b(?:who|that|which|where)\b|:", subject) or subject.count(",") == 1:
+        return None
+    if words[end - 1] in DETERMINERS:
         return None
     if about and subject.endswith(f" {about}") and not re.search(rf"\b(?:and|for|of) {re.escape(about)}$", subject):
         return None
@@ -117,12 +121,20 @@ def _placeholder(match: re.Match[str]) -> str:
     return "\1" if match[1] else "\0"
 
 
+def without_afterthought(text: str) -> str:
+    """People add details after a comma, which read badly in a question: "a nurse, night shifts"."""
+    head, _, tail = text.partition(", ")
+    belongs = re.search(r",|\b(?:and|but|or|20\d\d)\b", tail)
+    return text if belongs or len(head.split()) < 2 else head
+
+
 def uncapitalised(text: str) -> str:
     """For the middle of a sentence. A name keeps its capital."""
     first, second, *_ = [*text.split(), "", ""]
     plain = first.lower() in ("the", "a", "an", "all", "every", "each", "one", "no", "everything")
     # Alone before its verb, a singular noun is as likely a name: Mark, Rose.
-    compound = lemmas(first.lower()) and "NOUN" in lemmas(second) and second != "still" and not is_third_person(second)
+    noun_follows = second.islower() and "NOUN" in lemmas(second) and second != "still" and not is_third_person(second)
+    compound = noun_follows and lemmas(first.lower())
     common = compound or (is_plural(first.lower()) and not second.istitle())
     return text[0].lower() + text[1:] if plain or common else text
 

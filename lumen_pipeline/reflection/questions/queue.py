@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import datetime
 
 from lumen_pipeline.beliefs.words import words
-from lumen_pipeline.reflection.questions.closing import closed_by_belief
 from lumen_pipeline.reflection.questions.decisions import ADD, Verdict, text_in, verdicts
 from lumen_pipeline.reflection.questions.fading import fading_questions
 from lumen_pipeline.reflection.questions.material import Material, priority_of, question_id
@@ -94,16 +93,12 @@ def _with_proposal(question: Question, proposal: Proposal, material: Material) -
     grounds = [held for key in proposal.belief_ids if (held := material.find(key)) and held.stands]
     if len(grounds) < len(proposal.belief_ids):
         return question
-    question = replace(
+    return replace(
         question,
         proposed_answer=proposal.answer,
         proposed_from=proposal.url or proposal.source,
         proposed_quote=proposal.quote or None,
     )
-    factual = question.kind in ("own", "goal", "follow_up")
-    if factual and grounds and proposal.settles and proposal.source == "memory":
-        return closed_by_belief(question, "memory", grounds[0], proposal.proposed_at)
-    return question
 
 
 def _with_verdict(question: Question, verdict: Verdict, material: Material) -> Question:

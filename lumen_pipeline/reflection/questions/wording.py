@@ -8,10 +8,10 @@ from lumen_pipeline.reflection.questions.deadlines import month_name, window_of
 from lumen_pipeline.reflection.questions.grammar import (
     AUXILIARIES,
     DETERMINERS,
-    is_plural,
     Clause,
     capitalised,
     inflected,
+    is_plural,
     is_third_person,
     lemma_of,
     lemmas,
@@ -19,6 +19,7 @@ from lumen_pipeline.reflection.questions.grammar import (
     stems,
     to_second_person,
     uncapitalised,
+    without_afterthought,
 )
 from lumen_pipeline.reflection.questions.material import Held
 
@@ -64,7 +65,7 @@ def ask_still(held: Held, user: str) -> str:
         return f"Is it still true that {reported(held, user)}?"
     you = clause.subject.casefold() == user.casefold()
     adverbs, rest = (TIMELESS.sub("", part).strip(" ,") for part in (clause.adverbs, clause.rest))
-    rest = _without_afterthought(rest)
+    rest = without_afterthought(rest)
     if clause.verb in ("is", "are"):
         many = is_plural(clause.subject.split()[-1]) and DETERMINERS.isdisjoint(clause.subject.split()[1:])
         helper, verb = "are" if you or many else clause.verb, ""
@@ -87,7 +88,7 @@ def ask_outcome(held: Held, user: str) -> str:
         person = intent.who.casefold() in (user.casefold(), held.now.subject.casefold())
         was = "were" if clause.verb == "are" else "was"
         meant = inflected(intent.wish, "VBD") if person or intent.wish != "plan" else f"{was} due"
-        said = _spoken(f"{intent.who} {meant} to {intent.verb} {_without_afterthought(intent.rest)}", held, user)
+        said = _spoken(f"{intent.who} {meant} to {intent.verb} {without_afterthought(intent.rest)}", held, user)
         return _scoped(intent.scope, f"{said}. Did it happen?")
     if clause and clause.verb in ("is", "are"):
         said = _spoken(f"{clause.subject} {'was' if clause.verb == 'is' else 'were'} {clause.rest}", held, user)
@@ -157,13 +158,6 @@ def dated(held: Held) -> str:
         lambda day: day[0] if (own := window_of(day[0], held.said_at)) and own.end == window.end else "",
         window.dated(held.now.statement),
     )
-
-
-def _without_afterthought(text: str) -> str:
-    """People add details after a comma, which read badly in a question: "a nurse, night shifts"."""
-    head, _, tail = text.partition(", ")
-    aside = "," not in tail and not re.match(r"(?:and|but|or)\b", tail) and not re.search(r"\b(?:and|or|20\d\d)\b", tail)
-    return head if aside and len(head.split()) >= 2 else text
 
 
 def _takes_still(clause: Clause) -> bool:

@@ -6,8 +6,8 @@ from functools import cache
 from importlib.resources import files
 
 from lumen_pipeline.claims.markers import is_negated
-from lumen_pipeline.reflection.questions.grammar import DETERMINERS, is_plural, lemmas
 from lumen_pipeline.query.recall.terms import words_of
+from lumen_pipeline.reflection.questions.grammar import DETERMINERS, is_plural, lemmas, without_afterthought
 from lumen_pipeline.reflection.questions.material import Held, Material
 
 UNLISTED = 0.35
@@ -16,6 +16,7 @@ CHOICE = 0.6  # "the till is Acme"
 FIGURE = 0.75  # amounts drift, and seldom change the advice
 LONGEST = 18
 NEAR = 4
+NAMED = re.compile(r"(?:(?:in|with|on) )?[A-Z]\S*(?: \S+)?")
 OTHERS = re.compile(r"\b(?:he|she|him|his|her|it|there|this|these)\b")
 
 
@@ -26,7 +27,7 @@ def importance(held: Held, material: Material) -> float:
     own = clause is not None and clause.subject == held.now.subject and held.now.frame == "situation"
     if clause and own and clause.verb == "is" and clause.next_word in ("a", "an"):
         stakes = max(stakes, ROLE)
-    elif clause and clause.verb in ("is", "are") and re.fullmatch(r"(?:(?:in|with|on) )?[A-Z]\S*(?: \S+)?", clause.rest):
+    elif clause and clause.verb in ("is", "are") and NAMED.fullmatch(clause.rest):
         stakes = max(stakes, CHOICE)
     if clause and re.search(r"(?<![\w-])\d", clause.rest) and not held.names:
         stakes *= FIGURE
@@ -36,13 +37,15 @@ def importance(held: Held, material: Material) -> float:
 
 
 def _leading_words(held: Held) -> set[str]:
-    """The verb and what follows closely. The subject counts where it names a role: a husband's hobby is no marriage."""
+    """The verb and what follows it closely. The subject counts only as a role: a wife's hobby is no marriage."""
     said = held.now.statement
     if clause := held.clause:
         role = clause.subject if clause.verb in ("is", "are") else ""
         said = f"{role} {clause.verb} {' '.join(clause.rest.split()[:NEAR])}"
     words = set(words_of(said)) - set(words_of(held.now.subject))
-    return words | {form for word in words for form in lemmas(word).get("VERB" if clause and word == clause.verb else "NOUN", ())}
+    return words | {
+        form for word in words for form in lemmas(word).get("VERB" if clause and word == clause.verb else "NOUN", ())
+    }
 
 
 def is_a_state(held: Held) -> bool:
@@ -60,7 +63,7 @@ def is_whole(held: Held) -> bool:
     clause = held.clause
     if not clause or not clause.rest or len(held.terms) < 2 or len(held.now.statement.split()) > LONGEST:
         return False
-    if clause.rest.split()[-1] in DETERMINERS | {"with", "from", "and", "by"}:
+    if without_afterthought(clause.rest).split()[-1] in DETERMINERS | {"with", "from", "and", "by"}:
         return False
     noun = clause.subject.lower()
     if "NOUN" in lemmas(noun) and not is_plural(noun) and clause.subject not in (*held.quote.split(), held.now.subject):

@@ -11,7 +11,7 @@ from lumen_pipeline.reflection.questions.reading import queue_of, read_material
 from lumen_pipeline.reflection.questions.reading import read_questions as read_questions
 from lumen_pipeline.reflection.questions.shelves import CLOCK, PROPOSALS, RAISED
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.rows.questions import Proposal, Question, QueueClock, Raised
+from lumen_pipeline.rows.questions import Question, QueueClock, Raised
 from lumen_pipeline.store.aliases import track_belief_ids
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable
@@ -25,17 +25,9 @@ def raise_questions(home: Home, origin: str, raised: Iterable[Raised]) -> None:
         RAISED.write(home, after)
 
 
-def propose_answer(home: Home, proposal: Proposal) -> None:
-    """A question has one proposal: the last."""
-    PROPOSALS.write(home, [*(row for row in PROPOSALS.read(home) if row.question_id != proposal.question_id), proposal])
-
-
 def _work(tick: Tick) -> int:
     CLOCK.write(tick.home, [QueueClock(_store_clock(tick.home), tick.now)])
-    questions = read_questions(tick.home, tick.now)
-    known = {key for question in questions for key in (question.question_id, *question.former_ids)}
-    PROPOSALS.discard(tick.home, lambda proposal: proposal.question_id not in known)
-    return len(questions)
+    return len(read_questions(tick.home, tick.now))
 
 
 def _tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:

@@ -1,0 +1,1 @@
+from tests.shell.conftest import home, learn, lumen  # noqa: F401

@@ -1,0 +1,144 @@
+"""Answers change the store at once, can be undone, and are forgotten with what they are about."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from lumen_pipeline.mcp.questions import Questioning
+from lumen_pipeline.query import Memory
+from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.steps.reflection.opening import open_tick
+from lumen_pipeline.steps.reflection.publishing import publish_reflections
+from lumen_pipeline.steps.reflection.questions import FACULTY
+from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.times import utc_now
+from tests.questions.lives import LONG_AGO, dana
+
+BOSTON, CLIMB = "Dana lives in Boston.", "Dana plans to climb Rainier by March."
+TABS, SPACES = "Dana prefers tabs.", "Dana prefers spaces."
+
+
+@pytest.fixture
+def ids(home, learn):
+    learn(dana())
+    return {question.kind: question.question_id for question in read_questions(home, utc_now()) if question.rank}
+
+
+def states(home):
+    return {row["statement"]: row["state"] for row in Memory(home).sql("FROM beliefs")}
+
+
+def row(home, question_id):
+    (found,) = Memory(home).sql("FROM questions WHERE question_id = ?", [question_id])
+    return found
+
+
+@pytest.mark.parametrize(
+    ("kind", "words", "changed"),
+    [
+        ("fading", "no", {BOSTON: "superseded", "Dana no longer lives in Boston.": "active"}),
+        ("fading", "No, I moved to Austin", {BOSTON: "superseded", "Dana moved to Austin.": "active"}),
+        ("fading", "no, Austin", {BOSTON: "superseded", "Dana no longer lives in Boston: Austin.": "active"}),
+        ("fading", "never", {BOSTON: "disputed"}),
+        ("plan", "yes", {CLIMB: "superseded", "Dana climbed Rainier by March 2024.": "active"}),
+        ("plan", "no", {CLIMB: "superseded", "Dana did not climb Rainier by March 2024.": "active"}),
+        ("tension", "spaces", {TABS: "disputed"}),
+        ("tension", "changed", {TABS: "superseded"}),
+    ],
+)
+def test_an_answer_is_evidence(lumen, home, ids, kind, words, changed):
+    before = states(home)
+    assert lumen("questions", "answer", ids[kind][:6], words, "--json").json["question"]["status"] == "answered"
+    assert states(home) == before | changed
+    assert (row(home, ids[kind])["status"], row(home, ids[kind])["closed_by"]) == ("answered", "user")
+
+
+def test_yes_confirms_for_a_while_and_can_be_undone(lumen, home, ids):
+    def band():
+        return Memory(home).sql("SELECT band FROM beliefs WHERE statement = ?", [BOSTON])[0]["band"]
+
+    assert "Answered: yes" in lumen("questions", "answer", ids["fading"], "yes").out
+    assert band() == "HIGH"
+    assert "already answered" in lumen("questions", "answer", ids["fading"], "no").err
+    assert ids["fading"] in {each.question_id for each in read_questions(home, utc_now() + timedelta(400)) if each.rank}
+    assert lumen("undo").code == 0
+    assert (band(), row(home, ids["fading"])["status"]) == ("LOW", "open")
+
+
+def test_i_do_not_know_closes_nothing(lumen, home, ids):
+    for key in ids.values():
+        assert "stays open" in lumen("questions", "answer", key, "I don't know").out
+    assert Journal(home).written() == []
+    assert len(lumen("questions", "--json").json) == 3
+
+
+def test_words_that_take_no_side_are_kept_and_retire_nothing(lumen, home, ids):
+    before, secret = states(home), "ghp_" + "a1B2c3D4e5F6" * 3
+    assert "stays open" in lumen("questions", "answer", ids["fading"], f'Weekdays "only" \\ {secret}').out
+    (record,) = Memory(home).sql("FROM records")
+    assert record["content"].startswith('Weekdays "only" \\') and utc_now() - record["recorded_at"] < timedelta(hours=1)
+    assert secret not in Journal(home).path.read_text()
+    (new,) = states(home).keys() - before.keys()
+    assert new.startswith("Asked “Do you still live in Boston?”, Dana said: “Weekdays")
+    assert states(home).items() >= before.items() and row(home, ids["fading"])["status"] == "open"
+
+
+def test_add_dismiss_and_reopen(lumen, home, ids):
+    added = lumen("questions", "add", "Which", "rope?", "--json").json
+    assert (added["rank"], added["kind"]) == (1, "own")
+    assert lumen("questions", "add", "which rope", "--json").json == added
+    assert lumen("questions", "dismiss", ids["plan"], "--json").json["status"] == "dismissed"
+    assert row(home, ids["plan"])["status"] == "dismissed" and "Rainier" not in lumen("questions").out
+    assert lumen("questions", "reopen", ids["plan"], "--json").json["status"] == "open"
+    lumen("questions", "answer", added["question_id"], "I bought a Mammut rope")
+    assert row(home, added["question_id"])["answer"] == "I bought a Mammut rope"
+    assert "Dana bought a Mammut rope." in states(home)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "problem"),
+    [
+        (("answer", "zz", "yes"), 1, "no question has that id"),
+        (("answer", "q", "yes"), 1, "questions have an id that starts so"),
+        (("add", " "), 1, "empty"),
+        (("list", "--as-of", "soon"), 2, "not a date"),
+    ],
+)
+def test_mistakes_are_named(lumen, home, ids, arguments, code, problem):
+    ran = lumen("questions", *arguments)
+    assert (ran.code, problem in ran.err, Journal(home).written()) == (code, True, [])
+
+
+def test_a_dismissal_outlives_a_backfill_that_renames_the_belief(lumen, home, learn, ids):
+    lumen("questions", "dismiss", ids["fading"])
+    history = dana()
+    history.say(BOSTON, LONG_AGO - 30, topic="home")
+    learn(history)
+    (question,) = (each for each in read_questions(home, utc_now()) if each.statements == (BOSTON,))
+    assert (question.status, question.former_ids) == ("dismissed", (ids["fading"],))
+
+
+def test_review_goes_on_from_the_tensions_to_the_questions(lumen, home, ids):
+    out = lumen("review", typed="s\nd\nu\nyes\nno idea\n").out
+    assert "Settled 0; 1 left." in out and out.endswith("Closed 1; 2 still open.\n")
+    assert "Which is right" not in out
+    assert row(home, ids["fading"])["status"] == "answered"
+
+
+def test_an_agent_lists_and_answers(home, ids):
+    tools = Questioning(Memory(home))
+    (first,) = json.loads(tools.questions(limit=1).splitlines()[1])
+    assert (first["question_id"], first["quotes"]) == (ids["tension"], [TABS, SPACES])
+    assert '"status": "answered"' in tools.answer_question(ids["tension"], "1")
+    assert states(home)[SPACES] == "disputed"
+
+
+def test_a_tick_publishes_at_its_clock_and_asks_what_the_skeptic_doubts(home, ids):
+    tick = open_tick(home, utc_now().replace(year=2024, month=2, day=1))
+    (boston,) = (key for key, belief in tick.beliefs.items() if belief.statement == BOSTON)
+    thought = tick.think("skeptic", "audit", "The quote says less.", beliefs=[boston], outcome="doubted")
+    assert FACULTY.work(tick) == 2
+    publish_reflections(home)
+    rows = Memory(home).sql("SELECT kind, thought_id FROM questions ORDER BY rank")
+    assert rows == [{"kind": "tension", "thought_id": None}, {"kind": "doubt", "thought_id": thought.thought_id}]
