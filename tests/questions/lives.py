@@ -18,7 +18,9 @@ def dana():
 
 def material(history, user="Dana"):
     found = history.replay(day(0))
-    return Material(user, found.history, history.claims, found.supports, found.contradictions, history.conflicts, [], [])
+    return Material(
+        user, found.history, history.claims, found.supports, found.contradictions, history.conflicts, [], []
+    )
 
 
 def queue(history, on, raised=(), proposals=()):

@@ -1,6 +1,7 @@
 """Answers change the store at once, can be undone, and are forgotten with what they are about."""
 
 import json
+import shutil
 from datetime import timedelta
 
 import pytest
@@ -20,8 +21,13 @@ TABS, SPACES = "Dana prefers tabs.", "Dana prefers spaces."
 
 
 @pytest.fixture
-def ids(home, learn):
-    learn(dana())
+def ids(home, learn, tmp_path_factory):
+    built = tmp_path_factory.getbasetemp() / "questioned"
+    if built.exists():
+        shutil.copytree(built, home.root)
+    else:
+        learn(dana())
+        shutil.copytree(home.root, built)
     return {question.kind: question.question_id for question in read_questions(home, utc_now()) if question.rank}
 
 

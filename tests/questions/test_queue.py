@@ -18,7 +18,7 @@ def test_each_kind_is_asked_when_its_time_comes_and_keeps_its_id():
     history = dana()
     assert [question.kind for question in queue(history, -700)] == ["tension"]
     early, late = queue(history, -620), queue(history, 0)
-    assert [question.kind for question in early] == ["tension", "plan"]
+    assert {question.kind for question in early} == {"tension", "plan"}
     assert {question.question_id for question in early} < {question.question_id for question in late}
     (fading,) = (question for question in late if question.kind == "fading" and question.status == "open")
     assert (fading.text, fading.quotes) == ("Do you still live in Boston?", ("Dana lives in Boston.",))

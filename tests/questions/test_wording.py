@@ -97,7 +97,14 @@ def test_deadlines(text, end):
             "fading",
             {
                 "yes": ["Yes!", "y", "yes I do", "still do", "I still live there", "I live in Boston"],
-                "no": ["no", "Not anymore.", "no I moved", "I moved to Austin", "I live in Austin now", "I left Boston"],
+                "no": [
+                    "no",
+                    "Not anymore.",
+                    "no I moved",
+                    "I moved to Austin",
+                    "I live in Austin now",
+                    "I left Boston",
+                ],
                 "wrong": ["never", "No, I never did"],
                 "unknown": ["I don’t know", "no idea", "not sure, sorry", "maybe", "?", "yes, probably"],
                 "words": ["Austin", "I never left", "I moved to a bigger flat in Boston", "I also live in Maine"],

@@ -89,7 +89,7 @@ def _is_verb(words: list[str], at: int, about: str) -> bool:
     following = words[at + 1] if at + 1 < len(words) else ""
     if word.endswith("s") and "NOUN" in lemmas(word) and list(lemmas(following)) == ["VERB"]:
         return following not in lemmas(following)["VERB"]
-    return inflected or before.endswith("s")
+    return inflected or before.endswith("s") or (before.istitle() and words[at - 2] == "and")
 
 
 def to_second_person(text: str, user: str, quote: str = "") -> str:

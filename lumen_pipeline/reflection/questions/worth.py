@@ -61,7 +61,9 @@ def is_a_state(held: Held) -> bool:
 
 def is_whole(held: Held) -> bool:
     clause = held.clause
-    if not clause or not clause.rest or len(held.terms) < 2 or len(held.now.statement.split()) > LONGEST:
+    if not clause or not clause.rest or len(held.now.statement.split()) > LONGEST:
+        return False
+    if len(held.terms) < 2 and not (held.terms and clause.verb == "is" and clause.subject == held.now.subject):
         return False
     if without_afterthought(clause.rest).split()[-1] in DETERMINERS | {"with", "from", "and", "by"}:
         return False
