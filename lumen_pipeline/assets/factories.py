@@ -30,7 +30,7 @@ def monthly_asset(
         group_name=group,
         description=description,
         code_version=table.version,
-        metadata=_schema(table.row_type),
+        metadata=column_schema(table.row_type),
         kinds={"parquet"},
         check_specs=_check_specs(table.name, checks_for(table.row_type)),
         partitions_def=MONTHS,
@@ -85,7 +85,7 @@ def whole_asset(
         group_name=group,
         description=description,
         code_version=version,
-        metadata=_schema(row_type) if row_type else None,
+        metadata=column_schema(row_type) if row_type else None,
         kinds={kind},
         check_specs=_check_specs(name, checks),
         required_resource_keys={"build"},
@@ -112,7 +112,7 @@ def tail_asset(
     )
 
 
-def _schema(row_type: type) -> dict[str, dg.TableSchema]:
+def column_schema(row_type: type) -> dict[str, dg.TableSchema]:
     columns = [
         dg.TableColumn(each.name, each.sql_type, each.description, dg.TableColumnConstraints(nullable=each.nullable))
         for each in columns_of(row_type)

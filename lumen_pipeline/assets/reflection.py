@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import dagster as dg
 
-from lumen_pipeline.assets.factories import _schema
+from lumen_pipeline.assets.factories import column_schema
 from lumen_pipeline.assets.memory import beliefs, store
 from lumen_pipeline.assets.reporting import Events, run_step
 from lumen_pipeline.reflection.tick import Tick
@@ -27,7 +27,7 @@ def _asset(
         group_name=GROUP,
         description=description,
         code_version=VERSION,
-        metadata=_schema(row),
+        metadata=column_schema(row),
         required_resource_keys={"tick"},
     )
     def asset(context: dg.AssetExecutionContext) -> Events:
