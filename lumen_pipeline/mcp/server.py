@@ -12,6 +12,7 @@ from mcp.types import ToolAnnotations
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.mcp.minding import Minding
 from lumen_pipeline.mcp.observing import Observing
+from lumen_pipeline.mcp.questions import Questioning
 from lumen_pipeline.mcp.reading import Reading
 from lumen_pipeline.query import Memory
 
@@ -22,22 +23,28 @@ INSTRUCTIONS = (
 )
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
+DECIDES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False)
+
+Tool = Callable[..., str]
 
 
 def make_server(memory: Memory, read_only: bool = False) -> MCPServer:
     # At INFO the SDK logs the text of failed calls, which may quote a query.
     server = MCPServer("lumen", instructions=INSTRUCTIONS, version=version("lumen-pipeline"), log_level="WARNING")
-    reading, minding = Reading(memory), Minding(memory)
-    tools: list[Callable[..., str]] = [reading.recall, reading.context, reading.topics, reading.topic_page]
-    for tool in (*tools, reading.explain, reading.changes, reading.sql, minding.get_state, minding.list_agents):
+    reading, minding, questioning = Reading(memory), Minding(memory), Questioning(memory)
+    reads: list[Tool] = [reading.recall, reading.context, reading.topics, reading.topic_page, reading.explain]
+    reads += [reading.changes, reading.sql, minding.get_state, minding.list_agents, questioning.questions]
+    adds: list[Tool] = [Observing(memory).observe, minding.start_substrate, minding.stop_substrate]
+    for tool in reads:
         _add(server, tool, READS)
     if not read_only:
-        for tool in (Observing(memory).observe, minding.start_substrate, minding.stop_substrate):
+        for tool in adds:
             _add(server, tool, ADDS)
+        _add(server, questioning.answer_question, DECIDES)
     return server
 
 
-def _add(server: MCPServer, tool: Callable[..., str], annotations: ToolAnnotations) -> None:
+def _add(server: MCPServer, tool: Tool, annotations: ToolAnnotations) -> None:
     @wraps(tool)
     def explaining(**arguments: Any) -> str:
         try:

@@ -1,4 +1,4 @@
-"""Find the beliefs that changed together, across topics. Nearness in time alone links nothing."""
+"""Find the beliefs that changed together, across topics."""
 
 import re
 from collections import Counter
@@ -10,12 +10,13 @@ from lumen_pipeline.ids import digest
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.meaning import RARE, holders_of, oldest_first, standing, vectors_of, words_of
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.reflection.wording import dated, listed
+from lumen_pipeline.reflection.wording import dated, listed, quoted
 from lumen_pipeline.rows.reflection import Resonance
+from lumen_pipeline.store.echoes import key_words
 from lumen_pipeline.synthesis.markup import MONTHS
 from lumen_pipeline.topics.terms import word_classes
 
-TOGETHER = timedelta(days=30)
+TOGETHER, AT_ONCE = timedelta(days=30), timedelta(days=10)
 LATEST, NEXT = 2000, 200
 ALIKE, SOMEWHAT_ALIKE = 0.55, 0.3
 MOST_NAMED = 5
@@ -38,27 +39,44 @@ def announce(tick: Tick, links: Sequence[Resonance]) -> None:
     beliefs = oldest_first(tick.beliefs[key] for key in ids)[:MOST_NAMED]
     topics = list(dict.fromkeys(tick.topics.get(str(belief.topic_id), "another topic") for belief in beliefs))
     text = f"These changed together, across {listed(topics)}: {listed([dated(belief) for belief in beliefs])}."
+    if words := sorted({link.shared for link in links if link.shared}):
+        text += f" They share {listed([quoted(word) for word in words])}."
+    elif all(link.basis == "time" for link in links):
+        text += " Only their timing links them."
     tick.think("resonator", "resonance", text, beliefs=[belief.belief_id for belief in beliefs], outcome="linked")
 
 
 def _links(tick: Tick, beliefs: Sequence[GroundedBelief], holders: Counter[str]) -> Iterator[Resonance]:
-    changed = {belief.superseded_by for belief in tick.beliefs.values()}
-    changed |= {row["belief_id"] for row in tick.memory.sql("SELECT belief_id FROM claims WHERE marks_change")}
+    successors = {belief.superseded_by for belief in tick.beliefs.values() if belief.superseded_by}
+    at_once, user = _unusually_soon(tick, len(successors)), key_words(tick.settings.user)
+    changed = successors | {
+        row["belief_id"] for row in tick.memory.sql("SELECT belief_id FROM claims WHERE marks_change")
+    }
     rivals = {frozenset((each.earlier_belief_id, each.later_belief_id)) for each in tick.contradictions}
     vectors = vectors_of(tick, beliefs)
-    rare = [{stem: word for stem, word in words_of(belief).items() if holders[stem] <= RARE} for belief in beliefs]
+    rare = [
+        {stem: word for stem, word in words_of(belief).items() if holders[stem] <= RARE and stem not in user}
+        for belief in beliefs
+    ]
     for first, earlier in enumerate(beliefs):
         for second, later in enumerate(beliefs[first + 1 : first + 1 + NEXT], first + 1):
-            if later.valid_from - earlier.valid_from > TOGETHER:
+            if (apart := later.valid_from - earlier.valid_from) > TOGETHER:
                 break
             ids = earlier.belief_id, later.belief_id
             if earlier.topic_id == later.topic_id or changed.isdisjoint(ids) or frozenset(ids) in rivals:
                 continue
             alike = round(float(vectors[first] @ vectors[second]), 3)
             shared = sorted(word for stem, word in rare[first].items() if stem in rare[second] and _tells(word, alike))
-            if shared or (alike >= ALIKE and earlier.subject == later.subject):
-                days = round((later.valid_from - earlier.valid_from) / timedelta(days=1), 1)
-                yield Resonance("", *ids, days, alike, next(iter(shared), None), tick.messages_of(ids))
+            by_meaning = bool(shared) or (alike >= ALIKE and earlier.subject == later.subject)
+            if by_meaning or (apart <= at_once and successors.issuperset(ids)):
+                days, word = round(apart / timedelta(days=1), 1), next(iter(shared), None)
+                yield Resonance("", *ids, "meaning" if by_meaning else "time", days, alike, word, tick.messages_of(ids))
+
+
+def _unusually_soon(tick: Tick, changes: int) -> timedelta:
+    """A third of the usual time between two changes: in a busy history, nearness in time says nothing."""
+    starts = [belief.valid_from for belief in tick.beliefs.values()] or [tick.now]
+    return min(AT_ONCE, (max(starts) - min(starts)) / (3 * max(changes, 1)))
 
 
 def _tells(word: str, similarity: float) -> bool:

@@ -32,6 +32,9 @@ class Shelf(Generic[Row]):
     def write(self, home: Home, rows: Iterable[Row]) -> None:
         write_rows(self.path(home), self.row_type, rows)
 
+    def clear(self, home: Home) -> None:
+        self.path(home).unlink(missing_ok=True)
+
     def discard(self, home: Home, goes: Callable[[Row], bool]) -> None:
         rows = self.read(home)
         kept = [row for row in rows if not goes(row)]

@@ -74,6 +74,7 @@ class Resonance:
     resonance_id: Annotated[str, "Shared by the links of one group of beliefs."]
     earlier_belief_id: Annotated[str, "The belief that began first."]
     later_belief_id: Annotated[str, "The other."]
+    basis: Annotated[Literal["meaning", "time"], "meaning, or time: both replaced a belief within days."]
     days_apart: Annotated[float, "The days between their beginnings."]
     similarity: Annotated[float, "The cosine of their statements."]
     shared: Annotated[str | None, "A rare word that both hold."]

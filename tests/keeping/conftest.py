@@ -32,6 +32,7 @@ def _lived_in(tmp_path_factory):
     read(home, write(outside / "history.jsonl", HISTORY), HISTORY)
     home.edit_settings(lambda document: document.update(user="Dana"))
     run("import", "epistemic", write_epistemic(outside / "epistemic.db", claims=imported))
+    run("reflect", "--ticks", "1")
     (belief,) = column(home, "SELECT DISTINCT belief_id FROM claims WHERE message_id = 'town-0' AND belief_id NOT NULL")
     run("dispute", belief, "--reason", "Zürvenhaag is only where I work")
     run("undo")

@@ -37,6 +37,7 @@ def cached(home):
 def test_a_forgotten_message_is_in_no_file_and_does_not_come_back(lived_in, _lived_in, tmp_path, monkeypatch):
     home, found = lived_in, traces(lived_in.root, *WORDS)
     assert all(any(name.startswith(place) for name in found) for place in (*EVERYWHERE, "lumen.duckdb", "syntheses"))
+    assert "history/reflection/thoughts.parquet" in found
     (key,) = column(home, "SELECT message_key FROM messages WHERE message_id = 'town-0'")
     (other,) = column(home, "SELECT message_key FROM messages WHERE message_id = 'violin-0'")
     results = cached(home)

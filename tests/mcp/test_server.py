@@ -112,7 +112,8 @@ def test_over_stdio_it_sees_a_new_store_without_a_restart(own):
             StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
         ) as client:
             tools = (await client.list_tools()).tools
-            assert len(tools) == 7 and all(tool.annotations.read_only_hint and tool.description for tool in tools)
+            assert "observe" not in {tool.name for tool in tools}
+            assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
             assert "kayak" not in text(await client.call_tool("recall", {"question": "kayak"}))
             publish_life(own.home, story)
             assert "kayak" in text(await client.call_tool("recall", {"question": "kayak"}))

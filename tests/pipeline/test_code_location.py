@@ -14,6 +14,7 @@ from lumen_pipeline.definitions import build_definitions, defs
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.steps import topics
 from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.reflection.faculties import FACULTIES
 from lumen_pipeline.steps.sources import scan_sources
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import month_of, utc_now
@@ -30,6 +31,7 @@ CRONS = {
     "discover_topics": "0 3,15 * * *",
     "full_synthesis": "0 4 * * *",
     "reconcile_orphans": "0 5 * * 0",
+    "reflect": "15,45 * * * *",
 }
 KILLED_RUN = """
 import os, sys
@@ -64,8 +66,11 @@ def test_the_code_location_loads_from_a_checkout_and_creates_no_home(tmp_path):
 
 def test_lineage_is_one_documented_chain():
     specs = {spec.key.to_user_string(): spec for spec in defs().resolve_all_asset_specs()}
-    assert specs.keys() == set(CHAIN)
-    for earlier, later in pairwise(CHAIN):
+    reflection = [*(faculty.name for faculty in FACULTIES), "thoughts"]
+    assert specs.keys() == {*CHAIN, *reflection}
+    nightly = defs().resolve_job_def("full_synthesis").asset_layer.executable_asset_keys
+    assert {key.to_user_string() for key in nightly} == set(CHAIN)
+    for earlier, later in pairwise([*CHAIN, *reflection]):
         assert [earlier] in [dep.asset_key.path for dep in specs[later].deps]
         assert all(each.description for each in specs[later].metadata["dagster/column_schema"].columns)
     assert all(spec.description and spec.code_version and spec.group_name != "default" for spec in specs.values())

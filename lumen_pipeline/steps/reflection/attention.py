@@ -7,6 +7,7 @@ from typing import Any
 from lumen_pipeline.reflection.attention.concerns import Concern, gather
 from lumen_pipeline.reflection.attention.scoring import Attention
 from lumen_pipeline.reflection.faculty import Faculty
+from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.reflection.shelf import TURNS
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.rows.reflection import Focus
@@ -15,7 +16,7 @@ from lumen_pipeline.steps.reflection.publishing import reflection_tables
 
 def concerns_of(tick: Tick) -> list[Concern]:
     tables: dict[str, Any] = {table.name: table.rows for table in reflection_tables(tick.home)}
-    return gather(tick, tables["questions"], tables["goals"])
+    return gather(tick, read_questions(tick.home, tick.now), tables["goals"])
 
 
 def attention_of(tick: Tick) -> Attention:
@@ -52,5 +53,5 @@ FACULTY = Faculty(
     row_type=Focus,
     work=_work,
     is_due=_is_due,
-    forget=lambda home, erasure: TURNS.discard(home, erasure.takes),
+    forget=lambda home, _: TURNS.clear(home),
 )

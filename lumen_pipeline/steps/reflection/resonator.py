@@ -41,5 +41,5 @@ FACULTY = Faculty(
     row_type=Resonance,
     work=_work,
     tables=_tables,
-    forget=lambda home, erasure: RESONANCES.discard(home, erasure.takes),
+    forget=lambda home, _: RESONANCES.clear(home),
 )

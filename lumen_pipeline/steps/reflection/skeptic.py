@@ -5,12 +5,10 @@ from typing import Literal
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.query.memory import GroundedBelief
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty
 from lumen_pipeline.reflection.shelf import Shelf
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.rows.reflection import Scrutiny
-from lumen_pipeline.store.home import Home
 
 Look = Literal["conflicts", "audit"]
 
@@ -52,10 +50,6 @@ def _version(tick: Tick, belief: GroundedBelief) -> str:
     return digest(belief.statement, tick.models_version)
 
 
-def _forget(home: Home, erasure: Erasure) -> None:
-    SCRUTINIES.discard(home, erasure.takes)
-
-
 FACULTY = Faculty(
     name="scrutinies",
     doing="Looking for missed conflicts",
@@ -63,5 +57,6 @@ FACULTY = Faculty(
     row_type=Scrutiny,
     work=_work,
     is_due=lambda tick: any(_waiting(tick).values()),
-    forget=_forget,
+    # A finding may go for a mere word that it shares with what is forgotten, so every belief gets a new look.
+    forget=lambda home, _: SCRUTINIES.clear(home),
 )
