@@ -109,7 +109,7 @@ class QuestionDesk:
         publish_reflections(self.home)
 
 
-def as_data(question: Question) -> dict[str, Any]:
+def as_plain(question: Question) -> dict[str, Any]:
     return {name: each.isoformat() if isinstance(each, datetime) else each for name, each in asdict(question).items()}
 
 

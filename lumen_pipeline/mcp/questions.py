@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lumen_pipeline.mcp.reading import _data
+from lumen_pipeline.mcp.reading import as_data
 from lumen_pipeline.query import Memory
-from lumen_pipeline.question_desk import CHOICES, QuestionDesk, as_data
+from lumen_pipeline.question_desk import CHOICES, QuestionDesk, as_plain
 
 SHOWN = ("question_id", "kind", "status", "text", "why", "belief_ids", "statements", "quotes", "closed_by", "answer")
 PROPOSED = ("proposed_answer", "proposed_from")
@@ -23,8 +23,8 @@ class Questioning:
         include_closed: Annotated[bool, Field(description="After the open ones, those that were closed.")] = False,
     ) -> str:
         """What the memory would like to ask the user, best first. Ask one when it suits the conversation."""
-        rows = map(as_data, self._desk().questions(include_closed)[:limit])
-        return _data(
+        rows = map(as_plain, self._desk().questions(include_closed)[:limit])
+        return as_data(
             [
                 {name: row[name] for name in (*SHOWN, *PROPOSED) if row[name]}
                 | {"answers": CHOICES.get(row["kind"], "the user's words")}
@@ -43,7 +43,7 @@ class Questioning:
         answered = self._desk().answer(question_id, answer)
         outcome = answered.outcome
         changed = [shift.after for shift in outcome.shifts if shift.after] if outcome else []
-        return _data(
+        return as_data(
             {
                 "result": answered.summary,
                 "status": answered.question.status,

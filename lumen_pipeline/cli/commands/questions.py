@@ -47,12 +47,12 @@ def listing(
 ) -> None:
     """List the open questions, best first."""
     from lumen_pipeline.cli.shell.asking import describe
-    from lumen_pipeline.question_desk import as_data
+    from lumen_pipeline.question_desk import as_plain
 
     found = _desk(home, as_of).questions(every)
     shown = found[: limit or (None if every else 10)]
     if as_json:
-        print(json.dumps(list(map(as_data, shown)), indent=2))
+        print(json.dumps(list(map(as_plain, shown)), indent=2))
         return
     print("\n\n".join(map(describe, shown)) or "No question is open.")
     if any(question.status == "open" for question in shown):
@@ -115,6 +115,6 @@ def _desk(home: Path | None, as_of: str | None) -> "QuestionDesk":
 
 def _print(question: "Question", as_json: bool) -> None:
     from lumen_pipeline.cli.shell.asking import describe
-    from lumen_pipeline.question_desk import as_data
+    from lumen_pipeline.question_desk import as_plain
 
-    print(json.dumps(as_data(question), indent=2) if as_json else describe(question))
+    print(json.dumps(as_plain(question), indent=2) if as_json else describe(question))

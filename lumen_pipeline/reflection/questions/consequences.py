@@ -56,6 +56,9 @@ def changes_for(
         case "plan", "yes" | "no":
             statement = _joined(state_outcome(about[0], reply.stance == "yes"), detail)
             changes, frame = [Change("supersede", ids[0], other=new_id)], "event"
+        case "goal", "yes" | "no" | "done" if _reviewed_goal(question):
+            # The goal is what changes. A bare "yes" is no belief.
+            changes = [] if statement else [Change("declare", document=Document(records=[record]))]
         case _:
             changes, statement = [], aside
 
@@ -68,12 +71,19 @@ def changes_for(
         )
         subject = about[0].now.subject if about and question.kind not in ("goal", "follow_up") else user
         node = Node(new_id, (version,), subject, links=tuple(("references", each) for each in ids))
-        changes.insert(0, Change("declare", document=Document(records=[record], beliefs=[node])))
+        # With a target, it is forgotten with the belief that was asked about.
+        changes.insert(0, Change("declare", next(iter(ids), ""), document=Document(records=[record], beliefs=[node])))
     # Words that take no side leave a question about beliefs open.
     if reply.stance != "words" or question.kind in ("own", "goal", "follow_up"):
-        reason = reason_for(question.question_id, reply.stance, record.id if statement else None)
+        reason = reason_for(
+            question.question_id, reply.stance, record.id if statement else None, _reviewed_goal(question)
+        )
         changes[0] = replace(changes[0], reason=reason)
     return changes
+
+
+def _reviewed_goal(question: Question) -> str | None:
+    return question.goal_id if question.text.startswith("Are you still ") else None
 
 
 def _told(detail: str, user: str, now: datetime) -> str:

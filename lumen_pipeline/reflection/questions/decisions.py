@@ -14,7 +14,7 @@ from lumen_pipeline.store.journal import Entry
 
 AREA = "question"
 ADD, DISMISS = f"{AREA}.add", f"{AREA}.dismiss"
-REASON = re.compile(r"question (?P<id>q[0-9a-f]+): (?P<stance>\w+)(?: in (?P<record>\w+))?")
+REASON = re.compile(r"question (?P<id>q[0-9a-f]+): (?P<stance>\w+)(?: in (?P<record>\w+))?(?: for goal (?P<goal>\w+))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +28,13 @@ class Verdict:
     """None for a dismissal."""
     record_id: str | None = None
     """The record that holds the user's words."""
+    goal_id: str | None = None
+    """The goal of which it was asked whether it still stands."""
 
 
-def reason_for(question_id: str, stance: str, record_id: str | None) -> str:
-    return f"question {question_id}: {stance}" + (f" in {record_id}" if record_id else "")
+def reason_for(question_id: str, stance: str, record_id: str | None, goal_id: str | None) -> str:
+    named = (record_id and f" in {record_id}", goal_id and f" for goal {goal_id}")
+    return f"question {question_id}: {stance}" + "".join(filter(None, named))
 
 
 def verdicts(entries: Iterable[Entry]) -> Iterator[Verdict]:
@@ -41,7 +44,9 @@ def verdicts(entries: Iterable[Entry]) -> Iterator[Verdict]:
         elif entry.kind.startswith("belief."):
             for change in entry.body.get("changes", ())[:1]:
                 if found := REASON.fullmatch(change.get("reason", "")):
-                    yield Verdict(entry.entry_id, entry.at, found["id"], found["stance"], found["record"])
+                    yield Verdict(
+                        entry.entry_id, entry.at, found["id"], found["stance"], found["record"], found["goal"]
+                    )
 
 
 def text_in(entry: Entry, field: str) -> str:

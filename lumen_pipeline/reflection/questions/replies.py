@@ -10,7 +10,9 @@ from lumen_pipeline.reflection.questions.grammar import is_past, lemma_of, stems
 from lumen_pipeline.reflection.questions.material import Held
 from lumen_pipeline.rows.questions import QuestionKind
 
-Stance = Literal["unknown", "yes", "no", "wrong", "later", "first", "second", "changed", "both", "neither", "words"]
+Stance = Literal[
+    "unknown", "yes", "no", "wrong", "later", "done", "first", "second", "changed", "both", "neither", "words"
+]
 
 BREAK = r"(?:\s*[,.;:!—–]+\s*|\s+-\s+|\s*$)"
 YES = r"y|yes|yeah|yep|yup|sure|correct|right|true|indeed|of course|absolutely|definitely"
@@ -39,6 +41,11 @@ LEADS: dict[QuestionKind, dict[Stance, str]] = {
         "later": rf"(?:(?:{NO}),? )?(?:not yet|later|(?:it(?:'s| is| was| got) )?(?:postponed|delayed))",
         "no": rf"{NO}|(?:it |i |we )?(?:did not|didn'?t)(?: happen)?|(?:it was )?cancell?ed|(?:it )?never happened",
         "yes": rf"{YES}|done|(?:it|i|we) did|it happened",
+    },
+    "goal": {
+        "done": rf"(?:(?:{NO}|{YES}),? )?(?:(?:it's |i'm |i |already )?(?:done|finished|achieved)(?: it)?|i did it)",
+        "no": rf"{NO}|not any ?more|no longer|i gave up",
+        "yes": rf"{YES}|(?:i )?still(?: am)?|i am",
     },
     "doubt": {"wrong": rf"{NO}|never|wrong", "no": r"not any ?more|no longer", "yes": YES},
 }

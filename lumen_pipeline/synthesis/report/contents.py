@@ -62,7 +62,7 @@ def arrange(material: Material) -> dict[str, Any]:
     changes = _pairs(pair for outline in outlines.values() for pair in outline.changes)
     return {
         "user": one_line(material.user),
-        "asOf": _seconds(material.as_of),
+        "asOf": seconds(material.as_of),
         "counts": {
             "beliefs": sum(entry.current for entry in entries),
             "topics": len(material.topics),
@@ -125,9 +125,9 @@ def _belief(entry: Entry, material: Material) -> dict[str, object]:
         "confidence": round(belief.confidence, 3),
         "band": belief.band,
         "witnesses": belief.witnesses,
-        "from": _seconds(belief.valid_from),
-        "to": belief.valid_to and _seconds(belief.valid_to),
-        "confirmed": _seconds(belief.last_confirmed_at),
+        "from": seconds(belief.valid_from),
+        "to": belief.valid_to and seconds(belief.valid_to),
+        "confirmed": seconds(belief.last_confirmed_at),
         "curve": material.curves.get(belief.belief_id, []),
         "quotes": [_quote(claim, material.passages[claim.claim_id]) for claim in quoted],
         "omitted": len(entry.claims) - len(quoted),
@@ -142,12 +142,12 @@ def _quote(claim: Claim, passage: Passage) -> dict[str, object]:
         "after": re.sub(r"\s\S{0,15}$", "", passage.after) + "…" if passage.cut_after else passage.after,
         "speaker": one_line(claim.speaker),
         "origin": claim.origin,
-        "at": _seconds(claim.said_at),
+        "at": seconds(claim.said_at),
         "estimated": claim.time_estimated,
         "title": one_line(passage.title or ""),
         "message": one_line(passage.message_id),
     }
 
 
-def _seconds(moment: datetime) -> int:
+def seconds(moment: datetime) -> int:
     return math.floor(moment.replace(tzinfo=UTC).timestamp())

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-SCRIPTS = ("elements.js", "charts.js", "parts.js", "views.js", "main.js")
+SCRIPTS = ("elements.js", "charts.js", "parts.js", "views.js", "reflections.js", "main.js")
 
 
 def render_report(contents: Mapping[str, object]) -> str:

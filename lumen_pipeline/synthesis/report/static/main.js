@@ -5,6 +5,10 @@ const VIEWS = new Map([
   ["changes", changesPage],
   ["tensions", tensionsPage],
   ["confidence", confidencePage],
+  ["questions", questionsPage],
+  ["goals", goalsPage],
+  ["thoughts", thoughtsPage],
+  ["attention", attentionPage],
   ["search", searchPage],
 ]);
 const searchBox = document.getElementById("search");
@@ -42,6 +46,11 @@ fill(document.querySelector("nav"), {}, [
   entry("#/changes", "Changes of mind", data.changes.length),
   entry("#/tensions", "Tensions", data.tensions.length),
   entry("#/confidence", "Confidence"),
+  html("h3", {}, "Reflection"),
+  entry("#/questions", "Questions", data.questions.length),
+  entry("#/goals", "Goals", goalsThatAre("active").length),
+  entry("#/thoughts", "Thoughts", data.thoughts.length),
+  entry("#/attention", "Attention"),
   topics.size && html("h3", {}, "Topics"),
   [...topics.values()].map(({ id, label, beliefs: own }) =>
     entry(topicAddress(id), label, own.filter(isCurrent).length, `topic ${hue(id)}`),

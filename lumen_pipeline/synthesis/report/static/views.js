@@ -58,6 +58,7 @@ function overview() {
         surest && card("Best supported", all("#/confidence", held), showcase(surest)),
       ),
     ),
+    reflectionCards(),
   ];
 }
 
