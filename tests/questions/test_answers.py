@@ -8,10 +8,13 @@ import pytest
 
 from lumen_pipeline.mcp.questions import Questioning
 from lumen_pipeline.query import Memory
+from lumen_pipeline.reflection.questions.decisions import verdicts
+from lumen_pipeline.reflection.questions.queue import id_of_text
 from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.rows.questions import Raised
 from lumen_pipeline.steps.reflection.opening import open_tick
 from lumen_pipeline.steps.reflection.publishing import publish_reflections
-from lumen_pipeline.steps.reflection.questions import FACULTY
+from lumen_pipeline.steps.reflection.questions import FACULTY, raise_questions
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.times import utc_now
 from tests.questions.lives import LONG_AGO, dana
@@ -148,3 +151,17 @@ def test_a_tick_publishes_at_its_clock_and_asks_what_the_skeptic_doubts(home, id
     publish_reflections(home)
     rows = Memory(home).sql("SELECT kind, thought_id FROM questions ORDER BY rank")
     assert rows == [{"kind": "tension", "thought_id": None}, {"kind": "doubt", "thought_id": thought.thought_id}]
+
+
+def test_an_answer_about_a_goal_names_it_and_adds_no_belief(lumen, home, ids):
+    before, text = states(home), "Are you still working on “Learn Welsh”?"
+    raise_questions(home, "goal", [Raised("goal", utc_now(), text=text, goal_id="g12")])
+    lumen("questions", "answer", id_of_text(text), "no, I finished it")
+    assert [(each.stance, each.goal_id) for each in verdicts(Journal(home).entries())] == [("done", "g12")]
+    assert states(home) == before
+
+
+def test_a_belief_that_only_ended_is_not_journalled_as_a_dispute(lumen, home, ids):
+    lumen("dispute", row(home, ids["fading"])["belief_ids"][0], "--changed")
+    assert [entry.kind for entry in Journal(home).entries()] == ["belief.end"]
+    assert row(home, ids["fading"])["closed_by"] == "withdrawn"

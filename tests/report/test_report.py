@@ -147,9 +147,10 @@ def test_every_view_copes_with_little(reading, tmp_path, said_on):
     if said_on:
         history.say("Dana swims.", said_on)
     with reading(published(tmp_path, history)) as page:
-        for name in ("Changes of mind", "Tensions", "Confidence"):
+        for name in ("Changes of mind", "Tensions", "Confidence", "Questions", "Goals", "Thoughts", "Attention"):
             go(page, name)
             expect(page.locator("h1")).to_have_text(name)
+        go(page, "Confidence")
         expect(page.locator(".statement")).to_have_count(1 if said_on else 0)
         if said_on:
             page.locator(".statement").click()
