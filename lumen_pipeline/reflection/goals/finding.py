@@ -1,0 +1,107 @@
+"""Find the lasting aims that people state in their own words. No model is asked."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from lumen_pipeline.claims.dates import resolve_dates
+from lumen_pipeline.claims.markers import is_hedged
+from lumen_pipeline.ids import digest
+from lumen_pipeline.reflection.goals import cues
+from lumen_pipeline.reflection.goals.deadlines import WHEN, deadline_in
+from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences
+from lumen_pipeline.reflection.goals.wording import base_form, is_verb, terms
+from lumen_pipeline.rows.evidence import Message
+
+MOST_WORDS = 25
+SHORTEST_PURSUIT = timedelta(days=14)
+
+CLAUSE_END = re.compile(
+    r"[;!?(]|[,:.](?!\d)(?=\s|$)|\s[-–—]+\s|—| (?:but|so|because|cos|since|although|though|which|while|if|unless"
+    r"|whatever|for me|please|and (?:I|we|it|my|our|the \w+ (?:is|are|has)|then|need|want|wondered|would)|any (?:tips|ideas|advice)"
+    r"|(?<!learn )(?:how|what|where) (?:do|should|can|would|is|are)|can you|could you)\b",
+    re.IGNORECASE,
+)
+# "Get it done" and "make them proud" cannot be understood alone.
+DANGLING = re.compile(r"\b(?:it|them|him|her|that|those|there|one|something|anything|everything)\b(?! day)", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Aim:
+    """One saying of a goal."""
+
+    sentence: Sentence
+    statement: str
+    deadline: datetime | None
+    firm: bool
+    """False for what someone only feels that they should do."""
+
+    @property
+    def aim_id(self) -> str:
+        return digest(self.sentence.message.message_key, self.sentence.start)
+
+
+def find_aims(messages: Iterable[Message]) -> list[Aim]:
+    """At most one to a sentence, in the order of saying."""
+    found = [aim for sentence in own_sentences(messages, cues.HINT) if (aim := _aim_in(sentence))]
+    return sorted(found, key=lambda aim: (aim.sentence.message.said_at, aim.sentence.message.position, aim.aim_id))
+
+
+def _aim_in(sentence: Sentence) -> Aim | None:
+    words = sentence.words
+    for cue in cues.CUES:
+        for match in cue.pattern.finditer(words):
+            end = CLAUSE_END.search(words, match.end() - 1)
+            stop = end.start() if end else len(words)
+            if sentence.means(match.start()) and words[stop : stop + 3] != " if":
+                aim = match.expand(cue.opening) + words[match.end() : stop]
+                asked = words[stop : stop + 1] == "?" and not cue.opening.startswith("keep")
+                if not asked and (found := _weigh(sentence, cue.force, words[: match.end()], aim)):
+                    return found
+    named = cues.NAMED_AFTER.match(words)
+    return _weigh(sentence, "named", "", named["aim"]) if named and sentence.means(named.end()) else None
+
+
+def _weigh(sentence: Sentence, force: cues.Force, lead: str, aim: str) -> Aim | None:
+    message, aim = sentence.message, _as_command(aim, force)
+    if not aim or not 2 <= len(aim.split()) <= MOST_WORDS or len(terms(aim)) < 1 + (not cues.LIFE.match(aim)):
+        return None
+    if cues.ERRAND.search(aim) or cues.SMALL_VERB.match(aim) or DANGLING.search(" ".join(aim.split()[:3])):
+        return None
+    # Of what comes before the cue, only its own clause and an opening such as "By June," speak of the aim.
+    near = f"{aim}, {lead if len(lead.split()) <= 14 else lead.rpartition(',')[2]}"
+    said = message.said_at
+    deadline = deadline_in(near, said.date())
+    if re.search(r"\b(?:here|today|tonight)\b", lead, re.I) or (deadline and deadline - said < timedelta(days=3)):
+        return None
+    firm = force != "musing" and not is_hedged(f"{lead} {aim}")
+    if force != "named" and not _lasts(force, aim, near, deadline is None or deadline - said >= SHORTEST_PURSUIT):
+        if force not in ("musing", "intent") or deadline:
+            return None
+        firm = False
+    statement = aim if message.time_estimated else resolve_dates(aim, said.date())
+    return Aim(sentence, statement[0].upper() + statement[1:], None if message.time_estimated else deadline, firm)
+
+
+def _lasts(force: cues.Force, aim: str, near: str, far_enough: bool) -> bool:
+    """A phrase like "in May" may only date an outing. "By May" and "this year" leave time to work."""
+    bounded = any(
+        (when["lead"] or "").lower() in ("by", "before", "within")
+        or (when["step"] and (when["count"] or (force == "wish" and (when["unit"] or "").lower() == "year")))
+        for when in WHEN.finditer(near)
+    )
+    of_life = cues.LIFE.match(aim) or (force == "wish" and cues.HABIT.search(aim))
+    return bool(cues.HORIZON.search(near) or (far_enough and (bounded or of_life)))
+
+
+def _as_command(aim: str, force: cues.Force) -> str | None:
+    """The aim with a plain verb first. A thing that is named as a goal needs a number or a date to be one."""
+    first, _, rest = " ".join(aim.split()).partition(" ")
+    if first.lower() in ("finally", "really", "eventually", "ultimately", "just", "actually", "someday"):
+        first, _, rest = rest.partition(" ")
+    verb = base_form(first) if first.lower().endswith("ing") else first
+    if is_verb(verb):
+        return f"{verb.lower()} {rest}".strip()
+    measured = re.search(r"\d", aim) or WHEN.search(aim)
+    return f"aim for {first} {rest}".strip() if measured and force in ("named", "wish") else None

@@ -1,0 +1,64 @@
+"""What a goal's words are about, and when two goals are one."""
+
+import re
+
+from lumen_pipeline.claims.markers import numbers
+from lumen_pipeline.query.recall.terms import stem, words_of
+from lumen_pipeline.reflection.goals.cues import HORIZON
+from lumen_pipeline.reflection.goals.deadlines import WHEN
+
+# Verbs that say only that someone is on the way to something.
+PURSUIT = re.compile(r"(?:(?:train|study|revise|save|aim) (?:for|to buy|towards?)|work towards) ", re.IGNORECASE)
+TRACKING = "Keep track of "
+LIKE_VERBS = (
+    ("start", "open", "launch", "set up"),
+    ("quit", "stop", "give up"),
+    ("finish", "complete", "submit"),
+    ("reach", "hit"),
+    ("grow", "expand"),
+    ("pay off", "clear"),
+)
+FILLERS = frozenset(["own", "whole", "finally", "really", "first", "new", "properly", "actually", "last"])
+
+
+def terms(words: str) -> frozenset[str]:
+    """Stems, without the words that say when."""
+    return frozenset(stem(word) for word in words_of(HORIZON.sub("", WHEN.sub("", words))) if word not in FILLERS)
+
+
+def verb_and_object(statement: str) -> tuple[str, frozenset[str]]:
+    """The verb is empty for a pursuit, and the first of its kind for one that has synonyms."""
+    text = statement.lower()
+    if pursuit := PURSUIT.match(text):
+        return "", terms(text[pursuit.end() :])
+    if statement.startswith(TRACKING):
+        return "track", terms(text[len(TRACKING) :])
+    for verbs in LIKE_VERBS:
+        for verb in verbs:
+            if text.startswith(f"{verb} "):
+                return verbs[0], terms(text[len(verb) :])
+    verb, _, rest = text.partition(" ")
+    return verb, terms(rest)
+
+
+def are_one(first: str, second: str) -> bool:
+    """The same deed, to the same thing: "buy a van" is not "sell the van", nor is one target another."""
+    (verb, things), (other_verb, others) = verb_and_object(first), verb_and_object(second)
+    amounts = [numbers(WHEN.sub("", statement)) for statement in (first, second)]
+    if (verb and other_verb and verb != other_verb) or (all(amounts) and amounts[0] != amounts[1]):
+        return False
+    fewer, more = sorted((things, others), key=len)
+    return (fewer == more and verb == other_verb) or (bool(fewer) and fewer <= more and len(more) <= 3 * len(fewer))
+
+
+def base_form(verb: str) -> str:
+    """The verb without its ending or tense. A word that is no known verb stays as it is."""
+    from lemminflect import getAllLemmas
+
+    return str(getAllLemmas(verb.lower(), "VERB").get("VERB", [verb])[0])
+
+
+def is_verb(word: str) -> bool:
+    from lemminflect import getAllLemmas
+
+    return word.lower() in getAllLemmas(word.lower(), "VERB").get("VERB", ())
