@@ -4,7 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
-GoalStatus = Literal["active", "blocked", "achieved", "abandoned", "pending_user_approval"]
+GoalStatus = Literal["active", "achieved", "abandoned", "pending_user_approval"]
+GoalOrigin = Literal["user", "self", "decomposed"]
+Review = Literal["unclear", "overdue", "stale"]
+Verb = Literal["add", "approve", "reject", "done", "drop", "keep", "priority", "deadline"]
+Happening = Literal["said", "mused", "progress", "achieved", "abandoned", "unclear"]
+GoalEventKind = Literal[Happening, Verb]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -13,13 +18,38 @@ class Goal:
 
     goal_id: Annotated[str, "Made from where it was first stated."]
     parent_id: Annotated[str | None, "The goal that it is a part of."] = None
-    statement: Annotated[str, "The goal."]
-    origin: Annotated[Literal["user", "self", "decomposed"], "user, self (Lumen proposed it) or decomposed."] = "user"
-    status: Annotated[GoalStatus, "active, blocked, achieved, abandoned or pending_user_approval."] = "active"
+    subject: Annotated[str | None, "Who stated it. Null for one that was added."] = None
+    statement: Annotated[str, "The goal, as a command to oneself."]
+    origin: Annotated[GoalOrigin, "user, self (Lumen or an agent proposed it) or decomposed."] = "user"
+    status: Annotated[GoalStatus, "active, achieved, abandoned or pending_user_approval."] = "active"
+    review: Annotated[Review | None, "Why an active goal needs the user's word: unclear, overdue or stale."] = None
     priority: Annotated[int, "From 1 to 10."] = 5
-    progress: Annotated[float, "From 0 to 1."] = 0.0
+    progress: Annotated[float, "1 once achieved, else the share of its subgoals that are."] = 0.0
     deadline: Annotated[datetime | None, "When it is due, in UTC."] = None
     created_at: Annotated[datetime, "When it was first stated, in UTC."]
     updated_at: Annotated[datetime, "When something last bore on it, in UTC."]
+    quote: Annotated[str | None, "The exact words in which it was stated."] = None
+    message_key: Annotated[str | None, "The message that holds the quote."] = None
+    step: Annotated[int | None, "A subgoal's place among its parent's, from 1."] = None
+    method: Annotated[str | None, "The pattern of the method that gave a subgoal."] = None
     belief_ids: Annotated[tuple[str, ...], "The beliefs that bear on it."] = ()
     message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GoalEvent:
+    """Something that was said or decided about a goal."""
+
+    event_id: Annotated[str, "For a saying, also a former id of the goal. For a decision, its id in the journal."]
+    goal_id: Annotated[str, "The goal."]
+    kind: Annotated[
+        GoalEventKind,
+        "From people's words: said, mused, progress, achieved, abandoned or unclear. Else the verb of a command.",
+    ]
+    happened_at: Annotated[datetime, "When it was said or decided, in UTC."]
+    quote: Annotated[str | None, "The exact words."] = None
+    speaker: Annotated[str | None, "Who said them."] = None
+    message_key: Annotated[str | None, "The message that holds them."] = None
+    belief_id: Annotated[str | None, "The belief that they support."] = None
+    deadline: Annotated[datetime | None, "The deadline that it set."] = None
+    priority: Annotated[int | None, "The priority that it set."] = None

@@ -34,7 +34,7 @@ _WHICH = (
     r"(?:(?:main|big|biggest|ultimate|long[- ]term|short[- ]term|overall|primary|personal|career|life|lifelong|new"
     r"|next|current|real|only|top|other|first|second|end|fitness|savings|financial|year'?s|number one|20\d\d) )*"
 )
-_ASIDE = r"(?:,? (?:for|this|next|right|now|in|at|as|over|by|these|ultimately|really)\b[\w' ]{0,30}?,?)?"
+_ASIDE = r"(?P<aside>,? (?:for|this|next|right|now|in|at|as|over|by|these|ultimately|really)\b[\w' ]{0,30}?,?)?"
 _IS = rf"(?: is| are| remains|'s| has always been|:) {_SO}"
 _PLEASE = r"(?:\bhelp (?:me|us) (?:to )?|\b(?:I|we)(?: want| need|'d like| would like) (?:you )?to "
 _PLEASE += r"|\b(?:please|(?:can|could|will|would) (?:you|u)) |^)"
@@ -116,7 +116,7 @@ ERRAND = re.compile(
     re.IGNORECASE,
 )
 SMALL_VERB = re.compile(
-    r"(?:know|ask|see|say|tell|thank|mention|hear|check|understand|find out|figure out|make sure|be (?:clear|sure|honest)"
+    r"(?:know|ask|see|say|tell|thank|mention|hear|check|understand|find (?:out|the)|(?:figure|work) out|keep (?:on|going|\w+ing)|make sure|be (?:clear|sure|honest)"
     r"|book|send|show|print|display|convert|parse|return|sort|filter|list|plot|compare|calculate|schedule|cancel"
     r"|remind|talk about|discuss|explain|be (?:in|at|on|away|off|out|there|back)|not|never|no)\b",
     re.IGNORECASE,

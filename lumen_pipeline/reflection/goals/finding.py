@@ -11,7 +11,7 @@ from lumen_pipeline.ids import digest
 from lumen_pipeline.reflection.goals import cues
 from lumen_pipeline.reflection.goals.deadlines import WHEN, deadline_in
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences
-from lumen_pipeline.reflection.goals.wording import base_form, is_verb, terms
+from lumen_pipeline.reflection.goals.wording import base_form, is_verb, terms, verb_and_object
 from lumen_pipeline.rows.evidence import Message
 
 MOST_WORDS = 25
@@ -23,8 +23,10 @@ CLAUSE_END = re.compile(
     r"|(?<!learn )(?:how|what|where) (?:do|should|can|would|is|are)|can you|could you)\b",
     re.IGNORECASE,
 )
+CLAUSE_START = re.compile(r"[,;]|\b(?:and|but|so)\b", re.IGNORECASE)
 # "Get it done" and "make them proud" cannot be understood alone.
 DANGLING = re.compile(r"\b(?:it|them|him|her|that|those|there|one|something|anything|everything)\b(?! day)", re.I)
+VACUOUS = re.compile(r"\b(?:my|our|those|the) (?:\w+ )?(?:dreams|goals|best)\b(?! \w)|\bdreams? come", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,9 @@ def _aim_in(sentence: Sentence) -> Aim | None:
             stop = end.start() if end else len(words)
             if sentence.means(match.start()) and words[stop : stop + 3] != " if":
                 aim = match.expand(cue.opening) + words[match.end() : stop]
+                purpose = (match.groupdict().get("aside") or "").strip(", ")
+                if purpose.startswith("for ") and not terms(re.sub(r"\d", "", aim)):  # "my goal for the exam is 80"
+                    aim += f" {purpose}"
                 asked = words[stop : stop + 1] == "?" and not cue.opening.startswith("keep")
                 if not asked and (found := _weigh(sentence, cue.force, words[: match.end()], aim)):
                     return found
@@ -65,21 +70,23 @@ def _aim_in(sentence: Sentence) -> Aim | None:
 
 def _weigh(sentence: Sentence, force: cues.Force, lead: str, aim: str) -> Aim | None:
     message, aim = sentence.message, _as_command(aim, force)
-    if not aim or not 2 <= len(aim.split()) <= MOST_WORDS or len(terms(aim)) < 1 + (not cues.LIFE.match(aim)):
+    if not aim or not 2 <= len(aim.split()) <= MOST_WORDS or VACUOUS.search(aim):
+        return None
+    if not cues.LIFE.match(aim) and not any(term.isalpha() for term in verb_and_object(aim)[1]):
         return None
     if cues.ERRAND.search(aim) or cues.SMALL_VERB.match(aim) or DANGLING.search(" ".join(aim.split()[:3])):
         return None
     # Of what comes before the cue, only its own clause and an opening such as "By June," speak of the aim.
-    near = f"{aim}, {lead if len(lead.split()) <= 14 else lead.rpartition(',')[2]}"
+    opening = lead.partition(",")[0] if WHEN.match(lead) or cues.HORIZON.match(lead) else ""
+    near = f"{aim}, {opening}, {CLAUSE_START.split(lead)[-1]}"
     said = message.said_at
     deadline = deadline_in(near, said.date())
     if re.search(r"\b(?:here|today|tonight)\b", lead, re.I) or (deadline and deadline - said < timedelta(days=3)):
         return None
     firm = force != "musing" and not is_hedged(f"{lead} {aim}")
     if force != "named" and not _lasts(force, aim, near, deadline is None or deadline - said >= SHORTEST_PURSUIT):
-        if force not in ("musing", "intent") or deadline:
+        if force != "musing" or deadline or DANGLING.search(aim):
             return None
-        firm = False
     statement = aim if message.time_estimated else resolve_dates(aim, said.date())
     return Aim(sentence, statement[0].upper() + statement[1:], None if message.time_estimated else deadline, firm)
 

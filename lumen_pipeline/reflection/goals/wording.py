@@ -1,8 +1,9 @@
 """What a goal's words are about, and when two goals are one."""
 
 import re
+from functools import lru_cache
 
-from lumen_pipeline.claims.markers import numbers
+from lumen_pipeline.claims.markers import NUMBER, numbers
 from lumen_pipeline.query.recall.terms import stem, words_of
 from lumen_pipeline.reflection.goals.cues import HORIZON
 from lumen_pipeline.reflection.goals.deadlines import WHEN
@@ -23,15 +24,20 @@ FILLERS = frozenset(["own", "whole", "finally", "really", "first", "new", "prope
 
 def terms(words: str) -> frozenset[str]:
     """Stems, without the words that say when."""
-    return frozenset(stem(word) for word in words_of(HORIZON.sub("", WHEN.sub("", words))) if word not in FILLERS)
+    return frozenset(stem(word) for word in words_of(_undated(words)) if word not in FILLERS)
 
 
+def amounts(statement: str) -> set[float]:
+    return numbers(_undated(statement))
+
+
+@lru_cache(maxsize=4096)
 def verb_and_object(statement: str) -> tuple[str, frozenset[str]]:
     """The verb is empty for a pursuit, and the first of its kind for one that has synonyms."""
     text = statement.lower()
     if pursuit := PURSUIT.match(text):
         return "", terms(text[pursuit.end() :])
-    if statement.startswith(TRACKING):
+    if text.startswith(TRACKING.lower()):
         return "track", terms(text[len(TRACKING) :])
     for verbs in LIKE_VERBS:
         for verb in verbs:
@@ -42,10 +48,9 @@ def verb_and_object(statement: str) -> tuple[str, frozenset[str]]:
 
 
 def are_one(first: str, second: str) -> bool:
-    """The same deed, to the same thing: "buy a van" is not "sell the van", nor is one target another."""
-    (verb, things), (other_verb, others) = verb_and_object(first), verb_and_object(second)
-    amounts = [numbers(WHEN.sub("", statement)) for statement in (first, second)]
-    if (verb and other_verb and verb != other_verb) or (all(amounts) and amounts[0] != amounts[1]):
+    """The same deed, to the same thing: "buy a van" is not "sell the van". Another number only moves the target."""
+    (verb, things), (other_verb, others) = (verb_and_object(NUMBER.sub("", _undated(each))) for each in (first, second))
+    if verb != other_verb and ((verb and other_verb) or "track" in (verb, other_verb)):
         return False
     fewer, more = sorted((things, others), key=len)
     return (fewer == more and verb == other_verb) or (bool(fewer) and fewer <= more and len(more) <= 3 * len(fewer))
@@ -62,3 +67,8 @@ def is_verb(word: str) -> bool:
     from lemminflect import getAllLemmas
 
     return word.lower() in getAllLemmas(word.lower(), "VERB").get("VERB", ())
+
+
+@lru_cache(maxsize=4096)
+def _undated(words: str) -> str:
+    return HORIZON.sub("", WHEN.sub("", words))

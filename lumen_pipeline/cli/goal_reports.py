@@ -1,0 +1,76 @@
+"""What `lumen goals` prints."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+
+from lumen_pipeline.reflection.goals.settling import Standing
+from lumen_pipeline.reflection.goals.telling import happening, remarks
+from lumen_pipeline.rows.goals import Goal, GoalEvent
+from lumen_pipeline.store.journal import Entry
+from lumen_pipeline.synthesis.markup import day, one_line
+
+NONE_YET = "No open goals. `lumen reflect` finds them in what you have said, and `lumen goals add` adds one."
+HINTS = {
+    "pending_user_approval": "Proposed goals wait for `lumen goals approve GOAL` or `reject`.",
+    "review": "Does a goal still stand? Say so with `lumen goals keep GOAL`, `done` or `drop`.",
+}
+
+
+def print_goals(standing: Standing, everything: bool, as_json: bool) -> None:
+    goals = standing.goals if everything else standing.open
+    if as_json:
+        _print_json([asdict(goal) for goal in goals])
+        return
+    several = len({goal.subject for goal in goals if goal.subject}) > 1
+    print("\n".join(_line(goal, several) for goal in goals) or NONE_YET)
+    wanted = {"review" if goal.review else goal.status for goal in goals}
+    if hints := [hint for name, hint in HINTS.items() if name in wanted]:
+        print("", *hints, sep="\n")
+
+
+def print_goal(standing: Standing, goal: Goal, as_json: bool) -> None:
+    steps = [step for step in standing.goals if step.parent_id == goal.goal_id]
+    story = standing.events[goal.goal_id]
+    if as_json:
+        _print_json(asdict(goal) | {"steps": list(map(asdict, steps)), "events": list(map(asdict, story))})
+        return
+    print(_line(goal, True), *map(_line, steps), sep="\n")
+    if any(step.origin == "decomposed" for step in (goal, *steps)):
+        print("Numbered steps are an LLM's suggestions.")
+    if story:
+        print("", *map(_event_line, story), sep="\n")
+
+
+def print_outcome(goal: Goal, as_json: bool) -> None:
+    if as_json:
+        _print_json(asdict(goal))
+    else:
+        print(_line(goal))
+
+
+def print_undone(entry: Entry, as_json: bool) -> None:
+    if as_json:
+        _print_json({"decision_id": entry.entry_id, "kind": entry.kind, "undone": True})
+    else:
+        goal_id = entry.body.get("goal_id", entry.entry_id)
+        print(f"Undone: `{entry.kind.partition('.')[2]}` of goal {goal_id[:8]}, from {day(entry.at)}.")
+
+
+def _line(goal: Goal, named: bool = False) -> str:
+    if goal.parent_id:
+        lead, notes = f"  {goal.step}. " if goal.step else "  -  ", remarks(goal)
+    else:
+        lead, notes = f"{goal.subject}: " if named and goal.subject else "", remarks(goal)
+        notes = [f"priority {goal.priority}", *notes] if goal.status == "active" else notes
+    return f"{goal.goal_id[:8]}  {lead}{one_line(goal.statement)}" + (f"  ({', '.join(notes)})" if notes else "")
+
+
+def _event_line(event: GoalEvent) -> str:
+    source = f"“{one_line(event.quote)}”" if event.quote else f"(decision {event.event_id[:8]})"
+    belief = f" (belief {event.belief_id[:8]})" if event.belief_id else ""
+    return f"{day(event.happened_at)}  {happening(event):<11}  {source}{belief}"
+
+
+def _print_json(value: object) -> None:
+    print(json.dumps(value, default=datetime.isoformat, ensure_ascii=False, indent=2))

@@ -1,0 +1,56 @@
+"""The tools for goals. Their docstrings are what an agent is told about them."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from lumen_pipeline.query import Memory
+from lumen_pipeline.query.marking import marked
+from lumen_pipeline.reflection.goals.book import read_goals
+from lumen_pipeline.reflection.goals.desk import Desk
+from lumen_pipeline.steps.reflection.goals import publish_goals
+from lumen_pipeline.times import utc_now
+
+MOST_GOALS, MOST_EVENTS = 60, 3
+SHOWN = ("goal_id", "parent_id", "subject", "statement", "origin", "status", "review", "priority", "deadline", "quote")
+
+
+@dataclass(frozen=True)
+class Pursuing:
+    memory: Memory
+
+    def goals(self, closed: Annotated[bool, Field(description="Also those achieved or abandoned.")] = False) -> str:
+        """List what the user is working towards, the most pressing first: each goal with its quote, deadline, steps
+        and latest news. One that is pending_user_approval is only a proposal."""
+        standing = read_goals(self.memory.home, utc_now())
+        rows = [
+            {name: value for name in SHOWN if (value := getattr(goal, name)) is not None}
+            | {
+                "latest": [
+                    {"at": event.happened_at, "kind": event.kind, "quote": event.quote}
+                    for event in standing.events[goal.goal_id][-MOST_EVENTS:]
+                ]
+            }
+            for goal in (standing.goals if closed else standing.open)[:MOST_GOALS]
+        ]
+        return marked(json.dumps(rows, default=datetime.isoformat, ensure_ascii=False).replace("<", "\\u003c"))
+
+    def add_goal(
+        self,
+        goal: Annotated[str, Field(description="A lasting aim, as a command: 'Run a marathon'.")],
+        deadline: Annotated[str, Field(description="An ISO date, if it has one.")] = "",
+        priority: Annotated[int | None, Field(ge=1, le=10, description="10 is the highest.")] = None,
+        said_by: Annotated[
+            Literal["user", "agent"],
+            Field(description="`user` only if the user asked for this goal. `agent` makes it a proposal."),
+        ] = "agent",
+    ) -> str:
+        """Add a goal for the user. Your own idea waits for their approval."""
+        desk = Desk(self.memory.home, utc_now())
+        goal_id = desk.add(goal, priority, deadline, proposed=said_by == "agent")
+        publish_goals(desk.home, desk.now)
+        waits = f" It waits for `lumen goals approve {goal_id[:8]}`." if said_by == "agent" else ""
+        return f"Added as goal {goal_id}.{waits}"

@@ -1,0 +1,67 @@
+"""Follow goals through the beliefs that were said after them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from lumen_pipeline.ids import digest
+from lumen_pipeline.models.embedder import Embedder
+from lumen_pipeline.query.memory import GroundedBelief, Quote
+from lumen_pipeline.reflection.goals.wording import TRACKING, terms, verb_and_object
+from lumen_pipeline.rows.goals import Goal, GoalEvent, Happening
+
+# The least cosine of a related belief: alone, and if it also has a word of the goal.
+ALIKE, ALIKE_WITH_A_WORD = 0.5, 0.35
+MOST_PER_GOAL = 30
+
+
+def track_goals(
+    goals: Sequence[Goal], events: Sequence[GoalEvent], beliefs: Mapping[str, GroundedBelief], embedder: Embedder
+) -> Iterator[GoalEvent]:
+    """`events` are the sayings and closings, whose words are not told again as progress."""
+    told = defaultdict(list)
+    for event in events:
+        told[event.goal_id, event.message_key].append(event)
+    standing = [each for each in beliefs.values() if each.evidence and each.state not in ("disputed", "contracted")]
+    if not goals or not standing:
+        return
+    aims = [goal.statement.removeprefix(TRACKING) for goal in goals]
+    goal_vectors = embedder.embed(aims, [[goal.message_key] if goal.message_key else [] for goal in goals])
+    origins = [[belief.evidence[0].message_key] for belief in standing]
+    belief_vectors = embedder.embed([_without_subject(belief) for belief in standing], origins)
+    for goal, cosines in zip(goals, goal_vectors @ belief_vectors.T, strict=True):
+        things, found = verb_and_object(goal.statement)[1], []
+        for place in (cosines >= ALIKE_WITH_A_WORD).nonzero()[0]:
+            belief = standing[place]
+            if cosines[place] < ALIKE and things.isdisjoint(terms(belief.statement)):
+                continue
+            own = [quote for quote in belief.evidence if goal.subject in (None, quote.speaker)]
+            repeated = [
+                event
+                for quote in own
+                for event in told[goal.goal_id, quote.message_key]
+                if quote.quote in (event.quote or "") or (event.quote or "") in quote.quote
+            ]
+            successor = beliefs.get(belief.superseded_by or "")
+            if successor and successor.evidence and any(event.kind == "said" for event in repeated):
+                if not any(told[goal.goal_id, quote.message_key] for quote in successor.evidence):
+                    yield _event(goal, "unclear", successor, successor.evidence[0])
+            elif not repeated and (later := [quote for quote in own if quote.said_at > goal.created_at]):
+                found.append(_event(goal, "progress", belief, later[-1]))
+        yield from sorted(found, key=lambda event: (event.happened_at, event.event_id))[-MOST_PER_GOAL:]
+
+
+def _without_subject(belief: GroundedBelief) -> str:
+    return without_subject(belief)
+
+
+def _event(goal: Goal, kind: Happening, belief: GroundedBelief, quote: Quote) -> GoalEvent:
+    return GoalEvent(
+        event_id=digest(goal.goal_id, kind, quote.message_key, quote.quote_start),
+        goal_id=goal.goal_id,
+        kind=kind,
+        happened_at=quote.said_at,
+        quote=quote.quote,
+        speaker=quote.speaker,
+        message_key=quote.message_key,
+        belief_id=belief.belief_id,
+    )
