@@ -32,6 +32,7 @@ class Goal:
     message_key: Annotated[str | None, "The message that holds the quote."] = None
     step: Annotated[int | None, "A subgoal's place among its parent's, from 1."] = None
     method: Annotated[str | None, "The pattern of the method that gave a subgoal."] = None
+    needs: Annotated[tuple[str, ...], "Of a first step: what its method needs to know."] = ()
     belief_ids: Annotated[tuple[str, ...], "The beliefs that bear on it."] = ()
     message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
 

@@ -14,6 +14,7 @@ from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.settings import PageSettings
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.synthesis.digests import is_digest, latest_digests, with_digests
 from lumen_pipeline.synthesis.folder import Exported, PageFolder
 from lumen_pipeline.synthesis.markup import front_matter, render, with_front_matter
 from lumen_pipeline.synthesis.notes import notes_file, read_notes, save_notes
@@ -55,6 +56,28 @@ def export_pages(
         raise LumenError(f"{home.resolve(settings.folder)}: the pages cannot be written: {error.strerror}") from None
 
 
+def export_digests(home: Home) -> None:
+    """Bring the digests and the index's list of them in line with the history. Topic pages stay as they are."""
+    with home.lock("pages"):
+        folder = _read_manifest(home, home.settings().pages.folder)
+        folder.collect_notes()
+        digests = latest_digests(home)
+        try:
+            for page in digests:
+                folder.write(page.path, page.topic_id, page.markdown, [page.markdown], force=False)
+            for name, exported in list(folder.owned.items()):
+                if is_digest(exported.topic_id) and name not in {page.path for page in digests}:
+                    folder.remove(name)
+            # An index that the user has edited waits for the next run, which keeps a copy of it.
+            if index := folder.unedited(INDEX_PAGE):
+                folder.write(INDEX_PAGE, INDEX, with_digests(index, digests), [index], force=False)
+        except OSError as error:
+            raise LumenError(f"{folder.path}: the digest cannot be written: {error.strerror}") from None
+        finally:
+            if folder.owned:
+                _write_manifest(home, _as_setting(home, folder.path), folder)
+
+
 def collect_notes(home: Home) -> None:
     """Copy to the history what the user has written in notes blocks since the last run."""
     with home.lock("pages"):
@@ -93,20 +116,24 @@ def _export(
             inherited.add(heir)
 
     pages = [rows[-1] for rows in versions.values()]
-    names = {page.path for page in pages} | {INDEX_PAGE}
+    digests = latest_digests(home)
+    names = {page.path for page in (*pages, *digests)} | {INDEX_PAGE}
+    staying = {INDEX, *(page.topic_id for page in (*pages, *digests))}
     written, removed = [], []
     try:
         for page in pages:
             known = [row.markdown for row in versions[page.topic_id]]
             if folder.write(page.path, page.topic_id, page.markdown, known, force=page.topic_id in inherited):
                 written.append(page.path)
-        index = _index(pages, finished_at)
+        for page in digests:
+            folder.write(page.path, page.topic_id, page.markdown, [page.markdown], force=False)
+        index = with_digests(_index(pages, finished_at), digests)
         folder.write(INDEX_PAGE, INDEX, index, [index], force=False)
         for name, exported in sorted(previous.owned.items()):
             if moved or name not in names:
                 previous.remove(name)
                 removed.append(name)
-                if exported.topic_id not in (*versions, INDEX) and read_notes(home, exported.topic_id):
+                if exported.topic_id not in staying and read_notes(home, exported.topic_id):
                     kept = notes_file(home, exported.topic_id)
                     folder.warnings.append(f"The topic of {previous.path / name} is gone; its notes are in {kept}")
     finally:

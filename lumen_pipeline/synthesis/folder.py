@@ -50,6 +50,11 @@ class PageFolder:
         self.owned[name] = exported
         return True
 
+    def unedited(self, name: str) -> str | None:
+        """The page in this file, if it is as Lumen wrote it."""
+        found, _ = self._read(name)
+        return found if found and name in self.owned and digest(found) == self.owned[name].page_hash else None
+
     def remove(self, name: str) -> None:
         found, _ = self._read(name)
         if found is not None:

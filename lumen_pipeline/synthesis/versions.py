@@ -10,7 +10,7 @@ from lumen_pipeline.store.parquet import read_rows, write_rows
 
 def read_versions(home: Home, topic_id: str) -> list[Synthesis]:
     """Oldest first."""
-    return read_rows(_file(home, topic_id), Synthesis)
+    return read_rows(versions_file(home, topic_id), Synthesis)
 
 
 def record_versions(home: Home, topic_id: str, versions: Sequence[Synthesis]) -> None:
@@ -18,8 +18,8 @@ def record_versions(home: Home, topic_id: str, versions: Sequence[Synthesis]) ->
     merged = {row.version: row for row in (*recorded, *versions)}
     rows = [merged[version] for version in sorted(merged)]
     if rows != recorded:
-        write_rows(_file(home, topic_id), Synthesis, rows)
+        write_rows(versions_file(home, topic_id), Synthesis, rows)
 
 
-def _file(home: Home, topic_id: str) -> Path:
+def versions_file(home: Home, topic_id: str) -> Path:
     return home.history / "pages" / f"{topic_id}.parquet"

@@ -69,14 +69,11 @@ class Plan:
                 updated_at=goal.created_at,
                 step=number,
                 method=one_line(self.method.pattern),
+                needs=tuple(self._filled(self.method.needs)[:MOST_NEEDS]) if number == 1 else (),
                 message_keys=tuple(sorted({*_origins(goal), *_origins(self.written_for)})),
             )
             for number, text in enumerate(self._filled(self.method.steps)[:MOST_STEPS], start=1)
         ]
-
-    @property
-    def needs(self) -> list[str]:
-        return self._filled(self.method.needs)[:MOST_NEEDS]
 
     def _filled(self, texts: Sequence[str]) -> list[str]:
         """Where an LLM's pattern misses its own goal, a line with a slot cannot be filled, and is left out."""

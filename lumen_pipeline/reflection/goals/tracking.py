@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.ids import digest
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.memory import GroundedBelief, Quote
@@ -27,7 +28,7 @@ def track_goals(
     aims = [goal.statement.removeprefix(TRACKING) for goal in goals]
     goal_vectors = embedder.embed(aims, [[goal.message_key] if goal.message_key else [] for goal in goals])
     origins = [[belief.evidence[0].message_key] for belief in standing]
-    belief_vectors = embedder.embed([_without_subject(belief) for belief in standing], origins)
+    belief_vectors = embedder.embed([without_subject(belief) for belief in standing], origins)
     for goal, cosines in zip(goals, goal_vectors @ belief_vectors.T, strict=True):
         things, found = verb_and_object(goal.statement)[1], []
         for place in (cosines >= ALIKE_WITH_A_WORD).nonzero()[0]:
@@ -48,10 +49,6 @@ def track_goals(
             elif not repeated and (later := [quote for quote in own if quote.said_at > goal.created_at]):
                 found.append(_event(goal, "progress", belief, later[-1]))
         yield from sorted(found, key=lambda event: (event.happened_at, event.event_id))[-MOST_PER_GOAL:]
-
-
-def _without_subject(belief: GroundedBelief) -> str:
-    return without_subject(belief)
 
 
 def _event(goal: Goal, kind: Happening, belief: GroundedBelief, quote: Quote) -> GoalEvent:

@@ -1,0 +1,1 @@
+"""The digest: a dated page of what is new since the last one."""
