@@ -1,0 +1,78 @@
+"""One tick's work on goals: find them, follow them, split them, and say what was thought."""
+
+from collections.abc import Sequence
+
+from lumen_pipeline.query.connection import fetch
+from lumen_pipeline.reflection.goals.book import FOUND, HEARD
+from lumen_pipeline.reflection.goals.closing import find_closings
+from lumen_pipeline.reflection.goals.decisions import read_decided
+from lumen_pipeline.reflection.goals.finding import find_aims
+from lumen_pipeline.reflection.goals.forming import form_goals, propose_plans
+from lumen_pipeline.reflection.goals.settling import PENDING, Standing, settle
+from lumen_pipeline.reflection.goals.splitting import SPLIT, Method, plan_goals, question_for
+from lumen_pipeline.reflection.goals.tracking import track_goals
+from lumen_pipeline.reflection.goals.wording import TRACKING
+from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.rows.goals import Goal
+from lumen_pipeline.store.parquet import from_arrow
+
+FACULTY = "goals"
+OWN_WORDS = """FROM messages WHERE role = 'user'
+    AND message_key NOT IN (SELECT record_id FROM records WHERE state <> 'standing' OR content IS NOT NULL)"""
+
+
+def gather_goals(tick: Tick) -> None:
+    user, decided = tick.settings.user, read_decided(tick.home)
+    messages = from_arrow(Message, fetch(tick.home, OWN_WORDS))
+    found, heard = form_goals(find_aims(messages), decided.goals, user)
+    proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals])
+    found, heard = [*found, *proposed], [*heard, *mused]
+    everything = [*found, *decided.goals]
+    heard += find_closings(everything, messages, user)
+    heard += list(track_goals(everything, heard, tick.beliefs, tick.models.embedder))
+    standing = settle(everything, [*heard, *decided.events], tick.now)
+    steps = _split(tick, standing)
+    HEARD.write(tick.home, heard)
+    FOUND.write(tick.home, [*found, *steps])
+    for goal in standing.goals:
+        if goal.status == PENDING and goal.quote:
+            text = f"This has come up on several days, and may be a goal: {goal.statement}."
+            tick.think(FACULTY, "propose", text, about=("goal", goal.goal_id), messages=goal.message_keys, outcome="proposed")
+
+
+def _split(tick: Tick, standing: Standing) -> Sequence[Goal]:
+    """A goal whose steps the user has written is left to them. Steps once given stay, even if the LLM is turned off."""
+    own = {goal.parent_id for goal in standing.goals if goal.origin != "decomposed"}
+    given = [goal for goal in FOUND.read(tick.home) if goal.origin == "decomposed"]
+    split = {step.parent_id for step in given}
+    tops = [goal for goal in standing.goals if not goal.parent_id]
+    given = [step for step in given if step.parent_id in {goal.goal_id for goal in tops}]
+    goals = [
+        goal
+        for goal in tops
+        if goal.status != PENDING
+        and not goal.statement.startswith(TRACKING)
+        and (goal.goal_id in split or goal.goal_id not in own)
+    ]
+    if not goals or not (llm := tick.tiers.llm()):
+        return given
+
+    def ask(goal: Goal) -> Method | None:
+        if goal.goal_id in split:
+            return None
+        consulted = tick.tiers.consult(SPLIT, question_for(goal))
+        tick.think(
+            FACULTY,
+            "split",
+            f"{'Wrote' if consulted.answer else 'Could not write'} a method for the goal “{goal.statement}”.",
+            about=("goal", goal.goal_id),
+            messages=question_for(goal).origins,
+            outcome="proposed" if consulted.answer else "failed",
+            tier=consulted.tier,
+            cost=consulted.cost,
+        )
+        return consulted.answer
+
+    plans = plan_goals(goals, llm.kept(SPLIT, [question_for(goal) for goal in goals]), ask, tick.models.embedder)
+    return [*given, *(step for plan in plans if plan.goal.goal_id not in split for step in plan.steps)]

@@ -1,0 +1,53 @@
+"""The questions that goals raise: whether one still stands, and what it needs to know."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from lumen_pipeline.reflection.goals.settling import Standing
+from lumen_pipeline.reflection.goals.telling import last_word
+from lumen_pipeline.reflection.goals.wording import TRACKING
+from lumen_pipeline.rows.goals import Goal, GoalEvent
+from lumen_pipeline.rows.questions import Raised
+from lumen_pipeline.synthesis.markup import day
+
+MOST_QUESTIONS = 8
+WEIGHTS = {"unclear": 0.85, "overdue": 0.8, "stale": 0.65}
+NEED_WEIGHT = 0.5
+# A goal that nobody has mentioned for years is hardly worth a question.
+HALF_LIFE = timedelta(days=365)
+
+
+def goal_questions(standing: Standing, now: datetime) -> list[Raised]:
+    raised = []
+    for goal in standing.goals:
+        if goal.status != "active" or goal.parent_id:
+            continue
+        story = standing.events[goal.goal_id]
+        steps = [step for step in standing.goals if step.parent_id == goal.goal_id]
+        worth = min(goal.priority / 7, 1.15) * 0.5 ** max((now.date() - goal.updated_at.date()) / HALF_LIFE, 0)
+        keys = tuple(sorted({key for each in (goal, *steps) for key in each.message_keys}))
+        raised += [
+            Raised("goal", goal.updated_at, (), text, why, goal.goal_id, round(weight * worth, 2), message_keys=keys)
+            for text, why, weight in (_doubt(goal, story) if goal.review else _needs(goal, story, steps))
+        ]
+    return sorted(raised, key=lambda each: -each.weight)[:MOST_QUESTIONS]
+
+
+def _doubt(goal: Goal, story: Sequence[GoalEvent]) -> Iterator[tuple[str, str, float]]:
+    """The date in the text makes a later doubt about the same goal a new question."""
+    asked = f"Are you still working on “{goal.statement}”?"
+    how = f"Settle it with `lumen goals keep|done|drop {goal.goal_id[:8]}`."
+    if goal.review == "unclear" and (event := last_word(story, "unclear")):
+        yield f"{asked} On {day(event.happened_at)} you said “{event.quote}”", f"It may be over. {how}", WEIGHTS["unclear"]
+    elif goal.review == "overdue" and goal.deadline:
+        yield f"{asked} It was due on {day(goal.deadline)}.", f"Its deadline has passed. {how}", WEIGHTS["overdue"]
+    else:
+        yield f"{asked} It last came up on {day(goal.updated_at)}.", f"It has gone quiet. {how}", WEIGHTS["stale"]
+
+
+def _needs(goal: Goal, story: Sequence[GoalEvent], steps: Sequence[Goal]) -> Iterator[tuple[str, str, float]]:
+    if goal.statement.startswith(TRACKING) and not last_word(story, "progress"):
+        why = "You asked to keep track of it, and there is nothing on record since."
+        yield f"What is the latest on “{goal.statement.removeprefix(TRACKING)}”?", why, NEED_WEIGHT
+    for step in steps:
+        yield from ((need, f"The steps of “{goal.statement}” depend on it.", NEED_WEIGHT) for need in step.needs)

@@ -1,0 +1,61 @@
+"""The faculty that keeps the user's goals."""
+
+from datetime import datetime
+
+from lumen_pipeline.reflection.erasure import Erasure
+from lumen_pipeline.reflection.faculty import Faculty, Upcoming
+from lumen_pipeline.reflection.goals.book import FOUND, HEARD, read_goals
+from lumen_pipeline.reflection.goals.settling import Standing
+from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.rows.goals import Goal, GoalEvent
+from lumen_pipeline.steps.reflection.publishing import publish_reflections
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.publish import PlainTable
+from lumen_pipeline.times import utc_now
+
+
+def publish_goals(home: Home, now: datetime) -> Standing:
+    """Show a decision in the store and the queue at once, without waiting for a run."""
+    with home.create().lock("publish"):
+        standing = _review(home, now)
+        publish_reflections(home)
+    return standing
+
+
+def _work(tick: Tick) -> int:
+    from lumen_pipeline.reflection.goals.gathering import gather_goals
+
+    gather_goals(tick)
+    return len(_review(tick.home, tick.now).goals)
+
+
+def _review(home: Home, now: datetime) -> Standing:
+    from lumen_pipeline.reflection.goals.review import goal_questions
+    from lumen_pipeline.steps.reflection.questions import raise_questions
+
+    standing = read_goals(home, now)
+    raise_questions(home, "goal", goal_questions(standing, now))
+    return standing
+
+
+def _tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
+    standing = read_goals(home, upcoming[1] if upcoming else utc_now())
+    events = [event for story in standing.events.values() for event in story]
+    return [PlainTable("goals", Goal, standing.goals), PlainTable("goal_events", GoalEvent, events)]
+
+
+def _forget(home: Home, erasure: Erasure) -> None:
+    """A step may paraphrase what is forgotten, so all go. The next tick has the others back from kept methods."""
+    HEARD.discard(home, erasure.takes)
+    FOUND.discard(home, lambda goal: goal.origin == "decomposed" or erasure.takes(goal))
+
+
+FACULTY = Faculty(
+    name="goals",
+    doing="Following goals",
+    description="A row is a goal or a step of one: found in the user's words, added by them, or proposed.",
+    row_type=Goal,
+    work=_work,
+    tables=_tables,
+    forget=_forget,
+)
