@@ -118,6 +118,6 @@ ERRAND = re.compile(
 SMALL_VERB = re.compile(
     r"(?:know|ask|see|say|tell|thank|mention|hear|check|understand|find (?:out|the)|(?:figure|work) out|keep (?:on|going|\w+ing)|make sure|be (?:clear|sure|honest)"
     r"|book|send|show|print|display|convert|parse|return|sort|filter|list|plot|compare|calculate|schedule|cancel"
-    r"|remind|talk about|discuss|explain|be (?:in|at|on|away|off|out|there|back)|not|never|no)\b",
+    r"|remind|decide|choose|like|be glad|have \w+ed|talk about|discuss|explain|be (?:in|at|on|away|off|out|there|back)|not|never|no)\b",
     re.IGNORECASE,
 )
