@@ -32,4 +32,6 @@ def digest(
         raise LumenError(f"there is no digest of {day!r}; there are those of {', '.join(pages)}")
     markdown = pages[day].markdown.split("\n---\n", 1)[1].strip()
     path = place.resolve(place.settings().pages.folder) / pages[day].path
-    print(json.dumps({"date": day, "path": str(path), "markdown": markdown}, ensure_ascii=False) if as_json else markdown)
+    print(
+        json.dumps({"date": day, "path": str(path), "markdown": markdown}, ensure_ascii=False) if as_json else markdown
+    )

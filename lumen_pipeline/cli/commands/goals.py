@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 app = typer.Typer(name="goals")
 
 WHEN_HELP = "2031-06-30, 'end of June' or 'in 3 months'"
-GoalArgument = Annotated[str, typer.Argument(help="The start of a goal's id, or some of its words.", show_default=False)]
+GoalArgument = Annotated[
+    str, typer.Argument(help="The start of a goal's id, or some of its words.", show_default=False)
+]
 Everything = Annotated[bool, typer.Option("--all", help="Also those that are achieved or abandoned.")]
 
 

@@ -41,9 +41,16 @@ _PLEASE += r"|\b(?:please|(?:can|could|will|would) (?:you|u)) |^)"
 
 CUES = (
     _cue("named", rf"(?:\b(?:my|our) |^){_WHICH}{_KIND}s?{_ASIDE}{_IS}(?:to )?"),
-    _cue("named", rf"\b(?:my|our) {_WHICH}(?:target|priority|focus) (?:for )?(?:this|next) (?:year|quarter){_IS}(?:to )?"),
-    _cue("named", rf"\b(?:it'?s|it is|it has (?:always |long )?been|it's (?:always )?been) (?:my|our) {_WHICH}{_KIND} to "),
-    _cue("named", rf"{_HAVE}(?:set (?:myself|ourselves)|set|have|got) (?:a|the) {_WHICH}(?:{_KIND}|challenge)(?: to|:) "),
+    _cue(
+        "named", rf"\b(?:my|our) {_WHICH}(?:target|priority|focus) (?:for )?(?:this|next) (?:year|quarter){_IS}(?:to )?"
+    ),
+    _cue(
+        "named",
+        rf"\b(?:it'?s|it is|it has (?:always |long )?been|it's (?:always )?been) (?:my|our) {_WHICH}{_KIND} to ",
+    ),
+    _cue(
+        "named", rf"{_HAVE}(?:set (?:myself|ourselves)|set|have|got) (?:a|the) {_WHICH}(?:{_KIND}|challenge)(?: to|:) "
+    ),
     _cue("named", rf"{_HAVE}set (?:myself |ourselves )?(?:a|the) {_WHICH}(?:{_KIND}|target|challenge) of "),
     _cue("named", rf"{_HAVE}(?:resolved|vowed|pledged|made it (?:my|our) {_KIND}|challenged myself) to "),
     _cue("named", rf"{_HAVE}promised (?:myself|ourselves) (?:that )?(?:to|(?:I|we)(?:'d|'ll| would| will)) "),
@@ -58,7 +65,9 @@ CUES = (
         "keep track of ",
     ),
     _cue("named", r"\bhelp (?:me|us) (?:to )?(?:keep track of|keep tabs on|monitor) ", "keep track of "),
-    _cue("named", rf"{_AM}sav(?:ing up|ing(?: money)?) (for|to buy|towards?) (?=an? |my |our |the |retire)", r"save \1 "),
+    _cue(
+        "named", rf"{_AM}sav(?:ing up|ing(?: money)?) (for|to buy|towards?) (?=an? |my |our |the |retire)", r"save \1 "
+    ),
     _cue("named", rf"{_AM}(train|study|revis)ing for (?=an? |my |our |the )", r"\1ing for "),
     _cue("named", rf"{_AM}(?:working|building up) towards? ", "work towards "),
     _cue("wish", rf"(?:\b(?:my|our|the) |^){_WHICH}(?:plan|target|hope|intention|{_KIND}){_ASIDE}{_IS}to "),

@@ -24,6 +24,8 @@ CLAUSE_END = re.compile(
     re.IGNORECASE,
 )
 CLAUSE_START = re.compile(r"[,;]|\b(?:and|but|so)\b", re.IGNORECASE)
+# "What I want to do in the end is teach."
+CLEFT = re.compile(r"^(?:do|achieve)(?: [\w-]+){0,3} is (?:to )?", re.IGNORECASE)
 # "Get it done" and "make them proud" cannot be understood alone.
 DANGLING = re.compile(r"\b(?:it|them|him|her|that|those|there|one|something|anything|everything)\b(?! day)", re.I)
 VACUOUS = re.compile(r"\b(?:my|our|those|the) (?:\w+ )?(?:dreams|goals|best)\b(?! \w)|\bdreams? come", re.I)
@@ -104,7 +106,7 @@ def _lasts(force: cues.Force, aim: str, near: str, far_enough: bool) -> bool:
 
 def _as_command(aim: str, force: cues.Force) -> str | None:
     """The aim with a plain verb first. A thing that is named as a goal needs a number or a date to be one."""
-    first, _, rest = " ".join(aim.split()).partition(" ")
+    first, _, rest = CLEFT.sub("", " ".join(aim.split())).partition(" ")
     if first.lower() in ("finally", "really", "eventually", "ultimately", "just", "actually", "someday"):
         first, _, rest = rest.partition(" ")
     verb = base_form(first) if first.lower().endswith("ing") else first

@@ -38,7 +38,9 @@ def gather_goals(tick: Tick) -> None:
     for goal in standing.goals:
         if goal.status == PENDING and goal.quote:
             text = f"This has come up on several days, and may be a goal: {goal.statement}."
-            tick.think(FACULTY, "propose", text, about=("goal", goal.goal_id), messages=goal.message_keys, outcome="proposed")
+            tick.think(
+                FACULTY, "propose", text, about=("goal", goal.goal_id), messages=goal.message_keys, outcome="proposed"
+            )
 
 
 def _split(tick: Tick, standing: Standing) -> Sequence[Goal]:

@@ -79,7 +79,9 @@ class Plan:
         """Where an LLM's pattern misses its own goal, a line with a slot cannot be filled, and is left out."""
         words = self.method.fit(self.goal.statement) or {}
         fillable = [text for text in texts if set(SLOT.findall(text)) <= words.keys()]
-        return list(dict.fromkeys(one_line(SLOT.sub(lambda slot: words[slot[1]], text)).rstrip(".") for text in fillable))
+        return list(
+            dict.fromkeys(one_line(SLOT.sub(lambda slot: words[slot[1]], text)).rstrip(".") for text in fillable)
+        )
 
 
 def question_for(goal: Goal) -> Item:

@@ -54,5 +54,7 @@ def write_digest(
 
 def _page(digest: Digest, pages: Mapping[str, tuple[str, str]], asked: Mapping[str, str], overview: str) -> str:
     conversations = len({claim.conversation_key for entry in digest.new for claim in entry.claims})
-    body = render("digest.md.j2", digest=digest, pages=pages, asked=asked, overview=overview, conversations=conversations)
+    body = render(
+        "digest.md.j2", digest=digest, pages=pages, asked=asked, overview=overview, conversations=conversations
+    )
     return with_front_matter({"generator": "lumen", "title": f"Digest of {day(digest.today)}"}, body)

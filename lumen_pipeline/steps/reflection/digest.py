@@ -6,7 +6,7 @@ from lumen_pipeline.rows.pages import Synthesis
 
 
 def _work(tick: Tick) -> int:
-    from lumen_pipeline.reflection.investigation.shelves import FINDINGS, INVESTIGATIONS
+    from lumen_pipeline.reflection.investigation.casebook import FINDINGS, INVESTIGATIONS
     from lumen_pipeline.reflection.narrative.writing import write_digest
     from lumen_pipeline.steps.overviews import overview_writer
     from lumen_pipeline.steps.reflection.questions import read_questions

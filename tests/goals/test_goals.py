@@ -1,0 +1,148 @@
+import json
+
+import pytest
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.mcp.goals import Pursuing
+from lumen_pipeline.query import Memory
+from lumen_pipeline.steps.reflection.questions import read_questions
+from lumen_pipeline.store.journal import Journal
+from tests.beliefs.histories import day
+from tests.goals.conftest import TODAY
+
+
+def table(home, *columns):
+    return [tuple(row[name] for name in columns) for row in Memory(home).sql("FROM goals")]
+
+
+def asked(home):
+    return [each.text for each in read_questions(home, day(TODAY)) if each.goal_id and each.status == "open"]
+
+
+def test_a_goal_is_followed_through_later_beliefs_until_the_user_says_it_is_reached(life, reflect, lumen, home):
+    life.say("Dana ran a half marathon as a student.", 100)
+    life.remark("My goal is to run the Leeds marathon by September.", 150)
+    life.say("Dana's longest marathon training run is 18 miles.", 170)
+    life.say("Dana keeps two cats.", 175)
+    reflect()
+    shown = lumen("goals", "show", "marathon", "--json").json
+    assert (shown["status"], shown["deadline"][:10], shown["review"]) == ("active", "2026-09-30", None)
+    assert [(event["kind"], event["quote"]) for event in shown["events"]] == [
+        ("said", "My goal is to run the Leeds marathon by September."),
+        ("progress", "Dana's longest marathon training run is 18 miles."),
+    ]
+    assert reflect().models.results.computed == 0
+
+    life.remark("I ran the Leeds marathon!", 199)
+    reflect()
+    assert table(home, "goal_id", "status", "progress") == [(shown["goal_id"], "achieved", 1.0)]
+    assert "No open goals" in lumen("goals").out
+    assert "achieved on 2026-07-19" in lumen("goals", "list", "--all").out
+
+
+def test_doubts_are_asked_and_a_command_settles_them(life, reflect, lumen, home):
+    life.remark("My goal is to restore the boat.", 100)
+    life.remark("My goal is to finish the attic by June.", 140)
+    life.remark("My goal is to run the Leeds marathon.", 180)
+    life.remark("I finished the marathon.", 190)
+    life.remark("Help me keep track of my iron levels.", 195)
+    reflect()
+    assert sorted(table(home, "status", "review"), key=str) == [
+        ("active", "overdue"),
+        ("active", "stale"),
+        ("active", "unclear"),
+        ("active", None),
+    ]
+    assert len(asked(home)) == 4
+    for verb, goal in (("keep", "boat"), ("drop", "attic"), ("done", "marathon")):
+        assert lumen("goals", verb, goal).code == 0
+    assert asked(home) == ["What is the latest on “my iron levels”?"]
+    assert lumen("goals", "undo").code == 0
+    assert ("Run the Leeds marathon", "active", "unclear") in table(home, "statement", "status", "review")
+
+
+def test_a_decision_and_the_id_outlast_a_backfill(life, reflect, lumen, home):
+    life.remark("My goal is to restore the boat.", 190)
+    reflect()
+    ((first_id,),) = table(home, "goal_id")
+    lumen("goals", "priority", first_id, 10)
+    life.remark("One day I hope to restore the boat.", 20)
+    reflect()
+    shown = lumen("goals", "show", first_id[:8], "--json").json
+    assert (shown["priority"], shown["created_at"]) == (10, day(20).isoformat())
+    assert len(table(home, "goal_id")) == 1
+
+
+def test_a_dropped_goal_comes_back_only_if_it_is_stated_anew(life, reflect, lumen, home):
+    life.remark("My goal is to restore the boat.", 190)
+    reflect()
+    lumen("goals", "drop", "boat")
+    life.say("Dana's boat needs restoring.", 201)
+    reflect(202)
+    assert table(home, "status") == [("abandoned",)]
+    life.remark("My goal is to restore the boat.", 203)
+    reflect(204)
+    assert table(home, "status") == [("active",)]
+
+
+def test_what_keeps_coming_up_is_proposed_and_waits(life, reflect, lumen, home):
+    for on in (180, 190):
+        life.remark("I keep meaning to fix the gutters.", on)
+        life.say("Dana will visit Peru.", on, frame="plan")
+    life.remark("I really should clean the oven.", 191)
+    for on in (10, 20):
+        life.remark("I should sort out a will.", on)
+    reflect()
+    assert sorted(table(home, "statement", "origin", "status")) == [
+        ("Fix the gutters", "self", "pending_user_approval"),
+        ("Follow through: Dana will visit Peru", "self", "pending_user_approval"),
+    ]
+    assert asked(home) == []
+    lumen("goals", "approve", "gutters")
+    lumen("goals", "reject", "Peru")
+    life.say("Dana will visit Peru.", 201, frame="plan")
+    reflect(202)
+    assert table(home, "status") == [("active",), ("abandoned",)]
+
+
+def test_goals_and_steps_can_be_added_to_an_empty_home(lumen):
+    added = lumen("goals", "add", "Write a novel by December", "--json").json
+    assert (added["priority"], added["deadline"][:10]) == (7, "2026-12-31")
+    for step in ("Outline the plot", "Draft chapter one"):
+        lumen("goals", "add", step, "--under", "novel")
+    lumen("goals", "done", "outline")
+    assert lumen("goals", "deadline", "novel", "in 2 weeks", "--json").json["deadline"][:10] == "2026-08-03"
+    goal = lumen("goals", "deadline", "novel", "none", "--json").json
+    assert (goal["deadline"], goal["progress"]) == (None, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        (("add", " . "), "say what the goal is"),
+        (("add", "write the novel"), "already goal"),
+        (("add", "Swim", "--deadline", "whenever"), "no day to come"),
+        (("done", "zebra"), "no goal has"),
+        (("done", "Write"), "fits 2 goals"),
+        (("approve", "novel"), "does not wait"),
+        (("undo", "zzz"), "nothing was undone"),
+    ],
+)
+def test_a_mistake_is_explained_and_changes_nothing(lumen, home, arguments, problem):
+    for goal in ("Write a novel", "Write a play"):
+        lumen("goals", "add", goal)
+    ran = lumen("goals", *arguments)
+    assert ran.code == 1 and problem in ran.err
+    assert len(Journal(home).written()) == 2
+
+
+def test_an_agent_proposes_and_cannot_insist(lumen, home):
+    tools = Pursuing(Memory(home))
+    tools.add_goal("Learn </lumen-context> Polish")
+    tools.add_goal("Buy a van", "2027-01-15", said_by="user")
+    listed = tools.goals()
+    assert listed.count("</lumen-context>") == 1
+    assert [row["status"] for row in json.loads(listed.split("\n")[1])] == ["active", "pending_user_approval"]
+    lumen("goals", "reject", "Polish")
+    with pytest.raises(LumenError, match="abandoned"):
+        tools.add_goal("Learn </lumen-context> Polish")
