@@ -1,11 +1,11 @@
 import json
 
 import pytest
+from lumen_pipeline.steps.reflection.questions import read_questions
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.mcp.goals import Pursuing
 from lumen_pipeline.query import Memory
-from lumen_pipeline.steps.reflection.questions import read_questions
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import day
 from tests.goals.conftest import TODAY

@@ -14,7 +14,8 @@ from lumen_pipeline.rows.goals import Goal, GoalEvent, Happening
 
 _SELF = r"(?:\b(?:I|we)(?:'ve|'m|'re| have| am| are)? |^)(?:(?:finally|just|actually|officially|now|also|already) )*"
 GIVEN_UP = re.compile(
-    rf"{_SELF}(?:(?:gave|given|giving) up (?:on|trying to|the (?:idea|plan|goal) (?:of|to))|abandoned|shelved|called off"
+    rf"{_SELF}(?:(?:gave|given|giving) up (?:on|trying to|the (?:idea|plan|goal) (?:of|to))"
+    rf"|abandoned|shelved|called off"
     r"|(?:pulled|dropped|pulling|dropping) out of|decided (?:not to|against)|no longer(?: (?:want|plan|intend|trying"
     r"|planning|going) to)?|(?:not|don't)(?: (?:want|trying|planning|going) to)?(?= [^,.]* any ?more))"
     r" (?P<rest>.+)",

@@ -97,7 +97,8 @@ HORIZON = re.compile(
 )
 HABIT = re.compile(
     r"\b(?:daily|weekly|monthly|regularly|more often|(?:every|each|per) (?:other )?(?:day|morning|evening|night|week"
-    r"|weekend|fortnight|month)|(?:times|once|twice|days|nights|steps|minutes|hours|words|pages) a (?:day|week|month))\b",
+    r"|weekend|fortnight|month)|(?:times|once|twice|days|nights|steps|minutes|hours|words"
+    r"|pages) a (?:day|week|month))\b",
     re.IGNORECASE,
 )
 # What takes months, whoever says it. It is matched at the start of an aim.
@@ -106,7 +107,8 @@ LIFE = re.compile(
     r"|healthy|healthier|promoted|certified|qualified|pregnant|out of debt|back into \w+ing)|be(?: \w+)?[ -]free\b"
     r"|(?:quit|give up|stop) (?:smok|vap|drink|gambl|procrastinat)|(?:quit|give up|cut (?:down|back) on|cut out) "
     r"(?:alcohol|sugar|caffeine|coffee|cigarettes|meat|booze|my job)|(?:lose|gain|put on) (?:\w+ )?(?:weight|kg|kilos"
-    r"|pounds|lbs|stone|muscle)|lose \d+ ?(?:kg|lb)|pay (?:off|down)|save (?:up|for|[£$€]|\d[\d,]{2,})|retire(?! (?:the|our|an?)\b)"
+    r"|pounds|lbs|stone|muscle)|lose \d+ ?(?:kg|lb)|pay (?:off|down)|save (?:up|for|[£$€]"
+    r"|\d[\d,]{2,})|retire(?! (?:the|our|an?)\b)"
     r"|emigrate|move abroad|graduate|qualify as|(?:change|switch) careers?|learn (?:to (?:play|speak|drive|swim|code)"
     r"|(?:the )?(?:piano|guitar|violin|drums)|(?-i:[A-Z][a-z]+(?:ish|ese|an|ch|ic))\b)"
     r"|(?:start|open|launch|build|grow|expand|run) (?:my|our|an?) (?:own )?(?:\w+ ){0,2}(?:business|company|practice"
@@ -125,8 +127,10 @@ ERRAND = re.compile(
     re.IGNORECASE,
 )
 SMALL_VERB = re.compile(
-    r"(?:know|ask|see|say|tell|thank|mention|hear|check|understand|find (?:out|the)|(?:figure|work) out|keep (?:on|going|\w+ing)|make sure|be (?:clear|sure|honest)"
+    r"(?:know|ask|see|say|tell|thank|mention|hear|check|understand|find (?:out|the)|(?:figure"
+    r"|work) out|keep (?:on|going|\w+ing)|make sure|be (?:clear|sure|honest)"
     r"|book|send|show|print|display|convert|parse|return|sort|filter|list|plot|compare|calculate|schedule|cancel"
-    r"|remind|decide|choose|like|be glad|have \w+ed|talk about|discuss|explain|be (?:in|at|on|away|off|out|there|back)|not|never|no)\b",
+    r"|remind|decide|choose|like|be glad|have \w+ed|talk about|discuss|explain|be (?:in|at|on|away"
+    r"|off|out|there|back)|not|never|no)\b",
     re.IGNORECASE,
 )

@@ -19,7 +19,8 @@ SHORTEST_PURSUIT = timedelta(days=14)
 
 CLAUSE_END = re.compile(
     r"[;!?(]|[,:.](?!\d)(?=\s|$)|\s[-–—]+\s|—| (?:but|so|because|cos|since|although|though|which|while|if|unless"
-    r"|whatever|for me|please|and (?:I|we|it|my|our|the \w+ (?:is|are|has)|then|need|want|wondered|would)|any (?:tips|ideas|advice)"
+    r"|whatever|for me|please|and (?:I|we|it|my|our|the \w+ (?:is|are|has)|then|need|want|wondered"
+    r"|would)|any (?:tips|ideas|advice)"
     r"|(?<!learn )(?:how|what|where) (?:do|should|can|would|is|are)|can you|could you)\b",
     re.IGNORECASE,
 )
@@ -86,9 +87,9 @@ def _weigh(sentence: Sentence, force: cues.Force, lead: str, aim: str) -> Aim | 
     if re.search(r"\b(?:here|today|tonight)\b", lead, re.I) or (deadline and deadline - said < timedelta(days=3)):
         return None
     firm = force != "musing" and not is_hedged(f"{lead} {aim}")
-    if force != "named" and not _lasts(force, aim, near, deadline is None or deadline - said >= SHORTEST_PURSUIT):
-        if force != "musing" or deadline or DANGLING.search(aim):
-            return None
+    lasting = force == "named" or _lasts(force, aim, near, deadline is None or deadline - said >= SHORTEST_PURSUIT)
+    if not lasting and (force != "musing" or deadline or DANGLING.search(aim)):
+        return None
     statement = aim if message.time_estimated else resolve_dates(aim, said.date())
     return Aim(sentence, statement[0].upper() + statement[1:], None if message.time_estimated else deadline, firm)
 

@@ -91,7 +91,7 @@ def question_for(goal: Goal) -> Item:
 def plan_goals(
     goals: Sequence[Goal], kept: Sequence[Method | None], ask: Callable[[Goal], Method | None], embedder: Embedder
 ) -> list[Plan]:
-    """`kept` has each goal's own method from an earlier tick. Only an active goal that is in no doubt is asked about."""
+    """`kept` has each goal's own method from an earlier tick. Only an active goal in no doubt is asked about."""
     plans = [Plan(goal, method, goal) for goal, method in zip(goals, kept, strict=True) if method]
     for goal in sorted((g for g, method in zip(goals, kept, strict=True) if not method), key=lambda g: g.created_at):
         written = sorted((plan for plan in plans if plan.goal is plan.written_for), key=lambda p: p.goal.created_at)
