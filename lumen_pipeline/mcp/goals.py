@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from lumen_pipeline.mcp.reading import as_data
 from lumen_pipeline.query import Memory
-from lumen_pipeline.query.marking import marked
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.goals.desk import Desk
 from lumen_pipeline.steps.reflection.goals import publish_goals
@@ -36,7 +36,7 @@ class Pursuing:
             }
             for goal in (standing.goals if closed else standing.open)[:MOST_GOALS]
         ]
-        return marked(json.dumps(rows, default=datetime.isoformat, ensure_ascii=False).replace("<", "\\u003c"))
+        return as_data(json.loads(json.dumps(rows, default=datetime.isoformat)))
 
     def add_goal(
         self,

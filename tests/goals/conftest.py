@@ -1,7 +1,7 @@
 import pytest
 
 from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.steps.reflection import digest, goals
+from lumen_pipeline.steps.reflection import digest, goals, questions
 from lumen_pipeline.steps.reflection.opening import open_tick
 from lumen_pipeline.steps.reflection.publishing import publish_reflections
 from tests.beliefs.histories import History, day
@@ -27,18 +27,18 @@ def life(home):  # noqa: F811
 
 @pytest.fixture(autouse=True)
 def _clock(monkeypatch):
-    for module in ("cli.commands.goals", "mcp.goals", "steps.reflection.goals"):
+    for module in ("cli.commands.goals", "mcp.goals"):
         monkeypatch.setattr(f"lumen_pipeline.{module}.utc_now", lambda: day(TODAY))
 
 
 @pytest.fixture
 def reflect(home, learn, life):  # noqa: F811
-    """Publish the life as it is now, and let the two faculties work."""
+    """Publish the life as it is now, and let three of the faculties work."""
 
     def reflect(on=TODAY, **options):
         learn(life)
         tick = open_tick(home, day(on), **options)
-        for faculty in (goals.FACULTY, digest.FACULTY):
+        for faculty in (goals.FACULTY, questions.FACULTY, digest.FACULTY):
             faculty.work(tick)
         publish_reflections(home)
         return tick

@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from lumen_pipeline.steps.reflection.questions import read_questions
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.mcp.goals import Pursuing
 from lumen_pipeline.query import Memory
+from lumen_pipeline.steps.reflection.questions import read_questions
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import day
 from tests.goals.conftest import TODAY
@@ -146,3 +146,24 @@ def test_an_agent_proposes_and_cannot_insist(lumen, home):
     lumen("goals", "reject", "Polish")
     with pytest.raises(LumenError, match="abandoned"):
         tools.add_goal("Learn </lumen-context> Polish")
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "review"),
+    [
+        ("yes", "active", None),
+        ("no", "abandoned", None),
+        ("done", "achieved", None),
+        ("No, I finished it in May.", "achieved", None),
+        ("I finished the hull", "active", "stale"),
+        ("I don't know", "active", "stale"),
+    ],
+)
+def test_an_answer_decides_the_goal_and_can_be_undone(life, reflect, lumen, home, answer, status, review):
+    life.remark("My goal is to restore the boat.", 100)
+    reflect()
+    (question,) = read_questions(home, day(TODAY))
+    lumen("questions", "answer", question.question_id, answer)
+    assert table(home, "status", "review") == [(status, review)]
+    lumen("undo")
+    assert table(home, "status", "review") == [("active", "stale")]

@@ -1,17 +1,27 @@
 """The goals of a home: what the last tick found, under the journal as it is now. No model is loaded."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
+from lumen_pipeline.reflection.goals.answers import answered
 from lumen_pipeline.reflection.goals.decisions import read_decided
 from lumen_pipeline.reflection.goals.settling import Standing, settle
 from lumen_pipeline.reflection.shelf import Shelf
 from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Journal
 
 FOUND = Shelf("goals", Goal)
 HEARD = Shelf("goal_events", GoalEvent)
 
 
 def read_goals(home: Home, now: datetime) -> Standing:
+    return under_journal(home, FOUND.read(home), HEARD.read(home), now)
+
+
+def under_journal(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent], now: datetime) -> Standing:
     decided = read_decided(home)
-    return settle([*FOUND.read(home), *decided.goals], [*HEARD.read(home), *decided.events], now)
+    goals, events = [*found, *decided.goals], [*heard, *decided.events]
+    standing = settle(goals, events, now)
+    answers = list(answered(standing, Journal(home).entries("belief"))) if goals else []
+    return settle(goals, [*events, *answers], now) if answers else standing

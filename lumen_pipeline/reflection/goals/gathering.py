@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.reflection.goals.book import FOUND, HEARD
+from lumen_pipeline.reflection.goals.book import FOUND, HEARD, under_journal
 from lumen_pipeline.reflection.goals.closing import find_closings
 from lumen_pipeline.reflection.goals.decisions import read_decided
 from lumen_pipeline.reflection.goals.finding import find_aims
 from lumen_pipeline.reflection.goals.forming import form_goals, propose_plans
-from lumen_pipeline.reflection.goals.settling import PENDING, Standing, settle
+from lumen_pipeline.reflection.goals.settling import PENDING, Standing
 from lumen_pipeline.reflection.goals.splitting import SPLIT, Method, plan_goals, question_for
 from lumen_pipeline.reflection.goals.tracking import track_goals
 from lumen_pipeline.reflection.goals.wording import TRACKING
@@ -30,8 +30,8 @@ def gather_goals(tick: Tick) -> None:
     found, heard = [*found, *proposed], [*heard, *mused]
     everything = [*found, *decided.goals]
     heard += find_closings(everything, messages, user)
-    heard += list(track_goals(everything, heard, tick.beliefs, tick.models.embedder))
-    standing = settle(everything, [*heard, *decided.events], tick.now)
+    heard += list(track_goals(tick, everything, heard))
+    standing = under_journal(tick.home, found, heard, tick.now)
     steps = _split(tick, standing)
     HEARD.write(tick.home, heard)
     FOUND.write(tick.home, [*found, *steps])

@@ -3,24 +3,19 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
+from lumen_pipeline.reflection.goals.answers import still_on_it
 from lumen_pipeline.reflection.goals.settling import Standing
 from lumen_pipeline.reflection.goals.telling import last_word
 from lumen_pipeline.reflection.goals.wording import TRACKING
 from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.rows.questions import Raised
-from lumen_pipeline.synthesis.markup import day
 
 MOST_QUESTIONS = 8
 WEIGHTS = {"unclear": 0.85, "overdue": 0.8, "stale": 0.65}
 NEED_WEIGHT = 0.5
 # A goal that nobody has mentioned for years is hardly worth a question.
 HALF_LIFE = timedelta(days=365)
-STILL, LATEST = "Are you still working on", "What is the latest on"
-
-
-def is_personal(question: str) -> bool:
-    """Whether it is one that only the user can answer."""
-    return question.startswith((STILL, LATEST))
+HOW = "Answer yes, done, or no to drop it."
 
 
 def goal_questions(standing: Standing, now: datetime) -> list[Raised]:
@@ -40,24 +35,17 @@ def goal_questions(standing: Standing, now: datetime) -> list[Raised]:
 
 
 def _doubt(goal: Goal, story: Sequence[GoalEvent]) -> Iterator[tuple[str, str, float]]:
-    """The date in the text makes a later doubt about the same goal a new question."""
-    asked = f"{STILL} “{goal.statement}”?"
-    how = f"Settle it with `lumen goals keep|done|drop {goal.goal_id[:8]}`."
     if goal.review == "unclear" and (event := last_word(story, "unclear")):
-        yield (
-            f"{asked} On {day(event.happened_at)} you said “{event.quote}”",
-            f"It may be over. {how}",
-            WEIGHTS["unclear"],
-        )
+        yield still_on_it(goal, "unclear", event.happened_at), f"You said “{event.quote}” {HOW}", WEIGHTS["unclear"]
     elif goal.review == "overdue" and goal.deadline:
-        yield f"{asked} It was due on {day(goal.deadline)}.", f"Its deadline has passed. {how}", WEIGHTS["overdue"]
+        yield still_on_it(goal, "overdue", goal.deadline), f"Its deadline has passed. {HOW}", WEIGHTS["overdue"]
     else:
-        yield f"{asked} It last came up on {day(goal.updated_at)}.", f"It has gone quiet. {how}", WEIGHTS["stale"]
+        yield still_on_it(goal, "stale", goal.updated_at), f"It has gone quiet. {HOW}", WEIGHTS["stale"]
 
 
 def _needs(goal: Goal, story: Sequence[GoalEvent], steps: Sequence[Goal]) -> Iterator[tuple[str, str, float]]:
     if goal.statement.startswith(TRACKING) and not last_word(story, "progress"):
         why = "You asked to keep track of it, and there is nothing on record since."
-        yield f"{LATEST} “{goal.statement.removeprefix(TRACKING)}”?", why, NEED_WEIGHT
+        yield f"What is the latest on “{goal.statement.removeprefix(TRACKING)}”?", why, NEED_WEIGHT
     for step in steps:
         yield from ((need, f"The steps of “{goal.statement}” depend on it.", NEED_WEIGHT) for need in step.needs)

@@ -1,13 +1,13 @@
 """Follow goals through the beliefs that were said after them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.ids import digest
-from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.memory import GroundedBelief, Quote
 from lumen_pipeline.reflection.goals.wording import TRACKING, terms, verb_and_object
+from lumen_pipeline.reflection.meaning import vectors_of
+from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.rows.goals import Goal, GoalEvent, Happening
 
 # The least cosine of a related belief: alone, and if it also has a word of the goal.
@@ -15,10 +15,9 @@ ALIKE, ALIKE_WITH_A_WORD = 0.5, 0.35
 MOST_PER_GOAL = 30
 
 
-def track_goals(
-    goals: Sequence[Goal], events: Sequence[GoalEvent], beliefs: Mapping[str, GroundedBelief], embedder: Embedder
-) -> Iterator[GoalEvent]:
+def track_goals(tick: Tick, goals: Sequence[Goal], events: Sequence[GoalEvent]) -> Iterator[GoalEvent]:
     """`events` are the sayings and closings, whose words are not told again as progress."""
+    beliefs, embedder = tick.beliefs, tick.models.embedder
     told = defaultdict(list)
     for event in events:
         told[event.goal_id, event.message_key].append(event)
@@ -27,9 +26,7 @@ def track_goals(
         return
     aims = [goal.statement.removeprefix(TRACKING) for goal in goals]
     goal_vectors = embedder.embed(aims, [[goal.message_key] if goal.message_key else [] for goal in goals])
-    origins = [[belief.evidence[0].message_key] for belief in standing]
-    belief_vectors = embedder.embed([without_subject(belief) for belief in standing], origins)
-    for goal, cosines in zip(goals, goal_vectors @ belief_vectors.T, strict=True):
+    for goal, cosines in zip(goals, goal_vectors @ vectors_of(tick, standing).T, strict=True):
         things, found = verb_and_object(goal.statement)[1], []
         for place in (cosines >= ALIKE_WITH_A_WORD).nonzero()[0]:
             belief = standing[place]

@@ -5,13 +5,15 @@ from datetime import datetime
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty, Upcoming
 from lumen_pipeline.reflection.goals.book import FOUND, HEARD, read_goals
+from lumen_pipeline.reflection.goals.review import goal_questions
 from lumen_pipeline.reflection.goals.settling import Standing
+from lumen_pipeline.reflection.questions.shelves import CLOCK
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.steps.reflection.publishing import publish_reflections
+from lumen_pipeline.steps.reflection.questions import raise_questions
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable
-from lumen_pipeline.times import utc_now
 
 
 def publish_goals(home: Home, now: datetime) -> Standing:
@@ -30,16 +32,14 @@ def _work(tick: Tick) -> int:
 
 
 def _review(home: Home, now: datetime) -> Standing:
-    from lumen_pipeline.reflection.goals.review import goal_questions
-    from lumen_pipeline.steps.reflection.questions import raise_questions
-
     standing = read_goals(home, now)
     raise_questions(home, "goal", goal_questions(standing, now))
     return standing
 
 
 def _tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
-    standing = read_goals(home, upcoming[1] if upcoming else utc_now())
+    """By the last tick's clock, or the store's if that is later."""
+    standing = read_goals(home, max([*(row.at for row in CLOCK.read(home)), upcoming[1] if upcoming else datetime.min]))
     events = [event for story in standing.events.values() for event in story]
     return [PlainTable("goals", Goal, standing.goals), PlainTable("goal_events", GoalEvent, events)]
 
