@@ -1,0 +1,1 @@
+"""Web search: the providers, what may be sent to them, and how often."""

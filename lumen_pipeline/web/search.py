@@ -1,0 +1,98 @@
+"""A search: the cache, then the enabled providers in their order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.times import utc_now
+from lumen_pipeline.web.allowance import QUERIES, take_turn
+from lumen_pipeline.web.cache import Kept, WebCache
+from lumen_pipeline.web.firecrawl import Firecrawl
+from lumen_pipeline.web.privacy import Withheld, query_for
+from lumen_pipeline.web.provider import Page, Provider, Unanswered
+from lumen_pipeline.web.searxng import SearXNG
+from lumen_pipeline.web.tavily import Tavily
+
+Status = Literal["found", "nothing", "limited", "failed", "withheld", "off"]
+USED_UP = f"Lumen sends at most {QUERIES} queries a minute"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    page: Page
+    provider: str
+    retrieved_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Searched:
+    status: Status
+    """`nothing` only when every provider answered, and had nothing."""
+    query: str = ""
+    sources: Sequence[Source] = ()
+    problems: Sequence[str] = ()
+    """They hold no text of the question or of a reply."""
+
+
+class Web:
+    def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now) -> None:
+        self._home, self._clock = home, clock
+        self._settings = home.settings()
+        search = self._settings.search
+        self._firecrawl = Firecrawl(search.firecrawl, search.timeout_seconds)
+        in_order: list[tuple[Provider, bool]] = [
+            (SearXNG(search.searxng, search.timeout_seconds), search.searxng.enabled),
+            (Tavily(search.tavily, search.timeout_seconds), search.tavily.enabled),
+            (self._firecrawl, search.firecrawl.enabled),
+        ]
+        self._providers = [provider for provider, enabled in in_order if enabled]
+
+    def search(self, question: str) -> Searched:
+        """No query leaves but through here, so none leaves unscreened or uncounted."""
+        if not self._providers:
+            return Searched("off")
+        try:
+            query = query_for(question, self._home, self._settings)
+        except Withheld as why:
+            return Searched("withheld", problems=[str(why)])
+        cache = WebCache(self._home, self._clock())
+        key = (query.casefold().rstrip("?. "), self._settings.search.model_dump())
+        failures: list[tuple[str, Unanswered]] = []
+        if not (kept := cache.get(*key)):
+            if not take_turn(self._home, self._clock()):
+                return Searched("limited", query, problems=[USED_UP])
+            if kept := self._first_answer(query, failures):
+                cache.put(kept, *key)
+        sources = self._with_whole_pages(kept, cache, failures) if kept else []
+        problems = list(dict.fromkeys(f"{name}: {failure}" for name, failure in failures))
+        if sources or not failures:
+            return Searched("found" if sources else "nothing", query, sources, problems)
+        return Searched("limited" if all(each.limited for _, each in failures) else "failed", query, (), problems)
+
+    def _first_answer(self, query: str, failures: list[tuple[str, Unanswered]]) -> Kept | None:
+        for provider in self._providers:
+            try:
+                if pages := provider.search(query):
+                    return Kept(provider=provider.name, retrieved_at=self._clock(), pages=pages)
+            except Unanswered as failure:
+                failures.append((provider.name, failure))
+        return None
+
+    def _with_whole_pages(self, found: Kept, cache: WebCache, failures: list[tuple[str, Unanswered]]) -> list[Source]:
+        """The excerpts stay: a page may have changed since it was indexed, or may not be readable."""
+        settings, batches = self._settings.search.firecrawl, [found]
+        for page in found.pages[: settings.pages if settings.enabled else 0]:
+            try:
+                batches.append(cache.get("page", page.url) or self._read(page, cache))
+            except Unanswered as failure:
+                failures.append((self._firecrawl.name, failure))
+        return [Source(page, batch.provider, batch.retrieved_at) for batch in batches for page in batch.pages]
+
+    def _read(self, page: Page, cache: WebCache) -> Kept:
+        if not take_turn(self._home, self._clock()):
+            raise Unanswered(f"a page was not read, as {USED_UP}", limited=True)
+        kept = Kept(provider=self._firecrawl.name, retrieved_at=self._clock(), pages=[self._firecrawl.read(page)])
+        cache.put(kept, "page", page.url)
+        return kept
