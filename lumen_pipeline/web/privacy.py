@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 
 from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.settings import Settings
+from lumen_pipeline.settings import DEFAULT_USER, Settings
 from lumen_pipeline.sources.secrets import REPLACEMENT, remove_secrets
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.topics.terms import stop_words, word_classes
 from lumen_pipeline.web.http import key_in, without_key
 from lumen_pipeline.web.provider import UNPRINTABLE
 
@@ -32,51 +32,66 @@ PERSON_ABROAD = re.compile(
     r"|yo|mis?|nuestr[oa]s?|eu|meus?|minhas?|mi[oae]|miei|ik|mijn|jag|jeg|я|меня|мне|мо[йяеёи]|ты)\b|[我你您私僕俺]",
     re.IGNORECASE,
 )
-CONTACT = re.compile(r"[\w.+-]@[\w-]+\.\w|\+\d[\d ()-]{7,}|\b\d{9,}|\b\d{3,5}\)?[ -]\d{3,4}[ -]?\d{3,4}\b|/(?:home|Users)/")
+CONTACT = re.compile(
+    r"[\w.+-]@[\w-]+\.\w|\+\d[\d ()-]{7,}|\b\d{9,}|\b\d{3,5}\)?[ -]\d{3,4}[ -]?\d{3,4}\b|/(?:home|Users)/"
+)
 
 
 class Withheld(Exception):
     """Why a question is not sent. The message quotes none of it."""
 
 
-def query_for(question: str, home: Home, settings: Settings) -> str:
-    text = unicodedata.normalize("NFKC", UNPRINTABLE.sub("", question))
-    for variable in (settings.search.tavily.api_key_env, settings.search.firecrawl.api_key_env):
-        text = without_key(text, key_in(variable))
-    query = " ".join(remove_secrets([text])[0].replace(REPLACEMENT, " ").split())
-    query = HOW_TO.sub("how to ", COURTESY.sub("", query))
-    if not any(map(str.isalnum, query)):
-        raise Withheld("nothing is left of it without its secrets")
-    if len(query) > LONGEST_QUERY:
-        raise Withheld(f"it is over {LONGEST_QUERY} characters long")
-    if PERSON.search(query) or PERSON_ABROAD.search(query):
-        raise Withheld('it has a word such as "I", "my", "you" or "she", so it may be about your own life')
-    if CONTACT.search(query):
-        raise Withheld("it has what looks like an email address, a phone or account number, or a private path")
-    if _names_any(query, settings.search.private_words):
-        raise Withheld("it has one of search.private_words")
-    if _names_any(query, _people(settings.user)) or _names_someone_known(query, home):
-        raise Withheld("it names you, or a person or project of yours")
-    return query
+class Privacy:
+    """Of the store as it is when this is first used."""
+
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self._home, self._settings = home, settings
+
+    def query_for(self, question: str) -> str:
+        search = self._settings.search
+        text = unicodedata.normalize("NFKC", UNPRINTABLE.sub("", question))
+        for variable in (search.tavily.api_key_env, search.firecrawl.api_key_env):
+            text = without_key(text, key_in(variable))
+        query = " ".join(remove_secrets([text])[0].replace(REPLACEMENT, " ").split())
+        query = HOW_TO.sub("how to ", COURTESY.sub("", query))
+        if not any(map(str.isalnum, query)):
+            raise Withheld("nothing is left of it without its secrets")
+        if len(query) > LONGEST_QUERY:
+            raise Withheld(f"it is over {LONGEST_QUERY} characters long")
+        if PERSON.search(query) or PERSON_ABROAD.search(query):
+            raise Withheld('it has a word such as "I", "my", "you" or "she", so it may be about your own life')
+        if CONTACT.search(query):
+            raise Withheld("it has what looks like an email address, a phone or account number, or a private path")
+        if _names_any(query, search.private_words):
+            raise Withheld("it has one of search.private_words")
+        if self.names_someone(query):
+            raise Withheld("it names you, or a person or project of yours")
+        return query
+
+    def names_someone(self, text: str) -> bool:
+        text = unicodedata.normalize("NFKC", text)
+        return any(
+            _names_any(text, _people(name) if kind == "speaker" else [name]) and (kind != "relation" or _is_name(name))
+            for name, kind in self._names
+            if name != DEFAULT_USER
+        )
+
+    @cached_property
+    def _names(self) -> list[tuple[str, str]]:
+        rows = fetch(self._home, script("select_private_names")).to_pylist() if self._home.database.exists() else []
+        return [(self._settings.user, "speaker"), *((row["name"], row["kind"]) for row in rows)]
 
 
-def _names_someone_known(query: str, home: Home) -> bool:
-    if not home.database.exists():
-        return False
-    for row in fetch(home, script("select_private_names")).to_pylist():
-        name, kind = row["name"], row["kind"]
-        # The word after "my sister" is a name if it is written as one, or if the lexicon does not know it.
-        if _names_any(query, _people(name) if kind == "speaker" else [name]) and (
-            kind != "relation" or (name.lower() not in stop_words() and (name.istitle() or not word_classes(name)))
-        ):
-            return True
-    return False
+def _is_name(word: str) -> bool:
+    """The word after "my sister" is one if it is written as one, or if the lexicon does not know it."""
+    from lumen_pipeline.topics.terms import stop_words, word_classes
+
+    return word.lower() not in stop_words() and (word.istitle() or not word_classes(word.lower()))
 
 
 def _people(name: str) -> list[str]:
     """A person goes by any part of their name."""
-    parts = [] if name == Settings().user else [part for part in name.split() if len(part) > 2]
-    return [name, *parts]
+    return [name, *(part for part in name.split() if len(part) > 2)]
 
 
 def _names_any(query: str, names: Iterable[str]) -> bool:

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
+
+from lumen_pipeline.rows.findings import WebOutcome
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import utc_now
 from lumen_pipeline.web.allowance import QUERIES, take_turn
 from lumen_pipeline.web.cache import Kept, WebCache
 from lumen_pipeline.web.firecrawl import Firecrawl
-from lumen_pipeline.web.privacy import Withheld, query_for
+from lumen_pipeline.web.privacy import Privacy, Withheld
 from lumen_pipeline.web.provider import Page, Provider, Unanswered
 from lumen_pipeline.web.searxng import SearXNG
 from lumen_pipeline.web.tavily import Tavily
 
-Status = Literal["found", "nothing", "limited", "failed", "withheld", "off"]
+
 USED_UP = f"Lumen sends at most {QUERIES} queries a minute"
 
 
@@ -28,7 +29,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Searched:
-    status: Status
+    status: WebOutcome
     """`nothing` only when every provider answered, and had nothing."""
     query: str = ""
     sources: Sequence[Source] = ()
@@ -37,9 +38,12 @@ class Searched:
 
 
 class Web:
+    """One serves one question, or one tick."""
+
     def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now) -> None:
         self._home, self._clock = home, clock
         self._settings = home.settings()
+        self.privacy = Privacy(home, self._settings)
         search = self._settings.search
         self._firecrawl = Firecrawl(search.firecrawl, search.timeout_seconds)
         in_order: list[tuple[Provider, bool]] = [
@@ -54,7 +58,7 @@ class Web:
         if not self._providers:
             return Searched("off")
         try:
-            query = query_for(question, self._home, self._settings)
+            query = self.privacy.query_for(question)
         except Withheld as why:
             return Searched("withheld", problems=[str(why)])
         cache = WebCache(self._home, self._clock())

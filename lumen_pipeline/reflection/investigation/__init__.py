@@ -1,0 +1,1 @@
+"""Look into a question: in the memory first, then on the web."""

@@ -1,0 +1,70 @@
+"""What the memory itself holds on a question. It takes no key: a small reranker judges what recall finds."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from lumen_pipeline.models.light.reranker import relevance
+from lumen_pipeline.query.memory import GroundedBelief, Memory
+from lumen_pipeline.query.recall.hits import Hit
+from lumen_pipeline.query.recall.records import RETIRED
+from lumen_pipeline.reflection.investigation.passages import sentence_spans
+
+HITS, READ = 10, 24
+BEARS, ANSWERS = 3.0, 5.5  # the reranker's log odds
+SHORTEST_WORDS = 3
+OWN = re.compile(r"\b(?:my|your)\b", re.IGNORECASE)
+SELF = re.compile(r"\b(?:I|me|you)\b", re.IGNORECASE)
+IGNORANCE = re.compile(
+    r"\b(?:(?:do|does|did|can|could)(?: not|n['’]?t|not|['’]t) (?:\w+ )?(?:know|remember|recall|say|tell)"
+    r"|no (?:idea|clue)|not (?:\w+ )?(?:sure|certain)|unsure|dunno|idk|wonder(?:s|ing)?|find out)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Remembered:
+    hit: Hit
+    fit: float
+
+    @property
+    def answers(self) -> bool:
+        return self.fit >= ANSWERS
+
+
+def remember(question: str, memory: Memory, user: str, doubted: Sequence[GroundedBelief] = ()) -> Remembered | None:
+    """For a question about `doubted` beliefs only later words count: those that raised the doubt cannot settle it."""
+    if not doubted:
+        named = _in_third_person(question, user)
+        return best_of(question, memory.recall(named, HITS), user)
+    since = max(belief.last_confirmed_at for belief in doubted)
+    ids = {belief.belief_id for belief in doubted}
+    sought = " ".join(belief.statement for belief in doubted)
+    later = [hit for hit in memory.recall(sought, HITS) if hit.said_at > since]
+    return best_of(sought, [hit for hit in later if not hit.belief or hit.belief.belief_id not in ids], user)
+
+
+def best_of(question: str, hits: Sequence[Hit], user: str) -> Remembered | None:
+    candidates = [each for hit in hits for each in _assertions(hit) if not IGNORANCE.search(each.quote)][:READ]
+    if not candidates:
+        return None
+    texts = [hit.statement if hit.belief else _in_third_person(hit.statement, hit.speaker) for hit in candidates]
+    fits = relevance(_in_third_person(question, user), texts)
+    best = int(fits.argmax())
+    return Remembered(candidates[best], float(fits[best])) if fits[best] >= BEARS else None
+
+
+def _assertions(hit: Hit) -> list[Hit]:
+    """What an assistant said is no answer, nor is what has ceased to hold, nor the question itself asked once before."""
+    if hit.belief:
+        return [] if hit.belief.state in RETIRED else [hit]
+    if hit.speaker == "(assistant)" or hit.outdated:
+        return []
+    said = (hit.passage[start:end] for start, end in sentence_spans(hit.passage))
+    told = (words for words in said if len(words.split()) >= SHORTEST_WORDS and not words.endswith(("?", "？")))
+    return [replace(hit, statement=words, quote=words) for words in told]
+
+
+def _in_third_person(text: str, name: str) -> str:
+    """Only the reranker reads it, so its grammar does not matter."""
+    return SELF.sub(lambda _: name, OWN.sub(lambda _: f"{name}'s", text))
