@@ -12,6 +12,8 @@ from lumen_pipeline.query.lines import hit_lines, numbered
 from lumen_pipeline.query.marking import marked, one_line
 from lumen_pipeline.query.recall.hits import Hit
 from lumen_pipeline.query.recall.relevance import relevant
+from lumen_pipeline.reflection.investigation.lines import NOT_IN_MEMORY, web_lines
+from lumen_pipeline.rows.findings import Finding, WebOutcome
 
 RECORDS = 12
 RECORD_TOKENS = 1800  # with the prompt and the answer, it fits the smallest context that the settings allow
@@ -32,16 +34,28 @@ TASK = Task("answer", "ask", read_prompt(__package__, "prompt"), Reply, activity
 
 
 @dataclass(frozen=True, slots=True)
+class FromWeb:
+    outcome: WebOutcome
+    query: str
+    findings: tuple[Finding, ...]
+    """Only the verified ones."""
+    problems: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     text: str | None = None
     """Its [1] cites the first source. None without an LLM."""
     sources: tuple[Hit, ...] = ()
-    """None at all means that the answer is not known."""
+    """None at all means that the memory does not know."""
+    web: FromWeb | None = None
 
     def __str__(self) -> str:
-        if not self.sources:
-            return marked(UNKNOWN)
-        return marked(f"{self.text or 'The memory holds this on it:'}\n\n{numbered(list(self.sources))}")
+        parts = [self.text or "The memory holds this on it:", numbered(list(self.sources))] if self.sources else []
+        parts = parts or [NOT_IN_MEMORY if self.web and self.web.findings else UNKNOWN]
+        if self.web:
+            parts.append("\n".join(web_lines(self.web.outcome, self.web.findings, self.web.problems)))
+        return marked("\n\n".join(parts))
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,11 @@ from datetime import datetime
 from uuid import uuid4
 
 from lumen_pipeline.answers.asking import RECORDS, Answer, Asked, answer
+from lumen_pipeline.answers.searching import with_web
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.query import Memory
+from lumen_pipeline.reflection.investigation.consent import check_web
 from lumen_pipeline.sources.observations import Observation, fit_to_store, save
 from lumen_pipeline.times import parse_as_of, utc_now
 
@@ -25,12 +27,18 @@ QUESTION = re.compile(
 )
 
 
-def ask(memory: Memory, llm: Llm, question: str, as_of: str | None = None, deep: bool = False) -> Answer:
-    """One question, which is not stored."""
+def ask(
+    memory: Memory, llm: Llm, question: str, as_of: str | None = None, deep: bool = False, web: bool | None = None
+) -> Answer:
+    """One question, which is not stored. `web` forces or forbids a search."""
+    check_web(memory.home, web)
     question = fit_to_store(question, "user")
     today = (parse_as_of(as_of) if as_of else utc_now()).date()
     hits = memory.recall(question, RECORDS, as_of=as_of, deep=deep)
-    return answer(Asked(question, memory.home.settings().user, today), hits, llm)
+    asked = Asked(question, memory.home.settings().user, today)
+    found = answer(asked, hits, llm)
+    # The web knows only the present.
+    return found if as_of and not web else with_web(found, asked, memory.home, llm, web)
 
 
 @dataclass
@@ -40,8 +48,12 @@ class Chat:
     deep: bool = False
     clock: Callable[[], datetime] = utc_now
     conversation_id: str = field(default_factory=lambda: f"{SOURCE}-{uuid4().hex[:8]}")
+    web: bool | None = None
     _typed: list[str] = field(default_factory=list, init=False)
     _turns: list[Observation] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        check_web(self.memory.home, self.web)
 
     def say(self, words: str) -> Answer | None:
         """Save the turn, and answer it if it asks something."""
@@ -64,4 +76,8 @@ class Chat:
             [each.text[:TURN_CHARACTERS] for each in earlier],
             [message.message_key for each in (*earlier, turn) for message in each.arrivals().messages],
         )
-        return answer(asked, self.memory.recall(sought, RECORDS, deep=self.deep), self.llm)
+        found = answer(asked, self.memory.recall(sought, RECORDS, deep=self.deep), self.llm)
+        # Earlier turns are never sent, and without them a follow-up means nothing.
+        return (
+            found if sought != text and not self.web else with_web(found, asked, self.memory.home, self.llm, self.web)
+        )

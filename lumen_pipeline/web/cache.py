@@ -34,13 +34,16 @@ class WebCache:
         return self._fresh(self._file(key))
 
     def put(self, kept: Kept, *key: object) -> None:
-        for path in self._folder.glob("*.json"):
-            if not self._fresh(path):
-                path.unlink(missing_ok=True)
+        self.sweep()
         write_text(self._file(key), kept.model_dump_json())
         # A `forget` that began after this search did may have emptied the folder already.
         if len(self._tombstones.all()) != self._forgettings:
             self._file(key).unlink(missing_ok=True)
+
+    def sweep(self) -> None:
+        for path in self._folder.glob("*.json"):
+            if not self._fresh(path):
+                path.unlink(missing_ok=True)
 
     def _fresh(self, path: Path) -> Kept | None:
         try:

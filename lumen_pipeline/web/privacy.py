@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
+from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.settings import DEFAULT_USER, Settings
 from lumen_pipeline.sources.secrets import REPLACEMENT, remove_secrets
@@ -26,10 +27,10 @@ PERSON = re.compile(
     r"|he|she|him|his|hers?|the user)\b",
     re.IGNORECASE,
 )
-# The same, in the languages whose words for it are not English words too.
+# The same in other languages, for a question too short to tell its language by.
 PERSON_ABROAD = re.compile(
     r"\b(?:ich|mich|mir|mein(?:e[mnrs]?)?|wir|unser\w*|dein\w*|du|je|j(?=['’])|moi|mon|ma|mes|nous|notre|tu|vous|votre"
-    r"|yo|mis?|nuestr[oa]s?|eu|meus?|minhas?|mi[oae]|miei|ik|mijn|jag|jeg|я|меня|мне|мо[йяеёи]|ты)\b|[我你您私僕俺]",
+    r"|yo|mis?|nuestr[oa]s?|eu|meus?|minhas?|mi[oae]|miei|ik|mijn|jag|jeg)\b|[¿我私]",
     re.IGNORECASE,
 )
 CONTACT = re.compile(
@@ -60,6 +61,8 @@ class Privacy:
             raise Withheld(f"it is over {LONGEST_QUERY} characters long")
         if PERSON.search(query) or PERSON_ABROAD.search(query):
             raise Withheld('it has a word such as "I", "my", "you" or "she", so it may be about your own life')
+        if not is_served(query):
+            raise Withheld("only of a question in English can Lumen tell that it is not about your own life")
         if CONTACT.search(query):
             raise Withheld("it has what looks like an email address, a phone or account number, or a private path")
         if _names_any(query, search.private_words):

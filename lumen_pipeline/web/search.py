@@ -1,12 +1,13 @@
 """A search: the cache, then the enabled providers in their order."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime
-
 
 from lumen_pipeline.rows.findings import WebOutcome
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.screen import Screen
+from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.times import utc_now
 from lumen_pipeline.web.allowance import QUERIES, take_turn
 from lumen_pipeline.web.cache import Kept, WebCache
@@ -15,7 +16,6 @@ from lumen_pipeline.web.privacy import Privacy, Withheld
 from lumen_pipeline.web.provider import Page, Provider, Unanswered
 from lumen_pipeline.web.searxng import SearXNG
 from lumen_pipeline.web.tavily import Tavily
-
 
 USED_UP = f"Lumen sends at most {QUERIES} queries a minute"
 
@@ -40,8 +40,10 @@ class Searched:
 class Web:
     """One serves one question, or one tick."""
 
-    def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now) -> None:
-        self._home, self._clock = home, clock
+    def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now, unasked: bool = False) -> None:
+        """A search that nobody asked for leaves out the pages that would bring forgotten words back."""
+        self._home, self._clock, self._unasked = home, clock, unasked
+        self._screen = Screen(Tombstones(home).all() if unasked else ())
         self._settings = home.settings()
         self.privacy = Privacy(home, self._settings)
         search = self._settings.search
@@ -62,7 +64,7 @@ class Web:
         except Withheld as why:
             return Searched("withheld", problems=[str(why)])
         cache = WebCache(self._home, self._clock())
-        key = (query.casefold().rstrip("?. "), self._settings.search.model_dump())
+        key = (query.casefold().rstrip("?. "), self._settings.search.model_dump(), self._unasked)
         failures: list[tuple[str, Unanswered]] = []
         if not (kept := cache.get(*key)):
             if not take_turn(self._home, self._clock()):
@@ -78,7 +80,7 @@ class Web:
     def _first_answer(self, query: str, failures: list[tuple[str, Unanswered]]) -> Kept | None:
         for provider in self._providers:
             try:
-                if pages := provider.search(query):
+                if pages := self._screened(provider.search(query)):
                     return Kept(provider=provider.name, retrieved_at=self._clock(), pages=pages)
             except Unanswered as failure:
                 failures.append((provider.name, failure))
@@ -89,7 +91,7 @@ class Web:
         settings, batches = self._settings.search.firecrawl, [found]
         for page in found.pages[: settings.pages if settings.enabled else 0]:
             try:
-                batches.append(cache.get("page", page.url) or self._read(page, cache))
+                batches.append(cache.get(page.url, self._unasked) or self._read(page, cache))
             except Unanswered as failure:
                 failures.append((self._firecrawl.name, failure))
         return [Source(page, batch.provider, batch.retrieved_at) for batch in batches for page in batch.pages]
@@ -97,6 +99,10 @@ class Web:
     def _read(self, page: Page, cache: WebCache) -> Kept:
         if not take_turn(self._home, self._clock()):
             raise Unanswered(f"a page was not read, as {USED_UP}", limited=True)
-        kept = Kept(provider=self._firecrawl.name, retrieved_at=self._clock(), pages=[self._firecrawl.read(page)])
-        cache.put(kept, "page", page.url)
+        pages = self._screened([self._firecrawl.read(page)])
+        kept = Kept(provider=self._firecrawl.name, retrieved_at=self._clock(), pages=pages)
+        cache.put(kept, page.url, self._unasked)
         return kept
+
+    def _screened(self, pages: Sequence[Page]) -> list[Page]:
+        return [page for page in pages if not self._screen.echoes_within(astuple(page), self._clock())]

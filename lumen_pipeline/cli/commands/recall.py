@@ -35,6 +35,14 @@ Question = Annotated[str, typer.Argument(help="A question, or just keywords.", c
 AsOf = Annotated[str | None, typer.Option(parser=_moment, metavar="DATE", help="Use only what was said by then.")]
 Deep = Annotated[bool, typer.Option("--deep", help="Rerank with a cross-encoder: slower, and a little better.")]
 LlmOption = Annotated[Llm | None, typer.Option(help="The LLM back end. Default: the setting llm.tasks.ask.")]
+WebOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--web/--no-web",
+        help="Force or forbid a web search. Default: if search is set up and the memory has no answer.",
+        show_default=False,
+    ),
+]
 
 
 @app.command()
@@ -75,6 +83,7 @@ def context(
 def ask(
     question: Question,
     llm: LlmOption = None,
+    web: WebOption = None,
     as_of: AsOf = None,
     deep: Deep = False,
     home: HomeOption = None,
@@ -86,19 +95,19 @@ def ask(
     from lumen_pipeline.steps.llm import open_llm
 
     memory = Memory(home)
-    answer = chat.ask(memory, open_llm(memory.home, llm.value if llm else None), question, as_of, deep)
+    answer = chat.ask(memory, open_llm(memory.home, llm.value if llm else None), question, as_of, deep, web)
     print(_json({"known": bool(answer.sources), **asdict(answer)}) if as_json else answer)
 
 
 @app.command()
-def chat(llm: LlmOption = None, deep: Deep = False, home: HomeOption = None) -> None:
+def chat(llm: LlmOption = None, web: WebOption = None, deep: Deep = False, home: HomeOption = None) -> None:
     """Talk with the memory. What you say is saved, and the next run learns from it."""
     from lumen_pipeline.answers.chat import Chat
     from lumen_pipeline.query import Memory
     from lumen_pipeline.steps.llm import open_llm
 
     memory = Memory(home)
-    conversation = Chat(memory, open_llm(memory.home, llm.value if llm else None), deep)
+    conversation = Chat(memory, open_llm(memory.home, llm.value if llm else None), deep, web=web)
     note(f"What you say is saved as the conversation {conversation.conversation_id}. Ctrl-D ends it.")
     failed = False
     for line in filter(str.strip, _lines()):

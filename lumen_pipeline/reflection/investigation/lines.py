@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lumen_pipeline.query.marking import one_line
 from lumen_pipeline.rows.findings import Finding, Investigation, WebOutcome
 
+NOT_IN_MEMORY = "The memory holds no answer."
 HEADING = "From the web (not from your memory, and not checked for truth):"
 OUTCOMES: dict[WebOutcome, str] = {
     "found": HEADING,
@@ -20,7 +21,11 @@ def web_lines(outcome: WebOutcome, findings: Sequence[Finding], problems: Sequen
     lines = [OUTCOMES[outcome]]
     for number, finding in enumerate((each for each in findings if each.verdict == "verified"), 1):
         quote = f"“{one_line(finding.quote)}”"
-        lines += [f"W{number}. {one_line(finding.statement)}", f"    {quote}"] if finding.extractor else [f"W{number}. {quote}"]
+        lines += (
+            [f"W{number}. {one_line(finding.statement)}", f"    {quote}"]
+            if finding.extractor
+            else [f"W{number}. {quote}"]
+        )
         lines.append(f"    {finding.url} (retrieved {finding.retrieved_at.date()})")
     return [*lines, *(f"    {'Why' if outcome == 'withheld' else 'Note'}: {one_line(each)}." for each in problems)]
 
@@ -28,7 +33,7 @@ def web_lines(outcome: WebOutcome, findings: Sequence[Finding], problems: Sequen
 def investigation_lines(row: Investigation, findings: Sequence[Finding]) -> list[str]:
     lines = [f"{one_line(row.question)} ({row.question_id[:8]})"]
     if row.remembered is None:
-        lines.append("The memory holds no answer.")
+        lines.append(NOT_IN_MEMORY)
     else:
         lines.append(f"{'From your memory' if row.is_close else 'In your memory, perhaps'}: {one_line(row.remembered)}")
         if row.quote and row.said_at:

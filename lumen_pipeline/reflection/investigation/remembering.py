@@ -3,12 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from lumen_pipeline.models.light.reranker import relevance
 from lumen_pipeline.query.memory import GroundedBelief, Memory
 from lumen_pipeline.query.recall.hits import Hit
 from lumen_pipeline.query.recall.records import RETIRED
+from lumen_pipeline.reflection.investigation.agenda import ABOUT_THE_WORLD
 from lumen_pipeline.reflection.investigation.passages import sentence_spans
+from lumen_pipeline.rows.questions import Question
 
 HITS, READ = 10, 24
 BEARS, ANSWERS = 3.0, 5.5  # the reranker's log odds
@@ -32,16 +35,19 @@ class Remembered:
         return self.fit >= ANSWERS
 
 
-def remember(question: str, memory: Memory, user: str, doubted: Sequence[GroundedBelief] = ()) -> Remembered | None:
-    """For a question about `doubted` beliefs only later words count: those that raised the doubt cannot settle it."""
-    if not doubted:
-        named = _in_third_person(question, user)
-        return best_of(question, memory.recall(named, HITS), user)
-    since = max(belief.last_confirmed_at for belief in doubted)
-    ids = {belief.belief_id for belief in doubted}
-    sought = " ".join(belief.statement for belief in doubted)
-    later = [hit for hit in memory.recall(sought, HITS) if hit.said_at > since]
-    return best_of(sought, [hit for hit in later if not hit.belief or hit.belief.belief_id not in ids], user)
+def remember(question: Question, memory: Memory, user: str, doubted: Sequence[GroundedBelief]) -> Remembered | None:
+    """The words that raised a question cannot answer it. Of `doubted` beliefs, only later words can."""
+    asks_to_confirm = doubted and question.kind not in ABOUT_THE_WORLD
+    sought = " ".join(belief.statement for belief in doubted) if asks_to_confirm else question.text
+    since = max(belief.last_confirmed_at for belief in doubted) if asks_to_confirm else datetime.min
+    hits = [
+        hit
+        for hit in memory.recall(_in_third_person(sought, user), HITS)
+        if hit.said_at > since
+        and set(hit.message_keys).isdisjoint(question.message_keys)
+        and not (hit.belief and hit.belief.belief_id in question.belief_ids)
+    ]
+    return best_of(sought, hits, user)
 
 
 def best_of(question: str, hits: Sequence[Hit], user: str) -> Remembered | None:
@@ -55,7 +61,7 @@ def best_of(question: str, hits: Sequence[Hit], user: str) -> Remembered | None:
 
 
 def _assertions(hit: Hit) -> list[Hit]:
-    """What an assistant said is no answer, nor is what has ceased to hold, nor the question itself asked once before."""
+    """What an assistant said is no answer, nor is what has ceased to hold, nor the question asked once before."""
     if hit.belief:
         return [] if hit.belief.state in RETIRED else [hit]
     if hit.speaker == "(assistant)" or hit.outdated:

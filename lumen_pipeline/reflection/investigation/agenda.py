@@ -1,0 +1,56 @@
+"""Which questions a tick looks into, and when a search is tried again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from lumen_pipeline.rows.findings import Investigation, WebOutcome
+from lumen_pipeline.rows.questions import Question
+
+WATCHED, LOOKS, SEARCHES = 20, 10, 2
+"""Of the queue's leading questions, how many a tick looks into, and how many of those it searches the web for."""
+ABOUT_THE_WORLD = ("goal", "own", "follow_up")  # or may be. Every other kind asks about the user
+FIRST_WAITS: dict[WebOutcome, timedelta] = {
+    "limited": timedelta(minutes=10),
+    "failed": timedelta(hours=1),
+    "nothing": timedelta(days=7),
+}
+MOST_DOUBLINGS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Due:
+    question: Question
+    memory: bool
+    web: bool
+
+
+def agenda(
+    questions: Sequence[Question], earlier: Mapping[str, Investigation], mark: str, now: datetime, may_search: bool
+) -> list[Due]:
+    """The questions come in the queue's order, and those that find no room wait for the next tick."""
+    due: list[Due] = []
+    searches = 0
+    for question in [each for each in questions if each.status == "open"][:WATCHED]:
+        row = earlier.get(question.question_id)
+        web = may_search and searches < SEARCHES and may_be_sent(question) and _wants_search(row, now)
+        searches += web
+        if (memory := row is None or row.evidence_mark != mark) or web:
+            due.append(Due(question, memory, web))
+    return due[:LOOKS]
+
+
+def may_be_sent(question: Question) -> bool:
+    """By where it comes from: one raised by a belief is about the user. Its words are screened as well."""
+    return question.kind in ABOUT_THE_WORLD and not question.belief_ids
+
+
+def retry_time(outcome: WebOutcome, searches: int, now: datetime) -> datetime | None:
+    wait = FIRST_WAITS.get(outcome)
+    return now + wait * (1 << min(searches - 1, MOST_DOUBLINGS)) if wait else None
+
+
+def _wants_search(row: Investigation | None, now: datetime) -> bool:
+    if row is None:
+        return True
+    return not row.is_close and (row.web in (None, "off") or (row.retry_at is not None and row.retry_at <= now))
