@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from lumen_pipeline.rows.findings import Investigation, WebOutcome
 from lumen_pipeline.rows.questions import Question
 
-WATCHED, LOOKS, SEARCHES = 20, 10, 2
-"""Of the queue's leading questions, how many a tick looks into, and how many of those it searches the web for."""
+LEADING = 10
+LOOKS, SEARCHES = 20, 2  # in one tick
 ABOUT_THE_WORLD = ("goal", "own", "follow_up")  # or may be. Every other kind asks about the user
 FIRST_WAITS: dict[WebOutcome, timedelta] = {
     "limited": timedelta(minutes=10),
@@ -28,21 +28,23 @@ class Due:
 def agenda(
     questions: Sequence[Question], earlier: Mapping[str, Investigation], mark: str, now: datetime, may_search: bool
 ) -> list[Due]:
-    """The questions come in the queue's order, and those that find no room wait for the next tick."""
+    """The questions come in the queue's order. One about the world is taken up wherever it stands."""
     due: list[Due] = []
     searches = 0
-    for question in [each for each in questions if each.status == "open"][:WATCHED]:
+    for place, question in enumerate(each for each in questions if each.status == "open"):
         row = earlier.get(question.question_id)
         web = may_search and searches < SEARCHES and may_be_sent(question) and _wants_search(row, now)
         searches += web
-        if (memory := row is None or row.evidence_mark != mark) or web:
+        memory = row is None or row.evidence_mark != mark
+        if web or (memory and (place < LEADING or may_be_sent(question))):
             due.append(Due(question, memory, web))
     return due[:LOOKS]
 
 
 def may_be_sent(question: Question) -> bool:
-    """By where it comes from: one raised by a belief is about the user. Its words are screened as well."""
-    return question.kind in ABOUT_THE_WORLD and not question.belief_ids
+    """Not one that a belief has raised, nor one in which Lumen quotes the user. Its words are screened as well."""
+    quotes = question.kind != "own" and "“" in question.text
+    return question.kind in ABOUT_THE_WORLD and not question.belief_ids and not quotes
 
 
 def retry_time(outcome: WebOutcome, searches: int, now: datetime) -> datetime | None:

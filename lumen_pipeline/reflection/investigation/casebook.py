@@ -33,20 +33,7 @@ class Casebook:
         INVESTIGATIONS.write(self._home, self.rows.values())
 
     def proposals(self) -> list[Proposal]:
-        """The user's own words come before any page's, unless they only come near the question."""
-        proposals = []
-        for key, row in self.rows.items():
-            finding = next((each for each in self.findings_on(key) if each.verdict == "verified"), None)
-            if finding and not row.is_close:
-                proposals.append(
-                    Proposal(key, finding.statement, "web", finding.retrieved_at, finding.quote, finding.url)
-                )
-            elif row.remembered:
-                quote = row.quote or ""
-                proposals.append(
-                    Proposal(key, row.remembered, "memory", row.investigated_at, quote, None, row.belief_ids)
-                )
-        return proposals
+        return [proposal for row in self.rows.values() if (proposal := self._proposal(row))]
 
     def prune(self, before: datetime, still_open: Set[str]) -> None:
         self._drop({key for key, row in self.rows.items() if row.investigated_at < before} - still_open)
@@ -62,3 +49,13 @@ class Casebook:
         # Investigations first: a finding that has lost its question is never read, and goes the next time.
         INVESTIGATIONS.discard(self._home, lambda row: row.question_id not in self.rows)
         FINDINGS.discard(self._home, lambda finding: finding.question_id not in self.rows)
+
+    def _proposal(self, row: Investigation) -> Proposal | None:
+        """The user's own words come before any page's, unless they only come near the question."""
+        key, keys = row.question_id, row.message_keys
+        finding = next((each for each in self.findings_on(key) if each.verdict == "verified"), None)
+        if finding and not row.is_close:
+            return Proposal(key, finding.statement, "web", finding.retrieved_at, finding.quote, finding.url, (), keys)
+        if row.remembered and row.said_at:
+            return Proposal(key, row.remembered, "memory", row.said_at, row.quote or "", None, row.belief_ids, keys)
+        return None

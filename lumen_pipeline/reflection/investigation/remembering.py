@@ -9,7 +9,7 @@ from lumen_pipeline.models.light.reranker import relevance
 from lumen_pipeline.query.memory import GroundedBelief, Memory
 from lumen_pipeline.query.recall.hits import Hit
 from lumen_pipeline.query.recall.records import RETIRED
-from lumen_pipeline.reflection.investigation.agenda import ABOUT_THE_WORLD
+from lumen_pipeline.reflection.investigation.agenda import ABOUT_THE_WORLD, may_be_sent
 from lumen_pipeline.reflection.investigation.passages import sentence_spans
 from lumen_pipeline.rows.questions import Question
 
@@ -36,10 +36,13 @@ class Remembered:
 
 
 def remember(question: Question, memory: Memory, user: str, doubted: Sequence[GroundedBelief]) -> Remembered | None:
-    """The words that raised a question cannot answer it. Of `doubted` beliefs, only later words can."""
+    """The words that raised a question cannot answer it. Whether something still holds, only later words can."""
     asks_to_confirm = doubted and question.kind not in ABOUT_THE_WORLD
     sought = " ".join(belief.statement for belief in doubted) if asks_to_confirm else question.text
-    since = max(belief.last_confirmed_at for belief in doubted) if asks_to_confirm else datetime.min
+    asks_for_news = not doubted and not may_be_sent(question)
+    since = question.raised_at if asks_for_news else datetime.min
+    if asks_to_confirm:
+        since = max(belief.last_confirmed_at for belief in doubted)
     hits = [
         hit
         for hit in memory.recall(_in_third_person(sought, user), HITS)

@@ -6,19 +6,22 @@ from datetime import timedelta
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
+from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty, Upcoming
 from lumen_pipeline.reflection.investigation.agenda import Due, agenda
 from lumen_pipeline.reflection.investigation.casebook import Casebook
+from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.reflection.questions.shelves import PROPOSALS
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.tiers import tier_for
 from lumen_pipeline.rows.findings import Finding, Investigation
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.sql import script
-from lumen_pipeline.steps.reflection.questions import read_questions
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.publish import PlainTable
+from lumen_pipeline.times import utc_now
 
 AN_ID = re.compile(r"[0-9a-f]{4,}")
 
@@ -104,7 +107,6 @@ def _propose(home: Home, book: Casebook) -> None:
 
 def _work(tick: Tick) -> int:
     if (tick.home.cache / "web").exists():
-        from lumen_pipeline.times import utc_now
         from lumen_pipeline.web.cache import WebCache
 
         WebCache(tick.home, utc_now()).sweep()
@@ -115,7 +117,9 @@ def _work(tick: Tick) -> int:
 def _is_due(tick: Tick) -> bool:
     search = tick.settings.search
     rows = Casebook(tick.home).rows
-    return bool(agenda(_questions(tick), rows, _mark(tick), tick.now, search.is_on and search.unattended))
+    # As the last tick published them, which is cheaper than to form the queue.
+    questions = from_arrow(Question, fetch(tick.home, "FROM questions ORDER BY rank"))
+    return bool(agenda(questions, rows, _mark(tick), tick.now, search.is_on and search.unattended))
 
 
 def _tables(home: Home, _: Upcoming | None) -> list[PlainTable]:

@@ -1,0 +1,129 @@
+import json
+from datetime import timedelta
+
+import pytest
+from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.steps.reflection.questions import raise_questions
+
+from lumen_pipeline.reflection.investigation import passages, remembering
+from lumen_pipeline.reflection.investigation.agenda import SEARCHES
+from lumen_pipeline.reflection.investigation.casebook import Casebook
+from lumen_pipeline.rows.questions import Question, Raised
+from lumen_pipeline.steps.reflection.investigation import FACULTY
+from lumen_pipeline.steps.reflection.opening import open_tick
+from lumen_pipeline.steps.reflection.publishing import publish_reflections
+from tests.pipeline.running import knowledge, lumen
+from tests.recall.homes import TODAY, Life, publish_life
+from tests.web.services import HEIGHT, QUESTION, TOWER, Reply, enable, sent
+
+
+def investigate(memory, *arguments):
+    return json.loads(lumen("investigate", *arguments, "--json", "--home", memory.home.root).out)
+
+
+def need(home, *texts):
+    raise_questions(home, "goal", [Raised("goal", TODAY, text=text) for text in texts])
+
+
+def tick(home, **later):
+    """Whether the faculty then has work left."""
+    opened = open_tick(home, TODAY + timedelta(**later))
+    FACULTY.work(opened)
+    publish_reflections(home)
+    return FACULTY.is_due(opened)
+
+
+def test_the_memory_answers_first_with_its_citation_and_no_key(own, services):
+    enable(own.home, services, "searxng")
+    (row,) = investigate(own, "What is Dana allergic to?")
+    assert (row["remembered"], row["quote"]) == ("Dana is allergic to peanuts.", "I'm allergic to peanuts.")
+    assert row["message_ids"] and row["web"] is None and sent(services) == []
+    assert "From your memory: Dana is" in lumen("investigate", row["question_id"][:6], "--home", own.home.root).out
+
+
+def test_findings_are_published_and_change_nothing_that_is_believed(own, services):
+    enable(own.home, services, "searxng")
+    services["searxng"].results = [(TOWER[0], "Peanuts", "Nobody is allergic to peanuts any more.")]
+    before = knowledge(own.home)
+    (row,) = investigate(own, "Is anybody allergic to peanuts?", "--web")
+    (stored,) = own.sql("FROM findings")
+    assert (row["web"], stored["question_id"], stored["verdict"]) == ("found", row["question_id"], "verified")
+    assert knowledge(own.home) == before and "Nobody" not in own.context("allergic to peanuts").text
+
+
+def test_not_knowing_asking_and_an_assistants_guess_answer_nothing(home):
+    story = Life()
+    story.state("I live in Boston.", "Dana lives in Boston.", 0)
+    story.talk(
+        "a", 1, ("Dana", "What is my blood type? I don't know my blood type."), (None, "Dana's blood type is O.")
+    )
+    story.talk("b", 2, ("Dana", "My passport is in the attic."))
+    publish_life(home, story)
+    memory = open_tick(home, TODAY).memory
+
+    def remembered(text, *doubted, kind="own"):
+        question = Question(question_id="q", text=text, kind=kind, raised_at=TODAY)
+        return remembering.remember(question, memory, "Dana", doubted)
+
+    assert remembered("What is my blood type?") is None
+    assert remembered("Where is my passport?").hit.quote == "My passport is in the attic."
+    assert remembered("Do you still live in Boston?", *memory.beliefs(), kind="fading") is None
+
+
+def test_a_tick_proposes_closes_nothing_and_sends_only_questions_about_the_world(own, services):
+    enable(own.home, services, "searxng")
+    need(own.home, QUESTION, "What is the latest on “the roof”?", "What is Dana allergic to?")
+    while tick(own.home):
+        pass
+    queue = {question.text: question for question in read_questions(own.home, TODAY)}
+    assert any(question.belief_ids for question in queue.values()) and services["searxng"].queries == [QUESTION]
+    assert (queue[QUESTION].proposed_answer, queue[QUESTION].proposed_from) == (HEIGHT, TOWER[0])
+    assert queue["What is Dana allergic to?"].proposed_from == "memory"
+    assert {queue[text].status for text in (QUESTION, "What is Dana allergic to?")} == {"open"}
+    about_user = next(question for question in queue.values() if question.belief_ids)
+    assert investigate(own, about_user.question_id, "--web")[0]["web"] == "withheld" and len(sent(services)) == 1
+
+
+def test_a_tick_with_nothing_new_calls_nothing(own, services, monkeypatch):
+    enable(own.home, services, "searxng")
+    need(own.home, QUESTION)
+    assert tick(own.home) is False
+    for module in (passages, remembering):
+        monkeypatch.delattr(module, "relevance")
+    for file in (own.home.cache / "web").iterdir():
+        file.unlink()
+    assert tick(own.home, hours=3) is False and len(sent(services)) == 1
+
+
+def test_a_tick_is_bounded_and_a_failed_search_waits_longer_each_time(own, services):
+    enable(own.home, services, "searxng")
+    need(own.home, QUESTION, "Who wrote Middlemarch?", "When does rhubarb ripen?")
+    services["searxng"].replies.extend([Reply(status=500)] * 9)
+    assert tick(own.home) is True and len(sent(services)) == SEARCHES
+    counts = []
+    for minutes in (0, 59, 60, 60, 179):
+        tick(own.home, minutes=minutes)
+        counts.append(len(sent(services)))
+    assert counts == [3, 3, 5, 6, 6]
+
+
+def test_reflection_can_be_kept_from_searching(own, services):
+    enable(own.home, services, "searxng", unattended=False)
+    need(own.home, QUESTION)
+    assert tick(own.home) is False and sent(services) == []
+    assert [row["web"] for row in investigate(own) if row["question"] == QUESTION] == ["found"]
+
+
+def test_an_outage_fails_the_command_and_takes_no_finding_away(own, services):
+    enable(own.home, services, "searxng")
+    investigate(own, QUESTION)
+    enable(own.home, services, "tavily")
+    services["tavily"].replies.append(Reply(status=500))
+    failed = lumen("investigate", QUESTION, "--home", own.home.root)
+    assert failed.code == 1 and "search failed" in failed.out and len(Casebook(own.home).findings) == 1
+
+
+@pytest.mark.parametrize(("argument", "code", "cause"), [(" ", 2, "empty"), ("0123abcd", 1, "no question has")])
+def test_bad_arguments_are_named(own, argument, code, cause):
+    command = lumen("investigate", argument, "--home", own.home.root)
+    assert command.code == code and cause in command.err
