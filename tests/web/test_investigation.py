@@ -12,6 +12,8 @@ from lumen_pipeline.rows.questions import Question, Raised
 from lumen_pipeline.steps.reflection.investigation import FACULTY
 from lumen_pipeline.steps.reflection.opening import open_tick
 from lumen_pipeline.steps.reflection.publishing import publish_reflections
+from tests.keeping.regrets import HISTORY, WORDS, forget, read
+from tests.keeping.traces import traces
 from tests.pipeline.running import knowledge, lumen
 from tests.recall.homes import TODAY, Life, publish_life
 from tests.web.services import HEIGHT, QUESTION, TOWER, Reply, enable, sent
@@ -54,9 +56,7 @@ def test_findings_are_published_and_change_nothing_that_is_believed(own, service
 def test_not_knowing_asking_and_an_assistants_guess_answer_nothing(home):
     story = Life()
     story.state("I live in Boston.", "Dana lives in Boston.", 0)
-    story.talk(
-        "a", 1, ("Dana", "What is my blood type? I don't know my blood type."), (None, "Dana's blood type is O.")
-    )
+    story.talk("a", 1, ("Dana", "What is my blood type? I forget my blood type."), (None, "Dana's blood type is O."))
     story.talk("b", 2, ("Dana", "My passport is in the attic."))
     publish_life(home, story)
     memory = open_tick(home, TODAY).memory
@@ -127,3 +127,23 @@ def test_an_outage_fails_the_command_and_takes_no_finding_away(own, services):
 def test_bad_arguments_are_named(own, argument, code, cause):
     command = lumen("investigate", argument, "--home", own.home.root)
     assert command.code == code and cause in command.err
+
+
+def test_forget_takes_the_findings_the_question_and_the_cache_and_no_tick_brings_them_back(home, services, tmp_path):
+    read(home, tmp_path / "history.jsonl", HISTORY)
+    publish_life(home)
+    enable(home, services, "searxng")
+    town = ("https://towns.example/1", "Towns", "The town with the oldest tide mill is Zürvenhaag.")
+    services["searxng"].results = [town, TOWER]
+    need(home, "Which town has the oldest tide mill?", QUESTION)
+    tick(home)
+    assert lumen("investigate", "Has Zürvenhaag a tide mill?", "--home", home.root).code == 0
+    assert {"history/reflection/findings.parquet", "lumen.duckdb"} < traces(home.root, *WORDS)
+
+    forget(home, messages=["town-0"])
+    assert traces(home.root, *WORDS) == set()
+    assert [finding.quote for finding in Casebook(home).findings] == [HEIGHT]
+    publish_life(home)
+    tick(home)
+    assert services["searxng"].queries.count("Which town has the oldest tide mill?") == 2
+    assert traces(home.root, *WORDS) == set()

@@ -20,7 +20,7 @@ OWN = re.compile(r"\b(?:my|your)\b", re.IGNORECASE)
 SELF = re.compile(r"\b(?:I|me|you)\b", re.IGNORECASE)
 IGNORANCE = re.compile(
     r"\b(?:(?:do|does|did|can|could)(?: not|n['’]?t|not|['’]t) (?:\w+ )?(?:know|remember|recall|say|tell)"
-    r"|no (?:idea|clue)|not (?:\w+ )?(?:sure|certain)|unsure|dunno|idk|wonder(?:s|ing)?|find out)\b",
+    r"|no (?:idea|clue)|forg[eo]t(?:ten)?|not (?:\w+ )?(?:sure|certain)|unsure|dunno|idk|wonder(?:s|ing)?|find out)\b",
     re.IGNORECASE,
 )
 
