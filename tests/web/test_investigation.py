@@ -123,7 +123,7 @@ def test_an_outage_fails_the_command_and_takes_no_finding_away(own, services):
     assert failed.code == 1 and "search failed" in failed.out and len(Casebook(own.home).findings) == 1
 
 
-@pytest.mark.parametrize(("argument", "code", "cause"), [(" ", 2, "empty"), ("0123abcd", 1, "no question has")])
+@pytest.mark.parametrize(("argument", "code", "cause"), [(" ", 2, "empty"), ("q0123abc", 1, "no question has")])
 def test_bad_arguments_are_named(own, argument, code, cause):
     command = lumen("investigate", argument, "--home", own.home.root)
     assert command.code == code and cause in command.err

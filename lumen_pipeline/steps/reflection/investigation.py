@@ -11,6 +11,7 @@ from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty, Upcoming
 from lumen_pipeline.reflection.investigation.agenda import Due, agenda
 from lumen_pipeline.reflection.investigation.casebook import Casebook
+from lumen_pipeline.reflection.questions.material import question_id
 from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.reflection.questions.shelves import PROPOSALS
 from lumen_pipeline.reflection.tick import Tick
@@ -23,7 +24,7 @@ from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.publish import PlainTable
 from lumen_pipeline.times import utc_now
 
-AN_ID = re.compile(r"[0-9a-f]{4,}")
+AN_ID = re.compile(r"q[0-9a-f]{3,}")
 
 
 def investigate_queue(tick: Tick, may_search: bool) -> list[Investigation]:
@@ -89,7 +90,7 @@ def _find(tick: Tick, book: Casebook, asked: str) -> Question:
 
 
 def _typed_id(text: str) -> str:
-    return digest("typed", text.casefold().rstrip("?. "))
+    return question_id("typed", text.casefold().rstrip("?. "))
 
 
 def _questions(tick: Tick) -> list[Question]:
