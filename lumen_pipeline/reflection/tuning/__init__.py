@@ -1,0 +1,1 @@
+"""Learn from the user's corrections which claims and clashes to doubt."""

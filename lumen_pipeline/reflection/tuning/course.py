@@ -1,0 +1,64 @@
+"""All that one head learns from, and all that it may act on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from lumen_pipeline.claims.neighbours import without_subject
+from lumen_pipeline.models.suite import Models
+from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
+from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Case, Example, Head, Knobs, sureness_of
+from lumen_pipeline.reflection.tuning.lessons import Corrections
+from lumen_pipeline.rows.claims import Claim, Conflict, Verification
+from lumen_pipeline.rows.evidence import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Course:
+    examples: Sequence[Example]
+    taught_at: Sequence[datetime]
+    others: Sequence[Case]
+    """What the user has not ruled on."""
+
+    def known(self, until: datetime) -> list[int]:
+        """The examples that a head fitted then still has: none, once undoing or forgetting has left it too few."""
+        found = [number for number, at in enumerate(self.taught_at) if at <= until]
+        return found if sum(self.examples[number].wrong for number in found) >= LEAST_MISTAKES else []
+
+    def doubted(self, knobs: Knobs, until: datetime = datetime.max) -> list[int]:
+        """The places in `others` of those that do not clear the bar."""
+        if not (known := self.known(until)):
+            return []
+        likeness = Head([self.examples[number] for number in known]).likeness(self.others)
+        return [int(number) for number in knobs.doubts(sureness_of(self.others), likeness).nonzero()[0]]
+
+
+def claims_course(
+    corrections: Corrections,
+    claims: Sequence[Claim],
+    verdicts: Sequence[Verification],
+    messages: Sequence[Message],
+    models: Models,
+) -> tuple[Course, list[Claim]]:
+    """With the claims that its `others` stand for."""
+    cases, lessons = claim_cases(claims, verdicts, messages, models), corrections.about_claims()
+    reworded = [lesson for lesson in lessons if lesson.instead]
+    # These vectors name no message, so every forget removes them.
+    texts = [without_subject(replace(lesson.about, statement=lesson.instead)) for lesson in reworded]
+    vectors = models.embedder.embed(texts, [()] * len(texts))
+    examples = [Example(cases[lesson.about.claim_id], lesson.wrong) for lesson in lessons]
+    examples += [Example(Case(vector[None], 1), wrong=False, testable=False) for vector in vectors]
+    ruled = corrections.ruled_claims()
+    others = [claim for claim in claims if claim.claim_id not in ruled]
+    times = [lesson.at for lesson in (*lessons, *reworded)]
+    return Course(examples, times, [cases[claim.claim_id] for claim in others]), others
+
+
+def clashes_course(
+    corrections: Corrections, claims: Sequence[Claim], conflicts: Sequence[Conflict], models: Models
+) -> tuple[Course, list[Conflict]]:
+    cases, lessons = clash_cases(conflicts, claims, models), corrections.about_clashes(conflicts)
+    ruled = corrections.ruled_clashes(conflicts)
+    others = [row for row in cases if row not in ruled]
+    examples = [Example(cases[lesson.about], lesson.wrong) for lesson in lessons]
+    return Course(examples, [lesson.at for lesson in lessons], [cases[row] for row in others]), others
