@@ -1,0 +1,109 @@
+"""`lumen tune`: learn from corrections, and see or take back what was learned."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.times import utc_now
+
+app = typer.Typer(name="tune")
+
+
+@app.callback(invoke_without_command=True)
+def tune(
+    context: typer.Context,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Try the candidates, but adopt none.")] = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn from your corrections which claims and clashes to doubt, if that passes its tests."""
+    if context.invoked_subcommand:
+        if home or as_json or dry_run:
+            raise typer.BadParameter(f"put the options of `{context.invoked_subcommand}` after it")
+        return
+    from lumen_pipeline.reflection.tuning import account
+    from lumen_pipeline.steps.reflection import tuning
+
+    found = tuning.tune(_with_store(home), utc_now(), dry_run)
+    _show(account.as_json(found), account.in_words(found), as_json)
+
+
+@app.command("list")
+def list_versions(home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """List the adopted tunings, with the figures that they were adopted on."""
+    from lumen_pipeline.reflection.tuning.account import name_of
+    from lumen_pipeline.reflection.tuning.versions import read_versions
+
+    versions = read_versions(Home.locate(home))
+    lines = [
+        f"{'*' if row.in_use else ' '} {row.version}  {row.adopted_at:%Y-%m-%d}  {row.head:<7}  "
+        f"bar {row.bar:g}, strength {row.strength:g}; "
+        f"held back {row.held_back_right_before} to {row.held_back_right} of {row.held_back}, "
+        f"regression set {row.regression_right_before} to {row.regression_right} of {row.regression}"
+        for row in versions.rows()
+    ]
+    _show(list(map(asdict, versions.rows())), [*lines, f"{name_of(versions.in_use).capitalize()} is in use."], as_json)
+
+
+@app.command()
+def rollback(
+    version: Annotated[int | None, typer.Argument(help="A version, or 0 for none. Default: the one before.")] = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Go back to an earlier tuning, or to none."""
+    from lumen_pipeline.reflection.tuning.account import name_of
+    from lumen_pipeline.steps.reflection.tuning import roll_back
+
+    if not (place := Home.locate(home)).settings_file.exists():
+        raise LumenError(f"{place.root} is not a home, so there is nothing to roll back")
+    in_use = roll_back(place, version).in_use
+    _show({"in_use": in_use}, [f"From the next `lumen run`, {name_of(in_use)} is in use."], as_json)
+
+
+@app.command()
+def held(home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """List the claims that the tuning has held back."""
+    from lumen_pipeline.steps.reflection.tuning import held_claims
+
+    claims = held_claims(_with_store(home))
+    lines = [f"{claim.claim_id[:8]}  {claim.said_at:%Y-%m-%d}  {claim.statement}" for claim in claims]
+    ending = "If one is right: lumen tune keep CLAIM" if claims else "No claim is held back."
+    _show(list(map(asdict, claims)), [*lines, ending], as_json)
+
+
+@app.command()
+def keep(
+    claim: Annotated[str, typer.Argument(help="A held claim's id, or its start.", show_default=False)],
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Confirm a claim that the tuning has held back wrongly."""
+    from lumen_pipeline.steps.reflection.tuning import keep_claim
+
+    kept, entry = keep_claim(_with_store(home), claim, utc_now())
+    lines = [
+        f"The next `lumen run` makes this a confirmed belief: {kept.statement}",
+        f"To take it back: lumen undo {entry.entry_id[:8]}",
+    ]
+    _show({"decision_id": entry.entry_id, "claim_id": kept.claim_id}, lines, as_json)
+
+
+def _with_store(home: Path | None) -> Home:
+    if not (place := Home.locate(home)).database.exists():
+        raise LumenError(f"{place.root} has no store yet: build one with `lumen run SOURCE`")
+    return place
+
+
+def _show(value: object, lines: Iterable[str], as_json: bool) -> None:
+    from lumen_pipeline.cli.shell.output import printable
+
+    print(json.dumps(value, default=datetime.isoformat, indent=2) if as_json else "\n".join(map(printable, lines)))
