@@ -20,7 +20,7 @@ def candidate_pairs() -> Iterator[tuple[str, int | None, Pair]]:
     with tempfile.TemporaryDirectory() as folder:
         embedder = Embedder(settings.models.embedding, ResultCache(Path(folder)))
         for block in read_blocks("lives"):
-            subject, claims, labels = _parse(block)
+            subject, claims, labels = parse_life(block)
             neighbours = earlier_neighbours(list(claims.values()), embedder, settings.claims.neighbours)
             for later, found in neighbours.items():
                 for rank, earlier in enumerate(found):
@@ -34,7 +34,7 @@ def _pair(label: str, earlier: Claim, later: Claim) -> Pair:
     return Pair(label, anonymised(earlier.statement, earlier.subject), anonymised(later.statement, later.subject))
 
 
-def _parse(block: str) -> tuple[str, dict[str, Claim], dict[tuple[str, str], str]]:
+def parse_life(block: str) -> tuple[str, dict[str, Claim], dict[tuple[str, str], str]]:
     subject, *lines = block.strip().splitlines()
     claims, labels = {}, {}
     for line in filter(None, lines):

@@ -15,7 +15,7 @@ class Tuning:
     adopted_at: Annotated[datetime, "When the version was adopted, in UTC."]
     replaces: Annotated[int, "The version that was in use until then."]
     bar: Annotated[float, "How sure the shipped models must be of anything."]
-    strength: Annotated[float, "How far likeness to a corrected mistake raises that bar."]
+    strength: Annotated[float, "How much likeness to a corrected mistake counts."]
     learns_until: Annotated[datetime, "It learns from the corrections made up to this time, in UTC."]
     held_back: Annotated[int, "How many corrections it was tested on, each held back in turn."]
     held_back_right_before: Annotated[int, "How many of them the head before it judged rightly."]

@@ -1,11 +1,13 @@
 """All that one head learns from, and all that it may act on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.models.suite import Models
+from lumen_pipeline.reflection.tuning.built_in import ordinary_cases
 from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
 from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Case, Example, Head, Knobs, sureness_of
 from lumen_pipeline.reflection.tuning.lessons import Corrections
@@ -19,6 +21,11 @@ class Course:
     taught_at: Sequence[datetime]
     others: Sequence[Case]
     """What the user has not ruled on."""
+    ordinary: Callable[[], Sequence[Case]]
+    """Called only when there is something to fit, since the first call runs the embedding model."""
+
+    def head(self, known: Sequence[int]) -> Head:
+        return Head([self.examples[number] for number in known], self.ordinary() if known else ())
 
     def known(self, until: datetime) -> list[int]:
         """The examples that a head fitted then still has: none, once undoing or forgetting has left it too few."""
@@ -26,10 +33,10 @@ class Course:
         return found if sum(self.examples[number].wrong for number in found) >= LEAST_MISTAKES else []
 
     def doubted(self, knobs: Knobs, until: datetime = datetime.max) -> list[int]:
-        """The places in `others` of those that do not clear the bar."""
+        """The places in `others` of those that it doubts."""
         if not (known := self.known(until)):
             return []
-        likeness = Head([self.examples[number] for number in known]).likeness(self.others)
+        likeness = self.head(known).likeness(self.others)
         return [int(number) for number in knobs.doubts(sureness_of(self.others), likeness).nonzero()[0]]
 
 
@@ -51,7 +58,8 @@ def claims_course(
     ruled = corrections.ruled_claims()
     others = [claim for claim in claims if claim.claim_id not in ruled]
     times = [lesson.at for lesson in (*lessons, *reworded)]
-    return Course(examples, times, [cases[claim.claim_id] for claim in others]), others
+    ordinary = partial(ordinary_cases, "claims", models.embedder)
+    return Course(examples, times, [cases[claim.claim_id] for claim in others], ordinary), others
 
 
 def clashes_course(
@@ -61,4 +69,5 @@ def clashes_course(
     ruled = corrections.ruled_clashes(conflicts)
     others = [row for row in cases if row not in ruled]
     examples = [Example(cases[lesson.about], lesson.wrong) for lesson in lessons]
-    return Course(examples, [lesson.at for lesson in lessons], [cases[row] for row in others]), others
+    ordinary = partial(ordinary_cases, "clashes", models.embedder)
+    return Course(examples, [lesson.at for lesson in lessons], [cases[row] for row in others], ordinary), others

@@ -1,4 +1,4 @@
-"""A small head over the shipped models: it raises the bar for whatever resembles a mistake that the user corrected."""
+"""A small head over the shipped models: it doubts whatever resembles a mistake that the user corrected."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ JOBS: tuple[Job, ...] = get_args(Job)
 
 LEAST_MISTAKES = 2  # one to learn from, and one to hold back
 RIDGE = 0.1
+LEAST_LIKENESS = 0.3**3  # what unrelated sentences can have by chance
 
 Numbers = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -24,10 +25,11 @@ class Knobs(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     bar: float = Field(default=0, ge=0, le=0.5, description="How sure the models must be of anything.")
-    strength: float = Field(default=0, ge=0, le=16, description="How far likeness to a mistake raises the bar.")
+    strength: float = Field(default=0, ge=0, le=1.5, description="How much likeness to a mistake counts.")
 
     def doubts(self, sureness: Numbers, likeness: Numbers) -> Flags:
-        return sureness < self.bar + self.strength * likeness.clip(min=0)
+        """Half as much likeness will do where the models were unsure."""
+        return (sureness < self.bar) | ((1 + sureness) / 2 < self.strength * likeness)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +51,18 @@ class Example:
 
 
 class Head:
-    """Kernel ridge regression to 1 at each mistake and 0 at each right example.
+    """Kernel ridge regression, which is 0 at each right example and peaks at each mistake.
+
+    A peak is so high that it has fallen to 1 at the nearest `ordinary` case. So an outlandish mistake casts doubt far,
+    and one that looks like any true claim casts it only on near repeats.
 
     It is fitted in milliseconds wherever it is used, so no weight is ever stored that forgetting would have to find.
     """
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[Example], ordinary: Sequence[Case]) -> None:
         self._cases = [example.case for example in examples]
-        self._targets = np.array([example.wrong for example in examples], np.float64)
+        nearest = _kernel(self._cases, ordinary).max(axis=1, initial=LEAST_LIKENESS)
+        self._targets = np.array([example.wrong for example in examples], np.float64) / nearest
         self._inverse = np.linalg.inv(_kernel(self._cases, self._cases) + RIDGE * np.eye(len(examples)))
         self._weights = self._inverse @ self._targets
 

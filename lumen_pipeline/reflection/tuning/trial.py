@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 
 from lumen_pipeline.reflection.tuning.course import Course
-from lumen_pipeline.reflection.tuning.head import Example, Flags, Head, Knobs, sureness_of
+from lumen_pipeline.reflection.tuning.head import Example, Flags, Knobs, sureness_of
 from lumen_pipeline.reflection.tuning.versions import Fit, Score
 
-BARS, STRENGTHS = (0, 0.25, 0.3, 0.4, 0.5), (0, 1, 2, 4, 8, 16)
+BARS, STRENGTHS = (0, 0.25, 0.3, 0.4, 0.5), (0, 0.1, 0.15, 0.25, 0.35, 0.5, 0.7, 1, 1.4)
 CANDIDATES = [Knobs(bar=bar, strength=strength) for strength, bar in product(STRENGTHS, BARS)]
 
 # Users mostly point out mistakes, so doubting everything would look good on their corrections. A candidate must doubt
@@ -92,7 +92,7 @@ def run_trial(course: Course, regression: Sequence[Example], in_use: Fit | None)
 
 def _results(course: Course, known: list[int], regression: Sequence[Example], tried: Sequence[Knobs]) -> list[Result]:
     """No correction is ever judged by a head that has seen it."""
-    head = Head([course.examples[number] for number in known])
+    head = course.head(known)
     groups = ([each.case for each in course.examples], [each.case for each in regression], course.others)
     corrected, built_in, others = ((sureness_of(cases), head.likeness(cases)) for cases in groups)
     corrected[1][known] = head.held_back()

@@ -1,9 +1,10 @@
-"""Write the regression set of `lumen tune`: `python -m training.regression`. Run it after retraining.
+"""Write the built-in examples of `lumen tune`: `python -m training.tuning`. Run it after retraining.
 
-It is what the shipped stages make of the conversations and lives that training keeps back, labelled by their marks.
+The regression set is what the shipped stages make of the conversations and lives that training keeps back.
 """
 
 import json
+import random
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,17 +19,18 @@ from lumen_pipeline.claims.verify import verify_claims
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
-from lumen_pipeline.reflection.tuning.regression import FILE
+from lumen_pipeline.reflection.tuning.built_in import ORDINARY, REGRESSION
 from lumen_pipeline.rows.claims import Claim, Grouping
 from lumen_pipeline.rows.evidence import Message, Role
 from lumen_pipeline.settings import Settings
 from training.fitting import is_held_out
-from training.lives import _parse as parse_life
+from training.lives import parse_life
 from training.markup import Example, parse_example, read_blocks
 
 USER, SAID_AT = "Nova", datetime(2026, 3, 11)
 KEPT_BACK = 15  # per cent, as in training
 LEAST_OVERLAP = 0.6
+CLASHES = ("update", "direct")
 
 Row = dict[str, Any]
 
@@ -56,7 +58,7 @@ def clash_rows(models: Models) -> Iterator[Row]:
             conflicts = find_conflicts(life, apart, models.embedder, models.pairs, Settings().claims)
             for row, case in clash_cases(conflicts, life, models).items():
                 ids = row.earlier_claim_id, row.later_claim_id
-                yield _row([claims[each] for each in ids], case.sureness, labels.get(ids) not in ("update", "direct"))
+                yield _row([claims[each] for each in ids], case.sureness, labels.get(ids) not in CLASHES)
 
 
 def _messages(key: str, example: Example) -> list[Message]:
@@ -76,13 +78,32 @@ def _row(claims: list[Claim], sureness: float, wrong: bool) -> Row:
     return {"wrong": wrong, "sureness": sureness, "statements": [without_subject(claim) for claim in claims]}
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        models = Models(Settings().models, ResultCache(Path(folder)))
-        jobs = {"claims": list(claim_rows(models)), "clashes": list(clash_rows(models))}
+def ordinary_rows() -> dict[str, list[list[str]]]:
+    """A sample of the true claims and real clashes in the lives that are not kept back."""
+    lives = [life for life in map(parse_life, read_blocks("lives")) if not is_held_out(life[0], KEPT_BACK)]
+    claims = [[without_subject(claim)] for _, found, _ in lives for claim in found.values()]
+    clashes = [
+        [without_subject(found[each]) for each in ids]
+        for _, found, labels in lives
+        for ids, label in labels.items()
+        if label in CLASHES
+    ]
+    draw = random.Random(0).sample
+    return {"claims": draw(claims, 800), "clashes": draw(clashes, 200)}
+
+
+def write(path: Path, jobs: dict[str, list[Any]]) -> None:
+    """A row a line, so that a change can be read."""
     lines = {job: ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows) for job, rows in jobs.items()}
     body = ",\n".join(f'"{job}": [\n{rows}\n]' for job, rows in lines.items())
-    FILE.write_text(f"{{\n{body}\n}}\n", encoding="utf-8")
+    path.write_text(f"{{\n{body}\n}}\n", encoding="utf-8")
+
+
+def main() -> None:
+    write(ORDINARY, ordinary_rows())
+    with tempfile.TemporaryDirectory() as folder:
+        models = Models(Settings().models, ResultCache(Path(folder)))
+        write(REGRESSION, {"claims": list(claim_rows(models)), "clashes": list(clash_rows(models))})
 
 
 if __name__ == "__main__":
