@@ -18,8 +18,8 @@ from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.claims.verify import verify_claims
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
 from lumen_pipeline.reflection.tuning.built_in import ORDINARY, REGRESSION
+from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
 from lumen_pipeline.rows.claims import Claim, Grouping
 from lumen_pipeline.rows.evidence import Message, Role
 from lumen_pipeline.settings import Settings

@@ -10,10 +10,23 @@ from lumen_pipeline.claims.language import unserved
 from lumen_pipeline.claims.llm.judging import settle
 from lumen_pipeline.claims.llm.verification import verify_with_llm
 from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.query.published import read_decisions
+from lumen_pipeline.reflection.tuning.applying import hold_back, soften
+from lumen_pipeline.reflection.tuning.lessons import Corrections
+from lumen_pipeline.reflection.tuning.versions import read_versions
 from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.tail import Derived, Tail
+
+
+class Tuned(Tail):
+    """A table that the tuning in use bears on. The tables after it go out of date with it."""
+
+    def _inputs(self, build: Build) -> dict[str, str]:
+        versions = read_versions(build.home)
+        return super()._inputs(build) | ({"tuning": versions.fingerprint} if versions.in_use else {})
 
 
 def _deduplicate(build: Build, claims: list[Claim]) -> Derived:
@@ -34,11 +47,19 @@ def _verify(build: Build, claims: list[Claim]) -> Derived:
         low_yield(read, _verified(claims, verdicts)),
         foreign_text([message for message in missed if message.message_key not in translated]),
     ]
+    if fit := read_versions(build.home).fits.get("claims"):
+        verified = _verified(claims, verdicts)
+        verdicts = hold_back(fit, _corrections(build, verified, messages), verified, verdicts, messages, build.models)
     return Derived({Verification: verdicts}, warnings=warnings)
 
 
 def _contradict(build: Build, claims: list[Claim]) -> Derived:
-    return Derived({Conflict: conflicts_among(build, claims)})
+    conflicts = conflicts_among(build, claims)
+    if fit := read_versions(build.home).fits.get("clashes"):
+        verified = _verified(claims, VERIFICATIONS.read(build, Verification))
+        corrections = _corrections(build, verified, build.evidence.read_all())
+        conflicts = soften(fit, corrections, verified, conflicts, build.models)
+    return Derived({Conflict: conflicts})
 
 
 def conflicts_among(build: Build, claims: Sequence[Claim]) -> list[Conflict]:
@@ -48,11 +69,15 @@ def conflicts_among(build: Build, claims: Sequence[Claim]) -> list[Conflict]:
     return find_conflicts(verified, groupings, models.embedder, models.pairs, build.settings.claims, second_opinion)
 
 
+def _corrections(build: Build, verified: Sequence[Claim], messages: Sequence[Message]) -> Corrections:
+    return Corrections(read_decisions(build.home), verified, GROUPINGS.read(build, Grouping), messages)
+
+
 def _verified(claims: Sequence[Claim], verdicts: Sequence[Verification]) -> list[Claim]:
     passed = {row.claim_id for row in verdicts if row.verdict == "verified"}
     return [claim for claim in claims if claim.claim_id in passed]
 
 
 GROUPINGS = Tail("deduplicated_claims", (Grouping,), CLAIMS.version, _deduplicate)
-VERIFICATIONS = Tail("verified_claims", (Verification,), CLAIMS.version, _verify, GROUPINGS, (CLAIM_YIELD, LANGUAGE))
+VERIFICATIONS = Tuned("verified_claims", (Verification,), CLAIMS.version, _verify, GROUPINGS, (CLAIM_YIELD, LANGUAGE))
 CONFLICTS = Tail("contradictions", (Conflict,), CLAIMS.version, _contradict, VERIFICATIONS)

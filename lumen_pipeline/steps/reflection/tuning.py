@@ -15,10 +15,10 @@ from lumen_pipeline.reflection.faculty import Faculty
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.tuning.account import Account, HeadAccount
 from lumen_pipeline.reflection.tuning.applying import HELD_BACK
+from lumen_pipeline.reflection.tuning.built_in import regression_set
 from lumen_pipeline.reflection.tuning.course import Course, claims_course, clashes_course
 from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Job
 from lumen_pipeline.reflection.tuning.lessons import Corrections
-from lumen_pipeline.reflection.tuning.built_in import regression_set
 from lumen_pipeline.reflection.tuning.trial import run_trial
 from lumen_pipeline.reflection.tuning.versions import Versions, read_versions, write_versions
 from lumen_pipeline.rows.claims import Claim
@@ -57,29 +57,31 @@ def roll_back(home: Home, number: int | None = None) -> Versions:
 
 
 def try_tunings(home: Home, decisions: Sequence[Decision], models: Models) -> Account:
+    versions, heads = read_versions(home), []
+    for job, (course, names) in courses(home, decisions, models).items():
+        mistakes = sum(example.wrong for example in course.examples)
+        head = HeadAccount(job, mistakes, sum(example.testable for example in course.examples) - mistakes)
+        if not head.needed:
+            trial = run_trial(course, regression_set(job, models.embedder), versions.fits.get(job))
+            doubted = course.doubted(trial.best.knobs) if trial.outcome(trial.best) == "better" else []
+            head = replace(head, trial=trial, doubted=[names[number] for number in doubted])
+        heads.append(head)
+    return Account(heads, versions.in_use)
+
+
+def courses(home: Home, decisions: Sequence[Decision], models: Models) -> dict[Job, tuple[Course, list[str]]]:
+    """Each with the words of its `others`. Claims that are held back count as if they were not."""
     store, _ = read_published(home)
-    versions = read_versions(home)
     passed = {row.claim_id for row in store.verifications if row.verdict == "verified" or row.reason == HELD_BACK}
     claims = [claim for claim in store.claims if claim.claim_id in passed]
     corrections = Corrections(decisions, claims, store.groupings, store.messages)
-
-    def account(job: Job, course: Course, names: Sequence[str]) -> HeadAccount:
-        mistakes = sum(example.wrong for example in course.examples)
-        counts = HeadAccount(job, mistakes, sum(example.testable for example in course.examples) - mistakes)
-        if counts.needed:
-            return counts
-        trial = run_trial(course, regression_set(job, models.embedder), versions.fits.get(job))
-        doubted = course.doubted(trial.best.knobs) if trial.outcome(trial.best) == "better" else []
-        return replace(counts, trial=trial, doubted=[names[number] for number in doubted])
-
     said = {claim.claim_id: claim.statement for claim in claims}
     of_claims, others = claims_course(corrections, claims, store.verifications, store.messages, models)
     of_clashes, clashes = clashes_course(corrections, claims, store.conflicts, models)
-    heads = [
-        account("claims", of_claims, [claim.statement for claim in others]),
-        account("clashes", of_clashes, [f"{said[c.earlier_claim_id]}  /  {said[c.later_claim_id]}" for c in clashes]),
-    ]
-    return Account(heads, versions.in_use)
+    return {
+        "claims": (of_claims, [claim.statement for claim in others]),
+        "clashes": (of_clashes, [f"{said[row.earlier_claim_id]}  /  {said[row.later_claim_id]}" for row in clashes]),
+    }
 
 
 def held_claims(home: Home) -> list[Claim]:
