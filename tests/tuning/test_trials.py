@@ -28,9 +28,10 @@ def case(kind, number, sureness=0.95):
 
 
 def course(examples, others=(), times=None):
-    return Course(examples, times or [MAY] * len(examples), others, lambda: [case(9, 170)])
+    return Course(examples, times or [MAY] * len(examples), others, lambda: EVERYDAY)
 
 
+EVERYDAY = [Case(axis[None], 1) for axis in AXES[130:]]
 ALIKE = [Example(case(0, number), wrong=True) for number in (0, 1)]
 UNRELATED = [Example(case(8, 100 + number), wrong=False) for number in range(5)]
 
@@ -73,13 +74,21 @@ def test_a_candidate_must_beat_the_version_in_use():
     assert later.doubted(fit.knobs, fit.until) == [0]
 
 
+def test_a_one_off_casts_no_doubt_once_other_mistakes_recur():
+    one_off = Example(case(1, 2), wrong=True)
+    assert Head([one_off], EVERYDAY).likeness([case(1, 3)]) > 1
+    assert Head([*ALIKE, one_off], EVERYDAY).likeness([case(1, 3)]) < 0.1
+
+
 def test_a_head_lapses_with_its_mistakes():
     assert course(ALIKE[:1], [case(0, 3, sureness=0.1)]).doubted(Knobs(bar=0.5, strength=1)) == []
 
 
 def test_a_mistake_that_looks_ordinary_reaches_less_far():
-    outlandish, ordinary = (Head(ALIKE[:1], [near]).likeness([case(0, 3)])[0] for near in (case(9, 9), case(0, 9)))
-    assert outlandish > 1 > ordinary
+    outlandish, ordinary = (
+        Head(ALIKE[:1], [*EVERYDAY, near]).likeness([case(0, 3)])[0] for near in (case(9, 9), case(0, 9))
+    )
+    assert outlandish > 5 and ordinary < 1
 
 
 def test_clashes_are_alike_only_if_both_sides_are():

@@ -12,7 +12,7 @@ from lumen_pipeline.reflection.tuning.course import Course
 from lumen_pipeline.reflection.tuning.head import Example, Flags, Knobs, sureness_of
 from lumen_pipeline.reflection.tuning.versions import Fit, Score
 
-BARS, STRENGTHS = (0, 0.25, 0.3, 0.4, 0.5), (0, 0.1, 0.15, 0.25, 0.35, 0.5, 0.7, 1, 1.4)
+BARS, STRENGTHS = (0, 0.25, 0.3, 0.4, 0.5), (0, 0.1, 0.15, 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2)
 CANDIDATES = [Knobs(bar=bar, strength=strength) for strength, bar in product(STRENGTHS, BARS)]
 
 # Users mostly point out mistakes, so doubting everything would look good on their corrections. A candidate must doubt
@@ -48,9 +48,9 @@ class Result:
     """How many claims or clashes the user has not ruled on. It would doubt `doubted` of them."""
 
     @property
-    def gain(self) -> float:
+    def is_selective(self) -> bool:
         net = self.held_back.right - self.held_back.true
-        return net / self.held_back.mistakes - SELECTIVITY * self.doubted / max(self.others, FEWEST_OTHERS)
+        return net / self.held_back.mistakes >= SELECTIVITY * self.doubted / max(self.others, FEWEST_OTHERS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,13 +68,13 @@ class Trial:
             return "no_better"
         if result.regression.right < self.floor:
             return "regresses"
-        return "better" if result.gain >= 0 else "unselective"
+        return "better" if result.is_selective else "unselective"
 
     @property
     def best(self) -> Result:
-        """The one that passes most tests. Of equals the first wins, which is the gentlest."""
+        """The one that passes most tests, and then judges most corrections rightly. Of equals, the gentlest."""
         passed = ("no_better", "regresses", "unselective", "better")
-        return max(self.candidates, key=lambda result: (passed.index(self.outcome(result)), result.gain))
+        return max(self.candidates, key=lambda each: (passed.index(self.outcome(each)), each.held_back.right))
 
     def fit(self, until: datetime) -> Fit | None:
         if self.outcome(best := self.best) != "better":
