@@ -78,9 +78,14 @@ def _row(claims: list[Claim], sureness: float, wrong: bool) -> Row:
     return {"wrong": wrong, "sureness": sureness, "statements": [without_subject(claim) for claim in claims]}
 
 
-def ordinary_rows() -> dict[str, list[list[str]]]:
-    """A sample of the true claims and real clashes in the lives that are not kept back."""
-    lives = [life for life in map(parse_life, read_blocks("lives")) if not is_held_out(life[0], KEPT_BACK)]
+def ordinary_rows(regression: dict[str, list[Row]]) -> dict[str, list[list[str]]]:
+    """A sample of true claims and real clashes. Some lives retell a conversation, so any overlap rules one out."""
+    tested = {text for row in regression["claims"] for text in row["statements"]}
+    lives = [
+        (subject, found, labels)
+        for subject, found, labels in map(parse_life, read_blocks("lives"))
+        if not is_held_out(subject, KEPT_BACK) and tested.isdisjoint(map(without_subject, found.values()))
+    ]
     claims = [[without_subject(claim)] for _, found, _ in lives for claim in found.values()]
     clashes = [
         [without_subject(found[each]) for each in ids]
@@ -100,10 +105,11 @@ def write(path: Path, jobs: dict[str, list[Any]]) -> None:
 
 
 def main() -> None:
-    write(ORDINARY, ordinary_rows())
     with tempfile.TemporaryDirectory() as folder:
         models = Models(Settings().models, ResultCache(Path(folder)))
-        write(REGRESSION, {"claims": list(claim_rows(models)), "clashes": list(clash_rows(models))})
+        regression = {"claims": list(claim_rows(models)), "clashes": list(clash_rows(models))}
+    write(REGRESSION, regression)
+    write(ORDINARY, ordinary_rows(regression))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
-from lumen_pipeline.steps.tail import Derived, Tail
+from lumen_pipeline.steps.tail import Derived, Row, Tail
 
 
 class Tuned(Tail):
@@ -35,7 +35,7 @@ def _deduplicate(build: Build, claims: list[Claim]) -> Derived:
 
 def _verify(build: Build, claims: list[Claim]) -> Derived:
     # A message's context may lie in a month that is not built, and the verdict must not depend on that.
-    messages, llm, user = build.evidence.read_all(), build.llm, build.settings.user
+    messages, llm, user = build.messages(), build.llm, build.settings.user
     if llm.serves("extract") or llm.serves("verify"):
         verdicts = verify_with_llm(claims, messages, llm, build.models.reader, user)
     else:
@@ -49,7 +49,8 @@ def _verify(build: Build, claims: list[Claim]) -> Derived:
     ]
     if fit := read_versions(build.home).fits.get("claims"):
         verified = _verified(claims, verdicts)
-        verdicts = hold_back(fit, _corrections(build, verified, messages), verified, verdicts, messages, build.models)
+        tuned = hold_back(fit, _corrections(build, verified, messages), verified, verdicts, messages, build.models)
+        verdicts = _unless_lapsed(build, "claims", tuned, verdicts)
     return Derived({Verification: verdicts}, warnings=warnings)
 
 
@@ -57,8 +58,9 @@ def _contradict(build: Build, claims: list[Claim]) -> Derived:
     conflicts = conflicts_among(build, claims)
     if fit := read_versions(build.home).fits.get("clashes"):
         verified = _verified(claims, VERIFICATIONS.read(build, Verification))
-        corrections = _corrections(build, verified, build.evidence.read_all())
-        conflicts = soften(fit, corrections, verified, conflicts, build.models)
+        corrections = _corrections(build, verified, build.messages())
+        tuned = soften(fit, corrections, verified, conflicts, build.models)
+        conflicts = _unless_lapsed(build, "clashes", tuned, conflicts)
     return Derived({Conflict: conflicts})
 
 
@@ -71,6 +73,13 @@ def conflicts_among(build: Build, claims: Sequence[Claim]) -> list[Conflict]:
 
 def _corrections(build: Build, verified: Sequence[Claim], messages: Sequence[Message]) -> Corrections:
     return Corrections(read_decisions(build.home), verified, GROUPINGS.read(build, Grouping), messages)
+
+
+def _unless_lapsed(build: Build, job: str, tuned: list[Row] | None, untuned: list[Row]) -> list[Row]:
+    if tuned is None:
+        advice = "`lumen tune` fits another, and `lumen tune rollback` ends it"
+        build.warnings.append(f"The tuning of {job} has no effect, as what it learned from has changed: {advice}")
+    return untuned if tuned is None else tuned
 
 
 def _verified(claims: Sequence[Claim], verdicts: Sequence[Verification]) -> list[Claim]:

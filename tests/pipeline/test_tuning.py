@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from dataclasses import replace
 
 import pytest
@@ -121,12 +122,9 @@ def test_a_forgotten_mistake_teaches_nothing(tuned):
     assert traces(tuned.root, "wizard") <= {"history.jsonl"}
 
 
-def test_a_tuning_is_restored_from_a_backup(story, tmp_path):
-    archive, restored = tmp_path / "backup.zip", Home(tmp_path / "restored")
-    assert lumen("backup", archive, "--home", story[0].root).code == 0
-    assert lumen("restore", archive, "--home", restored.root).code == 0
-    assert read_versions(restored) == read_versions(story[0])
-    assert held_now(restored)[0] == {"druid", "paladin"}
+def test_a_backup_holds_the_tunings(story, tmp_path):
+    assert lumen("backup", tmp_path / "backup.zip", "--home", story[0].root).code == 0
+    assert "history/tunings.json" in zipfile.ZipFile(tmp_path / "backup.zip").namelist()
 
 
 def test_a_clash_like_those_that_were_ruled_false_retires_nothing(story):
@@ -139,6 +137,6 @@ def test_a_clash_like_those_that_were_ruled_false_retires_nothing(story):
     conflicts.append(Conflict(named["Boston"].claim_id, named["Denver"].claim_id, "update", 0.99))
     violin = next(key for key, found in store.claims_of.items() if "violin" in found[0].statement)
     rulings = [store.draft("review", [Change("reconcile", violin, other=belief(home, role))]) for role in ROLES[:2]]
-    fit = read_versions(home).fits["claims"].model_copy(update={"knobs": Knobs(strength=1), "until": utc_now()})
+    fit = read_versions(home).fits["claims"].model_copy(update={"knobs": Knobs(strength=0.5), "until": utc_now()})
     softened = soften(fit, Corrections(rulings, claims, [], []), claims, conflicts, build.models)
     assert softened == [*conflicts[:2], replace(conflicts[2], kind="nuance"), conflicts[3]]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.tuning.built_in import ORDINARY, REGRESSION
+from lumen_pipeline.reflection.tuning.built_in import ORDINARY, REGRESSION, BuiltIn
 from lumen_pipeline.reflection.tuning.course import Course
 from lumen_pipeline.reflection.tuning.head import JOBS, Case, Example, Head, Knobs
 from lumen_pipeline.reflection.tuning.trial import run_trial
@@ -27,8 +27,8 @@ def case(kind, number, sureness=0.95):
     return Case(vector(kind, number)[None], sureness)
 
 
-def course(examples, others=(), times=None):
-    return Course(examples, times or [MAY] * len(examples), others, lambda: EVERYDAY)
+def course(examples, others=(), times=None, regression=None):
+    return Course(examples, times or [MAY] * len(examples), others, lambda: BuiltIn(regression or UNRELATED, EVERYDAY))
 
 
 EVERYDAY = [Case(axis[None], 1) for axis in AXES[130:]]
@@ -38,7 +38,7 @@ UNRELATED = [Example(case(8, 100 + number), wrong=False) for number in range(5)]
 
 def test_two_mistakes_of_a_kind_teach_doubt_of_a_third_and_of_nothing_else():
     taught = course(ALIKE, [case(1, 2), case(0, 3), case(2, 4, sureness=0.2)])
-    fit = run_trial(taught, UNRELATED, None).fit(MAY)
+    fit = run_trial(taught, None).fit(MAY)
     assert (fit.held_back.before, fit.held_back.after, fit.held_back.of) == (0, 2, 2)
     assert taught.doubted(fit.knobs, fit.until) == [1]
 
@@ -54,23 +54,25 @@ def test_two_mistakes_of_a_kind_teach_doubt_of_a_third_and_of_nothing_else():
     ids=["mistakes with nothing in common", "their like was confirmed", "a built-in claim is lost", "all is doubted"],
 )
 def test_a_candidate_that_fails_a_test_is_not_adopted(examples, others, regression, outcome):
-    trial = run_trial(course(examples, others), regression, None)
+    trial = run_trial(course(examples, others, regression=regression), None)
     assert trial.outcome(trial.best) == outcome
     assert trial.fit(MAY) is None
 
 
 def test_mistakes_that_the_models_were_unsure_of_raise_the_bar():
     unsure = [Example(case(kind, kind, sureness=0.22), wrong=True) for kind in (0, 1)]
-    assert run_trial(course(unsure), UNRELATED, None).fit(MAY).knobs == Knobs(bar=0.25)
+    assert run_trial(course(unsure), None).fit(MAY).knobs == Knobs(bar=0.25)
 
 
 def test_a_candidate_must_beat_the_version_in_use():
-    in_use = run_trial(course(ALIKE), UNRELATED, None).fit(MAY)
-    assert run_trial(course(ALIKE), UNRELATED, in_use).fit(JUNE) is None
-    later = course([*ALIKE, *(Example(case(1, n), wrong=True) for n in (2, 3))], [case(1, 4)], [MAY, MAY, JUNE, JUNE])
+    in_use = run_trial(course(ALIKE), None).fit(MAY)
+    assert run_trial(course(ALIKE), in_use).fit(JUNE) is None
+    later = course(
+        [*ALIKE, *(Example(case(1, n), wrong=True) for n in (2, 3, 5))], [case(1, 4)], [MAY] * 2 + [JUNE] * 3
+    )
     assert later.doubted(in_use.knobs, in_use.until) == []
-    fit = run_trial(later, UNRELATED, in_use).fit(JUNE)
-    assert (fit.held_back.before, fit.held_back.after) == (2, 4)
+    fit = run_trial(later, in_use).fit(JUNE)
+    assert (fit.held_back.before, fit.held_back.after) == (2, 5)
     assert later.doubted(fit.knobs, fit.until) == [0]
 
 
@@ -80,8 +82,11 @@ def test_a_one_off_casts_no_doubt_once_other_mistakes_recur():
     assert Head([*ALIKE, one_off], EVERYDAY).likeness([case(1, 3)]) < 0.1
 
 
-def test_a_head_lapses_with_its_mistakes():
-    assert course(ALIKE[:1], [case(0, 3, sureness=0.1)]).doubted(Knobs(bar=0.5, strength=1)) == []
+def test_a_head_lapses_if_what_is_left_of_it_would_not_pass():
+    knobs, one_offs = Knobs(strength=1), [Example(case(kind, kind), wrong=True) for kind in (7, 8)]
+    assert course([*ALIKE, *one_offs], [case(0, 3)]).doubted(knobs) == [0]
+    assert course(one_offs, [case(0, 3)]).doubted(knobs) is None
+    assert course(ALIKE[:1], [case(0, 3)]).doubted(knobs) is None
 
 
 def test_a_mistake_that_looks_ordinary_reaches_less_far():
@@ -112,7 +117,7 @@ def test_holding_back_is_the_same_as_fitting_without():
 
 @pytest.fixture
 def versions():
-    fit = run_trial(course(ALIKE), UNRELATED, None).fit(MAY)
+    fit = run_trial(course(ALIKE), None).fit(MAY)
     return Versions().adopting({"claims": fit}, MAY).adopting({"clashes": fit}, JUNE)
 
 

@@ -20,16 +20,21 @@ def hold_back(
     verdicts: Sequence[Verification],
     messages: Sequence[Message],
     models: Models,
-) -> list[Verification]:
+) -> list[Verification] | None:
+    """None if the head has lapsed."""
     course, others = claims_course(corrections, verified, verdicts, messages, models)
-    held = {others[number].claim_id for number in course.doubted(fit.knobs, fit.until)}
+    if (places := course.doubted(fit.knobs, fit.until)) is None:
+        return None
+    held = {others[number].claim_id for number in places}
     return [replace(row, verdict="unsupported", reason=HELD_BACK) if row.claim_id in held else row for row in verdicts]
 
 
 def soften(
     fit: Fit, corrections: Corrections, verified: Sequence[Claim], conflicts: Sequence[Conflict], models: Models
-) -> list[Conflict]:
+) -> list[Conflict] | None:
     """A doubted clash becomes a nuance: it stays on the pages, and neither retires nor weakens a belief."""
     course, others = clashes_course(corrections, verified, conflicts, models)
-    doubted = {others[number] for number in course.doubted(fit.knobs, fit.until)}
+    if (places := course.doubted(fit.knobs, fit.until)) is None:
+        return None
+    doubted = {others[number] for number in places}
     return [replace(row, kind="nuance") if row in doubted else row for row in conflicts]

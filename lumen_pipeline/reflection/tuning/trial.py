@@ -84,15 +84,15 @@ class Trial:
         return Fit(knobs=best.knobs, until=until, held_back=held_back, regression=regression)
 
 
-def run_trial(course: Course, regression: Sequence[Example], in_use: Fit | None) -> Trial:
-    known = course.known(in_use.until) if in_use else []
-    (current,) = _results(course, known, regression, [in_use.knobs if in_use and known else Knobs()])
-    return Trial(current, _results(course, course.known(datetime.max), regression, CANDIDATES))
+def run_trial(course: Course, in_use: Fit | None) -> Trial:
+    known = course.known(in_use.knobs, in_use.until) if in_use else []
+    (current,) = _results(course, known, [in_use.knobs if in_use and known else Knobs()])
+    return Trial(current, _results(course, list(range(len(course.examples))), CANDIDATES))
 
 
-def _results(course: Course, known: list[int], regression: Sequence[Example], tried: Sequence[Knobs]) -> list[Result]:
+def _results(course: Course, known: list[int], tried: Sequence[Knobs]) -> list[Result]:
     """No correction is ever judged by a head that has seen it."""
-    head = course.head(known)
+    head, regression = course.head(known), course.built_in().regression
     groups = ([each.case for each in course.examples], [each.case for each in regression], course.others)
     corrected, built_in, others = ((sureness_of(cases), head.likeness(cases)) for cases in groups)
     corrected[1][known] = head.held_back()

@@ -15,7 +15,6 @@ from lumen_pipeline.reflection.faculty import Faculty
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.tuning.account import Account, HeadAccount
 from lumen_pipeline.reflection.tuning.applying import HELD_BACK
-from lumen_pipeline.reflection.tuning.built_in import regression_set
 from lumen_pipeline.reflection.tuning.course import Course, claims_course, clashes_course
 from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Job
 from lumen_pipeline.reflection.tuning.lessons import Corrections
@@ -62,9 +61,9 @@ def try_tunings(home: Home, decisions: Sequence[Decision], models: Models) -> Ac
         mistakes = sum(example.wrong for example in course.examples)
         head = HeadAccount(job, mistakes, sum(example.testable for example in course.examples) - mistakes)
         if not head.needed:
-            trial = run_trial(course, regression_set(job, models.embedder), versions.fits.get(job))
+            trial = run_trial(course, versions.fits.get(job))
             doubted = course.doubted(trial.best.knobs) if trial.outcome(trial.best) == "better" else []
-            head = replace(head, trial=trial, doubted=[names[number] for number in doubted])
+            head = replace(head, trial=trial, doubted=[names[number] for number in doubted or ()])
         heads.append(head)
     return Account(heads, versions.in_use)
 
