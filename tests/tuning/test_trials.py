@@ -72,7 +72,7 @@ def test_a_candidate_must_beat_the_version_in_use():
     )
     assert later.doubted(in_use.knobs, in_use.until) == []
     fit = run_trial(later, in_use).fit(JUNE)
-    assert (fit.held_back.before, fit.held_back.after) == (2, 5)
+    assert (fit.held_back.before, fit.held_back.after) == (2, 3)
     assert later.doubted(fit.knobs, fit.until) == [0]
 
 

@@ -90,7 +90,7 @@ class Corrections:
         for decision, located in self._decisions:
             verbs = {change.verb for change in decision.changes}
             names = {name for change in decision.changes for name in (change.target, change.other) if name in located}
-            if len(names) == 2 and (verbs & {"reconcile", "supersede"} or verbs == {"dispute", "confirm"}):
+            if len(names) == 2 and (verbs & {"reconcile", "supersede"} or verbs >= {"dispute", "confirm"}):
                 pair = frozenset(self._group(located[name][-1].claim_id) for name in names)
                 yield pair, "reconcile" in verbs, decision.at
 
@@ -110,4 +110,4 @@ def _blames(decision: Decision, change: Change) -> bool:
 
 def _own_words(decision: Decision) -> str:
     declared = (node for change in decision.changes if change.document for node in change.document.beliefs)
-    return next((node.latest.content for node in declared), "")
+    return next((node.latest.content for node in declared), "") if decision.verb == "correct" else ""
