@@ -1,0 +1,28 @@
+"""What the process that forks the children imports, so that none of them has to. It starts no thread."""
+
+import gc
+import importlib
+
+import lemminflect
+
+for name in (
+    "lumen_pipeline.cli.running",
+    "lumen_pipeline.cli.launch",
+    "lumen_pipeline.cli.changes",
+    "lumen_pipeline.checks.validate",
+    "lumen_pipeline.steps.pruning",
+    "dagster._core.storage.runs.sqlite.sqlite_run_storage",
+    "dagster._core.storage.event_log.sqlite.sqlite_event_log",
+    "dagster._core.storage.schedules.sqlite.sqlite_schedule_storage",
+    "hdbscan",
+    "pyarrow.acero",
+    "pyarrow.dataset",
+    "sklearn.feature_extraction.text",
+    "upath.implementations.local",
+    "dotenv",
+    "tests.faults.children",
+):
+    importlib.import_module(name)
+lemminflect.getInflection("live", "VBZ")
+lemminflect.getAllLemmas("lives")
+gc.freeze()
