@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -77,6 +78,14 @@ def _embed(claims: Sequence[Claim], embedder: Embedder) -> Vectors:
     return embedder.embed([without_subject(claim) for claim in claims], [[claim.message_key] for claim in claims])
 
 
-def without_subject(claim: Claim) -> str:
+class Statement(Protocol):
+    @property
+    def subject(self) -> str: ...
+
+    @property
+    def statement(self) -> str: ...
+
+
+def without_subject(claim: Statement) -> str:
     """The subject's name is in every statement, and would make them all look alike."""
     return _mentions(claim.subject, "(?:'s|:)? ?").sub("", claim.statement) or claim.statement

@@ -57,7 +57,7 @@ class Int8Linear:
     def __call__(self, states: Tensor) -> Tensor:
         codes, scales = _quantised(states.flatten(0, -2))
         sums = torch._int_mm(codes, self._codes).float().mul_(scales)
-        return torch.addcmul(self._bias, sums, self._scales, out=sums).unflatten(0, states.shape[:-1])
+        return torch.unflatten(torch.addcmul(self._bias, sums, self._scales, out=sums), 0, states.shape[:-1])
 
 
 def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:

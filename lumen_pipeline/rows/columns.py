@@ -30,8 +30,12 @@ class Column:
         return SQL_TYPES[self.scalar] + ("[]" if self.repeated else "")
 
 
-@cache
 def columns_of(row_type: type) -> tuple[Column, ...]:
+    return _columns_of(row_type)  # the cache's own signature, for mypy, takes no generic class
+
+
+@cache
+def _columns_of(row_type: type) -> tuple[Column, ...]:
     return tuple(_column(name, hint) for name, hint in get_type_hints(row_type, include_extras=True).items())
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.models.cache import ResultCache
@@ -94,7 +95,7 @@ def _rewrite_log(path: Path, kept: Callable[[], Sequence[Usage | LlmFailure]]) -
 
 
 def _total(key: str, calls: list[Usage]) -> Usage:
-    sums = {name: sum(getattr(call, name) for call in calls) for name in SUMMED}
+    sums: dict[str, Any] = {name: sum(getattr(call, name) for call in calls) for name in SUMMED}
     return replace(calls[-1], call_id=f"month-{key}", run_id=None, **sums)
 
 

@@ -2,16 +2,16 @@ import json
 from datetime import timedelta
 
 import pytest
-from lumen_pipeline.reflection.questions.reading import read_questions
-from lumen_pipeline.steps.reflection.questions import raise_questions
 
 from lumen_pipeline.reflection.investigation import passages, remembering
 from lumen_pipeline.reflection.investigation.agenda import SEARCHES
 from lumen_pipeline.reflection.investigation.casebook import Casebook
+from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.rows.questions import Question, Raised
 from lumen_pipeline.steps.reflection.investigation import FACULTY
 from lumen_pipeline.steps.reflection.opening import open_tick
 from lumen_pipeline.steps.reflection.publishing import publish_reflections
+from lumen_pipeline.steps.reflection.questions import raise_questions
 from tests.keeping.regrets import HISTORY, WORDS, forget, read
 from tests.keeping.traces import traces
 from tests.pipeline.running import knowledge, lumen

@@ -56,14 +56,14 @@ def _beliefs(tick: Tick) -> Iterator[Concern]:
     pairs = [(c.earlier_belief_id, c.later_belief_id) for c in tick.contradictions if _is_open(c.kind, c.resolution)]
     ruled = {frozenset((c.earlier_belief_id, c.later_belief_id)) for c in tick.contradictions}
     found = [t.belief_ids for t in tick.thoughts if t.outcome == "conflict" and frozenset(t.belief_ids) not in ruled]
-    rivals = defaultdict(list)
+    rivals: defaultdict[str, list[GroundedBelief]] = defaultdict(list)
     for pair in (*pairs, *found):
         if all(key in held for key in pair):
             for key in pair:
                 rivals[key] += [held[other] for other in pair if other != key]
     doubted = {thought.about_id: thought.thought_at for thought in tick.thoughts if thought.outcome == "doubted"}
     successors = {belief.superseded_by for belief in tick.beliefs.values()}
-    sizes = Counter(belief.topic_id for belief in held.values() if belief.topic_id)
+    sizes: Counter[str | None] = Counter(belief.topic_id for belief in held.values() if belief.topic_id)
     largest = max(sizes.values(), default=1)
     for key, belief in held.items():
         is_doubted = belief.state == "suspect" or doubted.get(key, datetime.min) >= belief.last_confirmed_at

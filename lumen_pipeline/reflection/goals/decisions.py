@@ -21,7 +21,7 @@ class Decision(BaseModel, frozen=True):
     statement: str = ""
     parent_id: str | None = None
     proposed: bool = False
-    priority: int | None = Field(None, ge=1, le=10)
+    priority: int | None = Field(default=None, ge=1, le=10)
     deadline: NaiveDatetime | None = None
 
     @property

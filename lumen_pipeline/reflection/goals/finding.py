@@ -71,8 +71,8 @@ def _aim_in(sentence: Sentence) -> Aim | None:
     return _weigh(sentence, "named", "", named["aim"]) if named and sentence.means(named.end()) else None
 
 
-def _weigh(sentence: Sentence, force: cues.Force, lead: str, aim: str) -> Aim | None:
-    message, aim = sentence.message, _as_command(aim, force)
+def _weigh(sentence: Sentence, force: cues.Force, lead: str, words: str) -> Aim | None:
+    message, aim = sentence.message, _as_command(words, force)
     if not aim or not 2 <= len(aim.split()) <= MOST_WORDS or VACUOUS.search(aim):
         return None
     if not cues.LIFE.match(aim) and not any(term.isalpha() for term in verb_and_object(aim)[1]):

@@ -12,12 +12,12 @@ from lumen_pipeline.rows.findings import Finding
 from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.rows.reflection import Thought
-from lumen_pipeline.synthesis.outline import Entry, Outline, Pair
+from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, Section
 
 MOST_LEARNED, MOST_CHANGES, MOST_QUESTIONS, MOST_GOALS, MOST_FINDINGS = 8, 5, 3, 5, 3
 MOST_RESONANCES, MOST_RESONATING = 2, 3
 # The sections of a topic's page whose beliefs are plain and current. The rest need the marks that they have there.
-FIRM = ("declared", "established", "stated")
+FIRM: tuple[Section, ...] = ("declared", "established", "stated")
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +120,7 @@ def choose(
 def _varied(entries: Sequence[Entry]) -> list[Entry]:
     """The best of each topic first, so that one busy topic does not fill the page."""
     taken: Counter[str] = Counter()
-    turns = []
+    turns: list[tuple[bool, int, int, Entry]] = []
     for entry in sorted(entries, key=lambda entry: entry.rank):
         turns.append((entry.section == "stated", taken[entry.topic_id], len(turns), entry))
         taken[entry.topic_id] += 1

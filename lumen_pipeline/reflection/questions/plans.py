@@ -72,7 +72,7 @@ def _reports(later: Held, plan: Held, window: Window | None) -> bool:
 def _worth(plan: Held, material: Material, window: Window, clock: datetime) -> float:
     """A plan made months ahead is remembered for months. One for tomorrow is stale in a fortnight."""
     ahead, overdue = (window.end - plan.now.valid_from).days, max(0, (clock - window.end).days)
-    worth = (0.85 + 0.1 * importance(plan, material)) * 0.5 ** (overdue / min(540, 7 + 6 * max(1, ahead)))
+    worth: float = (0.85 + 0.1 * importance(plan, material)) * 0.5 ** (overdue / min(540, 7 + 6 * max(1, ahead)))
     return worth * (CAME_UP_SINCE if _taken_for_granted(plan, material) else 1) * (1 if is_whole(plan) else FRAGMENT)
 
 

@@ -37,7 +37,7 @@ class Course:
             return []
         regression = self.built_in().regression
         cases = [example.case for example in regression]
-        doubted = knobs.doubts(sureness_of(cases), self.head(found).likeness(cases)).nonzero()[0]
+        doubted = knobs.doubts(sureness_of(cases), self.head(found).likeness(cases)).nonzero()[0].tolist()
         return found if sum(1 if regression[number].wrong else -1 for number in doubted) >= 0 else []
 
     def doubted(self, knobs: Knobs, until: datetime = datetime.max) -> list[int] | None:
