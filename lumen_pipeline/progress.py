@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from lumen_pipeline.text import printable
+
 LOG_INTERVAL_SECONDS = 10.0
 
 _expected_end: ContextVar[float | None] = ContextVar("expected_end", default=None)
@@ -13,6 +15,10 @@ _expected_end: ContextVar[float | None] = ContextVar("expected_end", default=Non
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    note(printable(f"Warning: {text}"))
 
 
 def note_progress(text: str) -> None:

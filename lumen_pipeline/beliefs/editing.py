@@ -110,11 +110,12 @@ class BeliefStore(BeliefView, ABC):
     def confirm(self, name: str) -> Outcome:
         return self.decide("confirm", [Change("confirm", self.belief_id(name))])
 
-    def dispute(self, name: str, reason: str = "") -> Outcome:
+    def dispute(self, name: str, reason: str = "", changed: bool = False) -> Outcome:
+        """With `changed`, it was true once. That gets a verb of its own, so that tuning sees no wrong extraction."""
         name = self.belief_id(name)
         if self.graph.beliefs[name].dispute:
             raise LumenError(f"{name} is already disputed")
-        return self.decide("dispute", [Change("dispute", name, reason)])
+        return self.decide("end" if changed else "dispute", [Change("dispute", name, reason)])
 
     def correct(self, name: str, content: str, changed: bool = False) -> Outcome:
         """Put the user's words in the place of a belief that was never true or, with `changed`, no longer is."""

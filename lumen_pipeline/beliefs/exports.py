@@ -11,11 +11,11 @@ from typing import Any
 from lumen_pipeline.beliefs.analysis.items import Item, item, listing, ranked
 from lumen_pipeline.beliefs.graph import GONE, Graph
 from lumen_pipeline.beliefs.model import Record
+from lumen_pipeline.text import one_line
 
 FILLS = ((0.0, (0xF0, 0x80, 0x80)), (0.4, (0xF5, 0xC0, 0x60)), (0.7, (0xF5, 0xF5, 0xA0)), (1.0, (0xAA, 0xF0, 0xAA)))
 FRAME_FILLS = ("#cfe2f3", "#d9d2e9", "#d0e0e3", "#ead1dc", "#e6e6e6", "#fce5cd")
 LABEL_LENGTH = 48
-CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 MARKUP = re.compile(r"[\\`*_\[\]<>|~$^#&={}%]")
 
 
@@ -90,12 +90,6 @@ def _belief_fields(graph: Graph, row: Item) -> dict[str, Any]:
         "state": row.state,
         "asserted_at": node.latest.asserted_at,
     } | {name: value for name, value in optional.items() if value}
-
-
-def one_line(words: str, length: int | None = None) -> str:
-    """Without the control characters that a terminal would obey, and cut to a length."""
-    line = " ".join(CONTROL.sub(" ", words).split())
-    return line if length is None or len(line) <= length else line[: length - 1].rstrip() + "…"
 
 
 def _text(words: str) -> str:

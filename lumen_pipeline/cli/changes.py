@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
 
-from lumen_pipeline.cli.commands.sql import CONTROL_CHARACTERS
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.text import counted, one_line
 
 BELIEFS_SHOWN = 24
 PAIRS_SHOWN = 8
@@ -25,8 +25,7 @@ class Statement:
     since: datetime
 
     def __str__(self) -> str:
-        # Stored text can hold escape sequences, which a terminal would obey.
-        return f"{CONTROL_CHARACTERS.sub(' ', self.statement)} ({self.since:%Y-%m-%d})"
+        return f"{one_line(self.statement)} ({self.since:%Y-%m-%d})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,14 +90,14 @@ def changes_since(before: Snapshot, home: Home) -> Changes:
 
 def describe(changes: Changes) -> Iterator[str]:
     if changes.learned:
-        yield f"Learned {_count(len(changes.learned), 'new belief')}"
+        yield f"Learned {counted(len(changes.learned), 'new belief')}"
         yield from _by_topic(changes.learned)
     else:
         yield "Learned nothing new"
     yield from _pairs("Changed", changes.superseded, "was:", "now:")
     yield from _pairs("Open tensions", changes.tensions, "said:", "also:")
     beliefs, topics, conversations = (
-        _count(changes.counts[f"{noun}s"], noun) for noun in ("belief", "topic", "conversation")
+        counted(changes.counts[f"{noun}s"], noun) for noun in ("belief", "topic", "conversation")
     )
     yield ""
     yield f"{beliefs} in {topics}, from {conversations}"
@@ -135,7 +134,3 @@ def _pairs(heading: str, pairs: Sequence[Pair], first: str, second: str) -> Iter
         yield f"    {second} {pair.later}"
     if len(pairs) > PAIRS_SHOWN:
         yield f"  and {len(pairs) - PAIRS_SHOWN:,} more"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from lumen_pipeline.synthesis.markup import counted
+from lumen_pipeline.text import counted
 
 if TYPE_CHECKING:
     from lumen_pipeline.models.llm.session import Llm

@@ -6,7 +6,8 @@ from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.steps.forgetting.plan import Plan
 from lumen_pipeline.store.echoes import sentences
 from lumen_pipeline.store.journal import UNDO
-from lumen_pipeline.synthesis.markup import day, one_line
+from lumen_pipeline.synthesis.markup import day
+from lumen_pipeline.text import one_line
 
 Preview = dict[str, list[dict[str, str]]]
 

@@ -1,8 +1,8 @@
 """Bring the store and the pages in line with what a command has just saved."""
 
 from lumen_pipeline.cli.launch import launch
+from lumen_pipeline.cli.warning import showing_warnings
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.lock import run_lock
 from lumen_pipeline.store.home import Home
@@ -13,10 +13,8 @@ def refresh(home: Home, saved: str) -> None:
     with run_lock(home):
         build = Build(home, discovery="never")
         try:
-            build.scan()
-            launch(build)
+            with showing_warnings(build):
+                build.scan()
+                launch(build)
         except LumenError as error:
             raise LumenError(f"{saved} is saved, and shows after the next `lumen run` that succeeds: {error}") from None
-        finally:
-            for warning in build.warnings:
-                note(f"Warning: {warning}")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from uuid import uuid4
 
 from lumen_pipeline.cli.stages import Stage, find_stage
+from lumen_pipeline.cli.warning import showing_warnings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import duration, expecting, note
 from lumen_pipeline.query.connection import fetch
@@ -30,7 +31,7 @@ def execute(build: Build, only: str | None) -> str:
     with _seldom_collecting():
         _start(build, stage)
         build.seconds["scan"] = time.monotonic() - started
-        try:
+        with showing_warnings(build):
             if stage != Stage():
                 return _launch(build, only)
             given = given_to(build)
@@ -42,9 +43,6 @@ def execute(build: Build, only: str | None) -> str:
                 run_id = _launch(build)
             mark_settled(build, given)
             return run_id
-        finally:
-            for warning in build.warnings:
-                note(f"Warning: {warning}")
 
 
 def _start(build: Build, stage: Stage) -> None:

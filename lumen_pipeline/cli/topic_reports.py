@@ -10,7 +10,7 @@ from lumen_pipeline.rows.topics import Summary
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry
-from lumen_pipeline.synthesis.markup import counted, one_line
+from lumen_pipeline.text import counted, one_line
 from lumen_pipeline.topics.catalogue import SHORT_ID, Catalogue
 from lumen_pipeline.topics.decisions import Decision
 
@@ -43,7 +43,7 @@ def decision_row(entry: Entry, labels: Mapping[str, str]) -> Row:
     def name(topic_id: str) -> str:
         return topic_id[:SHORT_ID] + (f" ({labels[topic_id]})" if topic_id in labels else "")
 
-    topic, moved = name(decision.topic_id), _summaries(len(decision.moves))
+    topic, moved = name(decision.topic_id), counted(len(decision.moves), "summary", "summaries")
     told = {
         "seed": f"{'Seeded' if decision.imported is None else 'Imported'} {decision.topic_id[:SHORT_ID]}",
         "rename": f"Renamed {decision.topic_id[:SHORT_ID]}",
@@ -80,10 +80,5 @@ def print_listing(rows: Sequence[Row]) -> None:
 def print_members(members: Sequence[Summary]) -> None:
     print(f"\n{'Summary':<{SHORT_ID}}  Conversation  Said        Opening")
     for row in members:
-        text = one_line(row.text)
-        opening = text if len(text) <= OPENING_CHARACTERS else f"{text[: OPENING_CHARACTERS - 1]}…"
+        opening = one_line(row.text, OPENING_CHARACTERS)
         print(f"{row.summary_id[:SHORT_ID]}  {row.conversation_key[:12]}  {row.said_at:%Y-%m-%d}  {opening}")
-
-
-def _summaries(number: int) -> str:
-    return f"{number:,} {'summary' if number == 1 else 'summaries'}"

@@ -8,19 +8,17 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lumen_pipeline.text import counted as counted
+from lumen_pipeline.text import one_line as one_line
+
 MONTHS = "January February March April May June July August September October November December"
 LONGEST_QUOTE = 320
 
-INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
 # CommonMark's inline syntax, and what note-taking apps add: tables, maths, tags, highlights, comments and block ids.
 SYNTAX = re.compile(
     r"[\\`*\[\]|~$^]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#|=(?==)|%(?=%)|\{(?=[{%])|&(?=#?\w+;)|^[-+>]|^=",
 )
 LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
-
-
-def one_line(words: str) -> str:
-    return " ".join(INVISIBLE.sub(" ", words).split())
 
 
 def text(words: str) -> str:
@@ -41,10 +39,6 @@ def month(moment: date) -> str:
 
 def day(moment: date) -> str:
     return f"{moment.year:04}-{moment.month:02}-{moment.day:02}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def with_front_matter(fields: dict[str, object], body: str) -> str:

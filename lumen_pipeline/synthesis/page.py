@@ -6,8 +6,9 @@ from itertools import groupby
 from lumen_pipeline.beliefs.standing import REASONS
 from lumen_pipeline.rows.pages import UNSORTED
 from lumen_pipeline.rows.topics import Topic
-from lumen_pipeline.synthesis.markup import month, one_line, render, with_front_matter
+from lumen_pipeline.synthesis.markup import month, render, with_front_matter
 from lumen_pipeline.synthesis.outline import Outline
+from lumen_pipeline.text import one_line
 
 SHOWN = 15  # in each section; the rest follows the related topics, so the top of a page stays short
 

@@ -10,7 +10,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import note, warn
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import utc_now
 
@@ -72,7 +72,7 @@ def restore(
             raise LumenError(f"{place.root} already holds a memory: name another --home, or add --replace")
         restored = restore_home(place, archive, others)
         for warning in restored.warnings:
-            note(f"Warning: {warning}")
+            warn(warning)
         where = ", ".join(restored.consulted) or "no other home (see --forgets-from)"
         note(f"Forgets made since the backup and now applied: {restored.forgets_applied}, from {where}.")
         note(

@@ -7,25 +7,17 @@ from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.options import HomeOption, JsonOption, moment
 from lumen_pipeline.cli.shell.verbs import VERBS, Verb
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import parse_as_of
 
 app = typer.Typer()
 beliefs = typer.Typer(no_args_is_help=True, help="Analyse or change the beliefs: the shell's verbs, one at a time.")
 app.add_typer(beliefs, name="beliefs")
 
 
-def _moment(text: str) -> datetime:
-    try:
-        return parse_as_of(text)
-    except LumenError as error:
-        raise typer.BadParameter(str(error)) from None
-
-
-AsOf = Annotated[datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Decay to this date, not to now.")]
+AsOf = Annotated[datetime | None, typer.Option(parser=moment, metavar="DATE", help="Decay to this date, not to now.")]
 FileOption = Annotated[Path | None, typer.Option("--file", metavar="FILE.lm", help="Read this file, not the home.")]
 Arguments = Annotated[
     list[str] | None, typer.Argument(metavar="WORD", help="As in the usage above.", show_default=False)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.options import HomeOption, JsonOption, built_home
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import utc_now
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Belief = Annotated[str, typer.Argument(help="A belief's id, or its start.", show_default=False)]
+Changed = Annotated[bool, typer.Option("--changed", help="The belief was true, and no longer is.")]
 
 
 @app.command()
@@ -34,26 +35,19 @@ def confirm(belief: Belief, home: HomeOption = None, as_json: JsonOption = False
 def dispute(
     belief: Belief,
     reason: Annotated[str, typer.Option(help="Why, for your own later reading.", show_default=False)] = "",
-    changed: Annotated[bool, typer.Option("--changed", help="The belief was true, and no longer is.")] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
+    changed: Changed = False,
 ) -> None:
     """Say that a belief is wrong: it leaves the pages, and what it had superseded comes back."""
-    from lumen_pipeline.beliefs.changes import Change
-
-    store = _open(home)
-    if changed and not store.graph.beliefs[name := store.belief_id(belief)].dispute:
-        # Under a verb of its own, so that tuning does not take it for a wrong extraction.
-        _report(store.decide("end", [Change("dispute", name, reason)]), as_json)
-    else:
-        _report(store.dispute(belief, reason), as_json)
+    _report(_open(home).dispute(belief, reason, changed), as_json)
 
 
 @app.command()
 def correct(
     belief: Belief,
     statement: Annotated[str, typer.Argument(help="What is true instead.", show_default=False)],
-    changed: Annotated[bool, typer.Option("--changed", help="The belief was true, and no longer is.")] = False,
+    changed: Changed = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -117,9 +111,7 @@ def changes(
 def _open(home: Path | None) -> "HomeStore":
     from lumen_pipeline.belief_store import HomeStore
 
-    if not (place := Home.locate(home)).database.exists():
-        raise LumenError(f"{place.root} has no store yet: build one with `lumen run SOURCE`")
-    return HomeStore(place)
+    return HomeStore(built_home(home))
 
 
 def _report(outcome: "Outcome", as_json: bool) -> None:

@@ -8,6 +8,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.text import counted
 from lumen_pipeline.times import utc_now
 
 app = typer.Typer()
@@ -20,7 +21,6 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check the home and its settings, and name the cure for each problem. Nothing is changed."""
-    from lumen_pipeline.steps.health.diagnosis import counted
     from lumen_pipeline.steps.health.examination import examine
     from lumen_pipeline.steps.health.patient import Patient
 

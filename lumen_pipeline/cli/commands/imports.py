@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import warn
 from lumen_pipeline.store.home import Home
 
 app = typer.Typer(name="import", help="Bring over what another memory system holds.", no_args_is_help=True)
@@ -42,9 +42,9 @@ def epistemic(
     place.settings()
     found = read_epistemic(database.expanduser())
     for skip in found.skipped[:SKIPS_SHOWN]:
-        note(f"Warning: {database}: skipped {skip}")
+        warn(f"{database}: skipped {skip}")
     if len(found.skipped) > SKIPS_SHOWN:
-        note(f"Warning: {database}: skipped {len(found.skipped) - SKIPS_SHOWN:,} more; --json lists them")
+        warn(f"{database}: skipped {len(found.skipped) - SKIPS_SHOWN:,} more; --json lists them")
 
     from lumen_pipeline.cli.refresh import refresh
     from lumen_pipeline.rows.imported import ImportedClaim

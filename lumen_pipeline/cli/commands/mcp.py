@@ -13,7 +13,7 @@ app = typer.Typer()
 def mcp(
     http: Annotated[bool, typer.Option("--http", help="Serve on 127.0.0.1 with a token, not on stdio.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port for --http. 0 takes a free one.")] = 8765,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Leave out the observe tool.")] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Offer only the tools that read.")] = False,
     home: HomeOption = None,
 ) -> None:
     """Serve the memory to agents over the Model Context Protocol."""

@@ -1,15 +1,14 @@
 """`lumen rebuild`."""
 
 import json
+from datetime import datetime
 from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.options import HomeOption, JsonOption, moment
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import parse_as_of
 
 app = typer.Typer()
 
@@ -18,29 +17,22 @@ app = typer.Typer()
 def rebuild(
     home: HomeOption = None,
     as_of: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Decay confidence to this date.", show_default=False)
+        datetime | None, typer.Option(parser=moment, metavar="DATE", help="Decay confidence to this date.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Derive the store and the pages again from the evidence and the journal. No source is read."""
-    try:
-        clock = None if as_of is None else parse_as_of(as_of)
-    except LumenError as error:
-        raise typer.BadParameter(str(error), param_hint="--as-of") from None
     place = Home.locate(home)
     if not place.evidence.exists():
         raise LumenError(f"{place.root} holds no evidence to rebuild from: `lumen run SOURCE` reads a history")
 
     from lumen_pipeline.cli.costs import describe_spending, spent
     from lumen_pipeline.cli.launch import launch
+    from lumen_pipeline.cli.warning import showing_warnings
     from lumen_pipeline.steps.rebuilding import rebuilding
 
-    with rebuilding(place, clock) as build:
-        try:
-            run_id = launch(build)
-        finally:
-            for warning in build.warnings:
-                note(f"Warning: {warning}")
+    with rebuilding(place, as_of) as build, showing_warnings(build):
+        run_id = launch(build)
     computed = build.models.results.computed
     if as_json:
         report = {"run_id": run_id, "counts": build.published, "model_calls": computed, "llm": spent(build.llm)}

@@ -1,57 +1,32 @@
 """`lumen run`: from the sources to the store and the pages."""
 
 import json
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.options import HomeOption, JsonOption, dollars, moment
+from lumen_pipeline.cli.options import Llm as Llm
 from lumen_pipeline.cli.stages import find_stage
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import parse_as_of
 
 if TYPE_CHECKING:
     from lumen_pipeline.settings.llm import BackendName
 
 app = typer.Typer()
-
-
-class Llm(StrEnum):
-    NONE = "none"
-    ANTHROPIC = "anthropic"
-    LOCAL = "local"
-    OPENAI_COMPATIBLE = "openai-compatible"
-
-
-def _date(text: str) -> datetime:
-    try:
-        return parse_as_of(text)
-    except LumenError as error:
-        raise typer.BadParameter(str(error)) from None
+_date, _dollars = moment, dollars
 
 
 def _name(text: str) -> str:
     if not text.strip():
         raise typer.BadParameter("a name cannot be empty")
     return " ".join(text.split())
-
-
-def _dollars(text: str) -> float:
-    try:
-        amount = float(text.removeprefix("$"))
-    except ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
-        raise typer.BadParameter("not an amount of dollars such as 2.50")
-    return amount
 
 
 @app.command()
@@ -71,13 +46,13 @@ def run(
     ] = None,
     as_of: Annotated[
         datetime | None,
-        typer.Option(parser=_date, metavar="DATE", help="Decay confidence to this date, in this run only."),
+        typer.Option(parser=moment, metavar="DATE", help="Decay confidence to this date, in this run only."),
     ] = None,
     llm: Annotated[
         Llm | None, typer.Option(help="The LLM back end of this run. Default: the setting llm.backend.")
     ] = None,
     max_cost: Annotated[
-        float | None, typer.Option(parser=_dollars, metavar="DOLLARS", help="The most that this run may spend on LLMs.")
+        float | None, typer.Option(parser=dollars, metavar="DOLLARS", help="The most that this run may spend on LLMs.")
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Estimate the LLM calls, tokens and cost. Call and save nothing.")
@@ -85,10 +60,10 @@ def run(
     only: Annotated[
         str | None, typer.Option(metavar="STAGE", help="Run this one stage, named as its asset is, such as `topics`.")
     ] = None,
+    as_json: JsonOption = False,
     workers: Annotated[
         bool, typer.Option("--workers", help="Spread the months over the running `lumen worker` processes.")
     ] = False,
-    as_json: JsonOption = False,
 ) -> None:
     """Read what is new in the sources, and bring the store and the pages up to date."""
     stage, started = find_stage("full" if only is None else only), time.monotonic()

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from lumen_pipeline.beliefs.analysis.items import Item
-from lumen_pipeline.beliefs.exports import one_line
 from lumen_pipeline.beliefs.standing import REASONS
+from lumen_pipeline.text import one_line
 
 DIGEST = re.compile(r"[0-9a-f]{16}|u[0-9a-f]{15}")
 MARKS = {"belief": "●", "record": "○", "foundational": "⚑", "missing": "?"}

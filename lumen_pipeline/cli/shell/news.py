@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lumen_pipeline.beliefs.exports import one_line
 from lumen_pipeline.cli.shell.lines import LONGEST_RECORD, section, short
-from lumen_pipeline.cli.shell.output import printable
+from lumen_pipeline.text import one_line, printable
 
 Row = dict[str, Any]
 

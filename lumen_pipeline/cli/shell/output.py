@@ -7,18 +7,18 @@ from typing import Any
 
 import lumen_pipeline.cli.shell.stories  # noqa: F401  (it registers its reports)
 from lumen_pipeline.beliefs.editing import Outcome
-from lumen_pipeline.beliefs.exports import CONTROL
 from lumen_pipeline.cli.shell.dispatch import Exported
 from lumen_pipeline.cli.shell.lines import day, marked
 from lumen_pipeline.cli.shell.reports import report
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import warn
+from lumen_pipeline.text import printable as printable
 
 EMPTY = {"validate": "No problems.", "conflict": "No conflicts.", "calibrate": "Nothing needs a look."}
 
 
 def show(verb: str, result: Any, as_json: bool, indent: int | None = 2) -> None:
     for warning in result.warnings if isinstance(result, Outcome) else ():
-        note(printable(f"Warning: {warning}"))
+        warn(warning)
     if isinstance(result, Exported) and result.text is not None and not as_json:
         print(result.text, end="")
     elif as_json:
@@ -35,11 +35,6 @@ def show(verb: str, result: Any, as_json: bool, indent: int | None = 2) -> None:
         dated = verb == "timeline"
         lines = [each for row in rows for each in ([f"{day(row.at)}  {marked(row)}"] if dated else report(row))]
         print("\n".join(map(printable, lines)) or EMPTY.get(verb, "Nothing."))
-
-
-def printable(line: str) -> str:
-    """Stored text can hold escape sequences, which a terminal would obey."""
-    return CONTROL.sub(" ", line).rstrip()
 
 
 def _plain(value: Any) -> object:

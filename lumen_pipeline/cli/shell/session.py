@@ -7,11 +7,12 @@ from pathlib import Path
 from lumen_pipeline.belief_store import BeliefStore, HomeStore, ScratchStore
 from lumen_pipeline.beliefs.lm.values import days_in
 from lumen_pipeline.cli.shell.dispatch import dispatch, take_verb
-from lumen_pipeline.cli.shell.output import printable, show
+from lumen_pipeline.cli.shell.output import show
 from lumen_pipeline.cli.shell.verbs import VERBS
 from lumen_pipeline.cli.shell.words import UsageError, Words
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import note, warn
+from lumen_pipeline.text import printable
 from lumen_pipeline.times import utc_now
 
 
@@ -20,7 +21,7 @@ class Session:
         self._as_of, self._ahead = as_of, timedelta()
         self.store: BeliefStore = ScratchStore(clock=self.clock) if file else HomeStore(home, clock=self.clock)
         for warning in self.store.load(file).warnings if file else ():
-            note(printable(f"Warning: {warning}"))
+            warn(warning)
 
     def clock(self) -> datetime:
         return (self._as_of or utc_now()) + self._ahead
