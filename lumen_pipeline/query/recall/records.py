@@ -1,59 +1,45 @@
 """What the store holds on the candidates of one search."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
-from lumen_pipeline.query.connection import fetch_all
-from lumen_pipeline.query.memory import Quote
+from lumen_pipeline.beliefs.period import belief_at
+from lumen_pipeline.query.recall.catalogue import Catalogue, Ground
 from lumen_pipeline.query.recall.ranking import Candidate
 from lumen_pipeline.rows.beliefs import Belief
-from lumen_pipeline.sql import script
-from lumen_pipeline.store.home import Home
 
 RETIRED = ("superseded", "disputed", "contracted")
 
 
-@dataclass(frozen=True, slots=True)
-class Said:
-    message_key: str
-    message_id: str
-    conversation_id: str
-    role: str
-    speaker: str | None
-    said_at: datetime
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
-class Ground(Quote):
-    """A claim that a belief rests on."""
-
-    claim_id: str
-
-
 class Records:
-    def __init__(self, home: Home, candidates: Sequence[Candidate], known: datetime, clock: datetime) -> None:
-        """Rows are asked for by key, so a store that was published since the ranking can only lack some."""
+    """The candidates' beliefs, the declared ones, whatever replaced any of these, and the rivals of them all."""
+
+    def __init__(self, catalogue: Catalogue, candidates: Sequence[Candidate], known: datetime, clock: datetime) -> None:
         keys = [candidate.message_key for candidate in candidates]
-        previous = [candidate.previous_key for candidate in candidates if candidate.previous_key]
-        messages, beliefs = fetch_all(
-            home,
-            [
-                (script("recall_messages"), {"keys": json.dumps(keys + previous)}),
-                (script("recall_beliefs"), {"keys": json.dumps(keys), "known": str(known), "clock": str(clock)}),
-            ],
-        )
-        self.messages = {row["message_key"]: Said(**row) for row in messages.to_pylist()}
-        self.beliefs: dict[str, Belief] = {}
-        self.grounds: dict[str, list[Ground]] = {}
+        self.messages = catalogue.messages(keys + [each.previous_key for each in candidates if each.previous_key])
+        self._rivals = catalogue.rivals
+        found: dict[str, Belief] = {}
+
+        def add(belief_id: str) -> None:
+            for version in catalogue.versions[belief_id]:
+                if version.known_from <= known and (version.known_to is None or known < version.known_to):
+                    found[belief_id] = belief_at(version, clock)
+
+        waiting = [*catalogue.declared, *(belief_id for key in keys for belief_id in catalogue.believed_in[key])]
+        while waiting:
+            if (belief_id := waiting.pop()) not in found:
+                add(belief_id)
+                if belief_id in found and (successor := found[belief_id].superseded_by):
+                    waiting.append(successor)
+        for rival in {rival for belief_id in found for rival in self._rivals[belief_id]} - found.keys():
+            add(rival)
+        self.beliefs = dict(sorted(found.items(), key=lambda item: (item[1].valid_from, item[0])))
+        self.grounds = {each: [g for g in catalogue.grounds[each] if g.said_at <= known] for each in self.beliefs}
         self.made_in: dict[str, list[tuple[Ground, Belief]]] = defaultdict(list)
-        self._rivals: dict[str, list[str]] = {}
-        for row in beliefs.to_pylist():
-            self._add(**row)
+        for belief in self.beliefs.values():
+            for ground in self.grounds[belief.belief_id]:
+                self.made_in[ground.message_key].append((ground, belief))
 
     def current(self, belief: Belief) -> Belief | None:
         """What stands in the place of a superseded belief, after however many changes."""
@@ -70,10 +56,3 @@ class Records:
 
     def origins(self, *beliefs: Belief | None) -> list[str]:
         return [ground.message_key for belief in beliefs if belief for ground in self.grounds[belief.belief_id]]
-
-    def _add(self, grounds: list[dict[str, Any]], rivals: list[str], **columns: Any) -> None:
-        belief = self.beliefs[columns["belief_id"]] = Belief(**columns)
-        self._rivals[belief.belief_id] = rivals
-        self.grounds[belief.belief_id] = [Ground(**ground) for ground in grounds]
-        for ground in self.grounds[belief.belief_id]:
-            self.made_in[ground.message_key].append((ground, belief))

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from threading import Lock
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.light import reranker
 from lumen_pipeline.models.light.questions import encode
-from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.query.recall.hits import Hit, hit_on_belief, hit_on_message
 from lumen_pipeline.query.recall.index import Index
 from lumen_pipeline.query.recall.ordering import arrange
@@ -16,7 +14,7 @@ from lumen_pipeline.query.recall.question import Question, read_question
 from lumen_pipeline.query.recall.ranking import Ranking, rank, score_alone
 from lumen_pipeline.query.recall.records import Records
 from lumen_pipeline.query.recall.signals import above_chance
-from lumen_pipeline.query.recall.stored import read_parts
+from lumen_pipeline.query.recall.stored import loader_of
 from lumen_pipeline.store.home import Home
 
 SPARE = 15  # candidates beyond k, for those that turn out to be repeats or out of date
@@ -26,38 +24,22 @@ DECLARED = 24
 
 
 class Search:
-    """Keeps the index in memory until another store is published. It holds no file open."""
-
     def __init__(self, home: Home) -> None:
-        self._home = home
-        self._lock = Lock()
-        self._loaded: tuple[object, Index | None] | None = None
+        self._loader = loader_of(home)
 
     def hits(self, text: str, k: int, known: datetime, clock: datetime, deep: bool = False) -> list[Hit]:
         """From what was said by `known`, with confidence decayed to `clock`."""
         if k < 1:
             raise LumenError("k must be at least 1")
-        index = self._index()
-        if index is None:
+        if (loaded := self._loader.current()) is None:
             return []
+        index, catalogue = loaded
         question = read_question(text, index, clock.date())
         ranking = rank(index, question, known, k + SPARE)
-        records = Records(self._home, ranking.candidates, known, clock)
+        records = Records(catalogue, ranking.candidates, known, clock)
         hits = [hit_on_message(c, ranking, records) for c in ranking.candidates if c.message_key in records.messages]
         hits += _declared(index, question, ranking, records)
         return arrange(_reranked(question, hits) if deep and hits else hits, question.spans, records, k)
-
-    def _index(self) -> Index | None:
-        with self._lock:
-            # Taken before reading, so that a swap in between is noticed by the next search.
-            file = self._home.database.stat() if self._home.database.is_file() else None
-            signature = file and (file.st_ino, file.st_mtime_ns, file.st_size)
-            if self._loaded is None or self._loaded[0] != signature:
-                index = Index.from_parts(read_parts(self._home))
-                if index is None and fetch(self._home, "SELECT 1 FROM messages UNION SELECT 1 FROM beliefs").num_rows:
-                    raise LumenError(f"{self._home.root} has no search index yet: `lumen run` builds it")
-                self._loaded = (signature, index)
-            return self._loaded[1]
 
 
 def _declared(index: Index, question: Question, ranking: Ranking, records: Records) -> Iterator[Hit]:
