@@ -25,7 +25,7 @@ GUESSED_PACE = 50.0  # a wave's work in a second, on two cores. The first wave m
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
-def execute(build: Build, only: str | None) -> str:
+def bring_up_to_date(build: Build, only: str | None) -> str:
     """Return the id of the last run, which has succeeded. The caller holds the run lock."""
     stage, started = find_stage(only or "full"), time.monotonic()
     with _seldom_collecting():

@@ -80,14 +80,14 @@ def run(
 
     from lumen_pipeline.cli.changes import changes_since, describe, snapshot
     from lumen_pipeline.cli.costs import describe_spending, spent
-    from lumen_pipeline.cli.running import execute
+    from lumen_pipeline.cli.running import bring_up_to_date
     from lumen_pipeline.steps.build import Build
     from lumen_pipeline.steps.lock import run_lock
 
     with run_lock(place):
         before = snapshot(place)
         build = Build(place, as_of=as_of, backend=backend, max_cost=max_cost, workers=workers)
-        run_id = execute(build, only)
+        run_id = bring_up_to_date(build, only)
         changes = changes_since(before, place) if stage.publishes else None
     if as_json:
         report = {"run_id": run_id, "published": stage.publishes, **(asdict(changes) if changes else {})}

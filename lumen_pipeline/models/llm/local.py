@@ -61,7 +61,7 @@ def _embedder(name: str) -> Any:
 
 def _require_extra() -> None:
     if find_spec("llama_cpp") is None:
-        raise LumenError("a GGUF model needs llama-cpp-python: pip install 'lumen-pipeline[local]'")
+        raise LumenError('a GGUF model needs llama-cpp-python: in a clone of Lumen, run `pip install ".[local]"`')
 
 
 def _load(name: str, **options: object) -> Any:
