@@ -1,9 +1,11 @@
-"""The `lumen` command. Its modules import what is slow inside their commands, so that `--help` is instant."""
+"""The `lumen` command. Its modules import what is slow inside their commands, so that it starts at once."""
 
+import atexit
+import gc
 import pkgutil
 import sys
+from functools import cache
 from importlib import import_module
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -11,19 +13,17 @@ import typer
 from lumen_pipeline.cli import commands
 from lumen_pipeline.errors import LumenError
 
-# Typer's own tracebacks print local variables, which may hold the user's words.
-app = typer.Typer(name="lumen", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-    app.add_typer(import_module(module.name).app)
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"lumen {version('lumen-pipeline')}")
         raise typer.Exit
 
 
-@app.callback()
 def lumen(
     _version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
@@ -33,12 +33,42 @@ def lumen(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        _spare_the_collector()
+    verb = next(iter(sys.argv[1:] if arguments is None else arguments), None)
     try:
-        app(arguments, prog_name="lumen")
+        _app_for(verb)(arguments, prog_name="lumen")
     except LumenError as error:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """`app` has every command, so it is made only when it is asked for."""
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _app_for(None)
+
+
+@cache
+def _app_for(verb: str | None) -> typer.Typer:
+    """With the one module that is named after the verb, if that holds it, and else with them all."""
+    # Typer's own tracebacks print local variables, which may hold the user's words.
+    app = typer.Typer(name="lumen", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(lumen)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [verb] if verb in names else names:
+        app.add_typer(import_module(f"{commands.__name__}.{name}").app)
+    if verb in names and verb not in typer.main.get_group(app).commands:
+        return _app_for(None)
+    return app
+
+
+def _spare_the_collector() -> None:
+    """Imports make many objects and no garbage. Searching them, then and at exit, is a sixth of a short command."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _fail(reason: str) -> None:

@@ -1,6 +1,18 @@
 """Read a memory from Python."""
 
-from lumen_pipeline.query.memory import GroundedBelief, Memory, Quote
-from lumen_pipeline.query.result import Result
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lumen_pipeline.query.memory import GroundedBelief, Memory, Quote
+    from lumen_pipeline.query.result import Result
 
 __all__ = ["GroundedBelief", "Memory", "Quote", "Result"]
+
+
+def __getattr__(name: str) -> object:
+    """`lumen status` and `lumen sql` need only a connection, and do not wait for the rest."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from lumen_pipeline.query import memory
+
+    return getattr(memory, name)

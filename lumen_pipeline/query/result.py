@@ -1,15 +1,14 @@
 """The rows of an answer, as Python objects, Arrow or pandas."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-import pyarrow as pa
-
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 Row = TypeVar("Row")
 
@@ -19,15 +18,15 @@ DAYS_PER_MONTH = 30  # DuckDB's own rule for intervals
 class Result(Sequence[Row]):
     """A sequence of rows. It holds no connection, so it stays as it is when a new store is published."""
 
-    def __init__(self, table: pa.Table, make_row: Callable[..., Row]) -> None:
-        self._table = _with_unique_names(table)
+    def __init__(self, table: "pa.Table", make_row: Callable[..., Row]) -> None:
+        self._table = table.rename_columns(unique_names(table.column_names))
         self._make_row = make_row
 
     @property
     def columns(self) -> list[str]:
         return list(self._table.column_names)
 
-    def to_arrow(self) -> pa.Table:
+    def to_arrow(self) -> "pa.Table":
         return self._table
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -54,22 +53,23 @@ class Result(Sequence[Row]):
         return [self._make_row(**{name: _value(cell) for name, cell in row.items()}) for row in self._table.to_pylist()]
 
 
-def _with_unique_names(table: pa.Table) -> pa.Table:
+def unique_names(columns: Iterable[str]) -> list[str]:
     """Number the repeats of a column name, which would overwrite each other in a row."""
     names: list[str] = []
-    for name in table.column_names:
+    for name in columns:
         unique, number = name, 0
         while unique in names:
             number += 1
             unique = f"{name}_{number}"
         names.append(unique)
-    return table.rename_columns(names)
+    return names
 
 
 def _value(cell: Any) -> Any:
     """Undo two accidents of Arrow: DuckDB's sums of integers arrive as decimals, and intervals as triples."""
     if isinstance(cell, Decimal) and cell.as_tuple().exponent == 0:
         return int(cell)
-    if isinstance(cell, pa.MonthDayNano):
-        return timedelta(days=cell.months * DAYS_PER_MONTH + cell.days, microseconds=cell.nanoseconds // 1000)
+    if isinstance(cell, tuple):  # a struct is a dict, and a list or a map is a list
+        months, days, nanoseconds = cell
+        return timedelta(days=months * DAYS_PER_MONTH + days, microseconds=nanoseconds // 1000)
     return cell

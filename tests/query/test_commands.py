@@ -1,10 +1,14 @@
 import json
+import os
+import subprocess
 import sys
 
 import pytest
 
+from lumen_pipeline.cli import main
 from lumen_pipeline.cli.commands.sql import sql
 from lumen_pipeline.cli.commands.status import status
+from lumen_pipeline.query import Memory
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
@@ -82,3 +86,46 @@ def test_status_lists_skipped_records(tmp_path, capsys):
     status(home.root, as_json=True)
     (source,) = json.loads(capsys.readouterr().out)["sources"]
     assert (source["skipped"], source["skipped_records"][-1]["position"]) == (12, "line 13")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM beliefs",
+        "SHOW TABLES",
+        "SELECT 1 AS a, 2 AS a, sum(2) AS big, 0.5::FLOAT AS half, DATE '2026-01-02' AS day, NULL::VARCHAR AS none",
+        "SELECT INTERVAL 1 MONTH AS long, MAP {'a': 1} AS pairs, TIMESTAMPTZ '2026-01-01 10:00+02' AS zoned",
+    ],
+)
+def test_sql_prints_what_python_gets(published, capsys, query):
+    sql(query, published.root)
+    result = Memory(published).sql(query)
+    cells = [["" if cell is None else str(cell) for cell in row.values()] for row in result]
+    assert [line.split("\t") for line in capsys.readouterr().out.splitlines()] == [result.columns, *cells]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "needed"),
+    [
+        (["--help"], []),
+        (["status"], ["duckdb"]),
+        (["sql", "SELECT count(*), max(valid_from) FROM beliefs"], ["duckdb"]),
+    ],
+)
+def test_a_quick_command_loads_nothing_heavy(published, arguments, needed):
+    heavy = {"duckdb", "numpy", "pyarrow", "pandas", "dagster", "torch", "jinja2", "lark", "prompt_toolkit"}
+    program = (
+        f"import atexit, sys; atexit.register(lambda: print(sorted({heavy} & sys.modules.keys())));"
+        "from lumen_pipeline.cli import main; main()"
+    )
+    environment = os.environ | {"LUMEN_HOME": str(published.root)}
+    done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, env=environment, check=True)
+    assert done.stdout.decode().splitlines()[-1] == str(needed)
+
+
+@pytest.mark.parametrize(("verb", "code"), [("status", 0), ("context", 0), ("import", 0), ("imports", 2), ("statu", 2)])
+def test_a_verb_is_found_whatever_its_file_is_called(capsys, verb, code):
+    with pytest.raises(SystemExit) as end:
+        main([verb, "--help"])
+    assert end.value.code == code
+    assert (f"lumen {verb}" in capsys.readouterr().out) == (code == 0)

@@ -9,11 +9,9 @@ from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli.commands.run import Llm
-from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.options import HomeOption, JsonOption, Llm, WebOption, moment
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note
-from lumen_pipeline.times import parse_as_of
 
 app = typer.Typer()
 
@@ -25,24 +23,13 @@ def _filled(text: str) -> str:
 
 
 def _moment(text: str) -> str:
-    try:
-        return parse_as_of(text).isoformat()
-    except LumenError as error:
-        raise typer.BadParameter(str(error)) from None
+    return moment(text).isoformat()
 
 
 Question = Annotated[str, typer.Argument(help="A question, or just keywords.", callback=_filled, show_default=False)]
 AsOf = Annotated[str | None, typer.Option(parser=_moment, metavar="DATE", help="Use only what was said by then.")]
 Deep = Annotated[bool, typer.Option("--deep", help="Rerank with a cross-encoder: slower, and a little better.")]
 LlmOption = Annotated[Llm | None, typer.Option(help="The LLM back end. Default: the setting llm.tasks.ask.")]
-WebOption = Annotated[
-    bool | None,
-    typer.Option(
-        "--web/--no-web",
-        help="Force or forbid a web search. Default: if search is set up and the memory has no answer.",
-        show_default=False,
-    ),
-]
 
 
 @app.command()
@@ -83,11 +70,11 @@ def context(
 def ask(
     question: Question,
     llm: LlmOption = None,
-    web: WebOption = None,
     as_of: AsOf = None,
     deep: Deep = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
+    web: WebOption = None,
 ) -> None:
     """Answer from the memory, with citations. With no LLM, show the supporting beliefs."""
     from lumen_pipeline.answers import chat
@@ -100,7 +87,7 @@ def ask(
 
 
 @app.command()
-def chat(llm: LlmOption = None, web: WebOption = None, deep: Deep = False, home: HomeOption = None) -> None:
+def chat(llm: LlmOption = None, deep: Deep = False, home: HomeOption = None, web: WebOption = None) -> None:
     """Talk with the memory. What you say is saved, and the next run learns from it."""
     from lumen_pipeline.answers.chat import Chat
     from lumen_pipeline.query import Memory

@@ -12,12 +12,15 @@ from typing import Annotated, Any
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.store.home import Home
 
 app = typer.Typer()
 
 # Stored text can hold escape sequences, which a terminal would obey.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 TSV_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
+# DuckDB gives these the same Python values as Arrow does.
+PLAIN_TYPES = {"varchar", "boolean", "integer", "bigint", "hugeint", "float", "double", "date", "timestamp"}
 
 
 @app.command()
@@ -27,16 +30,27 @@ def sql(
     as_json: JsonOption = False,
 ) -> None:
     """Query the store with read-only SQL."""
-    from lumen_pipeline.query import Memory
-
-    result = Memory(home).sql(query)
+    columns, rows = _answer(Home.locate(home), query)
     if as_json:
-        print(json.dumps([_jsonable(row) for row in result], indent=2))
+        print(json.dumps([_jsonable(row) for row in rows], indent=2))
     elif sys.stdout.isatty():
-        _print_table(result.columns, result)
+        _print_table(columns, rows)
     else:
-        for cells in (result.columns, *(row.values() for row in result)):
+        for cells in (columns, *(row.values() for row in rows)):
             print("\t".join("" if cell is None else str(cell).translate(TSV_ESCAPES) for cell in cells))
+
+
+def _answer(home: Home, query: str) -> tuple[list[str], Sequence[dict[str, Any]]]:
+    """What `Memory.sql` gives, without Arrow where the columns allow: importing it takes longer than most queries."""
+    from lumen_pipeline.query.connection import opened, select
+    from lumen_pipeline.query.result import Result, unique_names
+
+    with opened(home) as db:
+        found = select(db, query)
+        columns = unique_names(found.columns)
+        if {column.id for column in found.types} <= PLAIN_TYPES:
+            return columns, [dict(zip(columns, cells, strict=True)) for cells in found.fetchall()]
+        return columns, Result(found.to_arrow_table(), dict)
 
 
 def _jsonable(value: Any) -> Any:

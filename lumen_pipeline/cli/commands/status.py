@@ -3,7 +3,7 @@
 import glob
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import warn
 from lumen_pipeline.rows.evidence import SkippedRecord
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sql import script
@@ -51,7 +51,7 @@ class Status:
     last_success: Run | None
     last_failure: Run | None
     unfinished: Run | None
-    warnings: list[str]
+    warnings: list[str] = field(default_factory=list)
 
 
 @app.command()
@@ -64,7 +64,7 @@ def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
         for label, text in _lines(found):
             print(f"{label:<14}{text}")
     for warning in found.warnings:
-        note(f"Warning: {warning}")
+        warn(warning)
 
 
 def _inspect(home: Home) -> Status:
