@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli import commands
+from lumen_pipeline.cli.overview import Overview
 from lumen_pipeline.errors import LumenError
 
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -55,7 +56,9 @@ def __getattr__(name: str) -> typer.Typer:
 def _app_for(verb: str | None) -> typer.Typer:
     """With the one module that is named after the verb, if that holds it, and else with them all."""
     # Typer's own tracebacks print local variables, which may hold the user's words.
-    app = typer.Typer(name="lumen", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        name="lumen", cls=Overview, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
     app.callback()(lumen)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [verb] if verb in names else names:

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-import typer
 from pydantic import BaseModel
+from typer.testing import CliRunner
 
 from lumen_pipeline.cli import app
 from lumen_pipeline.settings import Settings
@@ -40,10 +40,12 @@ def test_the_readme_links_every_page():
     assert [page.name for page in PAGES if f"](docs/{page.name}" not in README.read_text()] == []
 
 
-def test_the_table_of_commands_is_whole():
+def test_the_table_of_commands_is_what_help_lists():
     table = COMMANDS.read_text().split("## Commands\n")[1].split("\n## ")[0]
-    command = typer.main.get_command(app)
-    assert set(re.findall(r"\[`([\w-]+)`\]", table)) == set(command.list_commands(typer.Context(command)))
+    shown = CliRunner().invoke(app, ["--help"]).output
+    documented = re.findall(r"(?:\*\*|\[`)([\w-]+)(?:\*\*|`\])", table)
+    listed = re.findall(r"^(?:╭─|│) (\w[\w-]*)", re.sub(r"\x1b\[[\d;]*m", "", shown), re.MULTILINE)
+    assert listed == ["Options", *documented]
 
 
 def test_every_section_of_the_settings_is_listed():
