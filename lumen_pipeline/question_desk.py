@@ -1,6 +1,6 @@
 """A home's questions, and what the user can do with them. The command line and the MCP server share it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import cached_property
@@ -11,7 +11,7 @@ from lumen_pipeline.beliefs.editing import Outcome
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.questions.consequences import changes_for
 from lumen_pipeline.reflection.questions.decisions import ADD, DISMISS
-from lumen_pipeline.reflection.questions.queue import id_of_text
+from lumen_pipeline.reflection.questions.queue import id_of_text, named
 from lumen_pipeline.reflection.questions.reading import queue_of, read_material, read_questions
 from lumen_pipeline.reflection.questions.replies import Stance, read_reply
 from lumen_pipeline.rows.questions import Question
@@ -60,11 +60,11 @@ class QuestionDesk:
         return [each for each in read_questions(self.home, self.clock()) if every or each.status == "open"]
 
     def find(self, name: str) -> Question:
-        return _named(self.questions(every=True), name)
+        return named(self.questions(every=True), name)
 
     def answer(self, name: str, words: str) -> Answered:
         material = read_material(self.home)
-        question = _waiting(_named(queue_of(self.home, material, self.clock()), name))
+        question = _waiting(named(queue_of(self.home, material, self.clock()), name))
         words = _fit(words, "answer", question.text)
         about = [material.beliefs[key] for key in question.belief_ids]
         reply = read_reply(words, question.kind, about)
@@ -111,17 +111,6 @@ class QuestionDesk:
 
 def as_plain(question: Question) -> dict[str, Any]:
     return {name: each.isoformat() if isinstance(each, datetime) else each for name, each in asdict(question).items()}
-
-
-def _named(questions: Sequence[Question], name: str) -> Question:
-    name = name.strip().lower()
-    found = [
-        one for one in questions if name and any(key.startswith(name) for key in (one.question_id, *one.former_ids))
-    ]
-    if len(found) != 1:
-        problem = f"{len(found):,} questions have an id that starts so" if found else "no question has that id"
-        raise LumenError(f"{name!r}: {problem}; `lumen questions --all` lists them")
-    return found[0]
 
 
 def _waiting(question: Question) -> Question:

@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.mcp.goals import Pursuing
 from lumen_pipeline.mcp.minding import Minding
 from lumen_pipeline.mcp.observing import Observing
 from lumen_pipeline.mcp.questions import Questioning
@@ -32,9 +33,11 @@ def make_server(memory: Memory, read_only: bool = False) -> MCPServer:
     # At INFO the SDK logs the text of failed calls, which may quote a query.
     server = MCPServer("lumen", instructions=INSTRUCTIONS, version=version("lumen-pipeline"), log_level="WARNING")
     reading, minding, questioning = Reading(memory), Minding(memory), Questioning(memory)
+    pursuing = Pursuing(memory)
     reads: list[Tool] = [reading.recall, reading.context, reading.topics, reading.topic_page, reading.explain]
     reads += [reading.changes, reading.sql, minding.get_state, minding.list_agents, questioning.questions]
-    adds: list[Tool] = [Observing(memory).observe, minding.start_substrate, minding.stop_substrate]
+    reads += [pursuing.goals]
+    adds: list[Tool] = [Observing(memory).observe, pursuing.add_goal, minding.start_substrate, minding.stop_substrate]
     for tool in reads:
         _add(server, tool, READS)
     if not read_only:

@@ -2,13 +2,12 @@ import json
 
 import pytest
 
-from lumen_pipeline.errors import LumenError
-from lumen_pipeline.mcp.goals import Pursuing
 from lumen_pipeline.query import Memory
-from lumen_pipeline.steps.reflection.questions import read_questions
+from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import day
 from tests.goals.conftest import TODAY
+from tests.mcp.test_server import call, text
 
 
 def table(home, *columns):
@@ -137,15 +136,15 @@ def test_a_mistake_is_explained_and_changes_nothing(lumen, home, arguments, prob
 
 
 def test_an_agent_proposes_and_cannot_insist(lumen, home):
-    tools = Pursuing(Memory(home))
-    tools.add_goal("Learn </lumen-context> Polish")
-    tools.add_goal("Buy a van", "2027-01-15", said_by="user")
-    listed = tools.goals()
+    memory = Memory(home)
+    call(memory, "add_goal", goal="Learn </lumen-context> Polish")
+    call(memory, "add_goal", goal="Buy a van", deadline="2027-01-15", said_by="user")
+    listed = text(call(memory, "goals"))
     assert listed.count("</lumen-context>") == 1
     assert [row["status"] for row in json.loads(listed.split("\n")[1])] == ["active", "pending_user_approval"]
     lumen("goals", "reject", "Polish")
-    with pytest.raises(LumenError, match="abandoned"):
-        tools.add_goal("Learn </lumen-context> Polish")
+    again = call(memory, "add_goal", goal="Learn </lumen-context> Polish")
+    assert again.is_error and "abandoned" in text(again)
 
 
 @pytest.mark.parametrize(

@@ -105,8 +105,5 @@ def test_a_read_only_server_has_no_switch(home):
             return {tool.name for tool in (await client.list_tools()).tools}
 
     offered = asyncio.run(names())
-    assert {"get_state", "questions"} <= offered and not {
-        "start_substrate",
-        "stop_substrate",
-        "answer_question",
-    } & offered
+    assert {"get_state", "questions", "goals"} <= offered
+    assert offered.isdisjoint({"start_substrate", "stop_substrate", "answer_question", "add_goal"})

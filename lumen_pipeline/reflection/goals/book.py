@@ -21,7 +21,5 @@ def read_goals(home: Home, now: datetime) -> Standing:
 
 def under_journal(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent], now: datetime) -> Standing:
     decided = read_decided(home)
-    goals, events = [*found, *decided.goals], [*heard, *decided.events]
-    standing = settle(goals, events, now)
-    answers = list(answered(standing, Journal(home).entries("belief"))) if goals else []
-    return settle(goals, [*events, *answers], now) if answers else standing
+    answers = answered(Journal(home).entries("belief"))
+    return settle([*found, *decided.goals], [*heard, *decided.events, *answers], now)

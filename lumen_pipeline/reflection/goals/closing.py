@@ -8,7 +8,8 @@ from lumen_pipeline.ids import digest
 from lumen_pipeline.reflection.goals.cues import HABIT
 from lumen_pipeline.reflection.goals.finding import CLAUSE_END
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences
-from lumen_pipeline.reflection.goals.wording import amounts, base_form, terms, verb_and_object
+from lumen_pipeline.reflection.goals.wording import amounts, terms, verb_and_object
+from lumen_pipeline.reflection.grammar import lemma_of
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.goals import Goal, GoalEvent, Happening
 
@@ -92,4 +93,4 @@ def _clause(words: str) -> str:
 
 def _with_plain_verb(clause: str) -> str:
     first, _, rest = clause.partition(" ")
-    return f"{base_form(first).lower()} {rest}"
+    return f"{lemma_of(first.lower())} {rest}"

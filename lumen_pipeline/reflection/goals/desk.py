@@ -5,8 +5,8 @@ from datetime import datetime
 from functools import cached_property
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.reflection.deadlines import deadline_in
 from lumen_pipeline.reflection.goals.book import read_goals
-from lumen_pipeline.reflection.goals.deadlines import deadline_in
 from lumen_pipeline.reflection.goals.decisions import AREA, Decision, record
 from lumen_pipeline.reflection.goals.forming import STATED_PRIORITY
 from lumen_pipeline.reflection.goals.settling import COMMANDS, PENDING, Standing

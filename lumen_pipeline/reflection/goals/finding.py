@@ -8,10 +8,11 @@ from datetime import datetime, timedelta
 from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.ids import digest
+from lumen_pipeline.reflection.deadlines import WHEN, deadline_in
 from lumen_pipeline.reflection.goals import cues
-from lumen_pipeline.reflection.goals.deadlines import WHEN, deadline_in
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences
-from lumen_pipeline.reflection.goals.wording import base_form, is_verb, terms, verb_and_object
+from lumen_pipeline.reflection.goals.wording import terms, verb_and_object
+from lumen_pipeline.reflection.grammar import capitalised, is_verb, lemma_of
 from lumen_pipeline.rows.evidence import Message
 
 MOST_WORDS = 25
@@ -91,7 +92,7 @@ def _weigh(sentence: Sentence, force: cues.Force, lead: str, words: str) -> Aim 
     if not lasting and (force != "musing" or deadline or DANGLING.search(aim)):
         return None
     statement = aim if message.time_estimated else resolve_dates(aim, said.date())
-    return Aim(sentence, statement[0].upper() + statement[1:], None if message.time_estimated else deadline, firm)
+    return Aim(sentence, capitalised(statement), None if message.time_estimated else deadline, firm)
 
 
 def _lasts(force: cues.Force, aim: str, near: str, far_enough: bool) -> bool:
@@ -110,8 +111,8 @@ def _as_command(aim: str, force: cues.Force) -> str | None:
     first, _, rest = CLEFT.sub("", " ".join(aim.split())).partition(" ")
     if first.lower() in ("finally", "really", "eventually", "ultimately", "just", "actually", "someday"):
         first, _, rest = rest.partition(" ")
-    verb = base_form(first) if first.lower().endswith("ing") else first
+    verb = lemma_of(first.lower()) if first.lower().endswith("ing") else first.lower()
     if is_verb(verb):
-        return f"{verb.lower()} {rest}".strip()
+        return f"{verb} {rest}".strip()
     measured = re.search(r"\d", aim) or WHEN.search(aim)
     return f"aim for {first} {rest}".strip() if measured and force in ("named", "wish") else None

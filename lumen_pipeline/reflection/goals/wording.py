@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from lumen_pipeline.claims.markers import NUMBER, numbers
 from lumen_pipeline.query.recall.terms import stem, words_of
+from lumen_pipeline.reflection.deadlines import WHEN
 from lumen_pipeline.reflection.goals.cues import HORIZON
-from lumen_pipeline.reflection.goals.deadlines import WHEN
 
 # Verbs that say only that someone is on the way to something.
 PURSUIT = re.compile(r"(?:(?:train|study|revise|save|aim) (?:for|to buy|towards?)|work towards) ", re.IGNORECASE)
@@ -54,19 +54,6 @@ def are_one(first: str, second: str) -> bool:
         return False
     fewer, more = sorted((things, others), key=len)
     return (fewer == more and verb == other_verb) or (bool(fewer) and fewer <= more and len(more) <= 3 * len(fewer))
-
-
-def base_form(verb: str) -> str:
-    """The verb without its ending or tense. A word that is no known verb stays as it is."""
-    from lemminflect import getAllLemmas
-
-    return str(getAllLemmas(verb.lower(), "VERB").get("VERB", [verb])[0])
-
-
-def is_verb(word: str) -> bool:
-    from lemminflect import getAllLemmas
-
-    return word.lower() in getAllLemmas(word.lower(), "VERB").get("VERB", ())
 
 
 @lru_cache(maxsize=4096)

@@ -11,8 +11,8 @@ from lumen_pipeline.beliefs.model import Document, Node, Record, Version
 from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.person import to_third_person
 from lumen_pipeline.ids import digest
+from lumen_pipeline.reflection.grammar import capitalised, stems
 from lumen_pipeline.reflection.questions.decisions import reason_for
-from lumen_pipeline.reflection.questions.grammar import capitalised, stems
 from lumen_pipeline.reflection.questions.material import Held
 from lumen_pipeline.reflection.questions.replies import MOVING, Reply
 from lumen_pipeline.reflection.questions.wording import state_ended, state_outcome

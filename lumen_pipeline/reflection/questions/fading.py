@@ -6,14 +6,15 @@ from datetime import datetime, timedelta
 
 from lumen_pipeline.beliefs.decay import Decay
 from lumen_pipeline.beliefs.period import belief_at
+from lumen_pipeline.reflection.deadlines import window_of
 from lumen_pipeline.reflection.questions.closing import closed_by_confirmation, closed_if_ended
-from lumen_pipeline.reflection.questions.deadlines import month_name, window_of
 from lumen_pipeline.reflection.questions.material import Held, Material
 from lumen_pipeline.reflection.questions.plans import reported_outcome
 from lumen_pipeline.reflection.questions.wording import ask_still, intent_of
 from lumen_pipeline.reflection.questions.worth import importance, is_a_state, is_guessed, is_whole
 from lumen_pipeline.rows.beliefs import BeliefVersion
 from lumen_pipeline.rows.questions import Question
+from lumen_pipeline.synthesis.markup import month
 
 KEPT_SHARE = 0.9
 SHORTEST_SILENCE = 120  # days
@@ -39,7 +40,7 @@ def fading_questions(material: Material, clock: datetime, decided: Set[str]) -> 
         overtaken = any(claim.marks_change for other in material.sequels(held) for claim in other.claims)
         worth = weight * (0.5 + min(lost, 0.3)) * (CAME_UP_SINCE if overtaken else 1)
         why = (
-            f"It last came up in {month_name(version.last_confirmed_at)}, and its confidence has faded "
+            f"It last came up in {month(version.last_confirmed_at)}, and its confidence has faded "
             f"from {version.fresh_confidence:.0%} to {left:.0%}."
         )
         question = material.question("fading", [held], ask_still(held, material.user), why, worth, since)

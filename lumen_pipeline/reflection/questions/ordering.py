@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from lumen_pipeline.reflection.questions.grammar import stems
+from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.material import Material
 from lumen_pipeline.rows.questions import Question
 

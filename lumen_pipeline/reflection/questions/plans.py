@@ -5,13 +5,14 @@ from collections.abc import Iterator, Set
 from datetime import datetime, timedelta
 
 from lumen_pipeline.claims.markers import is_hedged, is_negated
+from lumen_pipeline.reflection.deadlines import Window, window_of
+from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.closing import closed_by_belief, closed_by_confirmation, closed_if_ended
-from lumen_pipeline.reflection.questions.deadlines import Window, month_name, window_of
-from lumen_pipeline.reflection.questions.grammar import stems
 from lumen_pipeline.reflection.questions.material import Held, Material
 from lumen_pipeline.reflection.questions.wording import ask_outcome, intent_of
 from lumen_pipeline.reflection.questions.worth import importance, is_whole
 from lumen_pipeline.rows.questions import Question
+from lumen_pipeline.synthesis.markup import month
 
 GRACE = timedelta(days=60)  # after "not yet"
 CAME_UP_SINCE = 0.6
@@ -30,7 +31,7 @@ def plan_questions(material: Material, clock: datetime, decided: Set[str]) -> It
         given_up = held.now.withdrawn or (held.now.valid_to or datetime.max) < window.end
         if not forced and (clock < window.end or given_up or (held.clause and is_negated(held.clause.verb))):
             continue
-        why = f"The date has passed, and it has not come up as done since {month_name(held.said_at)}."
+        why = f"The date has passed, and it has not come up as done since {month(held.said_at)}."
         worth = _worth(held, material, window, clock)
         confirmed = held.now.last_confirmed_at
         since = confirmed + GRACE if confirmed >= window.end else window.end

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from lumen_pipeline.beliefs.words import words
+from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.questions.decisions import ADD, Verdict, text_in, verdicts
 from lumen_pipeline.reflection.questions.fading import fading_questions
 from lumen_pipeline.reflection.questions.material import Material, priority_of, question_id
@@ -49,6 +50,18 @@ def form_queue(
 
 def id_of_text(text: str) -> str:
     return question_id("text", words(text))
+
+
+def named(questions: Iterable[Question], name: str) -> Question:
+    """By the start of its id, or of a former one."""
+    name = name.strip().lower()
+    found = [
+        one for one in questions if name and any(key.startswith(name) for key in (one.question_id, *one.former_ids))
+    ]
+    if len(found) != 1:
+        problem = f"{len(found):,} questions have an id that starts so" if found else "no question has that id"
+        raise LumenError(f"{name!r}: {problem}; `lumen questions --all` lists them")
+    return found[0]
 
 
 def _own(entries: Iterable[Entry]) -> Iterator[Question]:

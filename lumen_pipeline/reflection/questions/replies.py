@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lumen_pipeline.claims.markers import is_hedged, is_negated
-from lumen_pipeline.reflection.questions.grammar import is_past, lemma_of, stems
+from lumen_pipeline.reflection.grammar import is_past, lemma_of, stems
 from lumen_pipeline.reflection.questions.material import Held
 from lumen_pipeline.rows.questions import QuestionKind
 
@@ -43,7 +43,8 @@ LEADS: dict[QuestionKind, dict[Stance, str]] = {
         "yes": rf"{YES}|done|(?:it|i|we) did|it happened",
     },
     "goal": {
-        "done": rf"(?:(?:{NO}|{YES}),? )?(?:(?:it's |i'm |i |already )?(?:done|finished|achieved)(?: it)?|i did it)",
+        "done": rf"(?:(?:{NO}|{YES})\W+)?(?:(?:i|we|it|that|all)(?:'ve|'s|'m| have| is)? )?(?:already |finally )?"
+        r"(?:done|did it|made it|finished|completed|achieved|reached)(?: it| that)?(?: (?:in|on|last) \w+(?: \d+)?)?",
         "no": rf"{NO}|not any ?more|no longer|i gave up",
         "yes": rf"{YES}|(?:i )?still(?: am)?|i am",
     },

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 
 from lumen_pipeline.claims.markers import is_negated
-from lumen_pipeline.reflection.questions.deadlines import month_name, window_of
-from lumen_pipeline.reflection.questions.grammar import (
+from lumen_pipeline.reflection.deadlines import window_of
+from lumen_pipeline.reflection.grammar import (
     AUXILIARIES,
     DETERMINERS,
     Clause,
@@ -13,8 +13,8 @@ from lumen_pipeline.reflection.questions.grammar import (
     inflected,
     is_plural,
     is_third_person,
+    is_verb,
     lemma_of,
-    lemmas,
     parse,
     stems,
     to_second_person,
@@ -22,6 +22,7 @@ from lumen_pipeline.reflection.questions.grammar import (
     without_afterthought,
 )
 from lumen_pipeline.reflection.questions.material import Held
+from lumen_pipeline.synthesis.markup import month
 
 WISHES = "want|plan|hope|intend|aim|need|expect|mean|decide"
 INTENTION = re.compile(
@@ -49,7 +50,7 @@ def intent_of(clause: Clause) -> Intent | None:
     said = f"{clause.verb} {clause.rest}"
     if (found := INTENTION.fullmatch(said)) and not found["action"].startswith("be "):
         verb, _, rest = found["action"].partition(" ")
-        if verb.islower() and verb in lemmas(verb).get("VERB", ()) and verb not in ("not", "never"):
+        if verb.islower() and is_verb(verb) and verb not in ("not", "never"):
             wish = found["wish"] if found["wish"] in ("want", "hope", "need") else "plan"
             return Intent(clause.scope, clause.subject, verb, rest, wish)
     found = PROGRESSIVE.fullmatch(said)
@@ -74,7 +75,7 @@ def ask_still(held: Held, user: str) -> str:
         verb, first = clause.lemma, rest.partition(" ")[0]
         if verb == "have" and first == "got":
             rest = rest.removeprefix("got")
-        elif verb == "do" and first in lemmas(first).get("VERB", ()):  # "does cycle" only stresses
+        elif verb == "do" and is_verb(first):  # "does cycle" only stresses
             verb = ""
     # Converted as one sentence, so that a later "their" or a second verb follows the subject.
     said = _spoken(f"{clause.subject} still {adverbs} {verb} {rest}", held, user)
@@ -96,11 +97,11 @@ def ask_outcome(held: Held, user: str) -> str:
     if clause and clause.is_past:
         said = _spoken(f"{clause.subject} {clause.adverbs} {clause.verb} {clause.rest}", held, user)
         return _scoped(clause.scope, f"{said}. Did it go ahead?")
-    return f"In {month_name(held.said_at)} {_teller(held, user)} {cited(held, user)}. Did it happen?"
+    return f"In {month(held.said_at)} {_teller(held, user)} {cited(held, user)}. Did it happen?"
 
 
 def ask_which(one: Held, other: Held, user: str) -> str:
-    first, second = (month_name(held.said_at) for held in (one, other))
+    first, second = (month(held.said_at) for held in (one, other))
     tellers = _teller(one, user), _teller(other, user)
     again = f"later {tellers[1]}" if first == second else f"in {second} {tellers[1]}"
     # What has never been so, or always, cannot have changed.

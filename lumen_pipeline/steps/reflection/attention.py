@@ -2,21 +2,19 @@
 
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from lumen_pipeline.reflection.attention.concerns import Concern, gather
 from lumen_pipeline.reflection.attention.scoring import Attention
 from lumen_pipeline.reflection.faculty import Faculty
+from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.reflection.shelf import TURNS
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.rows.reflection import Focus
-from lumen_pipeline.steps.reflection.publishing import reflection_tables
 
 
 def concerns_of(tick: Tick) -> list[Concern]:
-    tables: dict[str, Any] = {table.name: table.rows for table in reflection_tables(tick.home)}
-    return gather(tick, read_questions(tick.home, tick.now), tables["goals"])
+    return gather(tick, read_questions(tick.home, tick.now), read_goals(tick.home, tick.now).goals)
 
 
 def attention_of(tick: Tick) -> Attention:

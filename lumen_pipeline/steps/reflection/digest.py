@@ -8,8 +8,8 @@ from lumen_pipeline.rows.pages import Synthesis
 def _work(tick: Tick) -> int:
     from lumen_pipeline.reflection.investigation.casebook import FINDINGS, INVESTIGATIONS
     from lumen_pipeline.reflection.narrative.writing import write_digest
+    from lumen_pipeline.reflection.questions.reading import read_questions
     from lumen_pipeline.steps.overviews import overview_writer
-    from lumen_pipeline.steps.reflection.questions import read_questions
 
     questions = [question for question in read_questions(tick.home, tick.now) if question.status == "open"]
     findings = [finding for finding in FINDINGS.read(tick.home) if finding.verdict == "verified"]

@@ -12,6 +12,7 @@ from lumen_pipeline.reflection.faculty import Faculty, Upcoming
 from lumen_pipeline.reflection.investigation.agenda import Due, agenda
 from lumen_pipeline.reflection.investigation.casebook import Casebook
 from lumen_pipeline.reflection.questions.material import question_id
+from lumen_pipeline.reflection.questions.queue import named
 from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.reflection.questions.shelves import PROPOSALS
 from lumen_pipeline.reflection.tick import Tick
@@ -29,7 +30,7 @@ AN_ID = re.compile(r"q[0-9a-f]{3,}")
 
 def investigate_queue(tick: Tick, may_search: bool) -> list[Investigation]:
     """One tick's share of the queue."""
-    book, mark, questions = Casebook(tick.home), _mark(tick), _questions(tick)
+    book, mark, questions = Casebook(tick.home), _mark(tick), read_questions(tick.home, tick.now)
     due = agenda(questions, book.rows, mark, tick.now, may_search and tick.settings.search.is_on)
     rows = _work_through(tick, book, due, mark) if due else []
     still_open = {question.question_id for question in questions if question.status == "open"}
@@ -73,7 +74,7 @@ def _find(tick: Tick, book: Casebook, asked: str) -> Question:
     text = " ".join(fit_to_store(asked, "user").split())
     if not text:
         raise LumenError("that is all Lumen's own output, and no question")
-    known = {question.question_id: question for question in _questions(tick)}
+    known = {question.question_id: question for question in read_questions(tick.home, tick.now)}
     for key, row in book.rows.items():
         # Only a typed one can be taken up from here: of another, the kind is no longer known.
         if key == _typed_id(row.question):
@@ -81,20 +82,11 @@ def _find(tick: Tick, book: Casebook, asked: str) -> Question:
     if not AN_ID.fullmatch(text):
         same = (each for each in known.values() if _typed_id(each.text) == _typed_id(text))
         return next(same, Question(question_id=_typed_id(text), text=text, kind="own", raised_at=tick.now))
-    matches = [
-        each for each in known.values() if any(key.startswith(text) for key in (each.question_id, *each.former_ids))
-    ]
-    if len(matches) != 1:
-        raise LumenError(f"{'several questions have' if matches else 'no question has'} an id that starts with {text}")
-    return matches[0]
+    return named(known.values(), text)
 
 
 def _typed_id(text: str) -> str:
     return question_id("typed", text.casefold().rstrip("?. "))
-
-
-def _questions(tick: Tick) -> list[Question]:
-    return read_questions(tick.home, tick.now)
 
 
 def _mark(tick: Tick) -> str:

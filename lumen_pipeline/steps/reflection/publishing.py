@@ -2,8 +2,6 @@
 
 from lumen_pipeline.reflection.faculty import Upcoming
 from lumen_pipeline.reflection.shelf import THOUGHTS
-from lumen_pipeline.rows.goals import Goal
-from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.rows.reflection import Thought
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable, publish_plain
@@ -12,13 +10,8 @@ from lumen_pipeline.store.publish import PlainTable, publish_plain
 def reflection_tables(home: Home, upcoming: Upcoming | None = None) -> list[PlainTable]:
     from lumen_pipeline.steps.reflection.faculties import FACULTIES  # a faculty may publish, and so import this
 
-    tables = [
-        PlainTable("thoughts", Thought, THOUGHTS.read(home)),
-        PlainTable("questions", Question, []),
-        PlainTable("goals", Goal, []),
-        *(table for faculty in FACULTIES if faculty.tables for table in faculty.tables(home, upcoming)),
-    ]
-    return list({table.name: table for table in tables}.values())
+    theirs = (table for faculty in FACULTIES if faculty.tables for table in faculty.tables(home, upcoming))
+    return [PlainTable("thoughts", Thought, THOUGHTS.read(home)), *theirs]
 
 
 def publish_reflections(home: Home) -> None:

@@ -7,8 +7,7 @@ from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty, Upcoming
 from lumen_pipeline.reflection.questions.material import Material
-from lumen_pipeline.reflection.questions.reading import queue_of, read_material
-from lumen_pipeline.reflection.questions.reading import read_questions as read_questions
+from lumen_pipeline.reflection.questions.reading import queue_of, read_material, read_questions
 from lumen_pipeline.reflection.questions.shelves import CLOCK, PROPOSALS, RAISED
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.rows.questions import Question, QueueClock, Raised
@@ -38,7 +37,7 @@ def _tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
     elif home.database.is_file():
         material, as_of = read_material(home), _store_clock(home)
     else:
-        return []
+        return [PlainTable("questions", Question, [])]
     clock = next((row.at for row in CLOCK.read(home) if row.store_as_of == as_of), as_of)
     return [PlainTable("questions", Question, queue_of(home, material, clock))]
 

@@ -8,7 +8,6 @@ from lumen_pipeline.claims.person import ADVERBS, MODALS, OBJECT_STARTS, USUALLY
 from lumen_pipeline.models.words import WORD
 from lumen_pipeline.query.recall.terms import stem, words_of
 
-BE = {"is", "are", "was", "were"}
 PLURAL = {"is": "are", "was": "were", "has": "have", "does": "do"}
 PLURAL |= {f"{one}n't": f"{many}n't" for one, many in PLURAL.items()}
 AUXILIARIES = {*PLURAL, *PLURAL.values(), "can't", "cannot", "won't"} | MODALS - {"better"}
@@ -54,7 +53,7 @@ def parse(statement: str, about: str) -> Clause | None:
     words = re.sub(r"(?<=[a-z])'s (?=an? )", " is ", text).split()
     if scope and words and is_past(words[0]) and words[1:2] in (["with"], ["on"], ["in"], ["by"], ["through"]):
         return Clause("", scope, "", "is", text)  # as in "built with ..."
-    place = next((at for at in range(1, min(len(words), LONGEST_SUBJECT + 1)) if _is_verb(words, at, about)), None)
+    place = next((at for at in range(1, min(len(words), LONGEST_SUBJECT + 1)) if _is_main_verb(words, at, about)), None)
     if place is None:
         return None
     end = place
@@ -72,7 +71,7 @@ def parse(statement: str, about: str) -> Clause | None:
     return Clause(scope, subject, " ".join(words[end:place]), words[place], " ".join(words[place + 1 :]))
 
 
-def _is_verb(words: list[str], at: int, about: str) -> bool:
+def _is_main_verb(words: list[str], at: int, about: str) -> bool:
     word, before = words[at], words[at - 1]
     if word in AUXILIARIES or word in ("wanna", "gonna"):
         return True
@@ -160,6 +159,11 @@ def is_past(word: str) -> bool:
         return word in ("was", "were")
     inflected = word not in lemmas(word).get("VERB", (word,)) and not word.endswith(("s", "ing"))
     return inflected or word in USUALLY_PAST or word in ("put", "set", "cut", "let")
+
+
+def is_verb(word: str) -> bool:
+    """In its plain form."""
+    return word in lemmas(word).get("VERB", ())
 
 
 def lemma_of(verb: str) -> str:
