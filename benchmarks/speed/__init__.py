@@ -1,0 +1,1 @@
+"""Lumen's speed beside its baselines, all in one run. docs/speed.md gives the method."""
