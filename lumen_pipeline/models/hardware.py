@@ -41,28 +41,34 @@ def exact_linear(weight: Tensor, bias: Tensor) -> Linear:
 
 
 def fast_linear(weight: Tensor, bias: Tensor) -> Linear:
-    """In eight bits where the processor has instructions for that. Elsewhere integers are slower than floats."""
-    if device().type == "cpu" and torch.cpu.get_capabilities().get("avx512_vnni"):
+    """In eight bits on an x86 processor, where that is at least twice as fast."""
+    if device().type == "cpu" and torch.cpu.get_capabilities().get("avx2") and torch.backends.mkldnn.is_available():
         return Int8Linear(weight, bias)
     return exact_linear(weight.to(device()), bias.to(device()))
 
 
 class Int8Linear:
-    """Each token has a scale of its own and the sums are exact, so no text's result depends on its batch."""
+    """Each token has a range of its own and the sums are exact, so no text's result depends on its batch."""
+
+    LARGEST_WEIGHT = 63  # AVX2 adds two products in sixteen bits, which larger ones would overflow
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        codes, scales = _quantised(weight)
-        self._codes, self._scales, self._bias = codes.T.contiguous(), scales.T, bias
+        self._scales = weight.abs().amax(1).clamp_(min=1e-12) / self.LARGEST_WEIGHT
+        codes = (weight / self._scales[:, None]).round_()
+        self._packed = torch.ops.onednn.qlinear_prepack(codes.to(torch.int8), None)
+        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
+        self._row_sums, self._bias = codes.sum(1) * self._scales, bias
 
     def __call__(self, states: Tensor) -> Tensor:
-        codes, scales = _quantised(states.flatten(0, -2))
-        sums = torch._int_mm(codes, self._codes).float().mul_(scales)
-        return torch.unflatten(torch.addcmul(self._bias, sums, self._scales, out=sums), 0, states.shape[:-1])
-
-
-def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
-    scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-12).div_(127)
-    return (rows / scales).round_().to(torch.int8), scales
+        rows = states.flatten(0, -2)
+        low = rows.amin(1, keepdim=True)
+        step = (rows.amax(1, keepdim=True) - low).clamp_(min=1e-12) / 255
+        codes = torch.addcmul(0.5 - low / step, rows, 1 / step).to(torch.uint8)
+        sums = torch.ops.onednn.qlinear_pointwise(
+            codes, 1.0, 0, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        torch.addcmul(self._bias, sums, step, out=sums).addcmul_(low, self._row_sums)
+        return torch.unflatten(sums, 0, states.shape[:-1])
 
 
 def in_batches(lengths: Sequence[int], work: Callable[[list[int]], Sequence[Result]]) -> list[Result]:

@@ -48,6 +48,14 @@ def test_a_frozen_network_agrees_with_the_trained_one_whatever_its_batch():
     np.testing.assert_allclose(together, [fast.probabilities([pair])[0] for pair in PAIRS], atol=0.001)
 
 
+def test_the_fast_product_does_not_overflow_on_extreme_rows():
+    weight, bias = torch.ones(32, 3072), torch.arange(32.0)
+    rows = torch.stack([torch.ones(3072), torch.zeros(3072), torch.full((3072,), -4.0)])
+    rows[0, 0] = -1
+    found = hardware.fast_linear(weight, bias)(rows[None].to(hardware.device()))
+    torch.testing.assert_close(found[0].cpu(), rows @ weight.T + bias, atol=0.1, rtol=1e-4)
+
+
 def test_the_adapters_learn():
     network = PairNetwork(5)
     network([[1, 50, 60, 2], [1, 70, 2]]).sum().backward()
