@@ -19,7 +19,7 @@ from lumen_pipeline.store.home import Home
 Value = TypeVar("Value")
 
 # The messages of a larger store would take too much memory, so each search reads its own from the file.
-MOST_BYTES = 400_000_000
+MOST_BYTES = 250_000_000
 KEPT_AS_OBJECTS = 4096
 
 

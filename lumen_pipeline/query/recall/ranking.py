@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def rank(index: Index, question: Question, known: datetime, count: int) -> Ranki
     visible = index.said_at <= np.datetime64(known, "us")
     signals = measure(index, question, visible)
     found = signals.of_messages
-    scores = np.sum([weight * found[name] for name, weight in WEIGHTS.items()], axis=0)
+    scores = reduce(np.add, (weight * found[name] for name, weight in WEIGHTS.items()))
     best = np.flatnonzero(visible)
     if len(best) > count:
         best = best[scores[best] >= np.partition(scores[best], -count)[-count]]

@@ -2,8 +2,10 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lumen_pipeline.query.recall.index import ROLES, TRAITS, Floats, Index, Mask, rarity, sketch
 from lumen_pipeline.query.recall.question import Question
@@ -31,11 +33,9 @@ def measure(index: Index, question: Question, visible: Mask) -> Signals:
     traits = dict(zip(TRAITS, index.traits, strict=True))
     fit = {"speaker": _speakers(index, question), "period": _closeness_in_time(index, question)}
     cosines = _cosines(index, question, visible, keywords["nearby_words"] + keywords["words"] + fit["period"])
-    passage, claim = (
-        np.maximum.reduceat(np.where(kind, cosines, 0), index.first_entries[:-1])
-        for kind in (~index.is_claim, index.is_claim)
-    )
-    meaning, by_assistant = np.maximum(passage, claim), (index.role == ROLES.index("assistant")).astype(np.float32)
+    close = np.flatnonzero(cosines > 0)
+    passage, meaning = (_best_of_each_message(index, cosines, each) for each in (close[~index.is_claim[close]], close))
+    by_assistant = (index.role == ROLES.index("assistant")).astype(np.float32)
     found = {
         **keywords,
         **traits,
@@ -83,7 +83,7 @@ def _keywords(index: Index, question: Question, visible: Mask) -> tuple[dict[str
         matched *= visible
         nearby = [share * index.turn(matched, step) for step, share in NEARBY_TURNS.items()]
         found["words"] += weight * matched
-        found["nearby_words"] += weight * np.max([matched, *nearby], axis=0)
+        found["nearby_words"] += weight * reduce(np.maximum, nearby, matched)
         found["conversation_words"] += weight * index.best_in_conversation(matched)
     total = sum(weights.values()) or 1.0
     found = {name: sums / total for name, sums in found.items()}
@@ -109,6 +109,12 @@ def _cosines(index: Index, question: Question, visible: Mask, promise: Floats) -
     exact = index.vectors[chosen].astype(np.float32) @ question.vector * index.scales[chosen]
     cosines[chosen] = above_chance(exact, index.chance[0])
     return cosines
+
+
+def _best_of_each_message(index: Index, cosines: Floats, entries: NDArray[np.intp]) -> Floats:
+    best = np.zeros(len(index.message_keys), np.float32)
+    np.maximum.at(best, index.owner[entries], cosines[entries])
+    return best
 
 
 def _speakers(index: Index, question: Question) -> Floats:

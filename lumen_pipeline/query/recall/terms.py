@@ -12,6 +12,7 @@ UNSPACED = (
 )
 INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are marks, which \w does not match
 TOKEN = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[{INDIC}])+)")
+ASCII_TOKEN = re.compile("[a-z0-9]+")
 ACCENTS = re.compile("[\u0300-\u036f]")
 CONTRACTION = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b")
 LONGEST_WORD = 64
@@ -31,8 +32,11 @@ def words_of(text: str) -> list[str]:
     text = text.casefold()
     if not text.isascii():
         text = unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    text = CONTRACTION.sub("", text) if "'" in text or "’" in text else text
+    if text.isascii():  # the same words, several times sooner
+        return [word for word in ASCII_TOKEN.findall(text) if word not in STOP_WORDS and len(word) <= LONGEST_WORD]
     words: list[str] = []
-    for run, word in TOKEN.findall(CONTRACTION.sub("", text)):
+    for run, word in TOKEN.findall(text):
         if run:
             words += [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
         elif word not in STOP_WORDS and len(word) <= LONGEST_WORD:
