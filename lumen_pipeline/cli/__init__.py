@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import pkgutil
 import sys
 from functools import cache
@@ -35,7 +36,7 @@ def lumen(
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
-        _spare_the_collector()
+        _tune_process()
     verb = next(iter(sys.argv[1:] if arguments is None else arguments), None)
     try:
         _app_for(verb)(arguments, prog_name="lumen")
@@ -68,8 +69,11 @@ def _app_for(verb: str | None) -> typer.Typer:
     return app
 
 
-def _spare_the_collector() -> None:
-    """Imports make many objects and no garbage. Searching them, then and at exit, is a sixth of a short command."""
+def _tune_process() -> None:
+    """Spare a short command two searches that find nothing. Only for a process that is the command."""
+    # Pydantic would read the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # Imports make many objects and no garbage, and the collector would visit them often, and once more at exit.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 
