@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lumen_pipeline.claims.statement import apply_edits
+from lumen_pipeline.claims.edits import apply_edits
 from lumen_pipeline.models.encoder import padded
 from lumen_pipeline.models.tagger_decoding import predict
 from lumen_pipeline.models.tagger_network import TaggerNetwork

@@ -8,14 +8,13 @@ from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.claims.passages import passages_of
 from lumen_pipeline.claims.projects import project_of
+from lumen_pipeline.claims.quoting import frame_of, quoting
 from lumen_pipeline.claims.spelling import restore_capitals, spellings_by_conversation
 from lumen_pipeline.claims.statement import write_statement
 from lumen_pipeline.ids import digest
 from lumen_pipeline.models.tagger import Passage, Span, Tagger, Tags, Word
-from lumen_pipeline.rows.claims import Claim, Origin
+from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
-
-ORIGINS: dict[str, Origin] = {"user": "stated", "summary": "summary", "assistant": "inferred"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,19 +102,9 @@ def claims_in(message: Message, reading: Reading, project: str | None, threshold
             subject=about or speaker,
             statement=statement,
             kind=span.kind,
-            origin=ORIGINS[message.role],
-            # Why something broke stays true, however the project moves on.
-            frame="event" if (span.frame, span.kind) == ("project", "causal") else span.frame,
+            frame=frame_of(span.frame, span.kind),
             speaker=speaker,
-            message_key=message.message_key,
-            message_hash=digest(message.text),
-            conversation_key=message.conversation_key,
-            position=message.position,
-            quote=quote,
-            quote_start=start,
-            quote_end=end,
-            said_at=message.said_at,
-            time_estimated=message.time_estimated,
+            **quoting(message, start, end),
             hedged=is_hedged(quote),
             marks_change=span.marks_change,
         )

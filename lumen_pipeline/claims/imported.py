@@ -9,6 +9,7 @@ from typing import cast, get_args
 from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.claims.person import name_the_user
+from lumen_pipeline.claims.quoting import quoting
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.claims import Claim, Frame, Kind
 from lumen_pipeline.rows.evidence import Message
@@ -90,18 +91,9 @@ def _claim(citation: Citation, neighbours: Sequence[Claim], user: str) -> Claim:
         subject=twin.subject if twin else (*named, *subjects, user)[0],
         statement=statement,
         kind=kind,
-        origin="summary",
         frame=twin.frame if twin else FRAMES.get(kind, "situation"),
         speaker=user,
-        message_key=message.message_key,
-        message_hash=digest(message.text),
-        conversation_key=message.conversation_key,
-        position=message.position,
-        quote=citation.quote,
-        quote_start=citation.start,
-        quote_end=citation.end,
-        said_at=message.said_at,
-        time_estimated=message.time_estimated,
+        **quoting(message, citation.start, citation.end),
         hedged=is_hedged(citation.quote),
         marks_change=bool(twin and twin.marks_change),
     )

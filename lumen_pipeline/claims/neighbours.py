@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -49,6 +50,7 @@ def anonymised(statement: str, subject: str) -> str:
     return _mentions(subject).sub(STAND_IN, statement).removeprefix(f"{STAND_IN}: ")
 
 
+@lru_cache(maxsize=4096)
 def _mentions(subject: str, trailing: str = "") -> re.Pattern[str]:
     # Case matters, because Will and May are also words.
     forms = "|".join(map(re.escape, {subject, subject[:1].upper() + subject[1:], subject.replace("The ", "the ")}))
@@ -66,12 +68,19 @@ def _within_subject(claims: Sequence[Claim], embedder: Embedder, count: int) -> 
     vectors = _embed(claims, embedder)
     distinct = vectors[firsts]
     for start in range(0, len(claims), BLOCK):
+        seen = distinct[: known[start : start + BLOCK][-1] + 1]
         # Rounding lets the order of saying, rather than float noise, break ties.
-        for index, row in enumerate((vectors[start : start + BLOCK] @ distinct.T).round(3), start):
+        for index, row in enumerate((vectors[start : start + BLOCK] @ seen.T).round(3), start):
             row[columns[wording(claims[index])]] = -1
-            close = np.flatnonzero(row[: known[index]] >= LEAST_SIMILARITY)[::-1]
-            nearest = close[np.argsort(-row[close], kind="stable")[:count]]
-            yield claims[index].claim_id, [claims[firsts[column]] for column in nearest]
+            yield claims[index].claim_id, [claims[firsts[column]] for column in _nearest(row[: known[index]], count)]
+
+
+def _nearest(row: Vectors, count: int) -> list[int]:
+    """Of equals, the latest comes first."""
+    close = np.flatnonzero(row >= LEAST_SIMILARITY)[::-1]
+    if len(close) > count:
+        close = close[row[close] >= np.partition(row[close], -count)[-count]]
+    return list(close[np.argsort(-row[close], kind="stable")[:count]])
 
 
 def _embed(claims: Sequence[Claim], embedder: Embedder) -> Vectors:

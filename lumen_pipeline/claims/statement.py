@@ -1,10 +1,10 @@
-"""Apply a span's edits, and make the result a third-person sentence."""
+"""Make an edited span a third-person sentence, or refuse it."""
 
 import re
 from datetime import date
 
 from lumen_pipeline.claims.dates import resolve_dates
-from lumen_pipeline.claims.markers import is_hedged, is_negated
+from lumen_pipeline.claims.edits import apply_edits, is_past, uncapitalised
 from lumen_pipeline.claims.person import (
     SECOND_PERSON,
     has_verb,
@@ -13,7 +13,7 @@ from lumen_pipeline.claims.person import (
     singular_after,
     to_third_person,
 )
-from lumen_pipeline.models.tagger import Passage, Span, Word
+from lumen_pipeline.models.tagger import Passage, Span
 from lumen_pipeline.settings import DEFAULT_USER
 
 FEWEST_WORDS = 3
@@ -34,7 +34,6 @@ QUOTED = re.compile(r'"[^"]{1,80}"|“[^”]{1,80}”')
 PERSON_AS_AMOUNT = re.compile(r"I am (?:[£$€]|\d[\d.,:]*(?:k|ms|s|%|[mgt]b)(?!\w))", re.IGNORECASE)
 OWN_SUBJECT = re.compile(r"^I(?: am| have)? (?=[a-z]{3,}['’]s (?:been|got|gone)\b)")
 NO_SUBJECT = re.compile(r"^[a-z]{3,}ed(?= (?:an?|the|my|some) )", re.IGNORECASE)
-GROUP = re.compile(r"my (?:team|company|household|family|lab|group|firm)$")
 
 
 def write_statement(span: Span, passage: Passage, name: str, project: str | None, said_on: date | None) -> str | None:
@@ -76,33 +75,13 @@ def _in_third_person(
     if said_on:
         text = resolve_dates(text, said_on)
     name = name.lower() if name == DEFAULT_USER else name
-    text = to_third_person(name_the_user(text, name) if passage.role == "summary" else text, name, past=_is_past(span))
+    text = to_third_person(name_the_user(text, name) if passage.role == "summary" else text, name, past=is_past(span))
     text = _with_whole_name(text, project) if project else text
     if project and project.casefold() not in text.casefold():
-        text = f"{project}: {_uncapitalised(text, name)}"
+        text = f"{project}: {uncapitalised(text, name)}"
     elif not (project and text.startswith(project)) and re.match(r"[a-z]+(?:'s)?(?: |:)", text):
         text = text[0].upper() + text[1:]
     return f"{text}."
-
-
-def apply_edits(span: Span, passage: Passage) -> str:
-    """The span as a sentence, still in the speaker's own voice."""
-    text, last_end = "", -1
-    negation_restored = any(is_negated(word.inserted) for word in span.words)
-    for word in reversed(span.words):
-        typed = passage.text[word.start : word.end]
-        # An edit may mend grammar, but not remove what the speaker denied or doubted.
-        needed = (is_negated(typed) and typed.lower() != "no" and not negation_restored) or is_hedged(typed)
-        if needed or not word.dropped:
-            starts_clause = bool(word.inserted) and word is span.words[0]
-            text = _cased(typed, word, starts_clause) + ("" if word.end == last_end else " ") + text
-            last_end = word.start
-        if word.inserted:
-            phrase = _phrase(word)
-            text, last_end = f"{phrase}{'' if text[:1] in ':,' else ' '}{text}", -1
-            if GROUP.match(phrase) and typed.lower() == "we":
-                text = singular_after(text, 2, past=_is_past(span))
-    return text
 
 
 def _with_whole_name(text: str, project: str) -> str:
@@ -111,43 +90,6 @@ def _with_whole_name(text: str, project: str) -> str:
     for count in range(len(words), 1, -1):
         if text.startswith(start := " ".join(words[:count]) + " "):
             return f"{project} {text.removeprefix(start)}"
-    return text
-
-
-def _is_past(span: Span) -> bool:
-    return span.frame == "event" or span.marks_change
-
-
-def _phrase(word: Word) -> str:
-    copied = second_to_first(word.copied) if word.copied_from_previous else word.copied
-    copied = re.sub(r"['’]s$", "", copied)
-    if re.search(r"\b(?:my|the) @", word.inserted) or re.match(r"(?:The|An?|My) ", copied):
-        copied = _uncapitalised(copied)
-    phrase = word.inserted
-    if re.match(r"(?:my|our|the|an?) ", copied, re.IGNORECASE):
-        phrase = re.sub(r"\b(?:my|the) @", "@", phrase)
-    return phrase.replace("@", copied)
-
-
-def _cased(typed: str, word: Word, starts_clause: bool) -> str:
-    if starts_clause and word.case == "typed":
-        return _uncapitalised(typed)
-    if not typed.islower() or word.case == "typed":
-        return typed
-    return typed.upper() if word.case == "upper" and typed.isalpha() else typed[0].upper() + typed[1:]
-
-
-def _uncapitalised(text: str, name: str | None = None) -> str:
-    """Lower a first word that has its capital only for starting a sentence."""
-    from lemminflect import getAllLemmas
-
-    first, second, *_ = [*text.split(), "", ""]
-    common = first.lower() in ("the", "a", "an", "all", "every", "each", "no", "only", "my") or getAllLemmas(
-        first.lower()
-    )
-    in_name = second.istitle() and first not in ("The", "A", "My") and not first.endswith(("ed", "s"))
-    if first.istitle() and common and not in_name and not (name and text.startswith(name)):
-        return text[0].lower() + text[1:]
     return text
 
 

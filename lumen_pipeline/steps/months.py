@@ -38,10 +38,10 @@ class Monthly(Generic[Row]):
     """What decides the rows, besides the evidence and the code."""
     upstream: "Monthly[Any] | None" = None
     stored: bool = True
-    bulky: bool = False
-    """Its rows are not held in memory once they are written."""
     prepare: Callable[[Build, Collection[str], Collection[str]], set[str]] = lambda build, stale, built: set()
     """Work for all the stale months at once. It returns those of the built months that are worth building again."""
+    bulky: bool = False
+    """Its rows are not held in memory once they are written."""
 
     def inputs(self, build: Build, month: str) -> dict[str, str]:
         part = {SINCE: cut} if (cut := build.scope.cut(month)) else {}

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from lumen_pipeline.claims.context import Turn
 from lumen_pipeline.claims.dates import resolve_dates
-from lumen_pipeline.claims.extract import ORIGINS
 from lumen_pipeline.claims.imported import locate
 from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.llm.reading import Piece, Proposal
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.claims.passages import prose_ranges
+from lumen_pipeline.claims.quoting import frame_of, quoting
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.claims import Claim
 
@@ -57,18 +57,9 @@ def _claim(piece: Piece, proposal: Proposal, extractor: str, user: str) -> Claim
         subject=_project(proposal.project.strip(), piece.turn) or message.voice(user),
         statement=statement if message.time_estimated else resolve_dates(statement, message.said_at.date()),
         kind=proposal.kind,
-        origin=ORIGINS[message.role],
-        frame="event" if (proposal.frame, proposal.kind) == ("project", "causal") else proposal.frame,
+        frame=frame_of(proposal.frame, proposal.kind),
         speaker=message.voice(user),
-        message_key=message.message_key,
-        message_hash=digest(message.text),
-        conversation_key=message.conversation_key,
-        position=message.position,
-        quote=quote,
-        quote_start=start,
-        quote_end=end,
-        said_at=message.said_at,
-        time_estimated=message.time_estimated,
+        **quoting(message, start, end),
         hedged=is_hedged(quote) or is_hedged(statement),
         marks_change=proposal.changed,
         extractor=extractor,

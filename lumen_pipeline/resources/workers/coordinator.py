@@ -13,6 +13,7 @@ from lumen_pipeline.resources.workers.watch import Watch
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.one_month import for_workers
 from lumen_pipeline.steps.shifts import end_shift, open_shift
+from lumen_pipeline.text import counted
 
 TICK_SECONDS = 0.5
 
@@ -27,7 +28,7 @@ def spread_months(build: Build, assets: Collection[str], wanted: Collection[str]
     if not (months := stale()):
         return 0, []
     require_worker(home)
-    note(f"  Handing {_count(months)} to the workers")
+    note(f"  Handing {counted(len(months), 'month')} to the workers")
     names = [table.name for table in tables]
     with connected(home) as app, open_shift(home, build.now.isoformat(), build.reconcile, names) as shift:
         watch = Watch(home, app, shift)
@@ -39,7 +40,9 @@ def spread_months(build: Build, assets: Collection[str], wanted: Collection[str]
     for table in tables:
         caught_up = sorted(set(months).difference(left, wanted))
         build.rebuilt += [(table.name, month, table.count(build, month)) for month in caught_up]
-    warning = f"the workers left {_count(left)} to this process; see the job months_on_workers in `lumen ui`"
+    warning = (
+        f"the workers left {counted(len(left), 'month')} to this process; see the job months_on_workers in `lumen ui`"
+    )
     return len(months) - len(left), [warning] if left else []
 
 
@@ -69,7 +72,3 @@ def _supervise(build: Build, months: Sequence[str], watch: Watch) -> None:
             wait([ended], TICK_SECONDS)
     with suppress(*BROKER_ERRORS):
         ended.result()
-
-
-def _count(months: Collection[str]) -> str:
-    return f"{len(months)} month{'s' * (len(months) != 1)}"
