@@ -8,7 +8,8 @@ from lumen_pipeline.reflection.goals.settling import Standing
 from lumen_pipeline.reflection.goals.telling import happening, remarks
 from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.store.journal import Entry
-from lumen_pipeline.synthesis.markup import day, one_line
+from lumen_pipeline.synthesis.markup import day
+from lumen_pipeline.text import one_line
 
 NONE_YET = "No open goals. `lumen reflect` finds them in what you have said, and `lumen goals add` adds one."
 HINTS = {

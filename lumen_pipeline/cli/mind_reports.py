@@ -6,7 +6,7 @@ from shutil import get_terminal_size
 from textwrap import fill, shorten
 from typing import Any
 
-from lumen_pipeline.synthesis.markup import counted, one_line
+from lumen_pipeline.text import counted, one_line
 
 Data = Mapping[str, Any]
 LEAST_PART = 0.005

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import note, warn
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.rows.reflection import Thought
 from lumen_pipeline.settings.llm import BackendName
@@ -65,4 +65,4 @@ def _execute(tick: Tick, warned: list[str]) -> None:
         for warning in dict.fromkeys(ticking.build.warnings):
             if warning not in warned:
                 warned.append(warning)
-                note(f"Warning: {warning}")
+                warn(warning)

@@ -79,9 +79,6 @@ def as_data(value: object) -> str:
     return marked(json.dumps(value, ensure_ascii=False).replace("<", "\\u003c"))
 
 
-_data = as_data
-
-
 def _shortened(report: dict[str, object]) -> dict[str, object]:
     """An agent's window is small, and a first import learns thousands of things."""
     long = {name: rows for name, rows in report.items() if isinstance(rows, list) and len(rows) > LONGEST_LIST}

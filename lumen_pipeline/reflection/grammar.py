@@ -142,6 +142,11 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def is_absolute(*statements: str) -> bool:
+    """What has never been so, or always, cannot have changed."""
+    return any(re.search(r"\b(?:never|always)\b", statement) for statement in statements)
+
+
 def is_adverb(word: str) -> bool:
     return word in ADVERBS or word == "only" or (word.endswith("ly") and "ADV" in lemmas(word))
 

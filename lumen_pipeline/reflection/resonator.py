@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.query.memory import GroundedBelief
+from lumen_pipeline.reflection.grammar import is_past
 from lumen_pipeline.reflection.meaning import RARE, holders_of, oldest_first, standing, vectors_of, words_of
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, listed, quoted
@@ -39,11 +40,13 @@ def announce(tick: Tick, links: Sequence[Resonance]) -> None:
     beliefs = oldest_first(tick.beliefs[key] for key in ids)[:MOST_NAMED]
     topics = list(dict.fromkeys(tick.topics.get(str(belief.topic_id), "another topic") for belief in beliefs))
     text = f"These changed together, across {listed(topics)}: {listed([dated(belief) for belief in beliefs])}."
+    coincide = all(link.basis == "time" for link in links)
     if words := sorted({link.shared for link in links if link.shared}):
         text += f" They share {listed([quoted(word) for word in words])}."
-    elif all(link.basis == "time" for link in links):
+    elif coincide:
         text += " Only their timing links them."
-    tick.think("resonator", "resonance", text, beliefs=[belief.belief_id for belief in beliefs], outcome="linked")
+    kind = "coincidence" if coincide else "resonance"
+    tick.think("resonator", kind, text, beliefs=[belief.belief_id for belief in beliefs], outcome="linked")
 
 
 def _links(tick: Tick, beliefs: Sequence[GroundedBelief], holders: Counter[str]) -> Iterator[Resonance]:
@@ -68,7 +71,7 @@ def _links(tick: Tick, beliefs: Sequence[GroundedBelief], holders: Counter[str])
             alike = round(float(vectors[first] @ vectors[second]), 3)
             shared = sorted(word for stem, word in rare[first].items() if stem in rare[second] and _tells(word, alike))
             by_meaning = bool(shared) or (alike >= ALIKE and earlier.subject == later.subject)
-            if by_meaning or (apart <= at_once and successors.issuperset(ids)):
+            if by_meaning or (apart <= at_once and successors.issuperset(ids) and earlier.subject == later.subject):
                 days, word = round(apart / timedelta(days=1), 1), next(iter(shared), None)
                 yield Resonance("", *ids, "meaning" if by_meaning else "time", days, alike, word, tick.messages_of(ids))
 
@@ -82,6 +85,6 @@ def _unusually_soon(tick: Tick, changes: int) -> timedelta:
 def _tells(word: str, similarity: float) -> bool:
     """A name, which the lexicon lacks, tells by itself. A noun does if the statements are not far apart."""
     classes = word_classes(word)
-    if not word.isalpha() or CALENDAR.fullmatch(word):
+    if not word.isalpha() or CALENDAR.fullmatch(word) or is_past(word):
         return False
     return not classes or ("NOUN" in classes and similarity >= SOMEWHAT_ALIKE)

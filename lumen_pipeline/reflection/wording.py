@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from lumen_pipeline.rows.beliefs import Belief
-from lumen_pipeline.synthesis.markup import day, one_line
+from lumen_pipeline.synthesis.markup import day
+from lumen_pipeline.text import one_line
 
 
 def quoted(words: str) -> str:

@@ -8,6 +8,7 @@ from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.forgetting.finish import finish_forgetting
 from lumen_pipeline.steps.forgetting.plan import make_plan
 from lumen_pipeline.steps.forgetting.targets import Request
+from lumen_pipeline.steps.reflection.opening import open_tick
 from lumen_pipeline.steps.republish import republish
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table
@@ -43,6 +44,18 @@ def test_a_digest_cites_what_was_learned_what_changed_and_what_is_open(moved, re
     printed = lumen("digest").out
     assert printed.startswith("# Digest of 2026-07-20") and printed in page
     assert is_own_page(page) and not without_pages(printed).strip()
+
+
+def test_what_the_skeptic_doubts_is_asked_and_not_told_as_learned(life, reflect, learn, lumen, home):
+    life.say("Dana is a pilot.", 190)
+    life.say("Dana keeps bees.", 191)
+    learn(life)
+    tick = open_tick(home, day(200))
+    (pilot,) = (key for key, belief in tick.beliefs.items() if "pilot" in belief.statement)
+    tick.think("skeptic", "audit", "Its source says less.", beliefs=[pilot], outcome="doubted")
+    reflect()
+    learned, asked = lumen("digest").out.split("## Open questions")
+    assert "bees" in learned and "pilot" not in learned and "Is it right that you are a pilot?" in asked
 
 
 def test_a_digest_has_only_what_no_earlier_one_had(moved, life, reflect, home):

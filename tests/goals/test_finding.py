@@ -31,6 +31,8 @@ def goals_in(*texts):
         ("I've been trying to quit smoking.", "Quit smoking"),
         ("Someday I'd love to restore a narrowboat.", "Restore a narrowboat"),
         ("Paying off the tractor is our main goal.", "Pay off the tractor"),
+        ("I teach piano and want to open a studio by June.", "Open a studio by June"),
+        ("My reading goal for 2027 is finishing all of Proust.", "Finish all of Proust"),
         ("i want to meditate every morning", "Meditate every morning"),
     ],
 )
@@ -59,6 +61,8 @@ def test_a_stated_aim_is_a_goal_with_its_exact_words(text, statement):
         "I want to swim the lake in July.",
         "My goal is to make this loop faster.",
         "I'd like to rename the column by Friday.",
+        "I have friends who sail and want to cross the lake by July.",
+        "The sprint goal is to ship the importer by July.",
         "Perhaps I want to retire someday.",
     ],
 )

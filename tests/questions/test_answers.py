@@ -162,6 +162,7 @@ def test_an_answer_about_a_goal_names_it_and_adds_no_belief(lumen, home, ids):
 
 
 def test_a_belief_that_only_ended_is_not_journalled_as_a_dispute(lumen, home, ids):
-    lumen("dispute", row(home, ids["fading"])["belief_ids"][0], "--changed")
+    (fading,) = (each for each in read_questions(home, utc_now()) if each.question_id == ids["fading"])
+    lumen("dispute", fading.belief_ids[0], "--changed")
     assert [entry.kind for entry in Journal(home).entries()] == ["belief.end"]
     assert row(home, ids["fading"])["closed_by"] == "withdrawn"

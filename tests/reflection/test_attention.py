@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby, islice
 
@@ -9,9 +10,12 @@ from lumen_pipeline.reflection.attention.concerns import Concern, gather
 from lumen_pipeline.reflection.attention.scoring import Attention
 from lumen_pipeline.rows.goals import Goal
 from lumen_pipeline.settings.reflection import PRESETS
+from lumen_pipeline.steps.reflection.attention import concerns_of
 from lumen_pipeline.steps.reflection.mind import compare, state_of
+from lumen_pipeline.steps.reflection.opening import open_tick
+from tests.beliefs.histories import History
 from tests.reflection.minds import configure
-from tests.report.lives import AS_OF
+from tests.report.lives import AS_OF, published
 
 DAY = timedelta(days=1)
 
@@ -71,10 +75,10 @@ def test_a_goal_gains_tension_as_its_deadline_nears(pondered):
         ("elaborate", "Dana moved to Denver.", "replaced “Dana lives in Boston”, which had held for 180 days"),
         ("elaborate", "Dana is allergic to peanuts.", "in 2 conversations, last on 2026-01-21"),
         ("critique", "Dana cannot stand tea.", "one may be a slip or a misreading"),
-        ("critique", "Dana has never owned a dog.", "60 days apart, so the first may be out of date"),
+        ("critique", "Dana has never owned a dog.", "Time hardly explains it"),
         ("critique", "Dana will run a marathon.", "has faded to LOW"),
         ("critique", "Dana is allergic to peanuts.", None),
-        ("abstract", "Dana's flat has a balcony.", "of 4 beliefs since January 2026, 1 was replaced"),
+        ("abstract", "Dana's flat has a balcony.", "1 change among 4 beliefs since January 2026"),
         ("question", "Dana will run a marathon.", "fades away by November 2026"),
         ("question", "Dana is allergic to peanuts.", None),
     ],
@@ -83,6 +87,18 @@ def test_an_arithmetic_thought_says_what_the_store_shows_or_nothing(pondered, wa
     (about,) = [each for each in gather(pondered, [], []) if each.text == statement]
     idea = WAYS[way](Matter(pondered, about, [], []))
     assert expected in idea.text if expected else idea is None
+
+
+def test_a_far_fetched_conflict_takes_no_turn_and_a_plan_to_come_is_not_said_to_fade(tmp_path):
+    history = History()
+    history.say("Dana dislikes opera.", 9, against={"direct": history.say("Dana adores bees.", 8)})
+    history.conflicts[-1] = replace(history.conflicts[-1], score=0.9)
+    history.say("Dana will sit the exam in May 2027.", 10, frame="plan")
+    tick = open_tick(published(tmp_path, history), AS_OF)
+    concerns = concerns_of(tick)
+    assert not any("in conflict" in each.reasons or "Which is right" in each.text for each in concerns)
+    (plan,) = (Matter(tick, each, [], []) for each in concerns if "exam" in each.text)
+    assert WAYS["critique"](plan) is None and "From 2027-06-01" in WAYS["question"](plan).text
 
 
 def test_a_thought_on_the_skeptics_find_is_its_child(pondered):

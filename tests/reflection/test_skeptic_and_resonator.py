@@ -49,6 +49,17 @@ def test_a_move_resonates_with_what_shares_its_name_and_not_with_all_that_is_new
     assert linked in found(pondered, "linked")
 
 
+def test_neither_a_shared_verb_nor_the_timing_links_two_projects(tmp_path):
+    history = History()
+    for name, old, new, on in [
+        ("Kiln", "timeout is 5 s", "timeout set to 9 s", 100),
+        ("Loom", "retry delay is 2 s", "retry delay set to 4 s", 101),
+    ]:
+        before = history.say(f"{name}: {old}.", 0, topic=name, subject=name)
+        history.say(f"{name}: {new}.", on, topic=name, subject=name, against={"update": before})
+    assert find_resonances(open_tick(published(tmp_path, history), AS_OF)) == []
+
+
 def test_replacements_resonate_by_time_only_when_unusually_close(tmp_path):
     history = History()
     for topic, old, new, on in [

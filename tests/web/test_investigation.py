@@ -70,6 +70,21 @@ def test_not_knowing_asking_and_an_assistants_guess_answer_nothing(home):
     assert remembered("Do you still live in Boston?", *memory.beliefs(), kind="fading") is None
 
 
+@pytest.mark.parametrize(
+    ("later", "suggested"),
+    [("I had lunch with my boss Tom.", True), ("My team has a new office.", False)],
+)
+def test_only_words_on_its_role_or_value_bear_on_whether_a_belief_still_holds(home, later, suggested):
+    story = Life()
+    story.state("My boss is Ola.", "Dana's boss is Ola.", 0)
+    story.talk("a", 90, ("Dana", later))
+    publish_life(home, story)
+    memory = open_tick(home, TODAY).memory
+    question = Question(question_id="q", text="Is your boss still Ola?", kind="fading", raised_at=TODAY)
+    found = remembering.remember(question, memory, "Dana", memory.beliefs())
+    assert (found and found.hit.quote) == (later if suggested else None)
+
+
 def test_a_tick_proposes_closes_nothing_and_sends_only_questions_about_the_world(own, services):
     enable(own.home, services, "searxng")
     need(own.home, QUESTION, "What is the latest on “the roof”?", "What is Dana allergic to?")

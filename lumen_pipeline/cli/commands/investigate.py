@@ -7,9 +7,7 @@ from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli.commands.recall import WebOption
-from lumen_pipeline.cli.commands.run import Llm
-from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.options import HomeOption, JsonOption, Llm, WebOption, built_home
 from lumen_pipeline.times import utc_now
 
 app = typer.Typer()
@@ -27,7 +25,6 @@ def investigate(
     as_json: JsonOption = False,
 ) -> None:
     """Look into a question: in the memory first, then on the web if search is set up."""
-    from lumen_pipeline.query import Memory
     from lumen_pipeline.query.marking import marked
     from lumen_pipeline.reflection.investigation.casebook import Casebook
     from lumen_pipeline.reflection.investigation.consent import check_web
@@ -39,17 +36,16 @@ def investigate(
 
     if question is not None and not question.strip():
         raise typer.BadParameter("the question is empty")
-    memory = Memory(home)
-    memory.sql("FROM store_info")  # the lock would make a home of a mistyped folder
-    check_web(memory.home, web)
-    with run_lock(memory.home):
-        tick = open_tick(memory.home, utc_now(), backend=llm.value if llm else None)
+    place = built_home(home)
+    check_web(place, web)
+    with run_lock(place):
+        tick = open_tick(place, utc_now(), backend=llm.value if llm else None)
         if question:
             rows = [investigation.investigate(tick, question, web)]
         else:
             rows = investigation.investigate_queue(tick, may_search=web is not False)
-        publish_reflections(memory.home)
-        book = Casebook(memory.home)
+        publish_reflections(place)
+        book = Casebook(place)
     cases = [(row, book.findings_on(row.question_id)) for row in rows]
     if as_json:
         plain = [{**asdict(row), "findings": [asdict(each) for each in findings]} for row, findings in cases]

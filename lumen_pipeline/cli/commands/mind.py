@@ -3,14 +3,11 @@
 import json
 from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from lumen_pipeline.cli.commands.run import Llm, _date, _dollars
-from lumen_pipeline.cli.options import HomeOption, JsonOption
-from lumen_pipeline.errors import LumenError
+from lumen_pipeline.cli.options import HomeOption, JsonOption, Llm, built_home, dollars, moment
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import utc_now
 
@@ -21,7 +18,7 @@ app = typer.Typer()
 mind_app = typer.Typer(name="mind")
 app.add_typer(mind_app)
 
-AsOf = Annotated[datetime | None, typer.Option(parser=_date, metavar="DATE", help="The clock. Default: now.")]
+AsOf = Annotated[datetime | None, typer.Option(parser=moment, metavar="DATE", help="The clock. Default: now.")]
 ProfileOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="The attention profile. Default: the setting reflection.profile.")
 ]
@@ -36,7 +33,7 @@ def reflect(
     llm: Annotated[Llm | None, typer.Option(help="The only LLM back end to use. Default: as in the settings.")] = None,
     max_cost: Annotated[
         float | None,
-        typer.Option(parser=_dollars, metavar="DOLLARS", help="The most to spend, in place of the daily cap."),
+        typer.Option(parser=dollars, metavar="DOLLARS", help="The most to spend, in place of the daily cap."),
     ] = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
@@ -45,9 +42,9 @@ def reflect(
     from lumen_pipeline.cli import reflecting
     from lumen_pipeline.cli.mind_reports import describe_thoughts
     from lumen_pipeline.steps.reflection.mind import plain_thought
-    from lumen_pipeline.synthesis.markup import counted
+    from lumen_pipeline.text import counted
 
-    place = _built(home)
+    place = built_home(home)
     done = reflecting.reflect(place, ticks, profile, as_of, cast("BackendName | None", llm and llm.value), max_cost)
     thoughts = [plain_thought(thought) for thought in done.thoughts]
     if as_json:
@@ -78,7 +75,7 @@ def mind(
     from lumen_pipeline.cli.mind_reports import describe_state
     from lumen_pipeline.steps.reflection.mind import state_of
 
-    state = state_of(_built(home), as_of or utc_now(), profile, count)
+    state = state_of(built_home(home), as_of or utc_now(), profile, count)
     print(json.dumps(state, indent=2) if as_json else "\n".join(describe_state(state)))
 
 
@@ -95,7 +92,7 @@ def compare(
     from lumen_pipeline.cli.mind_reports import describe_comparison
     from lumen_pipeline.steps.reflection import mind
 
-    comparison = mind.compare(_built(home), as_of or utc_now(), first, second, turns)
+    comparison = mind.compare(built_home(home), as_of or utc_now(), first, second, turns)
     print(json.dumps(comparison, indent=2) if as_json else "\n".join(describe_comparison(comparison)))
 
 
@@ -116,10 +113,3 @@ def stop(home: HomeOption = None) -> None:
     from lumen_pipeline.reflection.state import stop_loop
 
     print(stop_loop(Home.locate(home)))
-
-
-def _built(path: Path | None) -> Home:
-    home = Home.locate(path)
-    if not home.database.exists():
-        raise LumenError(f"{home.root} has no store yet: build one with `lumen run SOURCE`")
-    return home

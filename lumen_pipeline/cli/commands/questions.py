@@ -1,15 +1,15 @@
 """`lumen questions`: what the memory would like to ask, and your answers."""
 
 import json
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption
-from lumen_pipeline.errors import LumenError
+from lumen_pipeline.cli.options import HomeOption, JsonOption, moment
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import parse_as_of, utc_now
+from lumen_pipeline.times import utc_now
 
 if TYPE_CHECKING:
     from lumen_pipeline.question_desk import QuestionDesk
@@ -19,7 +19,8 @@ app = typer.Typer(name="questions")
 
 Name = Annotated[str, typer.Argument(metavar="QUESTION", help="A question's id, or its start.", show_default=False)]
 AsOf = Annotated[
-    str | None, typer.Option("--as-of", metavar="DATE", help="The clock for fading and deadlines. Default: now.")
+    datetime | None,
+    typer.Option(parser=moment, metavar="DATE", help="The clock for fading and deadlines. Default: now."),
 ]
 Every = Annotated[bool, typer.Option("--all", help="Every question, closed ones too.")]
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=1, help="How many. Default: 10, or all with --all.")]
@@ -103,14 +104,10 @@ def add(
     _print(_desk(home, None).add(" ".join(words)), as_json)
 
 
-def _desk(home: Path | None, as_of: str | None) -> "QuestionDesk":
+def _desk(home: Path | None, as_of: datetime | None) -> "QuestionDesk":
     from lumen_pipeline.question_desk import QuestionDesk
 
-    try:
-        clock = parse_as_of(as_of) if as_of else None
-    except LumenError as error:
-        raise typer.BadParameter(str(error)) from None
-    return QuestionDesk(Home.locate(home), lambda: clock or utc_now())
+    return QuestionDesk(Home.locate(home), lambda: as_of or utc_now())
 
 
 def _print(question: "Question", as_json: bool) -> None:

@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.options import HomeOption, JsonOption, built_home
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.times import utc_now
@@ -32,7 +31,7 @@ def tune(
     from lumen_pipeline.reflection.tuning import account
     from lumen_pipeline.steps.reflection import tuning
 
-    found = tuning.tune(_with_store(home), utc_now(), dry_run)
+    found = tuning.tune(built_home(home), utc_now(), dry_run)
     _show(account.as_json(found), account.in_words(found), as_json)
 
 
@@ -74,7 +73,7 @@ def held(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the claims that the tuning has held back."""
     from lumen_pipeline.steps.reflection.tuning import held_claims
 
-    claims = held_claims(_with_store(home))
+    claims = held_claims(built_home(home))
     lines = [f"{claim.claim_id[:8]}  {claim.said_at:%Y-%m-%d}  {claim.statement}" for claim in claims]
     ending = "If one is right: lumen tune keep CLAIM" if claims else "No claim is held back."
     _show(list(map(asdict, claims)), [*lines, ending], as_json)
@@ -89,7 +88,7 @@ def keep(
     """Confirm a claim that the tuning has held back wrongly."""
     from lumen_pipeline.steps.reflection.tuning import keep_claim
 
-    kept, entry = keep_claim(_with_store(home), claim, utc_now())
+    kept, entry = keep_claim(built_home(home), claim, utc_now())
     lines = [
         f"The next `lumen run` makes this a confirmed belief: {kept.statement}",
         f"To take it back: lumen undo {entry.entry_id[:8]}",
@@ -97,13 +96,7 @@ def keep(
     _show({"decision_id": entry.entry_id, "claim_id": kept.claim_id}, lines, as_json)
 
 
-def _with_store(home: Path | None) -> Home:
-    if not (place := Home.locate(home)).database.exists():
-        raise LumenError(f"{place.root} has no store yet: build one with `lumen run SOURCE`")
-    return place
-
-
 def _show(value: object, lines: Iterable[str], as_json: bool) -> None:
-    from lumen_pipeline.cli.shell.output import printable
+    from lumen_pipeline.text import printable
 
     print(json.dumps(value, default=datetime.isoformat, indent=2) if as_json else "\n".join(map(printable, lines)))

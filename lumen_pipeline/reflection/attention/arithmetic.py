@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from lumen_pipeline.beliefs.decay import BAND_FLOORS, Decay
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.attention.concerns import Concern
+from lumen_pipeline.reflection.deadlines import window_of
+from lumen_pipeline.reflection.grammar import is_absolute
 from lumen_pipeline.reflection.meaning import oldest_first
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, listed, quoted
 from lumen_pipeline.rows.reflection import ThoughtOutcome
-from lumen_pipeline.synthesis.markup import counted, day, month
+from lumen_pipeline.synthesis.markup import day, month
+from lumen_pipeline.text import counted
 
 SOON = timedelta(days=365)
 LEAST_PATTERN, CHANGE_DAYS = 4, 14
@@ -54,9 +57,11 @@ def critique(matter: Matter) -> Idea | None:
         return _idea(f"{dated(old)} is in conflict with {dated(new)}. {_explanation(matter.tick, old, new)}.", old, new)
     if belief.state == "suspect":
         return _idea(f"{dated(belief)} is in doubt, because its source is {belief.doubt}.", belief)
-    if belief.witnesses == 1 and belief.origin in SECOND_HAND:
+    # Where most beliefs are second-hand, that says nothing about this one.
+    alike = sum(each.origin == belief.origin for each in matter.tick.beliefs.values())
+    if belief.witnesses == 1 and belief.origin in SECOND_HAND and 2 * alike <= len(matter.tick.beliefs):
         return _idea(f"{dated(belief)} rests only on {SECOND_HAND[belief.origin]}.", belief)
-    if belief.witnesses == 1 and belief.band == "LOW":
+    if belief.witnesses == 1 and belief.band == "LOW" and not _due(matter.tick, belief):
         return _idea(f"{dated(belief)} was said once, has not come up since, and has faded to LOW.", belief)
     return None
 
@@ -98,14 +103,15 @@ def abstract(matter: Matter) -> Idea | None:
             f"{tick.topics[topic]} is steady: of {size}, none was replaced. The latest is {dated(last)}.", last
         )
     old, new = max(changes, key=lambda change: change[1].valid_from)
-    moved = f"{len(changes)} {'was' if len(changes) == 1 else 'were'} replaced"
     latest = f"The latest change is from {quoted(old.statement)} to {dated(new)}"
-    return _idea(f"{tick.topics[topic]} is moving: of {size}, {moved}. {latest}.", new, old)
+    return _idea(f"{tick.topics[topic]} has had {counted(len(changes), 'change')} among {size}. {latest}.", new, old)
 
 
 def question(matter: Matter) -> Idea | None:
     """When it will need confirming. The queue asks once it does."""
     belief = matter.beliefs[0]
+    if due := _due(matter.tick, belief):
+        return _idea(f"{dated(belief)} is still to come. From {day(due)} it will be asked how it went.", belief)
     floor = dict(BAND_FLOORS).get(belief.band)
     for row in matter.tick.memory.sql(DECAY, [belief.belief_id]) if floor else ():
         decay = Decay(row["decay_policy"], row["decay_days"], row["decay_amount"])
@@ -135,6 +141,13 @@ def review(matter: Matter) -> Idea | None:
     return _idea(opening + latest, *heard)
 
 
+def _due(tick: Tick, belief: GroundedBelief) -> datetime | None:
+    """The end of a plan's date, while that lies ahead."""
+    said_at = belief.evidence[-1].said_at if belief.evidence else belief.valid_from
+    window = window_of(belief.statement, said_at) if belief.frame == "plan" else None
+    return window.end if window and window.end > tick.now else None
+
+
 def _explanation(tick: Tick, old: GroundedBelief, new: GroundedBelief) -> str:
     apart = (new.valid_from - old.last_confirmed_at).days
     if apart < 0:
@@ -142,7 +155,7 @@ def _explanation(tick: Tick, old: GroundedBelief, new: GroundedBelief) -> str:
     if old.topic_id != new.topic_id and old.topic_id in tick.topics and new.topic_id in tick.topics:
         topics = f"{tick.topics[old.topic_id]} and {tick.topics[new.topic_id]}"
         return f"They come from {topics}, so they may be about different things"
-    if apart < CHANGE_DAYS or new.frame in ("event", "permanent"):
+    if apart < CHANGE_DAYS or new.frame in ("event", "permanent") or is_absolute(old.statement, new.statement):
         return "Time hardly explains it, so one may be a slip or a misreading"
     return f"They were said {apart} days apart, so the first may be out of date"
 

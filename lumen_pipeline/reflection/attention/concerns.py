@@ -1,16 +1,18 @@
 """What competes for attention, with the features that no profile changes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from lumen_pipeline.query.memory import GroundedBelief
+from lumen_pipeline.reflection.questions.tensions import WHY_FAR_FETCHED
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.rows.goals import Goal
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.rows.reflection import ConcernKind
-from lumen_pipeline.synthesis.markup import counted, day
+from lumen_pipeline.synthesis.markup import day
+from lumen_pipeline.text import counted
 
 NEWS_HALF_LIFE = timedelta(days=30)
 GOAL_HORIZON = timedelta(days=60)
@@ -44,21 +46,24 @@ class Concern:
 
 
 def gather(tick: Tick, questions: Sequence[Question], goals: Sequence[Goal]) -> list[Concern]:
+    """What the queue takes for a far-fetched conflict is none here either."""
+    asked = [question for question in questions if question.status == "open"]
+    far_fetched = [question for question in asked if question.why == WHY_FAR_FETCHED]
     return [
-        *_beliefs(tick),
-        *(_question(tick, question) for question in questions if question.status == "open"),
+        *_beliefs(tick, {frozenset(question.belief_ids) for question in far_fetched}),
+        *(_question(tick, question) for question in asked if question not in far_fetched),
         *(_goal(tick, goal) for goal in goals if goal.status == "active"),
     ]
 
 
-def _beliefs(tick: Tick) -> Iterator[Concern]:
+def _beliefs(tick: Tick, far_fetched: Set[frozenset[str]]) -> Iterator[Concern]:
     held = {key: belief for key, belief in tick.beliefs.items() if belief.state in ("active", "suspect")}
     pairs = [(c.earlier_belief_id, c.later_belief_id) for c in tick.contradictions if _is_open(c.kind, c.resolution)]
     ruled = {frozenset((c.earlier_belief_id, c.later_belief_id)) for c in tick.contradictions}
     found = [t.belief_ids for t in tick.thoughts if t.outcome == "conflict" and frozenset(t.belief_ids) not in ruled]
     rivals: defaultdict[str, list[GroundedBelief]] = defaultdict(list)
     for pair in (*pairs, *found):
-        if all(key in held for key in pair):
+        if all(key in held for key in pair) and frozenset(pair) not in far_fetched:
             for key in pair:
                 rivals[key] += [held[other] for other in pair if other != key]
     doubted = {thought.about_id: thought.thought_at for thought in tick.thoughts if thought.outcome == "doubted"}

@@ -10,7 +10,8 @@ from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.attention.arithmetic import Idea, Matter
 from lumen_pipeline.reflection.tiers import Consulted
 from lumen_pipeline.rows.reflection import Tier
-from lumen_pipeline.synthesis.markup import day, month, one_line
+from lumen_pipeline.synthesis.markup import day, month
+from lumen_pipeline.text import one_line
 
 MOST_FACTS = 8
 LONGEST_THOUGHT, LONGEST_QUESTION = 600, 200

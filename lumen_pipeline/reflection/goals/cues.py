@@ -26,6 +26,8 @@ _SO = (
     r"|absolutely|desperately|genuinely|honestly|fully|very much|slowly|do|both) )*"
 )
 _I = rf"\b(?:I|we) {_SO}"
+# The subject carries over to a second verb: "we rent a flat and want to".
+_I_AND = rf"^(?:I|we) (?:(?!\b(?:they|who|you|that)\b)[^,;])+? and {_SO}"
 # People leave "I am" out at the start of a sentence.
 _AM = rf"(?:\b(?:I'?m|I am|we're|we are|I'?ve been|we've been|(?:I|we) have been) |^(?:been )?){_SO}"
 _HAVE = rf"\b(?:I'?ve|we've|I have|we have|I|we) {_SO}"
@@ -41,6 +43,8 @@ _PLEASE += r"|\b(?:please|(?:can|could|will|would) (?:you|u)) |^)"
 
 CUES = (
     _cue("named", rf"(?:\b(?:my|our) |^){_WHICH}{_KIND}s?{_ASIDE}{_IS}(?:to )?"),
+    # Any word may say which goal it is, but then it can be a project's or a match's, so it needs a horizon.
+    _cue("wish", rf"(?:\b(?:my|our) |^(?!the |his |her |its |their |your ))\w+ {_KIND}{_ASIDE}{_IS}(?:to )?"),
     _cue(
         "named", rf"\b(?:my|our) {_WHICH}(?:target|priority|focus) (?:for )?(?:this|next) (?:year|quarter){_IS}(?:to )?"
     ),
@@ -71,7 +75,7 @@ CUES = (
     _cue("named", rf"{_AM}(train|study|revis)ing for (?=an? |my |our |the )", r"\1ing for "),
     _cue("named", rf"{_AM}(?:working|building up) towards? ", "work towards "),
     _cue("wish", rf"(?:\b(?:my|our|the) |^){_WHICH}(?:plan|target|hope|intention|{_KIND}){_ASIDE}{_IS}to "),
-    _cue("wish", rf"{_I}(?:(?:want|hope|plan|aim|intend|mean) to|wanna) "),
+    _cue("wish", rf"(?:{_I}|{_I_AND})(?:(?:want|hope|plan|aim|intend|mean) to|wanna) "),
     _cue("wish", rf"\b(?:I|we)(?:'d| would) {_SO}(?:like|love) to "),
     _cue("wish", rf"{_AM}(?:hoping|planning|aiming|trying|looking|working(?: hard)?|wanting) to "),
     _cue("wish", rf"{_AM}(?:planning on|aiming (?:for|at)|working on(?= \w+ing )) "),

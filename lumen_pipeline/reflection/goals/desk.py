@@ -15,7 +15,7 @@ from lumen_pipeline.rows.goals import Verb
 from lumen_pipeline.sources.observations import fit_to_store
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
-from lumen_pipeline.synthesis.markup import one_line
+from lumen_pipeline.text import one_line
 
 LONGEST_GOAL = 300
 

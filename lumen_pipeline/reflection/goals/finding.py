@@ -99,6 +99,7 @@ def _lasts(force: cues.Force, aim: str, near: str, far_enough: bool) -> bool:
     """A phrase like "in May" may only date an outing. "By May" and "this year" leave time to work."""
     bounded = any(
         (when["lead"] or "").lower() in ("by", "before", "within")
+        or (force == "wish" and when["year"] and (when["lead"] or "").lower() == "for")
         or (when["step"] and (when["count"] or (force == "wish" and (when["unit"] or "").lower() == "year")))
         for when in WHEN.finditer(near)
     )

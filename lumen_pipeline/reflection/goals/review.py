@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from lumen_pipeline.reflection.goals.answers import still_on_it
 from lumen_pipeline.reflection.goals.settling import Standing
 from lumen_pipeline.reflection.goals.telling import last_word
 from lumen_pipeline.reflection.goals.wording import TRACKING
+from lumen_pipeline.reflection.wording import quoted
 from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.rows.questions import Raised
+from lumen_pipeline.synthesis.markup import day
 
 MOST_QUESTIONS = 8
 WEIGHTS = {"unclear": 0.85, "overdue": 0.8, "stale": 0.65}
@@ -35,12 +36,14 @@ def goal_questions(standing: Standing, now: datetime) -> list[Raised]:
 
 
 def _doubt(goal: Goal, story: Sequence[GoalEvent]) -> Iterator[tuple[str, str, float]]:
+    """The date makes a later doubt about the same goal a new question."""
     if goal.review == "unclear" and (event := last_word(story, "unclear")):
-        yield still_on_it(goal, "unclear", event.happened_at), f"You said “{event.quote}” {HOW}", WEIGHTS["unclear"]
+        occasion, why = f"On {day(event.happened_at)} you said {quoted(event.quote or '')}.", "That may have ended it."
     elif goal.review == "overdue" and goal.deadline:
-        yield still_on_it(goal, "overdue", goal.deadline), f"Its deadline has passed. {HOW}", WEIGHTS["overdue"]
+        occasion, why = f"It was due on {day(goal.deadline)}.", "Its deadline has passed."
     else:
-        yield still_on_it(goal, "stale", goal.updated_at), f"It has gone quiet. {HOW}", WEIGHTS["stale"]
+        occasion, why = f"It last came up on {day(goal.updated_at)}.", "It has gone quiet."
+    yield f"Are you still working on “{goal.statement}”? {occasion}", f"{why} {HOW}", WEIGHTS[goal.review or "stale"]
 
 
 def _needs(goal: Goal, story: Sequence[GoalEvent], steps: Sequence[Goal]) -> Iterator[tuple[str, str, float]]:

@@ -12,7 +12,7 @@ from lumen_pipeline.ids import digest
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.rows.goals import Goal
-from lumen_pipeline.synthesis.markup import one_line
+from lumen_pipeline.text import one_line
 
 MOST_STEPS, MOST_NEEDS, MOST_SLOTS, LONGEST_STEP = 8, 2, 3, 200
 # "Learn {subject}" fits both Spanish and welding, but its steps do not. Like goals are at least this close.

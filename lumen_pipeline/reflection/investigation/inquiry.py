@@ -70,9 +70,10 @@ def search_web(tick: Tick, book: Casebook, question: Question, web: Web, wanted:
 
 
 def _citing(row: Investigation, hit: Hit, is_close: bool) -> Investigation:
+    teller = "A summary" if hit.speaker == "(summary)" else hit.speaker
     return replace(
         row,
-        remembered=hit.statement if hit.belief else f"{hit.speaker} said: “{hit.quote}”",
+        remembered=hit.statement if hit.belief else f"{teller} said: “{hit.quote.removeprefix('- ')}”",
         quote=hit.quote or None,
         said_at=hit.said_at,
         is_close=is_close,

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from lumen_pipeline.claims.grounding import NAME
 from lumen_pipeline.models.light.reranker import relevance
 from lumen_pipeline.query.memory import GroundedBelief, Memory
 from lumen_pipeline.query.recall.hits import Hit
 from lumen_pipeline.query.recall.records import RETIRED
+from lumen_pipeline.reflection.grammar import is_past, parse, stems
 from lumen_pipeline.reflection.investigation.agenda import ABOUT_THE_WORLD, may_be_sent
 from lumen_pipeline.reflection.investigation.passages import sentence_spans
 from lumen_pipeline.rows.questions import Question
 
 HITS, READ = 10, 24
-BEARS, ANSWERS = 3.0, 5.5  # the reranker's log odds
+# The reranker's log odds. Words that give a new value fit the old statement badly, so less is asked of them.
+CONCERNS, BEARS, ANSWERS = 0.0, 3.0, 5.5
 SHORTEST_WORDS = 3
 OWN = re.compile(r"\b(?:my|your)\b", re.IGNORECASE)
 SELF = re.compile(r"\b(?:I|me|you)\b", re.IGNORECASE)
@@ -50,17 +53,32 @@ def remember(question: Question, memory: Memory, user: str, doubted: Sequence[Gr
         and set(hit.message_keys).isdisjoint(question.message_keys)
         and not (hit.belief and hit.belief.belief_id in question.belief_ids)
     ]
-    return best_of(sought, hits, user)
+    return best_of(sought, hits, user, doubted if asks_to_confirm else ())
 
 
-def best_of(question: str, hits: Sequence[Hit], user: str) -> Remembered | None:
-    candidates = [each for hit in hits for each in _assertions(hit) if not IGNORANCE.search(each.quote)][:READ]
+def best_of(question: str, hits: Sequence[Hit], user: str, doubted: Sequence[GroundedBelief] = ()) -> Remembered | None:
+    candidates = [
+        each
+        for hit in hits
+        for each in _assertions(hit)
+        if not IGNORANCE.search(each.quote) and (not doubted or any(_speaks_of(each, one) for one in doubted))
+    ][:READ]
     if not candidates:
         return None
     texts = [hit.statement if hit.belief else _in_third_person(hit.statement, hit.speaker) for hit in candidates]
     fits = relevance(_in_third_person(question, user), texts)
     best = int(fits.argmax())
-    return Remembered(candidates[best], float(fits[best])) if fits[best] >= BEARS else None
+    return Remembered(candidates[best], float(fits[best])) if fits[best] >= (CONCERNS if doubted else BEARS) else None
+
+
+def _speaks_of(hit: Hit, belief: GroundedBelief) -> bool:
+    """Whether it repeats the belief's value, or the role that has it: "Ola" or "boss" for "Dana's boss is Ola"."""
+    if not (clause := parse(belief.statement, belief.subject)):
+        return False
+    role = stems(clause.subject) if clause.verb in ("is", "are") and not is_past(clause.next_word) else frozenset()
+    value = stems(" ".join(NAME.findall(f"is {clause.rest}")) or clause.rest)
+    said, owner = stems(hit.statement), stems(belief.subject)
+    return any(words and words <= said for words in (role - owner, value - owner))
 
 
 def _assertions(hit: Hit) -> list[Hit]:

@@ -76,13 +76,16 @@ def choose(
     entries = {entry.belief.belief_id: entry for outline in outlines.values() for entry in outline.entries}
     new = {key for key in entries if news.is_new("learned", key)}
     pairs = {pair.earlier.belief.belief_id: pair for outline in outlines.values() for pair in outline.changes}
+    # What Lumen is about to question is not told as settled.
+    doubted = {key for question in questions if question.kind in ("tension", "doubt") for key in question.belief_ids}
     changes = [pair for key, pair in pairs.items() if news.is_new("changed", key) and pair.later.current]
+    changes = [pair for pair in changes if pair.later.belief.belief_id not in doubted]
     # Of several beliefs that one replaced, the latest speaks for all.
     changes.sort(key=lambda pair: (pair.later.first, pair.earlier.first))
     changes = list({pair.later.belief.belief_id: pair for pair in changes}.values())[::-1]
     shown = {pair.later.belief.belief_id for pair in changes[:MOST_CHANGES]}
     firm = [entry for outline in outlines.values() for name in FIRM for entry in outline.sections.get(name, ())]
-    learned = _varied([entry for entry in firm if entry.belief.belief_id in new - shown])
+    learned = _varied([entry for entry in firm if entry.belief.belief_id in new - shown - doubted])
 
     fresh = [question for question in questions if news.is_new("question", question.question_id)]
     asked = [

@@ -40,7 +40,7 @@ def write_digest(
     outlines = outline_pages(set(pages), list(tick.beliefs.values()), *rows)
     told = TOLD.read(tick.home)
     news = News.after(told, {row["old_id"]: row["id"] for row in aliases.to_pylist()}, day(tick.now))
-    links = [each for each in reversed(tick.thoughts) if each.faculty == "resonator" and each.outcome == "linked"]
+    links = [each for each in reversed(tick.thoughts) if each.kind == "resonance"]
     digest = choose(news, tick.now, outlines, questions, read_goals(tick.home, tick.now), findings, links)
     if not (news.any_untold and digest.has_news):
         return False

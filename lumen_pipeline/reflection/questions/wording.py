@@ -11,6 +11,7 @@ from lumen_pipeline.reflection.grammar import (
     Clause,
     capitalised,
     inflected,
+    is_absolute,
     is_plural,
     is_third_person,
     is_verb,
@@ -104,8 +105,7 @@ def ask_which(one: Held, other: Held, user: str) -> str:
     first, second = (month(held.said_at) for held in (one, other))
     tellers = _teller(one, user), _teller(other, user)
     again = f"later {tellers[1]}" if first == second else f"in {second} {tellers[1]}"
-    # What has never been so, or always, cannot have changed.
-    absolute = re.search(r"\b(?:never|always)\b", f"{one.now.statement} {other.now.statement}")
+    absolute = is_absolute(one.now.statement, other.now.statement)
     said = f"in {first} {tellers[0]} {cited(one, user)}, but {again} {cited(other, user)}"
     said = f"About {_scope(other)}: {said}" if _scope(other) else capitalised(said)
     return f"{said}. Which is right{'' if absolute else ', or did it change'}?"

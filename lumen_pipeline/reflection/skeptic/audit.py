@@ -16,7 +16,7 @@ from lumen_pipeline.reflection.wording import dated, quoted
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.synthesis.markup import counted
+from lumen_pipeline.text import counted
 
 BACKED = 0.5  # the nightly pass admits far less, since a refusal there loses the claim
 TURN_BYTES = 600

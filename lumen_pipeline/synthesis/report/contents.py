@@ -11,9 +11,9 @@ from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.pages import UNSORTED
 from lumen_pipeline.rows.topics import Topic, TopicEdge
-from lumen_pipeline.synthesis.markup import one_line
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, outline_pages
 from lumen_pipeline.synthesis.report.layout import place
+from lumen_pipeline.text import one_line
 
 MAPPED_TOPICS = 36
 QUOTES_KEPT = 20

@@ -1,0 +1,101 @@
+"""Every faculty at once, over a history that went through the pipeline, with an LLM and a search provider."""
+
+import pytest
+
+from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.light.bert import Bert
+from lumen_pipeline.query import Memory
+from lumen_pipeline.question_desk import QuestionDesk
+from lumen_pipeline.reflection.goals.desk import Desk
+from lumen_pipeline.steps.reflection.faculties import FACULTIES
+from lumen_pipeline.steps.reflection.goals import publish_goals
+from lumen_pipeline.steps.reflection.opening import open_tick
+from lumen_pipeline.steps.reflection.ticking import finish_tick, is_idle
+from lumen_pipeline.steps.reflection.tuning import tune
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.times import utc_now
+from tests.keeping.regrets import chat, forget, read
+from tests.keeping.traces import traces
+from tests.llm.asking import configure
+from tests.pipeline.running import backfill, column, knowledge, lumen
+from tests.web.conftest import services  # noqa: F401
+from tests.web.services import enable, sent
+
+TOWN = "rvenhaag"
+HISTORY = [
+    chat("town", "2025-01-06", "I live in Zürvenhaag.", "Go on.", "My goal is to restore the mill in Zürvenhaag."),
+    chat("work", "2025-01-20", "I work as a nurse.", "Go on.", "My goal is to learn Polish."),
+    chat("ranger", "2025-02-03", "I am a level 11 elf ranger of Zürvenhaag."),
+    chat("wizard", "2025-02-04", "I am a level 12 elf wizard."),
+    chat("druid", "2025-02-05", "I am a level 13 elf druid."),
+]
+MILL = ("https://mills.example/", "Mills", "The town with the oldest tide mill is Zürvenhaag.")
+
+
+def reflect(home):
+    for _ in range(10):
+        if is_idle(tick := open_tick(home, utc_now())):
+            return
+        for faculty in FACULTIES:
+            faculty.work(tick)
+        finish_tick(tick)
+    pytest.fail("it never comes to rest")
+
+
+def holding(home, *tables):
+    return {name for name in tables if TOWN in str(list(Memory(home).sql(f"FROM {name}")))}
+
+
+def test_reflection_is_no_evidence_comes_to_rest_and_forgets(tmp_path, provider, services, monkeypatch):  # noqa: F811
+    home = read(Home(tmp_path / "home"), tmp_path / "history.jsonl", HISTORY)
+    home.edit_settings(lambda document: document.update(user="Dana"))
+    configure(home, provider, tasks={"reflect": "openai-compatible"})
+    enable(home, services, "searxng")
+    services["searxng"].results = [MILL]
+    provider.model.scripts |= {
+        "thought": lambda asked: {"thought": asked["matter"], "facts": [1][: len(asked["facts"])], "question": ""},
+        "finding": lambda _: {"finding": "stands"},
+        "steps": lambda asked: {"steps": [f"Plan how to {asked['goal']}"], "pattern": asked["goal"], "needs": []},
+        "findings": lambda _: {"findings": [{"passage": 1, "quote": MILL[2], "statement": MILL[2]}]},
+    }
+    backfill(home, ["2025-01", "2025-02"])
+    questions = QuestionDesk(home)
+    questions.add("Which town has the oldest tide mill?")
+    before = knowledge(home)
+
+    reflect(home)
+    for command in (("goals", "keep", "mill"), ("goals", "add", "Survey the roof", "--under", "Polish"), ("report",)):
+        assert lumen(*command, "--home", home.root).code == 0
+    reflect(home)
+    tables = {"questions", "goals", "goal_events", "thoughts", "findings"}
+    assert holding(home, *tables) == tables and provider.requests
+    found = traces(home.root, TOWN)
+    assert all(any(name.startswith(start) for name in found) for start in ("cache/web/", "syntheses/digest."))
+
+    backfill(home, ["2025-01", "2025-02"])
+    assert knowledge(home) == before
+
+    reflect(home)
+    asked = len(provider.requests), sent(services)
+    with monkeypatch.context() as patch:
+        patch.setattr(ResultCache, "fetch", lambda *_: pytest.fail("a model was asked"))
+        patch.setattr(Bert, "__init__", lambda *_, **__: pytest.fail("a model was loaded"))
+        assert "Idle" in lumen("reflect", "--home", home.root).out
+    assert (len(provider.requests), sent(services)) == asked
+
+    store = HomeStore(home)
+    for belief in column(home, "SELECT belief_id FROM claims WHERE conversation_id IN ('ranger', 'wizard')"):
+        store.dispute(belief)
+    assert tune(home, utc_now()).adopted
+    (fading,) = (each for each in questions.questions() if each.kind == "fading" and TOWN in each.text)
+    questions.answer(fading.question_id, "no, I left Zürvenhaag last spring")
+    Desk(home, utc_now()).add("Visit Zürvenhaag again")
+    publish_goals(home, utc_now())
+    reflect(home)
+    forget(home, conversations=["town", "ranger"])
+    assert traces(home.root, TOWN) == set()
+    backfill(home, ["2025-01", "2025-02"])
+    reflect(home)
+    assert traces(home.root, TOWN) == set()
+    assert column(home, "SELECT statement FROM goals WHERE parent_id IS NULL") == ["Learn Polish"]
