@@ -9,6 +9,7 @@ from pydantic import Field
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.resources.instance import fail_killed_run, marked_running
+from lumen_pipeline.resources.pruning import prune_instance
 from lumen_pipeline.resources.workers import require_broker
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.steps.build import Build, Discovery
@@ -78,6 +79,7 @@ def _audited(build: Build, context: dg.InitResourceContext) -> Iterator[None]:
     instance, dagster_run = context.instance, context.run
     assert instance is not None and dagster_run is not None, "the resource is only used inside runs"
     fail_killed_run(build.home, instance)
+    prune_instance(build.home, instance, utc_now())
     run = Run(dagster_run.run_id, dagster_run.tags.get(TRIGGER_TAG, "UI"), build.now)
     build.run_id = run.run_id
     with marked_running(build.home, run.run_id):

@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import dagster as dg
 
@@ -16,6 +17,8 @@ MOST_AT_ONCE = 200  # so that the first run after a long time is not held up
 
 def prune_instance(home: Home, instance: dg.DagsterInstance, now: datetime) -> None:
     """A run that last built some asset or month stays, or the UI would show that as never built."""
+    if Path(instance.root_directory).resolve() != home.dagster.resolve():
+        return  # an instance outside the home may hold the runs of other projects
     since = (now - RUNS_KEPT_FOR).replace(tzinfo=UTC)
     records = instance.get_run_records()
     old = {

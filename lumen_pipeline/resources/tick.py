@@ -10,6 +10,7 @@ from pydantic import Field
 
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.resources.instance import fail_killed_run, marked_running
+from lumen_pipeline.resources.pruning import prune_instance
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.lock import run_lock
 from lumen_pipeline.steps.reflection.opening import open_tick
@@ -59,5 +60,6 @@ def given_tick(ticking: Ticking) -> dg.ResourceDefinition:
 def _marked(home: Home, context: dg.InitResourceContext) -> Iterator[None]:
     assert context.instance is not None and context.run is not None, "the resource is only used inside runs"
     fail_killed_run(home, context.instance)
+    prune_instance(home, context.instance, utc_now())
     with marked_running(home, context.run.run_id):
         yield

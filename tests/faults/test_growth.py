@@ -13,7 +13,9 @@ from dagster._core.definitions.run_request import InstigatorType
 
 from lumen_pipeline.models.llm.log import UsageLog
 from lumen_pipeline.resources import pruning
+from lumen_pipeline.resources.build import BuildResource
 from lumen_pipeline.resources.instance import open_instance
+from lumen_pipeline.resources.tick import TickResource
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.rows.usage import LlmFailure, Usage
@@ -21,6 +23,7 @@ from lumen_pipeline.steps.lock import run_lock
 from lumen_pipeline.steps.pruning import prune
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import read_runs, record_run, thin_runs
 from lumen_pipeline.synthesis.versions import read_versions, record_versions
 from lumen_pipeline.times import month_of, utc_now
@@ -151,3 +154,23 @@ def test_dagster_keeps_recent_runs_and_the_last_of_each_month(empty, monkeypatch
         with closing(sqlite3.connect(path)) as db:
             rows += db.iterdump()
     assert [row[:80] for row in rows if runs[1] in row or runs[2] in row] == []
+
+
+@pytest.mark.parametrize("resource", [BuildResource, TickResource])
+@pytest.mark.parametrize("own", [True, False])
+def test_runs_and_ticks_prune_the_homes_instance_and_no_other(tmp_path, monkeypatch, resource, own):
+    home = Home(tmp_path / "home")
+    publish(home, StoreContents(user="Dana"), START)
+
+    @dg.op(required_resource_keys={"held"})
+    def rest():
+        pass
+
+    @dg.job(resource_defs={"held": resource(home=str(home.root))})
+    def idle():
+        rest()
+
+    monkeypatch.setattr(pruning, "MOST_RUNS", 1)
+    with open_instance(home if own else Home(tmp_path / "other")) as instance:
+        first, second = (idle.execute_in_process(instance=instance).run_id for _ in range(2))
+        assert (instance.has_run(first), instance.has_run(second)) == (not own, True)
