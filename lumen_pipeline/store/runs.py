@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from lumen_pipeline.errors import LumenError
@@ -12,6 +12,8 @@ from lumen_pipeline.progress import note
 from lumen_pipeline.rows.runs import Outcome, Run
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
+
+OVERDUE_AFTER = timedelta(days=2)  # one missed night is a closed laptop
 
 
 def record_run(home: Home, run: Run) -> None:
@@ -44,6 +46,14 @@ def read_runs(home: Home) -> list[Run]:
 
 def last_run(runs: Iterable[Run], outcome: Outcome) -> Run | None:
     return max((run for run in runs if run.outcome == outcome), key=lambda run: run.started_at, default=None)
+
+
+def days_overdue(runs: Sequence[Run], now: datetime) -> int | None:
+    """The age of the last success, if it is old. A run that stops at the topics leaves the store as old as it was."""
+    last = last_run((run for run in runs if run.beliefs is not None), "succeeded") or last_run(runs, "succeeded")
+    if last and (age := now - (last.ended_at or last.started_at)) > OVERDUE_AFTER:
+        return age.days
+    return None
 
 
 def thin_runs(home: Home, keep: Callable[[list[Run]], list[Run]]) -> None:

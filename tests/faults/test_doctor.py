@@ -103,7 +103,7 @@ def test_deep_finds_what_left_the_time_of_a_file_alone(home):
 
 def test_an_old_success_and_a_nearly_full_disk(home, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
-    assert complaints(home, days=5) == {("runs", "warning"), ("disk", "problem")}
+    assert complaints(home, days=2.1) == {("runs", "warning"), ("disk", "problem")}
 
 
 def test_a_run_in_progress_is_no_fault(home):

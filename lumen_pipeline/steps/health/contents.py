@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.steps.health.diagnosis import Diagnosis, counted, ok, problem, warning
+from lumen_pipeline.steps.health.diagnosis import Diagnosis, ok, problem, warning
 from lumen_pipeline.steps.health.patient import Patient
 from lumen_pipeline.store.damage import damaged_dagster_files
 from lumen_pipeline.store.journal import Journal
@@ -13,6 +13,7 @@ from lumen_pipeline.store.layout import SET_ASIDE
 from lumen_pipeline.store.manifests import read_manifest
 from lumen_pipeline.store.tables import MANIFEST
 from lumen_pipeline.store.tombstones import Tombstones
+from lumen_pipeline.text import counted
 
 
 def journal(patient: Patient) -> Iterator[Diagnosis]:

@@ -24,7 +24,3 @@ def warning(detail: str, cure: str) -> Diagnosis:
 
 def problem(detail: str, cure: str) -> Diagnosis:
     return Diagnosis("problem", detail, cure)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -4,18 +4,17 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
 
-from lumen_pipeline.steps.health.diagnosis import Diagnosis, counted, ok, problem, warning
+from lumen_pipeline.steps.health.diagnosis import Diagnosis, ok, problem, warning
 from lumen_pipeline.steps.health.patient import Patient
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import DURABLE, RESTORED
-from lumen_pipeline.store.runs import last_run, read_runs
+from lumen_pipeline.store.runs import days_overdue, last_run, read_runs
 from lumen_pipeline.store.tombstones import Tombstones
+from lumen_pipeline.text import counted
 
 LEAST_ROOM = 50 << 20
-STALE_AFTER = timedelta(days=3)
 
 
 def permissions(patient: Patient) -> Iterator[Diagnosis]:
@@ -78,8 +77,8 @@ def runs(patient: Patient) -> Iterator[Diagnosis]:
         yield problem(f"the run of {last.started_at:%Y-%m-%d %H:%M} UTC was killed", "`lumen run` takes up its work")
     if success is None:
         yield warning("none has succeeded yet", "`lumen run`")
-    elif (age := patient.now - (success.ended_at or success.started_at)) > STALE_AFTER:
-        yield warning(f"the last success was {age.days} days ago", "`lumen run`, and `lumen schedule install`")
+    elif days := days_overdue(audit, patient.now):
+        yield warning(f"the last success was {days} days ago", "`lumen run`, and `lumen schedule install`")
     else:
         yield ok(f"the last success was at {success.started_at:%Y-%m-%d %H:%M} UTC")
 

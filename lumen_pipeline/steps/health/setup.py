@@ -11,8 +11,9 @@ from lumen_pipeline.models.llm.backend import open_backend, terms_of
 from lumen_pipeline.models.weights import ENCODER
 from lumen_pipeline.settings.llm import ROUTES
 from lumen_pipeline.sources.registry import list_sources
-from lumen_pipeline.steps.health.diagnosis import Diagnosis, counted, ok, problem, warning
+from lumen_pipeline.steps.health.diagnosis import Diagnosis, ok, problem, warning
 from lumen_pipeline.steps.health.patient import Patient
+from lumen_pipeline.text import counted
 
 
 def sources(patient: Patient) -> Iterator[Diagnosis]:
