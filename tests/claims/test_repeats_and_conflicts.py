@@ -57,6 +57,13 @@ def test_unrelated_facts_retire_nothing(models, statements):
     assert [conflict for conflict in conflicts if conflict.kind != "nuance"] == []
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_claim_that_says_more_is_no_repeat_of_one_that_says_less(models, step):
+    statements = ("Tove owns a dog.", "Tove owns a deaf dog that she found in Portugal.")
+    groupings, _ = relate(models, claims_over_time(*statements[::step]))
+    assert groups(groupings) == 2
+
+
 def test_a_new_employer_updates_the_old(models):
     old, new = claims_over_time("Tove works at Nordlys.", "Tove left Nordlys and now works at Havbris.")
     _, (conflict,) = relate(models, [old, replace(new, marks_change=True)])

@@ -8,13 +8,16 @@ import pytest
 from benchmarks.loopback import Said
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.store.tables import Tables
+from tests.keeping.traces import traces
 from tests.llm.asking import configure
 from tests.pipeline.histories import conversation, write_source
 from tests.pipeline.running import backfill, column, lumen, metadata
 
 REFUSED = "My bees make dark honey."
+PASSWORD = "Plum7jam"
+TOLD = f"The shop's password is {PASSWORD}."
 HISTORY = [
-    conversation("bees", "2025-01-06T09:00", "I keep bees on my roof.", "I sell the honey from my bees."),
+    conversation("bees", "2025-01-06T09:00", "I keep bees on my roof.", f"I sell the honey from my bees. {TOLD}"),
     conversation("hives", "2025-02-10T09:00", "I own three beehives.", REFUSED),
 ]
 EXTRACTORS = "SELECT DISTINCT extractor FROM claims ORDER BY 1"
@@ -90,3 +93,7 @@ def test_from_an_estimate_over_a_cap_and_a_refusal_to_another_back_end(home, pro
     assert column(home, "SELECT state FROM beliefs WHERE statement LIKE '%three%'") == ["disputed"]
     assert column(home, "SELECT count(*) FROM llm_usage WHERE task = 'write' AND model = 'tiny'") == [0]
     assert run(home, "--dry-run")["calls"] == 0
+
+    sent = "".join(request.text for request in provider.requests)
+    assert "password is [secret removed]" in sent and PASSWORD not in sent
+    assert traces(home.root, PASSWORD) == {source.name}

@@ -61,6 +61,25 @@ def test_the_clock_moves_confidence_and_nothing_else(original, built):
     assert any(old["confidence"] > new["confidence"] for old, new in pairs)
 
 
+def test_a_repeat_and_a_change_of_mind_reach_the_pages(built):
+    def page_with(words):
+        (page,) = (text for path in built.root.glob("syntheses/*.md") if f"“{words}" in (text := path.read_text()))
+        return page
+
+    def nurse():
+        (belief,) = Memory(built, clock=lambda: later).beliefs(state=None, containing="nurse")
+        return belief
+
+    later = datetime(2026, 9, 2)
+    faded = nurse()
+    write_source(built, [conversation("again", "2026-09-01T09:00", "I work as a nurse.")])
+    backfill(built, all_months=True, as_of=later.isoformat())
+    assert nurse().belief_id == faded.belief_id and nurse().confidence > max(faded.confidence, 0.7)
+    assert "2026-09-01" in page_with("I work as a nurse")
+    changes = page_with("I live in Denver").split("## How things changed")[1].split("\n## ")[0]
+    assert "Denver" in changes and "**Before:** Dana lives in Boston." in changes
+
+
 def test_month_by_month_with_a_late_edit_equals_at_once(never_run, edited):
     home = never_run(started_in(MONTHS[0]))
     backfill(home, MONTHS[:1], all_months=True)

@@ -82,6 +82,12 @@ def test_a_strangers_file_stays_in_the_folder(world, tmp_path, name):
     assert [path.read_text() for path in vault.iterdir() if path.name != "index.md"] == ["mine"]
 
 
+def test_a_topic_that_ends_leaves_no_page_and_no_link(world, page):
+    del world.topics[0]
+    assert not world.export().warnings and not page.exists()
+    assert not [path for path in page.parent.iterdir() if page.name in path.read_text()]
+
+
 def test_notes_follow_a_merged_topic(world, page):
     annotate(page)
     del world.topics[0]

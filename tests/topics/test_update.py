@@ -50,6 +50,18 @@ def test_subjects_become_topics_named_in_their_own_words(update, talks):
         assert {"bread": "sourdough"}.get(name, name) in topic.label.lower()
 
 
+def test_more_than_twenty_subjects_become_as_many_topics_with_a_file_each(update, message):
+    names = (
+        *("sourdough", "cello", "taxes", "kayak", "chess", "knitting", "diabetes", "Kubernetes", "orchids", "mortgage"),
+        *("marathon", "telescope", "beehive", "pottery", "Spanish", "aquarium", "motorcycle", "wedding", "espresso"),
+        *("archery", "plumbing", "passport", "parrot", "yoga"),
+    )
+    texts = ("{}", "about {}", "{} help", "my {}", "{} again")
+    found = update(summarize([message(f"{name}-{n}", t.format(name)) for name in names for n, t in enumerate(texts)]))
+    assert len({topic.slug for topic in found.topics}) == len(found.topics) > 20
+    assert len(found.members) == len(names) * len(texts)
+
+
 @pytest.mark.parametrize("text", ["?!", "the and of", "bees", "屋上で蜜蜂を飼っています", "Я держу пчёл на крыше", ""])
 def test_any_text_gets_a_label_and_a_file_name(update, message, text):
     found = update(summarize([message("c", text)]))
