@@ -8,8 +8,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lumen_pipeline.text import counted as counted
-from lumen_pipeline.text import one_line as one_line
+from lumen_pipeline.text import counted, one_line
 
 MONTHS = "January February March April May June July August September October November December"
 LONGEST_QUOTE = 320

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption, dollars, moment
-from lumen_pipeline.cli.options import Llm as Llm
+from lumen_pipeline.cli.options import HomeOption, JsonOption, Llm, dollars, moment
 from lumen_pipeline.cli.stages import find_stage
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from lumen_pipeline.settings.llm import BackendName
 
 app = typer.Typer()
-_date, _dollars = moment, dollars
 
 
 def _name(text: str) -> str:

@@ -4,10 +4,11 @@ import sys
 from collections.abc import Iterator
 
 from lumen_pipeline.cli.shell.lines import short
-from lumen_pipeline.cli.shell.output import printable, show
+from lumen_pipeline.cli.shell.output import show
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.question_desk import CHOICES, Answered, QuestionDesk
 from lumen_pipeline.rows.questions import Question
+from lumen_pipeline.text import printable
 
 ENDS = {
     "user": "by you",

@@ -11,7 +11,7 @@ from lumen_pipeline.cli.shell.dispatch import Exported
 from lumen_pipeline.cli.shell.lines import day, marked
 from lumen_pipeline.cli.shell.reports import report
 from lumen_pipeline.progress import warn
-from lumen_pipeline.text import printable as printable
+from lumen_pipeline.text import printable
 
 EMPTY = {"validate": "No problems.", "conflict": "No conflicts.", "calibrate": "Nothing needs a look."}
 

@@ -6,9 +6,10 @@ from typing import Any
 from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.cli.shell.asking import ask_around
 from lumen_pipeline.cli.shell.lines import short
-from lumen_pipeline.cli.shell.output import printable, show
+from lumen_pipeline.cli.shell.output import show
 from lumen_pipeline.query.changes import tensions
 from lumen_pipeline.question_desk import QuestionDesk
+from lumen_pipeline.text import printable
 
 CHOICES = "[1] or [2] is right, [c] it changed from 1 to 2, [b] both hold, [u] undo, [s] skip, [q] quit: "
 
