@@ -16,6 +16,7 @@ from lumen_pipeline.reflection.questions.reading import queue_of, read_material,
 from lumen_pipeline.reflection.questions.replies import Stance, read_reply
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.sources.observations import fit_to_store
+from lumen_pipeline.steps.reflection.goals import publish_goals
 from lumen_pipeline.steps.reflection.publishing import publish_reflections
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
@@ -74,6 +75,8 @@ class QuestionDesk:
         changes = changes_for(question, about, reply, words, material.user, self.store.now())
         # Tuning learns from disputes. A belief that has only ended was extracted rightly.
         outcome = self.store.decide("dispute" if reply.stance == "wrong" else "answer", changes)
+        if question.goal_id and question.kind != "goal":
+            publish_goals(self.home, self.store.now())  # or the goal's own question would come up in its place
         after = (each for each in self.questions(every=True) if each.question_id == question.question_id)
         return Answered(next(after, question), reply.stance, outcome)
 

@@ -27,7 +27,7 @@ class Question:
     message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
     topic_id: Annotated[str | None, "The topic of its last belief."] = None
     thought_id: Annotated[str | None, "The thought that raised it."] = None
-    goal_id: Annotated[str | None, "The goal that needs its answer."] = None
+    goal_id: Annotated[str | None, "The goal that needs its answer, or that its answer decides."] = None
     closed_at: Annotated[datetime | None, "When it left the queue, in UTC."] = None
     closed_by: Annotated[Closer | None, "user, confirmed, superseded, withdrawn, settled, reported or duplicate."] = (
         None

@@ -166,3 +166,13 @@ def test_an_answer_decides_the_goal_and_can_be_undone(life, reflect, lumen, home
     assert table(home, "status", "review") == [(status, review)]
     lumen("undo")
     assert table(home, "status", "review") == [("active", "stale")]
+
+
+@pytest.mark.parametrize(("answer", "status"), [("yes", "achieved"), ("not yet", "active")])
+def test_a_plan_that_is_also_a_goal_is_asked_about_once(life, reflect, lumen, home, answer, status):
+    life.say("I plan to restore the boat by May.", 60, frame="plan", statement="Dana plans to restore the boat by May.")
+    reflect()
+    assert asked(home) == ["You planned to restore the boat by May 2026. Did it happen?"]
+    (question,) = (each for each in read_questions(home, day(TODAY)) if each.rank)
+    assert lumen("questions", "answer", question.question_id, answer).code == 0
+    assert table(home, "status", "review") == [(status, None)] and asked(home) == []

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from lumen_pipeline.reflection.goals.answers import answered
 from lumen_pipeline.reflection.goals.decisions import read_decided
 from lumen_pipeline.reflection.goals.settling import Standing, settle
+from lumen_pipeline.reflection.questions.decisions import verdicts
 from lumen_pipeline.reflection.shelf import Shelf
 from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.store.home import Home
@@ -21,5 +21,9 @@ def read_goals(home: Home, now: datetime) -> Standing:
 
 def under_journal(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent], now: datetime) -> Standing:
     decided = read_decided(home)
-    answers = answered(Journal(home).entries("belief"))
+    answers = [
+        GoalEvent(event_id=each.entry_id, goal_id=each.goal_id, kind=each.goal_verb, happened_at=each.at)
+        for each in verdicts(Journal(home).entries("belief"))
+        if each.goal_id and each.goal_verb
+    ]
     return settle([*found, *decided.goals], [*heard, *decided.events, *answers], now)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from lumen_pipeline.reflection.goals.settling import Standing
 from lumen_pipeline.reflection.goals.telling import last_word
 from lumen_pipeline.reflection.goals.wording import TRACKING
+from lumen_pipeline.reflection.questions.decisions import REVIEW
 from lumen_pipeline.reflection.wording import quoted
 from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.rows.questions import Raised
@@ -43,7 +44,7 @@ def _doubt(goal: Goal, story: Sequence[GoalEvent]) -> Iterator[tuple[str, str, f
         occasion, why = f"It was due on {day(goal.deadline)}.", "Its deadline has passed."
     else:
         occasion, why = f"It last came up on {day(goal.updated_at)}.", "It has gone quiet."
-    yield f"Are you still working on “{goal.statement}”? {occasion}", f"{why} {HOW}", WEIGHTS[goal.review or "stale"]
+    yield f"{REVIEW}“{goal.statement}”? {occasion}", f"{why} {HOW}", WEIGHTS[goal.review or "stale"]
 
 
 def _needs(goal: Goal, story: Sequence[GoalEvent], steps: Sequence[Goal]) -> Iterator[tuple[str, str, float]]:

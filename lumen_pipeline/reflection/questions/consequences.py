@@ -12,7 +12,7 @@ from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.person import to_third_person
 from lumen_pipeline.ids import digest
 from lumen_pipeline.reflection.grammar import capitalised, stems
-from lumen_pipeline.reflection.questions.decisions import reason_for
+from lumen_pipeline.reflection.questions.decisions import reason_for, reviews_goal
 from lumen_pipeline.reflection.questions.material import Held
 from lumen_pipeline.reflection.questions.replies import MOVING, Reply
 from lumen_pipeline.reflection.questions.wording import state_ended, state_outcome
@@ -56,7 +56,7 @@ def changes_for(
         case "plan", "yes" | "no":
             statement = _joined(state_outcome(about[0], reply.stance == "yes"), detail)
             changes, frame = [Change("supersede", ids[0], other=new_id)], "event"
-        case "goal", "yes" | "no" | "done" if _reviewed_goal(question):
+        case "goal", "yes" | "no" | "done" if reviews_goal(question):
             # The goal is what changes. A bare "yes" is no belief.
             changes = [] if statement else [Change("declare", document=Document(records=[record]))]
         case _:
@@ -75,15 +75,8 @@ def changes_for(
         changes.insert(0, Change("declare", next(iter(ids), ""), document=Document(records=[record], beliefs=[node])))
     # Words that take no side leave a question about beliefs open.
     if reply.stance != "words" or question.kind in ("own", "goal", "follow_up"):
-        reason = reason_for(
-            question.question_id, reply.stance, record.id if statement else None, _reviewed_goal(question)
-        )
-        changes[0] = replace(changes[0], reason=reason)
+        changes[0] = replace(changes[0], reason=reason_for(question, reply.stance, record.id if statement else None))
     return changes
-
-
-def _reviewed_goal(question: Question) -> str | None:
-    return question.goal_id if question.text.startswith("Are you still ") else None
 
 
 def _told(detail: str, user: str, now: datetime) -> str:

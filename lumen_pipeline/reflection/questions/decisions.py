@@ -8,13 +8,26 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import cast
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.goals import Verb
+from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.store.journal import Entry
 
 AREA = "question"
 ADD, DISMISS = f"{AREA}.add", f"{AREA}.dismiss"
-REASON = re.compile(r"question (?P<id>q[0-9a-f]+): (?P<stance>\w+)(?: in (?P<record>\w+))?(?: for goal (?P<goal>\w+))?")
+REASON = re.compile(
+    r"question (?P<id>q[0-9a-f]+): (?P<stance>\w+)(?: in (?P<record>\w+))?"
+    r"(?:, so (?P<verb>keep|drop|done) goal (?P<goal>\w+))?"
+)
+REVIEW = "Are you still working on "
+# What an answer makes of the goal behind its question. A plan that did not happen may yet be a goal.
+GOAL_VERBS: dict[str, dict[str, Verb]] = {
+    "goal": {"yes": "keep", "no": "drop", "done": "done"},
+    "fading": {"yes": "keep", "no": "drop", "wrong": "drop"},
+    "plan": {"yes": "done", "later": "keep"},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,12 +42,19 @@ class Verdict:
     record_id: str | None = None
     """The record that holds the user's words."""
     goal_id: str | None = None
-    """The goal of which it was asked whether it still stands."""
+    goal_verb: Verb | None = None
+    """What it decides about the goal that the question was about."""
 
 
-def reason_for(question_id: str, stance: str, record_id: str | None, goal_id: str | None) -> str:
-    named = (record_id and f" in {record_id}", goal_id and f" for goal {goal_id}")
-    return f"question {question_id}: {stance}" + "".join(filter(None, named))
+def reviews_goal(question: Question) -> bool:
+    """Whether it asks if a goal stands, and not for a fact that one needs."""
+    return question.goal_id is not None and (question.kind != "goal" or question.text.startswith(REVIEW))
+
+
+def reason_for(question: Question, stance: str, record_id: str | None) -> str:
+    verb = GOAL_VERBS.get(question.kind, {}).get(stance) if reviews_goal(question) else None
+    named = (record_id and f" in {record_id}", verb and f", so {verb} goal {question.goal_id}")
+    return f"question {question.question_id}: {stance}" + "".join(filter(None, named))
 
 
 def verdicts(entries: Iterable[Entry]) -> Iterator[Verdict]:
@@ -44,9 +64,8 @@ def verdicts(entries: Iterable[Entry]) -> Iterator[Verdict]:
         elif entry.kind.startswith("belief."):
             for change in entry.body.get("changes", ())[:1]:
                 if found := REASON.fullmatch(change.get("reason", "")):
-                    yield Verdict(
-                        entry.entry_id, entry.at, found["id"], found["stance"], found["record"], found["goal"]
-                    )
+                    told = found["id"], found["stance"], found["record"], found["goal"]
+                    yield Verdict(entry.entry_id, entry.at, *told, cast("Verb | None", found["verb"]))
 
 
 def text_in(entry: Entry, field: str) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from lumen_pipeline.reflection.deadlines import WHEN
 from lumen_pipeline.reflection.grammar import stems
+from lumen_pipeline.reflection.questions.decisions import REVIEW, reviews_goal
 from lumen_pipeline.reflection.questions.material import Material
 from lumen_pipeline.rows.questions import Question
 
@@ -13,6 +15,27 @@ ALIKE = 0.75
 SAME_KIND, SAME_TOPIC = 0.95, 0.85
 # Variety is sought among the questions that someone will read.
 VARIED = 200
+
+
+def without_goals_asked_twice(questions: Sequence[Question], material: Material) -> list[Question]:
+    """The same words can state a plan and a goal. The plan's question stands for both, and its answer decides both."""
+    found = {question.question_id: question for question in questions}
+    beliefs = ((each, material.beliefs[each.belief_ids[0]]) for each in questions if each.kind in ("plan", "fading"))
+    plans = [(each, held) for each, held in beliefs if each.status == "open" and held.now.frame == "plan"]
+    for review in (each for each in questions if each.kind == "goal" and each.status == "open" and reviews_goal(each)):
+        aim = stems(WHEN.sub("", review.text.removeprefix(REVIEW).partition("”")[0]))
+        for plan, held in plans:
+            same = 2 * len(aim & held.terms) > len(aim) and not set(plan.message_keys).isdisjoint(review.message_keys)
+            if same and not found[plan.question_id].goal_id:
+                priority = max(plan.priority, review.priority)
+                found[plan.question_id] = replace(plan, goal_id=review.goal_id, priority=priority)
+                found[review.question_id] = _merged(review, plan)
+                break
+    return list(found.values())
+
+
+def _merged(question: Question, leader: Question) -> Question:
+    return replace(question, status="merged", closed_by="duplicate", closing_id=leader.question_id)
 
 
 def without_repeats(questions: Sequence[Question], material: Material) -> list[Question]:
@@ -36,7 +59,7 @@ def without_repeats(questions: Sequence[Question], material: Material) -> list[Q
             leader = leader if leader and leader.priority >= question.priority else None
             leader = leader or next((one for one, theirs in rivals if _alike(question, terms, one, theirs)), None)
             if leader and question.status == "open" and question.kind != "own":
-                question = replace(question, status="merged", closed_by="duplicate", closing_id=leader.question_id)
+                question = _merged(question, leader)
             else:
                 for term in terms:
                     leaders[f"{area} {term}"].append((question, terms))

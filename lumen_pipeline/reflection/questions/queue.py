@@ -9,7 +9,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.questions.decisions import ADD, Verdict, text_in, verdicts
 from lumen_pipeline.reflection.questions.fading import fading_questions
 from lumen_pipeline.reflection.questions.material import Material, priority_of, question_id
-from lumen_pipeline.reflection.questions.ordering import in_order, without_repeats
+from lumen_pipeline.reflection.questions.ordering import in_order, without_goals_asked_twice, without_repeats
 from lumen_pipeline.reflection.questions.plans import plan_questions
 from lumen_pipeline.reflection.questions.tensions import skeptic_question, tension_questions
 from lumen_pipeline.rows.questions import Proposal, Question, Raised
@@ -45,7 +45,7 @@ def form_queue(
         if made := [decided[name] for name in names if name in decided]:
             question = _with_verdict(question, max(made, key=lambda verdict: verdict.at), material)
         questions.append(question)
-    return in_order(without_repeats(questions, material))
+    return in_order(without_repeats(without_goals_asked_twice(questions, material), material))
 
 
 def id_of_text(text: str) -> str:
