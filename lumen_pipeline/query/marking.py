@@ -2,6 +2,8 @@
 
 import re
 
+from lumen_pipeline import text as plain
+
 OPENING, CLOSING = "<lumen-context>", "</lumen-context>"
 TAG = re.compile(r"<(?=\s*/?\s*lumen[-_]context)", re.IGNORECASE)
 # Stored text can hold escape sequences, which a terminal would obey.
@@ -14,7 +16,7 @@ def marked(text: str) -> str:
 
 def one_line(text: str) -> str:
     """Someone's words, unable to start a heading or an item of their own."""
-    return _inert(" ".join(text.split()))
+    return _inert(plain.one_line(text))
 
 
 def _inert(text: str) -> str:

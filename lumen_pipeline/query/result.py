@@ -50,7 +50,8 @@ class Result(Sequence[Row]):
 
     @cached_property
     def _rows(self) -> list[Row]:
-        return [self._make_row(**{name: _value(cell) for name, cell in row.items()}) for row in self._table.to_pylist()]
+        names, columns = self.columns, map(_cells, self._table.columns)
+        return [self._make_row(**dict(zip(names, cells, strict=True))) for cells in zip(*columns, strict=True)]
 
 
 def unique_names(columns: Iterable[str]) -> list[str]:
@@ -65,8 +66,14 @@ def unique_names(columns: Iterable[str]) -> list[str]:
     return names
 
 
-def _value(cell: Any) -> Any:
+def _cells(column: "pa.ChunkedArray") -> list[Any]:
     """Undo two accidents of Arrow: DuckDB's sums of integers arrive as decimals, and intervals as triples."""
+    cells: list[Any] = column.to_pylist()
+    is_odd = any(issubclass(kind, Decimal | tuple) for kind in set(map(type, cells)))
+    return list(map(_value, cells)) if is_odd else cells
+
+
+def _value(cell: Any) -> Any:
     if isinstance(cell, Decimal) and cell.as_tuple().exponent == 0:
         return int(cell)
     if isinstance(cell, tuple):  # a struct is a dict, and a list or a map is a list

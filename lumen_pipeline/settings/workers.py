@@ -1,4 +1,4 @@
-"""The settings under `[workers]`."""
+"""The `[workers]` section."""
 
 from pydantic import Field, field_validator
 

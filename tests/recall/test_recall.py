@@ -2,15 +2,18 @@ import json
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
+import duckdb
 import pytest
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
-from lumen_pipeline.query.recall import signals
+from lumen_pipeline.query.recall import catalogue, signals
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish
+from lumen_pipeline.store.tombstones import Tombstone, Tombstones
 from tests.beliefs.histories import day
 from tests.pipeline.running import lumen
 from tests.recall.homes import TODAY, Life, contents_of, life, publish_life
@@ -86,7 +89,7 @@ def test_deep_reranks(memory):
 def test_decisions_count_at_once(own):
     allergy = own.recall("peanuts")[0].belief.belief_id
     assert lumen("correct", allergy, "Dana is allergic to shellfish.", "--home", own.home.root).code == 0
-    now = Memory(own.home)
+    now = Memory(own.home)  # it shares what the first search loaded
     assert statements(now.recall("peanuts", k=2)) == ["Dana is allergic to shellfish.", "Dana is allergic to peanuts."]
     assert now.recall("Can I eat prawns and other seafood?")[0].statement == "Dana is allergic to shellfish."
     assert "peanuts" not in (own.home.root / "context.md").read_text()
@@ -98,6 +101,49 @@ def test_a_new_store_is_seen_and_only_its_new_text_is_embedded(own):
     story.talk("boat", 205, ("Dana", "A kayak!"))
     assert publish_life(own.home, story).computed == 2  # the message and its one new word
     assert own.recall("kayak")[0].message_ids == ("boat0",)
+
+
+def test_a_search_opens_the_store_only_when_it_is_new(own, monkeypatch):
+    first = own.recall("peanuts")
+    monkeypatch.setattr(duckdb, "connect", None)
+    assert own.recall("peanuts") == Memory(own.home, clock=lambda: TODAY).recall("peanuts") == first
+
+
+def test_what_is_kept_between_searches_follows_the_clock(own):
+    asked = ("Did I settle in Tucson?", 1)
+    (now,), (later,) = own.recall(*asked), Memory(own.home, clock=lambda: day(900)).recall(*asked)
+    assert later.belief.confidence < now.belief.confidence
+    assert now.belief.confidence == pytest.approx(own.belief(now.belief.belief_id).confidence)
+
+
+def test_a_reader_that_has_searched_shows_nothing_while_something_is_forgotten(own):
+    assert own.recall("peanuts")
+    Tombstones(own.home).add(Tombstone(tombstone_id="t", at=TODAY, messages=frozenset({"m3"})))
+    with pytest.raises(LumenError, match="in the middle of forgetting"):
+        own.recall("peanuts")
+
+
+def test_a_store_too_large_to_keep_its_messages_gives_the_same_hits(memory, own, monkeypatch):
+    expected = [memory.recall(question) for question, _ in FOUND_FIRST]
+    monkeypatch.setattr(catalogue, "MOST_BYTES", 0)
+    assert [own.recall(question) for question, _ in FOUND_FIRST] == expected
+
+
+def test_threads_search_while_a_store_is_published(own):
+    story = life()
+    story.talk("boat", 205, ("Dana", "A kayak!"))
+    with ThreadPoolExecutor(4) as pool:
+        publishing = pool.submit(publish_life, own.home, story)
+
+        def found_first(_):
+            question, message = FOUND_FIRST[0]
+            seen = {own.recall(question)[0].message_ids}
+            while not publishing.done():
+                seen.add(own.recall(question)[0].message_ids)
+                wait([publishing], timeout=0.05)
+            return seen == {(message,)}, own.recall("kayak")[0].message_ids
+
+        assert set(pool.map(found_first, range(3))) == {(True, ("boat0",))}
 
 
 def test_a_vector_is_kept_with_every_message_that_is_in_it(memory):

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import sys
 from collections.abc import Sequence
 from datetime import date, time
@@ -12,12 +11,12 @@ from typing import Annotated, Any
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.query.marking import CONTROLS
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.text import counted
 
 app = typer.Typer()
 
-# Stored text can hold escape sequences, which a terminal would obey.
-CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 TSV_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 # DuckDB gives these the same Python values as Arrow does.
 PLAIN_TYPES = {"varchar", "boolean", "integer", "bigint", "hugeint", "float", "double", "date", "timestamp"}
@@ -75,7 +74,7 @@ def _print_table(columns: list[str], rows: Sequence[dict[str, Any]]) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, caption=f"{len(rows):,} row{'' if len(rows) == 1 else 's'}")
+    table = Table(box=box.SIMPLE_HEAD, caption=counted(len(rows), "row"))
     for name in columns:
         numeric = any(type(row[name]) in (int, float, Decimal) for row in rows)
         table.add_column(Text(_shown(name)), overflow="fold", justify="right" if numeric else "left")
@@ -89,4 +88,4 @@ def _shown(cell: object) -> str:
         return "NULL"
     if isinstance(cell, float) and abs(cell) >= 0.001:
         cell = round(cell, 4)
-    return CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", str(cell).replace("\r\n", "\n"))
+    return CONTROLS.sub("\N{REPLACEMENT CHARACTER}", str(cell).replace("\r\n", "\n"))

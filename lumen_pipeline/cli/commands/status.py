@@ -18,6 +18,7 @@ from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import last_run, read_runs
+from lumen_pipeline.text import counted
 from lumen_pipeline.times import utc_now
 
 if TYPE_CHECKING:
@@ -151,7 +152,7 @@ def _source_lines(sources: list[SourceStatus]) -> Iterator[tuple[str, str]]:
     if not sources:
         yield "Sources", "none"
     if total := sum(source.skipped for source in sources):
-        yield "Skipped", f"{total:,} record{'s' * (total > 1)}"
+        yield "Skipped", counted(total, "record")
         shown = [row for source in sources for row in source.skipped_records][:SKIPS_SHOWN]
         yield from (("", f"{row.file}, {row.position}: {row.cause}") for row in shown)
         if total > len(shown):

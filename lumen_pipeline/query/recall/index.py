@@ -60,7 +60,7 @@ class Index:
 
     def to_parts(self) -> dict[str, bytes]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {name: _saved(value) for name, value in values.items() if isinstance(value, np.ndarray)}
+        arrays = {name: to_npy(value) for name, value in values.items() if isinstance(value, np.ndarray)}
         rest = {name: value for name, value in values.items() if name not in arrays}
         return {**arrays, f"layout {LAYOUT}": json.dumps(rest).encode()}
 
@@ -69,7 +69,7 @@ class Index:
         """None if there are none, or another version of Lumen wrote them."""
         if (rest := f"layout {LAYOUT}") not in parts:
             return None
-        arrays = {name: np.load(io.BytesIO(data), allow_pickle=False) for name, data in parts.items() if name != rest}
+        arrays = {name: from_npy(data) for name, data in parts.items() if name != rest}
         return cls(**arrays, **json.loads(parts[rest]))
 
     @cached_property
@@ -119,7 +119,11 @@ def rarity(holders: Any, messages: int) -> Any:
     return np.log1p((messages - holders + 0.5) / (holders + 0.5))
 
 
-def _saved(array: NDArray[Any]) -> bytes:
+def to_npy(array: NDArray[Any]) -> bytes:
     buffer = io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()
+
+
+def from_npy(data: bytes) -> Any:
+    return np.load(io.BytesIO(data), allow_pickle=False)

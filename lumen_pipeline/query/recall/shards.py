@@ -1,6 +1,5 @@
 """The part of the search index that some messages decide alone. A month's is made once, and kept."""
 
-import io
 import json
 import re
 from collections import Counter
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.query.recall.index import Floats, Ints
+from lumen_pipeline.query.recall.index import Floats, Ints, from_npy, to_npy
 from lumen_pipeline.query.recall.passages import CODE, lead_in, passage_spans
 from lumen_pipeline.query.recall.terms import stem, words_of
 from lumen_pipeline.rows.claims import Claim
@@ -151,12 +150,8 @@ def _keywords(group: Sequence[Indexed]) -> dict[str, Any]:
 
 
 def _packed(value: list[str] | NDArray[Any]) -> bytes:
-    if isinstance(value, list):
-        return json.dumps(value).encode()
-    buffer = io.BytesIO()
-    np.save(buffer, value, allow_pickle=False)
-    return buffer.getvalue()
+    return json.dumps(value).encode() if isinstance(value, list) else to_npy(value)
 
 
 def _unpacked(data: bytes) -> Any:
-    return json.loads(data) if data.startswith(b"[") else np.load(io.BytesIO(data), allow_pickle=False)
+    return json.loads(data) if data.startswith(b"[") else from_npy(data)
