@@ -1,5 +1,7 @@
 import pytest
 
+from tests.thrift import economise
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_real_home(tmp_path_factory):
@@ -7,6 +9,13 @@ def _away_from_the_real_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LUMEN_HOME", str(tmp_path_factory.mktemp("default") / "home"))
         patch.delenv("DAGSTER_HOME", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _thrift():
+    with pytest.MonkeyPatch.context() as patch:
+        economise(patch)
         yield
 
 
