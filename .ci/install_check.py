@@ -30,7 +30,8 @@ class Environment:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         venv.create(folder / "venv", with_pip=True)
-        hidden = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "DAGSTER_HOME")
+        # pip compiles nothing here, so each module that is used must be allowed to keep its bytecode.
+        hidden = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "VIRTUAL_ENV", "DAGSTER_HOME")
         self.variables = {name: value for name, value in os.environ.items() if name not in hidden}
         self.variables["LUMEN_HOME"] = str(folder / "real")
 

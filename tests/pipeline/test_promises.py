@@ -76,8 +76,8 @@ def test_a_repeat_and_a_change_of_mind_reach_the_pages(built):
     backfill(built, all_months=True, as_of=later.isoformat())
     assert nurse().belief_id == faded.belief_id and nurse().confidence > max(faded.confidence, 0.7)
     assert "2026-09-01" in page_with("I work as a nurse")
-    changes = page_with("I live in Denver").split("## How things changed")[1].split("\n## ")[0]
-    assert "Denver" in changes and "**Before:** Dana lives in Boston." in changes
+    changes = page_with("I no longer live in Boston").split("## How things changed")[1].split("\n## ")[0]
+    assert "**Since 2025-03-15:**" in changes and "**Before:** Dana lives in Boston." in changes
 
 
 def test_month_by_month_with_a_late_edit_equals_at_once(never_run, edited):
