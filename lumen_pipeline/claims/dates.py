@@ -32,6 +32,8 @@ RELATIVE = re.compile(
     r"(?![\w'’-])",
     re.IGNORECASE,
 )
+# Every match holds one of these, and looking for them is far quicker than trying the pattern at each letter.
+TELLTALES = (*DAYS_AWAY, *STEPS, " ago")
 
 
 def resolve_dates(text: str, today: date) -> str:
@@ -42,7 +44,8 @@ def resolve_dates(text: str, today: date) -> str:
             return match[0]
         return f"{match['lead'] or preposition + ' '}{match['rough'] or ''}{when}"
 
-    return RELATIVE.sub(absolute, text)
+    lower = text.lower()
+    return RELATIVE.sub(absolute, text) if any(word in lower for word in TELLTALES) else text
 
 
 def _resolve(match: re.Match[str], today: date) -> tuple[str, str]:

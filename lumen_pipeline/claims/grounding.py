@@ -8,6 +8,7 @@ from lumen_pipeline.claims.context import Turn
 from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.markers import is_hedged, is_negated, numbers
 from lumen_pipeline.rows.claims import Claim, Verdict
+from lumen_pipeline.rows.evidence import Message
 
 ROLES = {"stated": "user", "summary": "summary", "inferred": "assistant"}
 NEARBY_TURNS = 3
@@ -39,8 +40,7 @@ def check_grounding(claim: Claim, turn: Turn | None, people: set[str], user: str
     nearby = " ".join(
         [message.title or "", claim.subject, *(each.text for each in islice(turn.history(), NEARBY_TURNS))]
     )
-    dated = resolve_dates(message.text, message.said_at.date()) + resolve_dates(claim.quote, message.said_at.date())
-    if not numbers(claim.statement) <= numbers(f"{nearby} {dated} {claim.speaker}") | {1}:
+    if not _numbers_backed(claim, message, nearby):
         return Refusal("unsupported", "a number is not in the source")
     # A cause or fix repeats the problem, which was told before the quote.
     if is_negated(claim.statement) and not is_negated(nearby if claim.kind == "causal" else claim.quote):
@@ -67,6 +67,13 @@ def _credits_listener(claim: Claim, people: set[str]) -> bool:
 
 def _mention(name: str, text: str) -> re.Match[str] | None:
     return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE)
+
+
+def _numbers_backed(claim: Claim, message: Message, nearby: str) -> bool:
+    if missing := numbers(claim.statement) - {1}:
+        dated = (resolve_dates(text, message.said_at.date()) for text in (message.text, claim.quote))
+        missing -= numbers(f"{nearby} {''.join(dated)} {claim.speaker}")
+    return not missing
 
 
 def _names_backed(claim: Claim, turn: Turn, people: set[str]) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import warn
 
 Result = TypeVar("Result")
 
@@ -80,7 +80,7 @@ class CacheFile:
                 self._draft.replace(self.path)
             finally:
                 self._draft.unlink(missing_ok=True)
-        note(f"Warning: {self.path} was damaged. {saved:,} results were saved, and the rest are computed again.")
+        warn(f"{self.path} was damaged. {saved:,} results were saved, and the rest are computed again.")
 
     def discard_copies(self) -> None:
         for path in (self.damaged, self._draft):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import warn
 from lumen_pipeline.resources.overrides import blaming_overrides, with_overrides
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.damage import damaged_dagster_files
@@ -39,7 +39,7 @@ def _discard_damaged(home: Home) -> None:
         folder = home.dagster / path.relative_to(home.dagster).parts[0]
         remove(folder)
         lost = "Every schedule is back at its default" if folder.name == "schedules" else "The UI forgets past runs"
-        note(f"Warning: {path} was damaged, and is made again. {lost}.")
+        warn(f"{path} was damaged, and is made again. {lost}.")
 
 
 @contextmanager

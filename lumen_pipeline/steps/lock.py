@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import note, warn
 from lumen_pipeline.steps.mending import mend
 from lumen_pipeline.steps.shifts import end_shift
 from lumen_pipeline.store.atomic import write_text
@@ -63,4 +63,4 @@ def _prune_daily(home: Home, now: datetime) -> None:
             prune(home, now)
             write_text(mark, today)
         except (LumenError, OSError) as error:
-            note(f"Warning: old records were not pruned: {error}")
+            warn(f"old records were not pruned: {error}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import note, warn
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.rows.evidence import StoredMessage
 from lumen_pipeline.rows.pages import Synthesis
@@ -47,7 +47,7 @@ def repair(home: Home, damaged: Sequence[Path], now: datetime) -> None:
                 path.unlink(missing_ok=True)
             else:
                 discard_tables(path.parent)
-            note(f"Warning: {path} was damaged, and is derived again.")
+            warn(f"{path} was damaged, and is derived again.")
 
 
 def _repair_durable(home: Home, damaged: Sequence[Path], aside: Path) -> None:
@@ -56,9 +56,9 @@ def _repair_durable(home: Home, damaged: Sequence[Path], aside: Path) -> None:
             copy = aside / path.relative_to(home.root)
             with replacing(copy) as scratch:
                 shutil.copyfile(path, scratch)
-            note(f"Warning: {path} was damaged, and is set aside as {copy}.")
+            warn(f"{path} was damaged, and is set aside as {copy}.")
         else:
-            note(f"Warning: {path} is missing.")
+            warn(f"{path} is missing.")
     segments = [path for path in damaged if path.parent == home.evidence / "messages"]
     if segments or any(path.parent == home.evidence for path in damaged):
         for name in LEDGER:
