@@ -27,6 +27,7 @@ from lumen_pipeline.times import month_of
 DETAIL_KEPT = timedelta(days=90)
 MOST_RUNS = 1000
 RECENT_VERSIONS = 20
+LARGEST_UI_LOG = 2 << 20
 # Commands that do not wait for a run, such as `lumen sources add`, may be writing a younger scratch file.
 SCRATCH_AGE = timedelta(hours=1)
 SUMMED = ("items", "items_answered", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "cost")
@@ -41,6 +42,9 @@ def prune(home: Home, now: datetime) -> None:
     _rewrite_log(home.history / FILES[LlmFailure], lambda: [r for r in log.failures().values() if r.failed_at >= since])
     _thin_versions(home)
     _remove_older([ResultCache(home.cache).file.damaged], since)
+    with suppress(FileNotFoundError):
+        if (ui_log := home.dagster / "ui.log").stat().st_size > LARGEST_UI_LOG:
+            os.truncate(ui_log, 0)
 
 
 def remove_scratch_files(home: Home, now: datetime) -> int:

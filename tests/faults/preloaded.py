@@ -1,9 +1,11 @@
 """What the process that forks the children imports, so that none of them has to. It starts no thread."""
 
-import gc
 import importlib
 
 import lemminflect
+import pytest
+
+from tests.thrift import economise
 
 for name in (
     "lumen_pipeline.cli.running",
@@ -25,4 +27,4 @@ for name in (
     importlib.import_module(name)
 lemminflect.getInflection("live", "VBZ")
 lemminflect.getAllLemmas("lives")
-gc.freeze()
+economise(pytest.MonkeyPatch())

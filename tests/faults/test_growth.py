@@ -115,6 +115,17 @@ def test_what_is_durable_by_promise_stays_and_scratch_goes(home):
     assert len(read_runs(home)) == 1
 
 
+def test_the_log_of_a_ui_that_runs_for_months_is_emptied(empty):
+    write_text(path := empty.dagster / "ui.log", "started\n")
+    with path.open("ab", buffering=0) as log:
+        prune(empty, START)
+        assert path.read_text() == "started\n"
+        log.write(b"a step succeeded\n" * 200_000)
+        prune(empty, START)
+        log.write(b"still running\n")
+    assert path.read_text() == "still running\n"
+
+
 def test_the_first_run_of_a_day_prunes(empty):
     (scratch := empty.root / f".{'a' * 32}.tmp").touch()
     os.utime(scratch, (0, 0))

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from lumen_pipeline.definitions import build_definitions
 from tests.pipeline.running import column, knowledge, lumen
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -97,7 +98,7 @@ def test_a_backfill_from_the_browser_builds_a_home_that_never_ran(original, neve
         page.screenshot(path=screenshots / "run.png")
         expect(status).to_have_text("Success")
 
-        assert json.dumps(ask(page, SCHEDULES)).count("RUNNING") == 4
+        assert json.dumps(ask(page, SCHEDULES)).count("RUNNING") == len(build_definitions(home).schedules)
         assert "already running" in lumen("ui", "--home", home.root).err
 
     assert knowledge(home)["claims"] == knowledge(original)["claims"]

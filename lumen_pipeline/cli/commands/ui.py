@@ -50,7 +50,8 @@ def _serve(home: Home, port: int) -> None:
     # A shell starts background jobs with SIGINT ignored. Dagster would inherit that, and then ignore SIGTERM too.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    with log_path.open("wb") as log:
+    log_path.unlink(missing_ok=True)
+    with log_path.open("ab") as log:  # appended to, so that pruning can empty it while Dagster runs
         # In a session of its own it gets one interrupt, from here. A second would cut its shutdown short.
         server = subprocess.Popen(
             [*command, "--host", HOST, "--port", str(port)],
