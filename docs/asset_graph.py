@@ -36,7 +36,9 @@ def draw() -> str:
             lines.append(f'<text x="{x + WIDTH // 2}" y="{y + 26}" fill="#22252c">{name}</text>')
     for name, upstream in needs.items():
         for other in upstream:
-            route = _route(cells[other], cells[name], floor, 8 * bool(specs[name].partitions_def))
+            passed = list(groups.values())[cells[other][0] : cells[name][0]]
+            below = TOP + ROW * max(map(len, passed), default=0)
+            route = _route(cells[other], cells[name], below, 8 * bool(specs[name].partitions_def))
             lines.append(f'<path d="{route}" fill="none" stroke="#8a877f" stroke-width="1.3" marker-end="url(#tip)"/>')
     lines.append(
         f'<text x="{width // 2}" y="{height - 16}" font-size="12" fill="#6c6a65">A stack is built by month.</text>'
@@ -44,7 +46,7 @@ def draw() -> str:
     return "\n".join([*lines, "</svg>"])
 
 
-def _route(start: tuple[int, int], end: tuple[int, int], floor: int, stack: int) -> str:
+def _route(start: tuple[int, int], end: tuple[int, int], below: int, stack: int) -> str:
     (x, y), (to_x, to_y) = ((LEFT + COLUMN * column, TOP + ROW * row) for column, row in (start, end))
     if start[0] == end[0] and start[1] + 1 == end[1]:
         return f"M{x + WIDTH // 2} {y + HEIGHT}V{to_y - stack}"
@@ -52,7 +54,7 @@ def _route(start: tuple[int, int], end: tuple[int, int], floor: int, stack: int)
         return f"M{x + WIDTH} {y + 21}h16V{to_y + 21}h-16"
     if start[0] + 1 == end[0]:
         return f"M{x + WIDTH} {y + 21}H{to_x - 40}V{to_y + 14}H{to_x}"
-    return f"M{x + WIDTH // 2} {y + HEIGHT}V{floor - 40}H{to_x - 24}V{to_y + 28}H{to_x}"
+    return f"M{x + WIDTH // 2} {y + HEIGHT}V{below}H{to_x - 24}V{to_y + 28}H{to_x}"
 
 
 if __name__ == "__main__":

@@ -39,6 +39,16 @@ def test_a_goal_is_followed_through_later_beliefs_until_the_user_says_it_is_reac
     assert "achieved on 2026-07-19" in lumen("goals", "list", "--all").out
 
 
+def test_a_topic_named_like_the_goal_is_its_progress(life, reflect, lumen):
+    life.remark("I want to buy a house this year.", 20)
+    life.say("Dana's mortgage offer has come.", 190, topic="buying a house")
+    life.say("Dana's dentist is slow.", 191, topic="health")
+    reflect()
+    shown = lumen("goals", "show", "house", "--json").json
+    assert shown["review"] is None
+    assert [each["quote"] for each in shown["events"][1:]] == ["Dana's mortgage offer has come."]
+
+
 def test_doubts_are_asked_and_a_command_settles_them(life, reflect, lumen, home):
     life.remark("My goal is to restore the boat.", 100)
     life.remark("My goal is to finish the attic by June.", 140)
@@ -102,6 +112,16 @@ def test_what_keeps_coming_up_is_proposed_and_waits(life, reflect, lumen, home):
     life.say("Dana will visit Peru.", 201, frame="plan")
     reflect(202)
     assert table(home, "status") == [("active",), ("abandoned",)]
+
+
+def test_a_plan_whose_words_already_state_a_goal_is_not_proposed(life, reflect, home):
+    for on in (180, 190):
+        life.say(
+            "I'm training for a half marathon.", on, frame="plan", statement="Dana is training for a half marathon."
+        )
+    life.remark("My goal is to finish the half marathon in under two hours.", 191)
+    reflect()
+    assert table(home, "status") == [("active",)]
 
 
 def test_goals_and_steps_can_be_added_to_an_empty_home(lumen):

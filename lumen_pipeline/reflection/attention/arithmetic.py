@@ -70,7 +70,7 @@ def elaborate(matter: Matter) -> Idea | None:
     belief = matter.beliefs[0]
     if matter.replaced:
         old = matter.replaced[-1]
-        held = counted((belief.valid_from - old.valid_from).days, "day")
+        held = counted((belief.valid_from.date() - old.valid_from.date()).days, "day")
         return _idea(f"{dated(belief)} replaced {quoted(old.statement)}, which had held for {held}.", belief, old)
     if belief.witnesses > 1 and belief.evidence:
         times = f"has come up in {belief.witnesses} conversations, last on {day(belief.last_confirmed_at)}"

@@ -38,14 +38,17 @@ def form_goals(aims: Sequence[Aim], added: Sequence[Goal], user: str) -> Formed:
     return goals, events
 
 
-def propose_plans(beliefs: Iterable[GroundedBelief], goals: Sequence[Goal]) -> Formed:
+def propose_plans(beliefs: Iterable[GroundedBelief], goals: Sequence[Goal], sayings: Iterable[GoalEvent]) -> Formed:
     """A plan that was told on several days, and that no goal covers, may be one."""
     covered = [things for goal in goals if (things := verb_and_object(goal.statement)[1])]
+    said = {event.message_key: event.quote or "" for event in sayings}
     proposals, events = [], []
     for belief in beliefs:
         days = {quote.said_at.date() for quote in belief.evidence}
         standing = belief.frame == "plan" and belief.origin == "stated" and belief.state in ("active", "decayed")
         if not standing or len(days) < FEWEST_OCCASIONS or any(each <= terms(belief.statement) for each in covered):
+            continue
+        if any(quote.quote in said.get(quote.message_key, "") for quote in belief.evidence):
             continue
         ids = [digest("plan", quote.message_key, quote.quote_start) for quote in belief.evidence]
         first = belief.evidence[0]

@@ -24,11 +24,11 @@ FILLERS = frozenset(["own", "whole", "finally", "really", "first", "new", "prope
 
 def terms(words: str) -> frozenset[str]:
     """Stems, without the words that say when."""
-    return frozenset(stem(word) for word in words_of(_undated(words)) if word not in FILLERS)
+    return frozenset(stem(word) for word in words_of(undated(words)) if word not in FILLERS)
 
 
 def amounts(statement: str) -> set[float]:
-    return numbers(_undated(statement))
+    return numbers(undated(statement))
 
 
 @lru_cache(maxsize=4096)
@@ -49,7 +49,7 @@ def verb_and_object(statement: str) -> tuple[str, frozenset[str]]:
 
 def are_one(first: str, second: str) -> bool:
     """The same deed, to the same thing: "buy a van" is not "sell the van". Another number only moves the target."""
-    (verb, things), (other_verb, others) = (verb_and_object(NUMBER.sub("", _undated(each))) for each in (first, second))
+    (verb, things), (other_verb, others) = (verb_and_object(NUMBER.sub("", undated(each))) for each in (first, second))
     if verb != other_verb and ((verb and other_verb) or "track" in (verb, other_verb)):
         return False
     fewer, more = sorted((things, others), key=len)
@@ -57,5 +57,5 @@ def are_one(first: str, second: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _undated(words: str) -> str:
+def undated(words: str) -> str:
     return HORIZON.sub("", WHEN.sub("", words))
