@@ -1,7 +1,7 @@
 """A home's questions, and what the user can do with them. The command line and the MCP server share it."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -9,8 +9,9 @@ from typing import Any
 from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.beliefs.editing import Outcome
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.reflection.goals.telling import HAPPENINGS
 from lumen_pipeline.reflection.questions.consequences import changes_for
-from lumen_pipeline.reflection.questions.decisions import ADD, DISMISS
+from lumen_pipeline.reflection.questions.decisions import ADD, DISMISS, goal_verb, reviews_goal
 from lumen_pipeline.reflection.questions.queue import id_of_text, named
 from lumen_pipeline.reflection.questions.reading import queue_of, read_material, read_questions
 from lumen_pipeline.reflection.questions.replies import Stance, read_reply
@@ -46,7 +47,14 @@ class Answered:
         if self.stance == "words" and self.question.kind in CHOICES:
             choices = CHOICES[self.question.kind]
             return f"Your words are kept. The question stays open until an answer starts with one of: {choices}."
-        return "Answered." if self.stance == "words" else f"Answered: {self.stance}."
+        verb = goal_verb(self.question, self.stance)
+        goal = f" The goal is {HAPPENINGS[verb]}." if verb else ""
+        return "Answered." if self.stance == "words" else f"Answered: {self.stance}.{goal}"
+
+
+def choices_for(question: Question) -> str | None:
+    """None for a question that takes only the user's own words."""
+    return "yes, no, done" if question.kind == "goal" and reviews_goal(question) else CHOICES.get(question.kind)
 
 
 class QuestionDesk:
@@ -78,7 +86,7 @@ class QuestionDesk:
         if question.goal_id and question.kind != "goal":
             publish_goals(self.home, self.store.now())  # or the goal's own question would come up in its place
         after = (each for each in self.questions(every=True) if each.question_id == question.question_id)
-        return Answered(next(after, question), reply.stance, outcome)
+        return Answered(replace(next(after, question), goal_id=question.goal_id), reply.stance, outcome)
 
     def dismiss(self, name: str) -> Question:
         question = _waiting(self.find(name))

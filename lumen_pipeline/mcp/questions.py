@@ -7,7 +7,7 @@ from pydantic import Field
 
 from lumen_pipeline.mcp.reading import as_data
 from lumen_pipeline.query import Memory
-from lumen_pipeline.question_desk import CHOICES, QuestionDesk, as_plain
+from lumen_pipeline.question_desk import QuestionDesk, as_plain, choices_for
 
 SHOWN = ("question_id", "kind", "status", "text", "why", "belief_ids", "statements", "quotes", "closed_by", "answer")
 PROPOSED = ("proposed_answer", "proposed_from")
@@ -23,12 +23,12 @@ class Questioning:
         include_closed: Annotated[bool, Field(description="After the open ones, those that were closed.")] = False,
     ) -> str:
         """What the memory would like to ask the user, best first. Ask one when it suits the conversation."""
-        rows = map(as_plain, self._desk().questions(include_closed)[:limit])
+        rows = [(as_plain(each), choices_for(each)) for each in self._desk().questions(include_closed)[:limit]]
         return as_data(
             [
                 {name: row[name] for name in (*SHOWN, *PROPOSED) if row[name]}
-                | {"answers": CHOICES.get(row["kind"], "the user's words")}
-                for row in rows
+                | {"answers": choices or "the user's words"}
+                for row, choices in rows
             ]
         )
 

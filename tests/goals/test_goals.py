@@ -194,5 +194,5 @@ def test_a_plan_that_is_also_a_goal_is_asked_about_once(life, reflect, lumen, ho
     reflect()
     assert asked(home) == ["You planned to restore the boat by May 2026. Did it happen?"]
     (question,) = (each for each in read_questions(home, day(TODAY)) if each.rank)
-    assert lumen("questions", "answer", question.question_id, answer).code == 0
+    assert "The goal is" in lumen("questions", "answer", question.question_id, answer).out
     assert table(home, "status", "review") == [(status, None)] and asked(home) == []

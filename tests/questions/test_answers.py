@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -17,6 +18,7 @@ from lumen_pipeline.steps.reflection.publishing import publish_reflections
 from lumen_pipeline.steps.reflection.questions import FACULTY, raise_questions
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.times import utc_now
+from tests.beliefs.histories import History
 from tests.questions.lives import LONG_AGO, dana
 
 BOSTON, CLIMB = "Dana lives in Boston.", "Dana plans to climb Rainier by March."
@@ -133,6 +135,16 @@ def test_review_goes_on_from_the_tensions_to_the_questions(lumen, home, ids):
     assert "Settled 0; 1 left." in out and out.endswith("Closed 1; 2 still open.\n")
     assert "Which is right" not in out
     assert row(home, ids["fading"])["status"] == "answered"
+
+
+def test_review_leaves_a_far_fetched_tension_to_the_end(lumen, learn):
+    history = History()
+    history.say("Dana lives in Boston.", LONG_AGO)
+    history.say("Dana dislikes opera.", 9, against={"direct": history.say("Dana adores bees.", 8)})
+    history.conflicts[-1] = replace(history.conflicts[-1], score=0.9)
+    learn(history)
+    out = lumen("review", typed="s\nboth\n").out
+    assert out.index("Boston") < out.index("opera") and "Answered: both" in out
 
 
 def test_an_agent_lists_and_answers(home, ids):

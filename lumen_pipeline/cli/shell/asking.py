@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from lumen_pipeline.cli.shell.lines import short
 from lumen_pipeline.cli.shell.output import show
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.question_desk import CHOICES, Answered, QuestionDesk
+from lumen_pipeline.question_desk import Answered, QuestionDesk, choices_for
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.text import printable
 
@@ -62,7 +62,7 @@ def ask_around(desk: QuestionDesk, passed: set[frozenset[str]]) -> None:
     while pending := list(filter(is_due, queue)):
         question = pending[0]
         print(f"\n{len(pending):,} to go\n{describe(question)}")
-        choices = f"{CHOICES[question.kind]} or " if question.kind in CHOICES else ""
+        choices = f"{offered} or " if (offered := choices_for(question)) else ""
         print(f"{choices}your own words; [d] dismiss, [u] undo, [s] skip, [q] quit: ", end="", flush=True)
         words = (sys.stdin.readline() or "q").strip()
         print()

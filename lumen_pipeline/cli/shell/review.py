@@ -9,6 +9,7 @@ from lumen_pipeline.cli.shell.lines import short
 from lumen_pipeline.cli.shell.output import show
 from lumen_pipeline.query.changes import tensions
 from lumen_pipeline.question_desk import QuestionDesk
+from lumen_pipeline.reflection.questions.tensions import WHY_FAR_FETCHED
 from lumen_pipeline.text import printable
 
 CHOICES = "[1] or [2] is right, [c] it changed from 1 to 2, [b] both hold, [u] undo, [s] skip, [q] quit: "
@@ -19,7 +20,14 @@ def review(store: HomeStore, include_held: bool) -> None:
     skipped: set[tuple[str, str]] = set()
     made: list[str] = []
     answer = ""
-    while pending := [pair for pair in tensions(store.home, include_held) if _ids(pair) not in skipped]:
+    desk = QuestionDesk(store.home)
+    # These wait at the end of the queue, behind the questions that are worth more.
+    later = {frozenset(each.belief_ids) for each in desk.questions() if each.why == WHY_FAR_FETCHED}
+    while pending := [
+        pair
+        for pair in tensions(store.home, include_held)
+        if _ids(pair) not in skipped and frozenset(_ids(pair)) not in later
+    ]:
         first, second = _ids(pending[0])
         print(f"\n{len(pending):,} to go")
         for number, side in enumerate((pending[0]["earlier"], pending[0]["later"]), start=1):
@@ -52,7 +60,7 @@ def review(store: HomeStore, include_held: bool) -> None:
     left = len(tensions(store.home, include_held))
     print(f"Settled {len(made):,}; {left:,} left." if made or left else "No tension is open.")
     if answer != "q":
-        ask_around(QuestionDesk(store.home), set(map(frozenset, skipped)))
+        ask_around(desk, set(map(frozenset, skipped)))
 
 
 def _ids(pair: dict[str, Any]) -> tuple[str, str]:

@@ -51,8 +51,12 @@ def reviews_goal(question: Question) -> bool:
     return question.goal_id is not None and (question.kind != "goal" or question.text.startswith(REVIEW))
 
 
+def goal_verb(question: Question, stance: str) -> Verb | None:
+    return GOAL_VERBS.get(question.kind, {}).get(stance) if reviews_goal(question) else None
+
+
 def reason_for(question: Question, stance: str, record_id: str | None) -> str:
-    verb = GOAL_VERBS.get(question.kind, {}).get(stance) if reviews_goal(question) else None
+    verb = goal_verb(question, stance)
     named = (record_id and f" in {record_id}", verb and f", so {verb} goal {question.goal_id}")
     return f"question {question.question_id}: {stance}" + "".join(filter(None, named))
 

@@ -83,6 +83,10 @@ def read_reply(words: str, kind: QuestionKind, about: Sequence[Held]) -> Reply:
                 return Reply("unknown")
             put_off = kind == "plan" and stance == "no" and PUT_OFF.search(detail.lower())
             return Reply("later" if put_off else stance, detail)
+    # An answer to another kind of question is a slip, and nothing to keep as a belief.
+    others = (lead for leads in LEADS.values() for lead in leads.values())
+    if kind in ("tension", "fading", "plan", "doubt") and any(re.fullmatch(lead, plain) for lead in others):
+        return Reply("unknown")
     implied: Stance = "words"
     if not is_hedged(text) and not text.endswith("?"):
         if kind == "tension":
