@@ -80,6 +80,14 @@ def test_a_keyword_deep_in_a_message_is_in_the_passage(memory):
     assert "E4711" in hit.passage and len(hit.passage) <= 400 and hit.speaker == "(assistant)"
 
 
+def test_a_message_that_states_a_fact_and_then_asks_is_not_taken_for_a_mere_question(own):
+    story = Life()
+    story.state("I train for a marathon. Which shoes are best?", "Dana trains for a marathon.", 1)
+    story.talk("late", 2, ("Dana", "The train was late again."))
+    publish_life(own.home, story)
+    assert own.recall("What am I training for?")[0].statement == "Dana trains for a marathon."
+
+
 def test_deep_reranks(memory):
     plain, deep = (memory.recall("Which film did Ria like best?", deep=deep) for deep in (False, True))
     assert deep[0].message_ids == ("film1",)

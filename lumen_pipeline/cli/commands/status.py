@@ -4,7 +4,7 @@ import glob
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from lumen_pipeline.rows.evidence import SkippedRecord
 from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.runs import last_run, read_runs
+from lumen_pipeline.store.runs import days_overdue, last_run, read_runs
 from lumen_pipeline.text import counted
 from lumen_pipeline.times import utc_now
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 SKIPS_SHOWN = 10
-OLD = timedelta(days=2)  # one missed night is a closed laptop
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,11 +95,9 @@ def _inspect(home: Home) -> Status:
 
 
 def _staleness(runs: list[Run]) -> Iterator[str]:
-    """A run that stops at the topics leaves the store as old as it was."""
-    last = last_run((run for run in runs if run.beliefs is not None), "succeeded") or last_run(runs, "succeeded")
-    if last and (age := utc_now() - (last.ended_at or last.started_at)) > OLD:
+    if days := days_overdue(runs, utc_now()):
         yield (
-            f"the last successful run was {age.days} days ago, so the memory may be out of date. "
+            f"the last successful run was {days} days ago, so the memory may be out of date. "
             "Run `lumen run`; `lumen schedule status` shows whether that is done every night."
         )
 

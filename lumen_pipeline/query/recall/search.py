@@ -33,10 +33,10 @@ class Search:
             raise LumenError("k must be at least 1")
         if (loaded := self._loader.current()) is None:
             return []
-        index, catalogue = loaded
+        index = loaded.index
         question = read_question(text, index, clock.date())
         ranking = rank(index, question, known, k + SPARE)
-        records = Records(catalogue, ranking.candidates, known, clock)
+        records = Records(loaded.catalogue, ranking.candidates, known, clock)
         hits = [hit_on_message(c, ranking, records) for c in ranking.candidates if c.message_key in records.messages]
         hits += _declared(index, question, ranking, records)
         return arrange(_reranked(question, hits) if deep and hits else hits, question.spans, records, k)

@@ -62,8 +62,9 @@ def _keywords(index: Index, question: Question, visible: Mask) -> tuple[dict[str
     """BM25, in which a word is also matched in part by its kin: "puppy" by "dog", "buy" by "bought"."""
     size, holders = len(visible), np.diff(index.offsets)
     found = {name: np.zeros(size, np.float32) for name in ("exact", "words", "nearby_words", "conversation_words")}
-    # A person who only asked the same thing holds the words, and not the answer.
-    only_asks = (index.traits[TRAITS.index("asks")] > 0) & (index.role == ROLES.index("user"))
+    # A person who only asked the same thing holds the words, and not the answer. One who made a claim did more.
+    asks, believed = (index.traits[TRAITS.index(name)] > 0 for name in ("asks", "believed"))
+    only_asks = asks & ~believed & (index.role == ROLES.index("user"))
     weights, has_all = {}, visible & ~only_asks & bool(question.terms)
     vocabulary = index.word_vectors.reshape(-1, len(question.vector))
     for term, cosines in zip(question.terms, question.word_vectors @ vocabulary.T, strict=True):

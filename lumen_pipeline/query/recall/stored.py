@@ -1,8 +1,8 @@
 """Read what a search needs from the published store, once for each store."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from threading import Lock
-from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
@@ -14,7 +14,8 @@ from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tombstones import refuse_while_forgetting
 
 
-class Loaded(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Loaded:
     index: Index
     catalogue: Catalogue
 
