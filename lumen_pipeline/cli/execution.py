@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 import dagster as dg
+from sqlalchemy.exc import OperationalError
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.resources.build import TRIGGER_TAG
@@ -35,6 +36,10 @@ def execute(
                 asset_selection=[dg.AssetKey(name) for name in assets] or None,
                 tags={**(tags or {}), TRIGGER_TAG: "command line"},
             )
+    except OperationalError as error:
+        # A full disk stops Dagster's bookkeeping too, often while it records the failure of a step.
+        cause = f"{build.home.dagster}: Dagster's database cannot be used: {error.orig}"
+        raise LumenError(f"{build.error}; {cause}" if build.error else cause) from None
     finally:
         signal.signal(signal.SIGTERM, previous)
     if not result.success:

@@ -34,10 +34,13 @@ def test_after_a_kill_the_store_is_whole_and_the_next_run_ends_as_if_undisturbed
     assert "Warning" not in night.recovers(home, logged=logged).err
 
 
-@pytest.mark.parametrize("operation", ["write evidence", "INSERT cache", "write parquet/beliefs", "open syntheses"])
+@pytest.mark.parametrize(
+    "operation", ["write evidence", "INSERT dagster", "INSERT cache", "write parquet/beliefs", "open syntheses"]
+)
 def test_a_full_disk_is_one_line_and_loses_nothing(night, tmp_path, operation):
     home = night.copy(tmp_path)
-    ending = night.run(home, fault="fill", at=night.first(operation)).ending()
+    logged = operation in ("INSERT dagster", "INSERT cache")
+    ending = night.run(home, fault="fill", at=night.first(operation), logged=logged).ending()
     assert ending.code == 1 and "Traceback" not in ending.err
     assert ending.err.splitlines()[-1].startswith(f"lumen: {home.root}")
     assert night.is_whole(home)

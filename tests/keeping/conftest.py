@@ -36,7 +36,8 @@ def _lived_in(tmp_path_factory):
     (belief,) = column(home, "SELECT DISTINCT belief_id FROM claims WHERE message_id = 'town-0' AND belief_id NOT NULL")
     run("dispute", belief, "--reason", "Zürvenhaag is only where I work")
     run("undo")
-    (page, *_) = (path for path in sorted((home.root / "syntheses").iterdir()) if "in Zürvenhaag" in path.read_text())
+    pages = (home.root / "syntheses" / name for name in column(home, "SELECT path FROM syntheses ORDER BY 1"))
+    page = next(path for path in pages if "in Zürvenhaag" in path.read_text() and "## Brief" in path.read_text())
     notes = f"{START}\nBuy stamps.\nNever mention Zürvenhaag."
     page.write_text(page.read_text().replace(START, notes).replace("## Brief", "My own line.\n\n## Brief"))
     run("confirm", belief)

@@ -14,7 +14,7 @@ from lumen_pipeline.steps.restoring import restore_home
 from lumen_pipeline.store.archive import LABEL
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.store.layout import DISPOSABLE, DURABLE
+from lumen_pipeline.store.layout import DISPOSABLE, DURABLE, PRUNED
 from lumen_pipeline.synthesis.notes import START
 from tests.keeping.regrets import WORDS, chat, forget, read, texts
 from tests.keeping.traces import traces
@@ -134,7 +134,8 @@ def test_a_bad_archive_changes_nothing(scanned, tmp_path, spoil, cause):
     spoil(archive)
     command = lumen("restore", archive, "--replace", "--home", scanned.root)
     assert command.code == 1 and cause in command.err and archive.name in command.err
-    assert texts(scanned) == before and not list(tmp_path.rglob("stray")) and not list(scanned.root.glob(".*"))
+    assert texts(scanned) == before and not list(tmp_path.rglob("stray"))
+    assert {path.name for path in scanned.root.glob(".*")} <= {PRUNED}
 
 
 def test_nothing_is_overwritten_unasked(scanned, tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from lumen_pipeline.cli.stages import ASSETS, STAGES
-from lumen_pipeline.definitions import defs
+from lumen_pipeline.definitions import FULL_SYNTHESIS, defs
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.upstream import require_upstream
@@ -16,8 +16,9 @@ def home(tmp_path):
     return home
 
 
-def test_every_asset_is_a_stage():
-    assert set(ASSETS) == {asset.key.to_user_string() for asset in defs().assets}
+def test_every_asset_of_a_run_is_a_stage():
+    keys = defs().resolve_job_def(FULL_SYNTHESIS).asset_layer.executable_asset_keys
+    assert set(ASSETS) == {key.to_user_string() for key in keys}
     assert {name for stage in STAGES.values() for name in stage.assets} == set(ASSETS)
 
 
