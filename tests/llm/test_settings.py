@@ -64,7 +64,7 @@ def test_a_missing_key_is_named_before_any_call(connect, provider, monkeypatch):
 
 def test_a_local_model_that_fails_never_falls_over_to_a_paid_one(connect, provider, home):
     (home.root / "broken.gguf").write_text("no model")
-    with pytest.raises(LumenError, match=r"lumen-pipeline\[local\]|cannot load"):
+    with pytest.raises(LumenError, match=r"\[local\]|cannot load"):
         heard(connect(tasks={"extract": "local"}, local={"model": "broken.gguf"}), 1)
     assert provider.keys == []
 

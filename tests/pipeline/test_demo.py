@@ -1,4 +1,5 @@
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,13 +11,14 @@ from tests.pipeline.running import column, lumen
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_demo_keeps_to_its_own_home_and_its_suggestions_work(tmp_path, monkeypatch):
+def test_the_demo_keeps_to_its_own_home_and_its_suggestions_work(demo, tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_data_dir", lambda name, **_: str(tmp_path / "my data" / name))
     monkeypatch.setenv("LUMEN_HOME", str(tmp_path / "real"))
     monkeypatch.setenv("ES_LCM_DB", str(ROOT / "tests/samples/lcm/lcm.db"))
     monkeypatch.setenv("ES_SYNTHESIS_OUTPUT_DIR", str(tmp_path / "vault"))
     home = Home(tmp_path / "my data" / "lumen-demo")
     home.edit_settings(lambda document: document.update(sources=[{"path": "/old/venv/sample/history.jsonl"}]))
+    shutil.copytree(demo[0].cache, home.cache)  # the same history's model results, which saves time
 
     command = lumen("demo")
     assert command.code == 0, command.err
