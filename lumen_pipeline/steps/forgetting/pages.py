@@ -14,7 +14,7 @@ from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.screen import Screen, strings_in
 from lumen_pipeline.synthesis.export import collect_notes, withdraw_pages
 from lumen_pipeline.synthesis.markup import day
-from lumen_pipeline.synthesis.notes import save_notes
+from lumen_pipeline.synthesis.notes import save_notes, with_notes
 from lumen_pipeline.topics.state import read_state
 
 DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -43,6 +43,7 @@ def scrub_pages(home: Home, loss: Loss, exported: bool) -> None:
 
     histories = {path: read_rows(path, Synthesis) for path in (home.history / "pages").glob("*.parquet")}
     ours = {line for rows in histories.values() for row in rows for line in row.markdown.splitlines()}
+    ours.update(with_notes("", "").splitlines())
     for path in [*copies, *(home.history / "edits").glob("*.md")]:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
         if suspicion.falls_on(f"{path.stem}\n{text}"):
