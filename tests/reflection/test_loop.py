@@ -47,6 +47,7 @@ def test_reflection_changes_no_belief_and_an_idle_tick_calls_no_model(home, prov
     before = evidence(home)
     command = ("reflect", "--as-of", "2026-08-01", "--llm", "anthropic", "--json")
     done = json.loads(say(home, *command))
+    assert any("no search index" in warning for warning in done["warnings"])
     assert done["idle"] and done["llm_calls"] == len(provider.requests) > 0
     assert len(Memory(home).sql("FROM thoughts")) == len(done["thoughts"]) > 0
     with open_instance(home) as instance:

@@ -28,7 +28,7 @@ def scripts(provider, home):
 
 def think(home, options=(), **settings):
     configure(home, **settings)
-    return run_tick(home, faculties=[attention], **dict(options))
+    return run_tick(home, faculties=[attention], profile="focused", **dict(options))
 
 
 def test_the_score_picks_the_tier_and_the_thought_carries_its_cost(home, scripts):

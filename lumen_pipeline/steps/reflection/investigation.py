@@ -103,7 +103,10 @@ def _work(tick: Tick) -> int:
         from lumen_pipeline.web.cache import WebCache
 
         WebCache(tick.home, utc_now()).sweep()
-    investigate_queue(tick, tick.settings.search.unattended)
+    if _is_searchable(tick.home):
+        investigate_queue(tick, tick.settings.search.unattended)
+    else:
+        tick.warnings.append("No question was looked into, as the store has no search index: `lumen run` builds it")
     return len(Casebook(tick.home).findings)
 
 
@@ -112,7 +115,19 @@ def _is_due(tick: Tick) -> bool:
     rows = Casebook(tick.home).rows
     # As the last tick published them, which is cheaper than to form the queue.
     questions = from_arrow(Question, fetch(tick.home, "FROM questions ORDER BY rank"))
-    return bool(agenda(questions, rows, _mark(tick), tick.now, search.is_on and search.unattended))
+    due = agenda(questions, rows, _mark(tick), tick.now, search.is_on and search.unattended)
+    return bool(due) and _is_searchable(tick.home)
+
+
+def _is_searchable(home: Home) -> bool:
+    """A store that another version of Lumen wrote may not be, and the other faculties can do without."""
+    from lumen_pipeline.query.recall.stored import loader_of
+
+    try:
+        loader_of(home).current()
+    except LumenError:
+        return False
+    return True
 
 
 def _tables(home: Home, _: Upcoming | None) -> list[PlainTable]:
