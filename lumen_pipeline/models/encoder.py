@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from lumen_pipeline.models import deberta
 from lumen_pipeline.models.deberta import LAYERS, WIDTH
-from lumen_pipeline.models.hardware import Linear, device, exact_linear, fast_linear
+from lumen_pipeline.models.hardware import Linear, device, exact_linear, fast_linear, in_batches
 from lumen_pipeline.models.layers import PROJECTIONS, Layer, MakeLinear, make_layer
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -18,6 +18,11 @@ Network = TypeVar("Network", bound=nn.Module)
 ADAPTED_FROM = 2  # the layers below stay as pretrained, so training runs them once for each text
 RANK = 16
 DROPOUT = 0.1
+ORDINARY_TEXT = (
+    "Assistant: Shall I draft it? Ada: yes please. I took over the allotment in March 2021, and my brother still says "
+    "that we can't afford the £40 rent, though he's never grown a thing. also the build fails on 3.12, why",
+    "Ada keeps an allotment, and prefers short answers.",
+)
 
 
 class Adapter(nn.Module):
@@ -97,7 +102,9 @@ class Encoder(nn.Module):
     def _folded(self, depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
         adapters = self._adapters(depth, name)
         parts = zip(weight.chunk(len(adapters)), adapters, strict=True)
-        return fast_linear(torch.cat([part + each.up @ each.down if each else part for part, each in parts]), bias)
+        return _fast(
+            depth, name, torch.cat([part + each.up @ each.down if each else part for part, each in parts]), bias
+        )
 
 
 def frozen(network: Network) -> Network:
@@ -114,9 +121,36 @@ def _layer(number: int, on: torch.device, linear: MakeLinear) -> Layer:
 
 @cache
 def _shared_layers() -> list[Layer]:
-    return [
-        _layer(number, device(), lambda _, weight, bias: fast_linear(weight, bias)) for number in range(ADAPTED_FROM)
-    ]
+    return [_layer(number, device(), partial(_fast, number)) for number in range(ADAPTED_FROM)]
+
+
+def _fast(depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
+    return fast_linear(weight, bias, _typical_inputs()[depth, name])
+
+
+@cache
+def _typical_inputs() -> dict[tuple[int, str], Tensor]:
+    """What each of the pretrained model's products is given as it reads an ordinary text."""
+    found = {}
+
+    def recording(depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
+        def product(states: Tensor) -> Tensor:
+            found[depth, name] = states[0]
+            return functional.linear(states, weight, bias)
+
+        return product
+
+    def read(_: list[int]) -> list[Tensor]:
+        states = deberta.embed(torch.tensor([ids]))
+        for depth in range(LAYERS):
+            states = _layer(depth, states.device, partial(recording, depth))(
+                states, partial(deberta.position_scores, depth)
+            )
+        return [states]
+
+    ids = deberta.tokenizer().encode(*ORDINARY_TEXT).ids
+    in_batches([len(ids)], read)  # on one core, so that the number of cores leaves no mark on any result
+    return found
 
 
 def _bias(depth: int, padding: Tensor, query: Tensor, key: Tensor) -> Tensor:

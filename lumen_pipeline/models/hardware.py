@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.int8 import Int8Linear
 
 Linear = Callable[[Tensor], Tensor]
 Result = TypeVar("Result")
@@ -40,35 +41,11 @@ def exact_linear(weight: Tensor, bias: Tensor) -> Linear:
     return partial(functional.linear, weight=weight, bias=bias)
 
 
-def fast_linear(weight: Tensor, bias: Tensor) -> Linear:
-    """In eight bits on an x86 processor, where that is at least twice as fast."""
+def fast_linear(weight: Tensor, bias: Tensor, typical: Tensor) -> Linear:
+    """In eight bits on an x86 processor, where that is about twice as fast. `typical` holds rows of ordinary input."""
     if device().type == "cpu" and torch.cpu.get_capabilities().get("avx2") and torch.backends.mkldnn.is_available():
-        return Int8Linear(weight, bias)
+        return Int8Linear(weight, bias, typical)
     return exact_linear(weight.to(device()), bias.to(device()))
-
-
-class Int8Linear:
-    """Each token has a range of its own and the sums are exact, so no text's result depends on its batch."""
-
-    LARGEST_WEIGHT = 63  # AVX2 adds two products in sixteen bits, which larger ones would overflow
-
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        self._scales = weight.abs().amax(1).clamp_(min=1e-12) / self.LARGEST_WEIGHT
-        codes = (weight / self._scales[:, None]).round_()
-        self._packed = torch.ops.onednn.qlinear_prepack(codes.to(torch.int8), None)
-        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
-        self._row_sums, self._bias = codes.sum(1) * self._scales, bias
-
-    def __call__(self, states: Tensor) -> Tensor:
-        rows = states.flatten(0, -2)
-        low = rows.amin(1, keepdim=True)
-        step = (rows.amax(1, keepdim=True) - low).clamp_(min=1e-12) / 255
-        codes = torch.addcmul(0.5 - low / step, rows, 1 / step).to(torch.uint8)
-        sums = torch.ops.onednn.qlinear_pointwise(
-            codes, 1.0, 0, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )
-        torch.addcmul(self._bias, sums, step, out=sums).addcmul_(low, self._row_sums)
-        return torch.unflatten(sums, 0, states.shape[:-1])
 
 
 def in_batches(lengths: Sequence[int], work: Callable[[list[int]], Sequence[Result]]) -> list[Result]:

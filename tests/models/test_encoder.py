@@ -51,9 +51,19 @@ def test_a_frozen_network_agrees_with_the_trained_one_whatever_its_batch():
 def test_the_fast_product_does_not_overflow_on_extreme_rows():
     weight, bias = torch.ones(32, 3072), torch.arange(32.0)
     rows = torch.stack([torch.ones(3072), torch.zeros(3072), torch.full((3072,), -4.0)])
-    rows[0, 0] = -1
-    found = hardware.fast_linear(weight, bias)(rows[None].to(hardware.device()))
+    rows[0, ::97] = -1
+    found = hardware.fast_linear(weight, bias, torch.zeros(2, 3072))(rows[None].to(hardware.device()))
     torch.testing.assert_close(found[0].cpu(), rows @ weight.T + bias, atol=0.1, rtol=1e-4)
+
+
+def test_a_few_huge_channels_do_not_drown_the_others():
+    torch.manual_seed(0)
+    weight, bias, rows = torch.randn(64, 768), torch.randn(64), torch.randn(40, 768)
+    rows[:, :3] *= 60
+    weight[:, :3] /= 60
+    found = hardware.fast_linear(weight, bias, rows[20:])(rows[None, :20].to(hardware.device()))[0].cpu()
+    expected = rows[:20] @ weight.T + bias
+    assert (found - expected).norm() < 0.025 * expected.norm()
 
 
 def test_the_adapters_learn():
