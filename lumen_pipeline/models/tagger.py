@@ -83,4 +83,5 @@ class Tagger:
         from lumen_pipeline.models.encoder import frozen
         from lumen_pipeline.models.tagger_network import TaggerNetwork
 
-        return frozen(self.weights.load_into(TaggerNetwork(self.weights.card["phrases"])))
+        # It makes many close choices in each message, and in eight bits one claim in twenty-five comes out otherwise.
+        return frozen(self.weights.load_into(TaggerNetwork(self.weights.card["phrases"])), exact=True)

@@ -48,6 +48,11 @@ def test_a_frozen_network_agrees_with_the_trained_one_whatever_its_batch():
     np.testing.assert_allclose(together, [fast.probabilities([pair])[0] for pair in PAIRS], atol=0.001)
 
 
+def test_an_exact_network_loses_nothing_to_freezing():
+    found = frozen(pair_network(), exact=True).probabilities(PAIRS)
+    np.testing.assert_allclose(found, pair_network().probabilities(PAIRS), atol=1e-4)
+
+
 def test_the_fast_product_does_not_overflow_on_extreme_rows():
     weight, bias = torch.ones(32, 3072), torch.arange(32.0)
     rows = torch.stack([torch.ones(3072), torch.zeros(3072), torch.full((3072,), -4.0)])
@@ -87,7 +92,7 @@ def test_on_another_device_no_tensor_is_left_behind(monkeypatch):
         monkeypatch.setattr(module, "device", lambda: torch.device("meta"))
     monkeypatch.setattr(encoder, "_shared_layers", encoder._shared_layers.__wrapped__)
     assert frozen(pair_network())([[1, 50, 60, 2]]).is_meta
-    tagger = frozen(TaggerNetwork(["", "@"]).eval())
+    tagger = frozen(TaggerNetwork(["", "@"]).eval(), exact=True)
     assert all(logits.is_meta for logits in tagger([lay_out(Passage("user", "", "", "I keep bees."))]).values())
 
 
