@@ -1,7 +1,6 @@
 """A heavy user's first import: when it first says how long it will take, and when there is something to use."""
 
 import re
-import signal
 import subprocess
 import sys
 import time
@@ -16,7 +15,7 @@ ESTIMATE_OR_WAVE = re.compile(r"Importing|Published")
 
 
 def measure_import(work: Path, messages: int, waves: int | None) -> Iterator[dict[str, object]]:
-    """One row for the estimate, and one for each wave. It stops the import, as Ctrl-C would, after so many `waves`."""
+    """One row for the estimate, and one for each wave. It stops the import after so many `waves`."""
     history, home = write_history(work / "heavy.jsonl", conversations(messages, 2, long=True)), work / "heavy"
     yield {"work": "first import", "messages": messages, "megabytes": round(history.stat().st_size / 1e6)}
     command, started, published = [LUMEN, "run", history, "--user", USER, "--home", home], time.perf_counter(), 0
@@ -31,7 +30,7 @@ def measure_import(work: Path, messages: int, waves: int | None) -> Iterator[dic
                 published += 1
                 row |= Memory(home).sql("SELECT count(*) AS beliefs FROM beliefs")[0]
                 if published == waves:
-                    process.send_signal(signal.SIGINT)
+                    process.terminate()  # a job in the background ignores SIGINT
             yield row
     if process.returncode and published != waves:
         raise SystemExit("the import failed")

@@ -21,7 +21,7 @@ from lumen_pipeline.store.runs import record_run
 from lumen_pipeline.times import utc_now
 
 TRIGGER = "command line"
-GUESSED_PACE = 50.0  # a wave's work in a second, on two cores. The first wave measures it
+GUESSED_PACE = 17.0  # a wave's work in a second, on two cores. The first wave measures it
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
