@@ -42,7 +42,7 @@ def exact_linear(weight: Tensor, bias: Tensor) -> Linear:
 
 
 def fast_linear(weight: Tensor, bias: Tensor, typical: Tensor) -> Linear:
-    """In eight bits on an x86 processor, where that is about twice as fast. `typical` holds rows of ordinary input."""
+    """In eight bits on a processor with AVX2, which is up to twice as fast. `typical` holds rows of ordinary input."""
     if device().type == "cpu" and torch.cpu.get_capabilities().get("avx2") and torch.backends.mkldnn.is_available():
         return Int8Linear(weight, bias, typical)
     return exact_linear(weight.to(device()), bias.to(device()))
