@@ -54,7 +54,7 @@ def measure_longmemeval(folder: Path, models: Models) -> Figures:
 
 
 def _clashes(history: list[Message], models: Models) -> set[str]:
-    claims = extract_claims(history, [each.message_key for each in history], models.tagger, USER)
+    claims = extract_claims(history, [each.message_key for each in history], models, USER)
     groupings = deduplicate(claims, models.embedder, models.pairs, ClaimSettings())
     verdicts = verify_claims(claims, history, models.reader, USER)
     verified = [claim for claim, result in zip(claims, verdicts, strict=True) if result.verdict == "verified"]

@@ -1,20 +1,25 @@
-"""What the three training jobs share: the split, the loop and the saved files."""
+"""What the training jobs share: the split, the loop and the saved files."""
 
 import json
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.models.encoder import Encoder
-from lumen_pipeline.models.hardware import short_floats
+from lumen_pipeline.models.hardware import Linear
 from lumen_pipeline.models.weights import Weights
+from training.int8 import FrozenLinear
+
+Row = TypeVar("Row")
+
+REPORTED = 25  # steps
 
 
 @dataclass(frozen=True)
@@ -41,63 +46,54 @@ def batches(lengths: Sequence[float], budget: int = 1024) -> Iterator[list[int]]
         yield batch
 
 
-class RememberingEncoder(Encoder):
-    """Keeps each text's states from the unadapted layers, so that later epochs skip those."""
-
-    def __init__(self, like: Encoder) -> None:
-        super().__init__(like.depth, like.first_only)
-        self._known: dict[tuple[int, ...], Tensor] = {}
-
-    def forward(self, ids: Tensor, mask: Tensor) -> list[Tensor]:
-        with torch.autocast("cpu", enabled=short_floats() == torch.bfloat16):
-            return [states.float() for states in super().forward(ids, mask)]
-
-    def unadapted(self, ids: Tensor, mask: Tensor) -> Tensor:
-        keys = [tuple(row[real].tolist()) for row, real in zip(ids, mask, strict=True)]
-        new = [index for index, key in enumerate(keys) if key not in self._known]
-        if new:
-            for index, states in zip(new, super().unadapted(ids[new], mask[new]), strict=True):
-                self._known[keys[index]] = states[mask[index]].half()
-        return nn.utils.rnn.pad_sequence([self._known[key] for key in keys], batch_first=True).float()
+class Int8Encoder(Encoder):
+    def pretrained(self, weight: Tensor, bias: Tensor) -> Linear:
+        return FrozenLinear(weight, bias)
 
 
 def fit(
     network: nn.Module,
     rates: Sequence[tuple[nn.Module, float]],
-    epochs: int,
-    lengths: Sequence[int],
-    loss_of: Callable[[list[int]], Tensor],
-    report: Callable[[], str],
+    epochs: Sequence[Sequence[Row]],
+    length_of: Callable[[Row], int],
+    loss_of: Callable[[list[Row]], Tensor],
+    report: Callable[[], None],
     budget: int,
 ) -> None:
-    """Train the given parts. `loss_of` takes a batch of example indices."""
+    """Train the given parts on each epoch's rows. `report` is called after each epoch."""
     # Jitter changes which examples share a batch from one epoch to the next.
-    plans = [list(batches([n + random.uniform(0, 6) for n in lengths], budget)) for _ in range(epochs)]
+    plans = [list(batches([length_of(row) + random.uniform(0, 4) for row in rows], budget)) for rows in epochs]
     steps = sum(map(len, plans))
     optimiser = torch.optim.AdamW([{"params": part.parameters(), "lr": rate} for part, rate in rates], fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min((n + 1) / (0.05 * steps), 1 - n / steps))
-    for epoch, plan in enumerate(plans):
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min((n + 1) / (0.03 * steps), 1 - n / steps))
+    started, losses = time.monotonic(), []
+    for rows, plan in zip(epochs, plans, strict=True):
         random.shuffle(plan)
         network.train()
-        started, total = time.monotonic(), 0.0
         for batch in plan:
-            loss = loss_of(batch)
+            loss = loss_of([rows[index] for index in batch])
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             schedule.step()
-            total += loss.item()
+            losses.append(loss.item())
+            if len(losses) % REPORTED == 0:
+                mean, taken = sum(losses[-REPORTED:]) / REPORTED, time.monotonic() - started
+                print(f"step {len(losses)} of {steps}: loss {mean:.3f}, {taken:.0f} s", flush=True)
         network.eval()
-        print(
-            f"epoch {epoch + 1}: loss {total / len(plan):.3f}, {report()}, {time.monotonic() - started:.0f} s",
-            flush=True,
-        )
+        report()
 
 
-def save(weights: Weights, network: nn.Module, card: dict[str, Any]) -> None:
+def resume(weights: Weights, network: nn.Module) -> None:
+    """Go on from the saved weights, where there are any."""
+    if weights.tensors.exists():
+        network.load_state_dict(load_file(weights.tensors), strict=False)
+
+
+def save(weights: Weights, tensors: Mapping[str, Tensor], card: dict[str, Any]) -> None:
     weights.folder.mkdir(parents=True, exist_ok=True)
-    save_file({name: tensor.half().contiguous() for name, tensor in network.state_dict().items()}, weights.tensors)
+    save_file({name: tensor.half().contiguous() for name, tensor in tensors.items()}, weights.tensors)
     weights.tensors.chmod(0o644)
     weights.tensors.with_suffix(".json").write_text(json.dumps(card, indent=1) + "\n", encoding="utf-8")
 

@@ -1,120 +1,105 @@
-"""Read the marked-up examples in `data/spans`; `data/README.md` describes the markup.
+"""Read the marked-up conversations in `data`; `data/README.md` describes the markup.
 
-`python -m training.markup FILE...` lists faulty examples, and with `--show` prints every claim that the edits make.
+`python -m training.markup FILE...` lists faulty conversations and counts what the others hold.
 """
 
 import re
 import sys
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lumen_pipeline.models.words import word_spans
 
-MARK = re.compile(
-    r"\[\[(?P<open>ok|[petswg][fcvar]!?) |(?P<close>\]\])|\{(?P<old>[^{}>]*)>(?P<new>[^{}]*)\}"
-    r"|(?P<name_open>\(\()(?=[^()]+\)\))|(?P<name_close>\)\))"
-)
-COPY = re.compile(r"@\((.+)\)")
 DATA = Path(__file__).parent / "data"
 ROLES = ("user", "summary", "assistant")
+VOICE_CODES = {"o": "own", "m": "material", "t": "task", "i": "invention", "q": "question"}
+SPEAKER = "Nova"
+MARK = re.compile(
+    r"\[\[(?:ok (?P<confirmed>.+?)|(?P<code>[petswg][fcvar]!?\??) (?P<quote>.+?) => (?P<statement>.+?))\]\](?!\])"
+    r"|\{(?P<voice>[omtiq])\}|<<(?P<name>[^<>\n]{1,40})>>",
+    re.DOTALL,
+)
+NAME = re.compile(r"<<([^<>\n]{1,40})>>")
 
 
-@dataclass
-class Edit:
-    start: int
-    end: int
-    phrase: str
-    """What goes before `start`. An @ in it stands for `copied`."""
-    copied: str | None
-
-
-@dataclass
+@dataclass(frozen=True)
 class Span:
     start: int
     end: int
     code: str
-    edits: list[Edit] = field(default_factory=list)
+    statement: str = ""
+
+    @property
+    def is_minor(self) -> bool:
+        return self.code.endswith("?")
+
+    def meets(self, start: int, end: int) -> bool:
+        """Whether half of the shorter of the two stretches lies on the other."""
+        return 2 * (min(end, self.end) - max(start, self.start)) >= min(end - start, self.end - self.start)
 
 
 @dataclass
-class Example:
+class Turn:
     role: str
-    title: str
-    previous: str
     text: str = ""
+    is_marked: bool = True
+    """False for a turn that is only context."""
     spans: list[Span] = field(default_factory=list)
+    voices: list[tuple[int, str]] = field(default_factory=list)
+    """Where each voice begins. Empty if the voices are not labelled."""
     names: list[tuple[int, int]] = field(default_factory=list)
+
+
+@dataclass
+class Conversation:
+    title: str
+    turns: list[Turn]
     title_name: str | None = None
 
-    def statement(self, span: Span) -> str:
-        parts, at = [], span.start
-        for edit in span.edits:
-            parts += [self.text[at : edit.start], f" {edit.phrase.replace('@', edit.copied or '')} "]
-            at = edit.end
-        return " ".join("".join([*parts, self.text[at : span.end]]).split())
 
-
-def parse_example(block: str) -> Example:
-    header, *lines = block.strip().split("\n")
-    role, _, title = (part.strip() for part in header.partition("|"))
+def parse_conversation(block: str) -> Conversation:
+    role, _, title = (part.strip() for part in block.partition("\n")[0].partition("|"))
+    parts = re.split(rf"^\+ ({'|'.join(ROLES)}) *\n", block.partition("\n")[2], flags=re.MULTILINE)
     if role not in ROLES:
         raise ValueError(f"the role must be one of {ROLES}")
-    previous = lines.pop(0)[2:] if lines and lines[0].startswith("< ") else ""
-    named = re.search(r"\(\((.+?)\)\)", title)
-    example = Example(role, re.sub(r"\(\(|\)\)", "", title), previous, title_name=named[1] if named else None)
-    _strip_marks("\n".join(lines), example)
-    if not example.text.strip():
-        raise ValueError("no text")
-    return example
+    turns = []
+    for speaker, body in zip([role, *parts[1::2]], parts[::2], strict=True):
+        if body.startswith("< "):
+            previous, _, body = body[2:].partition("\n")
+            turns.append(Turn("user" if speaker == "assistant" else "assistant", previous, is_marked=False))
+        turns.append(_parse_turn(speaker, body.strip()))
+    named = NAME.search(title)
+    return Conversation(NAME.sub(r"\1", title), turns, named[1] if named else None)
 
 
-def _strip_marks(marked: str, example: Example) -> None:
-    at, span, name_start = 0, None, None
-    for mark in MARK.finditer(marked):
-        example.text += marked[at : mark.start()]
-        at, here = mark.end(), len(example.text)
-        if mark["open"]:
-            if span:
-                raise ValueError("claims may not nest")
-            span = Span(here, here, mark["open"])
-        elif mark["close"] and span:
-            span.end = here
-            _check_span(example, span)
-            example.spans.append(span)
-            span = None
-        elif mark["new"] is not None:
-            if not span:
-                raise ValueError(f"{mark[0]} lies outside a claim")
-            example.text += mark["old"]
-            span.edits.append(_edit(example, here, mark["new"].strip()))
-            if not mark["old"] and marked[at : at + 1] == " " and example.text[-1:] in ("", " ", "\n"):
-                at += 1
-        elif mark["name_open"]:
-            name_start = here
-        elif mark["name_close"] and name_start is not None:
-            example.names.append((name_start, here))
-            name_start = None
-        else:
-            example.text += mark[0]
-    example.text += marked[at:]
-    if span or re.search(r"\[\[[a-z!]{1,3} ", example.text):
-        raise ValueError("a claim is not closed, or its code is unknown")
-
-
-def _edit(example: Example, start: int, new: str) -> Edit:
-    copy = COPY.search(new)
-    earlier = "\n".join([example.title, example.previous, example.text[:start]])
-    if copy and not re.search(rf"(?<!\w){re.escape(copy[1])}(?!\w)", earlier, re.IGNORECASE):
-        raise ValueError(f"@({copy[1]}) does not stand, word for word, earlier in the example")
-    return Edit(start, len(example.text), COPY.sub("@", new), copy[1] if copy else None)
-
-
-def _check_span(example: Example, span: Span) -> None:
-    cuts = {span.start, *(offset for edit in span.edits for offset in (edit.start, edit.end))}
-    if any(start < cut < end for start, end in word_spans(example.text) for cut in cuts):
+def _parse_turn(role: str, marked: str) -> Turn:
+    turn = Turn(role)
+    _add(turn, marked)
+    if not turn.text.strip():
+        raise ValueError("a turn has no text")
+    if re.search(r"\[\[[a-z!?]{2,4} ", turn.text):
+        raise ValueError("a claim is not closed, lies inside another, has no statement or has an unknown code")
+    cuts = {offset for span in turn.spans for offset in (span.start, span.end)}
+    if any(start < cut < end for start, end in word_spans(turn.text) for cut in cuts):
         raise ValueError("a mark cuts through a word: contractions and possessives are one word")
-    if any(not example.text[edit.start : span.end].strip() for edit in span.edits):
-        raise ValueError("an insertion needs a word after it inside the claim")
+    return turn
+
+
+def _add(turn: Turn, marked: str) -> None:
+    at = 0
+    for mark in MARK.finditer(marked):
+        turn.text += marked[at : mark.start()]
+        at, start = mark.end(), len(turn.text)
+        if mark["voice"]:
+            turn.voices.append((start, VOICE_CODES[mark["voice"]]))
+        elif mark["name"]:
+            turn.text += mark["name"]
+            turn.names.append((start, len(turn.text)))
+        else:
+            _add(turn, mark["confirmed"] or mark["quote"])
+            turn.spans.append(Span(start, len(turn.text), mark["code"] or "ok", mark["statement"] or ""))
+    turn.text += marked[at:]
 
 
 def blocks(path: Path) -> list[str]:
@@ -126,21 +111,18 @@ def read_blocks(folder: str) -> list[str]:
 
 
 def main() -> None:
-    count = claims = faults = 0
-    for path in (Path(argument) for argument in sys.argv[1:] if argument != "--show"):
+    counts: Counter[str] = Counter(faults=0)
+    for path in map(Path, sys.argv[1:]):
         for block in blocks(path):
             try:
-                example = parse_example(block)
+                turns = [turn for turn in parse_conversation(block).turns if turn.is_marked]
             except ValueError as error:
-                faults += 1
+                counts["faults"] += 1
                 print(f"{path}: {error}\n    {block.strip()[:300]!r}")
                 continue
-            count, claims = count + 1, claims + len(example.spans)
-            if "--show" in sys.argv:
-                for span in example.spans:
-                    print(span.code, example.statement(span))
-    print(f"{count} examples, {claims} claims, {faults} faults")
-    sys.exit(bool(faults))
+            counts.update(conversations=1, messages=len(turns), claims=sum(len(turn.spans) for turn in turns))
+    print(", ".join(f"{count} {name}" for name, count in counts.items()))
+    sys.exit(bool(counts["faults"]))
 
 
 if __name__ == "__main__":

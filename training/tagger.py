@@ -1,123 +1,91 @@
-"""Train the span tagger: its head on the frozen encoder, then head and adapters, then both on whole histories."""
+"""Train the tagger on voices, facts and project names."""
 
 import random
-import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lumen_pipeline.claims.edits import apply_edits
 from lumen_pipeline.models.encoder import padded
 from lumen_pipeline.models.tagger_decoding import predict
-from lumen_pipeline.models.tagger_network import TaggerNetwork
+from lumen_pipeline.models.tagger_network import OUTSIDE, TaggerNetwork
 from lumen_pipeline.models.weights import Weights
-from training.fitting import RememberingEncoder, batches, best_threshold, fit, is_held_out, save
-from training.markup import parse_example, read_blocks
-from training.span_labels import IGNORED, Labelled, label, normal_phrase
-from training.variation import vary
+from training.examples import Example, examples_of, read_conversations
+from training.fitting import Int8Encoder, fit, resume, save
+from training.markup import Conversation
+from training.span_labels import IGNORED, Labelled, label
+from training.variation import handed_over, mixed, retyped
 
-HEAD_EPOCHS, EPOCHS, FINISHING_EPOCHS = 3, 5, 3
-REPLAYED = 0.25  # of the single examples, while finishing, so that summaries and rare voices are not forgotten
-RAREST_PHRASE = 4
-# Each output's share of the loss, for each labelled word. Rare labels get more.
-SHARES = {"segment": 2, "dropped": 1, "phrase": 3, "first": 3, "last": 3, "name": 1, "case": 0.5}
-SHARES |= {"frame": 0.15, "kind": 0.1, "change": 0.15}
-SAME_WORDS = 0.65
-RECALL_WEIGHT = 1.4  # the verifier still sifts what the tagger keeps
-
-
-def train_tagger(weights: Weights) -> None:
-    marked = read_blocks("spans")
-    edits = (edit for block in marked for span in parse_example(block).spans for edit in span.edits)
-    counts = Counter(normal_phrase(edit.phrase) for edit in edits)
-    phrases = ["", *sorted(phrase for phrase, count in counts.items() if phrase and count >= RAREST_PHRASE)]
-    lessons = Lessons(phrases, marked, [block for block in marked if is_held_out(parse_example(block).text)])
-    lessons.warm_up()
-    lessons.teach(EPOCHS, head_rate=7e-4, adapter_rate=1.5e-3)
-    lessons.save(weights)
+# How much of each folder an epoch draws. The last two teach no voices, and nearly every message there holds a fact.
+DRAWN = {"chats": 1, "public": 1, "conversations": 0.2, "spans": 0.2}
+HANDED_OVER, MIXED = 450, 300
+SHARES = {"voice": 0.6, "name": 1, "frame": 0.15, "kind": 0.1, "change": 0.15}  # of the loss; the spans have 2
+MINOR_DOUBT = 0.3  # a minor fact is taught as this likely to be no fact
+LONG_PASSAGE = 60  # words; beyond it a passage weighs no more, so that long pastes do not drown short messages
 
 
-def finish_tagger(weights: Weights) -> None:
-    """Go on from the saved tagger with the whole histories, which are closest to real input and set the threshold."""
-    turns = read_blocks("conversations")
-    singles = [block for block in read_blocks("spans") if not is_held_out(parse_example(block).text)]
-    replayed = random.sample(singles, round(REPLAYED * len(singles)))
-    kept_back = [block for block in turns if is_held_out(parse_example(block).title or block, 15)]
-    lessons = Lessons(weights.card["phrases"], turns + replayed, kept_back)
-    weights.load_into(lessons.network)
-    print(f"before: {lessons.calibrate()}", flush=True)
-    lessons.teach(FINISHING_EPOCHS, head_rate=3e-4, adapter_rate=7e-4)
-    first = {name: tensor.clone() for name, tensor in lessons.network.state_dict().items()}
-    lessons.teach(FINISHING_EPOCHS, head_rate=3e-4, adapter_rate=7e-4)
-    # The mean of two rounds finds more than either, at the same precision.
-    second = lessons.network.state_dict()
-    lessons.network.load_state_dict({name: (first[name] + second[name]) / 2 for name in first})
-    lessons.save(weights)
+def train_tagger(weights: Weights, public: Path, epochs: int = 4) -> None:
+    network = TaggerNetwork()
+    network.encoder = Int8Encoder(network.encoder.depth)
+    resume(weights, network)
+    taught, held_out = (read_conversations(public, held_out=each) for each in (False, True))
+    kept_back = [example for folder in ("chats", "public") for each in held_out[folder] for example in examples_of(each)]
+
+    def report() -> None:
+        figures = _measure(network, kept_back)
+        print(figures, flush=True)
+        save(weights, network.state_dict(), {"held_out": figures})
+
+    fit(
+        network,
+        [(network.head, 7e-4), (network.encoder, 1.5e-3)],
+        [_draw(taught) for _ in range(epochs)],
+        lambda row: len(row.layout.ids),
+        lambda rows: _loss(network, rows),
+        report,
+        budget=1000,
+    )
 
 
-class Lessons:
-    def __init__(self, phrases: Sequence[str], marked: Sequence[str], kept_back: Sequence[str]) -> None:
-        self.network = TaggerNetwork(phrases)
-        self.network.encoder = RememberingEncoder(self.network.encoder)
-        self.network.eval()
-        self.held_out = [label(each, each.text, phrases) for each in map(parse_example, kept_back)]
-        self.taught = [block for block in marked if block not in kept_back]
-        self.advice = [each.text for each in map(parse_example, marked) if each.role == "assistant"]
-        self.rows = [self._varied(index) for index in range(len(self.taught))]
-        self.lengths = [len(row.layout.ids) for row in self.rows]
-
-    def warm_up(self) -> None:
-        """Train the head alone, so that its first random gradients do not reach the adapters."""
-        features = {}
-        with torch.no_grad():
-            for batch in batches(self.lengths):
-                found = self.network.features([self.rows[i].layout for i in batch])
-                features |= {
-                    i: row[: len(self.rows[i].layout.words)].half() for i, row in zip(batch, found, strict=True)
-                }
-
-        def loss(batch: list[int]) -> Tensor:
-            stacked = torch.nn.utils.rnn.pad_sequence([features[i] for i in batch], batch_first=True)
-            return self._loss([self.rows[i] for i in batch], stacked.float())
-
-        fit(self.network, [(self.network.head, 2e-3)], HEAD_EPOCHS, self.lengths, loss, lambda: "head only", budget=900)
-
-    def teach(self, epochs: int, head_rate: float, adapter_rate: float) -> None:
-        def loss(batch: list[int]) -> Tensor:
-            return self._loss([self._varied(i) for i in batch], None)
-
-        rates = [(self.network.head, head_rate), (self.network.encoder, adapter_rate)]
-        fit(self.network, rates, epochs, self.lengths, loss, lambda: str(self.calibrate()), budget=800)
-
-    def calibrate(self) -> tuple[float, dict[str, float]]:
-        """A span is right if, once edited, it has nearly the words of a marked claim."""
-        scored = []
-        for row, tags in zip(self.held_out, predict(self.network, [row.passage for row in self.held_out]), strict=True):
-            marked = [_words(row.example.statement(span)) for span in row.example.spans]
-            for span in tags.spans:
-                found = _words(apply_edits(span, row.passage))
-                scored.append((span.score, any(len(found & true) >= SAME_WORDS * len(found | true) for true in marked)))
-        return best_threshold(scored, sum(len(row.example.spans) for row in self.held_out), RECALL_WEIGHT)
-
-    def save(self, weights: Weights) -> None:
-        threshold, figures = self.calibrate()
-        card = {"thresholds": {"keep": threshold}, "held_out": figures, "phrases": self.network.phrases}
-        save(weights, self.network, card)
-
-    def _varied(self, index: int) -> Labelled:
-        return label(*vary(self.taught[index], self.advice), self.network.phrases)
-
-    def _loss(self, rows: Sequence[Labelled], features: Tensor | None) -> Tensor:
-        logits = self.network([row.layout for row in rows], features)
-        total = torch.zeros(())
-        for name, share in SHARES.items():
-            targets, _ = padded([row.labels[name] for row in rows], IGNORED)
-            total += share * functional.cross_entropy(logits[name].flatten(0, 1), targets.flatten(), reduction="sum")
-        return total / sum(len(row.layout.words) for row in rows)
+def _draw(folders: Mapping[str, Sequence[Conversation]]) -> list[Labelled]:
+    drawn = [each for folder, share in DRAWN.items() for each in folders[folder] if random.random() < share]
+    openings = {folder: [each.turns[0] for each in folders[folder] if each.turns[0].is_marked] for folder in folders}
+    own = [turn for turn in openings["chats"] if turn.spans and turn.voices and len(turn.text) < 250]
+    told = [
+        " ".join(turn.text.split())
+        for turns in openings.values()
+        for turn in turns
+        if turn.role == "user" and 2 * sum(span.end - span.start for span in turn.spans) > len(turn.text) < 250
+    ]
+    drawn += handed_over(told, HANDED_OVER) + mixed(own, openings["public"], MIXED)
+    return [label(example) for each in drawn for example in examples_of(retyped(each))]
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
+def _loss(network: TaggerNetwork, rows: Sequence[Labelled]) -> Tensor:
+    logits = network([row.layout for row in rows])
+    targets = {name: padded([row.labels[name] for row in rows], IGNORED)[0] for name in rows[0].labels}
+
+    def losses(name: str, target: Tensor) -> Tensor:
+        return functional.cross_entropy(logits[name].transpose(1, 2), target, reduction="none")
+
+    doubt = MINOR_DOUBT * (targets["minor"] == 1)
+    outside = torch.where(targets["minor"] == 1, OUTSIDE, IGNORED)
+    total = 2 * ((1 - doubt) * losses("segment", targets["segment"]) + doubt * losses("segment", outside))
+    total += sum(share * losses(name, targets[name]) for name, share in SHARES.items())
+    words = (targets["segment"] != IGNORED).sum(1)
+    return (total.sum(1) * (LONG_PASSAGE / words).clamp(max=1)).sum() / 500
+
+
+def _measure(network: TaggerNetwork, examples: Sequence[Example]) -> dict[str, float]:
+    """A span is right if half of it, or of a marked claim, lies on the other."""
+    right = made = found = marked = 0
+    for example, tags in zip(examples, predict(network, [each.passage for each in examples]), strict=True):
+        spans = [span for span in tags.spans if span.score >= 0.5]
+        right += sum(any(true.meets(span.start, span.end) for true in example.spans) for span in spans)
+        wanted = [true for true in example.spans if not true.is_minor]
+        found += sum(any(true.meets(span.start, span.end) for span in spans) for true in wanted)
+        marked += len(wanted)
+        made += len(spans)
+    return {"precision": round(right / max(made, 1), 3), "recall": round(found / marked, 3)}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from lumen_pipeline.rows.evidence import Message
 
@@ -12,15 +13,23 @@ class Turn:
     message: Message
     before: "Turn | None"
     """The turn that it follows. A summary follows none and is followed by none."""
+    opening: Message | None = None
+    """The first thing that a person said in the conversation, if that was earlier."""
 
     @property
     def previous(self) -> Message | None:
         return self.before.message if self.before else None
 
     @property
+    def context(self) -> list[Message]:
+        """The earlier messages that a model sees: the opening, and the two turns before."""
+        near = list(islice(self.history(), 1, 3))[::-1]
+        return [self.opening, *near] if self.opening and self.opening not in near else near
+
+    @property
     def keys(self) -> list[str]:
         """The messages that a model sees when it reads this one."""
-        return [message.message_key for message in (self.previous, self.message) if message]
+        return [message.message_key for message in (*self.context, self.message)]
 
     def history(self) -> Iterator[Message]:
         """This message, then the earlier ones, newest first."""
@@ -38,6 +47,8 @@ def turns_of(messages: Iterable[Message]) -> dict[str, Turn]:
         if message.role == "summary":
             turns[message.message_key] = Turn(message, None)
         else:
-            turn = Turn(message, latest[message.conversation_key])
+            before = latest[message.conversation_key]
+            opening = before and (before.opening or (before.message if before.message.role == "user" else None))
+            turn = Turn(message, before, opening)
             turns[message.message_key] = latest[message.conversation_key] = turn
     return turns

@@ -1,120 +1,143 @@
 """Find the lasting facts in people's words and in upstream summaries."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lumen_pipeline.claims.context import Turn, turns_of
+from lumen_pipeline.claims.grounding import check_grounding
 from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.markers import is_hedged
-from lumen_pipeline.claims.passages import passages_of
-from lumen_pipeline.claims.projects import project_of
+from lumen_pipeline.claims.projects import is_ordinary, mentions_in, project_at
+from lumen_pipeline.claims.prompt import Prompt, prompt_for
 from lumen_pipeline.claims.quoting import frame_of, quoting
-from lumen_pipeline.claims.spelling import restore_capitals, spellings_by_conversation
-from lumen_pipeline.claims.statement import write_statement
+from lumen_pipeline.claims.statement import finish, own_words, spoken_name, stands_alone, tells
+from lumen_pipeline.claims.tagging import Reading, read_turns
 from lumen_pipeline.ids import digest
-from lumen_pipeline.models.tagger import Passage, Span, Tagger, Tags, Word
+from lumen_pipeline.models.calibration import calibrated
+from lumen_pipeline.models.suite import Models
+from lumen_pipeline.models.tagger import Span
+from lumen_pipeline.models.writer import Draft
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
 
+LEAST_SPAN = 0.25  # the tagger's score below which the writer is not asked
+SURE_SPAN = 0.95  # from here, a tidy sentence needs no writer
+OWN_WORDS_FLUENCY = 0.95
+LEAST_SCORE = 0.3  # no verdict makes a belief of less
+
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    offset: int
-    passage: Passage
-    tags: Tags
+class Candidate:
+    """Words that the tagger takes for a fact."""
+
+    turn: Turn
+    reading: Reading
+    span: Span
+    project: str | None
+    speaker: str
+
+    @property
+    def quote(self) -> str:
+        return self.reading.passage.text[self.span.start : self.span.end]
+
+    @property
+    def prompt(self) -> Prompt:
+        return prompt_for(self.reading.passage, self.span.start, self.span.end)
+
+    @property
+    def own_words(self) -> str | None:
+        is_own = self.turn.message.role == "user"
+        sentence = own_words(self.quote, self.span, spoken_name(self.speaker)) if is_own else None
+        return sentence if sentence and stands_alone(sentence) else None
+
+    @property
+    def is_tidy(self) -> bool:
+        """Whether it is surely a fact, and a whole sentence that was typed with care."""
+        text, span = self.reading.passage.text, self.span
+        is_closed = text[span.end : span.end + 1] in (".", ",", "!") or text.startswith(" and I", span.end)
+        return span.score >= SURE_SPAN and self.quote[0].isupper() and is_closed and self.own_words is not None
 
 
-def extract_claims(conversations: Sequence[Message], wanted: Collection[str], tagger: Tagger, user: str) -> list[Claim]:
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    claim: Claim
+    chances: tuple[float, float, float]
+    """The tagger's score, and the writer's worth and fluency."""
+
+
+def extract_claims(conversations: Sequence[Message], wanted: Collection[str], models: Models, user: str) -> list[Claim]:
     """The claims in the messages whose keys are `wanted`. The rest of each conversation is context."""
-    turns = turns_of(conversations)
-    readings = _read([turn for turn in turns.values() if turn.message.role != "assistant"], tagger)
-    confirmed = [
-        turn.before
-        for key, turn in turns.items()
-        if turn.before and turn.before.message.role == "assistant" and _confirms(readings.get(key, []), tagger)
-    ]
-    readings |= _read(confirmed, tagger)
-    wanted = set(wanted)
-    spellings = spellings_by_conversation(conversations)
-    claims: list[Claim] = []
-    projects: dict[str, str | None] = {}
+    claims: dict[tuple[str, str], Claim] = {}
+    for proposal in propose(conversations, wanted, models, user):
+        claim = replace(proposal.claim, score=calibrated(models.writer.weights.card, proposal.chances))
+        if claim.score and claim.score >= LEAST_SCORE:
+            claims.setdefault((claim.message_key, claim.statement), claim)
+    return sorted(claims.values(), key=lambda claim: claim.order)
+
+
+def propose(conversations: Sequence[Message], wanted: Collection[str], models: Models, user: str) -> list[Proposal]:
+    """A claim for each span that can be made a sentence, however doubtful."""
+    turns, wanted = turns_of(conversations), set(wanted)
+    every = _candidates(turns, read_turns(turns, models.tagger), user)
+    candidates = [each for each in every if each.turn.message.message_key in wanted]
+    asked = [each for each in candidates if not each.is_tidy]
+    drafts = iter(models.writer.write([each.prompt.text for each in asked], [each.turn.keys for each in asked]))
+    made = (_proposal(each, Draft(each.span.score) if each.is_tidy else next(drafts)) for each in candidates)
+    return [proposal for proposal in made if proposal]
+
+
+def _candidates(turns: Mapping[str, Turn], readings: Mapping[str, list[Reading]], user: str) -> Iterator[Candidate]:
+    named: defaultdict[str, set[str]] = defaultdict(set)
     for key, turn in turns.items():
-        project = projects.get(turn.message.conversation_key)
-        for reading in readings.get(key, []):
-            project = project_of(reading.passage, reading.tags.project) or project
-            if key in wanted:
-                claims += claims_in(
-                    turn.message,
-                    _respelled(reading, spellings[turn.message.conversation_key]),
-                    project,
-                    tagger.threshold,
-                    user,
-                )
-        projects[turn.message.conversation_key] = project
-    return sorted(claims, key=lambda claim: claim.order)
+        message, found = turn.message, readings.get(key, [])
+        places = [(each.offset + start, each.offset + end) for each in found for start, end in each.tags.projects]
+        mentions, earlier = list(mentions_in(message, places)), named[message.conversation_key]
+        # A conversation stays with its project only while it has named no other.
+        standing = min(earlier) if len(earlier) == 1 and not mentions else None
+        for reading in found:
+            title = reading.tags.title_project
+            standing = title if title and not is_ordinary(title, message.text) else standing
+            for span in reading.tags.spans:
+                is_claim = span.frame != "confirmation" and (message.role != "assistant" or span.kind == "causal")
+                if is_claim and span.score >= LEAST_SPAN:
+                    project = project_at(mentions, reading.offset + span.start, reading.offset + span.end)
+                    yield Candidate(turn, reading, span, project or standing, message.voice(user))
+        earlier.update(mention.name for mention in mentions)
 
 
-def _read(turns: Sequence[Turn], tagger: Tagger) -> dict[str, list[Reading]]:
-    found = [
-        (turn, offset, passage)
-        for turn in turns
-        for offset, passage in passages_of(turn.message, turn.previous)
-        if is_served(passage.text)
+def _proposal(candidate: Candidate, draft: Draft) -> Proposal | None:
+    """The writer's sentence; or the speaker's own words, where that is missing or strays from the source."""
+    sentence = candidate.prompt.restore(draft.sentence, spoken_name(candidate.speaker)) if draft.sentence else ""
+    options = [(sentence, draft.fluency)] if stands_alone(sentence) and tells(sentence, candidate.quote) else []
+    if own := candidate.own_words:
+        options.append((own, OWN_WORDS_FLUENCY))
+    proposals = [
+        Proposal(claim_of(candidate, text), (candidate.span.score, draft.worth, fluency))
+        for text, fluency in options
+        if is_served(text)
     ]
-    tagged = tagger.tag([passage for _, _, passage in found], [turn.keys for turn, _, _ in found])
-    readings: dict[str, list[Reading]] = {}
-    for (turn, offset, passage), tags in zip(found, tagged, strict=True):
-        readings.setdefault(turn.message.message_key, []).append(Reading(offset, passage, tags))
-    return readings
+    turn, speaker = candidate.turn, candidate.speaker
+    people = {speaker, *(message.speaker for message in turn.context if message.speaker)}
+    return min(proposals, key=lambda each: bool(check_grounding(each.claim, turn, people, speaker)), default=None)
 
 
-def _respelled(reading: Reading, spellings: Mapping[str, str]) -> Reading:
-    def respell(word: Word) -> Word:
-        return replace(word, copied=restore_capitals(word.copied, spellings))
-
-    spans = tuple(replace(span, words=tuple(map(respell, span.words))) for span in reading.tags.spans)
-    passage = replace(reading.passage, text=restore_capitals(reading.passage.text, spellings))
-    return Reading(reading.offset, passage, replace(reading.tags, spans=spans))
-
-
-def _confirms(readings: Sequence[Reading], tagger: Tagger) -> bool:
-    spans = (span for reading in readings for span in reading.tags.spans)
-    return any(span.frame == "confirmation" and span.score >= tagger.threshold for span in spans)
-
-
-def claims_in(message: Message, reading: Reading, project: str | None, threshold: float, user: str) -> Iterator[Claim]:
-    """A claim for each span that scores enough and can be made a sentence."""
-    speaker = message.voice(user)
+def claim_of(candidate: Candidate, sentence: str) -> Claim:
+    message, span, name = candidate.turn.message, candidate.span, spoken_name(candidate.speaker)
+    assert span.frame != "confirmation"
+    start, end = candidate.reading.offset + span.start, candidate.reading.offset + span.end
+    # In a project's summary, whatever does not mention the user is about the project.
+    is_about_project = span.frame == "project" or (message.role == "summary" and name not in sentence)
+    project = candidate.project if is_about_project else None
     said_on = None if message.time_estimated else message.said_at.date()
-    for span in reading.tags.spans:
-        if span.score < threshold or span.frame == "confirmation":
-            continue
-        if message.role == "assistant" and span.kind != "causal":
-            continue
-        about = project if _is_about_project(span, reading.passage, project) else None
-        statement = write_statement(span, reading.passage, speaker, about, said_on)
-        if statement is None or not is_served(statement):
-            continue
-        start, end = reading.offset + span.words[0].start, reading.offset + span.words[-1].end
-        quote = message.text[start:end]
-        yield Claim(
-            claim_id=digest(message.message_key, start, end, quote),
-            subject=about or speaker,
-            statement=statement,
-            kind=span.kind,
-            frame=frame_of(span.frame, span.kind),
-            speaker=speaker,
-            **quoting(message, start, end),
-            hedged=is_hedged(quote),
-            marks_change=span.marks_change,
-        )
-
-
-def _is_about_project(span: Span, passage: Passage, project: str | None) -> bool:
-    """In a project's summary, whatever does not mention the user is about the project."""
-    if project is None or span.frame == "project":
-        return project is not None
-    words = " ".join(
-        word.inserted + " " + word.copied + " " + passage.text[word.start : word.end] for word in span.words
+    return Claim(
+        claim_id=digest(message.message_key, start, end, candidate.quote),
+        subject=project or candidate.speaker,
+        statement=finish(sentence, span, name, project, said_on),
+        kind=span.kind,
+        frame=frame_of(span.frame, span.kind),
+        speaker=candidate.speaker,
+        **quoting(message, start, end),
+        hedged=is_hedged(candidate.quote),
+        marks_change=span.marks_change,
     )
-    return passage.role == "summary" and "user" not in words.lower()

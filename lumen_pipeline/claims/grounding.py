@@ -2,18 +2,20 @@
 
 import re
 from dataclasses import dataclass
-from itertools import islice
 
 from lumen_pipeline.claims.context import Turn
-from lumen_pipeline.claims.dates import resolve_dates
-from lumen_pipeline.claims.markers import is_hedged, is_negated, numbers
+from lumen_pipeline.claims.dates import MONTHS, WEEKDAYS, resolve_dates
+from lumen_pipeline.claims.language import is_common, is_function_word
+from lumen_pipeline.claims.markers import NEGATION, is_hedged, is_negated, numbers
 from lumen_pipeline.rows.claims import Claim, Verdict
 from lumen_pipeline.rows.evidence import Message
 
 ROLES = {"stated": "user", "summary": "summary", "inferred": "assistant"}
-NEARBY_TURNS = 3
-# A capital that does not start the statement, or follow a label, marks a name.
-NAME = re.compile(r"(?<!^)(?<![:.] )(?<![\w'’\"“-])[A-Z]\w+")
+NEARBY_LETTERS = 100
+STEM = 5
+CAPITALISED = re.compile(r"(?P<opening>^|[:.] |[\"“])?(?<![\w'’-])(?P<word>[A-Z]\w+)")
+CALENDAR = {name.lower() for name in (*MONTHS, *WEEKDAYS)}
+DENIED = re.compile(rf"{NEGATION.pattern}(?P<denied>(?: \w+){{1,2}})", re.IGNORECASE)
 DENIAL = re.compile(
     r"(?:(?:not|n['’]t) (?:true|the case|as if|as though)|never said|\buntrue)(?: that)? $", re.IGNORECASE
 )
@@ -37,19 +39,33 @@ def check_grounding(claim: Claim, turn: Turn | None, people: set[str], user: str
         return Refusal("misattributed", "it is about the listener, who did not say it")
     if not _names_backed(claim, turn, people):
         return Refusal("unsupported", "a name is not in the source")
-    nearby = " ".join(
-        [message.title or "", claim.subject, *(each.text for each in islice(turn.history(), NEARBY_TURNS))]
-    )
+    nearby = " ".join([message.title or "", claim.subject, *(each.text for each in (*turn.context, message))])
     if not _numbers_backed(claim, message, nearby):
         return Refusal("unsupported", "a number is not in the source")
     # A cause or fix repeats the problem, which was told before the quote.
-    if is_negated(claim.statement) and not is_negated(nearby if claim.kind == "causal" else claim.quote):
+    if _adds_negation(claim, nearby if claim.kind == "causal" else claim.quote):
         return Refusal("unsupported", "the negation is not in the source")
+    if _affirms_what_is_denied(claim, message.text):
+        return Refusal("unsupported", "the source's negation is left out")
     if DENIAL.search(message.text, max(claim.quote_start - 40, 0), claim.quote_start):
         return Refusal("unsupported", "the speaker denies it")
     if claim.hedged and not is_hedged(claim.statement):
         return Refusal("overstated", "the speaker's doubt is left out")
     return None
+
+
+def _adds_negation(claim: Claim, source: str) -> bool:
+    """They are counted, since a second one turns a rule round. Whoever has quit something "no longer" does it."""
+    statement = claim.statement.replace("no longer", "") if claim.marks_change else claim.statement
+    return len(NEGATION.findall(statement)) > len(NEGATION.findall(source))
+
+
+def _affirms_what_is_denied(claim: Claim, text: str) -> bool:
+    """The stored text is read, since the quote may start just after the "not"."""
+    denials = DENIED.finditer(text, max(claim.quote_start - NEARBY_LETTERS, 0), claim.quote_end)
+    denied = [word for match in denials if match.end() > claim.quote_start for word in match["denied"].lower().split()]
+    stems = [word.removesuffix("e")[:STEM] for word in denied if len(word) > 2 and not is_function_word(word)]
+    return not is_negated(claim.statement) and any(re.search(rf"\b{stem}", claim.statement, re.I) for stem in stems)
 
 
 def _credits_listener(claim: Claim, people: set[str]) -> bool:
@@ -79,10 +95,22 @@ def _numbers_backed(claim: Claim, message: Message, nearby: str) -> bool:
 def _names_backed(claim: Claim, turn: Turn, people: set[str]) -> bool:
     message = turn.message
     known = " ".join([*people, claim.speaker, message.title or "", resolve_dates(claim.quote, message.said_at.date())])
-    missing = {name.casefold() for name in NAME.findall(claim.statement)}
-    for text in (known, *(each.text for each in turn.history())) if missing else ():
-        folded = text.casefold()
-        missing = {name for name in missing if name not in folded}
+    missing = _names(claim.statement)
+    for text in (known, *(each.text for each in turn.history())):
         if not missing:
             break
+        folded = text.casefold()
+        missing = {name for name in missing if not _holds_name(folded, name)}
     return not missing
+
+
+def _names(statement: str) -> set[str]:
+    """The words with a capital, except ordinary ones that open a sentence."""
+    found = ((match["word"].casefold(), match["opening"] is not None) for match in CAPITALISED.finditer(statement))
+    return {word for word, opens in found if not (opens and (is_function_word(word) or is_common(word)))}
+
+
+def _holds_name(text: str, name: str) -> bool:
+    """As a whole word. A possessive may lack its apostrophe, and a month or weekday may be cut short."""
+    forms = [name[:size] for size in range(3, len(name) + 1)] if name in CALENDAR else [re.escape(name)]
+    return re.search(rf"(?<![^\W_])(?:{'|'.join(forms)})s?(?![^\W\d_])", text) is not None

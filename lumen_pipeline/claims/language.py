@@ -34,6 +34,13 @@ def is_function_word(word: str) -> bool:
     return word in _function_words()[0]
 
 
+def is_common(word: str) -> bool:
+    """Whether the dictionary has the lowercase word."""
+    from lemminflect import getAllLemmas
+
+    return bool(getAllLemmas(word))
+
+
 @cache
 def _is_latin(letter: str) -> bool:
     return letter.isascii() or unicodedata.name(letter, "").startswith("LATIN")

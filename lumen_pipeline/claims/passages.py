@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from lumen_pipeline.claims.context import Turn
 from lumen_pipeline.models.tagger import Passage
 from lumen_pipeline.models.words import word_spans
 from lumen_pipeline.rows.evidence import Message
 
 PASSAGE_WORDS = 170
-CONTEXT_WORDS = 40
+OPENING_WORDS = 26
+NEAR_WORDS = 22
+WORDS_BEFORE, WORDS_AFTER = 50, 14
 TITLE_WORDS = 14
 LONGEST_WORD = 100
 
@@ -33,20 +36,42 @@ def prose(text: str) -> str:
     return "\n".join(text[start:end].strip() for start, end in prose_ranges(text))
 
 
-def passages_of(message: Message, before: Message | None) -> Iterator[tuple[int, Passage]]:
-    """Each passage with its offset in the message. `before` is the turn that the message answers."""
+def passages_of(turn: Turn) -> Iterator[tuple[int, Passage]]:
+    """Each passage of the turn's message, with its offset there."""
+    message, context = turn.message, _context(turn)
     title = first_words(message.title or "", TITLE_WORDS)
-    previous = last_words(prose(before.text), CONTEXT_WORDS) if before else ""
-    opening = None
-    for block_start, block_end in prose_ranges(message.text):
-        for start, end in _windows(message.text[block_start:block_end]):
-            text = message.text[block_start + start : block_start + end]
-            yield block_start + start, Passage(message.role, title, previous, text)
-            previous = last_words(text, CONTEXT_WORDS)
-            # The opening says what a long message is: a paste, a story, a project's notes.
-            if opening:
-                previous = f"{opening} … {last_words(text, CONTEXT_WORDS - TITLE_WORDS)}"
-            opening = opening or first_words(text, TITLE_WORDS)
+    places = [
+        (block + start, block + end)
+        for block, block_end in prose_ranges(message.text)
+        for start, end in _windows(message.text[block:block_end])
+    ]
+    texts = [message.text[start:end] for start, end in places]
+    for number, ((start, _), text) in enumerate(zip(places, texts, strict=True)):
+        # How a long message opens and closes says what it is: a paste, a story, a project's notes.
+        parts = [*context[:1], first_words(texts[0], NEAR_WORDS)] if number else [*context]
+        if number < len(texts) - 1:
+            parts.insert(0, f"… {last_words(texts[-1], TITLE_WORDS)}")
+        if number and (number > 1 or len(word_spans(texts[0])) > NEAR_WORDS):
+            parts.append(f"… {last_words(texts[number - 1], TITLE_WORDS)}")
+        yield start, Passage(message.role, title, " | ".join(parts), text)
+
+
+def _context(turn: Turn) -> list[str]:
+    excerpts = ((message.role, excerpt_of(message, turn)) for message in turn.context)
+    return [f"> {excerpt}" if role == "assistant" else excerpt for role, excerpt in excerpts if excerpt]
+
+
+def excerpt_of(earlier: Message, turn: Turn) -> str:
+    """A few words of a message before the turn: how a person began theirs, or how the assistant ended its own."""
+    if earlier.role == "assistant":
+        return last_words(prose(earlier.text), NEAR_WORDS)
+    return first_words(prose(earlier.text), OPENING_WORDS if earlier is turn.opening else NEAR_WORDS)
+
+
+def surroundings(before: str, after: str) -> tuple[str, str]:
+    """The words on either side of a quote, and those with which the text opens."""
+    opening, near = first_words(before, WORDS_AFTER), last_words(before, WORDS_BEFORE)
+    return near if near.startswith(opening) else f"{opening} … {near}", first_words(after, WORDS_AFTER)
 
 
 def first_words(text: str, count: int) -> str:

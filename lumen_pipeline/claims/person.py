@@ -1,4 +1,4 @@
-"""Rewrite "I", "we" and "the user" as a name, and make the verbs agree."""
+"""Rewrite "I" and "we" as a name, and make the verbs agree."""
 
 import re
 from functools import cache
@@ -20,16 +20,7 @@ ADVERBS = {"also", "still", "just", "never", "always", "often", "now", "already"
 ADVERBS |= {"all", "no", "longer", "quite", "rather", "very", "much", "almost", "first", "then", "too", "kinda", "so"}
 ADVERBS |= {"myself", "nowadays", "seldom", "therefore", "nevertheless", "nonetheless", "thus", "somewhat", "once"}
 OBJECT_STARTS = {"a", "an", "the", "my", "our", "it", "them", "to", "about", "every", "no", "some", "that", "from"}
-SECOND_TO_FIRST = {"you": "I", "your": "my", "yours": "mine", "yourself": "myself", "you're": "I'm"}
-SECOND_TO_FIRST |= {"you've": "I've", "you'll": "I'll", "you'd": "I'd"}
 SECOND_PERSON = re.compile(r"\byou(?:r|rs|rself|['’](?:re|ve|ll|d))?\b", re.IGNORECASE)
-AS_OBJECT = re.compile(r"\b(to|for|with|from|at|of|about|gives?|lets?|tells?|helps?) you\b(?!['’])", re.IGNORECASE)
-THE_USER = re.compile(r"\b[Tt]he [Uu]ser\b|(?:^|(?<=[.:;,\n] )|(?<=\n)|(?<=- ))[Uu]ser\b|(?<=[a-z] )User\b")
-# "The user table" is about a program's users.
-USER_COMPOUND = re.compile(
-    r"[-_/]|\s+(?:accounts?|agent|data|database|docs|experience|guide|[Ii][Dd]s?|input|interface|manual|model"
-    r"|names?|passwords?|permissions|profiles?|records|roles?|service|sessions?|settings|stories|tables?|uploads)\b"
-)
 
 
 def to_third_person(text: str, name: str, *, past: bool = False, pronouns: bool = True) -> str:
@@ -62,14 +53,6 @@ def to_third_person(text: str, name: str, *, past: bool = False, pronouns: bool 
                 _agree(plain, result, index, past)
             result[index], introduced = subject, pronouns
     return _joined(text, spans, result)
-
-
-def singular_after(text: str, subject_words: int, *, past: bool = False) -> str:
-    """Make the verb after the first words singular: "my team deploy" becomes "my team deploys"."""
-    spans = word_spans(text)
-    words = [text[start:end] for start, end in spans]
-    _agree([word.lower().replace("’", "'") for word in words], words, subject_words - 1, past)
-    return _joined(text, spans, words)
 
 
 def _agree(plain: list[str], result: list[str], subject: int, past: bool) -> None:
@@ -114,16 +97,6 @@ def has_verb(text: str) -> bool:
     return False
 
 
-def second_to_first(text: str) -> str:
-    """Words addressed to the user, as the user would say them."""
-    text = re.sub(r"\byou are\b", "I am", AS_OBJECT.sub(r"\1 me", text), flags=re.IGNORECASE)
-    return SECOND_PERSON.sub(lambda match: SECOND_TO_FIRST.get(match[0].lower().replace("’", "'"), match[0]), text)
-
-
-def name_the_user(text: str, name: str) -> str:
-    return THE_USER.sub(lambda match: match[0] if USER_COMPOUND.match(text, match.end()) else name, text)
-
-
 def speaks_of_self(text: str) -> bool:
     words = [text[start:end] for start, end in word_spans(text)]
     return any(_is_first_person(words, index) for index in range(len(words)))
@@ -133,6 +106,8 @@ def _is_first_person(words: list[str], index: int) -> bool:
     word = words[index].lower().replace("’", "'")
     before = words[index - 1].lower() if index else ""
     if words[index] in ("US", "ME", "IM") or (word in ("us", "mine") and before in ("the", "a", "coal", "gold")):
+        return False
+    if before.isalpha() and words[index].istitle() and word[0] != "i":  # "The Last of Us"
         return False
     if word == "i" and before in ("type", "phase", "stage", "part", "war", "grade", "level", "class", "volume"):
         return index > 1 and words[index - 2].lower() in ("the", "this", "that", "a")

@@ -1,21 +1,57 @@
-"""The project that a passage is about."""
+"""The project that a fact is about. A name reaches as far as the writer's layout takes it, and no further."""
 
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from lumen_pipeline.claims.spelling import is_common
-from lumen_pipeline.models.tagger import Passage
+from lumen_pipeline.claims.language import is_common
+from lumen_pipeline.rows.evidence import Message
 
 LABELLED = re.compile(r"\W*Project\**:[ *]*([\w'’&-]+(?: [\w'’&-]+){0,3}?)\**(?: *[.,;(\n]| [–—-] |$)")
+# One project must get one name, so what follows it in a heading is cut: "Kelp Line API review".
+PROPER_NAME = re.compile(r"[a-z]\S*|\S+(?:(?: (?:of|the|and|&|for|in|on))* (?:[^\Wa-z_][^\WA-Z]*(?:[-'’]\w+)*)\b)*")
+HEADING = r"#+ "
+LIST_ITEM = r"(?:[-*+•]|\d+[.)]) "
 
 
-def project_of(passage: Passage, tagged: str | None) -> str | None:
-    """The name that the tagger found, unless it is an ordinary noun there; else what a "Project:" label says."""
-    if tagged and not _is_ordinary(tagged, passage.text):
-        return tagged.removeprefix("Project ")
-    label = LABELLED.match(passage.text)
-    return label[1] if label and label[1].lower() not in ("none", "unknown") else None
+@dataclass(frozen=True, slots=True)
+class Mention:
+    name: str
+    start: int
+    reach: int
+    """The offset up to which facts are about it."""
 
 
-def _is_ordinary(name: str, text: str) -> bool:
+def mentions_in(message: Message, tagged: Iterable[tuple[int, int]]) -> Iterator[Mention]:
+    """What a "Project:" label says, and the names that the tagger found, unless they are ordinary nouns here."""
+    text = message.text
+    label = LABELLED.match(text)
+    if label and label[1].lower() not in ("none", "unknown"):
+        yield Mention(label[1], 0, len(text))
+    for start, end in tagged:
+        name = PROPER_NAME.match(re.sub(r"^Project |['’]s$", "", text[start:end]))
+        if name and not is_ordinary(name[0], text) and not (label and start < label.end()):
+            yield Mention(name[0], start, len(text) if message.role == "summary" else _reach(text, start))
+
+
+def project_at(mentions: Iterable[Mention], start: int, end: int) -> str | None:
+    """The last name that stands before the end of this stretch, and reaches it."""
+    return next((each.name for each in reversed(list(mentions)) if each.start < end and start < each.reach), None)
+
+
+def is_ordinary(name: str, text: str) -> bool:
     """As "ferry" is in "our ferry timetable", whatever capital it has at the start of a title."""
     return is_common(name.lower()) and bool(re.search(rf"\b(?i:the|our|my|an?) {re.escape(name.lower())} \w", text))
+
+
+def _reach(text: str, start: int) -> int:
+    """A heading reaches the next heading, a list item the next that is no deeper, and prose its paragraph's end."""
+    line = text[text.rfind("\n", 0, start) + 1 :]
+    if re.match(HEADING, line):
+        boundary = rf"\n{HEADING}"
+    elif item := re.match(rf"([ \t]*){LIST_ITEM}", line):
+        boundary = rf"\n(?![ \t]{{{len(item[1]) + 1}}})"
+    else:
+        boundary = rf"\n[ \t\r]*\n|\n{HEADING}"
+    found = re.compile(boundary).search(text, start)
+    return found.start() if found else len(text)

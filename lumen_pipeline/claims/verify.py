@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from lumen_pipeline.claims.context import turns_of
 from lumen_pipeline.claims.grounding import check_grounding
 from lumen_pipeline.claims.premise import premise_for
+from lumen_pipeline.models.calibration import calibrated
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.rows.claims import Claim, Verdict, Verification
 from lumen_pipeline.rows.evidence import Message
@@ -15,6 +16,8 @@ REASONS: dict[Verdict, str] = {
     "overstated": "the model finds the source weaker than the claim",
     "misattributed": "the model finds that the source says it of someone else",
 }
+UNSURE = "the models are not sure enough that it is a lasting fact about the speaker"
+UNSCORED = 0.9  # for a claim that an LLM or another memory extracted
 
 
 def verify_claims(
@@ -39,13 +42,17 @@ def verify_claims(
     return [
         Verification(claim.claim_id, refusal.verdict, refusal.reason, None)
         if refusal
-        else _judge(claim, next(readings), reader.threshold("verified"))
+        else _judge(claim, next(readings), reader)
         for claim, refusal in zip(claims, refusals, strict=True)
     ]
 
 
-def _judge(claim: Claim, chances: Probabilities, threshold: float) -> Verification:
-    if chances["verified"] >= threshold:
-        return Verification(claim.claim_id, "verified", None, chances["verified"])
-    verdict = max(REASONS, key=lambda each: chances[each])
-    return Verification(claim.claim_id, verdict, REASONS[verdict], chances["verified"])
+def _judge(claim: Claim, chances: Probabilities, reader: PairClassifier) -> Verification:
+    support = chances["verified"]
+    if support < reader.threshold("verified"):
+        verdict = max(REASONS, key=lambda each: chances[each])
+        return Verification(claim.claim_id, verdict, REASONS[verdict], support)
+    certainty = calibrated(reader.weights.card, (UNSCORED if claim.score is None else claim.score, support))
+    if certainty < reader.threshold("certain"):
+        return Verification(claim.claim_id, "unsupported", UNSURE, support)
+    return Verification(claim.claim_id, "verified", None, support, certainty)

@@ -32,6 +32,7 @@ class ResultCache:
         origins: Origins,
         compute: Callable[[list[Item]], Sequence[bytes]],
         label: str,
+        chunk: int = CHUNK,
     ) -> list[bytes]:
         """Return each item's result, computing only those never seen.
 
@@ -50,14 +51,14 @@ class ResultCache:
         # Items of like length share a batch, which keeps padding small.
         missing = sorted(wanted, key=lambda key: (len(str(wanted[key])), key))
         with counting(label, len(missing)) as advance:
-            for chunk in _batches(missing, CHUNK):
-                results = dict(zip(chunk, compute([wanted[key] for key in chunk]), strict=True))
+            for batch in _batches(missing, chunk):
+                results = dict(zip(batch, compute([wanted[key] for key in batch]), strict=True))
                 # All the origins go with the first chunk: a small fetch is one commit, and no result is without them.
                 self._save(results, links)
                 links = []
                 found |= results
-                self.computed += len(chunk)
-                advance(len(chunk))
+                self.computed += len(batch)
+                advance(len(batch))
         return [found[key] for key in keys]
 
     def forget(self, message_keys: Sequence[str], is_echo: Callable[[bytes], bool]) -> None:

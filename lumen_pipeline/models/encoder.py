@@ -90,8 +90,12 @@ class Encoder(nn.Module):
         names = PROJECTIONS if name == "project" else [name]
         return [each if isinstance(each := found.get(f"{part}{depth}"), Adapter) else None for part in names]
 
+    def pretrained(self, weight: Tensor, bias: Tensor) -> Linear:
+        """One of the pretrained products, while the adapters learn."""
+        return exact_linear(weight, bias)
+
     def _trainable(self, depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
-        pretrained, adapters = exact_linear(weight, bias), self._adapters(depth, name)
+        pretrained, adapters = self.pretrained(weight, bias), self._adapters(depth, name)
 
         def adapted(states: Tensor) -> Tensor:
             parts = zip(pretrained(states).chunk(len(adapters), -1), adapters, strict=True)

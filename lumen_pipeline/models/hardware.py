@@ -48,13 +48,17 @@ def fast_linear(weight: Tensor, bias: Tensor, typical: Tensor) -> Linear:
     return exact_linear(weight.to(device()), bias.to(device()))
 
 
-def in_batches(lengths: Sequence[int], work: Callable[[list[int]], Sequence[Result]]) -> list[Result]:
-    """A result for each item. `work` is given the indices of items of one length, so nothing is padded."""
+def in_batches(lengths: Sequence[int], work: Callable[[list[int]], Sequence[Result]], padded: int = 0) -> list[Result]:
+    """A result for each item. `work` is given the indices of items of one length, or `padded` many of like length."""
     on_cpu = device().type == "cpu"
     budget = CPU_BATCH_TOKENS if on_cpu else GPU_BATCH_TOKENS
+
+    def has_room(batch: list[int], length: int) -> bool:
+        return len(batch) < padded if padded else lengths[batch[0]] == length and len(batch) * length < budget
+
     batches: list[list[int]] = []
     for index in sorted(range(len(lengths)), key=lambda each: -lengths[each]):
-        if not batches or lengths[batches[-1][0]] != lengths[index] or len(batches[-1]) * lengths[index] >= budget:
+        if not batches or not has_room(batches[-1], lengths[index]):
             batches.append([])
         batches[-1].append(index)
     # A batch for each core is faster than all cores on one batch, whose steps are too small to share.

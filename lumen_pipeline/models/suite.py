@@ -1,24 +1,29 @@
 """The models of one home. None is loaded until it has something new to read."""
 
+from pathlib import Path
+
 from lumen_pipeline.ids import digest
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.tagger import DECODER_VERSION, Tagger
 from lumen_pipeline.models.weights import Weights
+from lumen_pipeline.models.writer import Writer
 from lumen_pipeline.settings import ModelSettings
 
 
 class Models:
-    def __init__(self, settings: ModelSettings, results: ResultCache) -> None:
+    def __init__(self, settings: ModelSettings, results: ResultCache, folder: Path = Weights.folder) -> None:
+        """`folder` holds the trained weights."""
         self.results = results
         self.embedder = Embedder(settings.embedding, results)
-        self.tagger = Tagger(Weights("tagger"), results)
-        self.pairs = PairClassifier(Weights("pairs"), results, "Comparing claims")
-        self.reader = PairClassifier(Weights("support"), results, "Checking claims against their sources")
+        self.tagger = Tagger(Weights("tagger", folder), results)
+        self.writer = Writer(Weights("writer", folder), results)
+        self.pairs = PairClassifier(Weights("pairs", folder), results, "Comparing claims")
+        self.reader = PairClassifier(Weights("support", folder), results, "Checking claims against their sources")
 
     @property
     def version(self) -> str:
         """Changes with the shipped weights and their thresholds."""
-        shipped = [model.weights for model in (self.tagger, self.pairs, self.reader)]
+        shipped = [model.weights for model in (self.tagger, self.writer, self.pairs, self.reader)]
         return digest(DECODER_VERSION, [(weights.version, weights.card) for weights in shipped])

@@ -1,4 +1,4 @@
-"""The model that marks the lasting facts in a passage, and the edits that let each stand alone."""
+"""The model that marks a passage's voices, its lasting facts and the projects that it names."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,40 +9,29 @@ from pydantic import TypeAdapter
 
 from lumen_pipeline.models.cache import Origins, ResultCache
 from lumen_pipeline.models.weights import Weights
-from lumen_pipeline.rows.claims import Frame, Kind
+from lumen_pipeline.rows.claims import Frame, Kind, Voice
 
 if TYPE_CHECKING:
     from lumen_pipeline.models.tagger_network import TaggerNetwork
 
-DECODER_VERSION = 3
+DECODER_VERSION = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
     role: str
     title: str
-    previous: str
-    """What came just before: the other side's turn, or earlier text of the same message."""
+    context: str
+    """Excerpts of the conversation so far, and of the rest of a long message."""
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Word:
-    """One word of a marked span. Offsets are into the passage's text."""
+class Span:
+    """The words that tell one fact. Offsets are into the passage's text."""
 
     start: int
     end: int
-    dropped: bool = False
-    inserted: str = ""
-    """A phrase that goes before the word. An @ in it stands for `copied`."""
-    copied: str = ""
-    copied_from_previous: bool = False
-    case: Literal["typed", "capital", "upper"] = "typed"
-
-
-@dataclass(frozen=True, slots=True)
-class Span:
-    words: tuple[Word, ...]
     frame: Frame | Literal["confirmation"]
     kind: Kind
     marks_change: bool
@@ -50,9 +39,21 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
+class Stretch:
+    """A run of words in one voice."""
+
+    start: int
+    end: int
+    voice: Voice
+
+
+@dataclass(frozen=True, slots=True)
 class Tags:
     spans: tuple[Span, ...]
-    project: str | None
+    stretches: tuple[Stretch, ...]
+    projects: tuple[tuple[int, int], ...]
+    """Where the text names a project."""
+    title_project: str | None
 
 
 TAGS = TypeAdapter(Tags)
@@ -63,11 +64,6 @@ class Tagger:
         self.weights = weights
         self._results = results
 
-    @property
-    def threshold(self) -> float:
-        """The score below which a span is not worth keeping."""
-        return float(self.weights.card["thresholds"]["keep"])
-
     def tag(self, passages: Sequence[Passage], origins: Origins) -> list[Tags]:
         model = f"{self.weights.version} {DECODER_VERSION}"
         blobs = self._results.fetch(model, passages, origins, self._compute, "Reading messages")
@@ -76,12 +72,11 @@ class Tagger:
     def _compute(self, passages: list[Passage]) -> list[bytes]:
         from lumen_pipeline.models.tagger_decoding import predict
 
-        return [TAGS.dump_json(tags, exclude_defaults=True) for tags in predict(self._network, passages)]
+        return [TAGS.dump_json(tags) for tags in predict(self._network, passages)]
 
     @cached_property
     def _network(self) -> "TaggerNetwork":
         from lumen_pipeline.models.encoder import frozen
         from lumen_pipeline.models.tagger_network import TaggerNetwork
 
-        # It makes many close choices in each message, and in eight bits one claim in twenty-five comes out otherwise.
-        return frozen(self.weights.load_into(TaggerNetwork(self.weights.card["phrases"])), exact=True)
+        return frozen(self.weights.load_into(TaggerNetwork()))

@@ -1,39 +1,40 @@
-"""From the tagger's probabilities to spans, edits and a project name."""
+"""From the tagger's probabilities to spans, voices and project names."""
 
-import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lumen_pipeline.models.hardware import in_batches
-from lumen_pipeline.models.tagger import Passage, Span, Tags, Word
+from lumen_pipeline.models.tagger import Passage, Span, Stretch, Tags
 from lumen_pipeline.models.tagger_network import (
     BEGIN,
-    CASES,
     END,
     FRAMES,
     INSIDE,
     KINDS,
     OUTSIDE,
-    PREVIOUS,
     SINGLE,
     TEXT,
+    TITLE,
+    VOICES,
     Layout,
     TaggerNetwork,
     lay_out,
 )
 
 Chances = dict[str, NDArray[Any]]
+Places = Sequence[tuple[int, int]]
+Label = TypeVar("Label")
 
-LONGEST_COPY = 12
-PROPER_NAME = re.compile(r"[a-z]\S*|\S+(?:(?: (?:of|the|and|&|for|in|on))* (?:[^\Wa-z_][^\WA-Z]*(?:[-'’]\w+)*)\b)*")
 # Decoding leans towards marking a span; the score then decides whether it is kept.
-OUTSIDE_DISCOUNT = 0.5
-STEPS = np.full((5, 5), -np.inf)
-STEPS[np.ix_([OUTSIDE, END, SINGLE], [OUTSIDE, BEGIN, SINGLE])] = 0
-STEPS[np.ix_([BEGIN, INSIDE], [INSIDE, END])] = 0
+OUTSIDE_DISCOUNT = 0.3
+SPAN_STEPS = np.full((5, 5), -np.inf)
+SPAN_STEPS[np.ix_([OUTSIDE, END, SINGLE], [OUTSIDE, BEGIN, SINGLE])] = 0
+SPAN_STEPS[np.ix_([BEGIN, INSIDE], [INSIDE, END])] = 0
+VOICE_STEPS = 3.0 * (np.eye(len(VOICES)) - 1)  # a change of voice must be worth more than one doubtful word
 
 
 def predict(network: TaggerNetwork, passages: Sequence[Passage]) -> list[Tags]:
@@ -41,98 +42,63 @@ def predict(network: TaggerNetwork, passages: Sequence[Passage]) -> list[Tags]:
 
     def read(batch: list[int]) -> list[Tags]:
         outputs = {name: each.softmax(-1).cpu().numpy() for name, each in network([layouts[i] for i in batch]).items()}
-        found = []
-        for row, index in enumerate(batch):
-            chances = {name: values[row, : len(layouts[index].words)] for name, values in outputs.items()}
-            found.append(_Decoder(passages[index], layouts[index], chances, network.phrases).tags())
-        return found
+        return [
+            _tags(passages[index], layouts[index], {name: values[row] for name, values in outputs.items()})
+            for row, index in enumerate(batch)
+        ]
 
     return in_batches([len(layout.ids) for layout in layouts], read)
 
 
-class _Decoder:
-    def __init__(self, passage: Passage, layout: Layout, chances: Chances, phrases: Sequence[str]) -> None:
-        self.sections = (passage.title, passage.previous, passage.text)
-        self.words = layout.words
-        self.chances = chances
-        self.phrases = phrases
+def _tags(passage: Passage, layout: Layout, chances: Chances) -> Tags:
+    def section(wanted: int) -> tuple[Places, Chances]:
+        rows = [row for row, (found, _, _) in enumerate(layout.words) if found == wanted]
+        return [layout.words[row][1:] for row in rows], {name: values[rows] for name, values in chances.items()}
 
-    def tags(self) -> Tags:
-        offset = sum(section != TEXT for section, _, _ in self.words)
-        ranges = _best_ranges(self.chances["segment"][offset:])
-        return Tags(tuple(self._span(first + offset, last + offset) for first, last in ranges), self._project())
-
-    def _span(self, first: int, last: int) -> Span:
-        inside = slice(first, last + 1)
-        words, certainties = zip(*(self._word(index) for index in range(first, last + 1)), strict=True)
-        segment = self.chances["segment"]
-        marked = 1 - segment[inside, OUTSIDE].mean()
-        edges = segment[first, [BEGIN, SINGLE]].sum() * segment[last, [END, SINGLE]].sum()
-        # Being a fact counts most. Doubt about its ends or its edits is what makes a garbled claim.
-        score = marked**2 * edges**0.2 * min(certainties) ** 0.3
-        frame, kind, change = (self.chances[name][inside].mean(0).argmax() for name in ("frame", "kind", "change"))
-        return Span(words, FRAMES[frame], KINDS[kind], bool(change), round(float(score), 3))
-
-    def _word(self, index: int) -> tuple[Word, float]:
-        _, start, end = self.words[index]
-        phrases = self.chances["phrase"][index]
-        # Several phrases may share the chance that something is missing here.
-        phrase = self.phrases[0 if phrases[0] >= 0.5 else 1 + phrases[1:].argmax()]
-        certainty = float(phrases[self.phrases.index(phrase)])
-        copied, section = "", TEXT
-        if "@" in phrase:
-            copied, section, chance = self._copy(index)
-            certainty *= chance
-        dropped = bool(self.chances["dropped"][index].argmax())
-        case: Any = CASES[self.chances["case"][index].argmax()]
-        return Word(start, end, dropped, phrase, copied, section == PREVIOUS, case), certainty
-
-    def _copy(self, index: int) -> tuple[str, int, float]:
-        firsts, lasts = self.chances["first"][index], self.chances["last"][index]
-        options = [
-            (firsts[first] * lasts[last], first, last)
-            for first in range(index)
-            for last in range(first, min(first + LONGEST_COPY, index))
-            if self.words[first][0] == self.words[last][0]
-        ]
-        if not options:
-            return "", TEXT, 0.0
-        chance, first, last = max(options)
-        return self._text(first, last), self.words[first][0], float(chance)
-
-    def _project(self) -> str | None:
-        named = self.chances["name"][:, 1] * [section != PREVIOUS for section, _, _ in self.words]
-        first = last = int(named.argmax())
-        if named[first] < 0.5:
-            return None
-        section = self.words[first][0]
-        while first and named[first - 1] >= 0.5 and self.words[first - 1][0] == section:
-            first -= 1
-        while last + 1 < len(named) and named[last + 1] >= 0.5 and self.words[last + 1][0] == section:
-            last += 1
-        name = self._text(first, last).removesuffix("'s").removesuffix("’s")
-        # One project must get one name, so what follows it in a heading is cut: "Kelp Line API review".
-        match = PROPER_NAME.match(name) if section == TEXT else None
-        return match[0] if match else name
-
-    def _text(self, first: int, last: int) -> str:
-        section, start, _ = self.words[first]
-        return self.sections[section][start : self.words[last][2]]
+    places, text = section(TEXT)
+    voices = _best_path(np.log(text["voice"] + 1e-9), VOICE_STEPS)
+    return Tags(
+        tuple(_spans(places, text)),
+        tuple(Stretch(start, end, VOICES[voice]) for start, end, voice in _runs(places, voices)),
+        _names(places, text),
+        next((passage.title[start:end] for start, end in _names(*section(TITLE))), None),
+    )
 
 
-def _best_ranges(chances: NDArray[Any]) -> list[tuple[int, int]]:
-    """Viterbi over the well-formed label sequences: the first and last word of each span."""
-    scores = np.log(chances + 1e-9)
+def _spans(places: Places, chances: Chances) -> Iterator[Span]:
+    scores = np.log(chances["segment"] + 1e-9)
     scores[:, OUTSIDE] += np.log(OUTSIDE_DISCOUNT)
-    best, trail = np.where(np.arange(5) == OUTSIDE, 0, -np.inf), []
-    for row in scores:
-        paths = best[:, None] + STEPS
+    scores[0] += SPAN_STEPS[OUTSIDE]
+    scores[-1] += SPAN_STEPS[:, OUTSIDE]
+    first = 0
+    for last, label in enumerate(_best_path(scores, SPAN_STEPS)):
+        first = last if label in (BEGIN, SINGLE) else first
+        if label in (END, SINGLE):
+            means = {name: values[first : last + 1].mean(0) for name, values in chances.items()}
+            frame, kind, change = (means[name].argmax() for name in ("frame", "kind", "change"))
+            score = round(1 - float(means["segment"][OUTSIDE]), 3)
+            yield Span(places[first][0], places[last][1], FRAMES[frame], KINDS[kind], bool(change), score)
+
+
+def _names(places: Places, chances: Chances) -> tuple[tuple[int, int], ...]:
+    return tuple((start, end) for start, end, named in _runs(places, list(chances["name"][:, 1] >= 0.5)) if named)
+
+
+def _runs(places: Places, labels: Sequence[Label]) -> Iterator[tuple[int, int, Label]]:
+    """The start, end and label of each run of words with one label."""
+    for label, run in groupby(zip(labels, places, strict=True), lambda pair: pair[0]):
+        inside = [place for _, place in run]
+        yield inside[0][0], inside[-1][1], label
+
+
+def _best_path(scores: NDArray[Any], steps: NDArray[Any]) -> list[int]:
+    """Viterbi: a label for each word, given the score of each label there and of each step between labels."""
+    best, trail = scores[0], []
+    for row in scores[1:]:
+        paths = best[:, None] + steps
         trail.append(paths.argmax(0))
         best = paths.max(0) + row
-    label, ranges, last = (best + STEPS[:, OUTSIDE]).argmax(), [], 0
-    for index in reversed(range(len(scores))):
-        last = index if label in (END, SINGLE) else last
-        if label in (BEGIN, SINGLE):
-            ranges.append((index, last))
-        label = trail[index][label]
-    return ranges[::-1]
+    labels = [int(best.argmax())]
+    for back in reversed(trail):
+        labels.append(int(back[labels[-1]]))
+    return labels[::-1]

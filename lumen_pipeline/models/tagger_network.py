@@ -11,22 +11,20 @@ from lumen_pipeline.models.deberta import WIDTH, tokenizer
 from lumen_pipeline.models.encoder import Encoder, padded
 from lumen_pipeline.models.tagger import Passage
 from lumen_pipeline.models.words import word_spans
-from lumen_pipeline.rows.claims import Frame, Kind
+from lumen_pipeline.rows.claims import Frame, Kind, Voice
 
-TITLE, PREVIOUS, TEXT = range(3)
+TITLE, CONTEXT, TEXT = range(3)
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
 FRAMES = (*get_args(Frame), "confirmation")
 KINDS = get_args(Kind)
-CASES = ("typed", "capital", "upper")
+VOICES = get_args(Voice)
 DEPTH = 5  # the last layer is given over to the NLI verdict
 HIDDEN = 192
-POINTER = 64
-DISTANCES = 24
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """A passage as the network sees it: title, previous turn and text, word by word."""
+    """A passage as the network sees it: title, context and text, word by word."""
 
     ids: list[int]
     words: list[tuple[int, int, int]]
@@ -37,7 +35,7 @@ class Layout:
 
 def lay_out(passage: Passage) -> Layout:
     line, words, starts = f"{passage.role}:", [], []
-    for section, text in enumerate((passage.title, passage.previous, passage.text)):
+    for section, text in enumerate((passage.title, passage.context, passage.text)):
         last_end = -1
         for start, end in word_spans(text):
             # The tokenizer reads a line break as a space, but lists and headings depend on it.
@@ -58,7 +56,7 @@ def lay_out(passage: Passage) -> Layout:
 
 
 class TaggerHead(nn.Module):
-    def __init__(self, phrases: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.narrow = nn.Sequential(nn.Dropout(0.15), nn.Linear(2 * WIDTH, 2 * HIDDEN), nn.GELU(), nn.Dropout(0.15))
         self.sections = nn.Embedding(3, 2 * HIDDEN)
@@ -66,45 +64,34 @@ class TaggerHead(nn.Module):
         self.ahead = nn.LSTM(2 * HIDDEN, HIDDEN, batch_first=True)
         self.behind = nn.LSTM(2 * HIDDEN, HIDDEN, batch_first=True)
         self.mix = nn.Sequential(nn.Dropout(0.15), nn.Linear(4 * HIDDEN, 2 * HIDDEN), nn.GELU(), nn.Dropout(0.1))
-        sizes = {"segment": 5, "dropped": 2, "phrase": phrases, "name": 2, "case": len(CASES)}
-        sizes |= {"frame": len(FRAMES), "kind": len(KINDS), "change": 2}
+        sizes = {"segment": 5, "voice": len(VOICES), "name": 2, "frame": len(FRAMES), "kind": len(KINDS), "change": 2}
         self.outputs = nn.ModuleDict({name: nn.Linear(2 * HIDDEN, size) for name, size in sizes.items()})
-        self.pointers = nn.Linear(2 * HIDDEN, 4 * POINTER)
-        self.nearness = nn.Parameter(torch.zeros(2, DISTANCES))
 
     def forward(self, features: Tensor, sections: Tensor, mask: Tensor) -> dict[str, Tensor]:
-        """Logits for each word. `first` and `last` point from it to the ends of the phrase that it would copy."""
+        """Logits for each word."""
         words = self.narrow(features) + self.sections(sections)
         places = torch.arange(mask.shape[1], device=mask.device)
         # Reversing only the real words keeps padding out of the backward reading.
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)[..., None]
         behind = self.behind(words.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
         states = self.mix(torch.cat([words, self.ahead(words)[0], behind], -1))
-        logits = {name: layer(states) for name, layer in self.outputs.items()}
-        back = places[:, None] - places
-        buckets = (back.clamp(min=1).log2() * 3).long().clamp(max=DISTANCES - 1)
-        queries, keys = self.pointers(states).unflatten(-1, (2, 2, POINTER)).unbind(2)
-        for side, name in enumerate(("first", "last")):
-            scores = queries[:, :, side] @ keys[:, :, side].mT / POINTER**0.5 + 4 * self.nearness[side][buckets]
-            logits[name] = scores.masked_fill(back <= 0, -1e4)
-        return logits
+        return {name: layer(states) for name, layer in self.outputs.items()}
 
 
 class TaggerNetwork(nn.Module):
-    def __init__(self, phrases: Sequence[str]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.phrases = list(phrases)
         self.encoder = Encoder(DEPTH)
-        self.head = TaggerHead(len(phrases))
+        self.head = TaggerHead()
 
     def features(self, layouts: Sequence[Layout]) -> Tensor:
         layers = self.encoder(*padded([layout.ids for layout in layouts], on=self.encoder.device))
         tokens, _ = padded([layout.tokens for layout in layouts], on=self.encoder.device)
         return torch.cat([layers[0], layers[-1]], -1).take_along_dim(tokens[..., None], 1)
 
-    def forward(self, layouts: Sequence[Layout], features: Tensor | None = None) -> dict[str, Tensor]:
+    def forward(self, layouts: Sequence[Layout]) -> dict[str, Tensor]:
         sections, mask = padded(
             [[section for section, _, _ in layout.words] for layout in layouts], on=self.encoder.device
         )
-        logits: dict[str, Tensor] = self.head(self.features(layouts) if features is None else features, sections, mask)
+        logits: dict[str, Tensor] = self.head(self.features(layouts), sections, mask)
         return logits

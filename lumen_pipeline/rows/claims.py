@@ -8,6 +8,7 @@ Kind = Literal["factual", "causal", "evaluative", "analogical", "procedural"]
 Origin = Literal["stated", "summary", "inferred"]
 Frame = Literal["permanent", "event", "preference", "situation", "project", "plan"]
 Verdict = Literal["verified", "overstated", "unsupported", "misattributed"]
+Voice = Literal["own", "material", "task", "invention", "question"]
 ConflictKind = Literal["update", "direct", "nuance"]
 
 
@@ -34,6 +35,7 @@ class Claim:
     hedged: Annotated[bool, "True when the speaker voiced doubt."] = False
     marks_change: Annotated[bool, "True when the words say that something has changed."] = False
     extractor: Annotated[str | None, "The LLM that extracted it. Null for the built-in tagger."] = None
+    score: Annotated[float | None, "How sure the built-in extractor is of the fact and its wording."] = None
 
     @property
     def order(self) -> tuple[datetime, str, int, int, str]:
@@ -57,6 +59,7 @@ class Verification:
     verdict: Annotated[Verdict, "verified, overstated, unsupported or misattributed."]
     reason: Annotated[str | None, "Which test refused it."]
     support: Annotated[float | None, "The small model's probability that the source backs it, if it was asked."]
+    certainty: Annotated[float | None, "The calibrated probability that a verified claim is right."] = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,7 +49,7 @@ def _verify(build: Build, claims: list[Claim]) -> Derived:
     ]
     if fit := read_versions(build.home).fits.get("claims"):
         verified = _verified(claims, verdicts)
-        tuned = hold_back(fit, _corrections(build, verified, messages), verified, verdicts, messages, build.models)
+        tuned = hold_back(fit, _corrections(build, verified, messages), verified, verdicts, build.models)
         verdicts = _unless_lapsed(build, "claims", tuned, verdicts)
     return Derived({Verification: verdicts}, warnings=warnings)
 

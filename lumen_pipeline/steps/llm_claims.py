@@ -36,7 +36,7 @@ def claims_of(build: Build, month: str, wanted: Collection[str]) -> Sequence[Cla
     build.tables.write(UNREAD, month, {}, Manifest(inputs={}, rows=len(found.unread), checks=(), built_at=build.now))
     unfinished = {message.conversation_key for message in conversations if message.message_key in found.unread}
     rest = [message for message in conversations if message.conversation_key in unfinished]
-    tagged = extract_claims(rest, found.unread, build.models.tagger, user) if rest else []
+    tagged = extract_claims(rest, found.unread, build.models, user) if rest else []
     return sorted([*found.claims, *tagged], key=lambda claim: claim.order)
 
 

@@ -133,7 +133,7 @@ def _claims(build: Build, months: Sequence[str]) -> dict[str, list[Claim]]:
         found = {month: llm_claims.claims_of(build, month, keys) for month, keys in wanted.items()}
     else:
         every = set().union(*wanted.values())
-        claims = extract_claims(build.scope.conversations(months), every, build.models.tagger, build.settings.user)
+        claims = extract_claims(build.scope.conversations(months), every, build.models, build.settings.user)
         found = dict(_by_month(build, months, claims))
     return {month: with_imported(build, month, claims) for month, claims in found.items()}
 

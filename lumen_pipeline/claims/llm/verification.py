@@ -10,9 +10,8 @@ from pydantic import BaseModel
 from lumen_pipeline.claims.context import Turn, turns_of
 from lumen_pipeline.claims.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.claims.grounding import Refusal, check_grounding
-from lumen_pipeline.claims.language import is_function_word, is_served
+from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.llm.lines import abridged, heading, lead_up, line, openings
-from lumen_pipeline.claims.markers import NEGATION, is_negated
 from lumen_pipeline.claims.person import speaks_of_self
 from lumen_pipeline.claims.verify import REASONS, verify_claims
 from lumen_pipeline.models.classifier import PairClassifier
@@ -26,8 +25,6 @@ MARGIN_BYTES = 450
 NEARBY = 100
 DATE = re.compile(rf"(?:\d\d? )?(?:{'|'.join(MONTHS)}) \d{{4}}|\b(?:19|20)\d\d\b")
 FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
-DENIAL = re.compile(rf"{NEGATION.pattern}(?P<denied>(?: \w+){{1,2}})", re.IGNORECASE)
-STEM = 5
 UNREAD = "only an LLM can check a translation, and none has"
 
 
@@ -86,21 +83,11 @@ def _ground(claim: Claim, turn: Turn | None, people: set[str], user: str) -> Ref
         refusal = check_grounding(claim, turn, people, user)
     if refusal or turn is None or claim.extractor is None:
         return refusal
-    # The tagger can neither write "I" as someone else nor lose a negation. An LLM can.
+    # An LLM may write "I" as someone else.
     own = claim.origin == "stated" and claim.subject == claim.speaker and (translated or speaks_of_self(claim.quote))
     if own and claim.speaker.casefold() not in claim.statement.casefold():
         return Refusal("misattributed", "the speaker was talking about themselves")
-    if not translated and _affirms_what_is_denied(claim, turn.message.text):
-        return Refusal("unsupported", "the source's negation is left out")
     return None
-
-
-def _affirms_what_is_denied(claim: Claim, text: str) -> bool:
-    """The stored text is read, since the quote may start just after the "not"."""
-    denials = DENIAL.finditer(text, max(claim.quote_start - NEARBY, 0), claim.quote_end)
-    denied = [word for match in denials if match.end() > claim.quote_start for word in match["denied"].lower().split()]
-    stems = [word.removesuffix("e")[:STEM] for word in denied if len(word) > 2 and not is_function_word(word)]
-    return not is_negated(claim.statement) and any(re.search(rf"\b{stem}", claim.statement, re.I) for stem in stems)
 
 
 def _is_translation(claim: Claim, turn: Turn) -> bool:

@@ -8,7 +8,6 @@ from lumen_pipeline.reflection.tuning.course import claims_course, clashes_cours
 from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.reflection.tuning.versions import Fit
 from lumen_pipeline.rows.claims import Claim, Conflict, Verification
-from lumen_pipeline.rows.evidence import Message
 
 HELD_BACK = "tuning holds it back: it is like the extractions that the user corrected"
 
@@ -18,11 +17,10 @@ def hold_back(
     corrections: Corrections,
     verified: Sequence[Claim],
     verdicts: Sequence[Verification],
-    messages: Sequence[Message],
     models: Models,
 ) -> list[Verification] | None:
     """None if the head has lapsed."""
-    course, others = claims_course(corrections, verified, verdicts, messages, models)
+    course, others = claims_course(corrections, verified, verdicts, models)
     if (places := course.doubted(fit.knobs, fit.until)) is None:
         return None
     held = {others[number].claim_id for number in places}

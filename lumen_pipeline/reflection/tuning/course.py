@@ -12,7 +12,6 @@ from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
 from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Case, Example, Head, Knobs, sureness_of
 from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.rows.claims import Claim, Conflict, Verification
-from lumen_pipeline.rows.evidence import Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +51,10 @@ def claims_course(
     corrections: Corrections,
     claims: Sequence[Claim],
     verdicts: Sequence[Verification],
-    messages: Sequence[Message],
     models: Models,
 ) -> tuple[Course, list[Claim]]:
     """With the claims that its `others` stand for."""
-    cases, lessons = claim_cases(claims, verdicts, messages, models), corrections.about_claims()
+    cases, lessons = claim_cases(claims, verdicts, models), corrections.about_claims()
     reworded = [lesson for lesson in lessons if lesson.instead]
     # These vectors name no message, so every forget removes them.
     texts = [without_subject(replace(lesson.about, statement=lesson.instead)) for lesson in reworded]

@@ -75,7 +75,7 @@ def courses(home: Home, decisions: Sequence[Decision], models: Models) -> dict[J
     claims = [claim for claim in store.claims if claim.claim_id in passed]
     corrections = Corrections(decisions, claims, store.groupings, store.messages)
     said = {claim.claim_id: claim.statement for claim in claims}
-    of_claims, others = claims_course(corrections, claims, store.verifications, store.messages, models)
+    of_claims, others = claims_course(corrections, claims, store.verifications, models)
     of_clashes, clashes = clashes_course(corrections, claims, store.conflicts, models)
     return {
         "claims": (of_claims, [claim.statement for claim in others]),

@@ -1,0 +1,48 @@
+"""The model that judges whether marked words tell a lasting fact, and writes it as a sentence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pydantic import TypeAdapter
+
+from lumen_pipeline.models.cache import Origins, ResultCache
+from lumen_pipeline.models.weights import Weights
+
+if TYPE_CHECKING:
+    from lumen_pipeline.models.writer_network import WriterNetwork
+
+WRITER = "google/flan-t5-base"
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    worth: float
+    """The probability that the words tell a lasting fact."""
+    sentence: str = ""
+    """Empty if they clearly do not."""
+    fluency: float = 0
+    """The geometric mean of the probabilities of the sentence's tokens."""
+
+
+DRAFT = TypeAdapter(Draft)
+
+
+class Writer:
+    def __init__(self, weights: Weights, results: ResultCache) -> None:
+        self.weights = weights
+        self._results = results
+
+    def write(self, prompts: Sequence[str], origins: Origins) -> list[Draft]:
+        blobs = self._results.fetch(self.weights.version, prompts, origins, self._compute, "Writing claims", chunk=48)
+        return [DRAFT.validate_json(blob) for blob in blobs]
+
+    def _compute(self, prompts: list[str]) -> list[bytes]:
+        return [DRAFT.dump_json(draft) for draft in self._network.write(prompts)]
+
+    @cached_property
+    def _network(self) -> "WriterNetwork":
+        from lumen_pipeline.models.writer_network import trained_writer
+
+        return trained_writer(self.weights.tensors)

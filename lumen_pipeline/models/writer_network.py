@@ -1,0 +1,95 @@
+"""Flan-T5 with Lumen's adapters. It answers "no", or "yes" and then the sentence."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+from torch import Tensor
+from transformers import T5ForConditionalGeneration
+from transformers.utils import logging
+
+from lumen_pipeline.models.encoder import padded
+from lumen_pipeline.models.files import model_folder, readable
+from lumen_pipeline.models.hardware import device, in_batches
+from lumen_pipeline.models.writer import WRITER, Draft
+
+START, STOP, UNKNOWN, NO, YES = 0, 1, 2, 150, 4273
+LONGEST_PROMPT, LONGEST_SENTENCE = 384, 64
+LEAST_WORTH = 0.1
+
+
+@cache
+def tokenizer() -> Tokenizer:
+    folder = model_folder(WRITER)
+    with readable(WRITER, folder):
+        loaded = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    loaded.enable_truncation(LONGEST_PROMPT, direction="left")
+    return loaded
+
+
+def pretrained_t5() -> T5ForConditionalGeneration:
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    folder = model_folder(WRITER)
+    with readable(WRITER, folder):
+        model = T5ForConditionalGeneration.from_pretrained(folder, dense_act_fn="gelu_pytorch_tanh")
+    return model.requires_grad_(False).eval()
+
+
+@cache
+@torch.inference_mode(False)
+def trained_writer(adapters: Path) -> "WriterNetwork":
+    model, saved = pretrained_t5(), load_file(adapters)
+    for name in {key.rpartition(".")[0] for key in saved}:
+        model.get_parameter(f"{name}.weight").addmm_(saved[f"{name}.up"].float(), saved[f"{name}.down"].float())
+    return WriterNetwork(model.to(device()))
+
+
+class WriterNetwork:
+    def __init__(self, model: T5ForConditionalGeneration) -> None:
+        self.model = model
+
+    def write(self, prompts: Sequence[str]) -> list[Draft]:
+        sequences = [each.ids for each in tokenizer().encode_batch(list(prompts))]
+        # Each step of decoding reads all the weights, so batches are large, though that takes padding.
+        return in_batches([*map(len, sequences)], lambda batch: self._write([sequences[i] for i in batch]), padded=24)
+
+    def _write(self, sequences: Sequence[Sequence[int]]) -> list[Draft]:
+        """Greedy decoding, in which a finished sentence leaves the batch."""
+        encoded = [self.model.encoder(torch.tensor([each], device=device()))[0][0] for each in sequences]
+        states = torch.nn.utils.rnn.pad_sequence(encoded, batch_first=True)
+        _, mask = padded(sequences, on=device())
+        rows = torch.arange(len(sequences), device=device())
+        step = self.model(encoder_outputs=(states,), attention_mask=mask, decoder_input_ids=0 * rows[:, None] + START)
+        worths = step.logits[:, 0, [NO, YES]].softmax(-1)[:, 1]
+        written: list[list[tuple[int, float]]] = [[] for _ in sequences]
+        tokens, going = torch.full_like(rows, YES), worths >= LEAST_WORTH
+        for _ in range(LONGEST_SENTENCE):
+            if not going.any():
+                break
+            if not going.all():
+                step.past_key_values.batch_select_indices(going.nonzero()[:, 0])
+                rows, tokens, states, mask = rows[going], tokens[going], states[going], mask[going]
+            step = self.model(
+                encoder_outputs=(states,),
+                attention_mask=mask,
+                decoder_input_ids=tokens[:, None],
+                past_key_values=step.past_key_values,
+            )
+            chances, tokens = step.logits[:, 0].log_softmax(-1).max(-1)
+            for row, token, chance in zip(rows.tolist(), tokens.tolist(), chances.tolist(), strict=True):
+                written[row].append((token, chance))
+            going = tokens != STOP
+        return [_draft(worth, steps) for worth, steps in zip(worths, written, strict=True)]
+
+
+def _draft(worth: Tensor, steps: Sequence[tuple[int, float]]) -> Draft:
+    """A sentence that did not end, or that holds a sign outside the vocabulary, is no sentence."""
+    tokens = [token for token, _ in steps]
+    if STOP not in tokens or UNKNOWN in tokens:
+        return Draft(round(float(worth), 3))
+    fluency = torch.tensor([chance for _, chance in steps]).mean().exp()
+    return Draft(round(float(worth), 3), tokenizer().decode(tokens), round(float(fluency), 3))
