@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import dagster as dg
-from tzlocal import get_localzone_name
 
 from lumen_pipeline.assets import claims, evidence, memory, reflection, topics
 from lumen_pipeline.assets.partitions import range_tags
@@ -30,7 +29,7 @@ UNFINISHED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.Dagst
 def build_definitions(
     home: Home, build: dg.ResourceDefinition | None = None, tick: dg.ResourceDefinition | None = None
 ) -> dg.Definitions:
-    zone = home.settings().timezone or get_localzone_name() or "UTC"
+    zone = home.settings().timezone or str(home.zone())
 
     def scheduled(
         name: str,

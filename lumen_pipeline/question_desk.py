@@ -80,7 +80,8 @@ class QuestionDesk:
         if reply.stance == "unknown":
             return Answered(question, reply.stance, None)
         self.store.refresh()
-        changes = changes_for(question, about, reply, words, material.user, self.store.now())
+        now = self.store.now()
+        changes = changes_for(question, about, reply, words, material.user, now, self.home.today(now))
         # Tuning learns from disputes. A belief that has only ended was extracted rightly.
         outcome = self.store.decide("dispute" if reply.stance == "wrong" else "answer", changes)
         if question.goal_id and question.kind != "goal":

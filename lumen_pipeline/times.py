@@ -1,6 +1,8 @@
 """Times and monthly partitions. Every datetime in Lumen is UTC without a zone mark."""
 
-from datetime import UTC, date, datetime, time
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 
 from lumen_pipeline.errors import LumenError
 
@@ -16,6 +18,37 @@ def to_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
+def zone_named(name: object) -> ZoneInfo | None:
+    """The IANA zone of that name, if there is one."""
+    with suppress(LookupError, ValueError, OSError):
+        return ZoneInfo(name) if isinstance(name, str) else None
+    return None
+
+
+def machine_zone() -> ZoneInfo | None:
+    """The machine's zone, if it has an IANA name."""
+    from tzlocal import get_localzone_name
+
+    with suppress(LookupError, ValueError, OSError):
+        return zone_named(get_localzone_name())
+    return None
+
+
+def offset_at(moment: datetime, zone: tzinfo) -> int:
+    """The zone's minutes ahead of UTC. The very start or end of a day stands for a bare date, which no zone moves."""
+    if moment.time() not in (time.min, time.max):
+        with suppress(OverflowError):
+            return (moment.replace(tzinfo=UTC).astimezone(zone).utcoffset() or timedelta()) // timedelta(minutes=1)
+    return 0
+
+
+def local_date(moment: datetime, offset: int) -> date:
+    """The date on a clock that is `offset` minutes ahead of UTC."""
+    with suppress(OverflowError):
+        moment += timedelta(minutes=offset)
+    return moment.date()
+
+
 def parse_as_of(text: str) -> datetime:
     """Read an ISO date or time. A bare date means the end of that UTC day."""
     try:
@@ -29,6 +62,11 @@ def parse_as_of(text: str) -> datetime:
 
 def month_of(moment: datetime) -> str:
     return f"{moment.year:04}-{moment.month:02}"
+
+
+def is_future(month: str, now: datetime) -> bool:
+    """Whether the month has yet to begin anywhere on earth."""
+    return month > month_of(now + timedelta(days=1))
 
 
 def partition_of(moment: datetime, now: datetime) -> str:

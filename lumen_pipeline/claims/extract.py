@@ -85,7 +85,7 @@ def _confirms(readings: Sequence[Reading], tagger: Tagger) -> bool:
 def claims_in(message: Message, reading: Reading, project: str | None, threshold: float, user: str) -> Iterator[Claim]:
     """A claim for each span that scores enough and can be made a sentence."""
     speaker = message.voice(user)
-    said_on = None if message.time_estimated else message.said_at.date()
+    said_on = message.said_on
     for span in reading.tags.spans:
         if span.score < threshold or span.frame == "confirmation":
             continue

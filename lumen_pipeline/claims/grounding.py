@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from lumen_pipeline.claims.context import Turn
-from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.markers import is_hedged, is_negated, numbers
+from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.rows.claims import Claim, Verdict
 from lumen_pipeline.rows.evidence import Message
 
@@ -69,16 +69,20 @@ def _mention(name: str, text: str) -> re.Match[str] | None:
     return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE)
 
 
+def _dated(text: str, claim: Claim, message: Message) -> str:
+    return resolve_dates(text, message.said_on, ahead=claim.frame == "plan") if message.said_on else text
+
+
 def _numbers_backed(claim: Claim, message: Message, nearby: str) -> bool:
     if missing := numbers(claim.statement) - {1}:
-        dated = (resolve_dates(text, message.said_at.date()) for text in (message.text, claim.quote))
+        dated = (_dated(text, claim, message) for text in (message.text, claim.quote))
         missing -= numbers(f"{nearby} {''.join(dated)} {claim.speaker}")
     return not missing
 
 
 def _names_backed(claim: Claim, turn: Turn, people: set[str]) -> bool:
     message = turn.message
-    known = " ".join([*people, claim.speaker, message.title or "", resolve_dates(claim.quote, message.said_at.date())])
+    known = " ".join([*people, claim.speaker, message.title or "", _dated(claim.quote, claim, message)])
     missing = {name.casefold() for name in NAME.findall(claim.statement)}
     for text in (known, *(each.text for each in turn.history())) if missing else ():
         folded = text.casefold()

@@ -2,6 +2,8 @@
 
 import re
 
+from lumen_pipeline.language.numbers import CARDINALS, TENS, UNITS
+
 NEGATION = re.compile(
     r"\b(?:not|no|never|none|nor|neither|nothing|nobody|nowhere|without|cannot|nope|nah"
     r"|\w+n['’]t|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|would|could|should)nt)\b",
@@ -13,10 +15,7 @@ HEDGE = re.compile(
     r"|seems?|appears? to|inclined|leaning|considering|thinking (?:of|about))\b",
     re.IGNORECASE,
 )
-UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-NUMBER_WORDS = {word: value for value, word in enumerate(f"{UNITS} seventeen eighteen nineteen".split())}
-NUMBER_WORDS |= {word: 10 * value for value, word in enumerate(TENS.split(), 2)} | {"twice": 2}
+NUMBER_WORDS = CARDINALS | {"twice": 2}
 NUMBER = re.compile(
     rf"\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{'|'.join(TENS.split())})[ -](?:{'|'.join(UNITS.split()[1:10])})\b"
     rf"|\b(?:{'|'.join(word for word in NUMBER_WORDS if word != 'one')})\b",

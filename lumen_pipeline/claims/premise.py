@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import date
 
 from lumen_pipeline.claims.context import Turn
-from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.passages import first_words, last_words, prose
 from lumen_pipeline.claims.person import SECOND_PERSON, name_the_user, second_to_first, to_third_person
+from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
 
@@ -17,12 +17,14 @@ WORDS_BEFORE = 45
 WORDS_AFTER = 12
 
 
-def write_premise(turns: Sequence[tuple[str, str]], user: str | None = None, said_on: date | None = None) -> str:
+def write_premise(
+    turns: Sequence[tuple[str, str]], user: str | None = None, said_on: date | None = None, ahead: bool = False
+) -> str:
     """Join (speaker, words) turns with "I" and "you" spelled out, since the model cannot track who is who."""
     people = {speaker for speaker, _ in turns if speaker not in (ASSISTANT, SUMMARY)} | ({user} if user else set())
     lines = []
     for speaker, words in turns:
-        text = resolve_dates(words, said_on) if said_on else words
+        text = resolve_dates(words, said_on, ahead=ahead) if said_on else words
         text = name_the_user(text, user or "the user") if speaker == SUMMARY else text
         text = to_third_person(text, speaker, pronouns=False)
         listeners = people - {speaker}
@@ -43,8 +45,7 @@ def premise_for(claim: Claim, turn: Turn, user: str) -> str:
     room = WORDS_BEFORE - len(before.split())
     if turn.previous and room > 10 and (words := last_words(prose(turn.previous.text), room - 10)):
         turns.insert(0, (_speaker(turn.previous, user), words))
-    said_on = None if message.time_estimated else message.said_at.date()
-    premise = write_premise(turns, claim.speaker, said_on)
+    premise = write_premise(turns, claim.speaker, message.said_on, claim.frame == "plan")
     heading = [message.title] if message.title else []
     # A project is often named only once, far above the quote.
     if claim.subject.casefold() not in f"{premise} {heading}".casefold() and _is_named(claim.subject, turn):

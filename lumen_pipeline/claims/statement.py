@@ -3,7 +3,6 @@
 import re
 from datetime import date
 
-from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.edits import apply_edits, is_past, uncapitalised
 from lumen_pipeline.claims.person import (
     SECOND_PERSON,
@@ -13,6 +12,7 @@ from lumen_pipeline.claims.person import (
     singular_after,
     to_third_person,
 )
+from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.tagger import Passage, Span
 from lumen_pipeline.settings import DEFAULT_USER
 
@@ -73,7 +73,7 @@ def _in_third_person(
     if DANGLING_START.match(text) or DANGLING_END.search(text) or PERSON_AS_AMOUNT.match(text) or text.endswith("?"):
         return None
     if said_on:
-        text = resolve_dates(text, said_on)
+        text = resolve_dates(text, said_on, ahead=span.frame == "plan")
     name = name.lower() if name == DEFAULT_USER else name
     text = to_third_person(name_the_user(text, name) if passage.role == "summary" else text, name, past=is_past(span))
     text = _with_whole_name(text, project) if project else text

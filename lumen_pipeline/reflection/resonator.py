@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from lumen_pipeline.ids import digest
+from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.grammar import is_past
 from lumen_pipeline.reflection.meaning import RARE, holders_of, oldest_first, standing, vectors_of, words_of
@@ -14,14 +15,13 @@ from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, listed, quoted
 from lumen_pipeline.rows.reflection import Resonance
 from lumen_pipeline.store.echoes import key_words
-from lumen_pipeline.synthesis.markup import MONTHS
 from lumen_pipeline.topics.terms import word_classes
 
 TOGETHER, AT_ONCE = timedelta(days=30), timedelta(days=10)
 LATEST, NEXT = 2000, 200
 ALIKE, SOMEWHAT_ALIKE = 0.55, 0.3
 MOST_NAMED = 5
-CALENDAR = re.compile(rf"\w*days?|week|month|year|{MONTHS.lower().replace(' ', '|')}")
+CALENDAR = re.compile(rf"\w*days?|week|month|year|{'|'.join(MONTHS).lower()}")
 
 
 def find_resonances(tick: Tick) -> list[Resonance]:

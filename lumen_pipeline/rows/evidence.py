@@ -1,8 +1,10 @@
 """What was said."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Literal
+
+from lumen_pipeline.times import local_date
 
 Role = Literal["user", "assistant", "summary"]
 
@@ -27,12 +29,18 @@ class Message:
     role: Annotated[Role, "user, assistant or summary."]
     speaker: Annotated[str | None, "Who wrote it."]
     said_at: Annotated[datetime, "When it was said, in UTC."]
-    time_estimated: Annotated[bool, "True when the source gave no time and said_at is the day Lumen first saw it."]
+    time_estimated: Annotated[bool, "True when said_at is only the day Lumen first saw it, or is in a future month."]
     text: Annotated[str, "The cleaned text."]
     title: Annotated[str | None, "The conversation's title."] = None
     covers: Annotated[tuple[str, ...], "For an upstream summary, the keys of the messages under it."] = ()
     version_at: Annotated[datetime | None, "When the source last changed it. The later of two versions wins."] = None
     orphaned: Annotated[bool, "True for a summary or note that its source has since dropped."] = False
+    utc_offset: Annotated[int | None, "The speaker's minutes ahead of UTC: the source's, else the setting's."] = None
+
+    @property
+    def said_on(self) -> date | None:
+        """The speaker's own date, from which "yesterday" counts. None when the time is a guess."""
+        return None if self.time_estimated else local_date(self.said_at, self.utc_offset or 0)
 
     def voice(self, user: str) -> str:
         """The person that "I" stands for in a user's message, and "the user" in any other."""
@@ -41,7 +49,10 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class StoredMessage(Message):
-    """A message as `evidence/` holds it, with what a merge needs to choose and order versions."""
+    """A message as `evidence/` holds it, with what a merge needs to choose and order versions.
+
+    Its `utc_offset` is only ever the source's. The `timezone` setting is applied on reading.
+    """
 
     order_at: Annotated[datetime | None, "The latest source time up to this message, in its own export."] = None
     order_index: Annotated[int, "Its place in its own export."] = 0

@@ -1,7 +1,5 @@
 """What `lumen.toml` may hold."""
 
-from zoneinfo import available_timezones
-
 from pydantic import Field, field_validator
 
 from lumen_pipeline.settings.llm import LlmSettings
@@ -10,6 +8,7 @@ from lumen_pipeline.settings.search import SearchSettings
 from lumen_pipeline.settings.section import Section
 from lumen_pipeline.settings.topics import TopicSettings as TopicSettings
 from lumen_pipeline.settings.workers import WorkerSettings
+from lumen_pipeline.times import zone_named
 
 DEFAULT_USER = "The user"
 
@@ -40,7 +39,7 @@ class Settings(Section):
         default=DEFAULT_USER, min_length=1, description="The name for a speaker whom the source leaves unnamed."
     )
     timezone: str | None = Field(
-        default=None, description="The IANA zone of the schedules. The machine's own when unset."
+        default=None, description="The IANA zone of the user's days and the schedules. The machine's when unset."
     )
     sources: tuple[SourceEntry, ...] = Field(default=(), description="The registered sources.")
     models: ModelSettings = ModelSettings()
@@ -55,6 +54,6 @@ class Settings(Section):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, zone: str | None) -> str | None:
-        if zone is not None and zone not in available_timezones():
+        if zone is not None and not zone_named(zone):
             raise ValueError("not an IANA time zone such as Europe/Oslo")
         return zone

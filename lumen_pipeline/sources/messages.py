@@ -42,7 +42,7 @@ def to_messages(
         turn if turn.text == text else replace(turn, text=text) for turn, text in zip(turns, found.texts, strict=True)
     ]
     stored_as = {turn.id: keys[place] for place, turn in enumerate(turns) if turn.text}
-    times = _fill_times(turns, conversation.started_at or conversation.updated_at)
+    times, offsets = zip(*_fill_times(conversation), strict=True)
     order, occurrences = list(_order(turns, times, conversation.first_place)), list(_occurrences(turns))
     version_at, form = _later(conversation.updated_at, order[-1][0]), f"{kind_of(conversation)} {key}"
     messages = [
@@ -57,6 +57,7 @@ def to_messages(
             speaker=turn.speaker,
             said_at=times[place] or datetime.combine(now.date(), time.min),
             time_estimated=times[place] is None,
+            utc_offset=offsets[place],
             text="" if turn.withdrawn else turn.text,
             title=found.title or None,
             covers=tuple(stored_as[covered] for covered in turn.covers if covered in stored_as),
@@ -103,14 +104,13 @@ def _occurrences(turns: Sequence[Turn]) -> Iterator[int]:
         seen[turn.role, turn.text] += 1
 
 
-def _fill_times(turns: Sequence[Turn], fallback: datetime | None) -> list[datetime | None]:
+def _fill_times(conversation: Conversation) -> Iterator[tuple[datetime | None, int | None]]:
     """A turn without a time takes the previous one's, else the next one's, else the conversation's."""
-    last = next((turn.said_at for turn in turns if turn.said_at), fallback)
-    times = []
-    for turn in turns:
-        last = turn.said_at or last
-        times.append(last)
-    return times
+    fallback = (conversation.started_at or conversation.updated_at, conversation.utc_offset)
+    last = next(((turn.said_at, turn.utc_offset) for turn in conversation.turns if turn.said_at), fallback)
+    for turn in conversation.turns:
+        last = (turn.said_at, turn.utc_offset) if turn.said_at else last
+        yield last
 
 
 def _later(one: datetime | None, other: datetime | None) -> datetime | None:

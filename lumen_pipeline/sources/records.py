@@ -33,6 +33,7 @@ class Turn:
     covers: tuple[str, ...] = ()  # for a summary, the ids of the turns under it
     withdrawn: bool = False  # a rewind took it back, perhaps after it was stored
     entry_id: str | None = None  # what another format calls the same turn
+    utc_offset: int | None = None  # of `said_at`, where the source gives the speaker's own
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,7 @@ class Conversation:
     belongs_to: str | None = None  # the id of a session that this continues, copies or retells
     key: str | None = None  # where the reader knows better than `conversation_key`
     first_place: int = 0  # for the rest of a conversation whose start was handed over earlier
+    utc_offset: int | None = None  # of `started_at`
 
 
 @dataclass(frozen=True, slots=True)

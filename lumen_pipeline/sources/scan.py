@@ -18,6 +18,8 @@ from lumen_pipeline.sources.records import EMPTY, Damaged, Skip, SourceUnavailab
 from lumen_pipeline.sources.registry import no_history_in, registered
 from lumen_pipeline.store.evidence import Arrivals, Evidence
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.text import counted
+from lumen_pipeline.times import is_future, month_of
 
 # A batch bounds memory. Each merge rewrites the index, so batches are large.
 BATCH_BYTES = 48 << 20
@@ -71,6 +73,7 @@ class _Scanner:
     errors: list[LumenError] = field(default_factory=list)
     _batch: Arrivals = field(default_factory=Arrivals)
     _size: int = 0
+    _future: list[datetime] = field(default_factory=list)
     _noted: float = field(default_factory=time.monotonic)
 
     @contextmanager
@@ -84,6 +87,7 @@ class _Scanner:
 
     def scan_source(self, source: Path, source_id: str) -> None:
         only_notes, warnings, skips = True, len(self.report.warnings), []
+        self._future = []
         for file in files_of(source):
             name = name_in(source, file)
             with self.carrying_on():
@@ -100,6 +104,11 @@ class _Scanner:
                 only_notes = False
         available = warnings == len(self.report.warnings)
         self.report.warnings += _skip_warnings(source, skips)
+        if self._future:
+            self.report.warnings.append(
+                f"{source}: {counted(len(self._future), 'message')} dated in the future, up to "
+                f"{max(self._future).date()}, will supersede nothing: check the dates there, and this machine's clock"
+            )
         if available and source.is_dir() and not any(file.messages for file in self.ledger.files(source_id)):
             raise no_history_in(source, skips)
 
@@ -131,6 +140,7 @@ class _Scanner:
         self._batch.extend(arrivals)
         self._size += sum(len(message.text) + ROW_BYTES for message in arrivals.messages)
         self.report.messages_read += sum(not message.withdrawn for message in arrivals.messages)
+        self._future += [row.said_at for row in arrivals.messages if is_future(month_of(row.said_at), self.now)]
         if self._size >= BATCH_BYTES:
             self.store()
         if time.monotonic() - self._noted >= LOG_INTERVAL_SECONDS:

@@ -2,26 +2,42 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from dateutil import parser
 
+from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.sources.records import BadRecord
 from lumen_pipeline.times import to_utc
 
-EPOCH = datetime(1970, 1, 1)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LARGEST_SECONDS = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
 SMALLEST_SECONDS = 1e8  # below this lie counters, years and spreadsheet day numbers
 LONGEST_TIME = 100
 NUMBER = re.compile(r"\d{9,19}(?:[.,]\d+)?")
 YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[./-](\d{1,2})[./-](\d{2,4})")
 NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 UNREADABLE = "its time is unreadable; write it as 2026-03-01T09:30:00Z"
 
 
 def read_time(value: object) -> datetime | None:
     """Read ISO and other unambiguous dates, and epoch seconds to nanoseconds. A time without a zone is UTC."""
+    try:
+        return to_utc(moment) if (moment := _as_written(value)) else None
+    except (ValueError, OverflowError):
+        raise BadRecord(UNREADABLE) from None
+
+
+def read_offset(value: object, unmarked: int | None = None) -> int | None:
+    """The speaker's minutes ahead of UTC, where the time shows them. `unmarked` is for a time without a zone.
+
+    Programs write Z, +00:00 and epoch times wherever their user is, so those show nothing.
+    """
+    offset = moment.utcoffset() if (moment := _as_written(value)) else None
+    return unmarked if offset is None else offset // timedelta(minutes=1) or None
+
+
+def _as_written(value: object) -> datetime | None:
     if isinstance(value, str):
         value = value.strip()
         if NUMBER.fullmatch(value):
@@ -31,11 +47,11 @@ def read_time(value: object) -> datetime | None:
     try:
         if isinstance(value, date):
             moment = value if isinstance(value, datetime) else datetime.combine(value, time.min)
-            return to_utc(datetime.combine(moment.date(), moment.timetz()))
+            return datetime.combine(moment.date(), moment.timetz())
         if isinstance(value, int | float):
             return _from_epoch(value)
         if isinstance(value, str) and len(value) <= LONGEST_TIME:
-            return to_utc(_from_text(value))
+            return _from_text(value)
     except (ValueError, ArithmeticError):
         raise BadRecord(UNREADABLE) from None
     raise BadRecord(UNREADABLE)
@@ -51,7 +67,7 @@ def is_day_first(dates: Iterable[str]) -> bool | None:
 def with_month_named(text: str, day_first: bool) -> str:
     def spell(match: re.Match[str]) -> str:
         day, month = (match[1], int(match[2])) if day_first else (match[2], int(match[1]))
-        return f"{day} {MONTHS[month - 1]} {match[3]}" if 1 <= month <= 12 and len(match[3]) == 4 else match[0]
+        return f"{day} {MONTHS[month - 1][:3]} {match[3]}" if 1 <= month <= 12 and len(match[3]) == 4 else match[0]
 
     return YEAR_LAST.sub(spell, text)
 

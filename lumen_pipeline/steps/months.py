@@ -161,7 +161,7 @@ EMBEDDINGS = Monthly(
 CLAIMS = Monthly(
     "extracted_claims",
     Claim,
-    code_version("claims", "models"),
+    code_version("claims", "language", "models"),
     _claims,
     made_with=lambda build, month: {
         "user": build.settings.user,

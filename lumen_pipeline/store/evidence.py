@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +17,7 @@ from lumen_pipeline.store.parquet import among, from_arrow, to_arrow
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.times import partition_of
+from lumen_pipeline.times import is_future, month_of, offset_at, partition_of
 
 
 @dataclass(slots=True)
@@ -59,24 +60,26 @@ class Evidence:
     def read(self, partition: str, now: datetime) -> list[Message]:
         """The messages said in the partition, by conversation and position."""
         with self._files.settled():
-            return self._load(_within(self._index(), partition, now))
+            return self._load(_within(self._index(), partition, now), now)
 
     def conversations(self, partition: str, now: datetime) -> list[Message]:
         """All messages of every conversation that touches the partition, by conversation and position."""
         with self._files.settled():
             index = self._index()
             keys = _within(index, partition, now)["conversation_key"].to_pylist()
-            return self._load(index.filter(among("conversation_key", keys)))
+            return self._load(index.filter(among("conversation_key", keys)), now)
 
     def fingerprint(self, partition: str, now: datetime) -> str:
         """Changes exactly when `conversations` would. Reads only the index."""
         with self._files.settled():
-            return digest(sorted({*_within(self._index(), partition, now)["content_hash"].to_pylist()}))
+            entries = _within(self._index(), partition, now)
+        future = sorted(month for month in entries["month"].unique().to_pylist() if is_future(month, now))
+        return digest(sorted({*entries["content_hash"].to_pylist()}), str(self._zone), future)
 
     def read_all(self) -> list[Message]:
         """Every message, by conversation and position."""
         with self._files.settled():
-            return self._load(self._index())
+            return self._load(self._index(), None)
 
     def merge(self, arrivals: Arrivals) -> Merged:
         """Add messages, whole or not at all. Only the segments in which a conversation changed are rewritten."""
@@ -105,8 +108,20 @@ class Evidence:
     def _index(self) -> pa.Table:
         return self._files.index().filter(~pc.field("withdrawn"))
 
-    def _load(self, entries: pa.Table) -> list[Message]:
-        return self._files.load(Message, from_arrow(ConversationMonth, entries))
+    @cached_property
+    def _zone(self) -> tzinfo:
+        return self._home.zone()
+
+    def _load(self, entries: pa.Table, now: datetime | None) -> list[Message]:
+        """Apply the zone and the clock, which are not stored since either may be wrong today and right tomorrow."""
+        return [
+            replace(
+                row,
+                utc_offset=offset_at(row.said_at, self._zone) if row.utc_offset is None else row.utc_offset,
+                time_estimated=row.time_estimated or (now is not None and is_future(month_of(row.said_at), now)),
+            )
+            for row in self._files.load(Message, from_arrow(ConversationMonth, entries))
+        ]
 
 
 def _with_links(known: pa.Table, links: Collection[ConversationLink]) -> pa.Table:

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.times import local_date, machine_zone, offset_at, zone_named
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -77,7 +79,9 @@ class Home:
             try:
                 self.root.mkdir(parents=True, exist_ok=True)
                 self.root.chmod(0o700)
-                write_text(self.settings_file, f"format_version = {FORMAT_VERSION}\n")
+                # Saved, so that old messages keep their days when the machine travels.
+                timezone = f'timezone = "{zone}"\n' if (zone := machine_zone()) else ""
+                write_text(self.settings_file, f"format_version = {FORMAT_VERSION}\n{timezone}")
             except OSError as error:
                 raise LumenError(f"{self.root}: cannot be used as a home: {error.strerror}") from None
         return self
@@ -96,6 +100,14 @@ class Home:
 
     def saved_settings(self) -> "Settings":
         return self._validate(self._read_toml())
+
+    def zone(self) -> tzinfo:
+        """The `timezone` setting, else the machine's zone, else UTC. Reading it alone spares a search pydantic."""
+        return zone_named(self._read_toml().get("timezone")) or machine_zone() or UTC
+
+    def today(self, now: datetime) -> date:
+        """The user's own date at that moment."""
+        return local_date(now, offset_at(now, self.zone()))
 
     def edit_settings(self, edit: "Callable[[TOMLDocument], None]") -> None:
         """Change `lumen.toml` in place. The user's comments and layout stay."""

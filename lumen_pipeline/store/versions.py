@@ -22,9 +22,11 @@ def merge_versions(versions: Iterable[StoredMessage]) -> list[StoredMessage]:
 
 
 def _choose(one: StoredMessage, other: StoredMessage) -> StoredMessage:
-    winner = max(one, other, key=_rank)
+    winner, loser = sorted((one, other), key=_rank, reverse=True)
     if one.time_estimated and other.time_estimated:
         return replace(winner, said_at=min(one.said_at, other.said_at))
+    if winner.utc_offset is None and loser.utc_offset is not None and one.said_at == other.said_at:
+        return replace(winner, utc_offset=loser.utc_offset)
     return winner
 
 
@@ -38,4 +40,5 @@ def _rank(row: StoredMessage) -> tuple[object, ...]:
         digest(row.text, row.role, row.speaker),
         digest(row.title, row.covers, row.conversation_id, row.message_id, row.order_at, row.order_index),
         row.source_id,
+        row.utc_offset or 0,
     )

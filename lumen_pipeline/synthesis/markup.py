@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.text import counted, one_line
 
-MONTHS = "January February March April May June July August September October November December"
 LONGEST_QUOTE = 320
 
 # CommonMark's inline syntax, and what note-taking apps add: tables, maths, tags, highlights, comments and block ids.
@@ -33,7 +33,7 @@ def quotation(words: str) -> str:
 
 def month(moment: date) -> str:
     """In English whatever the locale, so that cron and a terminal write the same page."""
-    return f"{MONTHS.split()[moment.month - 1]} {moment.year}"
+    return f"{MONTHS[moment.month - 1]} {moment.year}"
 
 
 def day(moment: date) -> str:

@@ -3,7 +3,7 @@ from datetime import date, datetime
 
 import pytest
 
-from lumen_pipeline.reflection.deadlines import deadline_in
+from lumen_pipeline.language.deadlines import deadline_in
 from lumen_pipeline.reflection.goals.closing import find_closings
 from lumen_pipeline.reflection.goals.finding import find_aims
 from lumen_pipeline.reflection.goals.forming import form_goals
@@ -92,6 +92,11 @@ def test_only_people_state_goals_and_not_in_play():
         ("within 2 years", "2028-03-10"),
         ("by Christmas", "2026-12-25"),
         ("by 2026-08-01", "2026-08-01"),
+        ("by tomorrow", "2026-03-11"),
+        ("by this Monday", "2026-03-16"),
+        ("before March", "2027-02-28"),
+        ("by June next year", "2027-06-30"),
+        ("in the last 3 months", None),
         ("by summer", None),
         ("by 31 June", None),
         ("by 2020", None),

@@ -27,7 +27,9 @@ def test_a_variable_counts_where_the_file_is_silent_and_is_never_saved(home, mon
     expected = {"tag_similarity": 0.4, "centroid_weight": 0.15, "merge_similarity": 0.9, "discovery_batch": 3}
     assert home.settings().topics.model_dump() == expected
     assert home.resolve(home.settings().pages.folder) == tmp_path / "out"
-    assert home.settings_file.read_text().count("=") == 2
+    assert home.saved_settings().model_dump(exclude_unset=True, exclude={"timezone"}) == {
+        "topics": {"tag_similarity": 0.4}
+    }
 
 
 def test_the_lcm_database_is_a_source_while_it_is_set(home, monkeypatch):

@@ -5,11 +5,11 @@ import pytest
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Pooling
 
+from lumen_pipeline.language.periods import period_of
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.light import reranker
 from lumen_pipeline.models.light.questions import encode
-from lumen_pipeline.query.recall.periods import period_of
 from lumen_pipeline.query.recall.terms import words_of
 from lumen_pipeline.settings import ModelSettings
 
@@ -27,6 +27,11 @@ TEXTS = ["Where does Zoë live?", "kettle", "太极拳", "A long one. " * 100]
         ("in summer 2025", ["2025-06-01 2025-09-01"]),
         ("in 2024", ["2024-01-01 2025-01-01"]),
         ("yesterday", ["2026-03-10 2026-03-11"]),
+        ("last Friday", ["2026-03-06 2026-03-07"]),
+        ("in the past 3 days", ["2026-03-08 2026-03-12"]),
+        ("in May last year", ["2025-05-01 2025-06-01"]),
+        ("last summer", ["2025-06-01 2025-09-01"]),
+        ("in the morning for a week", []),
         ("last week", ["2026-03-02 2026-03-09"]),
         ("in the last week", ["2026-03-04 2026-03-12"]),
         ("next month", ["2026-04-01 2026-05-01"]),

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lumen_pipeline.claims.context import Turn
-from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.imported import locate
 from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.llm.reading import Piece, Proposal
@@ -12,6 +11,7 @@ from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.claims.passages import prose_ranges
 from lumen_pipeline.claims.quoting import frame_of, quoting
 from lumen_pipeline.ids import digest
+from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.rows.claims import Claim
 
 LONGEST_STATEMENT = 500
@@ -51,11 +51,12 @@ def _claim(piece: Piece, proposal: Proposal, extractor: str, user: str) -> Claim
         return None
     if message.role == "assistant" and proposal.kind not in ("causal", "procedural"):
         return None
+    today = message.said_on
     return Claim(
         # One quote may back several facts.
         claim_id=digest(message.message_key, start, end, quote, statement),
         subject=_project(proposal.project.strip(), piece.turn) or message.voice(user),
-        statement=statement if message.time_estimated else resolve_dates(statement, message.said_at.date()),
+        statement=resolve_dates(statement, today, ahead=proposal.frame == "plan") if today else statement,
         kind=proposal.kind,
         frame=frame_of(proposal.frame, proposal.kind),
         speaker=message.voice(user),

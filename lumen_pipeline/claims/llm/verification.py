@@ -8,13 +8,13 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from lumen_pipeline.claims.context import Turn, turns_of
-from lumen_pipeline.claims.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.claims.grounding import Refusal, check_grounding
 from lumen_pipeline.claims.language import is_function_word, is_served
 from lumen_pipeline.claims.llm.lines import abridged, heading, lead_up, line, openings
 from lumen_pipeline.claims.markers import NEGATION, is_negated
 from lumen_pipeline.claims.person import speaks_of_self
 from lumen_pipeline.claims.verify import REASONS, verify_claims
+from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
@@ -119,8 +119,8 @@ def _item(claim: Claim, turn: Turn, opening: Message, reply: Message | None, use
     question = {"claim": claim.statement}
     if claim.quote != message.text:
         question["quote"] = abridged(claim.quote)
-    if DATE.search(claim.statement):
-        question["said_on"] = f"{WEEKDAYS[message.said_at.weekday()]} {message.said_at.date()}"
+    if message.said_on and DATE.search(claim.statement):
+        question["said_on"] = f"{WEEKDAYS[message.said_on.weekday()]} {message.said_on}"
     if message.role == "assistant" and reply:
         question["reply"] = abridged(reply.text)
         origins.add(reply.message_key)

@@ -85,10 +85,12 @@ class Index:
     def is_claim(self) -> Mask:
         return np.array([bool(claim_id) for claim_id in self.claim_ids], bool)
 
-    @cached_property
-    def days(self) -> Ints:
-        """As `date.toordinal` counts them."""
-        return np.asarray(self.said_at.astype("datetime64[D]") - np.datetime64("0000-12-31"), np.int32)
+    def days(self, utc_offset: int) -> Ints:
+        """The messages' days on a clock so many minutes ahead of UTC, as `date.toordinal` counts them."""
+        utc = self.said_at.astype("datetime64[D]")
+        local = (self.said_at + np.timedelta64(utc_offset, "m")).astype("datetime64[D]")
+        # Midnight stands for a bare date.
+        return np.asarray(np.where(self.said_at == utc, utc, local) - np.datetime64("0000-12-31"), np.int32)
 
     @cached_property
     def years(self) -> list[int]:

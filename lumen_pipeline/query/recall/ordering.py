@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
+from lumen_pipeline.language.dates import Span
 from lumen_pipeline.query.recall.hits import Hit, hit_on_belief
-from lumen_pipeline.query.recall.periods import Span
 from lumen_pipeline.query.recall.records import Records
 from lumen_pipeline.rows.beliefs import Belief
 

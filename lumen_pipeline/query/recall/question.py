@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, tzinfo
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.language.dates import Span
+from lumen_pipeline.language.periods import period_of
 from lumen_pipeline.models.light.questions import encode
 from lumen_pipeline.query.recall.index import Floats, Index
-from lumen_pipeline.query.recall.periods import Span, period_of
 from lumen_pipeline.query.recall.terms import STOP_WORDS, stem, words_of
+from lumen_pipeline.times import local_date, offset_at
 
 MOST_CHARACTERS = 2000
 MOST_WORDS = 32
@@ -28,18 +30,22 @@ class Question:
     wants_assistant: bool
     asks_when: bool
     spans: tuple[Span, ...]
+    utc_offset: int
+    """The minutes by which the days of the spans are ahead of UTC."""
     terms: tuple[str, ...]
     vector: Floats
     word_vectors: Floats
     """One for each term."""
 
 
-def read_question(text: str, index: Index, today: date) -> Question:
+def read_question(text: str, index: Index, now: datetime, zone: tzinfo) -> Question:
     text = " ".join(text.encode(errors="ignore").decode().split())
     if not text:
         raise LumenError("the question is empty")
     if len(text) > MOST_CHARACTERS:
         text = f"{text[: MOST_CHARACTERS // 2]} {text[-MOST_CHARACTERS // 2 :]}"
+    offset = offset_at(now, zone)
+    today = local_date(now, offset)
     period = period_of(text, today, sorted({*index.years[-30:], today.year} - {date.max.year, date.min.year}))
     speakers, bare = _without_speakers(period.rest, index.speakers)
     if not speakers and index.user in index.speakers and ABOUT_SELF.search(text):
@@ -53,7 +59,7 @@ def read_question(text: str, index: Index, today: date) -> Question:
             f"the model {index.model} has changed since the last run: `lumen run` indexes with the new one"
         )
     wants_assistant, asks_when = bool(ABOUT_ASSISTANT.search(text)), bool(ASKS_WHEN.search(text))
-    return Question(text, speakers, wants_assistant, asks_when, period.spans, tuple(words), vector, vectors[1:])
+    return Question(text, speakers, wants_assistant, asks_when, period.spans, offset, tuple(words), vector, vectors[1:])
 
 
 def _without_speakers(text: str, names: list[str]) -> tuple[tuple[int, ...], str]:

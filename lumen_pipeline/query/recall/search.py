@@ -25,6 +25,7 @@ DECLARED = 24
 
 class Search:
     def __init__(self, home: Home) -> None:
+        self._home = home
         self._loader = loader_of(home)
 
     def hits(self, text: str, k: int, known: datetime, clock: datetime, deep: bool = False) -> list[Hit]:
@@ -34,7 +35,7 @@ class Search:
         if (loaded := self._loader.current()) is None:
             return []
         index = loaded.index
-        question = read_question(text, index, clock.date())
+        question = read_question(text, index, clock, self._home.zone())
         ranking = rank(index, question, known, k + SPARE)
         records = Records(loaded.catalogue, ranking.candidates, known, clock)
         hits = [hit_on_message(c, ranking, records) for c in ranking.candidates if c.message_key in records.messages]

@@ -131,8 +131,11 @@ def _speakers(index: Index, question: Question) -> Floats:
 
 
 def _closeness_in_time(index: Index, question: Question) -> Floats:
-    closeness = np.zeros(len(index.days), np.float32)
+    closeness = np.zeros(len(index.said_at), np.float32)
+    if not question.spans:
+        return closeness
+    days = index.days(question.utc_offset)
     for start, end in question.spans:
-        early, late = (start.toordinal() - index.days) / DAYS_BEFORE, (index.days + 1 - end.toordinal()) / DAYS_AFTER
+        early, late = (start.toordinal() - days) / DAYS_BEFORE, (days + 1 - end.toordinal()) / DAYS_AFTER
         np.maximum(closeness, np.exp(-np.maximum(np.maximum(early, late), 0)), out=closeness)
     return closeness

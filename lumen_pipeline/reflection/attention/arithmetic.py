@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from lumen_pipeline.beliefs.decay import BAND_FLOORS, Decay
+from lumen_pipeline.language.deadlines import window_of
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.attention.concerns import Concern
-from lumen_pipeline.reflection.deadlines import window_of
 from lumen_pipeline.reflection.grammar import is_absolute
 from lumen_pipeline.reflection.meaning import oldest_first
 from lumen_pipeline.reflection.tick import Tick

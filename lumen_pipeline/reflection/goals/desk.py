@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.deadlines import deadline_in
+from lumen_pipeline.language.deadlines import deadline_in
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.goals.decisions import AREA, Decision, record
 from lumen_pipeline.reflection.goals.forming import STATED_PRIORITY
@@ -53,7 +53,7 @@ class Desk:
             parent_id=parent_id,
             proposed=proposed,
             priority=priority or (None if proposed else STATED_PRIORITY),
-            deadline=self._deadline(by) if by else deadline_in(statement, self.now.date()),
+            deadline=self._deadline(by) if by else deadline_in(statement, self.home.today(self.now)),
         )
         return record(self.home, decision, self.now).entry_id
 
@@ -88,7 +88,7 @@ class Desk:
 
     def _deadline(self, when: str) -> datetime:
         for words in (when, f"by {when}", f"in {when}"):
-            if deadline := deadline_in(words, self.now.date()):
+            if deadline := deadline_in(words, self.home.today(self.now)):
                 return deadline
         raise LumenError(f"{when!r} is no day to come: write it as 2031-06-30, 'end of June' or 'in 3 months'")
 

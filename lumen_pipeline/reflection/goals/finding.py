@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.ids import digest
-from lumen_pipeline.reflection.deadlines import WHEN, deadline_in
+from lumen_pipeline.language.deadlines import deadline_in, find_deadlines
+from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.reflection.goals import cues
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences
 from lumen_pipeline.reflection.goals.wording import terms, verb_and_object
@@ -81,27 +81,28 @@ def _weigh(sentence: Sentence, force: cues.Force, lead: str, words: str) -> Aim 
     if cues.ERRAND.search(aim) or cues.SMALL_VERB.match(aim) or DANGLING.search(" ".join(aim.split()[:3])):
         return None
     # Of what comes before the cue, only its own clause and an opening such as "By June," speak of the aim.
-    opening = lead.partition(",")[0] if WHEN.match(lead) or cues.HORIZON.match(lead) else ""
+    opens_with_time = any(when.start == 0 for when in find_deadlines(lead)) or cues.HORIZON.match(lead)
+    opening = lead.partition(",")[0] if opens_with_time else ""
     near = f"{aim}, {opening}, {CLAUSE_START.split(lead)[-1]}"
     said = message.said_at
-    deadline = deadline_in(near, said.date())
+    deadline = deadline_in(near, message.said_on or said.date())
     if re.search(r"\b(?:here|today|tonight)\b", lead, re.I) or (deadline and deadline - said < timedelta(days=3)):
         return None
     firm = force != "musing" and not is_hedged(f"{lead} {aim}")
     lasting = force == "named" or _lasts(force, aim, near, deadline is None or deadline - said >= SHORTEST_PURSUIT)
     if not lasting and (force != "musing" or deadline or DANGLING.search(aim)):
         return None
-    statement = aim if message.time_estimated else resolve_dates(aim, said.date())
+    statement = resolve_dates(aim, message.said_on, ahead=True) if message.said_on else aim
     return Aim(sentence, capitalised(statement), None if message.time_estimated else deadline, firm)
 
 
 def _lasts(force: cues.Force, aim: str, near: str, far_enough: bool) -> bool:
     """A phrase like "in May" may only date an outing. "By May" and "this year" leave time to work."""
     bounded = any(
-        (when["lead"] or "").lower() in ("by", "before", "within")
-        or (force == "wish" and when["year"] and (when["lead"] or "").lower() == "for")
-        or (when["step"] and (when["count"] or (force == "wish" and (when["unit"] or "").lower() == "year")))
-        for when in WHEN.finditer(near)
+        when.lead in ("by", "before", "within")
+        or (force == "wish" and when.year and when.lead == "for")
+        or (when.step and (when.count or (force == "wish" and when.unit == "year")))
+        for when in find_deadlines(near)
     )
     of_life = cues.LIFE.match(aim) or (force == "wish" and cues.HABIT.search(aim))
     return bool(cues.HORIZON.search(near) or (far_enough and (bounded or of_life)))
@@ -115,5 +116,5 @@ def _as_command(aim: str, force: cues.Force) -> str | None:
     verb = lemma_of(first.lower()) if first.lower().endswith("ing") else first.lower()
     if is_verb(verb):
         return f"{verb} {rest}".strip()
-    measured = re.search(r"\d", aim) or WHEN.search(aim)
+    measured = re.search(r"\d", aim) or find_deadlines(aim)
     return f"aim for {first} {rest}".strip() if measured and force in ("named", "wish") else None

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from lumen_pipeline.claims.markers import NUMBER, numbers
+from lumen_pipeline.language.deadlines import without_deadlines
 from lumen_pipeline.query.recall.terms import stem, words_of
-from lumen_pipeline.reflection.deadlines import WHEN
 from lumen_pipeline.reflection.goals.cues import HORIZON
 
 # Verbs that say only that someone is on the way to something.
@@ -58,4 +58,4 @@ def are_one(first: str, second: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def undated(words: str) -> str:
-    return HORIZON.sub("", WHEN.sub("", words))
+    return HORIZON.sub("", without_deadlines(words))

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.composition import CEILING
 from lumen_pipeline.beliefs.model import Document, Node, Record, Version
-from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.person import to_third_person
 from lumen_pipeline.ids import digest
+from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.reflection.grammar import capitalised, stems
 from lumen_pipeline.reflection.questions.decisions import reason_for, reviews_goal
 from lumen_pipeline.reflection.questions.material import Held
@@ -25,13 +25,13 @@ LEANS = re.compile(r"\b(?:it|that|there|them|one|so)\b", re.IGNORECASE)
 
 
 def changes_for(
-    question: Question, about: Sequence[Held], reply: Reply, words: str, user: str, now: datetime
+    question: Question, about: Sequence[Held], reply: Reply, words: str, user: str, now: datetime, today: date
 ) -> list[Change]:
     """The first names the question. Any new statement rests on a record of the user's `words`."""
     name = digest("answer", question.question_id, words, now, length=15)
     record, new_id, ids = Record(f"r{name}", "event", words, now), f"u{name}", [held.id for held in about]
     known = FILLER.union(*(held.terms for held in about))
-    detail = _told(reply.detail, user, now) if stems(reply.detail) - known else ""
+    detail = _told(reply.detail, user, today) if stems(reply.detail) - known else ""
     alone = detail if OWN_SENTENCE.match(reply.detail) and not LEANS.search(reply.detail) else ""
     frame = about[0].now.frame if question.kind in ("fading", "doubt") else "situation"
     # Words that lean on the question keep it beside them.
@@ -79,9 +79,9 @@ def changes_for(
     return changes
 
 
-def _told(detail: str, user: str, now: datetime) -> str:
+def _told(detail: str, user: str, today: date) -> str:
     detail = re.sub(r"^but ", "", detail, flags=re.IGNORECASE)
-    return to_third_person(resolve_dates(detail, now.date()), _name(user))
+    return to_third_person(resolve_dates(detail, today), _name(user))
 
 
 def _name(user: str) -> str:

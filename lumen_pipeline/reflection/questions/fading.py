@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from lumen_pipeline.beliefs.decay import Decay
 from lumen_pipeline.beliefs.period import belief_at
-from lumen_pipeline.reflection.deadlines import window_of
+from lumen_pipeline.language.deadlines import window_of
 from lumen_pipeline.reflection.questions.closing import closed_by_confirmation, closed_if_ended
 from lumen_pipeline.reflection.questions.material import Held, Material
 from lumen_pipeline.reflection.questions.plans import reported_outcome

@@ -8,8 +8,8 @@ from datetime import datetime
 from functools import cached_property
 from itertools import product
 
-from lumen_pipeline.claims.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.ids import digest
+from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.reflection.grammar import Clause, parse, stems
 from lumen_pipeline.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
 from lumen_pipeline.rows.claims import Claim, Conflict

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from lumen_pipeline.reflection.deadlines import WHEN
+from lumen_pipeline.language.deadlines import without_deadlines
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.decisions import REVIEW, reviews_goal
 from lumen_pipeline.reflection.questions.material import Material
@@ -23,7 +23,7 @@ def without_goals_asked_twice(questions: Sequence[Question], material: Material)
     beliefs = ((each, material.beliefs[each.belief_ids[0]]) for each in questions if each.kind in ("plan", "fading"))
     plans = [(each, held) for each, held in beliefs if each.status == "open" and held.now.frame == "plan"]
     for review in (each for each in questions if each.kind == "goal" and each.status == "open" and reviews_goal(each)):
-        aim = stems(WHEN.sub("", review.text.removeprefix(REVIEW).partition("”")[0]))
+        aim = stems(without_deadlines(review.text.removeprefix(REVIEW).partition("”")[0]))
         for plan, held in plans:
             same = 2 * len(aim & held.terms) > len(aim) and not set(plan.message_keys).isdisjoint(review.message_keys)
             if same and not found[plan.question_id].goal_id:

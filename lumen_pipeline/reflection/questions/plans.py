@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 from datetime import datetime, timedelta
 
 from lumen_pipeline.claims.markers import is_hedged, is_negated
-from lumen_pipeline.reflection.deadlines import Window, window_of
+from lumen_pipeline.language.deadlines import Window, window_of
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.closing import closed_by_belief, closed_by_confirmation, closed_if_ended
 from lumen_pipeline.reflection.questions.material import Held, Material

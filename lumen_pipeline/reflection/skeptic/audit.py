@@ -82,7 +82,7 @@ def audit(tick: Tick, beliefs: Sequence[GroundedBelief]) -> None:
 def _reread(tick: Tick, claim: Claim, turn: Turn) -> str:
     """A belief is doubted only if its quote fails to back it both in its context and alone."""
     speaker = claim.speaker if claim.origin == "stated" else SUMMARY
-    alone = write_premise([(speaker, claim.quote)], claim.speaker, claim.said_at.date())
+    alone = write_premise([(speaker, claim.quote)], claim.speaker, turn.message.said_on, claim.frame == "plan")
     pairs = [(premise, claim.statement) for premise in (premise_for(claim, turn, tick.settings.user), alone)]
     readings = tick.models.reader.classify(pairs, [turn.keys] * 2)
     if any(reading["verified"] >= BACKED for reading in readings):

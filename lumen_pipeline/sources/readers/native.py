@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lumen_pipeline.sources.readers.fields import TIME_FIELDS, Record, first, label, lowered, role_of, words
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Skip, Turn
-from lumen_pipeline.sources.timestamps import read_time
+from lumen_pipeline.sources.timestamps import read_offset, read_time
 
 FORMAT = "native"
 # Claude's exports and transcripts also have a `summary`. Reading that alone would silently drop their messages.
@@ -19,10 +19,11 @@ def recognises(record: Record) -> bool:
 def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
     record = lowered(record)
     identifier, started_at = label(first(record, "id", "conversation_id")), read_time(first(record, *TIME_FIELDS))
+    offset = read_offset(first(record, *TIME_FIELDS))
     messages, summary = record.get("messages"), record.get("summary")
     turns = []
     if isinstance(summary, str) and not messages:
-        turns.append(Turn("summary", summary, identifier, said_at=started_at))
+        turns.append(Turn("summary", summary, identifier, said_at=started_at, utc_offset=offset))
     elif not isinstance(messages, list):
         raise BadRecord("it has neither a list of `messages` nor a `summary` text")
     for number, message in enumerate(messages if isinstance(messages, list) else (), 1):
@@ -32,7 +33,7 @@ def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
         except BadRecord as error:
             yield Skip(f"{position}, message {number}", str(error))
     title, updated_at = label(record.get("title")), read_time(record.get("updated_at"))
-    yield Conversation(FORMAT, turns, identifier, title, started_at, updated_at, Fidelity.CONVERTED)
+    yield Conversation(FORMAT, turns, identifier, title, started_at, updated_at, Fidelity.CONVERTED, utc_offset=offset)
 
 
 def _turn(message: object) -> Turn | None:
@@ -50,4 +51,5 @@ def _turn(message: object) -> Turn | None:
         label(fields.get("name")),
         read_time(first(fields, *TIME_FIELDS)),
         read_time(fields.get("updated_at")),
+        utc_offset=read_offset(first(fields, *TIME_FIELDS)),
     )

@@ -15,7 +15,7 @@ from lumen_pipeline.sources.own_pages import is_own_page
 from lumen_pipeline.sources.readers.fields import ROLES, Record, child, first, label, lowered
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Item, Part, Skip, Turn, Unreadable
 from lumen_pipeline.sources.secrets import remove_secrets
-from lumen_pipeline.sources.timestamps import read_time
+from lumen_pipeline.sources.timestamps import read_offset, read_time
 
 FORMAT = "notes"
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,10000}?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -44,6 +44,8 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
     fields, body = _front_matter(block[1] or "" if block else ""), text[block.end() if block else 0 :].strip()
     try:
         written_at = read_time(first(fields, *DATE_FIELDS)) or _date_in(path)
+        # People date a note by their own clock.
+        offset = read_offset(first(fields, *DATE_FIELDS), unmarked=0)
     except BadRecord as error:
         yield Skip("the note", str(error))
         return True
@@ -64,7 +66,7 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
     opening = next((line for line in body.split("\n") if line.strip() and not line.startswith("#")), "")
     note = Conversation(
         FORMAT,
-        [Turn("summary" if retold else "user", body, name, said_at=written_at)],
+        [Turn("summary" if retold else "user", body, name, said_at=written_at, utc_offset=offset)],
         name,
         label(fields.get("title")),
         fidelity=Fidelity.RETOLD if retold else Fidelity.ORIGINAL,

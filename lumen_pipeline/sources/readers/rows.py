@@ -9,7 +9,7 @@ from lumen_pipeline.rows.evidence import Role
 from lumen_pipeline.sources.messages import key_of
 from lumen_pipeline.sources.readers.fields import ROLES, TIME_FIELDS, Record, first, label, lowered, role_of, words
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Turn
-from lumen_pipeline.sources.timestamps import read_time
+from lumen_pipeline.sources.timestamps import read_offset, read_time
 
 FORMAT = "messages"
 CONVERSATION_FIELDS = ("conversation_id", "conversation", "session_id", "chat_id", "thread_id")
@@ -105,4 +105,5 @@ def _turn(fields: Record) -> Turn | None:
     if fields.get("date") and moment is fields.get("time") and isinstance(moment, str) and len(moment) < 12:
         moment = f"{fields['date']} {moment}"
     identifier = label(first(fields, "message_id", "id"))
-    return Turn(role, words(text), identifier, speaker, read_time(moment), read_time(fields.get("updated_at")))
+    said_at, edited_at = read_time(moment), read_time(fields.get("updated_at"))
+    return Turn(role, words(text), identifier, speaker, said_at, edited_at, utc_offset=read_offset(moment))

@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.store.echoes import UNSPACED_WORD, Echoes, Mark, hashed, key_words, sentences
-from lumen_pipeline.synthesis.markup import MONTHS
 from lumen_pipeline.topics.terms import stop_words, word_classes
 
 FACT_SHARE, SENTENCE_SHARE = 0.6, 0.7
 SHORTEST_SENTENCE = 3
 # The lexicon lacks these as it lacks names, yet they tell nothing by themselves.
 COMMONPLACE = re.compile(
-    rf".{{1,2}}|\d{{3}}|(?:19|20)\d\d|\d+(?:st|nd|rd|th)|\w+days?|seven|{MONTHS.lower().replace(' ', '|')}"
+    rf".{{1,2}}|\d{{3}}|(?:19|20)\d\d|\d+(?:st|nd|rd|th)|\w+days?|seven|{'|'.join(MONTHS).lower()}"
 )
 
 

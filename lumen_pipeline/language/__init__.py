@@ -1,0 +1,1 @@
+"""English as every stage reads it: dates and number words."""

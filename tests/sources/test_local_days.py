@@ -1,0 +1,93 @@
+from datetime import date, datetime
+
+import pytest
+import tzlocal
+
+from lumen_pipeline.sources import ledger, messages
+from lumen_pipeline.sources.registry import add_source
+from lumen_pipeline.sources.scan import scan
+from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.parquet import read_table, write_table
+
+
+def live_in(home, zone):
+    home.edit_settings(lambda document: document.update(timezone=zone))
+
+
+def days(home, now):
+    scan(home, now)
+    return [str(message.said_on) for message in Evidence(home).read_all()]
+
+
+@pytest.mark.parametrize(
+    ("time", "day"),
+    [
+        ("2026-03-02T08:00:00+11:00", "2026-03-02"),
+        ("2 March 2026 08:00 GMT+11", "2026-03-02"),
+        ("2026-03-02T03:00:00Z", "2026-03-01"),
+        ("2026-03-02T03:00:00+00:00", "2026-03-01"),
+        (1772420400, "2026-03-01"),
+        ("2026-07-02T07:30:00Z", "2026-07-02"),  # in summer time
+        ("2026-03-02", "2026-03-02"),
+        ("0001-01-01T00:00:01Z", "0001-01-01"),
+    ],
+)
+def test_the_day_follows_the_messages_offset_else_the_setting(chat, write, home, now, time, day):
+    live_in(home, "America/Los_Angeles")
+    add_source(home, write(chat("c", (time, "I row."), (None, "I ski."))))
+    assert days(home, now) == [day, day]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("chat.csv", "role,content,timestamp\nuser,I row.,2026-03-02T08:00:00+11:00\n"),
+        ("note.md", "---\ndate: 2026-03-02 01:30\n---\nI row.\n"),
+        ("2026-03-02.md", "I row.\n"),
+        ("chat.jsonl", '{"timestamp": "2026-03-02T08:00+11:00", "messages": [{"role": "user", "content": "I row."}]}'),
+    ],
+)
+def test_tables_notes_and_conversations_give_their_own_day(write, home, now, tmp_path, name, content):
+    live_in(home, "America/Los_Angeles")
+    add_source(home, write(content.encode(), path=tmp_path / name))
+    assert days(home, now) == ["2026-03-02"]
+
+
+def test_a_change_of_zone_reaches_messages_whose_source_is_gone(chat, write, home, now):
+    live_in(home, "America/Los_Angeles")
+    add_source(home, path := write(chat("c", ("2026-03-02T03:00:00Z", "I row."))))
+    scan(home, now)
+    before = Evidence(home).fingerprint("2026-03", now)
+    path.unlink()
+    live_in(home, "Europe/Oslo")
+    assert days(home, now) == ["2026-03-02"]
+    assert Evidence(home).fingerprint("2026-03", now) != before
+
+
+def test_evidence_without_offsets_reads_and_gains_them_from_its_source(chat, write, home, now, monkeypatch):
+    live_in(home, "UTC")
+    add_source(home, write(chat("c", ("2026-03-02T08:00:00+11:00", "I row."))))
+    with monkeypatch.context() as older:
+        for module in (ledger, messages):
+            older.setattr(module, "RULES_VERSION", 2)
+        scan(home, now)
+    segment = home.evidence / "messages" / "2026-03.parquet"
+    write_table(segment, read_table(segment).drop_columns("utc_offset"))
+    assert [message.said_on for message in Evidence(home).read_all()] == [date(2026, 3, 1)]
+    assert days(home, now) == ["2026-03-02"]
+
+
+@pytest.mark.parametrize(("machine", "saved"), [("Asia/Tokyo", "Asia/Tokyo"), ("Mars/Olympus", None), (None, None)])
+def test_a_new_home_saves_the_machines_zone(home, monkeypatch, machine, saved):
+    monkeypatch.setattr(tzlocal, "get_localzone_name", lambda: machine)
+    assert home.create().saved_settings().timezone == saved
+    assert home.today(datetime(2026, 3, 1, 20)) == date(2026, 3, 2 if saved else 1)
+
+
+def test_a_future_time_is_a_guess_until_its_month_comes(chat, write, home, now):
+    add_source(home, write(chat("c", ("2027-01-10T09:00:00Z", "I live in Bergen."))))
+    (warning,) = scan(home, now).warnings
+    assert "1 message dated in the future, up to 2027-01-10" in warning
+    evidence, eve = Evidence(home), datetime(2026, 12, 31, 20)
+    assert [evidence.read("2026-12", clock)[0].time_estimated for clock in (now, eve)] == [True, False]
+    assert evidence.fingerprint("2026-12", now) != evidence.fingerprint("2026-12", eve)
