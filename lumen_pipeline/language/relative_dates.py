@@ -49,8 +49,8 @@ def resolve_dates(text: str, today: date, *, ahead: bool = False) -> str:
             preposition, when = _written(mention, span[0])
             opening = text[mention.start : mention.core_start]
             if mention.ago and (mention.rough or mention.count == "a couple of"):
-                opening, preposition = opening[: len(mention.lead) + 1] if mention.lead else "", "around"
-            elif mention.part == "mid":
+                opening, when = opening[: len(mention.lead) + 1] if mention.lead else "", f"about {when}"
+            if mention.part == "mid":
                 opening = f"{mention.lead or 'in'} the middle of "
                 preposition = ""
             elif before.lower().endswith(" all "):
@@ -102,8 +102,10 @@ def _stands_bare(mention: Mention, preposition: str, before: str, after: str, is
     """Whether the date needs no preposition of its own, as it follows one or is a subject or an object."""
     if mention.part:
         return before.lower().endswith(" of ")
-    if mention.rough or mention.lead in PREPOSITIONS or mention.lead == preposition or TAKES_A_DATE.search(before):
+    if mention.lead in (*PREPOSITIONS, preposition) or TAKES_A_DATE.search(before):
         return True
+    if mention.rough:
+        return not mention.ago
     if mention.lead == "to":
         # "Postponed to next week", but "the flat that she is moving to next week".
         return is_future and not before.endswith("ing to ")
