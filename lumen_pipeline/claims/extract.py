@@ -129,11 +129,10 @@ def claim_of(candidate: Candidate, sentence: str) -> Claim:
     # In a project's summary, whatever does not mention the user is about the project.
     is_about_project = span.frame == "project" or (message.role == "summary" and name not in sentence)
     project = candidate.project if is_about_project else None
-    said_on = None if message.time_estimated else message.said_at.date()
     return Claim(
         claim_id=digest(message.message_key, start, end, candidate.quote),
         subject=project or candidate.speaker,
-        statement=finish(sentence, span, name, project, said_on),
+        statement=finish(sentence, span, name, project, message.said_on),
         kind=span.kind,
         frame=frame_of(span.frame, span.kind),
         speaker=candidate.speaker,

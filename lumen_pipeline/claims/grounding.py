@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 
 from lumen_pipeline.claims.context import Turn
-from lumen_pipeline.claims.dates import MONTHS, WEEKDAYS, resolve_dates
 from lumen_pipeline.claims.language import is_common, is_function_word
 from lumen_pipeline.claims.markers import NEGATION, is_hedged, is_negated, numbers
+from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
+from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.rows.claims import Claim, Verdict
 from lumen_pipeline.rows.evidence import Message
 
@@ -85,16 +86,21 @@ def _mention(name: str, text: str) -> re.Match[str] | None:
     return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE)
 
 
+def _dated(text: str, claim: Claim, message: Message) -> str:
+    return resolve_dates(text, message.said_on, ahead=claim.frame == "plan") if message.said_on else text
+
+
 def _numbers_backed(claim: Claim, message: Message, nearby: str) -> bool:
     if missing := numbers(claim.statement) - {1}:
-        dated = (resolve_dates(text, message.said_at.date()) for text in (message.text, claim.quote))
+        dated = (_dated(text, claim, message) for text in (message.text, claim.quote))
         missing -= numbers(f"{nearby} {''.join(dated)} {claim.speaker}")
     return not missing
 
 
 def _names_backed(claim: Claim, turn: Turn, people: set[str]) -> bool:
     message = turn.message
-    known = " ".join([*people, claim.speaker, message.title or "", resolve_dates(claim.quote, message.said_at.date())])
+    dated = (_dated(text, claim, message) for text in (message.text, claim.quote))
+    known = " ".join([*people, claim.speaker, message.title or "", *dated])
     missing = _names(claim.statement)
     for text in (known, *(each.text for each in turn.history())):
         if not missing:

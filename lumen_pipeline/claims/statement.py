@@ -3,9 +3,9 @@
 import re
 from datetime import date
 
-from lumen_pipeline.claims.dates import resolve_dates
 from lumen_pipeline.claims.language import is_common, is_function_word
 from lumen_pipeline.claims.person import SECOND_PERSON, has_verb, speaks_of_self, to_third_person
+from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.tagger import Span
 from lumen_pipeline.settings import DEFAULT_USER
 
@@ -52,8 +52,9 @@ def tells(sentence: str, quote: str) -> bool:
 def finish(sentence: str, span: Span, name: str, project: str | None, said_on: date | None) -> str:
     """The sentence with its dates resolved, and with the project that it is about."""
     if said_on:
-        parts = QUOTED.split(sentence)
-        sentence = "".join(part if odd % 2 else resolve_dates(part, said_on) for odd, part in enumerate(parts))
+        parts, ahead = QUOTED.split(sentence), span.frame == "plan"
+        parts[::2] = [resolve_dates(part, said_on, ahead=ahead) for part in parts[::2]]
+        sentence = "".join(parts)
     if project and project.casefold() not in sentence.casefold():
         named = THE_PROJECT.sub(lambda _: project, sentence, count=1)
         sentence = named if named != sentence else f"{project}: {_uncapitalised(sentence, name)}"
