@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Literal
 
-from lumen_pipeline.beliefs.composition import posterior, weight
+from lumen_pipeline.beliefs.composition import posterior, weight, witness_share
 from lumen_pipeline.errors import LumenError
 
 Method = Literal["bayesian", "dempster-shafer", "opaque"]
@@ -57,9 +57,11 @@ class Mass:
         return max(0.0, 1 - self.true - self.false)
 
 
-def compose(composition: Composition, method: Method = "bayesian", shared: Correlations | None = None) -> Posterior:
+def compose(
+    composition: Composition, method: Method = "bayesian", shared: Correlations | None = None, extracted: bool = False
+) -> Posterior:
     """The credal interval and its midpoint; or belief, plausibility and the prior's share of what lies between."""
-    weights = correlation_weights(composition.evidence, shared)
+    weights = correlation_weights(composition.evidence, shared, extracted)
     weighted = list(zip(composition.evidence, weights, strict=True))
     if method == "dempster-shafer":
         mass = reduce(combine, (_mass(item, share) for item, share in weighted), Mass(0.0, 0.0))
@@ -88,8 +90,13 @@ def combine(one: Mass, other: Mass) -> Mass:
     )
 
 
-def correlation_weights(evidence: Sequence[Evidence], shared: Correlations | None = None) -> list[float]:
-    """Each item counts `1 / (1 + its correlations)`, whichever side declared them, so n identical items total one."""
+def correlation_weights(
+    evidence: Sequence[Evidence], shared: Correlations | None = None, extracted: bool = False
+) -> list[float]:
+    """Each item counts `1 / (1 + its correlations)`, whichever side declared them, so n identical items total one.
+
+    Each witness of an `extracted` belief also counts for less than the stronger one before it.
+    """
     pairs = _pairs(evidence, shared or {})
     twin = list(range(len(evidence)))
     for (first, second), strength in pairs.items():
@@ -104,8 +111,10 @@ def correlation_weights(evidence: Sequence[Evidence], shared: Correlations | Non
     strongest: dict[str | None, Evidence] = {}
     for item in evidence:
         strongest[item.witness] = max(strongest.get(item.witness, item), item, key=force)
+    ranked = sorted((item for item in strongest.values() if extracted and item.witness), key=force, reverse=True)
+    shares = {item.witness: witness_share(rank) for rank, item in enumerate(ranked)}
     return [
-        1 / total if item.witness is None or strongest[item.witness] is item else 0.0
+        shares.get(item.witness, 1) / total if item.witness is None or strongest[item.witness] is item else 0.0
         for item, total in zip(evidence, totals, strict=True)
     ]
 

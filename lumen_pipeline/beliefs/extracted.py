@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from lumen_pipeline.beliefs.composition import CONFIRMATION_RATIO, PRIOR, WITNESS_RATIO, credibility
+from lumen_pipeline.beliefs.composition import CONFIRMATION_RATIO, PRIOR, Witnesses, likelihood_ratio
 from lumen_pipeline.beliefs.evidence import Composition, Evidence
 from lumen_pipeline.beliefs.model import LinkKind, Node, Record, Version
 from lumen_pipeline.beliefs.replay import Replay
@@ -22,7 +22,9 @@ def record_of(message: Message) -> Record:
     return Record(key, MESSAGE_FRAME, message.text, message.said_at, False, message.orphaned, conversation)
 
 
-def nodes_of(found: Replay, claims_of: Mapping[str, Sequence[Claim]], rulings: Rulings) -> Iterator[Node]:
+def nodes_of(
+    found: Replay, claims_of: Mapping[str, Sequence[Claim]], certainty_of: Mapping[str, float], rulings: Rulings
+) -> Iterator[Node]:
     rivals: dict[str, list[tuple[LinkKind, str]]] = defaultdict(list)
     for row in found.contradictions:
         if row.kind != "nuance" and row.resolution in ("open", "held"):
@@ -33,7 +35,7 @@ def nodes_of(found: Replay, claims_of: Mapping[str, Sequence[Claim]], rulings: R
         first_said = {claim.message_key: claim.said_at for claim in claims}
         sources, times = tuple(first_said), list(first_said.values())
         counted = [claim for claim in claims if rulings.muted.get(claim.claim_id) != "contracted"] or claims
-        evidence = [_evidence(claim) for claim in counted]
+        evidence = list(_evidence(counted, certainty_of))
         if any(claim.claim_id in confirmed for claim in claims):
             evidence.append(CONFIRMATION)
         versions = (
@@ -54,6 +56,9 @@ def nodes_of(found: Replay, claims_of: Mapping[str, Sequence[Claim]], rulings: R
         yield Node(name, tuple(versions), rows[-1].subject, links=tuple(rivals.get(name, ())))
 
 
-def _evidence(claim: Claim) -> Evidence:
-    ratio = (WITNESS_RATIO, WITNESS_RATIO)
-    return Evidence(claim.claim_id, ratio, credibility(claim), claim.message_key, witness=claim.conversation_key)
+def _evidence(claims: Sequence[Claim], certainty_of: Mapping[str, float]) -> Iterator[Evidence]:
+    witnesses = Witnesses()
+    for claim in claims:
+        certainty = certainty_of[claim.claim_id]
+        ratio, witness = likelihood_ratio(claim, certainty), witnesses.hear(claim, certainty)
+        yield Evidence(claim.claim_id, (ratio, ratio), source=claim.message_key, witness=witness)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, datetime
 
-from lumen_pipeline.beliefs.composition import ORIGIN_CREDIBILITY, Witnesses, credibility
+from lumen_pipeline.beliefs.composition import ORIGIN_CREDIBILITY, SURE, Witnesses, credibility
 from lumen_pipeline.beliefs.decay import Decay, band_of
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.revision import DOUBT, standing
@@ -70,7 +70,9 @@ class Period:
     def retells_a_retraction(self, claim: Claim) -> bool:
         return claim.origin == "summary" and claim.conversation_key in self._retracted_in
 
-    def confirm(self, claim: Claim, topic_id: str | None, orphaned: bool, muting: Muting | None) -> None:
+    def confirm(
+        self, claim: Claim, certainty: float, topic_id: str | None, orphaned: bool, muting: Muting | None
+    ) -> None:
         """Contracted claims count only while there is no other, so that a contracted belief keeps its figures."""
         if muting == "contracted" and not self._contracted:
             return
@@ -83,7 +85,7 @@ class Period:
         self._orphaned &= orphaned
         if claim.conversation_key not in self._witnesses:
             self._days.add(claim.said_at.date())
-        self._witnesses.hear(claim)
+        self._witnesses.hear(claim, certainty)
         self._confirmed_at = claim.said_at
         self._lead = max(self._lead, claim, key=credibility)
         self._origin = max(self._origin, claim.origin, key=ORIGIN_CREDIBILITY.__getitem__)
@@ -132,6 +134,7 @@ class Period:
                 superseded_by=self.superseded_by,
                 topic_id=max(self._topics, key=self._topics.__getitem__, default=None),
                 doubt="orphaned" if self._orphaned else None,
+                sure=self._witnesses.confidence >= SURE,
             )
         )
 
@@ -160,4 +163,5 @@ def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
         superseded_by=version.superseded_by,
         topic_id=version.topic_id,
         doubt=doubt if state == "suspect" else None,
+        sure=version.sure,
     )

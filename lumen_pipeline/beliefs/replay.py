@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from lumen_pipeline.beliefs.composition import certainties
 from lumen_pipeline.beliefs.disputes import SEVERITY, Disputes
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.period import Period, belief_at
@@ -40,7 +41,7 @@ def replay(
 
     `as_of` is only the decay clock: claims said after it count too. `orphaned` holds message keys.
     """
-    verified = {row.claim_id for row in verifications if row.verdict == "verified"}
+    verified = certainties(verifications)
     group_of = {row.claim_id: row.group_id for row in groupings}
     raised_by = _by_later_claim(conflicts)
     periods: list[Period] = []
@@ -65,7 +66,8 @@ def replay(
         muting = muting or ("retracted" if period.retells_a_retraction(claim) else None)
         period.vouched_until = max(period.vouched_until, vouched.get(claim.claim_id, datetime.min))
         if not period.retired:
-            period.confirm(claim, topic_of_message.get(claim.message_key), claim.message_key in orphaned, muting)
+            topic_id = topic_of_message.get(claim.message_key)
+            period.confirm(claim, verified[claim.claim_id], topic_id, claim.message_key in orphaned, muting)
         holder[claim.claim_id] = period
         for conflict in raised_by.get(claim.claim_id, ()):
             if challenged := holder.get(conflict.earlier_claim_id):

@@ -1,5 +1,6 @@
 """What happens when a belief is contradicted and nothing says that things changed."""
 
+import math
 from typing import Literal
 
 Decision = Literal["revise", "investigate", "hold"]
@@ -13,7 +14,7 @@ DOUBT = 0.1
 
 def standing(confidence: float, entrenchment: int, credibility: float) -> float:
     """The force of one side. `confidence` is taken before decay: age alone is no reason to retire a belief."""
-    return confidence * (0.5 + entrenchment / 20) * credibility
+    return confidence * math.sqrt(entrenchment) * credibility
 
 
 def decide(challenged: float, challenger: float) -> Decision:

@@ -9,6 +9,7 @@ from lumen_pipeline.beliefs import agm
 from lumen_pipeline.beliefs.anchors import Finder
 from lumen_pipeline.beliefs.bulk import bulk
 from lumen_pipeline.beliefs.changes import Change, apply
+from lumen_pipeline.beliefs.composition import certainties
 from lumen_pipeline.beliefs.decisions import Decision, named_by, renamed
 from lumen_pipeline.beliefs.extracted import nodes_of, record_of
 from lumen_pipeline.beliefs.frames import builtin_frames
@@ -89,8 +90,9 @@ def _settle(grounds: Grounds, decisions: Sequence[tuple[Decision, Located]], rul
     for claim_id, belief_id in holder.items():
         claims_of[belief_id].append(claims[claim_id])
 
+    certainty_of = certainties(grounds.verifications)
     graph = Graph(builtin_frames() | dict(grounds.frames))
-    graph.put([*map(record_of, grounds.messages), *nodes_of(found, claims_of, rulings)])
+    graph.put([*map(record_of, grounds.messages), *nodes_of(found, claims_of, certainty_of, rulings)])
     settled = Settled(graph, found, dict(claims_of))
     for decision, located in decisions:
         try:

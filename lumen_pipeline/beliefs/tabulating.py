@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import groupby
 
+from lumen_pipeline.beliefs.composition import SURE
 from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.model import DECLARED, Node, Record, Version
 from lumen_pipeline.beliefs.period import MAX_ENTRENCHMENT, belief_at
@@ -105,9 +106,17 @@ def _history(
             doubt=doubt,
             withdrawn=withdrawal(node),
             stale_from=min(_stale_moments(graph, version, start), default=None) if watching else None,
+            sure=_is_sure(version, base),
         )
         rows.append(row)
     return rows
+
+
+def _is_sure(version: Version, replayed: BeliefVersion | None) -> bool:
+    """Return True for the user's own words. A confidence that the user has set replaces the models' certainty."""
+    if replayed is None or version.origin == DECLARED:
+        return True
+    return replayed.sure if version.confidence == replayed.fresh_confidence else version.confidence >= SURE
 
 
 def _at(signals: Signals | None, moment: datetime) -> Signal | None:

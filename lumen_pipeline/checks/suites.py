@@ -54,7 +54,7 @@ SUITES: dict[type, Suite] = {
     Alias: Suite(("old_id",), references={"id": TOPIC}),
     Claim: Suite(("claim_id",), ranges={"quote_start": (0, None)}, references={"message_key": MESSAGE}, quotes=True),
     Grouping: Suite(("claim_id",), references={"claim_id": CLAIM, "group_id": CLAIM}),
-    Verification: Suite(("claim_id",), ranges={"support": SHARE}, references={"claim_id": CLAIM}),
+    Verification: Suite(("claim_id",), ranges={"support": SHARE, "certainty": SHARE}, references={"claim_id": CLAIM}),
     Conflict: Suite(
         ("earlier_claim_id", "later_claim_id"),
         ranges={"score": SHARE},

@@ -46,6 +46,6 @@ def verify_claims(
 
 def _judge(claim: Claim, chances: Probabilities, threshold: float) -> Verification:
     if chances["verified"] >= threshold:
-        return Verification(claim.claim_id, "verified", None, chances["verified"])
+        return Verification(claim.claim_id, "verified", None, chances["verified"], chances["verified"])
     verdict = max(REASONS, key=lambda each: chances[each])
     return Verification(claim.claim_id, verdict, REASONS[verdict], chances["verified"])

@@ -24,7 +24,10 @@ QUERIES = {
     "edges": "FROM topic_edges",
     "claims": "FROM claims",
     "groupings": "SELECT claim_id, group_id FROM claims WHERE group_id IS NOT NULL",
-    "verifications": "SELECT claim_id, verdict, reason, support FROM claims WHERE verdict IS NOT NULL",
+    # By pattern, since a store of format 1 has no certainty.
+    "verifications": (
+        "SELECT COLUMNS('^(claim_id|verdict|reason|support|certainty)$') FROM claims WHERE verdict IS NOT NULL"
+    ),
     "conflicts": "FROM claim_conflicts",
     "aliases": "FROM aliases WHERE id IN (SELECT topic_id FROM topics)",
 }

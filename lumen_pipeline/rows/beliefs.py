@@ -35,6 +35,7 @@ class Belief:
     superseded_by: Annotated[str | None, "The belief that replaced it."]
     topic_id: Annotated[str | None, "Its topic. Null outside every topic."]
     doubt: Annotated[Doubt | None, "Why it is suspect. Null in every other state."] = None
+    sure: Annotated[bool, "True when it may stand in a brief or in context.md. Age and tensions play no part."] = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +90,7 @@ class BeliefVersion:
     doubt: Annotated[Doubt | None, "What is wrong with its sources, if anything."] = None
     withdrawn: Annotated[Withdrawal | None, "disputed or contracted, if the user's decisions say so today."] = None
     stale_from: Annotated[datetime | None, "When a fading source makes it suspect, if its frame asks for that."] = None
+    sure: Annotated[bool, "True when it may stand in a brief or in context.md. Age and tensions play no part."] = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,6 +57,9 @@ class Verification:
     verdict: Annotated[Verdict, "verified, overstated, unsupported or misattributed."]
     reason: Annotated[str | None, "Which test refused it."]
     support: Annotated[float | None, "The small model's probability that the source backs it, if it was asked."]
+    certainty: Annotated[
+        float | None, "The calibrated probability that a verified claim is true. Null where an LLM verified it."
+    ] = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,8 @@ SELECT belief_id, subject, statement, kind, origin,
        frame, confidence, confidence_band(confidence) AS band, entrenchment, witnesses,
        valid_from, valid_to, last_confirmed_at, superseded_by, topic_id,
        CASE WHEN coalesce(withdrawn, superseded_by) IS NULL
-            THEN coalesce(doubt, CASE WHEN clock >= stale_from THEN 'stale' END) END AS doubt
+            THEN coalesce(doubt, CASE WHEN clock >= stale_from THEN 'stale' END) END AS doubt,
+       sure
 FROM faded;
 COMMENT ON MACRO TABLE beliefs_known_at IS 'The beliefs that the evidence said by `known` supports, decayed to `clock`. Both are TIMESTAMPs.';
 

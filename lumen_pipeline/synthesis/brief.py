@@ -1,5 +1,7 @@
 """The few lines that a reader, or an agent, should see first."""
 
+from collections import defaultdict
+
 from lumen_pipeline.synthesis.markup import day, text
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair
 from lumen_pipeline.tokens import estimate_tokens
@@ -11,17 +13,24 @@ NOTHING_CURRENT = "Nothing on this topic is both current and certain."
 
 
 def write_brief(outline: Outline) -> str:
-    """What is current and plainly said, then the newest tensions. Doubts and inferences stay out."""
-    declared = [entry for entry in outline.sections["declared"] if entry.belief.band in ("HIGH", "MED")]
-    firm = [*declared, *outline.sections["established"], *outline.sections["stated"]]
-    tensions = [_tension(pair) for pair in outline.tensions if _stated(pair)][:MAX_TENSIONS]
+    """What is current and sure, then the newest tensions. Doubts and inferences stay out."""
+    pairs = [pair for pair in outline.tensions if _sure(pair.earlier) and _sure(pair.later)]
+    contested = {entry.belief.belief_id for pair in pairs for entry in (pair.earlier, pair.later)}
+    # Not from the outline's sections, which also lack a sure belief whose only rival is unsure.
+    sections = defaultdict(list)
+    for entry in outline.entries:
+        if entry.current and _sure(entry) and entry.belief.belief_id not in contested:
+            sections[entry.section].append(entry)
+    declared = [entry for entry in sections["declared"] if entry.belief.band in ("HIGH", "MED")]
+    firm = [*declared, *sections["established"], *sections["stated"]]
+    tensions = [_tension(pair) for pair in pairs[:MAX_TENSIONS]]
     # Tensions are paid for first: a brief that drops one claims more agreement than there is.
     tensions = _within(tensions, MAX_TOKENS // 2)
     budget = MAX_TOKENS - sum(estimate_tokens(line) + 1 for line in tensions)
     statements = _within([f"- {_dated(entry)}" for entry in firm[:MAX_STATEMENTS]], budget)
     if not statements:
-        fading = [entry for entry in outline.sections["fading"] if entry.current]
-        statements = _within([f"- May be out of date: {_dated(entry)}" for entry in fading[:MAX_STATEMENTS]], budget)
+        fading = sections["fading"][:MAX_STATEMENTS]
+        statements = _within([f"- May be out of date: {_dated(entry)}" for entry in fading], budget)
     return "\n".join(statements + tensions) or NOTHING_CURRENT
 
 
@@ -35,8 +44,8 @@ def _within(lines: list[str], budget: int) -> list[str]:
     return kept
 
 
-def _stated(pair: Pair) -> bool:
-    return "inferred" not in (pair.earlier.belief.origin, pair.later.belief.origin)
+def _sure(entry: Entry) -> bool:
+    return entry.belief.sure and entry.belief.origin != "inferred"
 
 
 def _tension(pair: Pair) -> str:

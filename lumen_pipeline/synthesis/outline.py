@@ -58,9 +58,12 @@ class Entry:
             return "declared"
         if all(claim.hedged for claim in self.claims) and belief.band != "decayed":
             return "hypotheses" if belief.witnesses > 1 else "doubted"
+        if not belief.sure and belief.band != "decayed":
+            return "doubted"
         if belief.band in ("LOW", "decayed"):
             return "fading"
-        return "established" if belief.witnesses > 1 or belief.band == "HIGH" else "stated"
+        confirmed = belief.last_confirmed_at > self.claims[-1].said_at
+        return "established" if belief.witnesses > 1 or confirmed else "stated"
 
     @property
     def rank(self) -> tuple[object, ...]:

@@ -34,6 +34,7 @@ class History:
         chat: str | None = None,
         topic: str | None = None,
         verdict: Verdict = "verified",
+        certainty: float | None = 0.75,
         orphaned: bool = False,
         against: dict[ConflictKind, Claim] | None = None,
         **changes: Any,
@@ -63,7 +64,7 @@ class History:
         )
         claim = replace(plain, **changes)
         self.claims.append(claim)
-        self.verifications.append(Verification(claim.claim_id, verdict, None, 1.0))
+        self.verifications.append(Verification(claim.claim_id, verdict, None, 1.0, certainty))
         self.conflicts += [Conflict(old.claim_id, claim.claim_id, kind, 1.0) for kind, old in (against or {}).items()]
         if topic:
             self.topics[key] = topic
@@ -104,6 +105,6 @@ def moves() -> History:
     history.say("Boston", 200, topic="home", against={"update": denver})
     history.say("Marathon", 190, frame="plan", subject="Sam")
     history.say("Peanuts", 10, frame="permanent", topic="food")
-    history.say("Peanuts", 20, frame="permanent", topic="food")
+    history.say("Peanuts", 20, frame="permanent", topic="food", certainty=0.95)
     history.say("Invented", 30, verdict="unsupported")
     return history

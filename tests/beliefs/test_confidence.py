@@ -13,25 +13,57 @@ def test_bayesian_composition(prior, evidence, expected):
 
 
 @pytest.mark.parametrize(
-    ("sayings", "confidence", "band", "witnesses"),
+    ("sayings", "confidence", "band", "witnesses", "sure"),
     [
-        ([{}], 0.71, "MED", 1),
-        ([{"origin": "summary"}], 0.65, "MED", 1),
-        ([{"origin": "inferred"}], 0.58, "MED", 1),
-        ([{"hedged": True}], 0.48, "LOW", 1),
-        ([{}, {}], 0.96, "HIGH", 2),
-        ([{}] * 700, 0.99, "HIGH", 700),
-        ([{"chat": "one"}] * 3, 0.71, "MED", 1),
-        ([{"chat": "one", "origin": "summary"}, {"chat": "one"}], 0.71, "MED", 1),
-        ([{}, {"verdict": "overstated"}], 0.71, "MED", 1),
+        ([{}], 0.95, "HIGH", 1, True),
+        ([{"certainty": 0.8}], 0.8, "HIGH", 1, True),
+        ([{"certainty": 0.75}], 0.75, "MED", 1, True),
+        ([{"certainty": 0.5}], 0.5, "MED", 1, False),
+        ([{"certainty": 1.0}], 0.99, "HIGH", 1, True),
+        ([{"certainty": 0.0}], 0.2, "LOW", 1, False),
+        ([{"certainty": None}], 0.85, "HIGH", 1, True),
+        ([{"certainty": None, "origin": "summary"}], 0.785, "MED", 1, True),
+        ([{"origin": "summary"}], 0.875, "HIGH", 1, True),
+        ([{"origin": "inferred"}], 0.65, "MED", 1, False),
+        ([{"hedged": True}], 0.425, "LOW", 1, False),
+        ([{"hedged": True}] * 20, 0.56, "MED", 20, False),
+        ([{}, {}], 0.982, "HIGH", 2, True),
+        ([{}] * 700, 0.99, "HIGH", 700, True),
+        ([{"certainty": 0.7}] * 2, 0.803, "HIGH", 2, True),
+        ([{"certainty": 0.5}] * 700, 0.667, "MED", 700, False),
+        (
+            [{"certainty": 0.7, "quote": "Be brief."}, {"certainty": 0.7, "quote": "be brief"}] * 5,
+            0.7,
+            "MED",
+            10,
+            False,
+        ),
+        ([{"certainty": 0.5, "quote": "Tea"}, {"quote": "Tea"}], 0.95, "HIGH", 2, True),
+        ([{"chat": "one"}] * 3, 0.95, "HIGH", 1, True),
+        ([{"chat": "one", "origin": "summary"}, {"chat": "one"}], 0.95, "HIGH", 1, True),
+        (
+            [{"quote": "Tea"}, {"chat": "two", "quote": "Tea"}, {"chat": "two", "origin": "summary"}],
+            0.95,
+            "HIGH",
+            2,
+            True,
+        ),
+        ([{}, {"verdict": "overstated"}], 0.95, "HIGH", 1, True),
     ],
 )
-def test_confidence_grows_with_independent_credible_conversations(sayings, confidence, band, witnesses):
+def test_confidence_starts_at_the_certainty_and_grows_with_new_words(sayings, confidence, band, witnesses, sure):
     history = History()
-    for saying in sayings:
-        history.say("Tea", 0, **saying)
+    for number, saying in enumerate(sayings):
+        history.say("Tea", 0, **{"certainty": 0.95, "quote": f"Tea {number}", **saying})
     (belief,) = history.replay(day(0)).beliefs
-    assert (round(belief.confidence, 2), belief.band, belief.witnesses) == (confidence, band, witnesses)
+    assert belief.confidence == pytest.approx(confidence, abs=1e-3)
+    assert (belief.band, belief.witnesses, belief.sure) == (band, witnesses, sure)
+
+
+def test_neither_age_nor_a_tension_makes_a_belief_unsure():
+    history = History()
+    history.say("Spaces", 1, against={"direct": history.say("Tabs", 0)})
+    assert [(belief.band, belief.sure) for belief in history.replay(day(1000)).beliefs] == [("LOW", True)] * 2
 
 
 @pytest.mark.parametrize(("days", "entrenchment"), [([0, 0, 0], 1), ([0, 1, 9], 3), (range(30), 10)])

@@ -108,15 +108,15 @@ def test_a_summary_of_a_retracted_message_supersedes_nothing(moved):
 
 def test_a_survivor_of_contraction_keeps_its_id_and_loses_the_witness():
     history = History()
-    history.say("Tea", 0, frame="event")
+    history.say("Tea", 0, frame="event", certainty=0.9, quote="I like tea")
     history.say("Tea", 9, frame="event")
     desk = Desk(history)
     name = desk.id("Tea")
-    assert desk.impact("m0").effects[0].estimate == pytest.approx(0.714, abs=1e-3)
+    assert desk.impact("m0").effects[0].estimate == pytest.approx(0.75)
     desk.contract("m0")
     (row,) = desk.rows().beliefs
     assert (row.belief_id, row.state, row.witnesses, row.valid_from) == (name, "active", 1, day(9))
-    assert row.confidence == pytest.approx(0.714, abs=1e-3)
+    assert row.confidence == pytest.approx(0.75)
 
 
 def test_a_dispute_survives_a_backfill_but_not_the_user_saying_it_again(moved):
@@ -152,6 +152,24 @@ def test_a_decision_follows_its_quote_to_another_extractor(start, end, statement
     assert bool(desk.settled.dormant) == (state == "active")
 
 
+@pytest.mark.parametrize(
+    ("certainty", "verb", "arguments", "sure"),
+    [
+        (0.5, "confirm", (), True),
+        (0.5, "revise", (None, 0.9), True),
+        (0.5, "revise", ("Green tea",), True),
+        (0.9, "revise", (None, 0.5), False),
+    ],
+)
+def test_the_user_decides_what_is_sure(certainty, verb, arguments, sure):
+    history = History()
+    history.say("Tea", 0, certainty=certainty)
+    desk = Desk(history)
+    assert desk.rows().beliefs[0].sure != sure
+    getattr(desk, verb)(desk.id("Tea"), *arguments)
+    assert desk.rows().beliefs[0].sure == sure
+
+
 def test_confirming_raises_refreshes_and_outlasts_a_backfill():
     history = History()
     plan = history.say("Marathon", -400, frame="plan", hedged=True, origin="summary", orphaned=True)
@@ -180,8 +198,8 @@ def test_a_correction_takes_the_place_and_is_overtaken_in_its_turn(moved, change
     ("verb", "states", "confidence"),
     [
         ("prefer", ["Spaces disputed", "Tabs active"], 0.99),
-        ("supersede", ["Spaces active", "Tabs superseded"], 0.71),
-        ("reconcile", ["Spaces active", "Tabs active"], 0.71),
+        ("supersede", ["Spaces active", "Tabs superseded"], 0.75),
+        ("reconcile", ["Spaces active", "Tabs active"], 0.75),
     ],
 )
 def test_settling_a_tension(torn, verb, states, confidence):
@@ -214,7 +232,7 @@ def test_a_fading_source_makes_a_belief_suspect_from_a_known_day(moved):
     moved.declare("frame wary\n  on_stale_derivation: mark_suspect")
     moved.believe("b", "B", 1.0, "wary", [moved.id("Denver")])
     row = moved.rows().history[-1]
-    for days, state in ((1469, "active"), (1472, "suspect")):
+    for days, state in ((1546, "active"), (1549, "suspect")):
         assert belief_at(row, day(days)).state == moved.snapshot(day(days)).query("b").state == state
 
 

@@ -32,6 +32,8 @@ def test_boston_denver_boston_is_three_beliefs():
         (1, {"origin": "summary"}, "direct", {"origin": "summary"}, "open"),
         (1, {"hedged": True}, "direct", {"hedged": True}, "open"),
         (3, {}, "direct", {}, "held"),
+        (1, {"certainty": 0.95}, "direct", {"certainty": 0.55}, "held"),
+        (1, {"certainty": 0.55}, "direct", {"certainty": 0.95}, "open"),
         (1, {}, "direct", {"hedged": True}, "held"),
         (1, {"hedged": True}, "direct", {}, "superseded"),
         (1, {"origin": "summary"}, "direct", {}, "superseded"),
@@ -58,7 +60,7 @@ def test_repeating_one_side_never_retires_the_other(repeated, other):
     history = History()
     said = {"Tabs": history.say("Tabs", 0, frame="permanent")}
     said["Spaces"] = history.say("Spaces", 1, frame="permanent", against={"direct": said["Tabs"]})
-    assert [round(belief.confidence, 2) for belief in history.replay(day(1)).beliefs] == [0.61, 0.61]
+    assert [round(belief.confidence, 2) for belief in history.replay(day(1)).beliefs] == [0.65, 0.65]
     for on in range(2, 12):
         history.say(repeated, on, against={"direct": said[other]})
     assert outcome(history) == (["Tabs", "Spaces"], [(other, repeated, "direct", "open")])

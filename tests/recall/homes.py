@@ -39,8 +39,9 @@ def life():
     boston = story.state("I live in Boston.", "Dana lives in Boston.", 0, topic="home")
     denver = story.state("We moved to Denver.", "Dana moved to Denver.", 100, topic="home", against={"update": boston})
     story.state("Settled in Tucson now.", "Dana settled in Tucson.", 200, topic="home", against={"update": denver})
+    allergy = {"frame": "permanent", "topic": "food", "certainty": 0.95}
     for on in (10, 20):
-        story.state("I'm allergic to peanuts.", "Dana is allergic to peanuts.", on, frame="permanent", topic="food")
+        story.state("I'm allergic to peanuts.", "Dana is allergic to peanuts.", on, **allergy)
     never = story.state("I never drink coffee.", "Dana never drinks coffee.", 190, topic="food")
     story.state("I drink coffee daily.", "Dana drinks coffee daily.", 195, topic="food", against={"direct": never})
     story.state("I could fly a zeppelin.", "Dana flies a zeppelin.", 30, verdict="unsupported")

@@ -17,7 +17,7 @@ def dana():
     denver = history.say("Dana moved to Denver.", 100, topic="home", against={"update": boston})
     history.say("Dana lives in Boston.", 200, topic="home", against={"update": denver})
     history.say("Dana is allergic to peanuts.", 10, frame="permanent", topic="food")
-    history.say("Dana is allergic to peanuts.", 20, frame="permanent", topic="food")
+    history.say("Dana is allergic to peanuts.", 20, frame="permanent", topic="food", certainty=0.95)
     tea = history.say("Dana loves the café’s tea.", 150, frame="preference", topic="food")
     history.say("Dana cannot stand tea.", 160, frame="preference", topic="food", against={"direct": tea})
     history.say("Dana will run a marathon.", 40, frame="plan", topic="sport")

@@ -17,7 +17,7 @@ ANSWERS = {
     "Where have I lived?": ("statement", [BOSTON, DENVER, BOSTON]),
     "What was believed then that is not now?": ("statement state_now", [(BOSTON, "superseded")]),
     "What will fade in the next year unless I say it again?": ("statement", ["Sam is writing a novel."]),
-    "How has confidence in one belief moved?": ("confidence", [0.64, 0.54, 0.45, 0.38]),
+    "How has confidence in one belief moved?": ("confidence", [0.67, 0.56, 0.47, 0.4]),
     "Which tensions have been open longest?": ("other days_open", [("Dana cannot stand tea.", 50)]),
     "What was each month about?": (
         "topic",

@@ -22,7 +22,10 @@ def sections(markdown):
     [
         ({}, "On record", True),
         ({"days": TWICE}, "Established patterns", True),
-        ({"band": "HIGH"}, "Established patterns", True),
+        ({"band": "HIGH"}, "On record", True),
+        ({"last_confirmed_at": datetime(2026, 9, 1)}, "Established patterns", True),
+        ({"sure": False, "days": TWICE}, "Not settled", False),
+        ({"sure": False, "band": "LOW"}, "Not settled", False),
         ({"hedged": True, "days": TWICE}, "Recurring hypotheses", False),
         ({"hedged": True}, "Not settled", False),
         ({"state": "suspect"}, "Not settled", False),
@@ -70,6 +73,14 @@ def test_both_sides_show_on_both_pages(world, kind, resolution, heading):
     brief = world.page().brief
     assert ("Unresolved" in brief) == (heading == "Active tensions")
     assert ("daily" in brief) == (resolution != "superseded")
+
+
+def test_an_unsure_belief_enters_no_brief_as_a_rival_or_for_want_of_others(world):
+    world.believe("Noor keeps goats.", sure=False, band="decayed", state="decayed")
+    assert "goats" not in world.page().brief
+    rival = world.believe("Noor never feeds syrup.", sure=False)
+    world.oppose(world.believe("Noor feeds syrup."), rival, "direct", "open")
+    assert world.page().brief == "- Noor feeds syrup (2026-03-04)."
 
 
 @pytest.mark.parametrize("topic_id", [None, "gone"])

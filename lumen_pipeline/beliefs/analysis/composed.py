@@ -64,9 +64,8 @@ def posterior_of(graph: Graph, name: str, evidence: tuple[Evidence, ...] | None 
     node = graph.beliefs[name]
     composition = node.latest.composition or Composition((node.latest.confidence,) * 2)
     method = "bayesian" if node.extracted else graph.frames[node.latest.frame].composition
-    return compose(
-        composition if evidence is None else replace(composition, evidence=evidence), method, graph.correlations
-    )
+    composition = composition if evidence is None else replace(composition, evidence=evidence)
+    return compose(composition, method, graph.correlations, node.extracted)
 
 
 def without_each(graph: Graph, name: str, strongest_only: bool = False) -> dict[str, float]:
@@ -87,7 +86,7 @@ def composed(graph: Graph, name: str) -> Composed | None:
     version, posterior = graph.beliefs[name].latest, posterior_of(graph, name)
     method = "bayesian" if graph.beliefs[name].extracted else graph.frames[version.frame].composition
     independent = tuple(replace(each, correlations=(), witness=None) for each in composition.evidence)
-    weights = correlation_weights(composition.evidence, graph.correlations)
+    weights = correlation_weights(composition.evidence, graph.correlations, graph.beliefs[name].extracted)
     gap = version.confidence - posterior.value
     return Composed(
         method=method,

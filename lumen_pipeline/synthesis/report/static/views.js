@@ -3,12 +3,12 @@
 const SECTIONS = [
   ["tensions", "Active tensions", "Nothing has settled which one holds"],
   ["declared", "In your own words", "Declared or corrected by you"],
-  ["established", "Established patterns", "Said more than once, or firmly supported"],
+  ["established", "Established patterns", "Said more than once, or confirmed by you"],
   ["changes", "How things changed", "Newest first"],
   ["stated", "On record", "Said plainly, once, and still standing"],
   ["nuances", "Nuances", "Both can be true"],
   ["hypotheses", "Recurring hypotheses", "Raised more than once, each time with doubt"],
-  ["doubted", "Not settled", "Said with doubt, or questioned since"],
+  ["doubted", "Not settled", "Said with doubt, possibly misread, or questioned since"],
   ["inferred", "Unverified inferences", "Suggested by the assistant, and accepted"],
   ["fading", "Possibly out of date", "Not confirmed for a long time"],
 ];
@@ -118,7 +118,7 @@ function tensionsPage() {
 function confidencePage() {
   const current = surestFirst();
   return [
-    heading("Confidence", "It rises when another conversation says the same, and fades while none does."),
+    heading("Confidence", "It starts at how surely the words were read, rises when they are said anew, and fades with time."),
     bandCard(1000, 260),
     BANDS.map((band) => {
       const found = current.filter((belief) => belief.band === band);
