@@ -30,7 +30,8 @@ SENTENCES_PER_MESSAGE = {"user": (1, 5), "assistant": (5, 40)}
 
 
 def sentences() -> list[str]:
-    lines = (line for path in sorted(DEVELOPMENT.glob("*/history.jsonl")) for line in path.read_bytes().splitlines())
+    paths = (DEVELOPMENT / name / "history.jsonl" for name in ("engineer", "worklog"))
+    lines = (line for path in paths for line in path.read_bytes().splitlines())
     texts = (message["content"] for line in lines for message in json.loads(line).get("messages", ()))
     return [sentence for text in texts for sentence in re.split(r"(?<=[.!?]) ", text)]
 

@@ -1,4 +1,7 @@
-"""Measure what Lumen believes, through the shipped code and weights. Prints one JSON line for each data set."""
+"""Measure what Lumen believes, through the shipped code and weights.
+
+Prints one JSON line for each data set, then the calibration curve over the histories among them.
+"""
 
 import argparse
 import json
@@ -8,6 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from benchmarks.calibration import Outcome, curve, outcomes
 from benchmarks.clustering import measure_clinc
 from benchmarks.relations import measure_longmemeval, measure_pairs
 from benchmarks.scoring import Figures
@@ -28,10 +32,18 @@ PUBLIC = {
 }
 
 
+def histories(public: Path | None = None) -> list[Path]:
+    """Return the folders of the labelled histories: the repository's, and the real chats among the public sets."""
+    return labelled_histories(DEVELOPMENT) + labelled_histories(HELD_OUT) + ([public / "real"] if public else [])
+
+
+def home_for(folder: Path, work: Path, backend: str | None = None) -> Path:
+    return work / (f"{folder.name} {backend}" if backend else folder.name)
+
+
 def measures(work: Path, public: Path | None) -> dict[str, Callable[[], Figures]]:
     models = Models(ModelSettings(), ResultCache(work))
-    histories = labelled_histories(DEVELOPMENT) + labelled_histories(HELD_OUT)
-    found = {folder.name: partial(measure_history, folder, work / folder.name) for folder in histories}
+    found = {folder.name: partial(measure_history, folder, home_for(folder, work)) for folder in histories(public)}
     found["pairs"] = partial(measure_pairs, DEVELOPMENT / "pairs.jsonl", models)
     if public:
         found |= {name: partial(measure, public / name, models) for name, measure in PUBLIC.items()}
@@ -43,20 +55,18 @@ def llm_measures(work: Path, backend: str, settings: Path | None) -> dict[str, C
     llm = tomllib.loads(settings.read_text(encoding="utf-8")).get("llm", {}) if settings else {}
 
     def measure(folder: Path) -> Figures:
-        home = Home(work / f"{folder.name} {backend}")
+        home = Home(home_for(folder, work, backend))
         home.edit_settings(lambda document: document.update(llm=llm | {"backend": backend}))
         figures = measure_history(folder, home.root)
         (usage,) = Memory(home).sql("SELECT count(*) AS llm_calls, round(sum(cost), 2) AS llm_cost FROM llm_usage")
         return figures | usage
 
-    return {
-        each.name: partial(measure, each) for each in labelled_histories(DEVELOPMENT) + labelled_histories(HELD_OUT)
-    }
+    return {each.name: partial(measure, each) for each in histories()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
-    parser.add_argument("public", nargs="?", type=Path, help=f"a folder that holds {', '.join(PUBLIC)}")
+    parser.add_argument("public", nargs="?", type=Path, help=f"a folder that holds real, {', '.join(PUBLIC)}")
     parser.add_argument("--only", nargs="+", metavar="SET", help="measure just these sets")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the homes and model results here")
     parser.add_argument(
@@ -71,8 +81,14 @@ def main() -> None:
         available = llm_measures(work, args.llm, args.settings) if args.llm else measures(work, args.public)
         if unknown := set(args.only or ()) - set(available):
             parser.error(f"no such set: {', '.join(sorted(unknown))}; there are {', '.join(available)}")
+        folders = {folder.name: folder for folder in histories(args.public)}
+        found: list[Outcome] = []
         for name in args.only or available:
             print(json.dumps({"set": name, **available[name]()}), flush=True)
+            if folder := folders.get(name):
+                found += outcomes(home_for(folder, work, args.llm), folder / "gold.json")
+        for row in curve(found):
+            print(json.dumps({"set": "calibration", **row}))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Score a home against a history's labels, through the published tables alone."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -20,6 +21,11 @@ FIRST_PERSON = re.compile(r"(?<![\w./-])(?:i(?:'m|'ve|'d|'ll|m|ve)?|me|my|we|our
 def share(outcomes: Iterable[object]) -> float:
     results = [bool(outcome) for outcome in outcomes]
     return round(sum(results) / max(len(results), 1), 3)
+
+
+def read_gold(path: Path) -> Gold:
+    gold: Gold = json.loads(path.read_text(encoding="utf-8"))
+    return gold
 
 
 def score_home(home: Path, gold: Gold) -> Figures:

@@ -1,11 +1,11 @@
 """Run `lumen run` on a labelled history and score the home that it builds."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.scoring import Figures, score_home
+from benchmarks.scoring import Figures, read_gold, score_home
+from benchmarks.spans import score_spans
 
 DEVELOPMENT = Path(__file__).parent / "development"
 HELD_OUT = Path(__file__).parent / "histories"
@@ -17,7 +17,8 @@ def labelled_histories(folder: Path) -> list[Path]:
 
 
 def measure_history(folder: Path, home: Path) -> Figures:
-    gold = json.loads((folder / "gold.json").read_text(encoding="utf-8"))
-    command = ["run", folder / "history.jsonl", "--home", home, "--user", gold["user"], "--as-of", AS_OF]
+    gold = read_gold(folder / "gold.json")
+    source = folder / ("sessions" if (folder / "sessions").is_dir() else "history.jsonl")
+    command = ["run", source, "--home", home, "--user", gold["user"], "--as-of", AS_OF]
     subprocess.run([sys.executable, "-m", "lumen_pipeline.cli", *command], check=True, stdout=subprocess.DEVNULL)
-    return score_home(home, gold)
+    return score_spans(home, folder / "gold.json") if "spans" in gold else score_home(home, gold)
