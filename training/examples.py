@@ -1,10 +1,12 @@
 """Every labelled passage, as the pipeline would cut it, and the part of them that training keeps back."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
+from lumen_pipeline.claims import context
 from lumen_pipeline.claims.context import turns_of
 from lumen_pipeline.claims.passages import passages_of
 from lumen_pipeline.models.tagger import Passage
@@ -13,7 +15,9 @@ from training.fitting import is_held_out
 from training.markup import Conversation, Span, Turn, parse_conversation, read_blocks
 from training.public import labelled_public
 
-SAID_AT = datetime(2026, 5, 13, 12)
+FIRST_DAY = datetime(2023, 1, 1, 12)
+NAMES = ("Ada", "Bram", "Chiara", "Dev", "Eun-ji", "Femi", "Gus", "Hana", "Ivo", "Jun", "Lucía", "The user")
+CLAUSE = re.compile(r"\w(?:[^.!?,;:\n]|[.,:](?=\w)){12,140}\w\b")
 WRITTEN = ("chats", "conversations", "spans")
 
 
@@ -23,6 +27,8 @@ class Example:
     offset: int
     turn: Turn
     title_name: str | None
+    source: context.Turn
+    """The turn as the pipeline has it."""
 
     @property
     def spans(self) -> list[Span]:
@@ -31,27 +37,39 @@ class Example:
         moved = (replace(each, start=each.start - self.offset, end=each.end - self.offset) for each in self.turn.spans)
         return [replace(span, end=min(span.end, size)) for span in moved if 0 <= span.start < size]
 
+    def is_free(self, start: int, end: int) -> bool:
+        """Whether no claim touches this stretch of the passage."""
+        return all(span.end <= start or end <= span.start for span in self.spans)
+
 
 def read_conversations(public: Path, *, held_out: bool) -> dict[str, list[Conversation]]:
     """Those to train on, or those kept back, by the folder that holds their labels."""
     found = {folder: [*map(parse_conversation, read_blocks(folder))] for folder in WRITTEN}
     found["public"] = list(labelled_public(public))
-    return {folder: [each for each in all_ if _is_kept_back(each) == held_out] for folder, all_ in found.items()}
+    return {folder: [each for each in all_ if is_kept_back(each) == held_out] for folder, all_ in found.items()}
 
 
-def _is_kept_back(conversation: Conversation) -> bool:
+def is_kept_back(conversation: Conversation) -> bool:
     return is_held_out(next(turn.text for turn in conversation.turns if turn.is_marked))
 
 
 def messages_of(conversation: Conversation, key: str = "c") -> list[Message]:
+    said_at = FIRST_DAY + timedelta(days=sum(len(turn.text) for turn in conversation.turns) * 37 % 1500)
     title = conversation.title or None
     return [
-        Message(f"{key} {place}", key, key, f"{key} {place}", "", place, turn.role, None, SAID_AT, False, turn.text, title)
-        for place, turn in enumerate(conversation.turns)
+        Message(f"{key} {n}", key, key, f"{key} {n}", "", n, turn.role, None, said_at, False, turn.text, title)
+        for n, turn in enumerate(conversation.turns)
     ]
+
+
+def marked_messages(conversations: Sequence[Conversation]) -> tuple[list[Message], dict[str, Turn]]:
+    """All their messages, and the labelled turns by message key."""
+    messages = [message for n, each in enumerate(conversations) for message in messages_of(each, str(n))]
+    turns = [turn for each in conversations for turn in each.turns]
+    return messages, {each.message_key: turn for each, turn in zip(messages, turns, strict=True) if turn.is_marked}
 
 
 def examples_of(conversation: Conversation) -> Iterator[Example]:
     for marked, turn in zip(conversation.turns, turns_of(messages_of(conversation)).values(), strict=True):
         for offset, passage in passages_of(turn) if marked.is_marked else ():
-            yield Example(passage, offset, marked, conversation.title_name)
+            yield Example(passage, offset, marked, conversation.title_name, turn)

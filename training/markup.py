@@ -50,6 +50,9 @@ class Turn:
     """Where each voice begins. Empty if the voices are not labelled."""
     names: list[tuple[int, int]] = field(default_factory=list)
 
+    def voice_at(self, offset: int) -> str | None:
+        return next((voice for start, voice in reversed(self.voices) if start <= offset), None)
+
 
 @dataclass
 class Conversation:

@@ -1,7 +1,6 @@
 """Turn a labelled passage into a label for each word."""
 
 import re
-from bisect import bisect_right
 from dataclasses import dataclass
 
 from lumen_pipeline.models.tagger_network import (
@@ -44,8 +43,8 @@ def label(example: Example) -> Labelled:
             labels["name"][index] = int(any(first < end and start < last for first, last in places))
         if section == TEXT:
             labels["segment"][index] = OUTSIDE
-            if begun := bisect_right(turn.voices, start + example.offset, key=lambda voice: voice[0]):
-                labels["voice"][index] = VOICES.index(turn.voices[begun - 1][1])
+            if voice := turn.voice_at(start + example.offset):
+                labels["voice"][index] = VOICES.index(voice)
     for span in example.spans:
         _label_span(span, layout, labels, passage.role)
     return Labelled(layout, labels)

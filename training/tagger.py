@@ -31,7 +31,7 @@ def train_tagger(weights: Weights, public: Path, epochs: int = 4) -> None:
     network.encoder = Int8Encoder(network.encoder.depth)
     resume(weights, network)
     taught, held_out = (read_conversations(public, held_out=each) for each in (False, True))
-    kept_back = [example for folder in ("chats", "public") for each in held_out[folder] for example in examples_of(each)]
+    kept_back = [example for each in held_out["chats"] + held_out["public"] for example in examples_of(each)]
 
     def report() -> None:
         figures = _measure(network, kept_back)

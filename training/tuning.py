@@ -7,8 +7,6 @@ import json
 import random
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,33 +19,28 @@ from lumen_pipeline.models.suite import Models
 from lumen_pipeline.reflection.tuning.built_in import ORDINARY, REGRESSION
 from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
 from lumen_pipeline.rows.claims import Claim, Grouping
-from lumen_pipeline.rows.evidence import Message, Role
 from lumen_pipeline.settings import Settings
+from training.calibration import is_right
+from training.examples import is_kept_back, marked_messages
 from training.fitting import is_held_out
 from training.lives import parse_life
-from training.markup import Example, parse_example, read_blocks
+from training.markup import SPEAKER, parse_conversation, read_blocks
 
-USER, SAID_AT = "Nova", datetime(2026, 3, 11)
 KEPT_BACK = 15  # per cent, as in training
-LEAST_OVERLAP = 0.6
 CLASHES = ("update", "direct")
 
 Row = dict[str, Any]
 
 
 def claim_rows(models: Models) -> Iterator[Row]:
-    examples = {
-        str(number): example
-        for number, block in enumerate(read_blocks("conversations"))
-        if (example := parse_example(block)).role != "assistant" and is_held_out(example.title or block, KEPT_BACK)
-    }
-    messages = [message for key, example in examples.items() for message in _messages(key, example)]
-    extracted = extract_claims(messages, examples, models.tagger, USER)
-    verdicts = verify_claims(extracted, messages, models.reader, USER)
+    kept_back = [each for each in map(parse_conversation, read_blocks("chats")) if is_kept_back(each)]
+    messages, marked = marked_messages(kept_back)
+    extracted = extract_claims(messages, marked, models, SPEAKER)
+    verdicts = verify_claims(extracted, messages, models.reader, SPEAKER)
     claims = [claim for claim, row in zip(extracted, verdicts, strict=True) if row.verdict == "verified"]
-    cases = claim_cases(claims, verdicts, messages, models)
+    cases = claim_cases(claims, verdicts, models)
     for claim in claims:
-        yield _row([claim], cases[claim.claim_id].sureness, not _is_marked(claim, examples[claim.message_key]))
+        yield _row([claim], cases[claim.claim_id].sureness, not is_right(claim, marked[claim.message_key]))
 
 
 def clash_rows(models: Models) -> Iterator[Row]:
@@ -59,19 +52,6 @@ def clash_rows(models: Models) -> Iterator[Row]:
             for row, case in clash_cases(conflicts, life, models).items():
                 ids = row.earlier_claim_id, row.later_claim_id
                 yield _row([claims[each] for each in ids], case.sureness, labels.get(ids) not in CLASHES)
-
-
-def _messages(key: str, example: Example) -> list[Message]:
-    role: Role = "summary" if example.role == "summary" else "user"
-    message = Message(key, key, key, key, "", 1, role, None, SAID_AT, False, example.text, example.title or None)
-    before = replace(message, message_key=f"{key} before", position=0, role="assistant", text=example.previous)
-    return [before, message] if example.previous else [message]
-
-
-def _is_marked(claim: Claim, example: Example) -> bool:
-    quote = set(range(claim.quote_start, claim.quote_end))
-    marked = (set(range(span.start, span.end)) for span in example.spans)
-    return any(len(quote & span) >= LEAST_OVERLAP * len(quote | span) for span in marked)
 
 
 def _row(claims: list[Claim], sureness: float, wrong: bool) -> Row:

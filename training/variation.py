@@ -39,7 +39,9 @@ def mixed(own: Sequence[Turn], real: Sequence[Turn], count: int) -> list[Convers
     others = [
         turn
         for turn in real
-        if not turn.spans and len(turn.text) < MOST_MIXED and {"invention", "own"}.isdisjoint(dict(turn.voices).values())
+        if not turn.spans
+        and len(turn.text) < MOST_MIXED
+        and {"invention", "own"}.isdisjoint(dict(turn.voices).values())
     ]
     made = []
     for first, second in zip(random.choices(own, k=count), random.choices(others, k=count), strict=True):

@@ -15,7 +15,7 @@ from lumen_pipeline.claims.prompt import plain, prompt_for
 from lumen_pipeline.models.encoder import Adapter, padded
 from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.models.writer_network import NO, START, UNKNOWN, YES, pretrained_t5, tokenizer
-from training.examples import Example, examples_of, read_conversations
+from training.examples import CLAUSE, Example, examples_of, read_conversations
 from training.fitting import fit, resume, save
 from training.int8 import FrozenLinear
 from training.markup import SPEAKER, Conversation
@@ -25,7 +25,6 @@ from training.variation import retyped
 
 DRAWN = {"chats": 1, "public": 1, "conversations": 0.2, "spans": 0.15}
 ADAPTED = re.compile(r"(?:decoder\.block\.\d+|encoder\.block\.(?:[4-9]|1\d))\..*\.(?:q|v|o|wi_0|wo)")
-CLAUSE = re.compile(r"\w(?:[^.!?,;:\n]|[.,:](?=\w)){12,140}\w\b")
 # The chance that a clause outside the claims is taught as no fact, by whether it is in the first person.
 REFUSED = {True: 0.35, False: 0.02}
 MINOR_WORTH = 0.7
@@ -91,8 +90,7 @@ def _rows(example: Example) -> Iterator[Row]:
         if span.statement.endswith("."):
             yield _row(example, span.start, span.end, MINOR_WORTH if span.is_minor else 1, span.statement)
     for clause in random.sample(found := list(CLAUSE.finditer(example.passage.text)), min(len(found), 4)):
-        is_free = all(span.end <= clause.start() or clause.end() <= span.start for span in example.spans)
-        if is_free and random.random() < REFUSED[speaks_of_self(clause[0])]:
+        if example.is_free(*clause.span()) and random.random() < REFUSED[speaks_of_self(clause[0])]:
             yield _row(example, *clause.span(), 0, "")
 
 

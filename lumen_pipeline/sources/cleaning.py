@@ -33,7 +33,10 @@ SUMMARY_FOOTER = re.compile(
     r"|\A(?:This session is being continued from a previous|Another language model started to solve this).*\n",
     re.MULTILINE,
 )
-CONTROLS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\ufeff]")  # terminal colours too
+# A terminal's colours, cursor moves, links and window titles go whole.
+CONTROLS = re.compile(
+    r"(?:\x1b\[|\x9b)[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0e-\x1f\x9b\ufeff]"
+)
 
 
 def normalise(text: str) -> str:
