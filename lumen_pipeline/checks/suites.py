@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lumen_pipeline.checks.findings import Check
 from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
@@ -53,6 +53,7 @@ SUITES: dict[type, Suite] = {
     TopicEdge: Suite(("topic_a", "topic_b"), ranges={"weight": SHARE}, references={"topic_a": TOPIC, "topic_b": TOPIC}),
     Alias: Suite(("old_id",), references={"id": TOPIC}),
     Claim: Suite(("claim_id",), ranges={"quote_start": (0, None)}, references={"message_key": MESSAGE}, quotes=True),
+    VoiceSpan: Suite(("message_key", "start"), ranges={"start": (0, None)}, references={"message_key": MESSAGE}),
     Grouping: Suite(("claim_id",), references={"claim_id": CLAIM, "group_id": CLAIM}),
     Verification: Suite(("claim_id",), ranges={"support": SHARE}, references={"claim_id": CLAIM}),
     Conflict: Suite(

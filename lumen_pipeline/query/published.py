@@ -8,7 +8,8 @@ from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.settling import Grounds
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.query.connection import fetch_all
+from lumen_pipeline.query.connection import opened, select
+from lumen_pipeline.query.voices import voices_table
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.parquet import from_arrow
@@ -35,10 +36,12 @@ def read_published(home: Home) -> tuple[StoreContents, datetime]:
     user = home.settings().user
     if not home.database.exists() and not home.evidence.exists():
         return StoreContents(user=user), utc_now()
-    *tables, info = fetch_all(home, [(query, None) for query in (*QUERIES.values(), "FROM store_info")])
+    with opened(home) as db:
+        queries = QUERIES | {"voices": f"FROM {voices_table(db)}"}
+        *tables, info = (select(db, query).to_arrow_table() for query in (*queries.values(), "FROM store_info"))
     hints = get_type_hints(StoreContents)
     rows: dict[str, Any] = {
-        name: from_arrow(get_args(hints[name])[0], table) for name, table in zip(QUERIES, tables, strict=True)
+        name: from_arrow(get_args(hints[name])[0], table) for name, table in zip(queries, tables, strict=True)
     }
     return StoreContents(user=user, **rows), info["as_of"][0].as_py()
 

@@ -8,6 +8,7 @@ Kind = Literal["factual", "causal", "evaluative", "analogical", "procedural"]
 Origin = Literal["stated", "summary", "inferred"]
 Frame = Literal["permanent", "event", "preference", "situation", "project", "plan"]
 Verdict = Literal["verified", "overstated", "unsupported", "misattributed"]
+Voice = Literal["own", "material", "task", "invention", "question"]
 ConflictKind = Literal["update", "direct", "nuance"]
 
 
@@ -39,6 +40,17 @@ class Claim:
     def order(self) -> tuple[datetime, str, int, int, str]:
         """Event time with fixed tie-breaks: the one order in which every stage takes claims."""
         return (self.said_at, self.conversation_key, self.position, self.quote_start, self.claim_id)
+
+
+@dataclass(frozen=True, slots=True)
+class VoiceSpan:
+    """A stretch of a user's message in one voice. The spans of a message do not overlap."""
+
+    message_key: Annotated[str, "The message."]
+    said_at: Annotated[datetime, "When it was said, in UTC."]
+    start: Annotated[int, "Where the stretch starts in the message's text, in code points."]
+    end: Annotated[int, "Where the stretch ends, exclusive."]
+    voice: Annotated[Voice, "own, material (pasted or quoted), task, invention (fiction, role play) or question."]
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,9 @@ WITH broken(rule, id) AS (
     UNION ALL
     SELECT 'page versions are unique', topic_id FROM syntheses GROUP BY topic_id, version HAVING count(*) > 1
     UNION ALL
+    SELECT 'a voice lies in its message', message_key FROM voices LEFT JOIN messages USING (message_key)
+    WHERE text IS NULL OR "end" > length(text)
+    UNION ALL
     SELECT 'a claim has its message', claim_id FROM claims ANTI JOIN messages USING (message_key)
     UNION ALL
     SELECT 'a verified quote is in its message', claim_id

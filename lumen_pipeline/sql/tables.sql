@@ -13,6 +13,9 @@ FROM given_messages
 ORDER BY said_at, conversation_key, position, message_key;
 COMMENT ON TABLE messages IS 'A row is a message or an upstream summary.';
 
+CREATE TABLE voices AS FROM given_voices ORDER BY said_at, message_key, start;
+COMMENT ON TABLE voices IS 'A row is a stretch of a user''s message in one voice. Other text has no known voice.';
+
 CREATE TABLE summaries AS FROM given_summaries ORDER BY said_at, summary_id;
 COMMENT ON TABLE summaries IS 'A row is an upstream summary or a digest of a stretch of conversation.';
 

@@ -1,13 +1,14 @@
 """The monthly tables, and how they are kept in step with the evidence."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from lumen_pipeline.checks.findings import Finding
 from lumen_pipeline.checks.suites import checks_for
 from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.claims.voice import find_voices
+from lumen_pipeline.rows.claims import Claim, VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.topics import Embedding, Summary
 from lumen_pipeline.steps import llm_claims
@@ -22,7 +23,8 @@ from lumen_pipeline.topics.embeddings import embed_summaries
 from lumen_pipeline.topics.summaries import summarize
 
 Row = TypeVar("Row")
-Dated = TypeVar("Dated", Summary, Claim)
+Extra = TypeVar("Extra")
+Dated = TypeVar("Dated", Summary, Claim, VoiceSpan)
 
 SINCE = "since"  # an input of the month in which a wave begins
 
@@ -42,6 +44,8 @@ class Monthly(Generic[Row]):
     """Work for all the stale months at once. It returns those of the built months that are worth building again."""
     bulky: bool = False
     """Its rows are not held in memory once they are written."""
+    extras: Mapping[type, Callable[[Build, Sequence[str]], Mapping[str, Sequence[Any]]]] = field(default_factory=dict)
+    """Rows of other types that each month holds under the same manifest, with what computes them."""
 
     def inputs(self, build: Build, month: str) -> dict[str, str]:
         part = {SINCE: cut} if (cut := build.scope.cut(month)) else {}
@@ -74,6 +78,11 @@ class Monthly(Generic[Row]):
         self.refresh(build, ())
         return self.read(build, self.built(build))
 
+    def current_extra(self, build: Build, row_type: type[Extra]) -> list[Extra]:
+        """Like `current`, for one of the `extras`."""
+        self.refresh(build, ())
+        return [row for month in self.built(build) for row in build.read(self.name, month, row_type)]
+
     def count(self, build: Build, month: str) -> int:
         manifest = build.tables.manifest(self.name, month)
         return manifest.rows if manifest else 0
@@ -94,12 +103,15 @@ class Monthly(Generic[Row]):
     def _build(self, build: Build, months: Sequence[str]) -> None:
         related: Rows = {self.upstream.row_type: self.upstream.read(build, months)} if self.upstream else {}
         computed = self.compute(build, months)
-        check(self.name, {self.row_type: [row for rows in computed.values() for row in rows]}, related)
+        tables = {self.row_type: computed} | {kind: compute(build, months) for kind, compute in self.extras.items()}
+        every = {kind: [row for rows in by_month.values() for row in rows] for kind, by_month in tables.items()}
+        check(self.name, every, related)
         passed = tuple(each.name for each in checks_for(self.row_type))
         write = build.tables.write if self.bulky else build.write
         for month, rows in computed.items():
             manifest = Manifest(inputs=self.inputs(build, month), rows=len(rows), checks=passed, built_at=build.now)
-            write(self.name, month, {self.row_type: rows} if self.stored else {}, manifest)
+            of_month = {kind: by_month[month] for kind, by_month in tables.items()}
+            write(self.name, month, of_month if self.stored else {}, manifest)
             build.rebuilt.append((self.name, month, len(rows)))
 
     def materialize(self, build: Build, months: Collection[str]) -> Outcome:
@@ -138,6 +150,11 @@ def _claims(build: Build, months: Sequence[str]) -> dict[str, list[Claim]]:
     return {month: with_imported(build, month, claims) for month, claims in found.items()}
 
 
+def _voices(build: Build, months: Sequence[str]) -> dict[str, list[VoiceSpan]]:
+    wanted = {message.message_key for month in months for message in build.scope.said_in(month)}
+    return _by_month(build, months, find_voices(build.scope.conversations(months), wanted, build.models.tagger))
+
+
 def _by_month(build: Build, months: Sequence[str], rows: Iterable[Dated]) -> dict[str, list[Dated]]:
     found: dict[str, list[Dated]] = {month: [] for month in months}
     for row in rows:
@@ -171,6 +188,7 @@ CLAIMS = Monthly(
     },
     upstream=MESSAGES,
     prepare=llm_claims.prepare,
+    extras={VoiceSpan: _voices},
 )
 
 FOR_TOPICS: tuple[Monthly[Any], ...] = (MESSAGES, SUMMARIES, EMBEDDINGS)

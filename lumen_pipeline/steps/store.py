@@ -3,7 +3,7 @@
 from lumen_pipeline.checks.suites import QUOTES, REFERENCES, UNIQUE
 from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.topics import Topic
@@ -65,6 +65,7 @@ def _gather(build: Build) -> StoreContents:
         edges=topics.edges,
         aliases=topics.aliases,
         claims=CLAIMS.current(build),
+        voices=CLAIMS.current_extra(build, VoiceSpan),
         groupings=GROUPINGS.read(build, Grouping),
         verifications=VERIFICATIONS.read(build, Verification),
         conflicts=CONFLICTS.read(build, Conflict),

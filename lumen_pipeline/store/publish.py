@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.rows.columns import columns_of
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
@@ -27,6 +27,7 @@ from lumen_pipeline.store.parquet import to_arrow
 # The row classes whose annotations describe a table's columns. The first that has a column describes it.
 DESCRIBED_BY: dict[str, tuple[type, ...]] = {
     "messages": (Message,),
+    "voices": (VoiceSpan,),
     "summaries": (Summary,),
     "topics": (Topic,),
     "topic_members": (TopicMember,),
@@ -54,6 +55,7 @@ class StoreContents:
 
     user: str
     messages: Sequence[Message] = ()
+    voices: Sequence[VoiceSpan] = ()
     summaries: Sequence[Summary] = ()
     topics: Sequence[Topic] = ()
     members: Sequence[TopicMember] = ()

@@ -7,7 +7,7 @@ from typing import Any
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.replay import Replay, replay
-from lumen_pipeline.rows.claims import Claim, Conflict, ConflictKind, Grouping, Verdict, Verification
+from lumen_pipeline.rows.claims import Claim, Conflict, ConflictKind, Grouping, Verdict, Verification, Voice, VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.store.publish import StoreContents
@@ -25,6 +25,7 @@ class History:
     verifications: list[Verification] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
     topics: dict[str, str] = field(default_factory=dict)
+    voices: list[VoiceSpan] = field(default_factory=list)
 
     def say(
         self,
@@ -69,6 +70,12 @@ class History:
             self.topics[key] = topic
         return claim
 
+    def mark(self, words: str, voice: Voice) -> None:
+        """Give these words a voice in every message that holds them."""
+        for message in self.messages:
+            if (start := message.text.find(words)) >= 0:
+                self.voices.append(VoiceSpan(message.message_key, message.said_at, start, start + len(words), voice))
+
     @property
     def groupings(self) -> list[Grouping]:
         return [Grouping(claim.claim_id, claim.statement) for claim in self.claims]
@@ -84,6 +91,7 @@ class History:
         return StoreContents(
             user="Dana",
             messages=self.messages,
+            voices=self.voices,
             topics=[Topic(topic, f"About {topic}", topic) for topic in sorted(set(self.topics.values()))],
             claims=self.claims,
             groupings=self.groupings,

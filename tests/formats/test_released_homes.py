@@ -62,6 +62,11 @@ def test_it_is_read_as_it_lies(home):
     assert traces(home.root, FORGOTTEN) == {"history.jsonl"}
 
 
+def test_it_takes_a_decision_before_its_next_run(home):
+    say(home, "undo")
+    assert states(home)["Dana owns a red bicycle."] != "disputed"
+
+
 def test_it_names_no_path_of_the_machine_that_wrote_it(home):
     assert traces(home.root, "/tmp/", "/home/", "/root/", "/Users/", "site-packages") == set()
 
@@ -74,6 +79,7 @@ def test_a_run_adds_to_it_and_keeps_every_decision(home):
 
     assert before - lasting(home) == set() and states(home) == STATES
     assert Memory(home).beliefs(state=None, containing="green tea")
+    assert "voices" in column(home, "SHOW TABLES")
     (page,) = (text for path in home.root.glob("syntheses/*.md") if "Buy stamps." in (text := path.read_text()))
     assert "# Daily life" in page
     assert traces(home.root, FORGOTTEN) == {"history.jsonl"} and not (home.root / "damaged").exists()

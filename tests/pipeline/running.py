@@ -53,6 +53,7 @@ def knowledge(home):
     """All that must not depend on how the history arrived. Topics may."""
     queries = {
         "messages": "SELECT * EXCLUDE (source_id) FROM messages",
+        "voices": "FROM voices",
         "claims": "FROM claims",
         "beliefs": "SELECT * EXCLUDE (topic_id) FROM beliefs",
         "derivations": "FROM derivations",

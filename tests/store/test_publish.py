@@ -9,6 +9,7 @@ import pytest
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.rows.beliefs import Contradiction
+from lumen_pipeline.rows.claims import VoiceSpan
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
 from tests.beliefs.histories import day, moves
@@ -80,6 +81,7 @@ def test_what_publishing_derives(db, query, expected):
         ("message keys are unique", {"messages": [*GOOD.messages, GOOD.messages[0]]}),
         ("a claim has its message' fails for 1 \\(k0\\)", {"messages": GOOD.messages[1:]}),
         ("quote is in its message", {"claims": [replace(claim, quote_start=1) for claim in GOOD.claims]}),
+        ("a voice lies in its message", {"voices": [VoiceSpan("m0", day(0), 0, 999, "own")]}),
         ("verified claims, and no others", {"verifications": []}),
         ("a belief has evidence", {"supports": []}),
         ("a belief has a history", {"history": []}),
