@@ -71,7 +71,8 @@ class Asked:
 
 
 def answer(asked: Asked, hits: Sequence[Hit], llm: Llm) -> Answer:
-    hits = relevant(hits)
+    # Only an LLM can use pasted or invented text without passing it off as the answer.
+    hits = relevant([hit for hit in hits if llm.serves("ask") or not hit.not_own_words])
     if not hits:
         return Answer()
     if not llm.serves("ask"):

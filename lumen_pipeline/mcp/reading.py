@@ -31,7 +31,8 @@ class Reading:
         as_of: AsOf = None,
         deep: Annotated[bool, Field(description="Rerank with a second model: slower, a little better.")] = False,
     ) -> str:
-        """Search the user's beliefs and messages. A hit has a statement, confidence, dates, an id and a quote."""
+        """Search the user's beliefs and messages. A hit has a statement, confidence, dates, an id and a quote.
+        Text marked as pasted or invented says nothing about the user."""
         return report(self.memory.recall(question, k, as_of=as_of, deep=deep))
 
     def context(

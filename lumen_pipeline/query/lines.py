@@ -3,6 +3,7 @@
 from lumen_pipeline.query.marking import marked, one_line
 from lumen_pipeline.query.recall.hits import Hit
 from lumen_pipeline.query.recall.relevance import relevant
+from lumen_pipeline.query.voices import warning
 from lumen_pipeline.rows.beliefs import Belief
 
 SHORT_ID = 8
@@ -29,7 +30,7 @@ def belief_line(belief: Belief, exact: bool = False) -> str:
 
 def said_line(hit: Hit, words: str) -> str:
     asked = f", asked “{one_line(hit.in_reply_to)}”" if hit.in_reply_to and words == hit.passage else ""
-    return f"{hit.said_at.date()} {one_line(hit.speaker)}{asked}: “{one_line(words)}”"
+    return f"{hit.said_at.date()} {one_line(hit.speaker)}{asked}: {warning(hit.not_own_words)}“{one_line(words)}”"
 
 
 def hit_lines(hit: Hit, around: bool = False) -> list[str]:

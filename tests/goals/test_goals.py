@@ -39,6 +39,16 @@ def test_a_goal_is_followed_through_later_beliefs_until_the_user_says_it_is_reac
     assert "achieved on 2026-07-19" in lumen("goals", "list", "--all").out
 
 
+def test_pasted_and_invented_sentences_neither_state_a_goal_nor_close_one(life, reflect, home):
+    life.remark("My goal is to run the Leeds marathon by September.", 150)
+    life.remark("tldr\n\nMy goal is to swim the lake by July.", 160)
+    life.remark("I ran the Leeds marathon!", 199)
+    life.mark("My goal is to swim the lake by July.", "material")
+    life.mark("I ran the Leeds marathon!", "invention")
+    reflect()
+    assert table(home, "statement", "status") == [("Run the Leeds marathon by September", "active")]
+
+
 def test_a_topic_named_like_the_goal_is_its_progress(life, reflect, lumen):
     life.remark("I want to buy a house this year.", 20)
     life.say("Dana's mortgage offer has come.", 190, topic="buying a house")

@@ -12,7 +12,9 @@ from duckdb import DuckDBPyConnection
 
 from lumen_pipeline.query.connection import fetch, select
 from lumen_pipeline.query.memory import Quote
+from lumen_pipeline.query.voices import not_own_query
 from lumen_pipeline.rows.beliefs import BeliefVersion
+from lumen_pipeline.rows.claims import VoiceSpan
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 
@@ -55,6 +57,7 @@ class Lookup(Generic[Value]):
             return tuple(make(values[place].as_py()) for place in places.get(key, ()))
 
         self._values_of = values_of
+        self.keys = places.keys()
 
     def __getitem__(self, key: str) -> tuple[Value, ...]:
         return self._values_of(key)
@@ -79,6 +82,10 @@ class Catalogue:
         )
         self.grounds = Lookup(table(script("recall_grounds")), lambda row: Ground(**row))
         self.rivals = Lookup(table(script("recall_rivals")), str)
+        self.not_own = Lookup(
+            table(f"SELECT message_key AS key, span AS value FROM ({not_own_query(db)}) span"),
+            lambda row: VoiceSpan(**row),
+        )
         self.declared: list[str] = table("SELECT belief_id FROM beliefs WHERE origin = 'declared'")[0].to_pylist()
 
     def messages(self, keys: Sequence[str]) -> dict[str, Said]:

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from lumen_pipeline.query.recall.catalogue import Ground, Said
 from lumen_pipeline.query.recall.passages import lead_in, windows
+from lumen_pipeline.query.recall.question import Question
 from lumen_pipeline.query.recall.ranking import Candidate, Ranking
 from lumen_pipeline.query.recall.records import RETIRED, Records
+from lumen_pipeline.query.voices import NotOwn, Stretch, not_own, split_by_voice, warning
 from lumen_pipeline.rows.beliefs import Belief
 
 # A belief heads a hit if it fits nearly as well as the passage. Else the message was found for its other words.
@@ -17,12 +20,14 @@ SEARCHED_CHARACTERS = 40_000
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit:
     statement: str
-    """The belief's statement. Where there is no belief, the passage."""
+    """The belief's statement. Where there is no belief, the passage, after a warning if it is not own words."""
     belief: Belief | None
     quote: str
     """The exact words in the first message. Empty for a belief that the user declared."""
     passage: str
     """The stretch of that message that fits the question best."""
+    not_own_words: NotOwn | None = None
+    """Set if the quote and the passage are pasted or invented, so that an "I" in them is not the speaker."""
     speaker: str
     said_at: datetime
     conversation_id: str | None
@@ -43,22 +48,27 @@ class Hit:
     """The keys of all the messages that any of this comes from."""
 
 
-def hit_on_message(candidate: Candidate, ranking: Ranking, records: Records) -> Hit:
+def hit_on_message(candidate: Candidate, question: Question, ranking: Ranking, records: Records) -> Hit:
     said = records.messages[candidate.message_key]
     # Keyword search also reads the code and the far parts of a message, which have no vector.
     spans = dict.fromkeys(windows(said.text, 0, min(len(said.text), SEARCHED_CHARACTERS)), 0.0) | candidate.passages
     fits = {(start, end): ranking.fit(said.text[start:end], cosine) for (start, end), cosine in spans.items()}
-    start, end = max(fits, key=lambda span: (fits[span], span in candidate.passages))
+    window = max(fits, key=lambda span: (fits[span], span in candidate.passages))
+    stretches = split_by_voice(said.text, *window, records.not_own[said.message_key])
+    start, end, kind = _best_stretch(said, stretches, question, ranking)
     passage, made = said.text[start:end].strip(), records.made_in[said.message_key]
     before = records.messages.get(candidate.previous_key or "")
-    lead = lead_in(before.text) if before and start == 0 else ""
+    lead = lead_in(before.text) if before and window[0] == 0 else ""
+    if before and (at := before.text.rfind(lead)) >= 0:
+        lead = "" if not_own(at, at + len(lead), records.not_own[before.message_key]) else lead
     within = [belief for ground, belief in made if ground.quote_start < end and start < ground.quote_end]
     outdated = tuple(dict.fromkeys(belief for belief in within if belief.state in RETIRED))
     hit = Hit(
-        statement=passage,
+        statement=warning(kind) + passage,
         belief=None,
         quote=passage,
         passage=passage,
+        not_own_words=kind,
         speaker=said.speaker if said.role == "user" and said.speaker else f"({said.role})",
         said_at=said.said_at,
         conversation_id=said.conversation_id,
@@ -70,16 +80,27 @@ def hit_on_message(candidate: Candidate, ranking: Ranking, records: Records) -> 
         outdated=outdated,
         origins=(said.message_key, *([before.message_key] if before and lead else []), *records.origins(*outdated)),
     )
-    best, chosen = BELIEF_SHARE * fits[start, end], None
+    best, chosen = BELIEF_SHARE * fits[window], None
     for ground, belief in made:
         fit = ranking.fit(f"{belief.statement} {ground.quote}", candidate.claims.get(ground.claim_id, 0))
         # A belief that quotes all of the passage is what the passage says.
-        fit = max(
-            fit, fits[start, end] * (min(ground.quote_end, end) - max(ground.quote_start, start)) / max(end - start, 1)
-        )
+        quoted = min(ground.quote_end, end) - max(ground.quote_start, start)
+        fit = max(fit, fits[window] * quoted / max(end - start, 1))
         if (fit := fit * (RETIRED_SHARE if belief.state in RETIRED else 1)) > best:
-            best, chosen = fit, (belief, ground.quote)
+            best, chosen = fit, (belief, ground)
     return _headed(hit, *chosen, records) if chosen else hit
+
+
+def _best_stretch(said: Said, stretches: list[Stretch], question: Question, ranking: Ranking) -> Stretch:
+    """Choose the part of a window to show, so that a passage never mixes own words with others."""
+
+    def merit(stretch: Stretch) -> tuple[bool, float, bool, int]:
+        words = ranking.fit(said.text[stretch.start : stretch.end], 0)
+        sought = question.wants_pasted and stretch.not_own is not None
+        own = question.wants_own_words and stretch.not_own is None and words > 0
+        return sought, words, own, stretch.end - stretch.start
+
+    return max(stretches, key=merit) if len(stretches) > 1 else stretches[0]
 
 
 def hit_on_belief(belief: Belief, score: float, relevance: float, records: Records) -> Hit:
@@ -98,10 +119,14 @@ def hit_on_belief(belief: Belief, score: float, relevance: float, records: Recor
         score=score,
         relevance=relevance,
     )
-    return _headed(hit, belief, hit.passage, records)
+    return _headed(hit, belief, ground, records)
 
 
-def _headed(hit: Hit, belief: Belief, quote: str, records: Records) -> Hit:
+def _headed(hit: Hit, belief: Belief, ground: Ground | None, records: Records) -> Hit:
+    quote = ground.quote if ground else ""
+    kind = not_own(ground.quote_start, ground.quote_end, records.not_own[ground.message_key]) if ground else None
+    if kind != hit.not_own_words:
+        hit = replace(hit, passage=quote, not_own_words=kind, in_reply_to="")
     current, rivals = records.current(belief), records.rivals(belief)
     return replace(
         hit,

@@ -17,6 +17,7 @@ ABOUT_SELF = re.compile(r"\b(?:i|my|mine|we|our)\b", re.IGNORECASE)
 ABOUT_ASSISTANT = re.compile(
     r"\b(?:did|had) (?:you|the assistant)\b|\b(?:you|the assistant) (?:said|told|gave|wrote|\w{3,}ed)\b", re.IGNORECASE
 )
+ABOUT_PASTED = re.compile(r"\b(?:i|we) (?:pasted?|quoted?|forward(?:ed)?|role-?play(?:ed)?)\b", re.IGNORECASE)
 ASKS_WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date)\b", re.IGNORECASE)
 
 
@@ -32,6 +33,15 @@ class Question:
     vector: Floats
     word_vectors: Floats
     """One for each term."""
+
+    @property
+    def wants_pasted(self) -> bool:
+        return bool(ABOUT_PASTED.search(self.text))
+
+    @property
+    def wants_own_words(self) -> bool:
+        """Whether it is about the user or another speaker, on whom pasted and invented text is no evidence."""
+        return bool(self.speakers or ABOUT_SELF.search(self.text)) and not (self.wants_assistant or self.wants_pasted)
 
 
 def read_question(text: str, index: Index, today: date) -> Question:

@@ -5,8 +5,9 @@ from datetime import datetime
 from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lumen_pipeline.query.recall.index import Index
+from lumen_pipeline.query.recall.index import Floats, Index, Mask
 from lumen_pipeline.query.recall.question import Question
 from lumen_pipeline.query.recall.signals import measure
 from lumen_pipeline.query.recall.terms import stem, words_of
@@ -35,6 +36,7 @@ WEIGHTS = {
     "believed": 0.4,
 }
 KEYWORD_SHARE = 0.4
+OWN_CANDIDATES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,17 +61,17 @@ class Ranking:
         return cosine + KEYWORD_SHARE * sum(weight for term, weight in self.term_weights.items() if term in held)
 
 
-def rank(index: Index, question: Question, known: datetime, count: int) -> Ranking:
-    """The best of the messages said by `known`."""
+def rank(index: Index, question: Question, known: datetime, count: int, all_own: Mask) -> Ranking:
+    """The best of the messages said by `known`. `all_own` marks those that hold nothing pasted or invented."""
     visible = index.said_at <= np.datetime64(known, "us")
     signals = measure(index, question, visible)
     found = signals.of_messages
     scores = reduce(np.add, (weight * found[name] for name, weight in WEIGHTS.items()))
-    best = np.flatnonzero(visible)
-    if len(best) > count:
-        best = best[scores[best] >= np.partition(scores[best], -count)[-count]]
-    # Of equal words, the later are the better evidence.
-    best = best[np.lexsort((index.said_at[best], scores[best]))[::-1][:count]]
+    best = _best(index, scores, visible, count)
+    if question.wants_own_words and not all_own[best].all():
+        # The turns of one long role play could otherwise take every place.
+        own = _best(index, scores, visible & all_own, OWN_CANDIDATES)
+        best = np.concatenate([best, own[~np.isin(own, best)]])
     candidates = []
     for number in best:
         entries = range(index.first_entries[number], index.first_entries[number + 1])
@@ -86,6 +88,14 @@ def rank(index: Index, question: Question, known: datetime, count: int) -> Ranki
             )
         )
     return Ranking(candidates, signals.term_weights)
+
+
+def _best(index: Index, scores: Floats, among: Mask, count: int) -> NDArray[np.intp]:
+    best = np.flatnonzero(among)
+    if len(best) > count:
+        best = best[scores[best] >= np.partition(scores[best], -count)[-count]]
+    # Of equal words, the later are the better evidence.
+    return best[np.lexsort((index.said_at[best], scores[best]))[::-1][:count]]
 
 
 def score_alone(cosine: float, fit: float, names_speaker: bool) -> float:

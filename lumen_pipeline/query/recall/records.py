@@ -18,6 +18,7 @@ class Records:
     def __init__(self, catalogue: Catalogue, candidates: Sequence[Candidate], known: datetime, clock: datetime) -> None:
         keys = [candidate.message_key for candidate in candidates]
         self.messages = catalogue.messages(keys + [each.previous_key for each in candidates if each.previous_key])
+        self.not_own = catalogue.not_own
         self._rivals = catalogue.rivals
         found: dict[str, Belief] = {}
 

@@ -35,11 +35,12 @@ class Search:
             return []
         index = loaded.index
         question = read_question(text, index, clock.date())
-        ranking = rank(index, question, known, k + SPARE)
+        ranking = rank(index, question, known, k + SPARE, loaded.all_own)
         records = Records(loaded.catalogue, ranking.candidates, known, clock)
-        hits = [hit_on_message(c, ranking, records) for c in ranking.candidates if c.message_key in records.messages]
+        found = (candidate for candidate in ranking.candidates if candidate.message_key in records.messages)
+        hits = [hit_on_message(candidate, question, ranking, records) for candidate in found]
         hits += _declared(index, question, ranking, records)
-        return arrange(_reranked(question, hits) if deep and hits else hits, question.spans, records, k)
+        return arrange(_reranked(question, hits) if deep and hits else hits, question, records, k)
 
 
 def _declared(index: Index, question: Question, ranking: Ranking, records: Records) -> Iterator[Hit]:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from threading import Lock
 
+import numpy as np
 from duckdb import DuckDBPyConnection
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.connection import opened
 from lumen_pipeline.query.recall.catalogue import Catalogue
-from lumen_pipeline.query.recall.index import Index
+from lumen_pipeline.query.recall.index import Index, Mask
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tombstones import refuse_while_forgetting
 
@@ -18,6 +19,8 @@ from lumen_pipeline.store.tombstones import refuse_while_forgetting
 class Loaded:
     index: Index
     catalogue: Catalogue
+    all_own: Mask
+    """For each message, whether it is free of pasted and invented text."""
 
 
 class Loader:
@@ -59,7 +62,9 @@ def read_parts(home: Home) -> dict[str, bytes]:
 def _load(home: Home) -> Loaded | None:
     with opened(home) as db:
         if index := Index.from_parts(_parts(db)):
-            return Loaded(index, Catalogue(home, db))
+            catalogue = Catalogue(home, db)
+            mixed = catalogue.not_own.keys
+            return Loaded(index, catalogue, np.array([key not in mixed for key in index.message_keys], bool))
         if db.sql("SELECT 1 FROM messages UNION SELECT 1 FROM beliefs").fetchall():
             raise LumenError(f"{home.root} has no search index yet: `lumen run` builds it")
     return None

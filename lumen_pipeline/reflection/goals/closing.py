@@ -10,6 +10,7 @@ from lumen_pipeline.reflection.goals.finding import CLAUSE_END
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences
 from lumen_pipeline.reflection.goals.wording import amounts, terms, verb_and_object
 from lumen_pipeline.reflection.grammar import lemma_of
+from lumen_pipeline.rows.claims import VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.goals import Goal, GoalEvent, Happening
 
@@ -31,13 +32,15 @@ GRADUAL = re.compile(r"(?:learn|improve|lose|gain|save|grow|expand|reduce|cut|bu
 PARTLY = re.compile(r"\b(?:half|part|some|most|almost|nearly|again|once|ago|but|except|draft|mock|practice)\b", re.I)
 
 
-def find_closings(goals: Sequence[Goal], messages: Iterable[Message], user: str) -> Iterator[GoalEvent]:
+def find_closings(
+    goals: Sequence[Goal], messages: Iterable[Message], user: str, skipped: Iterable[VoiceSpan] = ()
+) -> Iterator[GoalEvent]:
     about = {goal.goal_id: verb_and_object(goal.statement)[1] for goal in goals}
     # A stem may end in a letter that its word lacks.
     starts = sorted({re.escape(term[: max(len(term) - 1, 3)]) for things in about.values() for term in things})
     if not starts:
         return
-    for sentence in own_sentences(messages, re.compile(rf"\b(?:{'|'.join(starts)})", re.IGNORECASE)):
+    for sentence in own_sentences(messages, re.compile(rf"\b(?:{'|'.join(starts)})", re.IGNORECASE), skipped):
         message, words = sentence.message, terms(sentence.words)
         for goal in goals:
             later = message.said_at > goal.created_at and not message.time_estimated

@@ -13,6 +13,7 @@ from lumen_pipeline.reflection.goals import cues
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences
 from lumen_pipeline.reflection.goals.wording import terms, verb_and_object
 from lumen_pipeline.reflection.grammar import capitalised, is_verb, lemma_of
+from lumen_pipeline.rows.claims import VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 
 MOST_WORDS = 25
@@ -48,9 +49,9 @@ class Aim:
         return digest(self.sentence.message.message_key, self.sentence.start)
 
 
-def find_aims(messages: Iterable[Message]) -> list[Aim]:
-    """At most one to a sentence, in the order of saying."""
-    found = [aim for sentence in own_sentences(messages, cues.HINT) if (aim := _aim_in(sentence))]
+def find_aims(messages: Iterable[Message], skipped: Iterable[VoiceSpan] = ()) -> list[Aim]:
+    """At most one to a sentence, in the order of saying. `skipped` are the pasted and invented spans."""
+    found = [aim for sentence in own_sentences(messages, cues.HINT, skipped) if (aim := _aim_in(sentence))]
     return sorted(found, key=lambda aim: (aim.sentence.message.said_at, aim.sentence.message.position, aim.aim_id))
 
 

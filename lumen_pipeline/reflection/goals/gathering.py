@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from lumen_pipeline.query.connection import fetch
+from lumen_pipeline.query.connection import opened, select
+from lumen_pipeline.query.voices import not_own_query
 from lumen_pipeline.reflection.goals.book import FOUND, HEARD, under_journal
 from lumen_pipeline.reflection.goals.closing import find_closings
 from lumen_pipeline.reflection.goals.decisions import read_decided
@@ -13,6 +14,7 @@ from lumen_pipeline.reflection.goals.splitting import SPLIT, Method, plan_goals,
 from lumen_pipeline.reflection.goals.tracking import track_goals
 from lumen_pipeline.reflection.goals.wording import TRACKING
 from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.rows.claims import VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.goals import Goal
 from lumen_pipeline.store.parquet import from_arrow
@@ -24,12 +26,14 @@ OWN_WORDS = """FROM messages WHERE role = 'user'
 
 def gather_goals(tick: Tick) -> None:
     user, decided = tick.settings.user, read_decided(tick.home)
-    messages = from_arrow(Message, fetch(tick.home, OWN_WORDS))
-    found, heard = form_goals(find_aims(messages), decided.goals, user)
+    with opened(tick.home) as db:
+        messages = from_arrow(Message, select(db, OWN_WORDS).to_arrow_table())
+        skipped = from_arrow(VoiceSpan, select(db, not_own_query(db)).to_arrow_table())
+    found, heard = form_goals(find_aims(messages, skipped), decided.goals, user)
     proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals], heard)
     found, heard = [*found, *proposed], [*heard, *mused]
     everything = [*found, *decided.goals]
-    heard += find_closings(everything, messages, user)
+    heard += find_closings(everything, messages, user, skipped)
     heard += list(track_goals(tick, everything, heard))
     standing = under_journal(tick.home, found, heard, tick.now)
     steps = _split(tick, standing)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lumen_pipeline.claims.passages import prose_ranges
+from lumen_pipeline.query.voices import not_own
+from lumen_pipeline.rows.claims import VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 
 LONGEST_SENTENCE = 600
@@ -56,8 +58,13 @@ class Sentence:
         return not UNMEANT.search(self.words[:place])
 
 
-def own_sentences(messages: Iterable[Message], hint: re.Pattern[str]) -> Iterator[Sentence]:
-    """Those that hold the hint, conversation by conversation."""
+def own_sentences(
+    messages: Iterable[Message], hint: re.Pattern[str], skipped: Iterable[VoiceSpan]
+) -> Iterator[Sentence]:
+    """Yield those that hold the hint, conversation by conversation. `skipped` are the pasted and invented spans."""
+    spans: dict[str, list[VoiceSpan]] = {}
+    for span in skipped:
+        spans.setdefault(span.message_key, []).append(span)
     playing = set()
     people = (message for message in messages if message.role == "user")
     for message in sorted(people, key=lambda message: (message.conversation_key, message.position)):
@@ -72,6 +79,7 @@ def own_sentences(messages: Iterable[Message], hint: re.Pattern[str]) -> Iterato
         for start, end in prose_ranges(message.text):
             for found in SENTENCE.finditer(text, start, end):
                 words = found[0].rstrip()
-                own = found.start() + len(words) <= stop + 1
+                first, last = found.start(), found.start() + len(words)
+                own = last <= stop + 1 and not not_own(first, last, spans.get(message.message_key, ()))
                 if own and len(words) <= LONGEST_SENTENCE and hint.search(words):
-                    yield Sentence(message, found.start(), found.start() + len(words), words)
+                    yield Sentence(message, first, last, words)

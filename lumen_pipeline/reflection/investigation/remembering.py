@@ -82,7 +82,9 @@ def _speaks_of(hit: Hit, belief: GroundedBelief) -> bool:
 
 
 def _assertions(hit: Hit) -> list[Hit]:
-    """What an assistant said is no answer, nor is what has ceased to hold, nor the question asked once before."""
+    """Return what may answer: nothing pasted, invented, said by an assistant, out of date or itself a question."""
+    if hit.not_own_words:
+        return []
     if hit.belief:
         return [] if hit.belief.state in RETIRED else [hit]
     if hit.speaker == "(assistant)" or hit.outdated:
