@@ -99,11 +99,20 @@ def _candidates(turns: Mapping[str, Turn], readings: Mapping[str, list[Reading]]
             title = reading.tags.title_project
             standing = title if title and not is_ordinary(title, message.text) else standing
             for span in reading.tags.spans:
-                is_claim = span.frame != "confirmation" and (message.role != "assistant" or span.kind == "causal")
-                if is_claim and span.score >= LEAST_SPAN:
+                if _may_be_fact(span, reading):
                     project = project_at(mentions, reading.offset + span.start, reading.offset + span.end)
                     yield Candidate(turn, reading, span, project or standing, message.voice(user))
         earlier.update(mention.name for mention in mentions)
+
+
+def _may_be_fact(span: Span, reading: Reading) -> bool:
+    if span.frame == "confirmation" or span.score < LEAST_SPAN:
+        return False
+    if reading.passage.role != "user":
+        return reading.passage.role == "summary" or span.kind == "causal"
+    others = (each for each in reading.tags.stretches if each.voice in ("material", "invention"))
+    covered = sum(max(min(each.end, span.end) - max(each.start, span.start), 0) for each in others)
+    return 2 * covered < span.end - span.start
 
 
 def _proposal(candidate: Candidate, draft: Draft) -> Proposal | None:

@@ -44,6 +44,17 @@ class Claim:
 
 
 @dataclass(frozen=True, slots=True)
+class VoiceSpan:
+    """A stretch of a user's message in one voice. The spans of a message do not overlap."""
+
+    message_key: Annotated[str, "The message."]
+    said_at: Annotated[datetime, "When it was said, in UTC."]
+    start: Annotated[int, "Where the stretch starts in the message's text, in code points."]
+    end: Annotated[int, "Where the stretch ends, exclusive."]
+    voice: Annotated[Voice, "own, material (pasted or quoted), task, invention (fiction, role play) or question."]
+
+
+@dataclass(frozen=True, slots=True)
 class Grouping:
     """A claim's place in a group of claims that say the same thing."""
 
