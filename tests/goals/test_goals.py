@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -112,6 +113,16 @@ def test_what_keeps_coming_up_is_proposed_and_waits(life, reflect, lumen, home):
     life.say("Dana will visit Peru.", 201, frame="plan")
     reflect(202)
     assert table(home, "status") == [("active",), ("abandoned",)]
+
+
+def test_a_decision_on_a_plan_outlasts_a_change_of_its_quotes(life, reflect, lumen, home):
+    for on in (180, 190):
+        life.say("So I will visit Peru.", on, frame="plan", statement="Dana will visit Peru.")
+    reflect()
+    lumen("goals", "reject", "Peru")
+    life.claims = [replace(claim, quote=claim.quote[3:], quote_start=claim.quote_start + 3) for claim in life.claims]
+    reflect(201)
+    assert table(home, "status") == [("abandoned",)]
 
 
 def test_a_plan_whose_words_already_state_a_goal_is_not_proposed(life, reflect, home):

@@ -1,5 +1,6 @@
 """Make goals of aims: repeats are one goal, and what keeps coming up without a commitment is a proposal."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from lumen_pipeline.ids import digest
@@ -38,8 +39,17 @@ def form_goals(aims: Sequence[Aim], added: Sequence[Goal], user: str) -> Formed:
     return goals, events
 
 
-def propose_plans(beliefs: Iterable[GroundedBelief], goals: Sequence[Goal], sayings: Iterable[GoalEvent]) -> Formed:
-    """A plan that was told on several days, and that no goal covers, may be one."""
+def propose_plans(
+    beliefs: Iterable[GroundedBelief], goals: Sequence[Goal], sayings: Iterable[GoalEvent], earlier: Iterable[GoalEvent]
+) -> Formed:
+    """A plan that was told on several days, and that no goal covers, may be one.
+
+    A saying keeps the id that it has among the `earlier` events, so that decisions follow a quote that has moved.
+    """
+    unclaimed = defaultdict(list)
+    for event in earlier:
+        if event.kind == "mused" and event.belief_id:
+            unclaimed[event.message_key].append(event)
     covered = [things for goal in goals if (things := verb_and_object(goal.statement)[1])]
     said = {event.message_key: event.quote or "" for event in sayings}
     proposals, events = [], []
@@ -50,7 +60,10 @@ def propose_plans(beliefs: Iterable[GroundedBelief], goals: Sequence[Goal], sayi
             continue
         if any(quote.quote in said.get(quote.message_key, "") for quote in belief.evidence):
             continue
-        ids = [digest("plan", quote.message_key, quote.quote_start) for quote in belief.evidence]
+        ids = [
+            _take_id(unclaimed[quote.message_key], quote.quote) or digest("plan", quote.message_key, quote.quote_start)
+            for quote in belief.evidence
+        ]
         first = belief.evidence[0]
         proposals.append(
             Goal(
@@ -78,6 +91,20 @@ def propose_plans(beliefs: Iterable[GroundedBelief], goals: Sequence[Goal], sayi
             for event_id, quote in zip(ids, belief.evidence, strict=True)
         ]
     return proposals, events
+
+
+def _take_id(events: list[GoalEvent], quote: str) -> str | None:
+    """Remove the event that shares most of its words with the quote, and return its id."""
+
+    def likeness(event: GoalEvent) -> float:
+        ours, theirs = terms(quote), terms(event.quote or "")
+        return len(ours & theirs) / max(len(ours | theirs), 1)
+
+    best = max(events, key=likeness, default=None)
+    if best is None or likeness(best) < 0.5:
+        return None
+    events.remove(best)
+    return best.event_id
 
 
 def _best_worded(aims: Sequence[Aim]) -> Aim:

@@ -26,7 +26,7 @@ def gather_goals(tick: Tick) -> None:
     user, decided = tick.settings.user, read_decided(tick.home)
     messages = from_arrow(Message, fetch(tick.home, OWN_WORDS))
     found, heard = form_goals(find_aims(messages), decided.goals, user)
-    proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals], heard)
+    proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals], heard, HEARD.read(tick.home))
     found, heard = [*found, *proposed], [*heard, *mused]
     everything = [*found, *decided.goals]
     heard += find_closings(everything, messages, user)
