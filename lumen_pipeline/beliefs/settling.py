@@ -71,7 +71,8 @@ def _timed(decision: Decision, located: Located) -> Iterator[Ruling]:
             others = located.get(change.other)
             if others is None or others:
                 at = max(decision.at, *(claim.said_at for claim in (*claims, *(others or ()))))
-                yield Ruling(change.verb, at, claims[-1].claim_id, others[-1].claim_id if others else change.other)
+                for claim in claims if change.verb == "supersede" else claims[-1:]:
+                    yield Ruling(change.verb, at, claim.claim_id, others[-1].claim_id if others else change.other)
 
 
 def _settle(grounds: Grounds, decisions: Sequence[tuple[Decision, Located]], rulings: Rulings) -> Settled:
@@ -109,16 +110,21 @@ def _settle(grounds: Grounds, decisions: Sequence[tuple[Decision, Located]], rul
 def _today(decision: Decision, located: Located, holder: Mapping[str, str], graph: Graph) -> Iterator[Change]:
     """The changes under today's ids. A source that has gone leaves its belief suspect, not undeclared."""
     ids = {name: holder[claims[-1].claim_id] for name, claims in located.items() if claims}
-    for before in decision.changes:
-        if before.target in located and before.target not in ids:
-            raise LumenError(f"no verified claim quotes the words of {before.target} any more")
+    # A correction's own words, or the confirmation of a rival, stand without the belief that they were set against.
+    left = [each for each in decision.changes if each.document or each.target in ids or each.target not in located]
+    if decision.changes and not left:
+        raise LumenError(f"no verified claim quotes the words of {decision.changes[0].target} any more")
+    for before in left:
         change = renamed(before, lambda name: ids.get(name, name))
         if change.document:
             gone = {name for name in named_by(change) if name not in graph}
             yield replace(change, document=replace(change.document, missing=gone))
-        elif change.verb in ("dispute", "reinstate") and before.target in located:
-            # A backfill may have cut the belief in two. The words were wrong in both.
-            parts = dict.fromkeys(holder[claim.claim_id] for claim in located[before.target])
+        elif change.verb in ("dispute", "reinstate", "supersede") and before.target in located:
+            # A backfill or another extractor may have cut the belief in two. The decision is about both.
+            parts = list(dict.fromkeys(holder[claim.claim_id] for claim in located[before.target]))
+            if change.verb == "supersede":
+                ended = (part for part in parts if graph.beliefs[part].latest.superseded_by == change.other)
+                parts = list(dict.fromkeys([*ended, change.target]))
             yield from (replace(change, target=part) for part in parts)
         else:
             yield change

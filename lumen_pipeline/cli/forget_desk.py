@@ -12,6 +12,7 @@ from lumen_pipeline.steps.forgetting.finish import finish_forgetting
 from lumen_pipeline.steps.forgetting.plan import make_plan
 from lumen_pipeline.steps.forgetting.targets import NotFound, Request
 from lumen_pipeline.steps.lock import run_lock
+from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import discard_dagster_logs
 from lumen_pipeline.store.screen import Screen
@@ -50,6 +51,7 @@ def _forget(home: Home, request: Request, agreed: object) -> dict[str, int]:
         going = preview(plan)
         if agreed not in (None, going):
             raise LumenError("the memory changed while you were reading, so nothing was forgotten: ask again")
+        save_ruled_claims(home)  # from the store, which goes
         Tombstones(home).add(plan.tombstone)
         finish_forgetting(home)
         discard_dagster_logs(home)

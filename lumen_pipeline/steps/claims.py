@@ -1,7 +1,7 @@
 """The steps that group, verify and compare all current claims."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 from lumen_pipeline.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield
 from lumen_pipeline.claims.contradict import find_conflicts
@@ -18,6 +18,7 @@ from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
+from lumen_pipeline.steps.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
 from lumen_pipeline.steps.tail import Derived, Row, Tail
 
 
@@ -30,16 +31,28 @@ class Tuned(Tail):
 
 
 def _deduplicate(build: Build, claims: list[Claim]) -> Derived:
-    return Derived({Grouping: deduplicate(claims, build.models.embedder, build.models.pairs, build.settings.claims)})
+    saved = save_ruled_claims(build.home)
+    if decisions := read_decisions(build.home):
+        messages, user = MESSAGES.read(build, CLAIMS.built(build)), build.settings.user
+        context = cache(build.messages)
+        claims = with_ruled_claims(
+            claims, saved, decisions, messages, user, lambda some: _verified(some, _verdicts(build, some, context()))
+        )
+    groupings = deduplicate(claims, build.models.embedder, build.models.pairs, build.settings.claims)
+    return Derived({Grouping: groupings}, claims=claims)
+
+
+def _verdicts(build: Build, claims: Sequence[Claim], messages: Sequence[Message]) -> list[Verification]:
+    llm, user = build.llm, build.settings.user
+    if llm.serves("extract") or llm.serves("verify"):
+        return verify_with_llm(claims, messages, llm, build.models.reader, user)
+    return verify_claims(claims, messages, build.models.reader, user)
 
 
 def _verify(build: Build, claims: list[Claim]) -> Derived:
     # A message's context may lie in a month that is not built, and the verdict must not depend on that.
-    messages, llm, user = build.messages(), build.llm, build.settings.user
-    if llm.serves("extract") or llm.serves("verify"):
-        verdicts = verify_with_llm(claims, messages, llm, build.models.reader, user)
-    else:
-        verdicts = verify_claims(claims, messages, build.models.reader, user)
+    messages, llm = build.messages(), build.llm
+    verdicts = with_rulings(_verdicts(build, claims, messages), claims, read_decisions(build.home))
     read = MESSAGES.read(build, CLAIMS.built(build))
     missed = [] if llm.serves("extract") and llm.may_call else unserved(read)
     translated = {claim.message_key for claim in claims if claim.extractor}

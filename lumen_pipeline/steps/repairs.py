@@ -29,6 +29,7 @@ CONSEQUENCES = {
     "evidence/*": "The sources are read again.",
     "history/topics.json": "Topics are discovered afresh.",
     "history/belief_ids.parquet": "Former ids of beliefs no longer lead to them.",
+    "history/ruled_claims.parquet": "The claims that you have ruled on are taken from the store again.",
     "history/notes/*": "The notes are taken from the page again, if it is still there.",
 }
 

@@ -10,6 +10,7 @@ from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.steps.overviews import kept_overviews
 from lumen_pipeline.steps.records import record_tables
+from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import last_run, read_runs
@@ -26,6 +27,7 @@ def republish(home: Home) -> ExportReport:
     store keeps its clock, so that only the pages that a decision touches change.
     """
     with home.create().lock("publish"):
+        save_ruled_claims(home)
         published, as_of = read_published(home)
         runs = read_runs(home)
         contents = under_journal(home, replace(published, runs=runs), as_of)

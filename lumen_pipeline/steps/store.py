@@ -10,10 +10,11 @@ from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.build import Build, Outcome, Rows, check
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
-from lumen_pipeline.steps.months import CLAIMS, MESSAGES
+from lumen_pipeline.steps.months import MESSAGES
 from lumen_pipeline.steps.pages import SYNTHESES
 from lumen_pipeline.steps.records import record_tables
 from lumen_pipeline.steps.republish import under_journal
+from lumen_pipeline.steps.ruled_claims import follow_requoted
 from lumen_pipeline.steps.search import search_parts
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
@@ -41,6 +42,8 @@ def publish_store(build: Build) -> Outcome:
     with home.lock("publish"):
         if formed.journal != Journal(home).mark():
             contents = under_journal(home, contents, as_of)
+        supported = {support.claim_id for support in contents.supports}
+        follow_requoted(home, [claim for claim in contents.claims if claim.claim_id in supported])
         publish(home, contents, as_of, record_tables(home, (contents, as_of)), search)
         write_context_file(home)
         build.published = {name: len(getattr(contents, name)) for name in ("messages", "topics", "claims", "beliefs")}
@@ -64,7 +67,7 @@ def _gather(build: Build) -> StoreContents:
         members=topics.members,
         edges=topics.edges,
         aliases=topics.aliases,
-        claims=CLAIMS.current(build),
+        claims=GROUPINGS.claims(build),
         groupings=GROUPINGS.read(build, Grouping),
         verifications=VERIFICATIONS.read(build, Verification),
         conflicts=CONFLICTS.read(build, Conflict),

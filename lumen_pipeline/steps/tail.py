@@ -24,6 +24,8 @@ class Derived:
     """Rows that the tables may point at, besides the claims."""
     warnings: Sequence[Finding] = ()
     journal: str | None = None
+    claims: Sequence[Claim] | None = None
+    """From the first table: the claims that it and all the later ones are about."""
 
 
 @dataclass(frozen=True)
@@ -40,16 +42,18 @@ class Tail:
         return (*checks_for(*self.row_types), *self.warning_checks)
 
     def materialize(self, build: Build) -> Outcome:
-        claims = CLAIMS.current(build)
+        CLAIMS.refresh(build, ())
         inputs = self._inputs(build)
+        claims = self.after.claims(build) if self.after else CLAIMS.current(build)
         derived = self.compute(build, claims)
-        findings = check(self.name, derived.tables, {Claim: claims, **(derived.related or {})})
+        chosen: Rows = {} if derived.claims is None else {Claim: derived.claims}
+        findings = check(self.name, derived.tables, {Claim: claims, **chosen, **(derived.related or {})})
         rows = len(derived.tables[self.row_types[0]])
         passed = tuple(finding.check.name for finding in findings)
         manifest = Manifest(
             inputs=inputs, rows=rows, checks=passed, built_at=build.now, as_of=build.clock, journal=derived.journal
         )
-        build.write(self.name, WHOLE, derived.tables, manifest)
+        build.write(self.name, WHOLE, {**derived.tables, **chosen}, manifest)
         return Outcome(rows, [*findings, *derived.warnings])
 
     def require(self, build: Build) -> Manifest:
@@ -61,6 +65,10 @@ class Tail:
 
     def read(self, build: Build, row_type: type[Row]) -> list[Row]:
         return build.read(self.name, WHOLE, row_type)
+
+    def claims(self, build: Build) -> list[Claim]:
+        """The extracted claims, with those that the user has ruled on, as the first table chose them."""
+        return self.after.claims(build) if self.after else self.read(build, Claim)
 
     def _inputs(self, build: Build) -> dict[str, str]:
         if self.after:

@@ -12,6 +12,7 @@ from lumen_pipeline.rows.imported import ImportedClaim, ImportedSource
 from lumen_pipeline.steps.forgetting.loss import Loss, remove_messages, stored_messages, weigh
 from lumen_pipeline.steps.forgetting.pages import scrub_pages
 from lumen_pipeline.steps.reflection.faculties import FACULTIES
+from lumen_pipeline.steps.ruled_claims import forget_ruled_claims
 from lumen_pipeline.store.echoes import key_words
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
@@ -48,7 +49,9 @@ def finish_forgetting(home: Home, exported: bool = True) -> None:
         _scrub_topics(home, loss)
         _scrub_cache(home, loss)
         _scrub_imported(home, loss)
-        _scrub_reflections(home, loss)
+        erasure = Erasure(loss.screen, {row.message_key for row in loss.touched}, loss.words)
+        _scrub_reflections(home, erasure)
+        forget_ruled_claims(home, erasure)
         if loss.entries_touched:
             Journal(home).rewrite(loss.entries_staying)
         remove_messages(home, loss)
@@ -81,8 +84,7 @@ def _scrub_imported(home: Home, loss: Loss) -> None:
         imported.write(kind, kept[kind])
 
 
-def _scrub_reflections(home: Home, loss: Loss) -> None:
-    erasure = Erasure(loss.screen, {row.message_key for row in loss.touched}, loss.words)
+def _scrub_reflections(home: Home, erasure: Erasure) -> None:
     THOUGHTS.discard(home, erasure.takes)
     for faculty in FACULTIES:
         if faculty.forget:
