@@ -71,7 +71,7 @@ class Verification:
     reason: Annotated[str | None, "Which test refused it."]
     support: Annotated[float | None, "The small model's probability that the source backs it, if it was asked."]
     certainty: Annotated[
-        float | None, "The calibrated probability that a verified claim is true. Null where an LLM verified it."
+        float | None, "The calibrated probability that a verified claim is true. Null where an LLM or the user did."
     ] = None
 
 

@@ -30,7 +30,7 @@ def gather_goals(tick: Tick) -> None:
         messages = from_arrow(Message, select(db, OWN_WORDS).to_arrow_table())
         skipped = from_arrow(VoiceSpan, select(db, not_own_query(db)).to_arrow_table())
     found, heard = form_goals(find_aims(messages, skipped), decided.goals, user)
-    proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals], heard)
+    proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals], heard, HEARD.read(tick.home))
     found, heard = [*found, *proposed], [*heard, *mused]
     everything = [*found, *decided.goals]
     heard += find_closings(everything, messages, user, skipped)
