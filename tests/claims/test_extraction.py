@@ -7,7 +7,7 @@ from tests.claims.making import USER, conversation
 
 
 def extract(models, messages):
-    return extract_claims(messages, [message.message_key for message in messages], models.tagger, USER)
+    return extract_claims(messages, [message.message_key for message in messages], models, USER)
 
 
 def statements(models, *turns, **options):
@@ -112,5 +112,5 @@ def test_the_frame_follows_what_is_said(models, text, frame):
 
 def test_messages_that_are_not_wanted_are_only_context(models):
     messages = conversation("I live in Bergen.", "Nice.", "I work as a welder.")
-    claims = extract_claims(messages, [messages[2].message_key], models.tagger, USER)
+    claims = extract_claims(messages, [messages[2].message_key], models, USER)
     assert [claim.statement for claim in claims] == ["Tove works as a welder."]

@@ -29,7 +29,7 @@ def test_the_figures_stay_above_their_floors(models, name, tmp_path):
     build.scan()
     messages = build.evidence.read_all()
     ids = {message.message_key: message.message_id for message in messages}
-    claims = extract_claims(messages, ids, models.tagger, gold["user"])
+    claims = extract_claims(messages, ids, models, gold["user"])
     verdicts = verify_claims(claims, messages, models.reader, gold["user"])
     claims = [claim for claim, result in zip(claims, verdicts, strict=True) if result.verdict == "verified"]
     groupings = deduplicate(claims, models.embedder, models.pairs, ClaimSettings())

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lumen_pipeline.claims.context import Turn, turns_of
 from lumen_pipeline.claims.language import is_served, unserved
 from lumen_pipeline.claims.passages import PASSAGE_WORDS, passages_of, prose
 from lumen_pipeline.models.words import word_spans
@@ -33,14 +34,30 @@ def test_an_unclosed_fence_runs_to_the_end():
     st.lists(st.sampled_from(["word ", "and ", "end. ", "\n", "```", "é😀 ", "> ", "\r\n"]), max_size=900).map("".join)
 )
 def test_passages_are_short_slices_of_the_message(text):
-    for offset, passage in passages_of(conversation(text)[0], None):
+    for offset, passage in passages_of(Turn(conversation(text)[0], None)):
         assert text[offset : offset + len(passage.text)] == passage.text
         assert 0 < len(word_spans(passage.text)) <= PASSAGE_WORDS
 
 
+def test_a_late_turn_is_read_with_how_the_conversation_began():
+    messages = conversation("Let us role-play.", "Yes.", "I knock.", "Who is it?", "A friend.", "Enter.", "I am a spy.")
+    turn = turns_of(messages)[messages[-1].message_key]
+    ((_, passage),) = passages_of(turn)
+    assert passage.context == "Let us role-play. | A friend. | > Enter."
+    assert turn.keys == [messages[place].message_key for place in (0, 4, 5, 6)]
+
+
+def test_each_part_of_a_long_message_is_read_with_its_start_and_its_end():
+    text = f"Here is a letter. {'I went out and it rained. ' * 80}Summarise it."
+    passages = [passage for _, passage in passages_of(Turn(conversation(text)[0], None))]
+    assert len(passages) > 2
+    assert all("Here is a letter." in each.context + each.text for each in passages)
+    assert all("Summarise it." in each.context + each.text for each in passages)
+
+
 def test_a_long_message_loses_no_word():
     text = "so I went out and it rained " * 200
-    passages = [passage.text for _, passage in passages_of(conversation(text)[0], None)]
+    passages = [passage.text for _, passage in passages_of(Turn(conversation(text)[0], None))]
     assert " ".join(passages).split() == text.split()
 
 

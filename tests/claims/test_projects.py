@@ -1,21 +1,46 @@
+import re
+
 import pytest
 
-from lumen_pipeline.claims.projects import project_of
-from lumen_pipeline.models.tagger import Passage
+from lumen_pipeline.claims.projects import mentions_in, project_at
+from tests.claims.making import conversation
+
+
+def project(text, names, role="summary"):
+    """The project of the text's last word, if the tagger found these names."""
+    (message,) = conversation((role, None, text))
+    tagged = sorted(re.search(name, text).span() for name in names)
+    return project_at(mentions_in(message, tagged), len(text) - 2, len(text))
 
 
 @pytest.mark.parametrize(
-    ("text", "tagged", "project"),
+    ("text", "names", "expected"),
     [
-        ("Harbour runs on Postgres.", "Harbour", "Harbour"),
-        ("Project Harbour runs on Postgres.", "Project Harbour", "Harbour"),
-        ("the kelpline site is slow", "kelpline", "kelpline"),
-        ("I maintain our harbour booking service.", "Harbour", None),
-        ("Project: booking service. Fixed the harbour list.", "harbour", "booking service"),
-        ("**Project:** Skerry (invoices)\nNothing new.", None, "Skerry"),
-        ("Project: none\nA chat about soup.", None, None),
-        ("Project: we talked for a while about what to build.", None, None),
+        ("Harbour runs on Postgres.", ["Harbour"], "Harbour"),
+        ("Project Harbour runs on Postgres.", ["Project Harbour"], "Harbour"),
+        ("the kelpline site is slow", ["kelpline"], "kelpline"),
+        ("I maintain our harbour booking service.", ["harbour"], None),
+        ("Project: booking service. Fixed the harbour list.", ["harbour"], "booking service"),
+        ("**Project:** Skerry (invoices)\nNothing new.", [], "Skerry"),
+        ("Project: none\nA chat about soup.", [], None),
+        ("Project: we talked for a while about what to build.", [], None),
     ],
 )
-def test_a_project_needs_a_name_or_a_label(text, tagged, project):
-    assert project_of(Passage("summary", "", "", text), tagged) == project
+def test_a_project_needs_a_name_or_a_label(text, names, expected):
+    assert project(text, names) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Worked on Skerry. The queue is Redis now.", "Skerry"),
+        ("Worked on Skerry.\n\nThe blog is on Hugo now.", None),
+        ("- Skerry shipped\n- the blog is on Hugo now", None),
+        ("- Skerry shipped\n  - the queue is Redis now", "Skerry"),
+        ("## Skerry\n\nShipped.\n\nThe queue is Redis now.", "Skerry"),
+        ("## Skerry\n\nShipped.\n\n## Blog\n\nIt is on Hugo now.", None),
+        ("Skerry shipped. Kelpline is on Hugo now.", "Kelpline"),
+    ],
+)
+def test_a_name_in_a_journal_reaches_only_its_own_part(text, expected):
+    assert project(text, [name for name in ("Skerry", "Kelpline") if name in text], "user") == expected

@@ -2,62 +2,85 @@ from datetime import date
 
 import pytest
 
-from lumen_pipeline.claims.statement import write_statement
-from lumen_pipeline.models.tagger import Passage, Span, Word
-from lumen_pipeline.models.words import word_spans
+from lumen_pipeline.claims.prompt import prompt_for
+from lumen_pipeline.claims.statement import finish, own_words, stands_alone, tells
+from lumen_pipeline.models.tagger import Passage, Span
 
 
-def written(text, inserted="", dropped=0):
-    """The whole text as one span, with a phrase put before it and its first words dropped."""
-    words = [Word(*span, n < dropped, "" if n else inserted) for n, span in enumerate(word_spans(text))]
-    span = Span(tuple(words), "preference", "factual", False, 1.0)
-    return write_statement(span, Passage("user", "", "", text), "Tove", None, date(2026, 3, 11))
+def span(frame="situation"):
+    return Span(0, 0, frame, "factual", False, 1.0)
 
 
 @pytest.mark.parametrize(
-    ("said", "statement"),
+    ("said", "sentence"),
     [
-        ('I hate "hope this finds you well"', 'Tove hates "hope this finds you well".'),
-        ("my book is called “What I Did Yesterday”", "Tove's book is called “What I Did Yesterday”."),
-        ("my visa ends in July next year", "Tove's visa ends in July 2027."),
-        ("I took up the cello about four years ago", "Tove took up the cello in about 2022."),
-    ],
-)
-def test_quotations_stay_as_typed_and_dates_read_well(said, statement):
-    assert written(said) == statement
-
-
-def test_a_clause_with_its_own_subject_takes_no_other():
-    assert written("lease's been extended to June", "I am") == "The lease's been extended to June."
-
-
-def test_an_opinion_without_its_content_is_dropped():
-    assert written("I think tabs") is None
-
-
-@pytest.mark.parametrize(
-    ("said", "statement"),
-    [
-        ("my little garden centre", None),
-        ("my medals from a rowing race", None),
         ("my parents live abroad", "Tove's parents live abroad."),
-        ("my wife and I work nights", "Tove's wife and Tove work nights."),
-        ("my team use Jira", "Tove's team use Jira."),
         ("my boat sank", "Tove's boat sank."),
-        ("Painted the shed green", "Tove painted the shed green."),
+        ("I don't eat pork", "Tove doesn't eat pork."),
+        ("I love The Last of Us", "Tove loves The Last of Us."),
+        ("my little garden centre", None),
+        ("I sold it", None),
+        ("allergic to nuts", None),
     ],
 )
-def test_a_claim_has_a_subject_and_a_verb(said, statement):
-    assert written(said) == statement
+def test_own_words_serve_only_where_they_are_a_whole_sentence(said, sentence):
+    assert own_words(said, span(), "Tove") == sentence
 
 
-def test_a_negation_is_kept_exactly_once():
-    assert written("please don't use emoji", "I want the assistant not to", 2) == (
-        "Tove wants the assistant not to use emoji."
-    )
-    assert written("don't eat pork", "I", 1) == "Tove doesn't eat pork."
+@pytest.mark.parametrize(
+    ("sentence", "alone"),
+    [
+        ("Tove loves The Last of Us.", True),
+        ('Tove hates "hope this finds you well".', True),
+        ("Tove's team uses it for invoices.", True),
+        ("There are four ovens in Tove's bakery.", True),
+        ("She lives in Oslo.", False),
+        ("Tove wants you to be brief.", False),
+        ("Tove and my wife sail.", False),
+        ("Tove has a red van and a red van.", False),
+        ("Tove sails?", False),
+    ],
+)
+def test_a_sentence_must_stand_alone(sentence, alone):
+    assert stands_alone(sentence) == alone
 
 
-@pytest.mark.parametrize(("text", "kept"), [("£90 a week", False), ("12ms at worst", False), ("41 years old", True)])
-def test_a_person_is_no_price_or_reading(text, kept):
-    assert bool(written(text, "I am")) == kept
+def test_a_sentence_must_tell_of_its_own_quote():
+    assert tells("Tove is vegetarian.", "yes")
+    assert tells("Tove teaches chemistry.", "teaching chemistry now")
+    assert not tells("Tove lives in Bergen.", "teaching chemistry now")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "statement"),
+    [
+        ("Tove's book is called “What I did yesterday”.", "Tove's book is called “What I did yesterday”."),
+        ("Tove writes for USA Today.", "Tove writes for USA Today."),
+        ("Tove's visa ends in July next year.", "Tove's visa ends in July 2027."),
+        ("Tove took up the cello about four years ago.", "Tove took up the cello in about 2022."),
+    ],
+)
+def test_titles_stay_as_typed_and_dates_read_well(sentence, statement):
+    assert finish(sentence, span(), "Tove", None, date(2026, 3, 11)) == statement
+
+
+@pytest.mark.parametrize(
+    ("sentence", "project", "statement"),
+    [
+        ("The project uses Go.", "skerry", "skerry uses Go."),
+        ("Invoices are stored in MariaDB.", "Skerry", "Skerry: invoices are stored in MariaDB."),
+        ("The project manager is Ravi.", "Skerry", "Skerry: the project manager is Ravi."),
+        ("The project uses Go.", None, "Tove's project uses Go."),
+        ("Invoices are stored in MariaDB.", None, "In Tove's project, invoices are stored in MariaDB."),
+    ],
+)
+def test_a_projects_fact_says_whose_it_is(sentence, project, statement):
+    assert finish(sentence, span("project"), "Tove", project, None) == statement
+
+
+def test_the_writer_sees_no_accent_and_no_real_name_and_both_come_back():
+    text = "Robin moved to Tromsø with Zoë"
+    prompt = prompt_for(Passage("user", "", "", text), 0, len(text))
+    assert prompt.text.isascii()
+    written = f"{prompt.stand_in}'s friend Robin moved to Tromso with Zoe."
+    assert prompt.restore(written, "Inés") == "Inés's friend Robin moved to Tromsø with Zoë."

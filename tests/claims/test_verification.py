@@ -1,5 +1,7 @@
 import pytest
 
+from lumen_pipeline.claims.context import Turn
+from lumen_pipeline.claims.premise import premise_for
 from lumen_pipeline.claims.verify import verify_claims
 from tests.claims.making import USER, claim_on, conversation
 
@@ -35,6 +37,36 @@ def test_the_first_pass_refuses_without_a_model(models, statement, changes, verd
     result = verdict_of(models, claim_on(messages[0], statement, **changes), messages)
     assert (result.verdict, result.support) == (verdict, None)
     assert reason in result.reason
+
+
+@pytest.mark.parametrize(
+    ("said", "statement", "reason"),
+    [
+        ("I am planning a trip with my sister", "Tove is planning a trip with Ann.", "name"),
+        ("I am planning a trip with my sister", "Ivar is planning a trip.", "name"),
+        ("never build locally", "Tove wants the assistant not to never build locally.", "negation"),
+        ("I never eat pork", "Tove eats pork.", "negation"),
+    ],
+)
+def test_the_first_pass_matches_whole_names_and_counts_negations(models, said, statement, reason):
+    messages = conversation(said)
+    result = verdict_of(models, claim_on(messages[0], statement), messages)
+    assert (result.verdict, result.support) == ("unsupported", None)
+    assert reason in result.reason
+
+
+def test_the_second_pass_is_given_the_source_as_typed():
+    messages = conversation("i sold my van yesterday, can you price a new one")
+    claim = claim_on(messages[0], "Tove sold their van on 10 March 2026.", "i sold my van yesterday")
+    assert premise_for(claim, Turn(messages[0], None), USER) == f"Tove: {messages[0].text}"
+
+
+def test_certainty_follows_the_extractors_score(models):
+    messages = conversation(SAID)
+    claims = [claim_on(messages[0], "Tove works at Nordlys.", score=score) for score in (0.1, 0.8, 0.97)]
+    doubtful, likely, sure = verify_claims(claims, messages, models.reader, USER)
+    assert (doubtful.verdict, doubtful.certainty) == ("unsupported", None)
+    assert likely.certainty < sure.certainty
 
 
 def test_the_assistants_idea_is_not_the_users(models):

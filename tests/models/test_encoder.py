@@ -92,7 +92,7 @@ def test_on_another_device_no_tensor_is_left_behind(monkeypatch):
         monkeypatch.setattr(module, "device", lambda: torch.device("meta"))
     monkeypatch.setattr(encoder, "_shared_layers", encoder._shared_layers.__wrapped__)
     assert frozen(pair_network())([[1, 50, 60, 2]]).is_meta
-    tagger = frozen(TaggerNetwork(["", "@"]).eval(), exact=True)
+    tagger = frozen(TaggerNetwork().eval())
     assert all(logits.is_meta for logits in tagger([lay_out(Passage("user", "", "", "I keep bees."))]).values())
 
 
