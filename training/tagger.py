@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lumen_pipeline.claims.person import speaks_of_self
 from lumen_pipeline.models.encoder import padded
 from lumen_pipeline.models.tagger_decoding import predict
 from lumen_pipeline.models.tagger_network import OUTSIDE, TaggerNetwork
@@ -19,10 +20,11 @@ from training.span_labels import IGNORED, Labelled, label
 from training.variation import handed_over, mixed, retyped
 
 # How much of each folder an epoch draws. The last two teach no voices, and nearly every message there holds a fact.
-DRAWN = {"chats": 1, "public": 1, "conversations": 0.2, "spans": 0.2}
-HANDED_OVER, MIXED = 450, 300
+DRAWN = {"chats": 1, "public": 1, "conversations": 0.15, "spans": 0.15}
+HANDED_OVER, MIXED = 250, 350
+EASY = 0.6  # the share drawn of the passages with no claim and no "I"
 SHARES = {"voice": 0.6, "name": 1, "frame": 0.15, "kind": 0.1, "change": 0.15}  # of the loss; the spans have 2
-MINOR_DOUBT = 0.3  # a minor fact is taught as this likely to be no fact
+MINOR_DOUBT = 0.2  # a minor fact is taught as this likely to be no fact
 LONG_PASSAGE = 60  # words; beyond it a passage weighs no more, so that long pastes do not drown short messages
 
 
@@ -59,8 +61,11 @@ def _draw(folders: Mapping[str, Sequence[Conversation]]) -> list[Labelled]:
         for turn in turns
         if turn.role == "user" and 2 * sum(span.end - span.start for span in turn.spans) > len(turn.text) < 250
     ]
-    drawn += handed_over(told, HANDED_OVER) + mixed(own, openings["public"], MIXED)
-    return [label(example) for each in drawn for example in examples_of(retyped(each))]
+    drawn += handed_over(told, HANDED_OVER) + mixed(own, folders["public"], MIXED)
+    examples = (example for each in drawn for example in examples_of(retyped(each)))
+    return [
+        label(each) for each in examples if each.spans or speaks_of_self(each.passage.text) or random.random() < EASY
+    ]
 
 
 def _loss(network: TaggerNetwork, rows: Sequence[Labelled]) -> Tensor:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from training.markup import DATA, Conversation, Turn, parse_conversation
 
 SLOT = "{text}"
-MOST_MIXED = 350  # characters
+MOST_MIXED = 250  # characters
 
 
 def retyped(conversation: Conversation) -> Conversation:
@@ -34,19 +34,33 @@ def handed_over(texts: Sequence[str], count: int) -> list[Conversation]:
     ]
 
 
-def mixed(own: Sequence[Turn], real: Sequence[Turn], count: int) -> list[Conversation]:
-    """Invented facts before, or a turn after, real people's tasks and questions."""
-    others = [
+def mixed(own: Sequence[Turn], real: Sequence[Conversation], count: int) -> list[Conversation]:
+    """Invented facts before, after and between real people's tasks and questions, or on a later turn."""
+    turns = [turn for conversation in real for turn in conversation.turns]
+    answers = [turn for turn in turns if turn.role == "assistant"]
+    tasks = [
         turn
-        for turn in real
-        if not turn.spans
+        for turn in turns
+        if turn.voices
+        and not turn.spans
         and len(turn.text) < MOST_MIXED
-        and {"invention", "own"}.isdisjoint(dict(turn.voices).values())
+        and {voice for _, voice in turn.voices} <= {"task", "question"}
     ]
     made = []
-    for first, second in zip(random.choices(own, k=count), random.choices(others, k=count), strict=True):
-        shift = len(first.text) + 1
-        voices = [*first.voices, *((start + shift, voice) for start, voice in second.voices)]
-        joined = replace(first, text=f"{first.text}\n{second.text}", voices=voices)
-        made.append(Conversation("", random.choice([[joined], [replace(second, is_marked=False), first]])))
+    for fact in random.choices(own, k=count):
+        first, second = random.sample(tasks, 2)
+        later = [replace(first, is_marked=False), random.choice(answers), fact]
+        orders = ([fact, first], [first, fact], [first, fact, second])
+        made.append(Conversation("", later if random.random() < 0.35 else [_joined(random.choice(orders))]))
     return made
+
+
+def _joined(turns: Sequence[Turn]) -> Turn:
+    whole = Turn("user")
+    for turn in turns:
+        shift = len(whole.text)
+        whole.text += turn.text + random.choice([" ", "\n", "\n\n"] if turn.text[-1] in ".?!" else [". ", "\n"])
+        whole.voices += [(start + shift, voice) for start, voice in turn.voices]
+        whole.spans += [replace(span, start=span.start + shift, end=span.end + shift) for span in turn.spans]
+        whole.names += [(start + shift, end + shift) for start, end in turn.names]
+    return whole

@@ -70,7 +70,10 @@ def _slips(statement: str, example: Example) -> Iterator[tuple[str, str]]:
         verdict = "unsupported" if "n" in doubt[0][:2] else "overstated"
         yield from [(verdict, DOUBT.sub("", statement, count=1))] * 2
     passage = example.passage
-    around = [each[0].replace("my ", "their ") for each in NAMING.finditer(f"{passage.title} {passage.context} {passage.text}")]
+    around = [
+        each[0].replace("my ", "their ")
+        for each in NAMING.finditer(f"{passage.title} {passage.context} {passage.text}")
+    ]
     others = [each for each in around if each.split()[-1].lower()[:4] not in statement.lower()]
     places = list(NAMING.finditer(statement))
     if others and places and SPEAKER not in (place := random.choice(places))[0]:

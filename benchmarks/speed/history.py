@@ -14,11 +14,11 @@ from datetime import datetime, timedelta
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lemminflect import getAllLemmas
 
-from training.markup import Example, parse_example, read_blocks
+from training.markup import parse_conversation, read_blocks
 
 USER = "Robin"
 END = datetime(2026, 6, 28)
@@ -26,6 +26,12 @@ YEARS = 3
 SWAPPED = re.compile(r"(?<![\w'’])(?:[A-Za-z]{4,}|\d+)(?![\w'’])")
 
 Conversation = dict[str, Any]
+
+
+class Example(NamedTuple):
+    title: str
+    previous: str
+    text: str
 
 
 def conversations(
@@ -92,7 +98,11 @@ def _source_lines() -> list[str]:
 
 @cache
 def _scripts() -> list[list[Example]]:
-    turns = [turn for turn in map(parse_example, read_blocks("conversations")) if turn.role == "user"]
+    turns = [
+        Example(each.title, "".join(turn.text for turn in each.turns[:-1]), each.turns[-1].text)
+        for each in map(parse_conversation, read_blocks("conversations"))
+        if each.turns[-1].role == "user"
+    ]
     return [list(group) for _, group in groupby(turns, lambda turn: turn.title)]
 
 

@@ -21,7 +21,7 @@ from lumen_pipeline.models.writer import Draft
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
 
-LEAST_SPAN = 0.25  # the tagger's score below which the writer is not asked
+LEAST_SPAN = 0.08  # the tagger's score below which the writer is not asked
 SURE_SPAN = 0.95  # from here, a tidy sentence needs no writer
 OWN_WORDS_FLUENCY = 0.95
 LEAST_SCORE = 0.3  # no verdict makes a belief of less
