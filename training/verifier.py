@@ -24,8 +24,8 @@ from training.variation import retyped
 VERDICTS = get_args(Verdict)
 # The certainty decides what is believed. This threshold only takes out what the verifier is sure is wrong.
 VERIFIED = {"verified": Decision(("verified",), 3)}
-DRAWN = {"chats": 0.35, "public": 0.5, "conversations": 0.06, "spans": 0.06}
-SLIPPED, JUNK = 0.6, 0.5
+DRAWN = {"chats": 0.15, "public": 0.3, "conversations": 0.04, "spans": 0.06}
+SLIPPED, JUNK = 0.3, 0.5
 JUNK_VERDICTS = {"material": "misattributed", "invention": "unsupported", "task": "overstated"}
 OWNER = re.compile(rf"{SPEAKER}'s [a-z]+(?: [A-Z][a-z]+)?(?= (?:is|was|has|had|[a-z]+(?:s|ed)) )")
 DOUBT = re.compile(r" (?:probably|maybe|possibly|not|never|no longer)(?= )|n't\b")

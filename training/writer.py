@@ -18,7 +18,7 @@ from lumen_pipeline.models.writer_network import NO, START, UNKNOWN, YES, pretra
 from training.examples import CLAUSE, Example, examples_of, read_conversations
 from training.fitting import fit, resume, save
 from training.int8 import FrozenLinear
-from training.markup import SPEAKER, Conversation
+from training.markup import SPEAKER, Conversation, Span
 from training.mining import mistaken_spans
 from training.span_labels import IGNORED
 from training.variation import retyped
@@ -27,6 +27,7 @@ DRAWN = {"chats": 1, "public": 1, "conversations": 0.2, "spans": 0.15}
 ADAPTED = re.compile(r"(?:decoder\.block\.\d+|encoder\.block\.(?:[4-9]|1\d))\..*\.(?:q|v|o|wi_0|wo)")
 # The chance that a clause outside the claims is taught as no fact, by whether it is in the first person.
 REFUSED = {True: 0.35, False: 0.02}
+PLAIN = 0.6  # the share drawn of the claims that only change person
 MINOR_WORTH = 0.7
 VERDICT_WEIGHT = 3  # in tokens of the sentence
 SAVED_EVERY = 1000  # rows
@@ -87,11 +88,21 @@ def draw(folders: Mapping[str, Sequence[Conversation]], shares: Mapping[str, flo
 
 def _rows(example: Example) -> Iterator[Row]:
     for span in example.spans:
-        if span.statement.endswith("."):
+        if span.statement and (_needs_context(example, span) or random.random() < PLAIN):
             yield _row(example, span.start, span.end, MINOR_WORTH if span.is_minor else 1, span.statement)
     for clause in random.sample(found := list(CLAUSE.finditer(example.passage.text)), min(len(found), 4)):
         if example.is_free(*clause.span()) and random.random() < REFUSED[speaks_of_self(clause[0])]:
             yield _row(example, *clause.span(), 0, "")
+
+
+def _needs_context(example: Example, span: Span) -> bool:
+    """Whether the statement takes a word from beyond its quote, or the quote is not in the first person."""
+    quote, passage = example.passage.text[span.start : span.end], example.passage
+    told, quoted, around = (
+        set(re.findall(r"\w{4,}", text.lower()))
+        for text in (span.statement, quote, f"{passage.title} {passage.context} {passage.text}")
+    )
+    return bool(told & around - quoted) or not speaks_of_self(quote)
 
 
 def _row(example: Example, start: int, end: int, worth: float, statement: str) -> Row:
@@ -104,7 +115,7 @@ def _loss(model: nn.Module, rows: Sequence[Row]) -> Tensor:
     ids, mask = padded([row.prompt for row in rows])
     encoded = model.encoder(ids, attention_mask=mask)[0]
     total = torch.zeros(())
-    for has_sentence in (False, True):  # apart, since a refusal takes the decoder one step
+    for has_sentence in (True, False):  # apart, since a refusal takes the decoder one step
         if places := [place for place, row in enumerate(rows) if bool(row.sentence) == has_sentence]:
             total += _decoder_loss(model, [rows[place] for place in places], encoded[places], mask[places])
     return total / 150

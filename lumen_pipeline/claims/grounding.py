@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lumen_pipeline.claims.context import Turn
 from lumen_pipeline.claims.language import is_common, is_function_word
-from lumen_pipeline.claims.markers import NEGATION, is_hedged, is_negated, numbers
+from lumen_pipeline.claims.markers import NEGATION, is_hedged, is_negated, numbers, ties
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.rows.claims import Claim, Verdict
@@ -41,6 +41,8 @@ def check_grounding(claim: Claim, turn: Turn | None, people: set[str], user: str
     if not _names_backed(claim, turn, people):
         return Refusal("unsupported", "a name is not in the source")
     nearby = " ".join([message.title or "", claim.subject, *(each.text for each in (*turn.context, message))])
+    if ties(claim.statement) - ties(nearby, loosely=True):
+        return Refusal("unsupported", "a family tie is not in the source")
     if not _numbers_backed(claim, message, nearby):
         return Refusal("unsupported", "a number is not in the source")
     # A cause or fix repeats the problem, which was told before the quote.

@@ -1,4 +1,4 @@
-"""Words that change what a sentence commits to: negation, doubt and numbers."""
+"""Words that change what a sentence commits to: negation, doubt, numbers and family ties."""
 
 import re
 
@@ -21,6 +21,30 @@ NUMBER = re.compile(
     rf"|\b(?:{'|'.join(word for word in NUMBER_WORDS if word != 'one')})\b",
     re.IGNORECASE,
 )
+
+
+TIES = {
+    "mother": "mother mum mom mam mummy mommy mama ma amma",
+    "father": "father dad daddy papa pa",
+    "wife": "wife missus wifey",
+    "husband": "husband hubby",
+    "partner": "partner boyfriend girlfriend bf gf fiance fiancee fiancé fiancée",
+    "son": "son",
+    "daughter": "daughter",
+    "brother": "brother bro",
+    "sister": "sister sis",
+}
+# Words that can be read as a tie, though they do not name it.
+LOOSE_TIES = {"son": "boy lad", "daughter": "girl", "partner": "wife husband dating"}
+
+
+def ties(text: str, *, loosely: bool = False) -> set[str]:
+    words = {word.removesuffix(ending) for word in re.findall(r"\w+", text.lower()) for ending in ("", "s")}
+    return {
+        tie
+        for tie, forms in TIES.items()
+        if not words.isdisjoint(f"{forms} {LOOSE_TIES.get(tie, '') if loosely else ''}".split())
+    }
 
 
 def is_negated(text: str) -> bool:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lumen_pipeline.models.writer_network import WriterNetwork
 
 WRITER = "google/flan-t5-base"
+WRITER_VERSION = 1  # of its decoding
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,8 @@ class Writer:
         self._results = results
 
     def write(self, prompts: Sequence[str], origins: Origins) -> list[Draft]:
-        blobs = self._results.fetch(self.weights.version, prompts, origins, self._compute, "Writing claims", chunk=48)
+        model = f"{self.weights.version} {WRITER} {WRITER_VERSION}"
+        blobs = self._results.fetch(model, prompts, origins, self._compute, "Writing claims", chunk=48)
         return [DRAFT.validate_json(blob) for blob in blobs]
 
     def _compute(self, prompts: list[str]) -> list[bytes]:

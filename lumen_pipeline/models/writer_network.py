@@ -1,5 +1,7 @@
 """Flan-T5 with Lumen's adapters. It answers "no", or "yes" and then the sentence."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -18,7 +20,15 @@ from lumen_pipeline.models.writer import WRITER, Draft
 
 START, STOP, UNKNOWN, NO, YES = 0, 1, 2, 150, 4273
 LONGEST_PROMPT, LONGEST_SENTENCE = 384, 64
-LEAST_WORTH = 0.1
+LEAST_WORTH = 0.15
+# A word that is not in the prompt must be this much likelier, in nats, or the writer fills gaps with guesses.
+NEW_WORD_COST = 2.0
+STEM = 4
+GRAMMAR = """
+    the and are was were has have had been being does did not never always must should will would can cannot only for
+    from with that who which when because their they them its about than also now longer any uses use wants thinks likes
+    plans takes works lives goes called named assistant project caused fixed
+"""
 
 
 @cache
@@ -28,6 +38,24 @@ def tokenizer() -> Tokenizer:
         loaded = Tokenizer.from_file(str(folder / "tokenizer.json"))
     loaded.enable_truncation(LONGEST_PROMPT, direction="left")
     return loaded
+
+
+@cache
+def _word_tokens() -> dict[str, list[int]]:
+    """The tokens that begin a word of some weight, by its stem."""
+    found, free = defaultdict(list), set(GRAMMAR.split())
+    for piece, token in tokenizer().get_vocab().items():
+        if re.fullmatch("▁[A-Za-z]{3,}", piece) and piece[1:].lower() not in free:
+            found[piece[1:].lower()[:STEM]].append(token)
+    return found
+
+
+def _costs(prompt: Sequence[int], size: int) -> Tensor:
+    words = re.findall("[a-z]{3,}", tokenizer().decode(list(prompt)).lower())
+    stems = {word[:length] for word in words for length in (3, STEM)}
+    costs = torch.zeros(size)
+    costs[[token for stem, tokens in _word_tokens().items() if stem not in stems for token in tokens]] = NEW_WORD_COST
+    return costs
 
 
 def pretrained_t5() -> T5ForConditionalGeneration:
@@ -65,6 +93,7 @@ class WriterNetwork:
         rows = torch.arange(len(sequences), device=device())
         step = self.model(encoder_outputs=(states,), attention_mask=mask, decoder_input_ids=0 * rows[:, None] + START)
         worths = step.logits[:, 0, [NO, YES]].softmax(-1)[:, 1]
+        costs = torch.stack([_costs(each, step.logits.shape[-1]) for each in sequences]).to(device())
         written: list[list[tuple[int, float]]] = [[] for _ in sequences]
         tokens, going = torch.full_like(rows, YES), worths >= LEAST_WORTH
         for _ in range(LONGEST_SENTENCE):
@@ -77,9 +106,10 @@ class WriterNetwork:
                 encoder_outputs=(states,),
                 attention_mask=mask,
                 decoder_input_ids=tokens[:, None],
-                past_key_values=step.past_key_values,
+                cache=step.past_key_values,
             )
-            chances, tokens = step.logits[:, 0].log_softmax(-1).max(-1)
+            tokens = (step.logits[:, 0] - costs[rows]).argmax(-1)
+            chances = step.logits[:, 0].log_softmax(-1).take_along_dim(tokens[:, None], -1)[:, 0]
             for row, token, chance in zip(rows.tolist(), tokens.tolist(), chances.tolist(), strict=True):
                 written[row].append((token, chance))
             going = tokens != STOP
