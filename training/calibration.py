@@ -4,6 +4,7 @@ import json
 import re
 import tempfile
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from sklearn.linear_model import LogisticRegression
@@ -13,6 +14,7 @@ from lumen_pipeline.claims.extract import propose
 from lumen_pipeline.claims.grounding import check_grounding
 from lumen_pipeline.claims.language import is_function_word
 from lumen_pipeline.claims.premise import premise_for
+from lumen_pipeline.ids import digest
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.calibration import log_odds
@@ -21,51 +23,70 @@ from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.settings import ModelSettings
 from training.examples import marked_messages, read_conversations
-from training.markup import SPEAKER, Turn
+from training.fitting import save_card
+from training.markup import DATA, SPEAKER, Turn
 
-CERTAIN = 0.6  # the certainty from which a claim is believed
-SHARED_WORDS = 0.5
+CERTAIN = 0.5  # the certainty from which a claim is believed
+SHARED_WORDS = 0.8
 
 
 def calibrate(weights: Weights, public: Path) -> None:
-    """One regression on all four probabilities. The writer's card gets the extractor's part of it."""
+    with tempfile.TemporaryDirectory() as folder:
+        fit_certainty(Models(ModelSettings(), ResultCache(Path(folder)), weights.folder), public)
+
+
+def fit_certainty(models: Models, public: Path) -> None:
+    """Three regressions: whether the words are a fact, whether its sentence is right, and both with the verifier."""
     held_out = read_conversations(public, held_out=True)
     messages, marked = marked_messages(held_out["chats"] + held_out["public"])
     turns = turns_of(messages)
-    with tempfile.TemporaryDirectory() as folder:
-        models = Models(ModelSettings(), ResultCache(Path(folder)), weights.folder)
-        proposals = [
-            each
-            for each in propose(messages, marked, models, SPEAKER)
-            if not check_grounding(each.claim, turns[each.claim.message_key], {SPEAKER}, SPEAKER)
-        ]
-        claims = [each.claim for each in proposals]
-        pairs = [(premise_for(claim, turns[claim.message_key], SPEAKER), claim.statement) for claim in claims]
-        readings = models.reader.classify(pairs, [[] for _ in pairs])
-    features = [[*map(log_odds, (*a.chances, b["verified"]))] for a, b in zip(proposals, readings, strict=True)]
+    proposals = [
+        each
+        for each in propose(messages, marked, models, SPEAKER)
+        if not check_grounding(each.claim, turns[each.claim.message_key], {SPEAKER}, SPEAKER)
+    ]
+    claims = [each.claim for each in proposals]
+    pairs = [(premise_for(claim, turns[claim.message_key], SPEAKER), claim.statement) for claim in claims]
+    readings = models.reader.classify(pairs, [[] for _ in pairs])
     right = [is_right(claim, marked[claim.message_key]) for claim in claims]
-    fitted = LogisticRegression().fit(features, right)
-    *extractor, verifier = map(float, fitted.coef_[0])
-    usual = verifier * log_odds(0.9)  # so that the extractor's score is the certainty at an ordinary support
-    _update(models.writer.weights, [fitted.intercept_[0] + usual, *extractor], {})
-    _update(models.reader.weights, [-usual, 1, verifier], {"certain": CERTAIN})
-    print(f"{sum(right)} of {len(right)} proposals are right; weights {fitted.coef_[0].round(2)}")
+    facts = [is_true or bool(_told(c, marked[c.message_key])) for c, is_true in zip(claims, right, strict=True)]
+    of_facts = [
+        (each.chances[2:], is_true) for each, is_true, fact in zip(proposals, right, facts, strict=True) if fact
+    ]
+    card = models.writer.weights.card
+    card["fact"] = _regression([each.chances[:2] for each in proposals], facts)
+    card["sentence"] = _regression(*zip(*of_facts, strict=True))
+    both = [(each.scored(card).score, row["verified"]) for each, row in zip(proposals, readings, strict=True)]
+    models.reader.weights.card["calibration"] = _regression(both, right)
+    models.reader.weights.card["thresholds"]["certain"] = CERTAIN
+    for weights in (models.writer.weights, models.reader.weights):
+        save_card(weights, weights.card)
+    print(f"{sum(right)} of {len(right)} proposals are right")
+
+
+def _regression(chances: Sequence[Sequence[float]], outcomes: Sequence[bool]) -> list[float]:
+    fitted = LogisticRegression().fit([[*map(log_odds, row)] for row in chances], outcomes)
+    return [round(float(each), 3) for each in (*fitted.intercept_, *fitted.coef_[0])]
+
+
+def _told(claim: Claim, turn: Turn) -> str:
+    return " ".join(span.statement for span in turn.spans if span.meets(claim.quote_start, claim.quote_end))
 
 
 def is_right(claim: Claim, turn: Turn) -> bool:
-    """Whether it lies on labelled claims, and half of its words are in their statements."""
-    told = " ".join(span.statement for span in turn.spans if span.meets(claim.quote_start, claim.quote_end))
+    """As judged in `data/judged.json`; else whether most of its words are in the labelled statements at its quote."""
+    if (judged := _judgements().get(digest(claim.quote, claim.statement))) is not None:
+        return judged
+    told = _told(claim, turn)
     found = _stems(claim.statement) - _stems(f"{SPEAKER} {claim.subject} project")
     true = _stems(resolve_dates(told, claim.said_at.date(), ahead=claim.frame == "plan"))
     return bool(told) and len(found & true) >= SHARED_WORDS * len(found)
 
 
+@cache
+def _judgements() -> dict[str, bool]:
+    return json.loads((DATA / "judged.json").read_text(encoding="utf-8"))
+
+
 def _stems(text: str) -> set[str]:
     return {word[:4] for word in re.findall(r"\w\w+", text.lower()) if not is_function_word(word)}
-
-
-def _update(weights: Weights, calibration: Sequence[float], thresholds: dict[str, float]) -> None:
-    card = weights.card | {"calibration": [round(float(each), 3) for each in calibration]}
-    if thresholds:
-        card["thresholds"] |= thresholds
-    weights.tensors.with_suffix(".json").write_text(json.dumps(card, indent=1) + "\n", encoding="utf-8")

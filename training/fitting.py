@@ -95,6 +95,10 @@ def save(weights: Weights, tensors: Mapping[str, Tensor], card: dict[str, Any]) 
     weights.folder.mkdir(parents=True, exist_ok=True)
     save_file({name: tensor.half().contiguous() for name, tensor in tensors.items()}, weights.tensors)
     weights.tensors.chmod(0o644)
+    save_card(weights, card)
+
+
+def save_card(weights: Weights, card: dict[str, Any]) -> None:
     weights.tensors.with_suffix(".json").write_text(json.dumps(card, indent=1) + "\n", encoding="utf-8")
 
 

@@ -17,11 +17,11 @@ from training.examples import Example, examples_of, read_conversations
 from training.fitting import Int8Encoder, fit, resume, save
 from training.markup import Conversation
 from training.span_labels import IGNORED, Labelled, label
-from training.variation import handed_over, mixed, retyped
+from training.variation import handed_over, mixed, retyped, told_plainly
 
 # How much of each folder an epoch draws. The last two teach no voices, and nearly every message there holds a fact.
 DRAWN = {"chats": 1, "public": 1, "conversations": 0.15, "spans": 0.15}
-HANDED_OVER, MIXED = 250, 350
+HANDED_OVER, MIXED, TOLD_PLAINLY = 250, 350, 700
 EASY = 0.6  # the share drawn of the passages with no claim and no "I"
 SHARES = {"voice": 0.6, "name": 1, "frame": 0.15, "kind": 0.1, "change": 0.15}  # of the loss; the spans have 2
 MINOR_DOUBT = 0.2  # a minor fact is taught as this likely to be no fact
@@ -62,6 +62,7 @@ def _draw(folders: Mapping[str, Sequence[Conversation]]) -> list[Labelled]:
         if turn.role == "user" and 2 * sum(span.end - span.start for span in turn.spans) > len(turn.text) < 250
     ]
     drawn += handed_over(told, HANDED_OVER) + mixed(own, folders["public"], MIXED)
+    drawn += told_plainly([turn for all_ in folders.values() for each in all_ for turn in each.turns], TOLD_PLAINLY)
     examples = (example for each in drawn for example in examples_of(retyped(each)))
     return [
         label(each) for each in examples if each.spans or speaks_of_self(each.passage.text) or random.random() < EASY

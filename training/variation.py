@@ -5,9 +5,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lumen_pipeline.claims.statement import NEEDS_CONTEXT
 from training.markup import DATA, Conversation, Turn, parse_conversation
 
 SLOT = "{text}"
+PLAIN = re.compile(r"(?:I|I'm|I've|(?:My \w+|\w+) and I) [^.]{6,60}|My [^.]{3,25} (?:is|has|was) [^.]{3,35}")
+TITLES = ("", "", "", "About me", "Update", "Notes", "Chat")
 MOST_MIXED = 250  # characters
 
 
@@ -32,6 +35,23 @@ def handed_over(texts: Sequence[str], count: int) -> list[Conversation]:
         parse_conversation(re.sub(re.escape(SLOT), lambda _: random.choice(texts), random.choice(frames)))
         for _ in range(count)
     ]
+
+
+def told_plainly(turns: Sequence[Turn], count: int) -> list[Conversation]:
+    """A few tidy facts as a message of their own. Otherwise only language exercises would look so bare."""
+    sentences = [
+        Turn("user", f"{quote}.", spans=[replace(span, start=0, end=len(quote))], voices=[(0, "own")])
+        for turn in turns
+        for span in turn.spans
+        if turn.role == "user" and span.statement and not span.is_minor
+        if PLAIN.fullmatch(quote := _capitalised(turn.text[span.start : span.end])) and not NEEDS_CONTEXT.search(quote)
+    ]
+    messages = (_joined(random.sample(sentences, random.randint(1, 3))) for _ in range(count))
+    return [Conversation(random.choice(TITLES), [message]) for message in messages]
+
+
+def _capitalised(quote: str) -> str:
+    return re.sub(r"^.|\bi\b", lambda match: match[0].upper(), quote)
 
 
 def mixed(own: Sequence[Turn], real: Sequence[Conversation], count: int) -> list[Conversation]:

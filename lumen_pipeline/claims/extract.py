@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lumen_pipeline.claims.context import Turn, turns_of
+from lumen_pipeline.claims.drafting import write_drafts
 from lumen_pipeline.claims.grounding import check_grounding
 from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.claims.projects import is_ordinary, mentions_in, project_at
 from lumen_pipeline.claims.prompt import Prompt, prompt_for
 from lumen_pipeline.claims.quoting import frame_of, quoting
-from lumen_pipeline.claims.statement import finish, own_words, spoken_name, stands_alone, tells
+from lumen_pipeline.claims.statement import as_said, finish, own_words, spoken_name, stands_alone, tells
 from lumen_pipeline.claims.tagging import Reading, read_turns
 from lumen_pipeline.ids import digest
 from lumen_pipeline.models.calibration import calibrated
@@ -21,10 +23,11 @@ from lumen_pipeline.models.writer import Draft
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
 
-LEAST_SPAN = 0.08  # the tagger's score below which the writer is not asked
+LEAST_SPAN = 0.25  # the tagger's score below which the writer is not asked
 SURE_SPAN = 0.95  # from here, a tidy sentence needs no writer
-OWN_WORDS_FLUENCY = 0.95
-LEAST_SCORE = 0.3  # no verdict makes a belief of less
+SURE_SENTENCE = 0.82  # the writer's fluency below which the speaker's own words are safer
+TIDY_FLUENCY, OWN_WORDS_FLUENCY = 0.97, 0.9
+LEAST_FACT = 0.7  # however good its sentence, a claim needs this probability of being a lasting fact
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +55,10 @@ class Candidate:
         return sentence if sentence and stands_alone(sentence) else None
 
     @property
+    def as_said(self) -> str | None:
+        return as_said(self.quote, self.span, spoken_name(self.speaker)) if self.turn.message.role == "user" else None
+
+    @property
     def is_tidy(self) -> bool:
         """Whether it is surely a fact, and a whole sentence that was typed with care."""
         text, span = self.reading.passage.text, self.span
@@ -65,14 +72,22 @@ class Proposal:
     chances: tuple[float, float, float]
     """The tagger's score, and the writer's worth and fluency."""
 
+    def fact(self, card: Mapping[str, Any]) -> float:
+        """The probability that the words tell a lasting fact, by the writer's card."""
+        return calibrated(card["fact"], self.chances[:2])
+
+    def scored(self, card: Mapping[str, Any]) -> Claim:
+        """The words must be a fact, and the sentence must be right. Neither makes up for the other."""
+        return replace(self.claim, score=round(self.fact(card) * calibrated(card["sentence"], self.chances[2:]), 3))
+
 
 def extract_claims(conversations: Sequence[Message], wanted: Collection[str], models: Models, user: str) -> list[Claim]:
     """The claims in the messages whose keys are `wanted`. The rest of each conversation is context."""
     claims: dict[tuple[str, str], Claim] = {}
+    card = models.writer.weights.card
     for proposal in propose(conversations, wanted, models, user):
-        claim = replace(proposal.claim, score=calibrated(models.writer.weights.card, proposal.chances))
-        if claim.score and claim.score >= LEAST_SCORE:
-            claims.setdefault((claim.message_key, claim.statement), claim)
+        if proposal.fact(card) >= LEAST_FACT:
+            claims.setdefault((proposal.claim.message_key, proposal.claim.statement), proposal.scored(card))
     return sorted(claims.values(), key=lambda claim: claim.order)
 
 
@@ -82,7 +97,8 @@ def propose(conversations: Sequence[Message], wanted: Collection[str], models: M
     every = _candidates(turns, read_turns(turns, models.tagger), user)
     candidates = [each for each in every if each.turn.message.message_key in wanted]
     asked = [each for each in candidates if not each.is_tidy]
-    drafts = iter(models.writer.write([each.prompt.text for each in asked], [each.turn.keys for each in asked]))
+    marked = [(each.reading.passage, each.span) for each in asked]
+    drafts = iter(write_drafts(marked, [each.turn.keys for each in asked], models.writer))
     made = (_proposal(each, Draft(each.span.score) if each.is_tidy else next(drafts)) for each in candidates)
     return [proposal for proposal in made if proposal]
 
@@ -92,7 +108,7 @@ def _candidates(turns: Mapping[str, Turn], readings: Mapping[str, list[Reading]]
     for key, turn in turns.items():
         message, found = turn.message, readings.get(key, [])
         places = [(each.offset + start, each.offset + end) for each in found for start, end in each.tags.projects]
-        mentions, earlier = list(mentions_in(message, places)), named[message.conversation_key]
+        mentions, earlier = mentions_in(message, places), named[message.conversation_key]
         # A conversation stays with its project only while it has named no other.
         standing = min(earlier) if len(earlier) == 1 and not mentions else None
         for reading in found:
@@ -116,11 +132,12 @@ def _may_be_fact(span: Span, reading: Reading) -> bool:
 
 
 def _proposal(candidate: Candidate, draft: Draft) -> Proposal | None:
-    """The writer's sentence; or the speaker's own words, where that is missing or strays from the source."""
+    """The writer's sentence; or the speaker's own words, where that is missing, unsure or strays from the source."""
     sentence = candidate.prompt.restore(draft.sentence, spoken_name(candidate.speaker)) if draft.sentence else ""
     options = [(sentence, draft.fluency)] if stands_alone(sentence) and tells(sentence, candidate.quote) else []
-    if own := candidate.own_words:
-        options.append((own, OWN_WORDS_FLUENCY))
+    if own := candidate.own_words or candidate.as_said:
+        place = len(options) if draft.fluency >= SURE_SENTENCE else 0
+        options.insert(place, (own, TIDY_FLUENCY if candidate.is_tidy else OWN_WORDS_FLUENCY))
     proposals = [
         Proposal(claim_of(candidate, text), (candidate.span.score, draft.worth, fluency))
         for text, fluency in options

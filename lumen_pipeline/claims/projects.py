@@ -1,7 +1,7 @@
 """The project that a fact is about. A name reaches as far as the writer's layout takes it, and no further."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lumen_pipeline.claims.language import is_common
@@ -10,6 +10,8 @@ from lumen_pipeline.rows.evidence import Message
 LABELLED = re.compile(r"\W*Project\**:[ *]*([\w'’&-]+(?: [\w'’&-]+){0,3}?)\**(?: *[.,;(\n]| [–—-] |$)")
 # One project must get one name, so what follows it in a heading is cut: "Kelp Line API review".
 PROPER_NAME = re.compile(r"[a-z]\S*|\S+(?:(?: (?:of|the|and|&|for|in|on))* (?:[^\Wa-z_][^\WA-Z]*(?:[-'’]\w+)*)\b)*")
+REST_OF_NAME = re.compile(r"(?: [A-Z][a-z]+\b)+")
+NEW_PART = re.compile(r"\n(?:\s*\n|#+ )\W*\Z")
 HEADING = r"#+ "
 LIST_ITEM = r"(?:[-*+•]|\d+[.)]) "
 
@@ -22,21 +24,27 @@ class Mention:
     """The offset up to which facts are about it."""
 
 
-def mentions_in(message: Message, tagged: Iterable[tuple[int, int]]) -> Iterator[Mention]:
+def mentions_in(message: Message, tagged: Iterable[tuple[int, int]]) -> list[Mention]:
     """What a "Project:" label says, and the names that the tagger found, unless they are ordinary nouns here."""
     text = message.text
     label = LABELLED.match(text)
-    if label and label[1].lower() not in ("none", "unknown"):
-        yield Mention(label[1], 0, len(text))
+    found = [Mention(label[1], 0, len(text))] if label and label[1].lower() not in ("none", "unknown") else []
     for start, end in tagged:
-        name = PROPER_NAME.match(re.sub(r"^Project |['’]s$", "", text[start:end]))
-        if name and not is_ordinary(name[0], text) and not (label and start < label.end()):
-            yield Mention(name[0], start, len(text) if message.role == "summary" else _reach(text, start))
+        whole = text[start:end] + (rest[0] if (rest := REST_OF_NAME.match(text, end)) else "")
+        name = PROPER_NAME.match(re.sub(r"^Project |['’]s$", "", whole))
+        if not name or is_ordinary(name[0], text) or (label and start < label.end()):
+            continue
+        if message.role != "summary":
+            found.append(Mention(name[0], start, _reach(text, start)))
+        # A summary is about one project until it begins on another. A name on the way is mostly a tool's.
+        elif not found or NEW_PART.search(text, 0, start) or text.startswith((":", " ("), start + len(whole)):
+            found.append(Mention(name[0], start, len(text)))
+    return found
 
 
-def project_at(mentions: Iterable[Mention], start: int, end: int) -> str | None:
+def project_at(mentions: Sequence[Mention], start: int, end: int) -> str | None:
     """The last name that stands before the end of this stretch, and reaches it."""
-    return next((each.name for each in reversed(list(mentions)) if each.start < end and start < each.reach), None)
+    return next((each.name for each in reversed(mentions) if each.start < end and start < each.reach), None)
 
 
 def is_ordinary(name: str, text: str) -> bool:

@@ -9,12 +9,14 @@ from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.tagger import Span
 from lumen_pipeline.settings import DEFAULT_USER
 
-FEWEST_WORDS, MOST_WORDS = 3, 35
+FEWEST_WORDS, MOST_QUOTED, MOST_WORDS = 3, 14, 35
 STEM = 4
 POINTING = r"(?:he|she|it|they|him|his|her|its|their|them|this|that|these|those|there|here|one)(?:['’]\w+)?\b(?!-)"
-DANGLING = re.compile(rf"(?!there |one |her?e ){POINTING}|(?:which|who|and|but|or|because)\b", re.IGNORECASE)
-NEEDS_CONTEXT = re.compile(rf"\b{POINTING}|\b(?:we|us|our)\b|[\n:\"“`*]", re.IGNORECASE)
-QUOTED = re.compile(r'("[^"]{1,80}"|“[^”]{1,80}”)')
+DANGLING = re.compile(
+    rf"(?!there |one |her?e ){POINTING}|(?:which|who|and|but|or|because|the project (?:\w+ )?wants)\b", re.IGNORECASE
+)
+NEEDS_CONTEXT = re.compile(rf"\b{POINTING}|[\n:\"“`*]", re.IGNORECASE)
+QUOTED = re.compile(r'("[^"]{1,80}"|“[^”]{1,120}”)')
 THE_PROJECT = re.compile(r"\b[Tt]he project\b(?! [a-z]*(?:er|ad)\b)")
 STAMMER = re.compile(r"\b(\w+(?: \w+)+)\b.{0,12}\b\1\b", re.IGNORECASE)
 
@@ -26,12 +28,22 @@ def spoken_name(speaker: str) -> str:
 
 def own_words(quote: str, span: Span, name: str) -> str | None:
     """The quote in the third person, if it is a whole sentence about the speaker that points to nothing else."""
-    if not re.match(r"(?:I|My)\b", quote, re.IGNORECASE) or NEEDS_CONTEXT.search(quote):
+    if not re.match(r"(?:I|Im|Ive|My|We|Our)\b", quote, re.IGNORECASE) or NEEDS_CONTEXT.search(quote):
         return None
-    if quote.lower().startswith("my ") and not has_verb(quote):
+    if quote.lower().startswith(("my ", "our ")) and not has_verb(quote):
         return None
+    name = "the project" if span.frame == "project" and quote.lower().startswith("we ") else name
     sentence = to_third_person(quote, name, past=span.frame == "event" or span.marks_change)
     return f"{sentence.rstrip(' ,;.!')}."
+
+
+def as_said(quote: str, span: Span, name: str) -> str | None:
+    """A terse rule or view in quotation marks, if it points to nothing else. Such words are easily turned round."""
+    if span.frame not in ("project", "preference") or not FEWEST_WORDS <= len(quote.split()) <= MOST_QUOTED:
+        return None
+    if NEEDS_CONTEXT.search(re.sub(r"\b(?:here|this (?:repo|project))\b", "", quote)) or speaks_of_self(quote):
+        return None
+    return f"{name} said{' of the project' if span.frame == 'project' else ''}: “{quote}”."
 
 
 def stands_alone(sentence: str) -> bool:
@@ -45,8 +57,13 @@ def stands_alone(sentence: str) -> bool:
 
 def tells(sentence: str, quote: str) -> bool:
     """False for a sentence about other words of the message than those quoted. A bare "yes" fits any."""
-    stems = {word[:STEM] for word in re.findall(r"\w+", quote.lower()) if len(word) > 3 and not is_function_word(word)}
-    return len(stems) < 2 or any(stem in sentence.lower() for stem in stems)
+    quoted = stems(quote)
+    return len(quoted) < 2 or any(stem in sentence.lower() for stem in quoted)
+
+
+def stems(text: str) -> set[str]:
+    """The first letters of each word of some weight."""
+    return {word[:STEM] for word in re.findall(r"\w{4,}", text.lower()) if not is_function_word(word)}
 
 
 def finish(sentence: str, span: Span, name: str, project: str | None, said_on: date | None) -> str:
@@ -58,10 +75,11 @@ def finish(sentence: str, span: Span, name: str, project: str | None, said_on: d
     if project and project.casefold() not in sentence.casefold():
         named = THE_PROJECT.sub(lambda _: project, sentence, count=1)
         sentence = named if named != sentence else f"{project}: {_uncapitalised(sentence, name)}"
-    elif not project and span.frame == "project" and name not in sentence:
-        named = THE_PROJECT.sub(lambda _: f"{name}'s project", sentence, count=1)
-        is_told = named != sentence or span.kind == "causal"
-        sentence = named if is_told else f"In {name}'s project, {_uncapitalised(sentence, name)}"
+    elif not project:
+        owned = "their project" if sentence.startswith(name) else f"{name}'s project"
+        sentence = THE_PROJECT.sub(lambda _: owned, sentence, count=1)
+        if span.frame == "project" and span.kind != "causal" and name not in sentence:
+            sentence = f"In {name}'s project, {_uncapitalised(sentence, name)}"
     is_word = re.match(r"[a-z]+(?:'s)?[ :]", sentence) and not (project and sentence.startswith(project))
     return sentence[0].upper() + sentence[1:] if is_word else sentence
 
@@ -69,6 +87,6 @@ def finish(sentence: str, span: Span, name: str, project: str | None, said_on: d
 def _uncapitalised(sentence: str, name: str) -> str:
     """Lower a first word that has its capital only for starting the sentence."""
     first, second = sentence.split()[:2]
-    is_small = is_function_word(first.lower())
+    is_small = is_function_word(first.lower()) or first in ("A", "An", "Each", "Every", "No", "Only")
     is_name = sentence.startswith(name) or not (is_small or (is_common(first.lower()) and not second.istitle()))
     return sentence if is_name or not first.istitle() else sentence[0].lower() + sentence[1:]

@@ -52,7 +52,9 @@ def _judge(claim: Claim, chances: Probabilities, reader: PairClassifier) -> Veri
     if support < reader.threshold("verified"):
         verdict = max(REASONS, key=lambda each: chances[each])
         return Verification(claim.claim_id, verdict, REASONS[verdict], support)
-    certainty = calibrated(reader.weights.card, (UNSCORED if claim.score is None else claim.score, support))
+    certainty = calibrated(
+        reader.weights.card["calibration"], (UNSCORED if claim.score is None else claim.score, support)
+    )
     if certainty < reader.threshold("certain"):
         return Verification(claim.claim_id, "unsupported", UNSURE, support)
     return Verification(claim.claim_id, "verified", None, support, certainty)

@@ -29,8 +29,8 @@ Chances = dict[str, NDArray[Any]]
 Places = Sequence[tuple[int, int]]
 Label = TypeVar("Label")
 
-# Decoding leans towards marking a span, and then far more in what is left. The score decides what is kept.
-OUTSIDE_DISCOUNTS = (0.3, 0.04)
+# Decoding leans towards marking a span; the score then decides whether it is kept.
+OUTSIDE_DISCOUNT = 0.3
 SPAN_STEPS = np.full((5, 5), -np.inf)
 SPAN_STEPS[np.ix_([OUTSIDE, END, SINGLE], [OUTSIDE, BEGIN, SINGLE])] = 0
 SPAN_STEPS[np.ix_([BEGIN, INSIDE], [INSIDE, END])] = 0
@@ -58,24 +58,16 @@ def _tags(passage: Passage, layout: Layout, chances: Chances) -> Tags:
     places, text = section(TEXT)
     voices = _best_path(np.log(text["voice"] + 1e-9), VOICE_STEPS)
     return Tags(
-        _spans(places, text),
+        tuple(_spans(places, text)),
         tuple(Stretch(start, end, VOICES[voice]) for start, end, voice in _runs(places, voices)),
         _names(places, text),
         next((passage.title[start:end] for start, end in _names(*section(TITLE))), None),
     )
 
 
-def _spans(places: Places, chances: Chances) -> tuple[Span, ...]:
-    found: list[Span] = []
-    for discount in OUTSIDE_DISCOUNTS:
-        spans = _decoded(places, chances, discount)
-        found += [new for new in spans if all(old.end <= new.start or new.end <= old.start for old in found)]
-    return tuple(sorted(found, key=lambda span: span.start))
-
-
-def _decoded(places: Places, chances: Chances, discount: float) -> Iterator[Span]:
+def _spans(places: Places, chances: Chances) -> Iterator[Span]:
     scores = np.log(chances["segment"] + 1e-9)
-    scores[:, OUTSIDE] += np.log(discount)
+    scores[:, OUTSIDE] += np.log(OUTSIDE_DISCOUNT)
     scores[0] += SPAN_STEPS[OUTSIDE]
     scores[-1] += SPAN_STEPS[:, OUTSIDE]
     first = 0
