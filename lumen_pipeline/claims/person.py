@@ -1,4 +1,4 @@
-"""Rewrite "I" and "we" as a name, and make the verbs agree."""
+"""Rewrite "I", "we" and "the user" as a name, and make the verbs agree."""
 
 import re
 from functools import cache
@@ -21,6 +21,12 @@ ADVERBS |= {"all", "no", "longer", "quite", "rather", "very", "much", "almost", 
 ADVERBS |= {"myself", "nowadays", "seldom", "therefore", "nevertheless", "nonetheless", "thus", "somewhat", "once"}
 OBJECT_STARTS = {"a", "an", "the", "my", "our", "it", "them", "to", "about", "every", "no", "some", "that", "from"}
 SECOND_PERSON = re.compile(r"\byou(?:r|rs|rself|['’](?:re|ve|ll|d))?\b", re.IGNORECASE)
+THE_USER = re.compile(r"\b[Tt]he [Uu]ser\b|(?:^|(?<=[.:;,\n] )|(?<=\n)|(?<=- ))[Uu]ser\b|(?<=[a-z] )User\b")
+# "The user table" is about a program's users.
+USER_COMPOUND = re.compile(
+    r"[-_/]|\s+(?:accounts?|agent|data|database|docs|experience|guide|[Ii][Dd]s?|input|interface|manual|model"
+    r"|names?|passwords?|permissions|profiles?|records|roles?|service|sessions?|settings|stories|tables?|uploads)\b"
+)
 
 
 def to_third_person(text: str, name: str, *, past: bool = False, pronouns: bool = True) -> str:
@@ -95,6 +101,10 @@ def has_verb(text: str) -> bool:
             if inflected or placed or "NOUN" not in lemmas or "and" in words:
                 return True
     return False
+
+
+def name_the_user(text: str, name: str) -> str:
+    return THE_USER.sub(lambda match: match[0] if USER_COMPOUND.match(text, match.end()) else name, text)
 
 
 def speaks_of_self(text: str) -> bool:

@@ -35,7 +35,8 @@ def mentions_in(message: Message, tagged: Iterable[tuple[int, int]]) -> list[Men
         if not name or is_ordinary(name[0], text) or (label and start < label.end()):
             continue
         if message.role != "summary":
-            found.append(Mention(name[0], start, _reach(text, start)))
+            if not (name[0].islower() and is_common(name[0])):
+                found.append(Mention(name[0], start, _reach(text, start)))
         # A summary is about one project until it begins on another. A name on the way is mostly a tool's.
         elif not found or NEW_PART.search(text, 0, start) or text.startswith((":", " ("), start + len(whole)):
             found.append(Mention(name[0], start, len(text)))

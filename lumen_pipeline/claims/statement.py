@@ -57,6 +57,8 @@ def stands_alone(sentence: str) -> bool:
 
 def tells(sentence: str, quote: str) -> bool:
     """False for a sentence about other words of the message than those quoted. A bare "yes" fits any."""
+    if "[" in sentence and "[" not in quote:  # the prompt's own mark
+        return False
     quoted = stems(quote)
     return len(quoted) < 2 or any(stem in sentence.lower() for stem in quoted)
 

@@ -2,9 +2,14 @@
 
 from datetime import datetime, timedelta
 
+from lumen_pipeline.claims.extract import extract_claims
+from lumen_pipeline.claims.verify import verify_claims
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.sources.registry import add_source
+from lumen_pipeline.steps.build import Build
+from lumen_pipeline.store.home import Home
 
 USER = "Tove"
 WEDNESDAY = datetime(2026, 3, 11, 9, 30)
@@ -44,6 +49,19 @@ def claim_on(message, statement, quote=None, **changes):
         "time_estimated": False,
     }
     return Claim(**fields | changes)
+
+
+def stored_messages(source, folder):
+    build = Build(Home(folder).create())
+    add_source(build.home, source)
+    build.scan()
+    return build.evidence.read_all()
+
+
+def verified_claims(messages, models, user):
+    claims = extract_claims(messages, [message.message_key for message in messages], models, user)
+    verdicts = verify_claims(claims, messages, models.reader, user)
+    return [claim for claim, result in zip(claims, verdicts, strict=True) if result.verdict == "verified"]
 
 
 def claims_over_time(*statements, **changes):

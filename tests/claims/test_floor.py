@@ -5,33 +5,26 @@ import json
 import pytest
 
 from benchmarks.scoring import matches, share, states
-from benchmarks.whole_histories import DEVELOPMENT
+from benchmarks.whole_histories import DEVELOPMENT, HELD_OUT, source_in
 from lumen_pipeline.claims.contradict import find_conflicts
 from lumen_pipeline.claims.deduplicate import deduplicate
-from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.claims.verify import verify_claims
 from lumen_pipeline.settings import ClaimSettings
-from lumen_pipeline.sources.registry import add_source
-from lumen_pipeline.steps.build import Build
-from lumen_pipeline.store.home import Home
+from tests.claims.making import stored_messages, verified_claims
 
+# The first two were never tuned on.
 FLOORS = {
-    "engineer": {"precision": 0.8, "recall": 0.72, "traps": 0.9, "updates": 0.25, "kept": 0.95},
-    "worklog": {"precision": 0.93, "recall": 0.88, "traps": 0.9, "updates": 0.7, "kept": 0.98},
+    HELD_OUT / "phone": {"precision": 0.85, "recall": 0.5, "traps": 0.9, "kept": 0.9},
+    HELD_OUT / "agent-log": {"precision": 0.9, "recall": 0.75, "traps": 0.9, "updates": 0.25, "kept": 0.95},
+    DEVELOPMENT / "repos": {"precision": 0.9, "recall": 0.55, "traps": 0.95},
 }
 
 
-@pytest.mark.parametrize("name", FLOORS)
-def test_the_figures_stay_above_their_floors(models, name, tmp_path):
-    gold = json.loads((DEVELOPMENT / name / "gold.json").read_text(encoding="utf-8"))
-    build = Build(Home(tmp_path).create())
-    add_source(build.home, DEVELOPMENT / name / "history.jsonl")
-    build.scan()
-    messages = build.evidence.read_all()
+@pytest.mark.parametrize("folder", FLOORS, ids=lambda folder: folder.name)
+def test_the_figures_stay_above_their_floors(models, folder, tmp_path):
+    gold = json.loads((folder / "gold.json").read_text(encoding="utf-8"))
+    messages = stored_messages(source_in(folder), tmp_path)
     ids = {message.message_key: message.message_id for message in messages}
-    claims = extract_claims(messages, ids, models, gold["user"])
-    verdicts = verify_claims(claims, messages, models.reader, gold["user"])
-    claims = [claim for claim, result in zip(claims, verdicts, strict=True) if result.verdict == "verified"]
+    claims = verified_claims(messages, models, gold["user"])
     groupings = deduplicate(claims, models.embedder, models.pairs, ClaimSettings())
     conflicts = find_conflicts(claims, groupings, models.embedder, models.pairs, ClaimSettings())
 
@@ -46,4 +39,4 @@ def test_the_figures_stay_above_their_floors(models, name, tmp_path):
         "updates": share(held[update["old"]] & retired for update in gold["updates"]),
         "kept": share(keys - retired for fact, keys in held.items() if keys and fact not in ending),
     }
-    assert {key: figures[key] for key, floor in FLOORS[name].items() if figures[key] < floor} == {}
+    assert {key: figures[key] for key, floor in FLOORS[folder].items() if figures[key] < floor} == {}

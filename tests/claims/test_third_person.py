@@ -1,6 +1,6 @@
 import pytest
 
-from lumen_pipeline.claims.person import to_third_person
+from lumen_pipeline.claims.person import name_the_user, to_third_person
 
 
 @pytest.mark.parametrize(
@@ -43,4 +43,17 @@ def test_a_verb_whose_past_looks_like_its_present_follows_the_claim(past, writte
 
 
 def test_a_name_is_inserted_as_text():
-    assert to_third_person("I row", r"\1 A.B") == r"\1 A.B rows"
+    assert name_the_user("User rows", r"\1 A.B") == r"\1 A.B rows"
+
+
+@pytest.mark.parametrize(
+    ("summary", "written"),
+    [
+        ("User prefers tabs", "Tove prefers tabs"),
+        ("Backups go to the user's NAS", "Backups go to Tove's NAS"),
+        ("The user table is sharded", "The user table is sharded"),
+        ("Each user gets 5 GB", "Each user gets 5 GB"),
+    ],
+)
+def test_the_user_of_a_summary_is_named(summary, written):
+    assert name_the_user(summary, "Tove") == written
