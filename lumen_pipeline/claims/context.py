@@ -48,7 +48,8 @@ def turns_of(messages: Iterable[Message]) -> dict[str, Turn]:
             turns[message.message_key] = Turn(message, None)
         else:
             before = latest[message.conversation_key]
-            opening = before and (before.opening or (before.message if before.message.role == "user" else None))
+            spoken = before.message if before and before.message.role == "user" else None
+            opening = before.opening if before and before.opening else spoken
             turn = Turn(message, before, opening)
             turns[message.message_key] = latest[message.conversation_key] = turn
     return turns

@@ -14,7 +14,9 @@ from lumen_pipeline.rows.evidence import Message
 ROLES = {"stated": "user", "summary": "summary", "inferred": "assistant"}
 NEARBY_LETTERS = 100
 STEM = 5
-CAPITALISED = re.compile(r"(?P<opening>^|[:.] |[\"“])?(?<![\w'’-])(?P<word>[A-Z]\w+)")
+# A capital that does not start the statement, or follow a label, marks a name.
+NAME = re.compile(r"(?<!^)(?<![:.] )(?<![\w'’\"“-])[A-Z]\w+")
+CAPITALISED = re.compile(r"(?<![\w'’-])[A-Z]\w+")
 CALENDAR = {name.lower() for name in (*MONTHS, *WEEKDAYS)}
 DENIED = re.compile(rf"{NEGATION.pattern}(?P<denied>(?: \w+){{1,2}})", re.IGNORECASE)
 DENIAL = re.compile(
@@ -114,8 +116,9 @@ def _names_backed(claim: Claim, turn: Turn, people: set[str]) -> bool:
 
 def _names(statement: str) -> set[str]:
     """The words with a capital, except ordinary ones that open a sentence."""
-    found = ((match["word"].casefold(), match["opening"] is not None) for match in CAPITALISED.finditer(statement))
-    return {word for word, opens in found if not (opens and (is_function_word(word) or is_common(word)))}
+    words = {word.casefold() for word in CAPITALISED.findall(statement)}
+    rare = {word for word in words if not (is_function_word(word) or is_common(word))}
+    return rare | {name.casefold() for name in NAME.findall(statement)}
 
 
 def _holds_name(text: str, name: str) -> bool:

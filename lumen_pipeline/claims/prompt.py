@@ -27,7 +27,7 @@ class Prompt:
         def respell(match: re.Match[str]) -> str:
             if match[0] == self.stand_in:
                 return name
-            word = typed.get(match[0].lower(), match[0])
+            word: str = typed.get(match[0].lower(), match[0])
             return word[0].upper() + word[1:] if match[0].istitle() else word
 
         return WORD.sub(respell, sentence)

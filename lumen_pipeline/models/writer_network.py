@@ -64,7 +64,8 @@ def pretrained_t5() -> T5ForConditionalGeneration:
     folder = model_folder(WRITER)
     with readable(WRITER, folder):
         model = T5ForConditionalGeneration.from_pretrained(folder, dense_act_fn="gelu_pytorch_tanh")
-    return model.requires_grad_(False).eval()
+    ready: T5ForConditionalGeneration = model.requires_grad_(False).eval()
+    return ready
 
 
 @cache

@@ -10,7 +10,7 @@ from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.build import Build, Outcome, Rows, check
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
-from lumen_pipeline.steps.months import MESSAGES
+from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.pages import SYNTHESES
 from lumen_pipeline.steps.records import record_tables
 from lumen_pipeline.steps.republish import under_journal

@@ -42,7 +42,7 @@ NEVER = {
 MISSED = {
     *("unclosed|never closes", "sertraline.*100|100.*sertraline", "thyroxine.*100", "n.t (want|see).*(kids|mother)"),
     *("(not sure|n.t know).*kids", "Brezel is 5", "Katrin", "Lisbon", "zustand", "Japan.* (off|cancel)"),
-    *("pull.* out of the half", "asking (him|Marek)", "edit a migration", "hex colours", r"down to 50\.$"),
+    *("pull.* out of the half", "asking (him|Marek)", "edit a migration", "debounc", "hex colours", r"down to 50\.$"),
 }
 
 

@@ -151,9 +151,10 @@ def _strike(fault, pipe, draft):
 def _borrow_results(donor):
     fetch, lender = ResultCache.fetch, ResultCache(donor)
 
-    def borrowing(cache, model, items, origins, compute, label):
-        return fetch(
-            cache, model, items, origins, lambda new: fetch(lender, model, new, [()] * len(new), compute, label), label
-        )
+    def borrowing(cache, model, items, origins, compute, label, **options):
+        def lent(new):
+            return fetch(lender, model, new, [()] * len(new), compute, label)
+
+        return fetch(cache, model, items, origins, lent, label, **options)
 
     ResultCache.fetch = borrowing

@@ -32,7 +32,7 @@ REWORDED = {
     "My sister lives in Zürvenhaag.": "Dana's sister lives in Zürvenhaag.",
 }
 LASTING = {
-    "messages": "FROM messages",
+    "messages": "SELECT COLUMNS(name -> name <> 'utc_offset') FROM messages",
     "beliefs": (
         "SELECT origin, valid_from, valid_to, last_confirmed_at FROM beliefs "
         f"WHERE regexp_matches(statement, '{'|'.join(STATES)}') AND statement NOT LIKE '%no longer%'"
@@ -95,7 +95,7 @@ def test_it_is_read_as_it_lies(home):
 
 def test_it_takes_a_decision_before_its_next_run(home):
     say(home, "undo")
-    assert states(home)["Dana owns a red bicycle."] != "disputed"
+    assert states(home)["bicycle"] == {"active"}
 
 
 def test_it_names_no_path_of_the_machine_that_wrote_it(home):

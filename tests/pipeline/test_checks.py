@@ -10,7 +10,7 @@ from lumen_pipeline.checks.validate import validate
 from lumen_pipeline.checks.warnings import foreign_text, low_yield, split_topics
 from lumen_pipeline.claims.language import unserved
 from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
@@ -36,8 +36,9 @@ GOOD = {
         TopicEdge("t1", "t1", 0.5),
         Alias("t0", "t1"),
         Claim(claim_id="c1", frame="permanent", **ABOUT, **QUOTE, **SOURCE),
+        VoiceSpan("m1", DAY, 2, len(TEXT), "own"),
         Grouping("c1", "c1"),
-        Verification("c1", "verified", None, 0.9),
+        Verification("c1", "verified", None, 0.9, 0.9),
         Conflict("c1", "c1", "direct", 0.9),
         Belief(state="active", confidence=0.8, band="HIGH", **BELIEF),
         BeliefVersion(known_from=DAY, known_to=None, fresh_confidence=0.8, **DECAY, **BELIEF),

@@ -37,7 +37,7 @@ def test_a_failed_check_names_its_rows_and_keeps_the_last_store(original, built,
 
 
 def test_the_store_checks_quotes_again(original, built):
-    path = built.parquet / "extracted_claims" / MONTHS[0] / "claim.parquet"
+    (path,) = (built.parquet / "deduplicated_claims").rglob("claim.parquet")
     write_rows(path, Claim, [replace(claim, quote_start=claim.quote_start + 1) for claim in read_rows(path, Claim)])
     result = backfill(built, only=["store"], succeeds=False)
     assert [check.check_name for check in failed_checks(result)] == ["quotes"]
