@@ -1,8 +1,10 @@
 """The model that judges whether marked words tell a lasting fact, and writes it as a sentence."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
@@ -40,11 +42,18 @@ class Writer:
         blobs = self._results.fetch(model, prompts, origins, self._compute, "Writing claims", chunk=48)
         return [DRAFT.validate_json(blob) for blob in blobs]
 
+    def unload(self) -> None:
+        """Give back the model's gigabyte of memory, which the later stages need."""
+        if _network.cache_info().currsize:
+            _network.cache_clear()
+            gc.collect()
+
     def _compute(self, prompts: list[str]) -> list[bytes]:
-        return [DRAFT.dump_json(draft) for draft in self._network.write(prompts)]
+        return [DRAFT.dump_json(draft) for draft in _network(self.weights.tensors).write(prompts)]
 
-    @cached_property
-    def _network(self) -> "WriterNetwork":
-        from lumen_pipeline.models.writer_network import trained_writer
 
-        return trained_writer(self.weights.tensors)
+@cache
+def _network(adapters: Path) -> "WriterNetwork":
+    from lumen_pipeline.models.writer_network import trained_writer
+
+    return trained_writer(adapters)

@@ -68,7 +68,6 @@ def pretrained_t5() -> T5ForConditionalGeneration:
     return ready
 
 
-@cache
 @torch.inference_mode(False)
 def trained_writer(adapters: Path) -> "WriterNetwork":
     model, saved = pretrained_t5(), load_file(adapters)

@@ -147,6 +147,7 @@ def _claims(build: Build, months: Sequence[str]) -> dict[str, list[Claim]]:
         every = set().union(*wanted.values())
         claims = extract_claims(build.scope.conversations(months), every, build.models, build.settings.user)
         found = dict(_by_month(build, months, claims))
+    build.models.writer.unload()
     return {month: with_imported(build, month, claims) for month, claims in found.items()}
 
 

@@ -10,7 +10,7 @@ from lumen_pipeline.rows.evidence import ConversationMonth, StoredMessage
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.segments import INDEX, Segments, content_hash_of, segment_name
-from lumen_pipeline.times import month_of
+from lumen_pipeline.times import month_of, offset_at
 
 Place = tuple[str, int]
 
@@ -33,8 +33,10 @@ def rescue_evidence(home: Home, lost: Collection[Path], spares: Iterable[StoredM
         holes = {place[0]: place for place in map(place_of, lost)}
         present = {(row.conversation_key, month_of(row.said_at)) for row in kept}
         keys = {row.message_key for row in kept}
+        zone = home.zone()
         taken = [
-            row
+            # The store shows the `timezone` setting's offset where the source gave none.
+            replace(row, utc_offset=None) if row.utc_offset == offset_at(row.said_at, zone) else row
             for row in spares
             if (month := month_of(row.said_at)) in holes
             and (row.conversation_key, month) not in present

@@ -170,4 +170,4 @@ def test_rebuild_needs_no_source_and_no_model_and_keeps_the_store_until_the_swap
     assert ending.code == 0, ending.err
     assert "had to be computed: 0" in ending.out
     assert outcome(home) == night.outcome and not (home.parquet / "stray.parquet").exists()
-    assert sum("claim.parquet" in name for name in ending.operations if name.startswith("rename")) == 2
+    assert sum("claim.parquet" in name for name in ending.operations if name.startswith("rename")) == 3
