@@ -22,6 +22,7 @@ DENIED = re.compile(rf"{NEGATION.pattern}(?P<denied>(?: \w+){{1,2}})", re.IGNORE
 DENIAL = re.compile(
     r"(?:(?:not|n['’]t) (?:true|the case|as if|as though)|never said|\buntrue)(?: that)? $", re.IGNORECASE
 )
+ABSENCE = re.compile(r"\b(?:lack(?:s|ed|ing)?|absence of|missing|instead of|rather than)\b", re.IGNORECASE)
 GREETING = re.compile(r"\b(?:hi|hey|hello|dear|thanks|thank you|sorry|bye) \w+", re.IGNORECASE)
 
 
@@ -70,7 +71,8 @@ def _affirms_what_is_denied(claim: Claim, text: str) -> bool:
     denials = DENIED.finditer(text, max(claim.quote_start - NEARBY_LETTERS, 0), claim.quote_end)
     denied = [word for match in denials if match.end() > claim.quote_start for word in match["denied"].lower().split()]
     stems = [word.removesuffix("e")[:STEM] for word in denied if len(word) > 2 and not is_function_word(word)]
-    return not is_negated(claim.statement) and any(re.search(rf"\b{stem}", claim.statement, re.I) for stem in stems)
+    affirmed = ABSENCE.split(claim.statement)[0]
+    return not is_negated(claim.statement) and any(re.search(rf"\b{stem}", affirmed, re.I) for stem in stems)
 
 
 def _credits_listener(claim: Claim, people: set[str]) -> bool:

@@ -3,14 +3,18 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from difflib import get_close_matches
 
+from lumen_pipeline.claims.language import is_common, is_function_word
 from lumen_pipeline.claims.passages import surroundings
+from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.models.tagger import Passage
 
 # The writer knows the speaker by one of these, so that what someone is called cannot sway it.
 STAND_INS = ("Robin", "Morgan", "Taylor", "Jordan", "Casey", "Riley")
 PLAIN_SIGNS = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "`": "", "~": "about ", "→": " to ", "*": ""})
 PLAIN_LETTERS = str.maketrans({"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "Đ": "D", "ı": "i", "æ": "ae"})
+MISCOPIED = 0.75  # from this likeness, a name that is not in the source is a slip for one that is
 WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -21,16 +25,26 @@ class Prompt:
     source: str
 
     def restore(self, sentence: str, name: str) -> str:
-        """The writer's sentence with the speaker's name, and with the accents that its vocabulary lacks."""
-        typed = {plain(word).lower(): word for word in WORD.findall(self.source) if not word.isascii()}
+        """The writer's sentence with the speaker's name, and with names and accents as the source has them."""
+        typed = {plain(word).lower(): word for word in WORD.findall(self.source)}
+        unused = {word for word in typed.keys() - set(WORD.findall(sentence.lower())) if _is_name(word)}
 
         def respell(match: re.Match[str]) -> str:
             if match[0] == self.stand_in:
                 return name
-            word: str = typed.get(match[0].lower(), match[0])
-            return word[0].upper() + word[1:] if match[0].istitle() else word
+            written = match[0].lower()
+            if written not in typed and not match[0].islower() and _is_name(written):
+                written = next(iter(get_close_matches(written, unused, 1, MISCOPIED)), written)
+            if written not in typed or typed[written].lower() == match[0].lower():
+                return match[0]
+            word = typed[written]
+            return word.upper() if match[0].isupper() else word[0].upper() + word[1:] if match[0].istitle() else word
 
         return WORD.sub(respell, sentence)
+
+
+def _is_name(word: str) -> bool:
+    return not (is_function_word(word) or is_common(word) or word.title() in MONTHS)
 
 
 def prompt_for(passage: Passage, start: int, end: int) -> Prompt:

@@ -56,12 +56,12 @@ class Encoder(nn.Module):
         )
         self._layers = [_layer(number, self.device, partial(self._trainable, number)) for number in range(depth)]
 
-    def freeze(self, exact: bool) -> None:
+    def freeze(self) -> None:
         """Fold the adapters into the weights."""
         self.device = device()
         with torch.no_grad():
-            own = [_layer(n, self.device, partial(self._folded, exact, n)) for n in range(ADAPTED_FROM, self.depth)]
-        self._layers = [*_shared_layers(exact), *own]
+            own = [_layer(n, self.device, partial(self._folded, n)) for n in range(ADAPTED_FROM, self.depth)]
+        self._layers = [*_shared_layers(), *own]
 
     def forward(self, ids: Tensor, mask: Tensor) -> list[Tensor]:
         """The states after each adapted layer."""
@@ -103,18 +103,18 @@ class Encoder(nn.Module):
 
         return adapted
 
-    def _folded(self, exact: bool, depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
+    def _folded(self, depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
         adapters = self._adapters(depth, name)
         parts = zip(weight.chunk(len(adapters)), adapters, strict=True)
         folded = torch.cat([part + each.up @ each.down if each else part for part, each in parts])
-        return _product(exact, depth, name, folded, bias)
+        return _product(depth, name, folded, bias)
 
 
-def frozen(network: Network, *, exact: bool = False) -> Network:
-    """The network on the fastest hardware. It can read, but no longer learn. `exact` keeps it out of eight bits."""
+def frozen(network: Network) -> Network:
+    """The network on the fastest hardware. It can read, but no longer learn."""
     for module in network.to(device()).modules():
         if isinstance(module, Encoder):
-            module.freeze(exact)
+            module.freeze()
     return network
 
 
@@ -123,12 +123,12 @@ def _layer(number: int, on: torch.device, linear: MakeLinear) -> Layer:
 
 
 @cache
-def _shared_layers(exact: bool) -> list[Layer]:
-    return [_layer(number, device(), partial(_product, exact, number)) for number in range(ADAPTED_FROM)]
+def _shared_layers() -> list[Layer]:
+    return [_layer(number, device(), partial(_product, number)) for number in range(ADAPTED_FROM)]
 
 
-def _product(exact: bool, depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
-    return exact_linear(weight, bias) if exact else fast_linear(weight, bias, _typical_inputs()[depth, name])
+def _product(depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
+    return fast_linear(weight, bias, _typical_inputs()[depth, name])
 
 
 @cache

@@ -84,3 +84,16 @@ def test_the_writer_sees_no_accent_and_no_real_name_and_both_come_back():
     assert prompt.text.isascii()
     written = f"{prompt.stand_in}'s friend Robin moved to Tromso with Zoe."
     assert prompt.restore(written, "Inés") == "Inés's friend Robin moved to Tromsø with Zoë."
+
+
+@pytest.mark.parametrize(
+    ("typed", "written", "restored"),
+    [
+        ("our vp resigned", "The VPN resigned.", "The VP resigned."),
+        ("our setter is called oisin", "The setter is called Oisen.", "The setter is called Oisin."),
+        ("anna and ann ride in jul", "Anna and Ann ride in July.", "Anna and Ann ride in July."),
+        ("anna rides", "Anna and Hanna ride.", "Anna and Hanna ride."),
+    ],
+)
+def test_a_name_that_the_writer_miscopied_is_spelt_as_typed(typed, written, restored):
+    assert prompt_for(Passage("user", "", "", typed), 0, len(typed)).restore(written, "Tove") == restored

@@ -116,3 +116,12 @@ def test_the_second_pass_reads_the_stored_message_rather_than_the_quote(models, 
     result = verdict_of(models, claim_on(messages[0], statement, quote), messages)
     assert result.verdict != "verified"
     assert result.support is not None
+
+
+@pytest.mark.parametrize(
+    ("statement", "refused"),
+    [("Tove's flat lacks heating.", False), ("Tove's flat has heating but lacks a lift.", True)],
+)
+def test_a_negation_may_be_put_in_other_words(models, statement, refused):
+    messages = conversation("my flat has no heating")
+    assert (verdict_of(models, claim_on(messages[0], statement), messages).support is None) == refused

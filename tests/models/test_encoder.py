@@ -48,11 +48,6 @@ def test_a_frozen_network_agrees_with_the_trained_one_whatever_its_batch():
     np.testing.assert_allclose(together, [fast.probabilities([pair])[0] for pair in PAIRS], atol=0.001)
 
 
-def test_an_exact_network_loses_nothing_to_freezing():
-    found = frozen(pair_network(), exact=True).probabilities(PAIRS)
-    np.testing.assert_allclose(found, pair_network().probabilities(PAIRS), atol=1e-4)
-
-
 def test_the_fast_product_does_not_overflow_on_extreme_rows():
     weight, bias = torch.ones(32, 3072), torch.arange(32.0)
     rows = torch.stack([torch.ones(3072), torch.zeros(3072), torch.full((3072,), -4.0)])
