@@ -24,10 +24,12 @@ from training.variation import retyped
 VERDICTS = get_args(Verdict)
 # The certainty decides what is believed. This threshold only takes out what the verifier is sure is wrong.
 VERIFIED = {"verified": Decision(("verified",), 3)}
-DRAWN = {"chats": 0.15, "public": 0.3, "conversations": 0.04, "spans": 0.06}
-SLIPPED, JUNK = 0.3, 0.5
+DRAWN = {"chats": 0.5, "public": 0.4, "conversations": 0.05, "spans": 0.06}
+LABELLED = 0.45  # the share of the labelled statements that an epoch draws
+SLIPPED, JUNK = 0.35, 0.4
 JUNK_VERDICTS = {"material": "misattributed", "invention": "unsupported", "task": "overstated"}
 OWNER = re.compile(rf"{SPEAKER}'s [a-z]+(?: [A-Z][a-z]+)?(?= (?:is|was|has|had|[a-z]+(?:s|ed)) )")
+TIE = re.compile(rf"(?:{SPEAKER}'s|their) [a-z]+ (?=[A-Z][a-z]+)")
 DOUBT = re.compile(r" (?:probably|maybe|possibly|not|never|no longer)(?= )|n't\b")
 NAMING = re.compile(r"(?<=\w )(?:(?:[Tt]he|their|my) [a-z]{4,}|[A-Z][a-z]{2,})\b(?!['-])")
 
@@ -36,7 +38,8 @@ def train_verifier(weights: Weights, public: Path, epochs: int = 2) -> None:
     taught, held_out = split([Pair(each.label, _premise(each.first), each.second) for each in read_pairs("support")])
     folders = read_conversations(public, held_out=False)
     held_out += draw(read_conversations(public, held_out=True))
-    train_classifier(weights, VERDICTS, [taught + draw(folders) for _ in range(epochs)], held_out, VERIFIED)
+    drawn = [random.sample(taught, int(LABELLED * len(taught))) + draw(folders) for _ in range(epochs)]
+    train_classifier(weights, VERDICTS, drawn, held_out, VERIFIED)
 
 
 def draw(folders: Mapping[str, Sequence[Conversation]]) -> list[Pair]:
@@ -54,6 +57,8 @@ def _pairs(example: Example) -> Iterator[Pair]:
         true = random.choice(claims)
         span = Span(true.start, true.end, FRAME_CODES[true.code[0]], KIND_CODES[true.code[1]], False, 1)
         yield _pair("verified", example, span, true.statement, name)
+        if TIE.search(true.statement):  # a statement that names someone without their tie is true too
+            yield _pair("verified", example, span, TIE.sub("", true.statement), name)
         if random.random() < SLIPPED and (slips := list(_slips(true.statement, example))):
             verdict, statement = random.choice(slips)
             yield _pair(verdict, example, span, statement, name)
