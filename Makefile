@@ -1,11 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PREPARED := .venv/.prepared
+RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
+INSTALL := $(BIN)/pip install --prefer-binary --constraint constraints.txt
+TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
+INSTALL_CPU_TORCH := $(BIN)/pip install --no-deps "$$(grep -o '^torch==[0-9.]*' constraints.txt)+cpu"
 LLAMA := $(CURDIR)/.venv/llama
 
 .PHONY: demo test test-install test-local lint install
 
-demo: $(INSTALLED)
+demo: $(RUNNABLE)
 	$(BIN)/lumen demo --home data/demo
 
 test: $(INSTALLED)
@@ -25,9 +30,27 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
+$(RUNNABLE): pyproject.toml constraints.txt | $(PREPARED)
+	$(INSTALL) --editable .
+	touch $@
+
+$(INSTALLED): pyproject.toml constraints.txt | $(PREPARED)
+	$(INSTALL) --editable ".[dev]"
+	touch $@ $(RUNNABLE)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("Lumen needs Python 3.11 to 3.14: name one, as in `make demo PYTHON=python3.13`")'
+	$(PYTHON) -m venv .venv
+
+# On Linux, PyTorch's default build brings 3 GB of CUDA. Without an NVIDIA GPU the CPU build goes in first: from pip's
+# own sources if they have it, else from PyTorch's index. Lumen's installation then keeps it.
+$(PREPARED): | $(BIN)/python
+	@if [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1 && ! $(BIN)/pip show torch >/dev/null 2>&1; then \
+		echo "There is no NVIDIA GPU: installing PyTorch's CPU build"; \
+		$(INSTALL_CPU_TORCH) --quiet 2>/dev/null \
+		|| $(INSTALL_CPU_TORCH) --index-url "$(TORCH_CPU_INDEX)" --retries 1 --timeout 20 \
+		|| echo "The CPU build is out of reach, so pip takes the default one, which works too but is 3 GB larger"; \
+	fi
 	touch $@
 
 # conda-forge's build saves compiling llama.cpp. The venv borrows three packages of it, none with an extension module.

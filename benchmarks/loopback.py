@@ -65,6 +65,9 @@ class Provider:
     requests: list[Request] = field(default_factory=list)
     """All that reached the model, batched or not."""
     keys: list[str] = field(default_factory=list)
+    headers: list[dict[str, str]] = field(default_factory=list)
+    batch_fault: Fault | None = None
+    """What every request about batches gets, as from a gateway that has none."""
     batches: dict[str, tuple[str, list[Json]]] = field(default_factory=dict)
     batches_end: bool = True
     edit_results: Callable[[list[Json]], list[Json]] = lambda results: results
@@ -129,8 +132,10 @@ def serving(provider: Provider) -> Iterator[Provider]:
         def handle_any(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
             provider.keys.append(self.headers.get("x-api-key") or self.headers.get("authorization", ""))
+            provider.headers.append(dict(self.headers))
             try:
                 fault = provider.faults.popleft() if provider.faults else None
+                fault = fault or (provider.batch_fault if "/batches" in self.path else None)
                 reply = {"error": fault.error} if fault else provider.respond(self.command, self.path, body)
             except KeyError:
                 fault, reply = Fault(404), {}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import Origins, ResultCache
-from lumen_pipeline.models.files import folder_on_disk
+from lumen_pipeline.models.files import REVISIONS, folder_on_disk
 from lumen_pipeline.models.light.folder import mean_pooled_bert
 from lumen_pipeline.models.loading import load_pretrained
 
@@ -61,8 +61,9 @@ def _load(name: str) -> Callable[[list[str]], Iterable[Any]]:
 
         from lumen_pipeline.models.hardware import device
 
+        on, revision = str(device()), REVISIONS.get(name)
         model = load_pretrained(
-            name, lambda local: SentenceTransformer(name, device=str(device()), local_files_only=local)
+            name, lambda local: SentenceTransformer(name, device=on, revision=revision, local_files_only=local)
         )
         # It may just have been downloaded, and its first vectors must equal those of later runs.
         if not (found := mean_pooled_bert(name, folder_on_disk(name))):

@@ -10,6 +10,24 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
+# The commit of each model that Lumen chooses itself. The adapters and thresholds fit these weights and no others.
+# Results are cached by a model's name, so a commit with other weights needs other cache keys too.
+REVISIONS = {
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "cross-encoder/nli-deberta-v3-small": "fa2804872c3b4bd748f38c0185cc85775361e735",
+    "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "unsloth/Qwen3-4B-Instruct-2507-GGUF": "a06e946bb6b655725eafa393f4a9745d460374c9",
+}
+
+
+class DownloadError(LumenError):
+    """A model is not on disk, and could not be fetched."""
+
+    @classmethod
+    def of(cls, name: str, error: Exception) -> "DownloadError":
+        cause = next(iter(str(error).splitlines()), type(error).__name__)
+        return cls(f"The model {name} could not be loaded: {cause}")
 
 
 def folder_on_disk(name: str) -> Path | None:
@@ -19,7 +37,7 @@ def folder_on_disk(name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        weights = try_to_load_from_cache(name, FILES[-1])
+        weights = try_to_load_from_cache(name, FILES[-1], revision=REVISIONS.get(name))
     except ValueError:  # not a hub name
         return None
     return Path(weights).parent if isinstance(weights, str) else None
@@ -27,6 +45,11 @@ def folder_on_disk(name: str) -> Path | None:
 
 def has_files(folder: Path) -> bool:
     return all((folder / name).is_file() for name in FILES)
+
+
+def is_downloaded(name: str) -> bool:
+    folder = folder_on_disk(name)
+    return folder is not None and has_files(folder)
 
 
 def is_whole(path: Path) -> bool:
@@ -51,10 +74,9 @@ def model_folder(name: str) -> Path:
 
     note(f"  Downloading {name}; later runs use the copy on disk")
     try:
-        return [Path(hf_hub_download(name, each)) for each in FILES][-1].parent
+        return [Path(hf_hub_download(name, each, revision=REVISIONS.get(name))) for each in FILES][-1].parent
     except Exception as error:  # noqa: BLE001 - the hub's client lets its HTTP library's own errors through
-        cause = next(iter(str(error).splitlines()), type(error).__name__)
-        raise LumenError(f"The model {name} could not be loaded: {cause}") from None
+        raise DownloadError.of(name, error) from None
 
 
 @contextmanager

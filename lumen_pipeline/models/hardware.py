@@ -1,6 +1,7 @@
 """Where the encoders run, in what precision, and on how many cores."""
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -12,6 +13,7 @@ from torch.nn import functional
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.int8 import Int8Linear
+from lumen_pipeline.progress import note
 
 Linear = Callable[[Tensor], Tensor]
 Result = TypeVar("Result")
@@ -22,13 +24,26 @@ MOST_THREADS = 8  # more would mostly wait for the interpreter
 
 @cache
 def device() -> torch.device:
-    """`LUMEN_DEVICE`, else the GPU that torch finds, else the processor."""
-    if not (name := os.environ.get("LUMEN_DEVICE")):
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
+    """`LUMEN_DEVICE`, else a GPU that torch finds and can compute on, else the processor."""
+    if name := os.environ.get("LUMEN_DEVICE"):
+        if not _can_compute_on(name):
+            raise LumenError(f"LUMEN_DEVICE: torch cannot use {name!r} here; try cpu, cuda or mps")
         return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError, ImportError):
-        raise LumenError(f"LUMEN_DEVICE: torch cannot use {name!r} here; try cpu, cuda or mps") from None
+    if found := torch.accelerator.current_accelerator(check_available=True):
+        if _can_compute_on(found):
+            return found
+        note(f"  PyTorch finds a GPU ({found.type}) but cannot compute on it, so the models run on the CPU")
+    return torch.device("cpu")
+
+
+def _can_compute_on(on: str | torch.device) -> bool:
+    """Run a product and read its result. A card that is too old for the build, or full, fails only then."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ones = torch.ones(8, 8, device=on)
+            return (ones @ ones).sum().item() == 8**3
+    except Exception:  # noqa: BLE001 - each of torch's back ends raises errors of its own
+        return False
 
 
 def short_floats() -> torch.dtype:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
-from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.files import DownloadError
 from lumen_pipeline.progress import note
 
 Model = TypeVar("Model")
@@ -25,5 +25,4 @@ def load_pretrained(name: str, load: Callable[[bool], Model]) -> Model:
     try:
         return load(False)
     except Exception as error:  # noqa: BLE001 - the hub's client lets its HTTP library's own errors through
-        cause = next(iter(str(error).splitlines()), type(error).__name__)
-        raise LumenError(f"The model {name} could not be loaded: {cause}") from None
+        raise DownloadError.of(name, error) from None

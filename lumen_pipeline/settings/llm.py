@@ -1,6 +1,6 @@
 """The `[llm]` section."""
 
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -14,6 +14,8 @@ ROUTES: tuple[Route, ...] = get_args(Route)
 
 LEAST_CONTEXT = 4096
 PRICES = {"input_price", "output_price"}
+OTHER_SONNET_PRICES = {"input_price": 3.0, "output_price": 15.0}
+OPENAI_HOST = "api.openai.com"
 
 
 class Routes(Section):
@@ -28,8 +30,8 @@ class Routes(Section):
 
 class AnthropicSettings(Section):
     model: str = Field(default="claude-sonnet-5-6", min_length=1, description="The model's id.")
-    input_price: float = Field(default=3.0, gt=0, description="Dollars for a million input tokens.")
-    output_price: float = Field(default=15.0, gt=0, description="Dollars for a million output tokens.")
+    input_price: float = Field(default=2.0, gt=0, description="Dollars for a million input tokens.")
+    output_price: float = Field(default=10.0, gt=0, description="Dollars for a million output tokens.")
     effort: Literal["unset", "low", "medium", "high", "xhigh", "max"] = Field(
         default="low", description="How much the model thinks. `unset` for a model that has no such control."
     )
@@ -37,6 +39,13 @@ class AnthropicSettings(Section):
     concurrency: int = Field(default=4, ge=1, le=64, description="How many calls are under way at once.")
     batch_from: int = Field(default=20, ge=0, description="A task of this many calls goes in a batch. 0: never.")
     batch_wait_minutes: float = Field(default=60, ge=0, description="How long a run waits for its batches.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _price_other_sonnets(cls, given: Any) -> Any:
+        """Fill in the prices of a Sonnet outside the 5 series, for which the defaults would let a run pass its cap."""
+        model = str(given.get("model")) if isinstance(given, dict) else ""
+        return OTHER_SONNET_PRICES | given if "sonnet" in model and "sonnet-5" not in model else given
 
     @model_validator(mode="after")
     def _priced(self) -> Self:
@@ -76,7 +85,7 @@ class ServerSettings(Section):
     @property
     def key_variable(self) -> str | None:
         """OpenAI's key is never offered to another server unasked."""
-        return self.api_key_env or ("OPENAI_API_KEY" if urlsplit(self.base_url).hostname == "api.openai.com" else None)
+        return self.api_key_env or ("OPENAI_API_KEY" if urlsplit(self.base_url).hostname == OPENAI_HOST else None)
 
     @model_validator(mode="after")
     def _priced(self) -> Self:

@@ -55,7 +55,7 @@ class SearchSettings(Section):
     tavily: TavilySettings = TavilySettings()
     firecrawl: FirecrawlSettings = FirecrawlSettings()
     timeout_seconds: float = Field(default=20, gt=0, le=300, description="How long one request may take.")
-    unattended: bool = Field(default=True, description="Whether reflection may search when nobody asked it to.")
+    unattended: bool = Field(default=False, description="Whether reflection may search when nobody asked it to.")
     private_words: tuple[str, ...] = Field(default=(), description="A question with one of these is never sent.")
 
     @property

@@ -7,6 +7,7 @@ import pytest
 
 from lumen_pipeline.models.embedder import encode_texts
 from lumen_pipeline.models.files import folder_on_disk, model_folder
+from lumen_pipeline.models.light import reranker
 from lumen_pipeline.models.weights import ENCODER
 from lumen_pipeline.models.writer import WRITER
 from lumen_pipeline.settings import ModelSettings
@@ -22,6 +23,7 @@ def nights(tmp_path_factory):
     """The first run of a home and the second, each undisturbed."""
     model_folder(ENCODER)
     model_folder(WRITER)
+    model_folder(reranker.MODEL)
     if not folder_on_disk(embedding := ModelSettings().embedding):  # children are offline, and cannot download it
         encode_texts(embedding, ["a"])
     with pytest.MonkeyPatch.context() as patch:

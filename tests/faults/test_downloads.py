@@ -10,6 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from lumen_pipeline.models.files import REVISIONS
+from lumen_pipeline.models.light import reranker
+from lumen_pipeline.models.weights import ENCODER
+from lumen_pipeline.models.writer import WRITER
+from lumen_pipeline.settings import Settings
+
 FILES = {"config.json": b"{}", "tokenizer.json": b"{ }", "model.safetensors": bytes(range(256)) * 400}
 # The hub's client reads its address when it is imported, so it needs a process of its own.
 CLIENT = """
@@ -19,11 +25,14 @@ from huggingface_hub import hf_hub_download
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.files import model_folder
 from lumen_pipeline.models.loading import load_pretrained
+from lumen_pipeline.models.llm.local import _download
 
 for way, name in map(str.split, sys.stdin):
     try:
         if way == "files":
             print(model_folder(name) / "model.safetensors", flush=True)
+        elif way == "gguf":
+            print(_download(f"{name}/model.safetensors"), flush=True)
         else:
             load = lambda local: hf_hub_download(name, "model.safetensors", local_files_only=local)
             print(load_pretrained(name, load), flush=True)
@@ -39,7 +48,8 @@ class Hub(BaseHTTPRequestHandler):
         if self.server.mood == "silent":
             return b""
         self.send_response(503 if self.server.mood == "busy" else 200 if content else 404)
-        self.send_header("X-Repo-Commit", "c" * 40)
+        revision = self.path.split("/")[-2]
+        self.send_header("X-Repo-Commit", "c" * 40 if revision == "main" else revision)
         self.send_header("ETag", hashlib.sha256(content).hexdigest())
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
@@ -87,4 +97,17 @@ def test_a_failed_download_is_one_line_and_the_next_try_ends_it(hub, way, mood):
     assert requests and f"The model {name} could not be loaded" in error and "\\n" not in error
     path, _ = hub(way, name, "well")
     assert Path(path).read_bytes() == FILES["model.safetensors"]
+    assert hub(way, name, "silent") == (path, 0)
+
+
+@pytest.mark.parametrize(
+    ("way", "name"),
+    [
+        *(("files", name) for name in (ENCODER, WRITER, reranker.MODEL, Settings().models.embedding)),
+        ("gguf", Settings().llm.local.model.rpartition("/")[0]),
+    ],
+)
+def test_a_default_model_comes_at_its_pinned_commit_and_is_then_found_offline(hub, way, name):
+    path, _ = hub(way, name, "well")
+    assert Path(path).parent.name == REVISIONS[name]
     assert hub(way, name, "silent") == (path, 0)

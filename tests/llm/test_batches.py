@@ -101,5 +101,40 @@ def test_an_answer_to_what_is_no_longer_asked_is_not_kept(batching, provider):
 def test_a_batch_is_no_larger_than_the_cap_allows(batching, provider):
     provider.batches_end = False
     heard(batching(max_cost=0.4), 40, WORDY)
-    worst = sum(request.body["max_tokens"] for request in provider.requests) * 15 / 2 / 1e6
+    worst = sum(request.body["max_tokens"] for request in provider.requests) * 10 / 2 / 1e6
     assert 0.2 < worst <= 0.4
+
+
+@pytest.mark.parametrize("status", [400, 403, 404, 405, 501, 302])
+def test_a_gateway_without_batches_is_called_directly(batching, provider, status):
+    provider.batch_fault = Fault(status)
+    llm = batching(max_calls=8)
+    assert heard(llm, 8, WORDY) == shouted(8) and heard(llm, 16, WORDY) == shouted(16)
+    (warning,) = llm.warnings
+    assert "full price" in warning and len(provider.keys) == 1 + 8
+    assert llm.accounts.budget.committed == pytest.approx(llm.accounts.cost)
+
+
+@pytest.mark.parametrize(("status", "batch_from"), [(404, 3), (404, 0), (500, 0)])
+def test_a_batch_that_a_gateway_never_took_holds_up_no_later_run(batching, connect, provider, status, batch_from):
+    provider.faults.append(Fault(500))
+    assert heard(batching(), 8, WORDY) == [None] * 8
+    provider.batch_fault = Fault(status)
+    assert heard(connect(anthropic={"batch_from": batch_from}), 8, WORDY) == shouted(8)
+
+
+@pytest.mark.parametrize("page", ['"Welcome"', {"status": "ok"}])
+def test_a_gateway_that_answers_with_something_else_than_a_batch_is_called_directly(batching, provider, page):
+    provider.faults.append(Fault(500))
+    heard(batching(), 8, WORDY)
+    respond = provider.respond
+    provider.respond = lambda method, path, body: page if "batches" in path else respond(method, path, body)
+    assert heard(batching(), 8, WORDY) == shouted(8)
+
+
+def test_an_empty_balance_is_not_taken_for_a_gateway_without_batches(batching, provider):
+    provider.faults.append(Fault(400, {"type": "invalid_request_error", "message": "Your credit balance is too low."}))
+    llm = batching()
+    assert heard(llm, 8, WORDY) == [None] * 8
+    assert "no credit left" in llm.warnings[0] and len(provider.keys) == 1
+    assert heard(batching(), 8, WORDY) == shouted(8) and len(provider.batches) == 1

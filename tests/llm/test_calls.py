@@ -10,13 +10,15 @@ import pytest
 
 from benchmarks.loopback import Fault, Said
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.models.llm import http
+from lumen_pipeline.models.llm import http, server
 from lumen_pipeline.models.llm.backend import Reply
+from lumen_pipeline.models.llm.calls import read_answers
 from lumen_pipeline.models.llm.task import Item, Task
 from lumen_pipeline.steps.llm import open_llm
 from tests.llm.asking import KEY, OVER_HTTP, SHOUT, WORDY, Shout, heard, shouted, sizes
 
 over_http = pytest.mark.parametrize("backend", OVER_HTTP)
+OWN_SERVER = {"api_key_env": "OWN_KEY", "input_price": 0, "output_price": 0}
 
 
 def outcomes(llm):
@@ -94,6 +96,32 @@ def test_words_around_the_json_lose_nothing(connect, provider):
     assert sizes(provider) == [3]
 
 
+ANSWER = '{"answers":[{"id":1,"loud":"{A} </think>"}]}'
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"Sure {{as asked}}, here it is:\n{ANSWER}",
+        f"{ANSWER} I hope that {{this}} helps :-}}",
+        f'An open {{"brace, a "quote and {{"an": "object"}}: {ANSWER}',
+        f'The form is {{"answers": [...]}}, or {{"answers": []}} for none. {ANSWER}',
+        f"{ANSWER} Once more: {ANSWER}",
+        f'<think>{{"answers":[{{"id":1,"loud":"DRAFT"}}]}}</think>{ANSWER}',
+        f'The template opened my thinking. {{"answers":[{{"id":1,"loud":"DRAFT"}}]}}</think>{ANSWER}',
+        '{"a":' * 1200 + ANSWER,
+    ],
+    ids=range(8),
+)
+def test_braces_around_the_json_lose_nothing(reply):
+    assert read_answers(SHOUT, reply) == {1: Shout(loud="{A} </think>")}
+
+
+@pytest.mark.parametrize("reply", [ANSWER + ANSWER.replace("{A}", "B"), ANSWER[:-2], ANSWER.replace("{A}", r"\ud800")])
+def test_a_reply_that_is_ambiguous_or_broken_gives_no_answer(reply):
+    assert read_answers(SHOUT, reply) == {}
+
+
 def test_a_model_that_answers_nothing_is_soon_left_alone(connect, provider):
     provider.model = lambda request: Said("no")
     assert heard(connect(), 500) == [None] * 500
@@ -121,6 +149,10 @@ def test_a_rejected_call_is_asked_in_halves(connect, provider, backend, status):
         (Fault(429, headers={"retry-after": "86400"}), "limits the rate"),
         (Fault(429, {"details": {"error_code": "enforced_spend_limit_reached"}}), "spending limit"),
         (Fault(402), "spending limit"),
+        (Fault(400, {"message": "Your credit balance is too low to access the Anthropic API."}), "no credit left"),
+        (Fault(400, {"message": "You have reached your specified API usage limits."}), "spending limit"),
+        (Fault(400, {"message": "You have reached your specified workspace API usage limits."}), "spending limit"),
+        (Fault(403, {"message": "Key limit exceeded"}), "spending limit"),
     ],
 )
 def test_a_service_that_will_not_serve_stops_the_back_end_cleanly(connect, provider, fault, said):
@@ -135,7 +167,35 @@ def test_a_service_that_will_not_serve_stops_the_back_end_cleanly(connect, provi
 
 @over_http
 @pytest.mark.parametrize(
-    ("status", "said"), [(401, "refused the API key"), (404, "does not serve"), (307, "does not serve"), (0, "reached")]
+    "error",
+    [
+        {"message": "No.", "metadata": {"reasons": ["violence"], "flagged_input": "my credit balance is too low"}},
+        {"message": "This model requires moderation, and your input was flagged"},
+    ],
+)
+def test_a_moderators_403_costs_only_the_flagged_item(connect, provider, backend, error):
+    provider.faults += [Fault(403, {"code": 403, **error})] * 2
+    llm = connect(backend)
+    assert heard(llm, 2) == [None, "W1"]
+    assert [row.cause for row in llm.accounts.log.failures().values()] == ["refused"]
+
+
+def test_an_error_in_the_body_of_a_200_is_read_as_that_error(connect, provider):
+    provider.faults.append(Fault(200, {"code": 402, "message": "Insufficient credits"}))
+    llm = connect("openai-compatible")
+    assert heard(llm, 2) == [None, None] and "no credit left" in llm.warnings[0]
+
+
+@over_http
+@pytest.mark.parametrize(
+    ("status", "said"),
+    [
+        (401, "refused the API key"),
+        (403, "refused the API key"),
+        (404, "does not serve"),
+        (307, "does not serve"),
+        (0, "reached"),
+    ],
 )
 def test_what_the_user_must_mend_is_an_error_without_the_servers_words(
     connect, provider, monkeypatch, backend, status, said
@@ -168,9 +228,9 @@ def test_the_cap_holds_however_long_the_replies_and_later_runs_go_on(connect, pr
     provider.model = lambda request: Said(honest(request).text.ljust(4 * request.body["max_tokens"]))
     answered = []
     for _ in range(4):
-        llm = connect(max_cost=0.6)
+        llm = connect(max_cost=0.4)
         answered.append(sum(map(bool, heard(llm, 16, WORDY))))
-        assert llm.accounts.cost <= 0.6
+        assert llm.accounts.cost <= 0.4
         assert answered[-1] == 16 or "--max-cost" in llm.warnings[0]
     assert 0 < answered[0] < answered[-1] == sum(sizes(provider)) == 16
 
@@ -198,6 +258,46 @@ def test_a_key_goes_only_to_the_server_that_it_was_named_for(connect, provider, 
     assert heard(llm, 2) == shouted(2)
     assert [KEY in key for key in provider.keys] == [False, True, True]
     assert "max_completion_tokens" in provider.requests[-1].body and llm.accounts.cost > 0
+
+
+def test_openais_headers_go_to_no_other_server(connect, provider, monkeypatch):
+    for name in ("ORG_ID", "PROJECT_ID", "ADMIN_KEY", "API_KEY"):
+        monkeypatch.setenv(f"OPENAI_{name}", "for-openai")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: for-openai\nAuthorization: Bearer for-openai")
+    monkeypatch.setenv("OWN_KEY", KEY)
+    heard(connect("openai-compatible"), 1)
+    server.embed(f"{provider.url}/v1", "tiny", ["a"])
+    heard(connect("openai-compatible", server=OWN_SERVER), 2)
+    assert len(provider.headers) == 3 and "for-openai" not in str(provider.headers) and KEY in provider.keys[-1]
+    openais_own = server._connect("https://api.openai.com/v1", KEY, 1).default_headers
+    assert openais_own["OpenAI-Organization"] == openais_own["X-Team"] == "for-openai"
+
+
+def test_a_keyed_server_of_ones_own_is_asked_as_a_keyless_one_is(connect, provider, monkeypatch):
+    monkeypatch.setenv("OWN_KEY", KEY)
+    heard(connect("openai-compatible", server=OWN_SERVER), 2)
+    (request,) = provider.requests
+    assert request.body["temperature"] == 0 and request.schema["properties"]["answers"]["minItems"] == 2
+
+
+def test_a_model_that_refuses_a_temperature_is_asked_without_one(connect, provider):
+    provider.faults.append(Fault(400, {"message": "Unsupported value: 'temperature' does not support 0"}))
+    llm = connect("openai-compatible")
+    assert heard(llm, 2) == shouted(2) and outcomes(llm) == ["answered"]
+    assert "temperature" not in provider.requests[0].body
+
+
+@over_http
+def test_a_higher_effort_gets_more_room_to_think(connect, provider, backend):
+    for count, effort in enumerate(("low", "medium", "high", "xhigh", "max"), start=1):
+        llm = connect(backend, anthropic={"effort": effort}, server={"effort": effort, "context_tokens": 200_000})
+        assert heard(llm, count) == shouted(count)
+    assert [request.body["max_tokens"] - 20 for request in provider.requests] == [2000, 8000, 16_000, 32_000, 64_000]
+
+
+def test_room_for_thinking_does_not_split_calls_under_a_small_cap(connect, provider):
+    assert heard(connect(anthropic={"effort": "max"}, max_cost=1), 20) == shouted(20)
+    assert sizes(provider) == [20]
 
 
 def test_a_server_that_silently_cuts_the_input_is_asked_less(connect, provider):

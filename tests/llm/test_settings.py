@@ -49,6 +49,20 @@ def test_a_bad_setting_is_named(connect, settings, said):
         connect(**settings)
 
 
+@pytest.mark.parametrize(
+    ("settings", "prices"),
+    [
+        ({}, (2, 10)),
+        ({"model": "claude-sonnet-5"}, (2, 10)),
+        ({"model": "claude-sonnet-4-5"}, (3, 15)),
+        ({"model": "claude-sonnet-4-6", "input_price": 1}, (1, 15)),
+    ],
+)
+def test_the_default_prices_are_those_of_the_sonnet_that_is_named(connect, settings, prices):
+    terms = connect(anthropic=settings).terms("extract")
+    assert (terms.input_price, terms.output_price) == prices
+
+
 def test_only_openais_own_address_implies_its_key():
     prices = {"input_price": 1, "output_price": 1}
     assert ServerSettings(base_url="https://api.openai.com/v1", **prices).key_variable == "OPENAI_API_KEY"

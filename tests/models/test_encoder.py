@@ -102,6 +102,14 @@ def test_a_device_that_is_not_there_is_named(monkeypatch):
         hardware.device.__wrapped__()
 
 
+def test_a_gpu_that_cannot_compute_gives_way_to_the_processor(monkeypatch, capsys):
+    # Tensors can be made on `meta`, as on a card that the build has no code for, but no result can be read.
+    monkeypatch.delenv("LUMEN_DEVICE", raising=False)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda check_available: torch.device("meta"))
+    assert hardware.device.__wrapped__() == torch.device("cpu")
+    assert "run on the CPU" in capsys.readouterr().err
+
+
 def test_batches_hold_items_of_one_length_and_results_keep_their_order():
     lengths = [5, 900, 7, 5, 900, 40, 7]
     found = hardware.in_batches(lengths, lambda batch: [(i, {lengths[each] for each in batch}) for i in batch])

@@ -51,7 +51,7 @@ def test_reflection_is_no_evidence_comes_to_rest_and_forgets(tmp_path, provider,
     home = read(Home(tmp_path / "home"), tmp_path / "history.jsonl", HISTORY)
     home.edit_settings(lambda document: document.update(user="Dana"))
     configure(home, provider, tasks={"reflect": "openai-compatible"})
-    enable(home, services, "searxng")
+    enable(home, services, "searxng", unattended=True)
     services["searxng"].results = [MILL]
     provider.model.scripts |= {
         "thought": lambda asked: {"thought": asked["matter"], "facts": [1][: len(asked["facts"])], "question": ""},

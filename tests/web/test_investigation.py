@@ -1,8 +1,10 @@
 import json
 from datetime import timedelta
 
+import huggingface_hub.constants
 import pytest
 
+from lumen_pipeline.models.light import reranker
 from lumen_pipeline.reflection.investigation import passages, remembering
 from lumen_pipeline.reflection.investigation.agenda import SEARCHES
 from lumen_pipeline.reflection.investigation.casebook import Casebook
@@ -86,7 +88,7 @@ def test_only_words_on_its_role_or_value_bear_on_whether_a_belief_still_holds(ho
 
 
 def test_a_tick_proposes_closes_nothing_and_sends_only_questions_about_the_world(own, services):
-    enable(own.home, services, "searxng")
+    enable(own.home, services, "searxng", unattended=True)
     need(own.home, QUESTION, "What is the latest on “the roof”?", "What is Dana allergic to?")
     while tick(own.home):
         pass
@@ -100,7 +102,7 @@ def test_a_tick_proposes_closes_nothing_and_sends_only_questions_about_the_world
 
 
 def test_a_tick_with_nothing_new_calls_nothing(own, services, monkeypatch):
-    enable(own.home, services, "searxng")
+    enable(own.home, services, "searxng", unattended=True)
     need(own.home, QUESTION)
     assert tick(own.home) is False
     for module in (passages, remembering):
@@ -111,7 +113,7 @@ def test_a_tick_with_nothing_new_calls_nothing(own, services, monkeypatch):
 
 
 def test_a_tick_is_bounded_and_a_failed_search_waits_longer_each_time(own, services):
-    enable(own.home, services, "searxng")
+    enable(own.home, services, "searxng", unattended=True)
     need(own.home, QUESTION, "Who wrote Middlemarch?", "When does rhubarb ripen?")
     services["searxng"].replies.extend([Reply(status=500)] * 9)
     assert tick(own.home) is True and len(sent(services)) == SEARCHES
@@ -122,11 +124,25 @@ def test_a_tick_is_bounded_and_a_failed_search_waits_longer_each_time(own, servi
     assert counts == [3, 3, 5, 6, 6]
 
 
-def test_reflection_can_be_kept_from_searching(own, services):
-    enable(own.home, services, "searxng", unattended=False)
+def test_reflection_searches_only_once_it_is_allowed_to(own, services):
+    enable(own.home, services, "searxng")
     need(own.home, QUESTION)
     assert tick(own.home) is False and sent(services) == []
     assert [row["web"] for row in investigate(own) if row["question"] == QUESTION] == ["found"]
+
+
+def test_offline_without_the_reranker_a_tick_warns_and_comes_to_rest(own, monkeypatch):
+    need(own.home, QUESTION)
+    with monkeypatch.context() as patch:
+        patch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+        patch.setattr(reranker, "MODEL", "lumen/not-downloaded")
+        patch.setattr(reranker, "_load", reranker._load.__wrapped__)
+        opened = open_tick(own.home, TODAY)
+        FACULTY.work(opened)
+        publish_reflections(own.home)
+        assert "lumen/not-downloaded" in opened.warnings[0] and not FACULTY.is_due(opened)
+    tick(own.home)
+    assert QUESTION in {row.question for row in Casebook(own.home).rows.values()}
 
 
 def test_an_outage_fails_the_command_and_takes_no_finding_away(own, services):
@@ -147,7 +163,7 @@ def test_bad_arguments_are_named(own, argument, code, cause):
 def test_forget_takes_the_findings_the_question_and_the_cache_and_no_tick_brings_them_back(home, services, tmp_path):
     read(home, tmp_path / "history.jsonl", HISTORY)
     publish_life(home)
-    enable(home, services, "searxng")
+    enable(home, services, "searxng", unattended=True)
     town = ("https://towns.example/1", "Towns", "The town with the oldest tide mill is Zürvenhaag.")
     services["searxng"].results = [town, TOWER]
     need(home, "Which town has the oldest tide mill?", QUESTION)

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 from typing import Protocol
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.models.llm.calls import Call
+from lumen_pipeline.models.llm.calls import LEAST_THINKING_TOKENS, THINKING_TOKENS, Call
 from lumen_pipeline.rows.usage import CallOutcome
 from lumen_pipeline.settings.llm import BackendName, LlmSettings
 
@@ -31,6 +31,10 @@ class Stopped(Exception):
     """The back end will do no more in this run, and nothing is wrong with the settings."""
 
 
+class BatchesRefused(Exception):
+    """The server takes no Message Batch, as many gateways do not. Nothing was submitted."""
+
+
 class Backend(Protocol):
     def complete(self, call: Call) -> Reply:
         """Raises `Stopped`, or `LumenError` for what the user must mend. Any other failure is a reply's outcome."""
@@ -47,6 +51,12 @@ class Terms:
     input_price: float = 0.0
     output_price: float = 0.0
     batch_from: int = 0
+    effort: str | None = None
+
+    @property
+    def thinking_tokens(self) -> int:
+        """The room that each reply gets for thinking."""
+        return THINKING_TOKENS.get(self.effort or "", LEAST_THINKING_TOKENS)
 
     @property
     def name(self) -> str:
@@ -72,14 +82,15 @@ def terms_of(name: BackendName, settings: LlmSettings) -> Terms:
     if name == "anthropic":
         claude = settings.anthropic
         prices = (claude.input_price, claude.output_price)
-        return Terms(name, claude.model, CLAUDE_CONTEXT_TOKENS, claude.concurrency, *prices, claude.batch_from)
+        effort = "high" if claude.effort == "unset" else claude.effort  # the API's default, for a model that thinks
+        return Terms(name, claude.model, CLAUDE_CONTEXT_TOKENS, claude.concurrency, *prices, claude.batch_from, effort)
     if name == "local":
         return Terms(name, settings.local.model, settings.local.context_tokens)
     server = settings.openai_compatible
     if not server.model:
         raise LumenError("name the server's model in lumen.toml: `model` under [llm.openai_compatible]")
     prices = (server.input_price or 0.0, server.output_price or 0.0)
-    return Terms(name, server.model, server.context_tokens, server.concurrency, *prices)
+    return Terms(name, server.model, server.context_tokens, server.concurrency, *prices, effort=server.effort)
 
 
 def open_backend(name: BackendName, settings: LlmSettings, root: Path) -> Backend:

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
-from lumen_pipeline.models.llm.backend import Reply, Stopped
+from lumen_pipeline.models.llm.backend import BatchesRefused, Reply, Stopped
 from lumen_pipeline.models.llm.calls import Call
 from lumen_pipeline.models.llm.task import Item
 from lumen_pipeline.models.llm.work import Work
@@ -38,6 +38,7 @@ class Batches:
     def __init__(self, claude: "Claude", wait_minutes: float) -> None:
         self._claude = claude
         self._patience = 60 * wait_minutes
+        self._refused = False
 
     def resume(self, work: Work, items: Mapping[str, Item]) -> set[str]:
         """Collect what earlier runs submitted of these items, and return the keys that were in a batch."""
@@ -48,9 +49,9 @@ class Batches:
                 ticket = Ticket.model_validate_json(found[TICKET + key])
                 submissions[ticket.submitted_at][key] = ticket
         resumed: set[str] = set()
-        for submitted_at, tickets in sorted(submissions.items()):
+        for _, tickets in sorted(submissions.items()):
             first = next(iter(tickets.values()))
-            if batch_id := first.batch_id or self._claude.find(submitted_at, first.size):
+            if batch_id := first.batch_id or self._find(work, first):
                 self._collect(work, batch_id, tickets, items)
                 resumed |= tickets.keys()
             else:
@@ -58,9 +59,12 @@ class Batches:
         return resumed
 
     def send(self, work: Work) -> None:
-        """Submit and collect for as long as the queue is large, and batches get somewhere."""
+        """Submit and collect for as long as the queue is large, and batches get somewhere.
+
+        Raises `BatchesRefused` once in a run, with the calls back in the queue.
+        """
         fewest = 1
-        while work.terms.is_batched(len(work.queue)):
+        while not self._refused and work.terms.is_batched(len(work.queue)):
             calls: dict[str, Call] = {}
             while len(calls) < MOST_REQUESTS and (call := work.take(batched=True)):
                 calls[uuid4().hex] = call
@@ -77,6 +81,17 @@ class Batches:
                 return
             fewest = FEWEST_REQUESTS
 
+    def _find(self, work: Work, ticket: Ticket) -> str | None:
+        """Return the id of the batch that a ticket was issued for, if that batch was ever created."""
+        try:
+            return self._claude.find(ticket.submitted_at, ticket.size)
+        except BatchesRefused:
+            return None
+        except Stopped:
+            if work.terms.batch_from:
+                raise
+            return None  # with batches turned off, a server that fails at them holds nothing up
+
     def _submit(self, work: Work, calls: Mapping[str, Call]) -> tuple[str, dict[str, Ticket]]:
         now = utc_now()
         origins = {TICKET + key: each for call in calls.values() for key, each in call.origins.items()}
@@ -91,7 +106,15 @@ class Batches:
             return tickets
 
         issue(None)
-        batch_id = self._claude.submit(calls)
+        try:
+            batch_id = self._claude.submit(calls)
+        except BatchesRefused:
+            self._refused = True
+            work.accounts.results.drop(list(origins))
+            work.queue.extendleft(reversed(list(calls.values())))
+            for call in calls.values():
+                work.accounts.budget.release(work.terms.worst_cost(call, batched=True))
+            raise
         tickets = issue(batch_id)
         expected = {name: Reply("submitted", "", call.input_tokens, call.answer_tokens) for name, call in calls.items()}
         work.accounts.log.append(

@@ -23,6 +23,11 @@ class Budget:
     def settle(self, worst_cost: float, cost: float) -> None:
         self.committed += cost - worst_cost
 
+    def release(self, worst_cost: float) -> None:
+        """Take back the reservation of a call that was not made."""
+        self.committed -= worst_cost
+        self.calls -= 1
+
     @property
     def why_exhausted(self) -> str:
         if self._out_of_calls:

@@ -1,10 +1,11 @@
 """Many items in one call: how they are packed and written out, and how the reply is taken apart."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,8 +18,12 @@ MOST_ITEMS = 80
 # Models read less closely in a longer call, and a reply that is cut off wastes more.
 MOST_INPUT_TOKENS = 12_000
 MOST_ANSWER_TOKENS = 5_000
-THINKING_TOKENS = 2_000
 LEAST_REPLY_TOKENS = 400
+# Thinking counts towards a reply's limit, so a reply with too little room is cut off before its answer begins.
+LEAST_THINKING_TOKENS = 2_000
+THINKING_TOKENS = {"medium": 8_000, "high": 16_000, "xhigh": 32_000, "max": 64_000}
+
+OBJECT_OR_END_OF_THINKING = re.compile(r'\{\s*"|</think>')
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Call:
     items: Mapping[str, Item]
     """By the keys of their results."""
     context_tokens: int
+    thinking_tokens: int = LEAST_THINKING_TOKENS
     is_retry: bool = False
 
     @cached_property
@@ -44,7 +50,7 @@ class Call:
 
     @property
     def max_tokens(self) -> int:
-        return min(2 * self.answer_tokens + THINKING_TOKENS, self.context_tokens - self.input_tokens)
+        return min(2 * self.answer_tokens + self.thinking_tokens, self.context_tokens - self.input_tokens)
 
     @property
     def fits(self) -> bool:
@@ -73,16 +79,19 @@ class Call:
         return {key: tuple(shown[item.group or key]) for key, item in self.items.items()}
 
     def retry(self, keys: list[str]) -> "Call":
-        return Call(self.task, {key: self.items[key] for key in keys}, self.context_tokens, is_retry=True)
+        return replace(self, items={key: self.items[key] for key in keys}, is_retry=True)
 
     def halves(self) -> list["Call"]:
         keys = list(self.items)
         return [self.retry(keys[: len(keys) // 2]), self.retry(keys[len(keys) // 2 :])]
 
 
-def pack(task: Task[Any], items: Mapping[str, Item], context_tokens: int) -> Iterator[Call]:
+def pack(
+    task: Task[Any], items: Mapping[str, Item], context_tokens: int, thinking_tokens: int = LEAST_THINKING_TOKENS
+) -> Iterator[Call]:
     """Fill each call in the order given, leaving room for a reply half as long again as expected."""
     room = context_tokens - task.overhead_tokens
+    room -= min(thinking_tokens - LEAST_THINKING_TOKENS, room // 2)  # a higher effort gets up to half of the context
     taken: dict[str, Item] = {}
     writer, asked, answered = _Writer(), 0, 0
     for key, item in items.items():
@@ -90,22 +99,18 @@ def pack(task: Task[Any], items: Mapping[str, Item], context_tokens: int) -> Ite
         answered += _answer_tokens(task, item)
         too_much = asked > MOST_INPUT_TOKENS or answered > MOST_ANSWER_TOKENS or len(taken) == MOST_ITEMS
         if taken and (too_much or asked + max(1.5 * answered, LEAST_REPLY_TOKENS) > room):
-            yield Call(task, taken, context_tokens)
+            yield Call(task, taken, context_tokens, thinking_tokens)
             taken, writer = {}, _Writer()
             asked, answered = estimate_tokens(writer.add(item, 1)), _answer_tokens(task, item)
         taken[key] = item
     if taken:
-        yield Call(task, taken, context_tokens)
+        yield Call(task, taken, context_tokens, thinking_tokens)
 
 
 def read_answers(task: Task[Any], reply: str) -> dict[int, BaseModel]:
     """The valid answers by id. Words around the JSON are passed over, and an id that is given twice is not believed."""
-    reply = reply.rpartition("</think>")[2] if reply.lstrip().startswith("<think>") else reply
-    try:
-        listed = from_json(reply[reply.find("{") : reply.rfind("}") + 1])["answers"]
-        given = [each for each in listed if isinstance(each, dict) and type(each.get("id")) is int]
-    except (ValueError, KeyError, TypeError):
-        return {}
+    listed = [each for answers in _answer_lists(reply) for each in answers]
+    given = [each for each in listed if isinstance(each, dict) and type(each.get("id")) is int]
     times = Counter(each["id"] for each in given)
     answers = {}
     for each in given:
@@ -115,6 +120,27 @@ def read_answers(task: Task[Any], reply: str) -> dict[int, BaseModel]:
             except ValidationError:
                 continue
     return answers
+
+
+def _answer_lists(reply: str) -> list[list[Any]]:
+    """Return the distinct `answers` lists of the JSON objects in a reply, less those in the model's thinking."""
+    found: list[list[Any]] = []
+    position = 0
+    while match := OBJECT_OR_END_OF_THINKING.search(reply, position):
+        position = match.end()
+        if match[0] == "</think>":
+            found.clear()
+            continue
+        try:
+            _, end = json.JSONDecoder().raw_decode(reply, match.start())
+            listed = from_json(reply[match.start() : end]).get("answers")  # which refuses half a surrogate pair
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(listed, list):
+            position = end
+            if listed not in found:
+                found.append(listed)
+    return found
 
 
 class _Writer:

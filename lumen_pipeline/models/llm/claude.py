@@ -11,11 +11,11 @@ import anthropic
 import httpx2
 from anthropic.types import Message
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
-from anthropic.types.messages import MessageBatchResult
+from anthropic.types.messages import MessageBatch, MessageBatchResult
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm import http
-from lumen_pipeline.models.llm.backend import Reply, Stopped
+from lumen_pipeline.models.llm.backend import BatchesRefused, Reply, Stopped
 from lumen_pipeline.models.llm.calls import Call
 from lumen_pipeline.rows.usage import CallOutcome
 from lumen_pipeline.settings.llm import AnthropicSettings
@@ -28,6 +28,9 @@ OUTCOMES: dict[str | None, CallOutcome] = {
     "refusal": "refused",
 }
 CLOCK_SKEW = timedelta(minutes=10)
+LEAST_TIMEOUT_SECONDS, SLOWEST_TOKENS_A_SECOND = 600, 35
+# With these a server says that it did nothing, and will do nothing if asked again. So does a redirect.
+REFUSALS = (400, 403, 404, 405, 410, 413, 415, 422, 501)
 
 
 class Claude:
@@ -48,8 +51,10 @@ class Claude:
         self._host = http.host_of(self._client.base_url)
 
     def complete(self, call: Call) -> Reply:
+        # Without a timeout of its own, the SDK refuses a call whose reply may take over ten minutes.
+        timeout = anthropic.Timeout(max(LEAST_TIMEOUT_SECONDS, call.max_tokens / SLOWEST_TOKENS_A_SECOND), connect=5)
         try:
-            return _reply(self._client.messages.create(**self._parameters(call)))
+            return _reply(self._client.messages.create(**self._parameters(call), timeout=timeout))
         except anthropic.APIStatusError as error:
             return self._failure(error)
         except anthropic.APITimeoutError:
@@ -63,20 +68,20 @@ class Claude:
         """The batch's id. Only a plain "not now" is retried: after any other failure the batch may exist."""
         requests: list[Any] = [{"custom_id": name, "params": self._parameters(call)} for name, call in calls.items()]
         batches = self._client.with_options(max_retries=0).messages.batches
-        with self._batch_errors():
+        with self._batch_errors(), self._batch_refusals():
             for attempt in range(http.RETRIES):
                 try:
-                    return batches.create(requests=requests).id
+                    return self._id_of(batches.create(requests=requests))
                 except (anthropic.RateLimitError, anthropic.OverloadedError) as error:
                     self._failure(error)
                     time.sleep(0.5 * 3**attempt)
-            return batches.create(requests=requests).id
+            return self._id_of(batches.create(requests=requests))
 
     def find(self, submitted_at: datetime, size: int) -> str | None:
         """The batch that a crash kept from being recorded. A wrong guess does no harm: its custom ids match nothing."""
         since = submitted_at.replace(tzinfo=UTC)
         found = []
-        with self._batch_errors():
+        with self._batch_errors(), self._batch_refusals():
             for batch in self._client.messages.batches.list(limit=100):  # newest first
                 if batch.created_at < since - CLOCK_SKEW:
                     break
@@ -111,19 +116,44 @@ class Claude:
             parameters["output_config"]["effort"] = self._settings.effort
         return parameters
 
+    def _id_of(self, batch: MessageBatch) -> str:
+        if not batch.id:  # the SDK does not validate what a gateway sends
+            raise BatchesRefused(f"{self._host} took no batch")
+        return batch.id
+
     def _failure(self, error: anthropic.APIStatusError) -> Reply:
-        return http.failure(self._host, self._settings.model, error.status_code, error.error_code or error.type)
+        return http.failure(self._host, self._settings.model, _server_error(error))
+
+    @contextmanager
+    def _batch_refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except anthropic.APIStatusError as error:
+            cause = _server_error(error)
+            if (cause.status in REFUSALS or cause.status < 400) and not cause.is_spending_limit:
+                raise BatchesRefused(f"{self._host} took no batch ({cause.detail})") from None
+            raise
+        except AttributeError:  # a gateway's page, in place of a batch
+            raise BatchesRefused(f"{self._host} took no batch") from None
 
     @contextmanager
     def _batch_errors(self) -> Iterator[None]:
         try:
             yield
         except anthropic.APIStatusError as error:
-            raise Stopped(f"{self._host} failed to handle a batch ({self._failure(error).detail})") from None
+            raise Stopped(
+                f"{self._host} failed to handle a batch ({self._failure(error).detail}); "
+                "llm.anthropic.batch_from = 0 does without batches"
+            ) from None
         except anthropic.APIConnectionError:
             raise http.unreachable(self._host) from None
         except (httpx2.TransportError, ValueError):
             raise Stopped(f"the results of a batch broke off on their way from {self._host}") from None
+
+
+def _server_error(error: anthropic.APIStatusError) -> http.ServerError:
+    body = error.body.get("error") if isinstance(error.body, dict) else None
+    return http.ServerError.read(error.status_code, error.error_code or error.type, body)
 
 
 def _reply(message: Message) -> Reply:
@@ -138,5 +168,6 @@ def _batch_reply(result: MessageBatchResult) -> Reply:
     if result.type == "succeeded":
         return _reply(result.message)
     if result.type == "errored" and result.error.error.type == "invalid_request_error":
-        return Reply("rejected", detail=result.error.error.type)
+        error = http.ServerError(400, result.error.error.type, result.error.error.message or "")
+        return Reply("unprocessed" if error.is_spending_limit else "rejected", detail=result.error.error.type)
     return Reply("unprocessed", detail=result.type)

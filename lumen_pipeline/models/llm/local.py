@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.files import REVISIONS, DownloadError
 from lumen_pipeline.models.llm.backend import Reply
 from lumen_pipeline.models.llm.calls import Call
 from lumen_pipeline.progress import note
@@ -88,13 +89,14 @@ def _download(name: str) -> Path:
     from httpx2 import HTTPError
     from huggingface_hub import hf_hub_download
 
-    owner, repository, file = name.split("/", 2)
+    owner, project, file = name.split("/", 2)
+    repository = f"{owner}/{project}"
+    revision = REVISIONS.get(repository)
     try:
         try:
-            return Path(hf_hub_download(f"{owner}/{repository}", file, local_files_only=True))
+            return Path(hf_hub_download(repository, file, revision=revision, local_files_only=True))
         except OSError:
             note(f"  Downloading {name}; later runs use the copy on disk")
-            return Path(hf_hub_download(f"{owner}/{repository}", file))
+            return Path(hf_hub_download(repository, file, revision=revision))
     except (OSError, ValueError, RuntimeError, HTTPError) as error:
-        cause = next(iter(str(error).splitlines()), type(error).__name__)
-        raise LumenError(f"The model {name} could not be loaded: {cause}") from None
+        raise DownloadError.of(name, error) from None

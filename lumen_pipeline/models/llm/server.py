@@ -2,6 +2,7 @@
 
 import os
 from typing import Any
+from urllib.parse import urlsplit
 
 import openai
 from openai.types.chat import ChatCompletion
@@ -12,7 +13,7 @@ from lumen_pipeline.models.llm.backend import Reply
 from lumen_pipeline.models.llm.calls import Call
 from lumen_pipeline.models.llm.task import estimate_tokens
 from lumen_pipeline.rows.usage import CallOutcome
-from lumen_pipeline.settings.llm import ServerSettings
+from lumen_pipeline.settings.llm import OPENAI_HOST, ServerSettings
 
 OUTCOMES: dict[str | None, CallOutcome] = {"stop": "answered", "length": "truncated", "content_filter": "refused"}
 EMBEDDING_SECONDS = 600
@@ -28,38 +29,52 @@ class Server:
             raise LumenError(f"{http.host_of(settings.base_url)} needs a key: set {variable}")
         self._client = _connect(settings.base_url, os.environ[variable] if variable else None, settings.timeout_seconds)
         self._limit_name = "max_tokens"
+        self._takes_temperature = not _is_openai(settings.base_url)  # whose reasoning models refuse one
 
     def complete(self, call: Call) -> Reply:
-        host, limit_name = http.host_of(self._settings.base_url), self._limit_name
+        parameters = self._parameters(call)
         try:
-            return _reply(call, self._client.chat.completions.create(**self._parameters(call, limit_name)))
+            completion = self._client.chat.completions.create(**parameters)
+            # OpenRouter reports what fails after its headers were sent in the body of a 200.
+            if isinstance(body := getattr(completion, "error", None), dict) and int(body.get("code", 0)) >= 400:
+                return self._failure(http.ServerError.read(int(body["code"]), None, body))
+            return _reply(call, completion)
         except openai.APIStatusError as error:
+            cause = http.ServerError.read(error.status_code, _code(error), error.body)
             # OpenAI's newer models know the limit only by a name that Ollama ignores.
-            if error.param == limit_name == "max_tokens" and error.code == "unsupported_parameter":
+            if error.param == "max_tokens" and error.param in parameters and error.code == "unsupported_parameter":
                 self._limit_name = "max_completion_tokens"
                 return self.complete(call)
-            return http.failure(host, str(self._settings.model), error.status_code, _code(error))
+            names_temperature = "temperature" in f"{error.param} {cause.message}".lower()
+            if cause.status in (400, 422) and names_temperature and "temperature" in parameters:
+                self._takes_temperature = False
+                return self.complete(call)
+            return self._failure(cause)
         except openai.APITimeoutError:
             return Reply("timeout")
         except openai.APIConnectionError:
-            raise http.unreachable(host) from None
+            raise http.unreachable(http.host_of(self._settings.base_url)) from None
         except (ValueError, TypeError, AttributeError, IndexError):  # a web page, in place of a completion
             return Reply("malformed")
 
-    def _parameters(self, call: Call, limit_name: str) -> dict[str, Any]:
-        hosted = self._settings.key_variable is not None
-        # A hosted service compiles and caches each schema, and its reasoning models refuse a temperature.
+    def _failure(self, error: http.ServerError) -> Reply:
+        return http.failure(http.host_of(self._settings.base_url), str(self._settings.model), error)
+
+    def _parameters(self, call: Call) -> dict[str, Any]:
+        settings = self._settings
+        # A hosted service compiles and caches each schema. A paid one on a private address is a gateway to such.
+        hosted = settings.key_variable and (settings.output_price or not http.is_private(settings.base_url))
         schema = call.task.schema if hosted else call.counted_schema
         return {
-            "model": self._settings.model,
+            "model": settings.model,
             "messages": [{"role": "system", "content": call.task.system}, {"role": "user", "content": call.text}],
             "response_format": {
                 "type": "json_schema",
                 "json_schema": {"name": "result", "strict": True, "schema": schema},
             },
-            limit_name: call.max_tokens,
-            **({} if hosted else {"temperature": 0}),
-            **({"reasoning_effort": self._settings.effort} if self._settings.effort else {}),
+            self._limit_name: call.max_tokens,
+            **({"temperature": 0} if self._takes_temperature else {}),
+            **({"reasoning_effort": settings.effort} if settings.effort else {}),
         }
 
 
@@ -80,8 +95,22 @@ def embed(base_url: str, model: str, texts: list[str]) -> list[list[float]]:
     return [row.embedding for row in sorted(rows, key=lambda row: row.index)]
 
 
+class _OtherServersClient(openai.OpenAI):
+    """A client that leaves out the headers of OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS."""
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
+
+
+def _is_openai(base_url: str) -> bool:
+    """Return True for OpenAI's own address, or one of its regional ones."""
+    return f".{urlsplit(base_url).hostname}".endswith(f".{OPENAI_HOST}")
+
+
 def _connect(base_url: str, key: str | None, timeout: int) -> openai.OpenAI:
-    return openai.OpenAI(
+    client = openai.OpenAI if _is_openai(base_url) else _OtherServersClient
+    return client(
         base_url=base_url,
         api_key=key or "none",  # or the SDK would send OPENAI_API_KEY
         max_retries=http.RETRIES,

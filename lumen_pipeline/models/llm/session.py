@@ -12,7 +12,7 @@ from typing import Any, cast
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.llm.backend import Backend, Stopped, Terms, open_backend, terms_of
+from lumen_pipeline.models.llm.backend import Backend, BatchesRefused, Stopped, Terms, open_backend, terms_of
 from lumen_pipeline.models.llm.batches import Batches
 from lumen_pipeline.models.llm.budget import Budget
 from lumen_pipeline.models.llm.calls import pack
@@ -114,7 +114,8 @@ class Llm:
             # Equal words in another message share an answer, which must be forgotten with either.
             results.link([(key, item.origins) for key, item in zip(keys, items, strict=True) if key in kept])
         else:
-            for call in pack(task, missing, self.terms(task.route).context_tokens):
+            terms = self.terms(task.route)
+            for call in pack(task, missing, terms.context_tokens, terms.thinking_tokens):
                 self.unasked[task.route] += Load(len(call.items), 1, call.input_tokens, call.answer_tokens)
         return [task.answer.model_validate_json(kept[key]) if key in kept else None for key in keys]
 
@@ -158,9 +159,9 @@ class Llm:
                 failures = self.accounts.log.failures()
                 for has_failed in (False, True):
                     chosen = {k: v for k, v in missing.items() if k not in in_batches and (k in failures) == has_failed}
-                    work.queue += pack(task, chosen, terms.context_tokens)
+                    work.queue += pack(task, chosen, terms.context_tokens, terms.thinking_tokens)
                 if terms.backend == "anthropic":
-                    self._batches.send(work)
+                    self._send_batches(work)
                 call_directly(work, self._backend(terms.backend))
             except Stopped as stop:
                 self._stopped[terms.backend] = str(stop)
@@ -169,6 +170,15 @@ class Llm:
                     "published, and the built-in models stand in for the rest. Run the same command again to go on"
                 )
         return work
+
+    def _send_batches(self, work: Work) -> None:
+        try:
+            self._batches.send(work)
+        except BatchesRefused as refusal:
+            self.warnings.append(
+                f"{refusal}, so the calls are made one by one, at the full price. If it never takes one, set "
+                "llm.anthropic.batch_from = 0"
+            )
 
     def _in_parts(self, task: Task[Any], key: str, item: Item) -> bool:
         """Answer an item that failed alone by asking about its parts."""

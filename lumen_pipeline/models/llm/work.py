@@ -52,8 +52,10 @@ class Work:
         while self.queue:
             call = self.queue.popleft()
             worst = self.terms.worst_cost(call, batched)
-            # Under a small cap, calls of the usual size would never start.
-            if len(call.items) > 1 and (not call.fits or worst > budget.max_cost / 2):
+            # Under a small cap, calls of the usual size would never start. Halving does not shorten the thinking.
+            thinking = self.terms.price(0, min(call.thinking_tokens, call.max_tokens), batched)
+            is_costly = worst - thinking > (budget.max_cost - thinking) / 2 > 0
+            if len(call.items) > 1 and (not call.fits or is_costly):
                 self.queue.extendleft(reversed(call.halves()))
             elif not call.fits:
                 self.failed |= dict.fromkeys(call.items, Reply("too_long"))

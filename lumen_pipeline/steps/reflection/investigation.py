@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
+from lumen_pipeline.models.files import DownloadError, is_downloaded
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty, Upcoming
@@ -104,7 +105,10 @@ def _work(tick: Tick) -> int:
 
         WebCache(tick.home, utc_now()).sweep()
     if _is_searchable(tick.home):
-        investigate_queue(tick, tick.settings.search.unattended)
+        try:
+            investigate_queue(tick, tick.settings.search.unattended)
+        except DownloadError as error:
+            tick.warnings.append(f"{error}. Questions are looked into once it has been downloaded")
     else:
         tick.warnings.append("No question was looked into, as the store has no search index: `lumen run` builds it")
     return len(Casebook(tick.home).findings)
@@ -116,7 +120,14 @@ def _is_due(tick: Tick) -> bool:
     # As the last tick published them, which is cheaper than to form the queue.
     questions = from_arrow(Question, fetch(tick.home, "FROM questions ORDER BY rank"))
     due = agenda(questions, rows, _mark(tick), tick.now, search.is_on and search.unattended)
-    return bool(due) and _is_searchable(tick.home)
+    return bool(due) and _is_searchable(tick.home) and _has_reranker()
+
+
+def _has_reranker() -> bool:
+    """Without it a tick can do nothing for the questions that are due, so they must not start one after another."""
+    from lumen_pipeline.models.light import reranker
+
+    return is_downloaded(reranker.MODEL)
 
 
 def _is_searchable(home: Home) -> bool:
