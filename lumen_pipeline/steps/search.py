@@ -8,8 +8,6 @@ import numpy as np
 from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.ids import digest
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.models.files import DownloadError, model_folder
-from lumen_pipeline.models.light import reranker
 from lumen_pipeline.query.recall.building import Placed, build_index
 from lumen_pipeline.query.recall.shards import Indexed, Shard, make_shards
 from lumen_pipeline.rows.claims import Claim
@@ -55,14 +53,6 @@ def search_parts(contents: StoreContents, embedder: Embedder, build: Build | Non
                 _keep(build, month, inputs[month], shard)
     placed = [Placed(shards[month], np.array(numbers[month], np.int32)) for month in sorted(shards)]
     return build_index(messages, placed, contents.user, embedder).to_parts()
-
-
-def download_reranker(build: Build) -> None:
-    """Fetch the one model that a run does not use itself, so that reflection and `--deep` need no network."""
-    try:
-        model_folder(reranker.MODEL)
-    except DownloadError as error:
-        build.warnings.append(f"{error}. Only investigation and `--deep` need it")
 
 
 def _answered(messages: Sequence[Message], number: int) -> Message | None:

@@ -10,12 +10,13 @@ from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.build import Build, Outcome, Rows, check
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
+from lumen_pipeline.steps.downloads import download_remaining_models
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.pages import SYNTHESES
 from lumen_pipeline.steps.records import record_tables
 from lumen_pipeline.steps.republish import under_journal
 from lumen_pipeline.steps.ruled_claims import follow_requoted
-from lumen_pipeline.steps.search import download_reranker, search_parts
+from lumen_pipeline.steps.search import search_parts
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.journal import Journal
@@ -50,7 +51,7 @@ def publish_store(build: Build) -> Outcome:
         pages = export_pages(
             home, build.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases
         )
-    download_reranker(build)
+    build.warnings += download_remaining_models()
     build.warnings += pages.warnings
     build.page_warnings += pages.warnings
     changes = {"pages_written": len(pages.written), "pages_removed": len(pages.removed)}

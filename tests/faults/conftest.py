@@ -6,12 +6,10 @@ from pathlib import Path
 import pytest
 
 from lumen_pipeline.models.embedder import encode_texts
-from lumen_pipeline.models.files import folder_on_disk, model_folder
-from lumen_pipeline.models.light import reranker
-from lumen_pipeline.models.weights import ENCODER
-from lumen_pipeline.models.writer import WRITER
+from lumen_pipeline.models.files import folder_on_disk
 from lumen_pipeline.settings import ModelSettings
 from lumen_pipeline.sources.registry import add_source
+from lumen_pipeline.steps.downloads import download_remaining_models
 from lumen_pipeline.store.home import Home
 from tests.faults.children import CONTEXT
 from tests.faults.nights import FIRST, SECOND, Night
@@ -21,9 +19,7 @@ from tests.pipeline.histories import write_source
 @pytest.fixture(scope="session")
 def nights(tmp_path_factory):
     """The first run of a home and the second, each undisturbed."""
-    model_folder(ENCODER)
-    model_folder(WRITER)
-    model_folder(reranker.MODEL)
+    assert download_remaining_models() == []
     if not folder_on_disk(embedding := ModelSettings().embedding):  # children are offline, and cannot download it
         encode_texts(embedding, ["a"])
     with pytest.MonkeyPatch.context() as patch:

@@ -8,13 +8,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import huggingface_hub.constants
 import pytest
 
 from lumen_pipeline.models.files import REVISIONS
-from lumen_pipeline.models.light import reranker
-from lumen_pipeline.models.weights import ENCODER
-from lumen_pipeline.models.writer import WRITER
 from lumen_pipeline.settings import Settings
+from lumen_pipeline.steps import downloads
 
 FILES = {"config.json": b"{}", "tokenizer.json": b"{ }", "model.safetensors": bytes(range(256)) * 400}
 # The hub's client reads its address when it is imported, so it needs a process of its own.
@@ -103,7 +102,7 @@ def test_a_failed_download_is_one_line_and_the_next_try_ends_it(hub, way, mood):
 @pytest.mark.parametrize(
     ("way", "name"),
     [
-        *(("files", name) for name in (ENCODER, WRITER, reranker.MODEL, Settings().models.embedding)),
+        *(("files", name) for name in (*downloads.FIXED_MODELS, Settings().models.embedding)),
         ("gguf", Settings().llm.local.model.rpartition("/")[0]),
     ],
 )
@@ -111,3 +110,10 @@ def test_a_default_model_comes_at_its_pinned_commit_and_is_then_found_offline(hu
     path, _ = hub(way, name, "well")
     assert Path(path).parent.name == REVISIONS[name]
     assert hub(way, name, "silent") == (path, 0)
+
+
+def test_a_model_that_the_run_did_not_need_is_only_a_warning_offline(monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(downloads, "FIXED_MODELS", ["lumen/not-downloaded"])
+    (warning,) = downloads.download_remaining_models()
+    assert "lumen/not-downloaded" in warning

@@ -7,12 +7,10 @@ from pathlib import Path
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.files import FILES, folder_on_disk, has_files, is_whole
-from lumen_pipeline.models.light import reranker
 from lumen_pipeline.models.llm.backend import open_backend, terms_of
-from lumen_pipeline.models.weights import ENCODER
-from lumen_pipeline.models.writer import WRITER
 from lumen_pipeline.settings.llm import ROUTES
 from lumen_pipeline.sources.registry import list_sources
+from lumen_pipeline.steps.downloads import FIXED_MODELS
 from lumen_pipeline.steps.health.diagnosis import Diagnosis, ok, problem, warning
 from lumen_pipeline.steps.health.patient import Patient
 from lumen_pipeline.text import counted
@@ -36,8 +34,7 @@ def sources(patient: Patient) -> Iterator[Diagnosis]:
 
 
 def models(patient: Patient) -> Iterator[Diagnosis]:
-    fixed = (ENCODER, WRITER, reranker.MODEL)
-    for name in (patient.settings.models.embedding, *fixed):
+    for name in (patient.settings.models.embedding, *FIXED_MODELS):
         if name.startswith(("http://", "https://")):
             named = bool(name.partition("#")[2])
             yield (
@@ -49,7 +46,7 @@ def models(patient: Patient) -> Iterator[Diagnosis]:
             yield ok(f"{name} is on disk")
         elif name.startswith(("/", "~", ".")) and not Path(name).expanduser().exists():
             yield problem(f"{name} does not exist", "correct models.embedding")
-        elif not (folder := folder_on_disk(name)) or (name in fixed and not has_files(folder)):
+        elif not (folder := folder_on_disk(name)) or (name in FIXED_MODELS and not has_files(folder)):
             yield warning(f"{name} is not on disk", "the next run that needs it downloads it, so be online for that")
         elif broken := [path for path in map(folder.joinpath, FILES) if path.exists() and not is_whole(path)]:
             yield problem(f"{broken[0]} is damaged", f"delete it and {broken[0].resolve()}, to download it again")
