@@ -10,6 +10,7 @@ from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.build import Build, Outcome, Rows, check
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
+from lumen_pipeline.steps.downloads import download_remaining_models
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.pages import SYNTHESES
 from lumen_pipeline.steps.records import record_tables
@@ -50,6 +51,7 @@ def publish_store(build: Build) -> Outcome:
         pages = export_pages(
             home, build.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases
         )
+    build.warnings += download_remaining_models()
     build.warnings += pages.warnings
     build.page_warnings += pages.warnings
     changes = {"pages_written": len(pages.written), "pages_removed": len(pages.removed)}
