@@ -60,6 +60,8 @@ class StoredMessage(Message):
     withdrawn: Annotated[bool, "True once its source took it back. It then has no text, and no reader sees it."] = False
     form: Annotated[str, "The copy that it came from. Of twins in two forms, the greater stays."] = ""
     occurrence: Annotated[int, "How many earlier messages of its copy have the same role and text."] = 0
+    ordinal: Annotated[int | None, "Its number in a thread that runs over several files."] = None
+    rewinds: Annotated[bool, "True for the record of a rewind to before `ordinal`. It is itself withdrawn."] = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +97,9 @@ class SourceFile:
     messages: Annotated[int, "How many messages and summaries it gave."]
     skipped: Annotated[int, "How many records could not be read."]
     read_at: Annotated[datetime, "When it was read, in UTC."]
+    cut: Annotated[int, "How many messages lost text that software wrote, in part or whole."] = 0
+    automated: Annotated[int, "How many sessions were skipped, in part or whole, because a program drove them."] = 0
+    rules_version: Annotated[int, "What older rules than these took from it has been put right."] = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +117,8 @@ class SourcePart:
     secret_places: Annotated[tuple[int, ...], "The turns from which a secret was removed."] = ()
     held: Annotated[tuple[str, ...], "Its summaries or its note, each as two keys and a hash of the text."] = ()
     dropped: Annotated[tuple[str, ...], "Those that it held before and holds no longer."] = ()
+    cut: Annotated[int, "How many messages lost text that software wrote."] = 0
+    automated: Annotated[int, "1 if turns were skipped because a program drove them."] = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,6 +42,9 @@ class Settings(Section):
         default=None, description="The IANA zone of the user's days and the schedules. The machine's when unset."
     )
     sources: tuple[SourceEntry, ...] = Field(default=(), description="The registered sources.")
+    read_automated_sessions: bool = Field(
+        default=False, description="Whether to read the agents' sessions that a program drove, as the user's words."
+    )
     models: ModelSettings = ModelSettings()
     topics: TopicSettings = TopicSettings()
     claims: ClaimSettings = ClaimSettings()

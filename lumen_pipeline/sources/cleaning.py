@@ -3,18 +3,33 @@
 import re
 import unicodedata
 from collections import defaultdict
+from dataclasses import dataclass, field, replace
 
 from lumen_pipeline.rows.evidence import Role
-from lumen_pipeline.sources.own_pages import without_pages
+from lumen_pipeline.sources.own_pages import WrittenLines, without_pages
+from lumen_pipeline.sources.records import Conversation, Turn
 
-# Reading these back would let a memory confirm itself.
+# Reading these back would let a memory confirm itself. A bare <memory> is common in people's own XML.
 INJECTED_TAGS = (
-    r"lumen[-_]context|relevant[-_]memories|active_memory_plugin|hindsight_memories|supermemory[-_]context"
-    r"|claude-mem-context|memory[-_]context|system-reminder|environment_context|ide_opened_file|ide_selection"
+    r"lumen[-_]context|(?:[a-z0-9]{1,20}[-_]){0,3}memories|active_memory_plugin"
+    r"|(?:relevant|recalled|retrieved|user|long[-_]term)[-_]memory|memory[-_](?:context|blocks|recall|metadata)"
+    r"|(?:claude[-_]mem|cognee|engram|graphiti|hindsight|honcho|letta|mem0|memos|openviking|supermemory|zep)"
+    r"[-_](?:context|memory|recall|facts|profile|message)|hook_context|observed_from_primary_session"
+    r"|system-reminder|environment_context|ide_opened_file|ide_selection|ide_diagnostics"
 )
-TAG = re.compile(rf"<(?:/({INJECTED_TAGS})\s{{0,9}}>|({INJECTED_TAGS})(?=[\s>])(?![^<>]{{0,200}}/>))", re.IGNORECASE)
-# A block that was cut off runs to the end. It must open a line, or talk about such a tag would lose its remainder.
-CUT_OFF = re.compile(rf"^[ \t]*<(?:{INJECTED_TAGS})(?:\s[^<>]*)?(?<!/)>.*", re.DOTALL | re.IGNORECASE | re.MULTILINE)
+TAG = re.compile(
+    rf"<(?:/({INJECTED_TAGS})\s{{0,9}}>|({INJECTED_TAGS})(?=[\s>])(?![^<>]{{0,200}}/>))"
+    r"|<<<(?:END_(OPENCLAW_INTERNAL_CONTEXT|EXTERNAL_UNTRUSTED_CONTENT)(?: [^<>\n]{0,80})?>>>"
+    r"|(?:BEGIN_)?(OPENCLAW_INTERNAL_CONTEXT|EXTERNAL_UNTRUSTED_CONTENT)\b)",
+    re.IGNORECASE,
+)
+# Nothing shows where a block without its closing tag ends, so none of it is cut. What is likely its content is fenced.
+UNCLOSED = re.compile(
+    rf"^(?<!~~~\n)[ \t]*<(?:{INJECTED_TAGS})(?:\s[^<>]{{0,200}})?>(?:\n[ \t]*(?:[-*]|\d+\.) .*)+"
+    r"|^(?<!~~~\n)<<<(?:BEGIN_OPENCLAW_INTERNAL_CONTEXT|EXTERNAL_UNTRUSTED_CONTENT)(?s:.*)",
+    re.IGNORECASE | re.MULTILINE,
+)
+PASTE = re.compile(r'<pasted_content id="(\w{1,40})">(.*?)(?:</pasted_content(?: id="\1")?>|\Z)', re.DOTALL)
 
 LEADING_WRAPPER = re.compile(
     r"""\s*(?:
@@ -45,12 +60,45 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFC", CONTROLS.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
 
 
+@dataclass(slots=True)
+class Cleaner:
+    """Cleans the conversations of a file by one home's settings, and counts what it takes out."""
+
+    written: WrittenLines = field(default_factory=WrittenLines)
+    user: str | None = None
+    reads_automated: bool = False
+    cut: int = 0
+    """The messages that lost text."""
+    automated: int = 0
+    """The sessions that lost turns because a program drove them."""
+
+    def turns(self, conversation: Conversation) -> list[Turn]:
+        """A turn that is left out stays as a blank, so that the others keep their keys."""
+        self.automated += not self.reads_automated and any(turn.automated for turn in conversation.turns)
+        return [replace(turn, text=self._text(turn), speaker=self._speaker(turn)) for turn in conversation.turns]
+
+    def _text(self, turn: Turn) -> str:
+        if turn.automated and not self.reads_automated:
+            return ""
+        typed = normalise(turn.text if turn.typed is None else turn.typed)
+        text = _without_machine_text(typed, turn.role, self.written)
+        self.cut += not turn.withdrawn and (
+            text != typed.strip() or turn.typed not in (None, turn.text, turn.text.strip())
+        )
+        return _with_material_fenced(text)
+
+    def _speaker(self, turn: Turn) -> str | None:
+        namesake = turn.not_owner and self.user and normalise(turn.speaker or "").casefold() == self.user.casefold()
+        return f"Another {turn.speaker}" if namesake else turn.speaker
+
+
 def clean(text: str, role: Role) -> str:
     """What the speaker wrote, or nothing if it was all machinery."""
-    text = normalise(text)
-    if "<" in text:
-        text = CUT_OFF.sub("", _without_injected(text))
-    text = without_pages(text)
+    return _with_material_fenced(_without_machine_text(normalise(text), role, WrittenLines()))
+
+
+def _without_machine_text(text: str, role: Role, written: WrittenLines) -> str:
+    text = without_pages(_without_injected(text) if "<" in text else text, written)
     if role == "summary":
         return SUMMARY_FOOTER.sub("", text).strip()
     start = 0
@@ -65,12 +113,31 @@ def _without_injected(text: str) -> str:
     opened: defaultdict[str, list[int]] = defaultdict(list)
     blocks = []
     for tag in TAG.finditer(text):
-        if tag[2]:
-            opened[tag[2].lower()].append(tag.start())
-        elif starts := opened[tag[1].lower()]:
+        if text.endswith("`", 0, tag.start()) and text.startswith(("`", ">`"), tag.end()):
+            continue  # talk about the tag
+        if name := tag[2] or tag[4]:
+            opened[name.lower()].append(tag.start())
+        elif starts := opened[(tag[1] or tag[3]).lower()]:
             blocks.append((starts.pop(), tag.end()))
     kept, done = [], 0
     for start, end in sorted(blocks):
         kept.append(text[done:start])
         done = max(done, end)
     return "".join([*kept, text[done:]])
+
+
+def _with_material_fenced(text: str) -> str:
+    """Fenced text can be searched, but no claim is taken from it."""
+    if "<" not in text:
+        return text
+    pieces = PASTE.split(text)
+    typed = [UNCLOSED.sub(lambda block: _fenced(block[0]), piece).strip() for piece in pieces[::3]]
+    pastes = [_fenced(piece) if piece.strip() else "" for piece in pieces[2::3]]
+    return "\n\n".join(filter(None, (piece for pair in zip(typed, [*pastes, ""], strict=True) for piece in pair)))
+
+
+def _fenced(text: str) -> str:
+    """Any fence of the same kind within the text would end it."""
+    fence = "```" if "~~~" in text and "```" not in text else "~~~"
+    inner = re.sub(f"{fence}+", lambda run: " ".join(run[0]), text.strip("\n"))
+    return f"{fence}\n{inner}\n{fence}"

@@ -11,8 +11,8 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from lumen_pipeline.sources import limits, tables
 from lumen_pipeline.sources.databases import snapshot, translated_errors
-from lumen_pipeline.sources.dispatch import is_record, read_items
-from lumen_pipeline.sources.folders import is_note, is_wanted, should_be_history
+from lumen_pipeline.sources.dispatch import Records, is_record, read_items
+from lumen_pipeline.sources.folders import is_agents_other_file, is_note, is_table, is_wanted, should_be_history
 from lumen_pipeline.sources.jsonstream import read_records
 from lumen_pipeline.sources.readers import lcm, notes, openclaw_store
 from lumen_pipeline.sources.records import (
@@ -27,6 +27,7 @@ from lumen_pipeline.sources.records import (
     UnknownFormat,
     Unreadable,
 )
+from lumen_pipeline.sources.stray_tables import read_unless_stray
 from lumen_pipeline.sources.streams import GZIP, HEAD_BYTES, ZSTD, Allowance, decompressed, encoding_of, peekable
 
 DATABASE_READERS = (lcm, openclaw_store)
@@ -47,6 +48,8 @@ class _Place:
     path: PurePath
     allowance: Allowance
     undated_notes: bool
+    among_others: bool
+    unfiltered: bool
     depth: int = 0
 
     def inside(self, path: PurePath) -> "_Place":
@@ -55,14 +58,21 @@ class _Place:
         return replace(self, path=path, depth=self.depth + 1)
 
 
-def read_file(path: Path, undated_notes: bool = True) -> Generator[Item, None, None]:
-    """Stream a file's conversations and bad records. Read each `Part` before asking for the next item."""
+def read_file(
+    path: Path, undated_notes: bool = True, among_others: bool = False, unfiltered: bool = False
+) -> Generator[Item, None, None]:
+    """Stream a file's conversations and bad records. Read each `Part` before asking for the next item.
+
+    A table `among_others` must show that it is a chat. `unfiltered` also reads such tables in an archive, and all of
+    an agent's home there.
+    """
     try:
         with path.open("rb", buffering=HEAD_BYTES) as file:
             assert isinstance(file, io.BufferedReader)
             if not file.peek():
                 raise UnknownFormat(path, EMPTY)
-            known = yield from _read(file, _Place(path, Allowance.for_size(path.stat().st_size), undated_notes))
+            allowance = Allowance.for_size(path.stat().st_size)
+            known = yield from _read(file, _Place(path, allowance, undated_notes, among_others, unfiltered))
     except OSError as error:
         raise SourceUnavailable(f"{path}: cannot be read: {error.strerror}") from None
     except (Unreadable, OverLimit) as error:
@@ -82,7 +92,7 @@ def _read(file: io.BufferedReader, place: _Place) -> Items:
             inner = place.inside(place.path.parent / place.path.stem)
             return (yield from _read(decompressed(file, place.allowance), inner))
     if head.startswith(b"PAR1\x15"):
-        return (yield from read_items(tables.parquet_records(file), "parquet"))
+        return (yield from _read_records(tables.parquet_records(file), place, "parquet"))
     encoding = encoding_of(head)
     opening = head.decode(*encoding).lstrip("\ufeff")
     with io.TextIOWrapper(file, *encoding) as text:
@@ -90,10 +100,16 @@ def _read(file: io.BufferedReader, place: _Place) -> Items:
             if opening.rstrip("\0").count("\0") > STRAY_NULS:
                 return False
             if place.path.suffix.lower() not in (".md", ".markdown") and (header := tables.find_header(opening)):
-                return (yield from read_items(tables.csv_records(text, header), "csv"))
+                return (yield from _read_records(tables.csv_records(text, header), place, "csv"))
             if is_note(place.path):
                 return (yield from notes.read(text, place.path, place.undated_notes))
-        return (yield from read_items(read_records(text, is_record)))
+        return (yield from _read_records(read_records(text, is_record), place))
+
+
+def _read_records(records: Records, place: _Place, container: str | None = None) -> Items:
+    if place.among_others and not place.unfiltered:
+        return read_unless_stray(records, place.path, container)
+    return read_items(records, container)
 
 
 def _read_database(source: Path | bytes) -> Items:
@@ -122,6 +138,9 @@ def _read_archive(file: io.BufferedReader, place: _Place) -> Items:
     with _damage("the zip file is damaged or incomplete; download it again", ValueError):
         archive = zipfile.ZipFile(file)
     members = [each for each in archive.infolist() if each.file_size and is_wanted(PurePosixPath(each.filename))]
+    if not place.unfiltered:
+        members = [each for each in members if not is_agents_other_file(PurePosixPath(each.filename))]
+    place = replace(place, among_others=place.among_others or len(members) > 1)
     # A member is never unpacked past its stated size.
     place.allowance.spend(sum(member.file_size for member in members))
     logs = {each.filename for each in archive.infolist() if each.filename.endswith("-wal") and each.file_size}
@@ -138,7 +157,7 @@ def _read_archive(file: io.BufferedReader, place: _Place) -> Items:
             yield Skip(name, str(error), may_hide_summary=True)
             continue
         known |= found
-        if found and not is_note(path):
+        if found and not is_note(path) and not is_table(path):
             place = replace(place, undated_notes=False)
         elif not found and should_be_history(path):
             yield Skip(name, "no conversations in a known format")

@@ -29,7 +29,7 @@ def increment(title: str, turns: Sequence[Turn], known: SourcePart | None, salt:
     def checksum(count: int, secret: Collection[int]) -> str:
         # A hash over a secret could be searched.
         seen = [
-            (turn.id, turn.role, turn.said_at, turn.withdrawn, None if number in secret else turn.text)
+            (turn.id, turn.role, turn.speaker, turn.said_at, turn.withdrawn, None if number in secret else turn.text)
             for number, turn in enumerate(turns[place] for place in run[:count])
         ]
         return digest(salt, remove_secrets([title]), seen)

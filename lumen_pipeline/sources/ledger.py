@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -55,6 +56,7 @@ class Ledger:
             (row.source_id, row.file): row for row in self._read(self._files_path, SourceFile)
         }
         self._unsaved: dict[tuple[str, str], Reading] = {}
+        self._changed = False
 
     def get(self, source_id: str, name: str) -> SourceFile | None:
         return self._files.get((source_id, name))
@@ -72,15 +74,29 @@ class Ledger:
         """Note a file as read, until `save`."""
         key = (reading.source_id, reading.name)
         counts = (reading.conversations, reading.messages, reading.skipped)
-        self._files[key] = SourceFile(*key, read_as, reading.format, *counts, now)
+        version = self._files[key].rules_version if key in self._files else RULES_VERSION
+        left_out = (reading.cleaner.cut, reading.cleaner.automated)
+        self._files[key] = SourceFile(*key, read_as, reading.format, *counts, now, *left_out, version)
         self._parts[key] = reading.parts
         self._unsaved[key] = reading
+
+    def mark_unread(self, source_id: str, name: str) -> None:
+        """Have the whole file read again. What its parts held stays known."""
+        key = (source_id, name)
+        self._files[key] = replace(self._files[key], signature="", format=None, conversations=0, messages=0)
+        self._parts[key] = {each: replace(part, stamp="", turns=0) for each, part in self._parts[key].items()}
+        self._changed = True
+
+    def mark_upgraded(self, source_id: str, name: str) -> None:
+        """Note that the evidence holds nothing more that older rules took from the file."""
+        self._files[source_id, name] = replace(self._files[source_id, name], rules_version=RULES_VERSION)
+        self._changed = True
 
     def save(self) -> None:
         """Call it under the scan's lock, once the recorded files' messages are stored."""
         from lumen_pipeline.store.parquet import write_rows
 
-        if not self._unsaved:
+        if not (self._unsaved or self._changed):
             return
         skipped = [row for row in self.skipped() if (row.source_id, row.file) not in self._unsaved]
         for key, reading in self._unsaved.items():
@@ -89,6 +105,7 @@ class Ledger:
         write_rows(self._parts_path, SourcePart, (part for parts in self._parts.values() for part in parts.values()))
         write_rows(self._files_path, SourceFile, self._files.values())
         self._unsaved.clear()
+        self._changed = False
 
     @cached_property
     def _parts(self) -> dict[tuple[str, str], dict[str, SourcePart]]:

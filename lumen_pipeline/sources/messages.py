@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time
 
 from lumen_pipeline.rows.evidence import ConversationLink, SourcePart, StoredMessage
-from lumen_pipeline.sources.cleaning import clean, normalise
+from lumen_pipeline.sources.cleaning import Cleaner, normalise
 from lumen_pipeline.sources.increments import increment
 from lumen_pipeline.sources.keys import conversation_key, message_keys
 from lumen_pipeline.sources.marks import kind_of, links_of
@@ -24,14 +24,18 @@ class Prepared:
 
 
 def key_of(conversation: Conversation) -> str:
-    return conversation_key(_cleaned(conversation))
+    return conversation_key(_cleaned(conversation, Cleaner(reads_automated=True)))
 
 
 def to_messages(
-    conversation: Conversation, source_id: str, now: datetime, known: SourcePart | None = None
+    conversation: Conversation,
+    source_id: str,
+    now: datetime,
+    known: SourcePart | None = None,
+    cleaner: Cleaner | None = None,
 ) -> Prepared | None:
     """None if nothing was said. `known` is how far a conversation that grows was read before."""
-    conversation = _cleaned(conversation)
+    conversation = _cleaned(conversation, cleaner or Cleaner())
     turns = conversation.turns
     if not any(turn.text for turn in turns):
         return None
@@ -68,6 +72,8 @@ def to_messages(
             withdrawn=turn.withdrawn,
             form=form,
             occurrence=occurrences[place],
+            ordinal=turn.ordinal,
+            rewinds=turn.rewinds,
         )
         for place in found.new
         # Blank turns are dropped only now: they hold their place, so an export that blanks one shifts no key.
@@ -77,11 +83,9 @@ def to_messages(
     return Prepared(messages, links_of(replace(conversation, turns=turns), key), total, found.progress)
 
 
-def _cleaned(conversation: Conversation) -> Conversation:
+def _cleaned(conversation: Conversation, cleaner: Cleaner) -> Conversation:
     """A turn that is repeated with its id is one turn. Without an id it is two: people do say "yes" twice."""
-    cleaned = (
-        replace(t, text=clean(t.text, t.role), id=_tidy(t.id), speaker=_tidy(t.speaker)) for t in conversation.turns
-    )
+    cleaned = (replace(t, id=_tidy(t.id), speaker=_tidy(t.speaker)) for t in cleaner.turns(conversation))
     turns = list({turn if turn.id else place: turn for place, turn in enumerate(cleaned)}.values())
     return replace(conversation, turns=turns, id=_tidy(conversation.id))
 

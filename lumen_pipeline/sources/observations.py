@@ -12,7 +12,7 @@ from pathlib import Path
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import Role
-from lumen_pipeline.sources.cleaning import clean
+from lumen_pipeline.sources.cleaning import Cleaner, clean
 from lumen_pipeline.sources.messages import to_messages
 from lumen_pipeline.sources.records import Conversation, Turn
 from lumen_pipeline.sources.secrets import remove_secrets
@@ -37,10 +37,10 @@ class Observation:
     def message_id(self) -> str:
         return digest(self.conversation_id, self.role, self.text)
 
-    def arrivals(self) -> Arrivals:
+    def arrivals(self, cleaner: Cleaner | None = None) -> Arrivals:
         turn = Turn(self.role, self.text, self.message_id, said_at=self.said_at)
         conversation = Conversation(FORMAT, [turn], self.conversation_id, key=digest(FORMAT, self.conversation_id))
-        prepared = to_messages(conversation, self.source_id, self.said_at)
+        prepared = to_messages(conversation, self.source_id, self.said_at, cleaner=cleaner)
         return Arrivals(prepared.messages if prepared else [])
 
 
@@ -61,13 +61,14 @@ def waiting(home: Home) -> list[Path]:
     return sorted(_folder(home).glob("*.json"))
 
 
-def admit(home: Home) -> Merged:
+def admit(home: Home, cleaner: Cleaner | None = None) -> Merged:
     """Move what waits into the evidence. After a crash in between, it is merged again to the same effect."""
     files, arrivals = waiting(home), Arrivals()
     for file in files:
         try:
             record = json.loads(file.read_bytes())
-            arrivals.extend(Observation(**record | {"said_at": datetime.fromisoformat(record["said_at"])}).arrivals())
+            observation = Observation(**record | {"said_at": datetime.fromisoformat(record["said_at"])})
+            arrivals.extend(observation.arrivals(cleaner))
         except (ValueError, KeyError, TypeError):
             raise LumenError(f"{file} is damaged: restore it from a backup, or delete it") from None
     merged = Evidence(home).merge(arrivals)

@@ -9,6 +9,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import SourcePart, StoredMessage
 from lumen_pipeline.sources import limits
+from lumen_pipeline.sources.cleaning import Cleaner
 from lumen_pipeline.sources.formats import read_file
 from lumen_pipeline.sources.messages import to_messages
 from lumen_pipeline.sources.readers import lcm, notes
@@ -27,6 +28,9 @@ class Reading:
     """Its name in the ledger."""
     undated_notes: bool = True
     before: Mapping[str, SourcePart] = field(default_factory=dict)
+    cleaner: Cleaner = field(default_factory=Cleaner)
+    among_others: bool = False
+    """Whether it is one of several files in a folder, so that nobody named it."""
     parts: dict[str, SourcePart] = field(default_factory=dict)
     format: str | None = None
     conversations: int = 0
@@ -38,7 +42,7 @@ class Reading:
 
     def stream(self, now: datetime) -> Generator[Arrivals, None, None]:
         """Yield what is new, a conversation at a time."""
-        for item in read_file(self.path, self.undated_notes):
+        for item in read_file(self.path, self.undated_notes, self.among_others):
             if isinstance(item, Skip):
                 self.skip(item)
             elif isinstance(item, Part):
@@ -46,7 +50,7 @@ class Reading:
                     yield from self._read_part(item, now)
                 except Unreadable as error:  # a packed database's rows are fetched outside `read_file`
                     raise Damaged(self.path, str(error)) from None
-            elif prepared := to_messages(self._within_limit(item), self.source_id, now):
+            elif prepared := to_messages(self._within_limit(item), self.source_id, now, cleaner=self.cleaner):
                 self._count(item.format, prepared.total)
                 yield Arrivals(prepared.messages, prepared.links)
         for name, part in self.before.items():
@@ -62,6 +66,10 @@ class Reading:
         if len(self.skips) < SKIPS_LISTED:
             self.skips.append(skip)
 
+    def left_out_anything(self) -> bool:
+        """Whether the file is in a known format, though software may have written all that it holds."""
+        return bool(self.cleaner.cut or self.cleaner.automated)
+
     def nothing_found(self) -> LumenError:
         """An import that succeeds with nothing would hide that a format has changed."""
         first = f" ({self.skips[0].position}: {self.skips[0].cause})" if self.skips else ""
@@ -70,20 +78,23 @@ class Reading:
     def _read_part(self, part: Part, now: datetime) -> Iterator[Arrivals]:
         name, stamp = digest(part.name), part.stamp and digest(RULES_VERSION, part.stamp)
         last = self.before.get(name) or SourcePart(self.source_id, self.name, name)
-        if not stamp or stamp != last.stamp:
+        cut, automated = self.cleaner.cut, self.cleaner.automated
+        if not stamp or stamp != last.stamp or (last.automated and self.cleaner.reads_automated):
             skipped, doubts = self.skipped, self._doubts
             arrivals, state = Arrivals(), replace(last, messages=0, turns=0)
             for item in part.items:
                 if isinstance(item, Skip):
                     self.skip(item)
-                elif prepared := to_messages(self._within_limit(item), self.source_id, now, last):
+                elif prepared := to_messages(self._within_limit(item), self.source_id, now, last, self.cleaner):
                     arrivals.extend(Arrivals(prepared.messages, prepared.links))
                     state = replace(prepared.progress or state, format=item.format, messages=prepared.total)
             if part.tracked:
                 state = _reconcile(state, arrivals, sure=doubts == self._doubts)
             # One with bad records is read again next time, so that they stay listed.
             last = replace(state, stamp=stamp if skipped == self.skipped else "")
+            last = replace(last, cut=self.cleaner.cut - cut, automated=self.cleaner.automated - automated)
             yield arrivals
+        self.cleaner.cut, self.cleaner.automated = cut + last.cut, automated + last.automated
         self.parts[name] = last
         self._count(last.format, last.messages)
 
@@ -94,7 +105,7 @@ class Reading:
             if len(turn.text) > limits.MESSAGE_CHARACTERS:
                 position = f"conversation {self.conversations + 1}, message {place + 1}"
                 self.skip(Skip(position, limits.LONG_MESSAGE, may_hide_summary=turn.role == "summary"))
-                turns[place] = replace(turn, text="")
+                turns[place] = replace(turn, text="", typed=None)
         return replace(conversation, turns=turns)
 
     def _count(self, read_as: str | None, messages: int) -> None:

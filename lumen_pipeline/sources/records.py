@@ -34,6 +34,11 @@ class Turn:
     withdrawn: bool = False  # a rewind took it back, perhaps after it was stored
     entry_id: str | None = None  # what another format calls the same turn
     utc_offset: int | None = None  # of `said_at`, where the source gives the speaker's own
+    typed: str | None = None  # the speaker's part of `text`, where the reader can tell it from software's
+    automated: bool = False  # a program drove the exchange
+    not_owner: bool = False  # the source says that the speaker is not the user, whatever their name
+    ordinal: int | None = None  # its number in a thread that runs over several files
+    rewinds: bool = False  # no speech: it takes back the thread's earlier turns from `ordinal` on
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,6 +32,8 @@ class Source:
     conversations: int
     messages: int
     skipped: int
+    cut: int
+    automated_sessions: int
     read_at: datetime | None
 
 
@@ -107,8 +109,8 @@ def _probe(source: Path) -> None:
     from lumen_pipeline.sources.reading import Reading
 
     readings = []
-    for file in files_of(source):
-        readings.append(reading := Reading(file))
+    for file in (files := files_of(source)):
+        readings.append(reading := Reading(file, among_others=len(files) > 1))
         try:
             with closing(reading.stream(datetime.min)) as conversations:
                 if any(not row.withdrawn for arrivals in conversations for row in arrivals.messages):
@@ -120,6 +122,8 @@ def _probe(source: Path) -> None:
                 raise
             if isinstance(error, Damaged):
                 reading.skip(Skip("the file", error.cause))
+        if reading.left_out_anything():
+            return
         if file == source:
             raise reading.nothing_found()
     raise no_history_in(source, readings)
@@ -142,5 +146,7 @@ def _describe(path: Path, source_id: str, ledger: Ledger) -> Source:
         sum(file.conversations for file in read),
         sum(file.messages for file in read),
         sum(file.skipped for file in read),
+        sum(file.cut for file in read),
+        sum(file.automated for file in read),
         max((file.read_at for file in read), default=None),
     )

@@ -1,21 +1,36 @@
 """Bring the evidence up to date with the registered sources."""
 
+import os
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import LOG_INTERVAL_SECONDS, note
+from lumen_pipeline.rows.evidence import SourceFile
 from lumen_pipeline.sources import observations
-from lumen_pipeline.sources.folders import files_of, is_note, should_be_history
+from lumen_pipeline.sources.cleaning import Cleaner
+from lumen_pipeline.sources.folders import files_of, is_note, is_table, should_be_history
+from lumen_pipeline.sources.formats import read_file
 from lumen_pipeline.sources.ledger import Ledger, name_in, signature
+from lumen_pipeline.sources.leftovers import Leftovers
+from lumen_pipeline.sources.own_pages import WrittenLines
 from lumen_pipeline.sources.reading import Reading
-from lumen_pipeline.sources.records import EMPTY, Damaged, Skip, SourceUnavailable, UnknownFormat
+from lumen_pipeline.sources.records import (
+    EMPTY,
+    Damaged,
+    RefusedFile,
+    Skip,
+    SourceUnavailable,
+    UnknownFormat,
+    Unreadable,
+)
 from lumen_pipeline.sources.registry import no_history_in, registered
+from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.evidence import Arrivals, Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.text import counted
@@ -38,6 +53,9 @@ class ScanReport:
     messages_changed: int = 0
     summaries_orphaned: int = 0
     records_skipped: int = 0
+    messages_cut: int = 0
+    messages_removed: int = 0
+    automated_sessions: int = 0
     warnings: list[str] = field(default_factory=list)
 
 
@@ -52,13 +70,18 @@ def scan(home: Home, now: datetime) -> ScanReport:
     if not sources and not observations.waiting(home):
         return report
     with home.lock("scan"):
-        scanner = _Scanner(Evidence(home), Ledger(home), report, now)
+        settings = home.settings()
+        cleaner = Cleaner(WrittenLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
+        scanner = _Scanner(Evidence(home), Ledger(home), cleaner, report, now)
         with scanner.carrying_on():
-            report.messages_added += observations.admit(home).added
+            report.messages_added += observations.admit(home, replace(cleaner)).added
         for path, source_id in sources.items():
             with scanner.carrying_on():
                 scanner.scan_source(path, source_id)
         scanner.store()
+        scanner.remove_leftovers(sources)
+    if report.messages_cut:
+        note(f"  Text that software wrote was cut from {counted(report.messages_cut, 'message')}")
     if scanner.errors:
         raise scanner.errors[0]
     return report
@@ -68,12 +91,14 @@ def scan(home: Home, now: datetime) -> ScanReport:
 class _Scanner:
     evidence: Evidence
     ledger: Ledger
+    cleaner: Cleaner
     report: ScanReport
     now: datetime
     errors: list[LumenError] = field(default_factory=list)
     _batch: Arrivals = field(default_factory=Arrivals)
     _size: int = 0
     _future: list[datetime] = field(default_factory=list)
+    _files_read: set[tuple[str, str]] = field(default_factory=set)
     _noted: float = field(default_factory=time.monotonic)
 
     @contextmanager
@@ -87,20 +112,24 @@ class _Scanner:
 
     def scan_source(self, source: Path, source_id: str) -> None:
         only_notes, warnings, skips = True, len(self.report.warnings), []
-        self._future = []
-        for file in files_of(source):
+        self._future, automated = [], self.report.automated_sessions
+        for file in (files := files_of(source)):
             name = name_in(source, file)
             with self.carrying_on():
                 # Taken before reading, so that a write during the scan is picked up by the next one.
                 current, last = signature(file), self.ledger.get(source_id, name)
-                if not last or last.signature != current:
-                    reading = Reading(file, source_id, name, only_notes, self.ledger.parts(source_id, name))
+                if not last or last.signature != current or (last.automated and self.cleaner.reads_automated):
+                    parts, cleaner = self.ledger.parts(source_id, name), replace(self.cleaner)
+                    reading = Reading(file, source_id, name, only_notes, parts, cleaner, among_others=len(files) > 1)
                     self._read(reading, alone=file == source, gave_messages=bool(last and last.messages))
                     self.ledger.record(reading, current, self.now)
                     self.report.files_read += bool(reading.messages)
                     self.report.records_skipped += reading.skipped
+                    self.report.messages_cut += max(0, cleaner.cut - (last.cut if last else 0))
+                    self.report.automated_sessions += max(0, cleaner.automated - (last.automated if last else 0))
+                    self._files_read.add((source_id, name))
                     skips.append(reading)
-            if not is_note(file) and (read := self.ledger.get(source_id, name)) and read.messages:
+            if not (is_note(file) or is_table(file)) and (read := self.ledger.get(source_id, name)) and read.messages:
                 only_notes = False
         available = warnings == len(self.report.warnings)
         self.report.warnings += _skip_warnings(source, skips)
@@ -109,8 +138,63 @@ class _Scanner:
                 f"{source}: {counted(len(self._future), 'message')} dated in the future, up to "
                 f"{max(self._future).date()}, will supersede nothing: check the dates there, and this machine's clock"
             )
-        if available and source.is_dir() and not any(file.messages for file in self.ledger.files(source_id)):
+        if automated := self.report.automated_sessions - automated:
+            self.report.warnings.append(
+                f"{source}: skipped {counted(automated, 'session')} that a program drove; to read such sessions as "
+                "your own words, set read_automated_sessions = true in lumen.toml"
+            )
+        known = any(file.messages or file.cut or file.automated for file in self.ledger.files(source_id))
+        if available and source.is_dir() and not known:
             raise no_history_in(source, skips)
+
+    def remove_leftovers(self, sources: Mapping[Path, str]) -> None:
+        """After a change of rules, remove what only the older ones took from the files that are still there.
+
+        Such a file is then read whole again, in case a leftover outranked its new version. The ledger is written first
+        and last, so that the next scan finishes one that is cut short.
+        """
+        if not (files := self._files_to_upgrade(sources)):
+            return
+        leftovers = Leftovers(*self.evidence.older_than(RULES_VERSION), self.now)
+        again = _Scanner(self.evidence, self.ledger, self.cleaner, ScanReport(), self.now)
+        done, changed = [], set()
+        for file, entry in files:
+            with suppress(SourceUnavailable):
+                with suppress(RefusedFile, Unreadable):
+                    # A note that is now skipped for want of a date was rightly read, and stays.
+                    items = read_file(file, undated_notes=not (is_note(file) and entry.skipped), unfiltered=True)
+                    if leftovers and (rows := leftovers.traced_to(items)):
+                        again._batch.replaced += rows
+                        self.ledger.mark_unread(entry.source_id, entry.file)
+                        changed.add(entry.source_id)
+                done.append(entry)
+        self.ledger.save()
+        for source, source_id in sources.items():
+            if source_id in changed:
+                with again.carrying_on():
+                    again.scan_source(source, source_id)
+        again.store()
+        for entry in done:
+            self.ledger.mark_upgraded(entry.source_id, entry.file)
+        self.ledger.save()
+        self.report.messages_changed += again.report.messages_changed
+        self.report.messages_removed += again.report.messages_removed
+        if removed := again.report.messages_removed:
+            self.report.warnings.append(
+                f"removed {counted(removed, 'message')} that an earlier release stored by mistake, or a second time"
+            )
+
+    def _files_to_upgrade(self, sources: Mapping[Path, str]) -> list[tuple[Path, SourceFile]]:
+        """The files that older rules read, with those just read: one of them may have been moved since."""
+        outdated: list[tuple[Path, SourceFile]] = []
+        just_read: list[tuple[Path, SourceFile]] = []
+        for source, source_id in sources.items():
+            for entry in self.ledger.files(source_id):
+                if entry.rules_version < RULES_VERSION or (source_id, entry.file) in self._files_read:
+                    file = source / entry.file if os.path.isdir(source) else source  # noqa: PTH112
+                    if os.path.isfile(file):  # noqa: PTH113
+                        (outdated if entry.rules_version < RULES_VERSION else just_read).append((file, entry))
+        return outdated and outdated + just_read
 
     def store(self) -> None:
         merged = self.evidence.merge(self._batch)
@@ -119,6 +203,7 @@ class _Scanner:
         self.report.messages_added += merged.added
         self.report.messages_changed += merged.changed
         self.report.summaries_orphaned += merged.orphaned
+        self.report.messages_removed += merged.removed
 
     def _read(self, reading: Reading, alone: bool, gave_messages: bool) -> None:
         try:
@@ -133,7 +218,8 @@ class _Scanner:
                 reading.skip(Skip("the file", error.cause))
             reading.parts = {**reading.before, **reading.parts}
         # A database may have dropped all that it held.
-        if alone and not reading.messages and not any(part.dropped for part in reading.parts.values()):
+        emptied = any(part.dropped for part in reading.parts.values())
+        if alone and not (reading.messages or reading.left_out_anything() or emptied):
             raise reading.nothing_found()
 
     def _add(self, arrivals: Arrivals, reading: Reading) -> None:

@@ -12,6 +12,9 @@ def scan_sources(build: Build) -> Outcome:
         "messages_changed": report.messages_changed,
         "summaries_orphaned": report.summaries_orphaned,
         "records_skipped": report.records_skipped,
+        "messages_cut": report.messages_cut,
+        "messages_removed": report.messages_removed,
+        "automated_sessions": report.automated_sessions,
     }
     if build.reconcile:
         counts["scratch_files_removed"] = remove_scratch_files(build.home, build.now)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from lumen_pipeline.rows.evidence import ConversationLink, StoredMessage
 from lumen_pipeline.store.parquet import among, from_arrow
+from lumen_pipeline.store.rewinds import apply_rewinds
 from lumen_pipeline.store.versions import merge_versions
 
 
@@ -42,7 +43,7 @@ def joined_keys(links: pa.Table, keys: Collection[str]) -> dict[str, str]:
 
 def merge_copies(key: str, versions: Iterable[StoredMessage]) -> list[StoredMessage]:
     """The best version of each message, once, in order. Those that were withdrawn come last."""
-    rows = merge_versions(versions)
+    rows = apply_rewinds(merge_versions(versions))
     kept_for = _twins(rows) if len({row.form for row in rows}) > 1 else {}
     rows = sorted((row for row in rows if row.message_key not in kept_for), key=_order)
     return [

@@ -30,12 +30,15 @@ class Arrivals:
     """Their source was seen to change them, though it gives no time for that."""
     dropped: dict[str, str] = field(default_factory=dict)
     """The message keys of the summaries that their source no longer holds, with their conversation keys."""
+    replaced: list[StoredMessage] = field(default_factory=list)
+    """Stored messages that only older rules took from their source. They are deleted."""
 
     def extend(self, more: "Arrivals") -> None:
         self.messages += more.messages
         self.links += more.links
         self.rewritten += more.rewritten
         self.dropped |= more.dropped
+        self.replaced += more.replaced
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,7 @@ class Merged:
     added: int = 0
     changed: int = 0
     orphaned: int = 0
+    removed: int = 0
 
 
 class Evidence:
@@ -81,9 +85,23 @@ class Evidence:
         with self._files.settled():
             return self._load(self._index(), None)
 
+    def older_than(self, rules_version: int) -> tuple[list[StoredMessage], set[str]]:
+        """The messages that older rules stored, and the forms of the copies that hold newer ones."""
+        older: list[StoredMessage] = []
+        forms: set[str] = set()
+        with self._files.settled():
+            index = self._index()
+            for month in index["month"].unique().to_pylist():
+                entries = from_arrow(ConversationMonth, index.filter(among("month", [month])))
+                rows = [row for row in self._files.load(StoredMessage, entries) if not row.withdrawn]
+                older += [row for row in rows if row.rules_version < rules_version]
+                forms.update(row.form for row in rows if row.rules_version >= rules_version)
+        return older, forms
+
     def merge(self, arrivals: Arrivals) -> Merged:
         """Add messages, whole or not at all. Only the segments in which a conversation changed are rewritten."""
         keys = {row.conversation_key for row in arrivals.messages} | {*arrivals.dropped.values()}
+        keys |= {row.conversation_key for row in arrivals.replaced}
         if not keys:
             return Merged()
         self._home.evidence.mkdir(parents=True, exist_ok=True)
@@ -94,6 +112,8 @@ class Evidence:
             entries = from_arrow(ConversationMonth, self._files.index().filter(among("conversation_key", joined)))
             stored = self._files.load(StoredMessage, entries)
             before = _grouped(stored, {})
+            replaced = {(row.message_key, row.rules_version) for row in arrivals.replaced}
+            stored = [row for row in stored if (row.message_key, row.rules_version) not in replaced]
             # This is the only way in, so nothing that was forgotten can come back by another.
             screen = Screen(Tombstones(self._home).all(), links)
             versions = _grouped(
@@ -148,6 +168,7 @@ def _count(before: Iterable[StoredMessage], after: Iterable[StoredMessage]) -> M
     pairs = [(old[key], new[key]) for key in old.keys() & new.keys()]
     return Merged(
         added=max(0, len(new) - len(old)),
+        removed=max(0, len(old) - len(new)),
         changed=sum(was.text != now.text for was, now in pairs),
         orphaned=sum(now.orphaned and not was.orphaned for was, now in pairs),
     )

@@ -1,5 +1,6 @@
 import pytest
 
+from lumen_pipeline.claims.passages import prose
 from lumen_pipeline.sources.cleaning import clean
 
 METADATA = '```json\n{"sender": "x"}\n```\n\n'
@@ -10,7 +11,9 @@ METADATA = '```json\n{"sender": "x"}\n```\n\n'
     [
         "<lumen-context>\nLikes tea.\n</lumen-context>\nI ski.",
         '<lumen-context as_of="2026-01-01">Likes tea.</lumen-context>I ski.',
-        "I ski.\n<lumen-context>\nLikes tea, and was cut o",
+        "<lumen-context>\n## Beliefs\n- Dana likes tea. (MED, since 2026-01-01, b07521ce)\n\nI ski.",
+        "<user_memories>\n- Likes tea.\n</user_memories>\n<mem0-context>Rows.</mem0-context>I ski.",
+        "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\nI row.\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>\n\nI ski.",
         "<relevant-memories>Likes tea.</relevant-memories>\n\n[Thu 2026-06-18 08:00 GMT+2] I ski.",
         "<hindsight_memories>a<hindsight_memories>b</hindsight_memories>c</hindsight_memories>I ski.",
         "I ski.<system-reminder>Be brief.</system-reminder>",
@@ -39,6 +42,13 @@ def test_signals_leave_nothing(text):
         f"My config:\n{METADATA}Is it right?",
         "I wrote <b>this</b> on [[my page]] 🎻",
         "Files: none",
+        "<lumen-context>\nThat tag shows up in my logs. I ski.",
+        "<system-reminder> is what it printed.\nI ski.",
+        "Is `<lumen-context>` closed, as I hope, by `</lumen-context>`?",
+        "My VM has <memory>512</memory>.",
+        "Last successful run: 2026-03-01 02:00 UTC.\nI run restic.\n- [Setup](restic.md)",
+        "## Brief\n\n- Boiler serviced (2026-03-01).\n- Roof leaks.\n  > “Fix it” — Ida, 2026-03-02",
+        "My blog's settings:\ngenerator: lumen\nI built it in 2026-03-01",
         "- Signed the lease (2026-03-01).\n- Met with Ida (2026-03-02).\n- My cat came home (2026-03-03).",
     ],
 )
@@ -51,3 +61,19 @@ def test_a_persons_words_stay(text):
 )
 def test_summary_footers_go(footer):
     assert clean(f"The user skis.\n{footer}", "summary") == "The user skis."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<pasted_content id="3fa9">\nI am a nurse.\n</pasted_content id="3fa9">\n\nI ski.',
+        '<pasted_content id="3fa9">~~~~\n```\nI am a nurse.\n~~~</pasted_content id="3fa9">I ski.',
+        '<pasted_content id="3fa9">~~~\nI am a nurse.</pasted_content id="3fa9">I ski.',
+        'I ski.\n<pasted_content id="3fa9">\nI am a nurse.',
+        "<relevant-memories>\n- I am a nurse.\n\nI ski.",
+    ],
+)
+def test_a_paste_or_an_unclosed_list_of_memories_is_kept_as_material(text):
+    cleaned = clean(text, "user")
+    assert prose(cleaned) == "I ski." and "I am a nurse." in cleaned and "pasted_content" not in cleaned
+    assert clean(cleaned, "user") == cleaned

@@ -111,7 +111,7 @@ def test_lumens_pages_and_home_are_never_read_back(world, vault, home, tmp_path,
 
 
 @pytest.mark.parametrize("piece", ["page", "body", "brief", "entry", "index"])
-def test_a_pasted_page_is_removed_and_the_words_around_it_stay(piece, world):
+def test_a_pasted_page_is_removed_and_the_words_around_it_stay(piece, world, home, write, chat, now):
     folder = world.export().folder
     page = (folder / "beekeeping.md").read_text(encoding="utf-8")
     pasted = {
@@ -121,4 +121,17 @@ def test_a_pasted_page_is_removed_and_the_words_around_it_stay(piece, world):
         "entry": page[page.rindex("- Noor's hives") :].split("\n\n")[0],
         "index": (folder / "index.md").read_text(encoding="utf-8"),
     }[piece]
-    assert clean(f"I row.\n\n{pasted}\n\nIs that right?", "user").split() == ["I", "row.", "Is", "that", "right?"]
+    mine = "- Boiler serviced (2026-03-01)."
+    text = f"I row.\n\n{pasted}\n\n{mine}\n\n{pasted}\n\nIs that right?"
+    add_source(home, write(chat("c", ("2026-07-01T08:00:00Z", text))))
+    assert scan(home, now).messages_cut == list_sources(home)[0].cut == 1
+    expected = f"I row. {mine} Is that right?".split()
+    assert Evidence(home).read_all()[0].text.split() == expected
+    # Only a brief bears no mark by which another home could know it.
+    assert (clean(text, "user").split() == expected) == (piece != "brief")
+
+
+def test_a_note_keeps_its_words_around_a_pasted_page(world, vault, ingest):
+    page = (world.export().folder / "beekeeping.md").read_text(encoding="utf-8")
+    (note,) = ingest(vault({"2026-03-14.md": f"I row.\n\n{page}\nI ski."}))
+    assert note.text.split() == ["I", "row.", "I", "ski."]

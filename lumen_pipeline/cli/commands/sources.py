@@ -50,7 +50,9 @@ def list_(home: HomeOption = None, as_json: JsonOption = False) -> None:
     if not sources:
         typer.echo("No sources yet. Add one with `lumen sources add PATH`.")
     for source in sources:
-        counts = f"{source.format}; messages: {source.messages:,}, skipped: {source.skipped:,}"
+        counts = f"{source.format or 'no format'}; messages: {source.messages:,}, skipped: {source.skipped:,}"
+        counts += f", cut: {source.cut:,}" if source.cut else ""
+        counts += f", automated sessions: {source.automated_sessions:,}" if source.automated_sessions else ""
         typer.echo(f"{source.state:<8} {source.path}" + (f"  ({counts})" if source.read_at else ""))
 
 

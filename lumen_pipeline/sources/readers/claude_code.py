@@ -1,21 +1,18 @@
 """A Claude Code session. It is read in file order, since parent links dangle and parallel tools fork them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from lumen_pipeline.ids import digest
+from lumen_pipeline.rows.evidence import Role
 from lumen_pipeline.sources.keys import GLOBAL_ID
+from lumen_pipeline.sources.readers.claude_code_text import Dialogs, typed_in
 from lumen_pipeline.sources.readers.fields import Record, child, first, label, text_parts
 from lumen_pipeline.sources.records import BadRecord, Conversation, Turn
 from lumen_pipeline.sources.timestamps import read_time
 
 FORMAT = "claude-code"
-NOT_TYPED = re.compile(
-    r"\s*(?:<(?:command-(?:name|message|args)|local-command-[\w-]+|task-notification|bash-(?:input|stdout|stderr)"
-    r"|user-prompt-submit-hook|teammate-message)[\s>]|\[Request interrupted by user)"
-)
 
 
 def recognises(record: Record) -> bool:
@@ -29,7 +26,9 @@ class _Session:
     parents: dict[str, str | None] = field(default_factory=dict)
     prompts: dict[str, str] = field(default_factory=dict)  # a parent, and the last prompt typed after it
     rewound: set[str] = field(default_factory=set)
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[tuple[str | None, Turn]] = field(default_factory=list)  # each with its line's uuid
+    dialogs: Dialogs = field(default_factory=Dialogs)
+    automated: bool = False  # a session can be resumed by a program, or by a person
 
 
 class Transcript:
@@ -52,10 +51,15 @@ class Transcript:
             if not session.parents and GLOBAL_ID.fullmatch(uuid):
                 session.key = digest("conversation", uuid, read_time(record.get("timestamp")))
             session.parents[uuid] = parent
-        if not (turn := _turn(record)):
-            return
-        session.turns.append(turn)
-        if uuid and parent and turn.role == "user" and record["type"] == "user":
+        if entrypoint := label(record.get("entrypoint")):
+            session.automated = entrypoint.startswith("sdk-")
+        automated = session.automated or str(record.get("cwd")).endswith("observer-sessions")
+        turn = _turn(record)
+        for each in (*session.dialogs.turns_in(record), *([turn] if turn else [])):
+            session.turns.append((uuid, replace(each, automated=automated)))
+        # A command that Claude Code runs itself is no prompt, and can share a parent with one.
+        is_prompt = turn and turn.role == "user" and not turn.text.lstrip().startswith("<command-name>")
+        if uuid and parent and is_prompt and record["type"] == "user":
             if parent in session.prompts:
                 session.rewound.add(session.prompts[parent])
             session.prompts[parent] = uuid
@@ -65,7 +69,7 @@ class Transcript:
             for uuid, parent in session.parents.items():
                 if parent in session.rewound:
                     session.rewound.add(uuid)
-            turns = [replace(turn, withdrawn=turn.id in session.rewound) for turn in session.turns]
+            turns = [replace(turn, withdrawn=uuid in session.rewound) for uuid, turn in session.turns]
             yield Conversation(FORMAT, turns, identifier, session.title, key=session.key)
 
 
@@ -76,6 +80,8 @@ def _turn(record: Record) -> Turn | None:
         message = child(record, "attachment")
         if message.get("type") != "queued_command" or message.get("commandMode") not in (None, "prompt"):
             return None
+    elif kind == "system" and record.get("subtype") == "local_command":
+        message = record
     elif kind not in ("user", "assistant"):
         return None
     elif "content" not in message:
@@ -86,9 +92,12 @@ def _turn(record: Record) -> Turn | None:
     if record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
         return None
     parts = text_parts(first(message, "content", "prompt"))
-    if not (text := "\n\n".join(part for part in parts if kind == "assistant" or not NOT_TYPED.match(part))):
+    role: Role = "summary" if record.get("isCompactSummary") else "assistant" if kind == "assistant" else "user"
+    typed = None
+    if role == "user":
+        spoken = [(part, words) for part in parts if (words := typed_in(part, "planContent" in record)) is not None]
+        parts, typed = [part for part, _ in spoken], "\n\n".join(words for _, words in spoken)
+    if not parts:
         return None
-    turn = Turn("user", text, label(record.get("uuid")), said_at=read_time(record.get("timestamp")))
-    if record.get("isCompactSummary"):
-        return replace(turn, role="summary")
-    return replace(turn, role="assistant") if kind == "assistant" else turn
+    said_at = read_time(record.get("timestamp"))
+    return Turn(role, "\n\n".join(parts), label(record.get("uuid")), said_at=said_at, typed=typed)

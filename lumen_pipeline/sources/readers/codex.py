@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.sources.keys import GLOBAL_ID
 from lumen_pipeline.sources.readers.fields import Record, child, label, text_parts
 from lumen_pipeline.sources.records import Conversation, Fidelity, Turn
 from lumen_pipeline.sources.timestamps import read_time
@@ -17,14 +18,31 @@ SPEAKERS: dict[str | None, Role] = {
 }
 # What the person types is also written as an event, so a prompt that looks like this is not lost.
 INJECTED = re.compile(r"\s*(?:# AGENTS\.md instructions|</?image\b|<([a-z_]+)[\s>].*</\1>\s*\Z)", re.DOTALL)
-IDE_REQUEST = "## My request for Codex:"
+# The app and the editors put their context first, under a heading that ends in a colon.
+REQUEST = re.compile(r"\A\s*(?:# [^\n]*:$|<).*?^## My request:|\A.*?## My request for Codex:", re.DOTALL | re.MULTILINE)
+# Approving a plan sends the assistant's own text back as a prompt.
+APPROVED_PLAN = re.compile(r"\s*(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below to accomplish)")
+NOTICE = re.compile(
+    r"\s*<(user_instructions|user_action|user_shell_command|turn_aborted|subagent_notification|skill|hook_prompt"
+    r"|heartbeat|goal_context|codex_\w+)[\s>].*</\1>\s*\Z",
+    re.DOTALL,
+)
+AUTOMATED_SOURCES = ("exec", "mcp", "internal", "subagent")
+AUTOMATED_THREADS = ("subagent", "guardian_review", "memory_consolidation", "automation")
+HEADER_FIELDS = {"id", "timestamp", "instructions", "git"}
 ENCODINGS_APART = 4
 # A fork restamps its parent's lines as it copies them.
 REPLAY_TAKES = timedelta(milliseconds=500)
 
 
 def recognises(record: Record) -> bool:
-    return record.get("type") in ("session_meta", "response_item", "event_msg") and "payload" in record
+    wrapped = record.get("type") in ("session_meta", "response_item", "event_msg") and "payload" in record
+    return wrapped or _is_header(record) or (_is_header(child(record, "session")) and "items" in record)
+
+
+def _is_header(record: Record) -> bool:
+    """Until September 2025 a rollout had this first line, and then bare items without times."""
+    return {"id", "timestamp"} <= record.keys() <= HEADER_FIELDS and bool(GLOBAL_ID.fullmatch(str(record["id"])))
 
 
 @dataclass(slots=True)
@@ -32,6 +50,7 @@ class _Session:
     meta: Record
     started_at: datetime | None = None
     updated_at: datetime | None = None
+    ordinal: int = -1  # of the last line
     turns: list[Turn] = field(default_factory=list)
     encodings: list[set[str]] = field(default_factory=list)
     standing: list[int] = field(default_factory=list)  # the places of the turns that no rollback took
@@ -45,8 +64,14 @@ class Transcript:
         kind, payload, session = record.get("type"), child(record, "payload"), self._session
         moment = read_time(record.get("timestamp"))
         session.updated_at = moment or session.updated_at
-        if kind == "session_meta" and not session.meta:
-            session.meta, session.started_at = payload, moment
+        session.ordinal = ordinal if isinstance(ordinal := record.get("ordinal"), int) else session.ordinal + 1
+        if isinstance(items := record.get("items"), list) and _is_header(child(record, "session")):
+            for line in (record["session"], *(item for item in items if isinstance(item, dict))):
+                self.add(line)
+        elif not session.meta and (kind == "session_meta" or _is_header(record)):
+            session.meta, session.started_at = payload or record, moment
+        elif kind == "message":
+            self._hear(SPEAKERS.get(label(record.get("role"))), record.get("content"), "bare", moment)
         elif kind == "compacted":
             self._hear("summary", payload.get("message"), "compacted", moment)
         elif kind == "response_item" and payload.get("type") == "message":
@@ -61,12 +86,14 @@ class Transcript:
 
     def finish(self) -> Iterator[Conversation]:
         session = self._session
-        if "subagent" in child(session.meta, "source") or session.meta.get("thread_source") == "subagent":
-            return
         parent, standing, start = label(session.meta.get("forked_from_id")), set(session.standing), session.started_at
         if parent and start:
             standing -= {n for n, turn in enumerate(session.turns) if (turn.said_at or start) - start < REPLAY_TAKES}
         turns = [replace(turn, withdrawn=place not in standing) for place, turn in enumerate(session.turns)]
+        if _is_automated(session.meta):
+            turns = [replace(turn, automated=True) for turn in turns]
+        elif rewind := _rewind(session):
+            turns.insert(0, rewind)
         fidelity = Fidelity.FORKED if parent else Fidelity.ORIGINAL
         yield Conversation(
             FORMAT, turns, label(session.meta.get("id")), None, start, session.updated_at, fidelity, parent
@@ -77,22 +104,60 @@ class Transcript:
             return
         parts = text_parts(content)
         if role == "user":
-            parts = [p.split(IDE_REQUEST, 1)[-1] for p in parts if encoding != "response" or not INJECTED.match(p)]
+            parts = [part for part in parts if encoding != "response" or not INJECTED.match(part)]
         if not (text := "\n\n".join(parts).strip()):
             return
+        typed = _typed(parts, encoding) if role == "user" else None
         turns, encodings = self._session.turns, self._session.encodings
         for place in reversed(range(max(0, len(turns) - ENCODINGS_APART), len(turns))):
-            same = turns[place].role == role and "".join(turns[place].text.split()) == "".join(text.split())
+            same = turns[place].role == role and _words(turns[place].typed or turns[place].text) == _words(
+                typed or text
+            )
             if same and encoding not in encodings[place]:
                 encodings[place].add(encoding)
                 return
             if "user" in (role, turns[place].role):
                 break
         self._session.standing.append(len(turns))
-        turns.append(Turn(role, text, said_at=moment))
+        turns.append(Turn(role, text, said_at=moment, typed=typed, ordinal=self._session.ordinal))
         encodings.append({encoding})
 
     def _roll_back(self, count: object) -> None:
         left, session = count if isinstance(count, int) else 0, self._session
         while left > 0 and session.standing:
             left -= session.turns[session.standing.pop()].role == "user"
+
+
+def _typed(parts: list[str], encoding: str) -> str:
+    """A bare item has no event beside it, so only its shape tells whether it was injected."""
+    injected = INJECTED if encoding == "bare" else NOTICE
+    requests = (REQUEST.sub("", part, count=1) for part in parts if not injected.match(part))
+    return "\n\n".join(request for request in requests if not APPROVED_PLAN.match(request)).strip()
+
+
+def _words(text: str) -> str:
+    return "".join(text.split())
+
+
+def _is_automated(meta: Record) -> bool:
+    return (
+        any(name == meta.get("source") or name in child(meta, "source") for name in AUTOMATED_SOURCES)
+        or meta.get("thread_source") in AUTOMATED_THREADS
+        or str(meta.get("originator")).startswith(("codex_exec", "codex_sdk"))
+    )
+
+
+def _rewind(session: _Session) -> Turn | None:
+    """A revert leaves the old file alone, and starts one for the same thread that says how much of it stands.
+
+    Without a base nothing does. For a thread's first file, and so for a fork's, there is nothing earlier to take back.
+    """
+    start = session.started_at
+    if session.meta.get("history_mode") != "paginated" or not start:
+        return None
+    if any(turn.said_at and turn.said_at < start for turn in session.turns):
+        return None
+    end = child(session.meta, "history_base").get("end_ordinal_exclusive")
+    return Turn(
+        "summary", "rewind", said_at=start, withdrawn=True, ordinal=end if isinstance(end, int) else 0, rewinds=True
+    )

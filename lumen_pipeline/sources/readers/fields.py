@@ -1,6 +1,5 @@
 """Loosely typed JSON fields, read the same way by every reader."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,8 +17,6 @@ ROLES: dict[str, Role | None] = {
 }
 TEXT_PARTS = ("text", "Text", "input_text", "output_text")
 TIME_FIELDS = ("timestamp", "said_at", "latest_at", "created_at", "create_time", "created", "datetime", "time", "date")
-# Sessions in which OpenClaw prompts itself.
-AUTOMATED_SESSION = re.compile(r":(?:cron|subagent):")
 
 
 def first(record: Record, *names: str) -> object:

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.sources.databases import has_columns, rows_of
-from lumen_pipeline.sources.readers.fields import AUTOMATED_SESSION, Record, label
+from lumen_pipeline.sources.readers.fields import Record, label
+from lumen_pipeline.sources.readers.openclaw_text import AUTOMATED_KEY, GROUP_KEY, Sender, attributed
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Part, Skip, Turn
 from lumen_pipeline.sources.timestamps import read_time
 
@@ -36,10 +37,9 @@ def read(database: sqlite3.Connection) -> Iterator[Part]:
     for row in rows_of(database, "SELECT * FROM summaries WHERE kind = 'leaf' ORDER BY summary_id"):
         summaries[row["conversation_id"]].append(digest(row))
     for row in rows_of(database, "SELECT * FROM conversations ORDER BY conversation_id"):
-        if not AUTOMATED_SESSION.search(str(row.get("session_key"))):
-            identifier = row["conversation_id"]
-            stamp = digest(row, counts.get(identifier), summaries[identifier])
-            yield Part(str(identifier), _guarded(database, row), stamp, tracked=True)
+        identifier = row["conversation_id"]
+        stamp = digest(row, counts.get(identifier), summaries[identifier])
+        yield Part(str(identifier), _guarded(database, row), stamp, tracked=True)
 
 
 def _guarded(database: sqlite3.Connection, conversation: Record) -> Iterator[Conversation | Skip]:
@@ -51,14 +51,13 @@ def _guarded(database: sqlite3.Connection, conversation: Record) -> Iterator[Con
 
 def _conversation(database: sqlite3.Connection, conversation: Record) -> Iterator[Conversation | Skip]:
     identifier = conversation["conversation_id"]
-    turns = []
+    turns, senders = [], {}
     query = "SELECT * FROM messages WHERE conversation_id = ? AND role IN ('user', 'assistant') ORDER BY seq"
     for row in rows_of(database, query, identifier):
         try:
             said_at, entry = read_time(row["created_at"]), label(row.get("transcript_entry_id"))
-            turns.append(
-                Turn(row["role"], _content(row), str(row["message_id"]), _sender(row), said_at, entry_id=entry)
-            )
+            turns.append(Turn(row["role"], _content(row), str(row["message_id"]), said_at=said_at, entry_id=entry))
+            senders[turns[-1].id] = _sender(row)
         except BadRecord as error:
             yield Skip(f"message {row['message_id']}", str(error))
     places = {turn.id: place for place, turn in enumerate(turns)}
@@ -73,9 +72,11 @@ def _conversation(database: sqlite3.Connection, conversation: Record) -> Iterato
         except BadRecord as error:
             yield Skip(f"summary {row['summary_id']}", str(error), may_hide_summary=True)
     ordered = [each for place, turn in enumerate(turns) for each in (turn, *summaries_after[place])]
+    sent = [(turn, senders.get(turn.id, Sender())) for turn in ordered + summaries_after[len(turns)]]
+    session_key = str(conversation.get("session_key"))
     yield Conversation(
         FORMAT,
-        ordered + summaries_after[len(turns)],
+        attributed(sent, "group" if GROUP_KEY.search(session_key) else None, bool(AUTOMATED_KEY.search(session_key))),
         str(identifier),
         label(conversation.get("title")),
         read_time(conversation["created_at"]),
@@ -102,10 +103,10 @@ def _content(row: Record) -> str:
     return "" if content is None else str(content)
 
 
-def _sender(row: Record) -> str | None:
+def _sender(row: Record) -> Sender:
     """Group chats put several people under `user`; only this column tells them apart."""
     try:
         sender = json.loads(row.get("openclaw_sender_metadata") or "{}")
     except (ValueError, TypeError, RecursionError):
-        return None
-    return label(sender.get("senderName")) if isinstance(sender, dict) and row["role"] == "user" else None
+        return Sender()
+    return Sender.of(sender) if isinstance(sender, dict) else Sender()

@@ -1,17 +1,15 @@
-"""An OpenClaw session: a tree of entries, of which the last one's branch counts."""
+"""An OpenClaw session: a tree of entries, of which the active tip's branch counts."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from lumen_pipeline.sources.readers.fields import Record, ancestry, child, label, words
+from lumen_pipeline.sources.readers.openclaw_text import Sender, attributed
 from lumen_pipeline.sources.records import BadRecord, Conversation, Turn
 from lumen_pipeline.sources.timestamps import read_time
 
 FORMAT = "openclaw"
-AUTOMATED_PROMPT = re.compile(r"\s*(?:\[[^\]\n]{0,40}\] )?\[(?:cron:|Subagent Context\])")
-STARTUP_PROMPT = "A new session was started via /new or /reset"
 
 
 def recognises(record: Record) -> bool:
@@ -20,19 +18,43 @@ def recognises(record: Record) -> bool:
     return record.get("type") == "message" and "role" in child(record, "message")
 
 
+@dataclass(frozen=True, slots=True)
+class Window:
+    """What OpenClaw's store records of a session besides its entries."""
+
+    chat_type: str | None = None
+    automated: bool = False
+    copied_from: str | None = None
+    """The session that a rewind or a branch switch left."""
+
+
 @dataclass(slots=True)
 class _Session:
     id: str | None
     started_at: datetime | None = None
     updated_at: datetime | None = None
     parents: dict[str, str | None] = field(default_factory=dict)
-    last: str | None = None
-    turns: list[Turn] = field(default_factory=list)
+    tip: str | None = None
+    aside: set[str] = field(default_factory=set)
+    turns: list[tuple[Turn, Sender]] = field(default_factory=list)
+
+    def link(self, identifier: str, record: Record) -> None:
+        """Add an entry to the tree. Where its link is missing or broken, it follows the tip."""
+        is_leaf = record.get("type") == "leaf"
+        parent = label(record.get("targetId" if is_leaf else "parentId"))
+        to_start = is_leaf and record.get("targetId", "") is None
+        if not to_start and (parent not in self.parents or (parent in self.aside and not is_leaf)):
+            parent = self.tip
+        self.parents[identifier] = parent
+        if record.get("appendMode") == "side" and not is_leaf:
+            self.aside.add(identifier)
+        else:
+            self.tip = identifier
 
 
 class Transcript:
-    def __init__(self, session_id: str | None = None) -> None:
-        self._sessions = [_Session(session_id)]
+    def __init__(self, session_id: str | None = None, window: Window | None = None) -> None:
+        self._sessions, self._window = [_Session(session_id)], window or Window()
 
     def add(self, record: Record) -> None:
         session, identifier = self._sessions[-1], label(record.get("id"))
@@ -42,27 +64,27 @@ class Transcript:
             session.started_at = read_time(record.get("timestamp"))
             return
         if identifier and identifier not in session.parents:
-            parent = label(record.get("parentId"))
-            # Where a link is missing or broken, file order stands in for it.
-            session.parents[identifier] = parent if parent in session.parents else session.last
-            session.last = identifier
+            session.link(identifier, record)
         session.updated_at = read_time(record.get("timestamp")) or session.updated_at
         if turn := _turn(record):
-            session.turns.append(turn)
+            message = child(record, "message")
+            session.turns.append((turn, Sender.of({**message, **child(message, "__openclaw")})))
 
     def finish(self) -> Iterator[Conversation]:
+        window = self._window
         for session in self._sessions:
-            prompts = (turn.text for turn in session.turns if turn.role == "user")
-            if session.turns and not AUTOMATED_PROMPT.match(next(prompts, "")):
-                yield Conversation(FORMAT, _settled(session), session.id, None, session.started_at, session.updated_at)
+            if session.turns:
+                turns = _settled(session, attributed(session.turns, window.chat_type, window.automated))
+                times = (session.started_at, session.updated_at)
+                yield Conversation(FORMAT, turns, session.id, None, *times, belongs_to=window.copied_from)
 
 
-def _settled(session: _Session) -> list[Turn]:
+def _settled(session: _Session, appended: list[Turn]) -> list[Turn]:
     """A rewrite appends history again under new ids. Such a turn keeps its first id, under which it may be stored."""
-    branch = set(ancestry(session.parents, session.last))
+    branch = set(ancestry(session.parents, session.tip))
     turns: list[Turn] = []
     left_behind: dict[tuple[object, ...], int] = {}
-    for turn in session.turns:
+    for turn in appended:
         likeness, live = (turn.role, turn.said_at, turn.text), turn.id is None or turn.id in branch
         if likeness in left_behind:
             if live:
@@ -85,9 +107,17 @@ def _turn(record: Record) -> Turn | None:
         raise BadRecord("it has no `message.role`")
     if message["role"] not in ("user", "assistant") or message.get("model") in ("delivery-mirror", "gateway-injected"):
         return None
-    text = words(message.get("content"))
-    if not text or text.startswith(STARTUP_PROMPT) or child(message, "provenance").get("kind") == "inter_session":
+    if not (text := words(message.get("content"))):
         return None
+    by_software = child(message, "provenance").get("kind") in ("inter_session", "internal_system")
+    hidden = False in (message.get("display"), record.get("display"))
     # The outer time is stamped anew when an entry is appended again.
     said_at = read_time(message.get("timestamp")) or read_time(record.get("timestamp"))
-    return Turn(message["role"], text, identifier, said_at=said_at, entry_id=identifier)
+    return Turn(
+        message["role"],
+        text,
+        identifier,
+        said_at=said_at,
+        entry_id=identifier,
+        typed="" if by_software or hidden else None,
+    )

@@ -3,14 +3,16 @@
 import json
 import sqlite3
 from collections.abc import Iterator
+from dataclasses import astuple
 
 import pyarrow as pa
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.databases import has_columns, rows_of
-from lumen_pipeline.sources.readers.fields import AUTOMATED_SESSION, Record
-from lumen_pipeline.sources.readers.openclaw import Transcript
+from lumen_pipeline.sources.readers.fields import Record, label
+from lumen_pipeline.sources.readers.openclaw import Transcript, Window
+from lumen_pipeline.sources.readers.openclaw_text import AUTOMATED_KEY, GROUP_KEY
 from lumen_pipeline.sources.records import BadRecord, Conversation, Part, Skip
 
 
@@ -19,17 +21,26 @@ def recognises(database: sqlite3.Connection) -> bool:
 
 
 def read(database: sqlite3.Connection) -> Iterator[Part]:
-    keys = {}
+    windows = {}
     if has_columns(database, "session_windows", "session_id", "session_key"):
-        keys = dict(database.execute("SELECT session_id, session_key FROM session_windows"))
+        windows = {row["session_id"]: row for row in rows_of(database, "SELECT * FROM session_windows")}
     query = "SELECT session_id, count(*), max(seq) FROM transcript_events GROUP BY 1 ORDER BY 1"
     for session_id, *figures in database.execute(query).fetchall():
-        if not AUTOMATED_SESSION.search(str(keys.get(session_id))):
-            yield Part(str(session_id), _session(database, session_id), digest(figures))
+        window = _window(windows.get(session_id, {}))
+        yield Part(str(session_id), _session(database, session_id, window), digest(figures, astuple(window)))
 
 
-def _session(database: sqlite3.Connection, session_id: object) -> Iterator[Conversation | Skip]:
-    transcript = Transcript(str(session_id))
+def _window(row: Record) -> Window:
+    key = str(row.get("session_key"))
+    return Window(
+        chat_type="group" if GROUP_KEY.search(key) else label(row.get("chat_type")),
+        automated=bool(AUTOMATED_KEY.search(key) or row.get("hook_external_content_source")),
+        copied_from=label(row.get("previous_session_id")) if row.get("reason") in ("rewind", "switch") else None,
+    )
+
+
+def _session(database: sqlite3.Connection, session_id: object, window: Window) -> Iterator[Conversation | Skip]:
+    transcript = Transcript(str(session_id), window)
     for row in rows_of(database, "SELECT * FROM transcript_events WHERE session_id = ? ORDER BY seq", session_id):
         try:
             transcript.add(_event(row))
