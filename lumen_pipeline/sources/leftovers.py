@@ -12,6 +12,7 @@ from datetime import datetime, time
 from lumen_pipeline.rows.evidence import StoredMessage
 from lumen_pipeline.sources.cleaning import normalise
 from lumen_pipeline.sources.messages import key_of
+from lumen_pipeline.sources.readers import codex
 from lumen_pipeline.sources.readers import rows as table_rows
 from lumen_pipeline.sources.records import Conversation, Item, Part, Turn
 from lumen_pipeline.sources.secrets.removal import REPLACEMENT
@@ -33,7 +34,7 @@ class Leftovers:
     def __bool__(self) -> bool:
         return bool(self._sizes)
 
-    def traced_to(self, items: Iterable[Item]) -> list[StoredMessage]:
+    def traced_to(self, items: Iterable[Item], source_id: str) -> list[StoredMessage]:
         """Those that came from the file with these items.
 
         Without a time of day, words may be a coincidence. Then the conversation must be the same one, or the file
@@ -42,16 +43,17 @@ class Leftovers:
         sure: set[StoredMessage] = set()
         likely: set[StoredMessage] = set()
         for conversation in _conversations(items):
-            found = set(self._held_by(conversation))
+            found = set(self._held_by(conversation, source_id))
             key = key_of(conversation) if found else ""
             for row in found:
                 exact = self._is_dated(row) and row.said_at.time() != time.min
-                (sure if exact or row.form.endswith(f" {key}") else likely).add(row)
+                same = row.form.endswith(f" {key}") or _was_read_loose(row, conversation, source_id)
+                (sure if exact or same else likely).add(row)
         held = Counter(row.form for row in sure | likely)
         whole = {form for form, count in held.items() if count == self._sizes[form] and form not in self._replaced}
         return [*sure, *(row for row in likely - sure if row.form in whole)]
 
-    def _held_by(self, conversation: Conversation) -> Iterator[StoredMessage]:
+    def _held_by(self, conversation: Conversation, source_id: str) -> Iterator[StoredMessage]:
         first = next((turn.said_at for turn in conversation.turns if turn.said_at), None)
         said_at = first or conversation.started_at or conversation.updated_at
         for turn in conversation.turns:
@@ -59,7 +61,8 @@ class Leftovers:
             words = {"", *WORD.findall(text)}
             for moment in {None, said_at and _moment(said_at)}:
                 for row in (row for word in words for row in self._index.get((moment, word), ())):
-                    if _same_format(row, conversation) and _came_from(row, turn, text):
+                    fits = _format_of(row) == conversation.format or _was_read_loose(row, conversation, source_id)
+                    if fits and _came_from(row, turn, text):
                         yield row
 
     def _is_dated(self, row: StoredMessage) -> bool:
@@ -79,10 +82,14 @@ def _moment(said_at: datetime) -> tuple[object, ...]:
     return said_at.year, *sorted((said_at.month, said_at.day)), said_at.time()
 
 
-def _same_format(row: StoredMessage, conversation: Conversation) -> bool:
-    """A transcript that no reader knew was read as loose messages without times."""
-    read_as = row.form.split(" ")[1:2]
-    return read_as == [conversation.format] or (row.time_estimated and read_as == [table_rows.FORMAT])
+def _format_of(row: StoredMessage) -> str:
+    return row.form.partition(" ")[2].rpartition(" ")[0]
+
+
+def _was_read_loose(row: StoredMessage, conversation: Conversation, source_id: str) -> bool:
+    """Codex's rollouts of 2025 were taken for undated rows, and all that opened alike for one conversation."""
+    of_2025 = conversation.format == codex.FORMAT and not conversation.turns[0].said_at
+    return of_2025 and row.time_estimated and (row.source_id, _format_of(row)) == (source_id, table_rows.FORMAT)
 
 
 def _came_from(row: StoredMessage, turn: Turn, text: str) -> bool:

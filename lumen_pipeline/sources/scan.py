@@ -163,8 +163,8 @@ class _Scanner:
                 with suppress(RefusedFile, Unreadable):
                     # A note that is now skipped for want of a date was rightly read, and stays.
                     items = read_file(file, undated_notes=not (is_note(file) and entry.skipped), unfiltered=True)
-                    if leftovers and (rows := leftovers.traced_to(items)):
-                        again._batch.replaced += rows
+                    if leftovers and (rows := leftovers.traced_to(items, entry.source_id)):
+                        again._batch.leftovers += rows
                         self.ledger.mark_unread(entry.source_id, entry.file)
                         changed.add(entry.source_id)
                 done.append(entry)

@@ -30,7 +30,7 @@ class Arrivals:
     """Their source was seen to change them, though it gives no time for that."""
     dropped: dict[str, str] = field(default_factory=dict)
     """The message keys of the summaries that their source no longer holds, with their conversation keys."""
-    replaced: list[StoredMessage] = field(default_factory=list)
+    leftovers: list[StoredMessage] = field(default_factory=list)
     """Stored messages that only older rules took from their source. They are deleted."""
 
     def extend(self, more: "Arrivals") -> None:
@@ -38,7 +38,7 @@ class Arrivals:
         self.links += more.links
         self.rewritten += more.rewritten
         self.dropped |= more.dropped
-        self.replaced += more.replaced
+        self.leftovers += more.leftovers
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +101,7 @@ class Evidence:
     def merge(self, arrivals: Arrivals) -> Merged:
         """Add messages, whole or not at all. Only the segments in which a conversation changed are rewritten."""
         keys = {row.conversation_key for row in arrivals.messages} | {*arrivals.dropped.values()}
-        keys |= {row.conversation_key for row in arrivals.replaced}
+        keys |= {row.conversation_key for row in arrivals.leftovers}
         if not keys:
             return Merged()
         self._home.evidence.mkdir(parents=True, exist_ok=True)
@@ -112,8 +112,8 @@ class Evidence:
             entries = from_arrow(ConversationMonth, self._files.index().filter(among("conversation_key", joined)))
             stored = self._files.load(StoredMessage, entries)
             before = _grouped(stored, {})
-            replaced = {(row.message_key, row.rules_version) for row in arrivals.replaced}
-            stored = [row for row in stored if (row.message_key, row.rules_version) not in replaced]
+            leftovers = {(row.message_key, row.rules_version) for row in arrivals.leftovers}
+            stored = [row for row in stored if (row.message_key, row.rules_version) not in leftovers]
             # This is the only way in, so nothing that was forgotten can come back by another.
             screen = Screen(Tombstones(self._home).all(), links)
             versions = _grouped(

@@ -384,3 +384,21 @@ def test_newer_rules_leave_no_copy_under_a_key_that_they_changed(write, home, no
     scan(home, now)
     texts = sorted(m.text for m in Evidence(home).read_all())
     assert texts == ["I row at dawn.", "My PIN is [secret removed].", "Noted.", "Noted."]
+
+
+def test_rollouts_of_2025_that_were_read_as_one_conversation_come_apart(write, home, tmp_path, now, monkeypatch):
+    (folder := tmp_path / "sessions").mkdir()
+    for day, text in enumerate(("I row.", "I ski.", "I bake."), 1):
+        prompts = ("<user_instructions>Use tabs.</user_instructions>", text)
+        header = {"id": f"{SESSION[:-1]}{day}", "timestamp": f"2025-08-0{day}T10:00:00Z"}
+        write(header, *({"type": "message", "role": "user", "content": p} for p in prompts), path=folder / str(day))
+    with monkeypatch.context() as older:
+        for module in ("ledger", "messages", "scan"):
+            older.setattr(f"lumen_pipeline.sources.{module}.RULES_VERSION", 0)
+        older.setattr("lumen_pipeline.sources.readers.codex.recognises", lambda record: False)
+        add_source(home, folder)
+        scan(home, now)
+    (folder / "3").unlink()
+    scan(home, now)
+    years = sorted((m.text, m.said_at.year) for m in Evidence(home).read_all())
+    assert years == [("I bake.", now.year), ("I row.", 2025), ("I ski.", 2025)]

@@ -28,7 +28,7 @@ REFUSAL = re.compile(
     r"(.*?)(?:\n\nNote: The user's next message.*)?\Z",
     re.DOTALL,
 )
-ANSWER = re.compile(r'"([^\n]*?)"="(.*?)"(?=, "|\.(?: |\Z))', re.DOTALL)
+ANSWER = re.compile(r'"([^\n]{1,1000}?)"="(.*?)"(?=, "|\.(?: |\Z))', re.DOTALL)
 NO_CHOICE = "(notes only)"
 
 
