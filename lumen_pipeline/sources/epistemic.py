@@ -62,7 +62,7 @@ def read_epistemic(path: Path) -> Epistemic:
                     reader.found.skipped.append(f"{table}, {place}: {error}")
     if not reader.found.rows:
         raise LumenError(f"{path}: it holds no topic or claim that can be read")
-    _remove_secrets(reader.found.rows)
+    remove_from_imported(reader.found.rows)
     return reader.found
 
 
@@ -136,7 +136,7 @@ class _Reader:
         )
 
 
-def _remove_secrets(rows: dict[type, list[Any]]) -> None:
+def remove_from_imported(rows: dict[type, list[Any]]) -> None:
     """A claim's texts are read together, so a secret that only its excerpt gives away leaves the claim as well."""
     sources = defaultdict(list)
     for source in rows.pop(ImportedSource, []):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +40,14 @@ def name_in(source: Path, file: Path) -> str:
     return name.encode("utf-8", "backslashreplace").decode()
 
 
+def _without_secrets(name: str) -> str:
+    """A short hash keeps apart two names that differ only in their secrets."""
+    from lumen_pipeline.sources.secrets import remove_from_name  # slow to load, and most listings meet no new file
+
+    safe = remove_from_name(name)
+    return name if safe == name else f"{safe} #{digest(name, length=4)}"
+
+
 class Ledger:
     """It lies beside the messages, so a home that loses those also forgets having read them."""
 
@@ -57,7 +66,21 @@ class Ledger:
         self._unsaved: dict[tuple[str, str], Reading] = {}
 
     def get(self, source_id: str, name: str) -> SourceFile | None:
-        return self._files.get((source_id, name))
+        return self._files.get((source_id, self.listed_as(source_id, name)))
+
+    def listed_as(self, source_id: str, name: str) -> str:
+        """The name without its secrets. One that is listed as it is has been searched before."""
+        return name if (source_id, name) in self._files else _without_secrets(name)
+
+    def remove_secrets(self) -> None:
+        """Rewrite the saved names that older rules let through. This object is out of date afterwards."""
+        from lumen_pipeline.store.parquet import write_rows
+
+        kinds = {self._skipped_path: SkippedRecord, self._parts_path: SourcePart, self._files_path: SourceFile}
+        for path, kind in kinds.items():
+            rows = self._read(path, kind)
+            if (safe := [replace(row, file=_without_secrets(row.file)) for row in rows]) != rows:
+                write_rows(path, kind, safe)
 
     def files(self, source_id: str) -> list[SourceFile]:
         return [row for row in self._files.values() if row.source_id == source_id]

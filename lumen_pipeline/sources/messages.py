@@ -11,6 +11,7 @@ from lumen_pipeline.sources.increments import increment
 from lumen_pipeline.sources.keys import conversation_key, message_keys
 from lumen_pipeline.sources.marks import kind_of, links_of
 from lumen_pipeline.sources.records import Conversation, Turn
+from lumen_pipeline.sources.secrets import removed_from
 from lumen_pipeline.sources.version import RULES_VERSION
 
 
@@ -21,6 +22,7 @@ class Prepared:
     links: list[ConversationLink]
     total: int
     progress: SourcePart | None
+    secrets: set[str]
 
 
 def key_of(conversation: Conversation) -> str:
@@ -38,6 +40,8 @@ def to_messages(
     key = conversation_key(conversation)
     keys = message_keys(conversation, key)
     found = increment(_tidy(conversation.title) or "", turns, known, salt=(RULES_VERSION, key))
+    written = [_tidy(conversation.title) or "", *(turn.text for turn in turns)]
+    secrets = {each for pair in zip(written, [found.title, *found.texts], strict=True) for each in removed_from(*pair)}
     turns = [
         turn if turn.text == text else replace(turn, text=text) for turn, text in zip(turns, found.texts, strict=True)
     ]
@@ -74,7 +78,7 @@ def to_messages(
         if (turn := turns[place]).text
     ]
     total = sum(bool(turn.text) and not turn.withdrawn for turn in turns)
-    return Prepared(messages, links_of(replace(conversation, turns=turns), key), total, found.progress)
+    return Prepared(messages, links_of(replace(conversation, turns=turns), key), total, found.progress, secrets)
 
 
 def _cleaned(conversation: Conversation) -> Conversation:

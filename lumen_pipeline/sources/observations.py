@@ -4,7 +4,7 @@ They wait under `evidence/observations/` for the next scan, so that evidence nev
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -61,7 +61,7 @@ def waiting(home: Home) -> list[Path]:
     return sorted(_folder(home).glob("*.json"))
 
 
-def admit(home: Home) -> Merged:
+def admit(home: Home, screen: Callable[[Arrivals], Arrivals]) -> Merged:
     """Move what waits into the evidence. After a crash in between, it is merged again to the same effect."""
     files, arrivals = waiting(home), Arrivals()
     for file in files:
@@ -70,7 +70,7 @@ def admit(home: Home) -> Merged:
             arrivals.extend(Observation(**record | {"said_at": datetime.fromisoformat(record["said_at"])}).arrivals())
         except (ValueError, KeyError, TypeError):
             raise LumenError(f"{file} is damaged: restore it from a backup, or delete it") from None
-    merged = Evidence(home).merge(arrivals)
+    merged = Evidence(home).merge(screen(arrivals))
     for file in files:
         file.unlink()
     return merged

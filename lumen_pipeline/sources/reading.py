@@ -48,7 +48,7 @@ class Reading:
                     raise Damaged(self.path, str(error)) from None
             elif prepared := to_messages(self._within_limit(item), self.source_id, now):
                 self._count(item.format, prepared.total)
-                yield Arrivals(prepared.messages, prepared.links)
+                yield Arrivals(prepared.messages, prepared.links, secrets=prepared.secrets)
         for name, part in self.before.items():
             if name not in self.parts and part.format == lcm.FORMAT:
                 self.parts[name] = part
@@ -77,7 +77,7 @@ class Reading:
                 if isinstance(item, Skip):
                     self.skip(item)
                 elif prepared := to_messages(self._within_limit(item), self.source_id, now, last):
-                    arrivals.extend(Arrivals(prepared.messages, prepared.links))
+                    arrivals.extend(Arrivals(prepared.messages, prepared.links, secrets=prepared.secrets))
                     state = replace(prepared.progress or state, format=item.format, messages=prepared.total)
             if part.tracked:
                 state = _reconcile(state, arrivals, sure=doubts == self._doubts)

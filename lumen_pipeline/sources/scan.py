@@ -15,7 +15,9 @@ from lumen_pipeline.sources.folders import files_of, is_note, should_be_history
 from lumen_pipeline.sources.ledger import Ledger, name_in, signature
 from lumen_pipeline.sources.reading import Reading
 from lumen_pipeline.sources.records import EMPTY, Damaged, Skip, SourceUnavailable, UnknownFormat
+from lumen_pipeline.sources.redaction import Listener, Redactor
 from lumen_pipeline.sources.registry import no_history_in, registered
+from lumen_pipeline.sources.secrets import remove_from_name
 from lumen_pipeline.store.evidence import Arrivals, Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.text import counted
@@ -41,20 +43,22 @@ class ScanReport:
     warnings: list[str] = field(default_factory=list)
 
 
-def scan(home: Home, now: datetime) -> ScanReport:
+def scan(home: Home, now: datetime, before_redacting: Listener | None = None) -> ScanReport:
     """Parse each file that changed and merge it into the evidence. `now` dates messages that have no time.
 
     A source that is missing or locked is a warning. One that is there and yields nothing is an error, raised after
-    the others are read.
+    the others are read. `before_redacting` is told of stored messages that are about to lose a secret.
     """
     sources = registered(home)
     report = ScanReport(sources=len(sources))
-    if not sources and not observations.waiting(home):
+    if not sources and not home.evidence.exists():
         return report
     with home.lock("scan"):
-        scanner = _Scanner(Evidence(home), Ledger(home), report, now)
+        redactor = Redactor(home, before_redacting)
+        redactor.apply_newer_rules()
+        scanner = _Scanner(Evidence(home), Ledger(home), redactor, report, now)
         with scanner.carrying_on():
-            report.messages_added += observations.admit(home).added
+            report.messages_added += observations.admit(home, redactor.admit).added
         for path, source_id in sources.items():
             with scanner.carrying_on():
                 scanner.scan_source(path, source_id)
@@ -68,6 +72,7 @@ def scan(home: Home, now: datetime) -> ScanReport:
 class _Scanner:
     evidence: Evidence
     ledger: Ledger
+    redactor: Redactor
     report: ScanReport
     now: datetime
     errors: list[LumenError] = field(default_factory=list)
@@ -89,7 +94,7 @@ class _Scanner:
         only_notes, warnings, skips = True, len(self.report.warnings), []
         self._future = []
         for file in files_of(source):
-            name = name_in(source, file)
+            name = self.ledger.listed_as(source_id, name_in(source, file))
             with self.carrying_on():
                 # Taken before reading, so that a write during the scan is picked up by the next one.
                 current, last = signature(file), self.ledger.get(source_id, name)
@@ -113,7 +118,7 @@ class _Scanner:
             raise no_history_in(source, skips)
 
     def store(self) -> None:
-        merged = self.evidence.merge(self._batch)
+        merged = self.evidence.merge(self.redactor.admit(self._batch))
         self.ledger.save()
         self._batch, self._size = Arrivals(), 0
         self.report.messages_added += merged.added
@@ -149,7 +154,8 @@ class _Scanner:
 
 
 def _skip_warnings(source: Path, readings: Sequence[Reading]) -> list[str]:
-    skips = (f"{each.path}: skipped {skip.position}: {skip.cause}" for each in readings for skip in each.skips)
+    paths = ((remove_from_name(str(each.path)), each) for each in readings if each.skips)
+    skips = (f"{path}: skipped {skip.position}: {skip.cause}" for path, each in paths for skip in each.skips)
     warnings = list(islice(skips, SKIPS_SHOWN))
     if more := sum(reading.skipped for reading in readings) - len(warnings):
         warnings.append(f"{source}: skipped {more:,} more; `lumen status` lists them")

@@ -14,6 +14,7 @@ from lumen_pipeline.models.suite import Models
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.settings import Settings
 from lumen_pipeline.settings.llm import BackendName
+from lumen_pipeline.sources.redaction import Changes
 from lumen_pipeline.sources.scan import ScanReport, scan
 from lumen_pipeline.steps.llm import llm_for_run
 from lumen_pipeline.steps.scope import Scope
@@ -108,9 +109,14 @@ class Build:
     def scan(self) -> ScanReport:
         """Bring what changed in the sources into the evidence, once a run."""
         if self._scan is None:
-            self._scan = scan(self.home, self.now)
+            self._scan = scan(self.home, self.now, self._scrub_secrets)
             self._scope = None
         return self._scan
+
+    def _scrub_secrets(self, changes: Changes) -> None:
+        from lumen_pipeline.steps.redacting import scrub_secrets  # it loads every faculty, and is seldom needed
+
+        scrub_secrets(self.home, changes)
 
     @property
     def scope(self) -> Scope:

@@ -16,10 +16,12 @@ from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.reflection.tuning.versions import read_versions
 from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.sources.secrets import states_credential
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
 from lumen_pipeline.steps.tail import Derived, Row, Tail
+from lumen_pipeline.steps.versions import code_version
 
 
 class Tuned(Tail):
@@ -53,6 +55,7 @@ def _verify(build: Build, claims: list[Claim]) -> Derived:
     # A message's context may lie in a month that is not built, and the verdict must not depend on that.
     messages, llm = build.messages(), build.llm
     verdicts = with_rulings(_verdicts(build, claims, messages), claims, read_decisions(build.home))
+    verdicts = refuse_credentials(verdicts, claims)
     read = MESSAGES.read(build, CLAIMS.built(build))
     missed = [] if llm.serves("extract") and llm.may_call else unserved(read)
     translated = {claim.message_key for claim in claims if claim.extractor}
@@ -65,6 +68,15 @@ def _verify(build: Build, claims: list[Claim]) -> Derived:
         tuned = hold_back(fit, _corrections(build, verified, messages), verified, verdicts, build.models)
         verdicts = _unless_lapsed(build, "claims", tuned, verdicts)
     return Derived({Verification: verdicts}, warnings=warnings)
+
+
+def refuse_credentials(verdicts: Sequence[Verification], claims: Sequence[Claim]) -> list[Verification]:
+    """Refuse each claim that states a credential, whoever extracted it and whatever the user ruled."""
+    telling = {claim.claim_id for claim in _verified(claims, verdicts) if states_credential(claim.statement)}
+    return [
+        Verification(row.claim_id, "unsupported", "it states a credential", None) if row.claim_id in telling else row
+        for row in verdicts
+    ]
 
 
 def _contradict(build: Build, claims: list[Claim]) -> Derived:
@@ -101,5 +113,6 @@ def _verified(claims: Sequence[Claim], verdicts: Sequence[Verification]) -> list
 
 
 GROUPINGS = Tail("deduplicated_claims", (Grouping,), CLAIMS.version, _deduplicate)
-VERIFICATIONS = Tuned("verified_claims", (Verification,), CLAIMS.version, _verify, GROUPINGS, (CLAIM_YIELD, LANGUAGE))
+VERIFYING = CLAIMS.version + code_version("sources/secrets")
+VERIFICATIONS = Tuned("verified_claims", (Verification,), VERIFYING, _verify, GROUPINGS, (CLAIM_YIELD, LANGUAGE))
 CONFLICTS = Tail("contradictions", (Conflict,), CLAIMS.version, _contradict, VERIFICATIONS)

@@ -18,6 +18,7 @@ from lumen_pipeline.query.published import read_decisions
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.rows.claims import Claim, Verification
 from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.sources.secrets import remove_secrets
 from lumen_pipeline.store.aliases import carry_belief_ids
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow, read_rows, write_rows
@@ -41,7 +42,9 @@ def save_ruled_claims(home: Home) -> list[Claim]:
             if named := [claim for claim in _published(home, where, messages) if Anchor.of(claim) in missing]:
                 beside = _published(home, f"belief_id IS NOT NULL AND {where}", [each.message_key for each in named])
                 saved |= {Anchor.of(claim): claim for claim in (*beside, *named)}
-        if (after := list(saved.values())) != before:
+        # The store may be older than the removal of a secret.
+        after = [claim for claim in saved.values() if not _holds_secret(claim)]
+        if after != before:
             write_rows(_path(home), Claim, after)
     return after
 
@@ -166,6 +169,10 @@ def _from_quote(anchor: Anchor, message: Message, user: str) -> Claim | None:
         speaker=speaker,
         **source,
     )
+
+
+def _holds_secret(claim: Claim) -> bool:
+    return remove_secrets([claim.quote, claim.statement]) != [claim.quote, claim.statement]
 
 
 def _as_said(speaker: str, quote: str) -> str:

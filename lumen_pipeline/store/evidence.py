@@ -30,12 +30,15 @@ class Arrivals:
     """Their source was seen to change them, though it gives no time for that."""
     dropped: dict[str, str] = field(default_factory=dict)
     """The message keys of the summaries that their source no longer holds, with their conversation keys."""
+    secrets: set[str] = field(default_factory=set, repr=False)
+    """What was removed from the messages, so that it can be followed into other conversations. Never written."""
 
     def extend(self, more: "Arrivals") -> None:
         self.messages += more.messages
         self.links += more.links
         self.rewritten += more.rewritten
         self.dropped |= more.dropped
+        self.secrets |= more.secrets
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,13 +4,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lumen_pipeline.sources.secrets import assignments, prose
+from lumen_pipeline.sources.secrets import assignments, numbers, prose
 from lumen_pipeline.sources.secrets.anchors import Anchored
 
-SEARCHES = {name: v for module in (assignments, prose) for name, v in vars(module).items() if isinstance(v, Anchored)}
+MODULES = (assignments, numbers, prose)
+SEARCHES = {name: v for module in MODULES for name, v in vars(module).items() if isinstance(v, Anchored)}
 ENDINGS = [" code", " key", " phrase", " security number", " for the gate", "_key=v", "_token=v", "=v", " -p v", " v"]
 ENDINGS += [
     " 48213",
+    " number",
+    " in with al and v",
     " by 'v'",
     " -u a:v",
     ": basic abcdefgh",

@@ -4,34 +4,63 @@ import re
 from collections.abc import Iterator
 
 from lumen_pipeline.sources.secrets.anchors import Anchored
-from lumen_pipeline.sources.secrets.values import PLACEHOLDER, Span, is_keylike, is_literal, is_unwordlike
+from lumen_pipeline.sources.secrets.values import COMPOUND, PLACEHOLDER, Span, is_keylike, is_literal, is_unwordlike
 
 VALUE = r"""(?:"(?P<double>[^"\n]{1,500})"|'(?P<single>[^'\n]{1,500})'|(?P<bare>[^\s"'`]{1,500}))"""
-# The name must end in the word: `token_count` and `password_file` hold no secret.
 ASSIGNMENT = re.compile(
     rf"""(?P<name> (?P<password> pass(?:word|wd|phrase|code) | (?<![a-z])(?:pwd|psk) | (?<=_)(?:pass|pw) )
                  | (?P<credential> secret | (?:api|access|secret|private|auth|signing|encryption|master)[_-]?key
                                  | (?:api|access|auth|bot|refresh)[_-]?token )
                  | token | (?<=_)key )
+        (?P<suffix> (?:_[a-z0-9]{{1,20}}){{1,2}} | \d{{1,2}} )?
         (?:\\?["'])? \]? (?: :[ ]?str )? (?P<operator> [ \t]{{0,8}} (?: := | => | =(?!=) | :(?!:) ) [ \t]{{0,8}} )
         (?={VALUE})""",
     re.VERBOSE | re.IGNORECASE,
 )
+# `password_file` and `token_count` are about a secret, while `DB_PASSWORD_PROD` is one.
+ABOUT_IT = re.compile(
+    r"_(?:file|path|dir|ur[il]|name|ids?|type|count|len|length|min|max|size|limit|field|label|hint|hash\w*|regex|pattern"
+    r"|prefix|header|env|var|ref|arn|version|expir\w*|timeout|ttl|policy|prompt|error|message|text|at|algo\w*|reset)(?![a-z])",
+    re.IGNORECASE,
+)
+CREDENTIAL_NAME = r"[\w.-]{0,40}?(?i:password|passwd|passphrase|secret|api[_-]?key|token)"
+# A name and its value as XML, as a call's two arguments, or as two fields of a list's entry.
+NAMED_PAIR = re.compile(
+    rf"""(?: <{CREDENTIAL_NAME}>(?=[^<\n]{{1,200}}</)
+           | (?:define|setenv|putenv|setProperty)\([ ]?["']{CREDENTIAL_NAME}["'],[ ]?["']
+           | (?:name|key)["']?[:=][ ]?["']?{CREDENTIAL_NAME}["']?,?\s{{1,40}}["']?value["']?[:=][ ]?["']? )
+        ([^\s"'<]{{1,200}})(?=["'<]|[ \t]*$)""",
+    re.VERBOSE | re.MULTILINE,
+)
+COOKIE_HEADER = re.compile(r"(?i:cookie)[\"']?: [^\n]{1,4000}")
+COOKIE = re.compile(r"(?i:sess|sid|auth|token|jwt|csrf|remember|login)[\w.-]{0,40}=([^\s;\"']{12,})")
+ARGUMENTS = r"(?:\\\n|[^\n]){0,300}?\s"  # a backslash continues the line
 COMMAND = re.compile(
-    rf"""(?: --(?:password|passphrase)[ ] | \bsshpass[ ]-p[ ]? | \bmysql(?:dump)?\b[^\n]{{0,100}}?[ ]-p
-           | \bcurl\b[^\n]{{0,200}}?[ ](?:-u|--user)[ ]["']?[^\s:]{{1,100}}: | \b(?i:identified[ ]by)[ ](?=')
+    rf"""(?: --(?:password|passphrase)[ ] | \bsshpass[ ]-p[ ]? | \b(?:mysql|mariadb)(?:dump|admin)?\b{ARGUMENTS}-p
+           | \bcurl\b{ARGUMENTS}(?:-u|--user)[ ]["']?[^\s:]{{1,100}}: | \b(?i:identified[ ]by)[ ](?=')
+           | (?P<program> \bredis-cli\b{ARGUMENTS}-a[ ] | \b(?:sqlcmd|mosquitto_[ps]ub|zip|unzip)\b{ARGUMENTS}-P[ ]
+                        | \b(?:(?:docker|podman|az|oc|cf)[ ]login|mongo(?:sh|dump|restore)?)\b{ARGUMENTS}-p[ ]
+                        | \b(?:ldapsearch|ldapmodify)\b{ARGUMENTS}-w[ ] | -(?:storepass|keypass)[ ] | -pass(?:in|out)?[ ]pass: )
            | (?P<key> --(?:token|api-key|secret)[ ] | \b(?:Bearer|(?i:authorization:[ ]\w+))[ ] ) )
         {VALUE}""",
     re.VERBOSE,
 )
 BASIC_AUTH = re.compile(r"(?i:authorization\W{1,4}basic) ([A-Za-z0-9+/]{8,}={0,2})")
 SETTING_WORDS = {"true", "false", "none", "null", "nil", "yes", "no", "str", "string", "required", "password", "token"}
+# In an environment file, any other word after `$` is taken for the password itself.
+VARIABLE = re.compile(r"\$(?:[a-z]{1,5}|[a-z_]*(?:pass|pw|secret|token|key|cred|value|input|_)[a-z_]*)")
 END_OF_BARE = re.compile(r"[&;]\w+=|[,;.)}\]\\]*$")
 
 ASSIGNMENTS = Anchored(
     ASSIGNMENT, "pass pw psk secret api access private auth signing encryption master bot refresh token key"
 )
-COMMANDS = Anchored(COMMAND, "-- sshpass mysql curl identified bearer authorization")
+COMMANDS = Anchored(
+    COMMAND,
+    "-- sshpass mysql mariadb curl identified redis-cli sqlcmd mosquitto zip unzip docker podman az oc cf mongo ldap"
+    " -storepass -keypass -pass bearer authorization",
+)
+NAMED_PAIRS = Anchored(NAMED_PAIR, "< define setenv putenv setproperty name key")
+COOKIE_HEADERS = Anchored(COOKIE_HEADER, "cookie")
 BASIC_AUTHS = Anchored(BASIC_AUTH, "authorization")
 
 
@@ -43,9 +72,20 @@ def find(text: str) -> Iterator[Span]:
     for match in COMMANDS.finditer(text):
         value, span = _value(match)
         literal = is_literal(value) and (not match["bare"] or is_unwordlike(value) or match.string[span[0] - 1] != " ")
+        if match["program"]:
+            literal = is_literal(value) and not value.startswith("-") and value.lower() not in SETTING_WORDS
         if is_keylike(value) if match["key"] else literal:
             yield span
+    for match in NAMED_PAIRS.finditer(text):
+        if is_literal(match[1]) and match[1].lower() not in SETTING_WORDS and _fits_name(match):
+            yield match.span(1)
+    for header in COOKIE_HEADERS.finditer(text):
+        yield from (match.span(1) for match in COOKIE.finditer(text, *header.span()) if is_literal(match[1]))
     yield from (match.span(1) for match in BASIC_AUTHS.finditer(text))
+
+
+def _fits_name(pair: re.Match[str]) -> bool:
+    return "token" not in pair.string[pair.start() : pair.start(1)].lower() or is_keylike(pair[1])
 
 
 def _value(match: re.Match[str]) -> tuple[str, Span]:
@@ -55,13 +95,21 @@ def _value(match: re.Match[str]) -> tuple[str, Span]:
 
 
 def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
-    if PLACEHOLDER.fullmatch(value) or value.lower() in SETTING_WORDS:
+    if value.lower() in SETTING_WORDS or ABOUT_IT.search(match["suffix"] or ""):
+        return False
+    in_environment = match["operator"] == "=" and match["name"].isupper()
+    if in_environment and match["password"] and re.fullmatch(r"\$[a-z]+|\w+\(\w+\)\w+", value):
+        return not VARIABLE.fullmatch(value)
+    if PLACEHOLDER.fullmatch(value):
         return False
     if not (match["password"] or match["credential"]):
-        return is_keylike(value) and len(value) >= (16 if match["name"].lower() == "key" else 10)
+        shortest = 16 if match["name"].lower() == "key" or match["suffix"] else 10
+        return is_keylike(value) and len(value) >= shortest and not COMPOUND.fullmatch(value)
+    if match["suffix"]:
+        return " " not in value and is_unwordlike(value) and not (value.isdigit() or COMPOUND.fullmatch(value))
     if not match["bare"]:
         return is_literal(value) and (bool(match["password"]) or " " not in value)
     # Unquoted, `password = other_name` is code, while `PASSWORD=word` is an environment file.
-    if match["operator"] == "=" and match["name"].isupper():
+    if in_environment:
         return is_literal(value)
     return is_unwordlike(value) and not re.fullmatch(r"[a-z]+(?:_[a-z]+)+\d?|(?i:password|secret)\d", value)

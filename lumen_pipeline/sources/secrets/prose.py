@@ -4,22 +4,27 @@ import re
 from collections.abc import Iterator
 
 from lumen_pipeline.sources.secrets.anchors import Anchored
-from lumen_pipeline.sources.secrets.values import YEAR, Span, is_keylike, is_literal, is_unwordlike
+from lumen_pipeline.sources.secrets.values import COMPOUND, YEAR, Span, is_keylike, is_literal, is_unwordlike
+from lumen_pipeline.sources.secrets.words import DESCRIPTION, SUBJECT_MATTER, could_be_password, is_quantity
 
 LOCKS = r"(?:door|gate|alarm|lock|padlock|safe|garage|keypad|lock[ ]?box|key[ ]?(?:box|safe)|locker|building|voicemail)"
 NOUN = re.compile(
     rf"""\b(?:
-        (?P<phrase> pass[ -]?phrase | (?:seed|recovery|mnemonic)[ ](?:phrase|words) )
-      | (?P<password> pass[ -]?word | passwd | pw | pwd | pass(?=:[ ]\S*\d) | wi-?fi[ ](?:key|code|pass) )
-      | (?P<code> pin(?:[ ]?(?:code|number))? | pass[ ]?code | cv[vc]2? | otp | ssn | social[ ]security[ ]number
+        (?P<password> pas{{1,3}}[ -]?w(?:or|ro|r|o)?d | pass[ -]?phrase | pw | pwd | pass(?=:[ ]\S*\d)
+          | wi-?fi[ ](?:key|code|pass) | (?:security|secret)[ ]answer | memorable[ ](?:word|information)
+          | answer(?=[ ](?:to|for)[ ](?:[\w'’-]+[ ]){{0,4}}?(?:security|secret)[ ]question) )
+      | (?P<passwords> passwords )
+      | (?P<code> pin(?:[ ]?(?:code|number))? | puk | pass[ ]?code | cv[vc]2? | otp
           | (?:{LOCKS}|entry|entrance|access|security|unlock|verification|2fa|mfa|one-time)
             [ ](?:codes?|combination|combo)
           | (?:recovery|backup)[ ](?:codes?|keys?)
           | (?:code|combination|combo)(?=[ ](?:for|to|on|at|of)[ ](?:[\w'’-]+[ ]){{0,4}}?{LOCKS}\b)
           | {LOCKS}(?:[ ][\w'’-]+){{0,5}}?[ ](?:opens|unlocks|disarms)
             [ ](?:with|(?:if|when|once|by)(?:[ ]\w+)?[ ](?:key|typ|enter|punch|dial|press|put)\w*(?:[ ]in)?) )
-      | (?P<key> (?:api|access|secret|licen[cs]e|private|product)[ ]key | token | (?<!\[)secret )
-      | (?P<login> login | credentials | creds )
+      | (?P<key> (?:api|access|secret|licen[cs]e|private|product|setup|2fa|totp|authenticator)[ ]key
+          | (?:client|app|2fa|totp)[ ]secret | (?:api|access|auth|bot)[ ]token )
+      | (?P<token> token | (?<!\[)secret | key )
+      | (?P<login> login | credentials | creds | wi-?fi )
     )\b""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -38,47 +43,49 @@ LINK = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 CHANGING = re.compile(r"\b(?:chang|set|reset|updat|rotat|switch)\w*\b[^.!?\n]*$", re.IGNORECASE)
+SETTING = re.compile(r"\b(?:I|we)(?: just| have|['’]ve)? (?:changed|set|reset) (?:my|the|our) (?:[\w-]+ ){0,2}$", re.I)
 NEXT_TO = re.compile(r"[,?]? \(?")
 PRONOUN = re.compile(
     r"[^\n]{0,100}?\b(?:it['’]?s|it is|(?:new|old) one is|(?:changed|set) it to)(?: now| still)?:? ", re.IGNORECASE
 )
-BEFORE = re.compile(r"(\S{4,})(?:,? (?:is|was|as|that['’]s)) (?:my|the|our|his|her|your|their) (?:[\w-]+ ){0,2}$")
+BEFORE = re.compile(r"(\S{4,}),? (?:is|was|as|for|that['’]s) (?:my|the|our|his|her|your|their) (?:[\w-]+ ){0,2}$")
+# In "the problem with my password is…", what follows is said of the problem.
+OBJECT_OF = re.compile(r"\w (?:about|with|of|on|in|to|for|from) (?:my|the|our|your|a|this|that) (?:[\w-]+ )?$", re.I)
 ENDS_NOUN = re.compile(r"[.,;!?]|$| (?:for|to|on|at|now|and|if|so|but)\b", re.MULTILINE)
+SENTENCE_END = re.compile(r"[.!?]\s|\n")
 LOGIN_PAIR = re.compile(r"[\w.@+-]{1,80}(?: / |/|:)")
 
 QUOTED = re.compile(r"""["“'‘`]{1,3}([^"“”`\n]{2,200}?)["”'’`](?!\w)|\*\*([^*\n]{2,200})\*\*""")
 WORD = re.compile(r"""[^\s"“”`]{0,200}[^\s"“”'’`.,;:?)\]]""")
 DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,47}(?:[#*]|(?![\w%]|[.,:/-]\w))")
-UNIT = re.compile(r" ?(?:char|digit|bit|byte|day|hour|minute|second|time|word|token|line|attempt|ms\b)")
+GROUPS = re.compile(r"[A-Z2-7]{4}(?:[ ][A-Z2-7]{4}){3,15}\b|[a-z2-7]{4}(?:[ ][a-z2-7]{4}){3,15}\b(?![ ][a-z])")
 LIST_GAP = re.compile(r",? and |[,;]?\s+(?:[-*] |\d{1,2}[.)] )?")
 PLAIN_WORDS = re.compile(
-    r"[^\W\d_][\w-]*(?:[ ][^\W\d_][\w-]*){0,23}?(?=[.,;!]|$| (?:and|but|so|if|btw)\b)",
+    r"[^\W\d_][\w-]*(?:[ ][\w-]+){0,23}?(?:(?<=\d)!+|(?=[,;!]|\.(?!\w)|[ ]*$| (?:and|but|so|if|btw|now|by the way|[-–—(])(?!\B\w)))",
     re.MULTILINE,
 )
-
-FUNCTION_WORDS = re.compile(
-    r"\b(?:a|an|the|my|your|our|his|her|their|its|it|i|you|we|not|no|never|too|very|so|in|on|at|to|of|for|with|from|by"
-    r"|and|or|is|as|that|this|what|how|being|also|only|really|pretty|quite|than|via|per|when|because"
-    r"|now|again)\b",
+DOTTED = re.compile(r"[^\W\d_]{2,}(?:\.[^\W\d_]{2,})+(?![\w(\[]|\.\w)")
+ATTRIBUTE = re.compile(
+    r"pass|pw|secret|\b(?:self|this|env|config|settings|args|req|request|form|data|user|props|state|value|string|text"
+    r"|required|types?|txt|com|org)\b",
     re.IGNORECASE,
 )
-# What people say about a password, as opposed to what it is.
-DESCRIPTION = re.compile(
-    r"""\w*(?:ed|ing|ly|able|ible|ive|ous|ful|less|ary|ory|ten|al|ic|ent)
-      | (?:\w+-)+(?:\w+ed|sensitive|text|only|time|use)
-      | wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|long|short|blank|empty
-      | (?:weak|strong|long|short|saf|bett)er|gone|lost|here
-      | fine|ok|okay|good|bad|old|new|same|safe|unsafe|(?:in)?secure|secret|private|public|set|unset|reset
-      | there|simple|easy|hard|complex|random|unique|known|unknown|hidden|stolen|broken|shown|kept|read|mine|yours|ours
-      | enough|default|plaintext|none|null|true|false|str|string|text|yes|yeah|yep|nope|sure|thanks|done|below|above
-      | somewhere|elsewhere|nowhere|whatever|nothing|fake|stale|due|out|up|off|down|ready|important|key|common|later
-      | sorry|why|please|help|hi|hello|wait|skip|cancel|stop|continue|maybe|unsure|dunno|forgot|idk|rubbish|garbage""",
-    re.VERBOSE | re.IGNORECASE,
+# A "pin" may be part of a circuit or a thing of metal, and in India a "PIN code" is a postcode.
+OTHER_PIN = re.compile(
+    r"\b(?:gpio|header|arduino|esp32|microcontroller|board|chip|connector|sensor|led|analog|digital|input|output|diode"
+    r"|solder\w*|rolling|bowling|safety|map|hinge|cotter|firing|dowel)\b",
+    re.IGNORECASE,
 )
+POSTAL = re.compile(
+    r"\b(?:address|postal|deliver\w*|road|street|area|district|village|india|delhi|mumbai|bangalore|bengaluru|chennai"
+    r"|kolkata|hyderabad|pune|\w+(?:nagar|pur|abad))\b",
+    re.IGNORECASE,
+)
+PERSONAL = re.compile(r"\b(?:card|bank|atm|sim|phone|unlock\w*|log ?in|upi)\b", re.IGNORECASE)
 CODE = re.compile(r"[A-Za-z_][\w.]*=|[a-z]+(?:_[a-z]+)+$")
 ASKING = re.compile(
     r"\b(?:what(?:['’]s| is| was| are)|tell|give|send|share|provide|enter|paste|type|confirm|need|have|remind|and)\b"
-    r"[^.!?\n]{0,30}\b(?:the|your|its|their|that) (?:[\w'’-]+ ){0,3}$|\b(?:what|which) (?:[\w-]+ )?$|^$",
+    r"(?:(?!ing\b|\bhelp\b)[^.!?\n]){0,30}\b(?:the|your|its|their|that) (?:[\w'’-]+ ){0,3}$|\b(?:what|which) (?:[\w-]+ )?$|^$",
     re.IGNORECASE,
 )
 ENDS_REQUEST = re.compile(r"[.,:?]|$| (?:for|to|on|of|at|so|and|or|is|do|did|should|would|you|please|here)\b")
@@ -87,6 +94,7 @@ ANSWER_LEAD = re.compile(
     r"(?:(?:I think )?(?:it['’]?s|it is|that['’]s|that would be|should be|try|use)\b:? )?",
     re.IGNORECASE,
 )
+REFUSAL = re.compile(r"(?:no|nope|not|never|I (?:do not|don['’]t|can['’]t|won['’]t|forgot)|I['’]d rather)\b", re.I)
 ANSWER_CHARACTERS = 200
 # An opaque string that someone hands over is a credential, even where nobody calls it one.
 HANDED_OVER = re.compile(
@@ -97,7 +105,22 @@ HANDED_OVER = re.compile(
 KEYED_IN = re.compile(
     r"\b(?:press|typ|enter|punch|key)\w{0,3}(?: in)? ([#*]?\d{4,8}[#*]?)(?![\w%]|[.,:/-]\w)", re.IGNORECASE
 )
-NEAR_LOCK = re.compile(rf"\b{LOCKS}\b", re.IGNORECASE)
+NEAR_LOCK = re.compile(rf"\b(?!building){LOCKS}\b(?! room)", re.IGNORECASE)
+LOGGING_IN = re.compile(
+    r"\b(?:log(?:s|ged)?[ -]?(?:in|on)|sign(?:s|ed)?[ -]?in)(?:to)?\b[^.!?\n]{0,60}?"
+    r" (?:(?:with|using|as) [\w.@+-]{1,80} (?:and|with|/)) ",
+    re.IGNORECASE,
+)
+# A wallet's phrase has twelve words or more, in a row or as a list.
+WALLET = re.compile(
+    r"\b(?:(?:seed|recovery|mnemonic|wallet|backup)[ ](?:phrase|words|seed)|mnemonic|(?:12|24|twelve)[ -]words?)\b",
+    re.IGNORECASE,
+)
+WALLET_WORDS = re.compile(
+    r"""(?:(?:\b(?:is|are|was|were)\b:?|[:=])\s+|\n)["“'`]*
+        ((?:(?:[-*][ ]|\d\d?[.)][ ]?)?(?!(?:the|and|with|for|are|was|from|your|its)\b)[a-z]{3,8}\b(?:,?\s{1,3}|,)?){12,25})""",
+    re.VERBOSE,
+)
 OTHER_LANGUAGES = re.compile(
     r"(?:\b(?:passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|passord(?:et)?|пароль)\b|密码|密碼|パスワード)"
     r"(?: (?:ist|lautet|es|est|é|is|er))? ?[:：是为は—]? ?([!-~]*[A-Za-z0-9!#])",
@@ -106,10 +129,12 @@ OTHER_LANGUAGES = re.compile(
 
 NOUNS = Anchored(
     NOUN,
-    "pass seed recovery mnemonic pw wifi wi-fi pin cv otp ssn social door gate alarm lock padlock safe garage key"
-    " building voicemail entr access sec unlock verification 2fa mfa one-time backup code comb api licen private"
-    " product token login cred",
+    "pas recovery pw wifi wi-fi memorable answer pin puk cv otp door gate alarm lock padlock safe garage key building"
+    " voicemail entr access sec unlock verification 2fa mfa one-time backup code comb api licen private product setup"
+    " totp auth client app bot token login cred",
 )
+LOGINS = Anchored(LOGGING_IN, "log sign")
+WALLETS = Anchored(WALLET, "seed recovery mnemonic wallet backup 12 24 twelve")
 HANDOVERS = Anchored(HANDED_OVER, "pasted supplied provided shared entered typed sent gave here")
 KEYINGS = Anchored(KEYED_IN, "press typ enter punch key")
 FOREIGN_NOUNS = Anchored(OTHER_LANGUAGES, "pass kennwort contraseña mot senha wachtwoord пароль 密 パ")
@@ -118,12 +143,20 @@ FOREIGN_NOUNS = Anchored(OTHER_LANGUAGES, "pass kennwort contraseña mot senha w
 def find(text: str) -> Iterator[Span]:
     for noun in NOUNS.finditer(text):
         kind, before = str(noun.lastgroup), text[max(0, noun.start() - 80) : noun.start()]
-        yield from _told_after(text, noun.end(), kind, changing=bool(CHANGING.search(before)))
+        spans = _told_after(text, noun.end(), kind, before)
         if (told := BEFORE.search(before)) and ENDS_NOUN.match(text, noun.end()):
-            yield from _values(text, noun.start() - len(before) + told.start(), kind, sure=False)
+            spans += _values(text, noun.start() - len(before) + told.start(), kind, sure=False)
+        yield from (span for span in spans if not _means_something_else(noun, span))
+    for match in LOGINS.finditer(text):
+        yield from _login_password(text, match.end())
+    for match in WALLETS.finditer(text):
+        words = WALLET_WORDS.search(text, match.end(), match.end() + 500)
+        if words and words.start() - match.end() <= 50:
+            yield words.start(1), words.start(1) + len(words[1].rstrip(", \t\n"))
     yield from (match.span(1) for match in HANDOVERS.finditer(text) if is_literal(match[1]))
     for match in KEYINGS.finditer(text):
-        if NEAR_LOCK.search(text, max(0, match.start() - 60), match.end() + 40) and not YEAR.fullmatch(match[1]):
+        near = NEAR_LOCK.search(text, max(0, match.start() - 60), match.end() + 40)
+        if near and not (YEAR.fullmatch(match[1]) or is_quantity(text, *match.span(1))):
             yield match.span(1)
     yield from (match.span(1) for match in FOREIGN_NOUNS.finditer(text) if is_unwordlike(match[1]))
 
@@ -136,25 +169,62 @@ def find_answer(question: str, answer: str) -> Iterator[Span]:
             kind, lead = str(noun.lastgroup), ANSWER_LEAD.match(answer)
             asked = "?" in ending[noun.end() :] or "please" in ending.lower() or ending.endswith(":")
             yield from _values(answer, lead.end() if lead else 0, kind, sure=asked and len(answer) <= 60)
-            if asked:
+            if asked and not REFUSAL.match(answer, lead.end() if lead else 0):
                 for word in re.finditer(r"(?<![^\s(])\S", answer[:ANSWER_CHARACTERS]):
                     yield from _values(answer, word.start(), kind, sure=False)
 
 
-def _told_after(text: str, start: int, kind: str, changing: bool) -> list[Span]:
+def speaks_of_secret(text: str, span: Span) -> bool:
+    """Whether the sentence around the span names a password or a code."""
+    return any(noun.lastgroup in ("password", "code") for noun in NOUNS.finditer("".join(_sentence(text, span))))
+
+
+def _sentence(text: str, span: Span) -> tuple[str, str]:
+    """The near part of the span's sentence: what comes before the span, and the rest."""
+    before = SENTENCE_END.split(text[max(0, span[0] - 60) : span[0]])[-1]
+    return before, text[span[0] : span[1]] + SENTENCE_END.split(text[span[1] : span[1] + 40])[0]
+
+
+def _means_something_else(noun: re.Match[str], span: Span) -> bool:
+    """Whether the words around the noun show that it names no secret here."""
+    name, value = noun[0].lower(), noun.string[span[0] : span[1]]
+    before, rest = _sentence(noun.string, (noun.start(), max(noun.end(), span[1])))
+    clause = before + rest
+    if name.startswith("pin") and not PERSONAL.search(clause):
+        postcode = "code" in name and re.fullmatch(r"[1-8]\d\d ?\d{3}", value) and POSTAL.search(clause)
+        return bool(postcode or (name == "pin" and OTHER_PIN.search(clause) and not before.lower().endswith("my ")))
+    if name == "building code":
+        return bool(re.fullmatch(rf"{YEAR.pattern}(?:-[A-Z]+)?", value))
+    if name == "key":
+        return not re.fullmatch(r"[A-Za-z0-9]{20,}", value) or before.lower().endswith("public ")
+    # Three digits open a lock or prove a card. Elsewhere they are a status or an error.
+    return name.startswith(("access", "entry", "verification")) and len(value) < 4
+
+
+def _login_password(text: str, start: int) -> list[Span]:
+    """Nothing calls it a password, so it must be more than words with hyphens."""
+    spans = _values(text, start, "password", sure=False)
+    return [(first, end) for first, end in spans if re.search(r"[\d!@#$%^&*]", text[first:end])]
+
+
+def _told_after(text: str, start: int, kind: str, before: str) -> list[Span]:
+    changing, is_subject = CHANGING.search(before), not OBJECT_OF.search(before)
     # The first "is" may belong to an aside, so each link in the clause gets a try.
     ends = (word.end() for word in re.finditer(r"\s+", text[start : start + 120]))
     for end in ends:
         link = LINK.fullmatch(text, start, start + end)
         if link and (changing or not link["to"]):
-            sure = not link["to"] and len(link[0]) <= 50 and not re.search(r"[-–—=] *$|\n", link[0])
+            sure = len(link[0]) <= 50 and not re.search(r"[-–—=] *$|\n", link[0])
+            sure &= (
+                link[0].strip() == "to" and bool(SETTING.search(before)) if link["to"] else is_subject or kind == "code"
+            )
             if spans := _values(text, link.end(), kind, sure):
                 return spans
     for pattern in (NEXT_TO, PRONOUN):
         if (link := pattern.match(text, start)) and (spans := _values(text, link.end(), kind, sure=False)):
             return spans
     # In `the password "word"` the quotes do the announcing.
-    quoted = kind in ("password", "phrase") and re.match(r' ["“]\w+["”]', text[start : start + 40])
+    quoted = kind == "password" and re.match(r' ["“]\w+["”]', text[start : start + 40])
     return _values(text, start + 1, kind, sure=True) if quoted else []
 
 
@@ -162,45 +232,49 @@ def _values(text: str, start: int, kind: str, sure: bool) -> list[Span]:
     """The secrets that begin here. `sure` says that the sentence announces one, so ordinary words may be it."""
     if kind == "login":
         pair = LOGIN_PAIR.match(text, start) if sure else None
-        return _values(text, pair.end(), "password", sure=False) if pair else []
+        return _login_password(text, pair.end()) if pair else []
     if kind == "code" and (bullet := re.match(r"[-*] |1[.)] ", text[start : start + 3])):
         start += bullet.end()
     span = _value(text, start, kind, sure)
     spans = []
     while span:
         spans.append(span)
-        # Recovery codes come as a list of equally long values.
-        gap = LIST_GAP.match(text, span[1]) if kind == "code" else None
+        # Several passwords come as a list, and recovery codes as one of equally long values.
+        gap = LIST_GAP.match(text, span[1]) if kind in ("code", "passwords") else None
         following = _value(text, gap.end(), kind, sure=False) if gap else None
-        span = following if following and following[1] - following[0] == span[1] - span[0] else None
+        alike = following and (kind == "passwords" or following[1] - following[0] == span[1] - span[0])
+        span = following if alike else None
     return spans
 
 
 def _value(text: str, start: int, kind: str, sure: bool) -> Span | None:
     if quoted := QUOTED.match(text, start):
         group = quoted.lastindex or 1
-        announced = sure and kind in ("password", "phrase") and is_literal(quoted[group])
+        announced = sure and kind == "password" and is_literal(quoted[group])
         return quoted.span(group) if announced or _fits(quoted[group], kind) else None
-    if kind != "key" and (digits := DIGITS.match(text, start)):
+    if kind == "key" and (groups := GROUPS.match(text, start)) and re.search(r"\d", groups[0]):
+        return groups.span()
+    if kind in ("password", "code") and (digits := DIGITS.match(text, start)):
         weak = not sure and (
             YEAR.fullmatch(digits[0]) or (len(digits[0]) < 4 and "cv" not in text[:start][-6:].lower())
         )
-        return None if weak or UNIT.match(text, digits.end()) or not is_literal(digits[0]) else digits.span()
+        return None if weak or is_quantity(text, *digits.span()) or not is_literal(digits[0]) else digits.span()
     if (word := WORD.match(text, start)) and _fits(word[0], kind):
         return word.span()
-    if sure and kind in ("password", "phrase") and (words := PLAIN_WORDS.match(text, start)):
-        parts = words[0].split()
-        described = sum(bool(DESCRIPTION.fullmatch(part)) for part in parts)
-        plausible = described == 0 if len(parts) == 1 else len(parts) >= 3 and described * 3 <= len(parts)
-        if len(parts) >= 12 or (plausible and len(words[0]) >= 4 and not FUNCTION_WORDS.search(words[0])):
-            return words.span() if is_literal(words[0]) else None
+    if sure and kind == "password" and (dotted := DOTTED.match(text, start)):
+        return None if ATTRIBUTE.search(dotted[0]) else dotted.span()
+    if sure and kind == "password" and (words := PLAIN_WORDS.match(text, start)):
+        return words.span() if is_literal(words[0]) and could_be_password(words[0]) else None
     return None
 
 
 def _fits(value: str, kind: str) -> bool:
-    if kind == "key":
-        return is_keylike(value) and " " not in value
+    if kind in ("key", "token"):
+        return is_keylike(value) and " " not in value and not (kind == "token" and COMPOUND.fullmatch(value))
     if kind == "code":
-        return is_literal(value) and bool(re.fullmatch(r"(?=.*\d)[\w#*-]{4,}|[A-Z]{4,}(?:-[A-Z]{4,})+", value))
-    described = "-" in value and DESCRIPTION.fullmatch(value)
+        is_code = re.fullmatch(r"(?=.*\d)(?!\d+-?[a-z]{3,}$)[\w#*-]{4,}|[A-Z]{4,}(?:-[A-Z]{4,})+", value)
+        return is_literal(value) and bool(is_code)
+    if kind == "passwords" and (value.isdigit() or not re.search(r"\d", value) or COMPOUND.fullmatch(value)):
+        return False
+    described = SUBJECT_MATTER.fullmatch(value) or ("-" in value and DESCRIPTION.fullmatch(value))
     return " " not in value and is_unwordlike(value) and not described and not CODE.match(value)

@@ -1,31 +1,63 @@
-"""Apply every rule to a conversation's texts."""
+"""Apply every rule to a conversation's texts, or to a name."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
-from lumen_pipeline.sources.secrets import assignments, prose, shapes
+from lumen_pipeline.sources.secrets import assignments, numbers, private, prose, shapes, tables
 from lumen_pipeline.sources.secrets.values import Span, is_distinctive
+from lumen_pipeline.sources.secrets.words import is_quantity
 
 REPLACEMENT = "[secret removed]"
 # Each one is searched for in every text, so a pasted dump of keys must not make that quadratic.
 ECHOES_FOLLOWED = 200
+PLAIN_ID = re.compile(r"[0-9a-f-]{0,36}")
+NAME_PART = re.compile(r"[^/]+?(?=(?:\.[a-z]{2,8}){1,2}$|/|$)")
+WORD_JOINER = re.compile(r"(?<=[^\W\d_])[-_]|[-_](?=[^\W\d_])")
 
 
 def remove_secrets(texts: Sequence[str]) -> list[str]:
     """Replace the secrets in consecutive texts. A secret found in one also goes wherever another repeats it."""
-    found = [
-        [*shapes.find(text), *assignments.find(text), *prose.find(text), *prose.find_answer(previous, text)]
+    told = [
+        [*prose.find(text), *prose.find_answer(previous, text)]
         for previous, text in zip(["", *texts], texts, strict=False)
     ]
-    values = dict.fromkeys(text[start:end] for text, spans in zip(texts, found, strict=True) for start, end in spans)
-    for value in list(filter(is_distinctive, values))[:ECHOES_FOLLOWED]:
+    found = [
+        [*spans, *shapes.find(text), *assignments.find(text), *numbers.find(text), *tables.find(text)]
+        for text, spans in zip(texts, told, strict=True)
+    ]
+    followed = [*filter(is_distinctive, _values(texts, found)), *_values(texts, told)]
+    for value in list(dict.fromkeys(followed))[:ECHOES_FOLLOWED]:
         for text, spans in zip(texts, found, strict=True):
             if value in text:
-                spans += [echo.span() for echo in re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text)]
-    return [_replace(text, spans) for text, spans in zip(texts, found, strict=True)]
+                spans += _echoes(value, text)
+    return [replace_spans(text, [*spans, *private.find(text)]) for text, spans in zip(texts, found, strict=True)]
 
 
-def _replace(text: str, spans: Iterable[Span]) -> str:
+@lru_cache(maxsize=4096)
+def remove_from_name(name: str) -> str:
+    """Replace the secrets in an id or a path. There a random string is no secret, and hyphens may stand for spaces."""
+    if PLAIN_ID.fullmatch(name):
+        return name
+    spans = [*shapes.find_prefixed(name), *private.find(name)]
+    for part in NAME_PART.finditer(name):
+        for text in {part[0], WORD_JOINER.sub(" ", part[0])}:
+            found = (*prose.find(text), *assignments.find(text), *numbers.find_labelled(text))
+            spans += [(part.start() + start, part.start() + end) for start, end in found]
+    return replace_spans(name, spans)
+
+
+def removed_from(text: str, cleaned: str) -> Iterator[str]:
+    """Yield what stood in the text at each place where its cleaned form has the replacement."""
+    first, *pieces = cleaned.split(REPLACEMENT)
+    start = len(first)
+    for number, piece in enumerate(pieces, 1):
+        end = len(text) - len(piece) if number == len(pieces) else text.find(piece, start + 1)
+        yield text[start:end]
+        start = end + len(piece)
+
+
+def replace_spans(text: str, spans: Iterable[Span]) -> str:
     pieces: list[str] = []
     done = 0
     for start, end in sorted(spans):
@@ -33,3 +65,19 @@ def _replace(text: str, spans: Iterable[Span]) -> str:
             pieces += [text[done:start], REPLACEMENT]
         done = max(done, end)
     return "".join([*pieces, text[done:]])
+
+
+def _values(texts: Sequence[str], found: Sequence[Sequence[Span]]) -> list[str]:
+    return [text[start:end] for text, spans in zip(texts, found, strict=True) for start, end in spans]
+
+
+def _echoes(value: str, text: str) -> Iterator[Span]:
+    """An everyday word or a round number is the secret only in quotes, or where a password is being spoken of."""
+    distinctive = is_distinctive(value)
+    for echo in re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text):
+        start, end = echo.span()
+        if value.isdigit() and len(value) < 7 and is_quantity(text, start, end):
+            continue
+        quoted = text.endswith(('"', "“", "'", "‘", "`", "*"), 0, start)
+        if distinctive or quoted or prose.speaks_of_secret(text, (start, end)):
+            yield start, end

@@ -42,39 +42,52 @@ PRIVATE_KEY = re.compile(
 )
 IN_URL = re.compile(
     r"""://[^\s:/@]{0,200}:(?!\d+[/?])([^\s/]{1,200})@[\w\[]
+      | (?<!http)(?<!https)://[\w.-]{0,200}:(?!\d+[/?])([^\s@]{1,200})@[\w\[]
       | ://([A-Za-z0-9_-]{20,200})@\w
       | (?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})
       | [?&](?:key|sig|signature|X-Amz-Signature)=([\w%.~+-]{16,})""",
     re.VERBOSE,
 )
-CARD = re.compile(r"(?<![\w.+/-])(?:\d{4}([ -])\d{4}\1\d{4}\1\d{4}|\d{4}([ -])\d{6}\2\d{4,5}|\d{13,19})(?!\w|[.-]\d)")
-CARD_START = re.compile(r"\d\d\d\d[ -]?\d\d\d\d")  # far quicker to look for
-CARD_ISSUER = re.compile(r"4\d{15}|5[1-5]\d{14}|2[2-7]\d{14}|3[47]\d{13}|3[068]\d{12}|(?:35|6[025])\d{14}")
-CARD_WORD = re.compile(r"\b(?:card|visa|mastercard|amex|debit)\b", re.IGNORECASE)
+# What is named as one of these opens nothing, however random it looks.
+IDENTIFIER = re.compile(
+    r"(?:(?<!session )(?<!session_)(?<![a-z])id|(?<!session)(?-i:Id)|address|hash|checksum|fingerprint|public[ _]?key)"
+    r"(?: is| was)?\W{1,5}$",
+    re.IGNORECASE,
+)
 
 
 def find(text: str) -> Iterator[Span]:
     words = list(LONG_WORD.finditer(text))
     for word in words:
-        for pattern in _vendor_patterns():
-            for match in pattern.finditer(word[0]):
-                # A pattern may stop short of a token's end.
-                tail = re.match(r"[\w-]*", word[0][match.end() :])
-                end = match.end() + (tail.end() if tail else 0)
-                yield word.start() + match.start(), word.start() + len(word[0][:end].rstrip("."))
+        yield from _vendor_keys(word)
     for match in RANDOM_RUN.finditer(text) if words else ():
-        if _looks_random(match[0]) and not CHECKSUM.search(text, max(0, match.start() - 7), match.start() + 7):
+        start = match.start()
+        if _looks_random(match[0]) and not (
+            CHECKSUM.search(text, max(0, start - 7), start + 7) or IDENTIFIER.search(text, max(0, start - 25), start)
+        ):
             yield match.span()
     yield from (match.span() for match in PRIVATE_KEY.finditer(text))
     for match in IN_URL.finditer(text):
         if match.lastindex and not PLACEHOLDER.fullmatch(match[match.lastindex]):
             yield match.span(match.lastindex)
-    for match in CARD.finditer(text) if CARD_START.search(text) else ():
-        digits = re.sub(r"\D", "", match[0])
-        # A mistyped number fails the checksum and still gives most of the card away.
-        named = CARD_WORD.search(text, max(0, match.start() - 40), match.start())
-        if named or (CARD_ISSUER.fullmatch(digits) and _passes_luhn(digits)):
-            yield match.span()
+
+
+def find_prefixed(text: str) -> Iterator[Span]:
+    """Only the keys that bear a vendor's mark, for text in which a random string is an id."""
+    for word in LONG_WORD.finditer(text):
+        if word[0].islower() and "_" not in word[0]:  # spares most paths the loading of detect-secrets
+            yield from (match.span() for match in PREFIXED.finditer(text, *word.span()))
+        else:
+            yield from _vendor_keys(word)
+
+
+def _vendor_keys(word: re.Match[str]) -> Iterator[Span]:
+    for pattern in _vendor_patterns():
+        for match in pattern.finditer(word[0]):
+            # A pattern may stop short of a token's end.
+            tail = re.match(r"[\w-]*", word[0][match.end() :])
+            end = match.end() + (tail.end() if tail else 0)
+            yield word.start() + match.start(), word.start() + len(word[0][:end].rstrip("."))
 
 
 @cache
@@ -94,7 +107,3 @@ def _looks_random(run: str) -> bool:
     kinds = ["0" if character.isdigit() else "A" if character.isupper() else "a" for character in run]
     hops = sum(one != other for one, other in pairwise(kinds))
     return min(map(kinds.count, "0A")) >= 3 and bool(re.search("[a-z]", run)) and hops >= 0.48 * len(run)
-
-
-def _passes_luhn(digits: str) -> bool:
-    return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(digits[::-1])) % 10 == 0

@@ -5,7 +5,7 @@ import re
 Span = tuple[int, int]
 
 PLACEHOLDER = re.compile(
-    r"""\$\{.* | \$\(.* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \{.*\} | <.*> | %\w+% | %s.* | %\(\w+\)s | \[secret.*
+    r"""\$\{.* | \$\(.* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \{.*\} | <.*> | <[A-Za-z]+ | \[\w+\]+ | %\w+% | %s.* | %\(\w+\)s | \[secret.*
       | [\W_]* | [xX]+ | .*(?:\.\.\.|…|\*\*\*|[xX]{5}).* | (?i:(?:your|insert|replace)[-_ ].*|.*[-_]here|\[?redacted\]?)
     """,
     re.VERBOSE,
@@ -21,9 +21,14 @@ TECHNICAL_TERM = re.compile(
     r"""(?:sha|md|argon|pbkdf|aes|rsa|hs|rs|es|ed|base|utf|oauth|auth|x|scram-sha|ipv|wpa|u?int|fido|gpio)-?\d+(?:id|i|d)?
         (?:[-_][a-z]+\d*)*
       | 1password | \d+\+?-?(?:bits?|bytes?|char\w*|digits?|days?|hours?|min\w*|months?|ms|[ap]m|st|nd|rd|th)
-      | v?\d+(?:\.\d+)+ | \d{4}-\d\d-\d\d
+      | v?\d+(?:\.\d+)+ | \d{4}-\d\d-\d\d | \d\d?:\d\d(?:[ap]m)? | \d+% | \d+(?:[kmc]?[mgv]|[kmg]b|[km]?hz)(?:-[a-z]+)*
     """,
     re.VERBOSE | re.IGNORECASE,
+)
+# Words and numbers with hyphens or underscores between them: a name in code, or a compound such as "350-degree".
+COMPOUND = re.compile(
+    r"(?=.*[g-z])(?:[a-z]+\d{0,4}|\d{1,4})(?:[-_:.](?:[a-z]+\d{0,4}|\d{1,4}))+"
+    r"|(?:\w+\.)*[A-Za-z]*\d{1,5}(?:[A-Z][a-z]{2,}){2,}"
 )
 YEAR = re.compile(r"(?:19|20)\d\d")
 
@@ -49,4 +54,6 @@ def is_keylike(value: str) -> bool:
 
 def is_distinctive(value: str) -> bool:
     """Another occurrence of it is surely the same secret."""
-    return not YEAR.fullmatch(value) and (is_unwordlike(value) or len(value) >= 16)
+    return not (YEAR.fullmatch(value) or re.fullmatch(r"\d{1,4}00", value)) and (
+        is_unwordlike(value) or len(value) >= 16
+    )

@@ -45,18 +45,23 @@ def finish_forgetting(home: Home, exported: bool = True) -> None:
         pending = tombstones.pending()
         discard_derived(home)
         loss = weigh(home, pending, stored_messages(home))
-        scrub_pages(home, loss, exported)
-        _scrub_topics(home, loss)
-        _scrub_cache(home, loss)
-        _scrub_imported(home, loss)
-        erasure = Erasure(loss.screen, {row.message_key for row in loss.touched}, loss.words)
-        _scrub_reflections(home, erasure)
-        forget_ruled_claims(home, erasure)
+        scrub_durable(home, loss, exported)
         if loss.entries_touched:
             Journal(home).rewrite(loss.entries_staying)
         remove_messages(home, loss)
         for tombstone in pending:
             tombstones.finish(tombstone)
+
+
+def scrub_durable(home: Home, loss: Loss, exported: bool) -> None:
+    """Remove what rests on the lost text from the files that outlive a rebuild."""
+    scrub_pages(home, loss, exported)
+    _scrub_topics(home, loss)
+    _scrub_cache(home, loss)
+    _scrub_imported(home, loss)
+    erasure = Erasure(loss.screen, {row.message_key for row in loss.touched}, loss.words)
+    _scrub_reflections(home, erasure)
+    forget_ruled_claims(home, erasure)
 
 
 def _scrub_topics(home: Home, loss: Loss) -> None:

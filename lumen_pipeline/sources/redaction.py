@@ -1,0 +1,142 @@
+"""Keep secrets out of the evidence as a whole: those that another conversation gave away, and those of older rules."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+from secrets import token_hex
+from typing import Any
+
+import pyarrow.compute as pc
+
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.rows.evidence import ConversationMonth, StoredMessage
+from lumen_pipeline.sources.epistemic import remove_from_imported
+from lumen_pipeline.sources.ledger import Ledger
+from lumen_pipeline.sources.secrets import remove_from_name, remove_secrets, removed_from
+from lumen_pipeline.sources.secrets.fingerprints import Fingerprints
+from lumen_pipeline.sources.version import RULES_VERSION
+from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.evidence import Arrivals
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.imported import KINDS, Imported
+from lumen_pipeline.store.parquet import among, from_arrow, read_table
+from lumen_pipeline.store.segments import Segments
+
+Changes = Sequence[tuple[StoredMessage, StoredMessage]]
+"""Stored messages, each before and after it loses a secret."""
+Listener = Callable[[Changes], None]
+
+SEARCHED = ["text", "title", "speaker", "conversation_id", "message_id"]
+CONVERSATIONS_AT_ONCE = 2000
+SECRETS_AT_ONCE = 200
+
+
+class Redactor:
+    """The caller holds the scan's lock.
+
+    `before_change` is told of stored messages before they change, so that after a crash it is told again.
+    """
+
+    def __init__(self, home: Home, before_change: Listener | None = None) -> None:
+        self._home, self._before_change = home, before_change
+        self._files, self._path = Segments(home), home.evidence / "secrets.json"
+        self._version, self._known = self._load()
+
+    def apply_newer_rules(self) -> None:
+        """Search all that is stored, once for each version of the rules. It needs no source."""
+        if self._version == RULES_VERSION:
+            return
+        self._home.evidence.mkdir(exist_ok=True)
+        found: set[str] = set()
+
+        def by_rules(rows: Sequence[StoredMessage]) -> list[StoredMessage]:
+            titles = sorted({row.title or "" for row in rows})
+            texts = [*titles, *(row.text for row in rows)]
+            safe = remove_secrets(texts)
+            found.update(value for pair in zip(texts, safe, strict=True) for value in removed_from(*pair))
+            heading = dict(zip(titles, safe, strict=False))
+            return [
+                self._screened(replace(row, text=text, title=heading[row.title or ""] or None))
+                for row, text in zip(rows, safe[len(titles) :], strict=True)
+            ]
+
+        with self._files.settled():
+            keys = self._files.index()["conversation_key"].unique().to_pylist()
+        self._rewrite(keys, by_rules)
+        self._follow(found)
+        imported = Imported(self._home)
+        rows: dict[type, list[Any]] = defaultdict(list, {kind: imported.read(kind) for kind in KINDS})
+        remove_from_imported(rows)
+        for kind in KINDS:
+            imported.write(kind, rows[kind])
+        Ledger(self._home).remove_secrets()
+        self._version = RULES_VERSION
+        self._save()
+
+    def admit(self, arrivals: Arrivals) -> Arrivals:
+        """Return the arrivals without any known secret. Those that they give away leave the stored messages too."""
+        if self._follow(arrivals.secrets):
+            self._save()
+        messages, rewritten = ([*map(self._screened, rows)] for rows in (arrivals.messages, arrivals.rewritten))
+        return replace(arrivals, messages=messages, rewritten=rewritten)
+
+    def _screened(self, row: StoredMessage) -> StoredMessage:
+        remove = self._known.remove
+        safe = (
+            remove(row.text),
+            row.title and remove(row.title),
+            *(name and remove(remove_from_name(name)) for name in (row.speaker, row.conversation_id, row.message_id)),
+        )
+        changes = {name: value for name, value in zip(SEARCHED, safe, strict=True) if value != getattr(row, name)}
+        return replace(row, **changes) if changes else row  # type: ignore[arg-type]
+
+    def _follow(self, secrets: Iterable[str]) -> bool:
+        """Return whether any is new."""
+        if new := sorted(self._known.learn(secrets)):
+            self._rewrite(self._conversations_holding(new), lambda rows: [*map(self._screened, rows)])
+        return bool(new)
+
+    def _conversations_holding(self, secrets: Sequence[str]) -> set[str]:
+        groups = (secrets[start : start + SECRETS_AT_ONCE] for start in range(0, len(secrets), SECRETS_AT_ONCE))
+        patterns, keys = ["|".join(map(re.escape, group)) for group in groups], set()
+        with self._files.settled():
+            for path in (self._home.evidence / "messages").glob("[0-9]*.parquet"):
+                table = read_table(path, ["conversation_key", *SEARCHED])
+                for holds in (pc.match_substring_regex(table[name], each) for name in SEARCHED for each in patterns):
+                    keys.update(table["conversation_key"].filter(holds).drop_null().to_pylist())
+        return keys
+
+    def _rewrite(self, keys: Collection[str], fix: Callable[[Sequence[StoredMessage]], list[StoredMessage]]) -> None:
+        before, after, waiting = {}, {}, list(keys)
+        for start in range(0, len(waiting), CONVERSATIONS_AT_ONCE):
+            with self._files.settled():
+                entries = self._files.index().filter(among("conversation_key", waiting[start:][:CONVERSATIONS_AT_ONCE]))
+                stored = self._files.load(StoredMessage, from_arrow(ConversationMonth, entries))
+            for key, group in groupby(stored, key=lambda row: row.conversation_key):
+                rows = list(group)
+                if (safe := fix(rows)) != rows:
+                    before[key], after[key] = rows, safe
+        if not after:
+            return
+        if self._before_change:
+            pairs = (pair for key in after for pair in zip(before[key], after[key], strict=True))
+            self._before_change([(old, new) for old, new in pairs if old != new])
+        with self._files.settled():
+            self._files.commit(before, after, None)
+
+    def _load(self) -> tuple[int | None, Fingerprints]:
+        try:
+            saved = json.loads(self._path.read_bytes())
+            return saved["rules_version"], Fingerprints(saved["salt"], set(saved["hashes"]), set(saved["lengths"]))
+        except FileNotFoundError:
+            return None, Fingerprints(token_hex(16))
+        except (ValueError, KeyError, TypeError):
+            raise LumenError(f"{self._path} is damaged: restore it from a backup, or delete it") from None
+
+    def _save(self) -> None:
+        known = self._known
+        saved = {"salt": known.salt, "hashes": sorted(known.hashes), "lengths": sorted(known.lengths)}
+        write_text(self._path, json.dumps({"rules_version": self._version, **saved}))

@@ -1,0 +1,74 @@
+"""Tell ordinary English from a secret: words that describe a password, and numbers that count something."""
+
+import re
+
+FUNCTION_WORDS = re.compile(
+    r"\b(?:a|an|the|my|your|our|his|her|their|its|it|i|you|we|not|no|never|too|very|so|in|on|at|to|of|for|with|from|by"
+    r"|and|or|is|as|that|this|what|how|being|also|only|really|pretty|quite|than|via|per|when|because"
+    r"|now|again|like|about|under|over|after|before|behind|inside|between|within|without|every|each|all|some|any|both"
+    r"|which|where|who|can|must|should|will|has|have|was|are|be|if|then|there|these|those|they|less|more|much|most)\b",
+    re.IGNORECASE,
+)
+# What people say about a password, as opposed to what it is.
+DESCRIPTION = re.compile(
+    r"""(?:\w+-)+(?:\w+ed|sensitive|text|only|time|use)
+      | wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|long|short|blank|empty
+      | (?:weak|strong|long|short|saf|bett)er|gone|lost|here
+      | fine|ok|okay|good|bad|old|new|same|safe|unsafe|(?:in)?secure|secret|private|public|set|unset|reset
+      | there|simple|easy|hard|complex|random|unique|known|unknown|hidden|stolen|broken|shown|kept|read|mine|yours|ours
+      | enough|default|plain|plaintext|none|null|true|false|str|string|yes|yeah|yep|nope|sure|thanks|done|below|above
+      | somewhere|elsewhere|nowhere|everywhere|whatever|nothing|fake|stale|due|out|up|off|down|ready|important|key
+      | common|later|sorry|why|please|help|hi|hello|wait|skip|cancel|stop|continue|maybe|unsure|dunno|forgot|idk
+      | rubbish|garbage|overkill|gibberish|nonsense|junk|trash|crap|history|toast|nevermind|sent|held|built|obsolete
+      | required|optional|expired|missing|working|pending|temporary|encrypted|hashed""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# A phrase with one of these is about passwords.
+SUBJECT_MATTER = re.compile(
+    r"""char(?:acter)?s?|letters?|digits?|numbers?|symbols?|words?|text|ascii|unicode|min(?:imum)?|max(?:imum)?|length
+      | (?:lower|upper)(?:case)?|case|hash|fields?|rules?|policy|step|error|option|version|managers?|rotation
+      | bitwarden|lastpass|keepass\w*|dashlane|nordpass|keychain|okta|bcrypt|scrypt|sso|ldap""",
+    re.VERBOSE | re.IGNORECASE,
+)
+DESCRIBING_ENDING = re.compile(r"\w*(?:(?P<participle>ed|ing|en)|ly|able|ible|ive|ous|ful|less|ary|ory|al|ic|ent)")
+UNIT = re.compile(
+    r"""[ ]?(?:%|(?:char\w*|digit|bit|byte|day|week|month|year|hour|minute|second|time|word|token|line|attempt
+                 |[kmc]?[gml]|[kmg]b|ms|[km]?hz|ft|feet|inch|yen|euro|usd|eur|gbp|inr|kr|people)s?\b)
+      | [ ](?:a|an|per)[ ](?:day|week|month|year|hour|night)\b
+      | [ ](?!(?:this|thanks|cheers|always|perhaps|unless|plus|does|gets|lets|works|opens|unlocks|fails|keeps|seems
+               |expires|belongs|gives|means|looks|needs|goes|disarms|sorts|yours|ours)\b)[a-z]{3,}s\b
+      | (?:[ ][A-Z]\w+){1,2}[ ](?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Lane|Drive|Way|Boulevard)\b""",
+    re.VERBOSE,
+)
+CURRENCY = tuple("$€£¥₹")
+
+
+def is_quantity(text: str, start: int, end: int) -> bool:
+    """Whether the number there counts, measures or prices something, or is that of a house."""
+    return bool(UNIT.match(text, end)) or text.endswith(CURRENCY, 0, start)
+
+
+def could_be_password(phrase: str) -> bool:
+    """Whether the words after "my password is" give it away, rather than say something about it."""
+    words = phrase.rstrip("!").split()
+    if len(phrase) < 4 or FUNCTION_WORDS.search(phrase) or any(map(SUBJECT_MATTER.fullmatch, words)):
+        return False
+    if len(words) == 1:
+        return not _describes(words[0], alone=True)
+    return sum(_describes(word, alone=False) for word in words) * 3 <= len(words)
+
+
+def _describes(word: str, alone: bool) -> bool:
+    """The dictionary tells "butterfly" from "badly". An adjective before a noun, or a capital, makes a name."""
+    if DESCRIPTION.fullmatch(word):
+        return True
+    if word.istitle():
+        return False
+    from lemminflect import getAllLemmas  # slow to load, and few histories come this far
+
+    classes = getAllLemmas(word.lower()).keys()
+    modifies = bool(classes & {"ADJ", "ADV"})
+    if ending := DESCRIBING_ENDING.fullmatch(word.lower()):
+        is_verb_form = ending["participle"] in ("ed", "ing") and "VERB" in classes
+        return modifies or is_verb_form or "NOUN" not in classes
+    return alone and modifies and "NOUN" not in classes
