@@ -17,7 +17,7 @@ class Anchored:
             yield from self.pattern.finditer(text)
             return
         lowered, places, done = text.lower(), [], 0
-        for word in self._starts:
+        for word in filter(lowered.__contains__, self._starts):
             place = lowered.find(word)
             while place >= 0:
                 places.append(place)

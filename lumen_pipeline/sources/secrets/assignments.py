@@ -32,6 +32,11 @@ NAMED_PAIR = re.compile(
         ([^\s"'<]{{1,200}})(?=["'<]|[ \t]*$)""",
     re.VERBOSE | re.MULTILINE,
 )
+USER_AND_PASSWORD = re.compile(
+    r"""(?: (?:login|auth=|auth|authenticate)\(["'][^"'\n]{1,100}["'],[ ]?["']([^"'\n]{4,200})["']\)
+          | echo[ ]["']?[\w.-]{1,40}:([^\s"']{4,200})["']?[ ]?\|[ ]?(?:sudo[ ])?chpasswd )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 COOKIE_HEADER = re.compile(r"(?i:cookie)[\"']?: [^\n]{1,4000}")
 COOKIE = re.compile(r"(?i:sess|sid|auth|token|jwt|csrf|remember|login)[\w.-]{0,40}=([^\s;\"']{12,})")
 ARGUMENTS = r"(?:\\\n|[^\n]){0,300}?\s"  # a backslash continues the line
@@ -39,7 +44,7 @@ COMMAND = re.compile(
     rf"""(?: --(?:password|passphrase)[ ] | \bsshpass[ ]-p[ ]? | \b(?:mysql|mariadb)(?:dump|admin)?\b{ARGUMENTS}-p
            | \bcurl\b{ARGUMENTS}(?:-u|--user)[ ]["']?[^\s:]{{1,100}}: | \b(?i:identified[ ]by)[ ](?=')
            | (?P<program> \bredis-cli\b{ARGUMENTS}-a[ ] | \b(?:sqlcmd|mosquitto_[ps]ub|zip|unzip)\b{ARGUMENTS}-P[ ]
-                        | \b(?:(?:docker|podman|az|oc|cf)[ ]login|mongo(?:sh|dump|restore)?)\b{ARGUMENTS}-p[ ]
+                        | \b(?:(?:docker|podman)[ ]login|mongo(?:sh|dump|restore)?)\b{ARGUMENTS}-p[ ]
                         | \b(?:ldapsearch|ldapmodify)\b{ARGUMENTS}-w[ ] | -(?:storepass|keypass)[ ] | -pass(?:in|out)?[ ]pass: )
            | (?P<key> --(?:token|api-key|secret)[ ] | \b(?:Bearer|(?i:authorization:[ ]\w+))[ ] ) )
         {VALUE}""",
@@ -49,6 +54,7 @@ BASIC_AUTH = re.compile(r"(?i:authorization\W{1,4}basic) ([A-Za-z0-9+/]{8,}={0,2
 SETTING_WORDS = {"true", "false", "none", "null", "nil", "yes", "no", "str", "string", "required", "password", "token"}
 # In an environment file, any other word after `$` is taken for the password itself.
 VARIABLE = re.compile(r"\$(?:[a-z]{1,5}|[a-z_]*(?:pass|pw|secret|token|key|cred|value|input|_)[a-z_]*)")
+MESSAGE = re.compile(r"password|\b(?:must|should|required|invalid)\b", re.IGNORECASE)
 END_OF_BARE = re.compile(r"[&;]\w+=|[,;.)}\]\\]*$")
 
 ASSIGNMENTS = Anchored(
@@ -56,10 +62,11 @@ ASSIGNMENTS = Anchored(
 )
 COMMANDS = Anchored(
     COMMAND,
-    "-- sshpass mysql mariadb curl identified redis-cli sqlcmd mosquitto zip unzip docker podman az oc cf mongo ldap"
+    "-- sshpass mysql mariadb curl identified redis-cli sqlcmd mosquitto zip unzip docker podman mongo ldap"
     " -storepass -keypass -pass bearer authorization",
 )
 NAMED_PAIRS = Anchored(NAMED_PAIR, "< define setenv putenv setproperty name key")
+USERS_AND_PASSWORDS = Anchored(USER_AND_PASSWORD, "login auth echo")
 COOKIE_HEADERS = Anchored(COOKIE_HEADER, "cookie")
 BASIC_AUTHS = Anchored(BASIC_AUTH, "authorization")
 
@@ -79,9 +86,18 @@ def find(text: str) -> Iterator[Span]:
     for match in NAMED_PAIRS.finditer(text):
         if is_literal(match[1]) and match[1].lower() not in SETTING_WORDS and _fits_name(match):
             yield match.span(1)
+    for match in USERS_AND_PASSWORDS.finditer(text):
+        if is_literal(value := match[1] or match[2]) and value.lower() not in {"pass", *SETTING_WORDS}:
+            yield match.span(match.lastindex or 1)
     for header in COOKIE_HEADERS.finditer(text):
         yield from (match.span(1) for match in COOKIE.finditer(text, *header.span()) if is_literal(match[1]))
     yield from (match.span(1) for match in BASIC_AUTHS.finditer(text))
+
+
+def _is_property(match: re.Match[str]) -> bool:
+    """Whether it is a line such as `spring.mail.password=word`."""
+    start = match.string[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
+    return match["operator"] == "=" and bool(re.fullmatch(r"(?!self\.|this\.)(?:[a-z-]+\.)+", start))
 
 
 def _fits_name(pair: re.Match[str]) -> bool:
@@ -108,8 +124,8 @@ def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
     if match["suffix"]:
         return " " not in value and is_unwordlike(value) and not (value.isdigit() or COMPOUND.fullmatch(value))
     if not match["bare"]:
-        return is_literal(value) and (bool(match["password"]) or " " not in value)
+        return is_literal(value) and (" " not in value or bool(match["password"] and not MESSAGE.search(value)))
     # Unquoted, `password = other_name` is code, while `PASSWORD=word` is an environment file.
-    if in_environment:
+    if in_environment or _is_property(match):
         return is_literal(value)
     return is_unwordlike(value) and not re.fullmatch(r"[a-z]+(?:_[a-z]+)+\d?|(?i:password|secret)\d", value)

@@ -12,9 +12,9 @@ NOUN = re.compile(
     rf"""\b(?:
         (?P<password> pas{{1,3}}[ -]?w(?:or|ro|r|o)?d | pass[ -]?phrase | pw | pwd | pass(?=:[ ]\S*\d)
           | wi-?fi[ ](?:key|code|pass) | (?:security|secret)[ ]answer | memorable[ ](?:word|information)
-          | answer(?=[ ](?:to|for)[ ](?:[\w'’-]+[ ]){{0,4}}?(?:security|secret)[ ]question) )
+          | (?:security|secret)[ ]question(?=,[ ]is[ ]) | answer(?=[ ](?:to|for)[ ](?:[\w'’-]+[ ]){{0,4}}?(?:security|secret)[ ]question) )
       | (?P<passwords> passwords )
-      | (?P<code> pin(?:[ ]?(?:code|number))? | puk | pass[ ]?code | cv[vc]2? | otp
+      | (?P<code> pin(?:[ ]?(?:code|number))? | puk | digits[ ]on[ ]the[ ]back(?=[ ]of[ ]\w+[ ]card) | pass[ ]?code | cv[vc]2? | otp
           | (?:{LOCKS}|entry|entrance|access|security|unlock|verification|2fa|mfa|one-time)
             [ ](?:codes?|combination|combo)
           | (?:recovery|backup)[ ](?:codes?|keys?)
@@ -32,8 +32,8 @@ NOUN = re.compile(
 LINK = re.compile(
     r"""[*_]{0,2}
         (?: (?:,?[ ](?:for|to|on|of|at|in|from|here|there|I|we|that|which|they|he|she|you|if|by|just|now|this|has|had)\b
-              | [ ]\() (?:[^.!?\n]|\.(?=\w)){0,80}? )??
-        (?: ,?[ ](?:is|was|are|(?:(?:will|should|must|would)[ ])?be|becomes|became|reads|remains
+              | [ ]\() (?:(?!(?-i:WHERE)\b)[^.!?\n]|\.(?=\w)){0,80}? )??
+        (?: ,?[ ](?:is|was|are|(?:(?:will|should|must|would)[ ])?be|becomes|became|reads|remains|ist|lautet|es|est|è|är|er
                     |(?:changed|set|reset|updated)[ ]to)\b[:,]?
           | ['’]s\b | [ ]?[:=] | [ ][-–—]>? | (?P<to>[ ](?:to|as)\b) )
         (?:[*_]{1,2}(?=\s))?
@@ -59,6 +59,8 @@ QUOTED = re.compile(r"""["“'‘`]{1,3}([^"“”`\n]{2,200}?)["”'’`](?!\w)
 WORD = re.compile(r"""[^\s"“”`]{0,200}[^\s"“”'’`.,;:?)\]]""")
 DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,47}(?:[#*]|(?![\w%]|[.,:/-]\w))")
 GROUPS = re.compile(r"[A-Z2-7]{4}(?:[ ][A-Z2-7]{4}){3,15}\b|[a-z2-7]{4}(?:[ ][a-z2-7]{4}){3,15}\b(?![ ][a-z])")
+DIGIT_WORD = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\b"
+SPELLED = re.compile(rf"{DIGIT_WORD}(?:[ ,-]{{1,2}}{DIGIT_WORD}){{2,11}}", re.IGNORECASE)
 LIST_GAP = re.compile(r",? and |[,;]?\s+(?:[-*] |\d{1,2}[.)] )?")
 PLAIN_WORDS = re.compile(
     r"[^\W\d_][\w-]*(?:[ ][\w-]+){0,23}?(?:(?<=\d)!+|(?=[,;!]|\.(?!\w)|[ ]*$| (?:and|but|so|if|btw|now|by the way|[-–—(])(?!\B\w)))",
@@ -103,7 +105,7 @@ HANDED_OVER = re.compile(
     re.ASCII,
 )
 KEYED_IN = re.compile(
-    r"\b(?:press|typ|enter|punch|key)\w{0,3}(?: in)? ([#*]?\d{4,8}[#*]?)(?![\w%]|[.,:/-]\w)", re.IGNORECASE
+    r"\b(?:press|typ|enter|punch|key)\w{0,3}(?: in)? ([#*]?\d{4,8}[#*]?)(?![\w%]|[.,:/-]\w| as )", re.IGNORECASE
 )
 NEAR_LOCK = re.compile(rf"\b(?!building){LOCKS}\b(?! room)", re.IGNORECASE)
 LOGGING_IN = re.compile(
@@ -129,7 +131,7 @@ OTHER_LANGUAGES = re.compile(
 
 NOUNS = Anchored(
     NOUN,
-    "pas recovery pw wifi wi-fi memorable answer pin puk cv otp door gate alarm lock padlock safe garage key building"
+    "pas recovery pw wifi wi-fi memorable answer pin puk digits cv otp door gate alarm lock padlock safe garage key building"
     " voicemail entr access sec unlock verification 2fa mfa one-time backup code comb api licen private product setup"
     " totp auth client app bot token login cred",
 )
@@ -254,6 +256,8 @@ def _value(text: str, start: int, kind: str, sure: bool) -> Span | None:
         return quoted.span(group) if announced or _fits(quoted[group], kind) else None
     if kind == "key" and (groups := GROUPS.match(text, start)) and re.search(r"\d", groups[0]):
         return groups.span()
+    if kind in ("password", "code") and sure and (spelled := SPELLED.match(text, start)):
+        return spelled.span()
     if kind in ("password", "code") and (digits := DIGITS.match(text, start)):
         weak = not sure and (
             YEAR.fullmatch(digits[0]) or (len(digits[0]) < 4 and "cv" not in text[:start][-6:].lower())

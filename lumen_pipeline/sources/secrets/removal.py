@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from lumen_pipeline.sources.secrets import assignments, numbers, private, prose, shapes, tables
+from lumen_pipeline.sources.secrets import assignments, nearby, numbers, private, prose, shapes, tables
 from lumen_pipeline.sources.secrets.values import Span, is_distinctive
 from lumen_pipeline.sources.secrets.words import is_quantity
 
@@ -19,17 +19,18 @@ WORD_JOINER = re.compile(r"(?<=[^\W\d_])[-_]|[-_](?=[^\W\d_])")
 def remove_secrets(texts: Sequence[str]) -> list[str]:
     """Replace the secrets in consecutive texts. A secret found in one also goes wherever another repeats it."""
     told = [
-        [*prose.find(text), *prose.find_answer(previous, text)]
+        [*prose.find(text), *prose.find_answer(previous, text), *numbers.find_answer(previous, text)]
         for previous, text in zip(["", *texts], texts, strict=False)
     ]
     found = [
-        [*spans, *shapes.find(text), *assignments.find(text), *numbers.find(text), *tables.find(text)]
+        [*spans, *(span for rules in (shapes, assignments, numbers, tables, nearby) for span in rules.find(text))]
         for text, spans in zip(texts, told, strict=True)
     ]
     followed = [*filter(is_distinctive, _values(texts, found)), *_values(texts, told)]
+    lowered = [text.lower() for text in texts] if followed else texts
     for value in list(dict.fromkeys(followed))[:ECHOES_FOLLOWED]:
-        for text, spans in zip(texts, found, strict=True):
-            if value in text:
+        for text, lower, spans in zip(texts, lowered, found, strict=True):
+            if value.lower() in lower:
                 spans += _echoes(value, text)
     return [replace_spans(text, [*spans, *private.find(text)]) for text, spans in zip(texts, found, strict=True)]
 
@@ -74,7 +75,7 @@ def _values(texts: Sequence[str], found: Sequence[Sequence[Span]]) -> list[str]:
 def _echoes(value: str, text: str) -> Iterator[Span]:
     """An everyday word or a round number is the secret only in quotes, or where a password is being spoken of."""
     distinctive = is_distinctive(value)
-    for echo in re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text):
+    for echo in re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text, re.IGNORECASE if distinctive else 0):
         start, end = echo.span()
         if value.isdigit() and len(value) < 7 and is_quantity(text, start, end):
             continue

@@ -48,6 +48,7 @@ IN_URL = re.compile(
       | [?&](?:key|sig|signature|X-Amz-Signature)=([\w%.~+-]{16,})""",
     re.VERBOSE,
 )
+STAND_INS = {"pass", "password", "pwd", "secret"}
 # What is named as one of these opens nothing, however random it looks.
 IDENTIFIER = re.compile(
     r"(?:(?<!session )(?<!session_)(?<![a-z])id|(?<!session)(?-i:Id)|address|hash|checksum|fingerprint|public[ _]?key)"
@@ -68,7 +69,7 @@ def find(text: str) -> Iterator[Span]:
             yield match.span()
     yield from (match.span() for match in PRIVATE_KEY.finditer(text))
     for match in IN_URL.finditer(text):
-        if match.lastindex and not PLACEHOLDER.fullmatch(match[match.lastindex]):
+        if match.lastindex and not PLACEHOLDER.fullmatch(value := match[match.lastindex]) and value not in STAND_INS:
             yield match.span(match.lastindex)
 
 

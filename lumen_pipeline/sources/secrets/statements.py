@@ -8,26 +8,22 @@ from lumen_pipeline.sources.secrets.removal import REPLACEMENT, remove_secrets
 # "…is stored in Bitwarden" says where it is, and "…is amazing" may say what it is.
 VALUE_AFTER = re.compile(
     r"(?: (?:for|to|on|of|at|in|from) [^.!?]{1,60}?)?(?: (?:is|was|are|were|will be|has been)|:)"
-    r" (?!(?:\w+ )?(?:\w+ed|kept|written|not) \w+ |(?:in|on|at|too|not) )(?P<value>\S+)",
+    r" (?!(?:\w+ )?(?:\w+ed|kept|written|not) \w+ |(?:in|on|at|too|not) )\S",
     re.IGNORECASE,
 )
 VALUE_BEFORE = re.compile(r"\b(?:as|is|was) (?:her|his|their|its|my|the|a|\w+['’]s) (?:[\w-]+ ){0,2}$", re.IGNORECASE)
 CHANGED = re.compile(r"\b(?:changed|set|reset|updated)\b", re.IGNORECASE)
 ENDS_NOUN = re.compile(r"[.,;]|$| (?:for|on|at|to|everywhere)\b")
-SPELLED = re.compile(r"(?:(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\b[ ,-]*){3}", re.IGNORECASE)
 
 
 def states_credential(statement: str) -> bool:
     """True also if it tells of a secret that was removed: nothing is left to believe."""
     if REPLACEMENT.strip("[]") in statement.lower() or remove_secrets([statement]) != [statement]:
         return True
-    for noun in NOUNS.finditer(statement):
-        before, told = statement[: noun.start()], VALUE_AFTER.match(statement, noun.end())
-        if noun.lastgroup == "password":
-            named = VALUE_BEFORE.search(before) and ENDS_NOUN.match(statement, noun.end())
-            if told or named or (CHANGED.search(before) and statement.startswith(" to ", noun.end())):
-                return True
-        # A number that the rules left is a postcode or a measure, so this looks for a code spelled out.
-        elif noun.lastgroup == "code" and told and SPELLED.match(statement, told.start("value")):
-            return True
-    return False
+    return any(_gives_value(statement, noun) for noun in NOUNS.finditer(statement) if noun.lastgroup == "password")
+
+
+def _gives_value(statement: str, noun: re.Match[str]) -> bool:
+    before, after = statement[: noun.start()], statement[noun.end() :]
+    named = VALUE_BEFORE.search(before) and ENDS_NOUN.match(after)
+    return bool(VALUE_AFTER.match(after) or named or (CHANGED.search(before) and after.startswith(" to ")))
