@@ -18,7 +18,7 @@ from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 
-CASES = Path(__file__).with_name("secret_cases.jsonl")
+CASES = Path(__file__).with_name("secret_cases")
 NOW = datetime(2026, 6, 1)
 MARKED = re.compile("«([^»]*)»")
 Case = dict[str, Any]
@@ -60,9 +60,10 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[A-Za-z0-9]{2,}", text))
 
 
-def main() -> None:
+def measure(path: Path) -> Counter[str]:
+    """Prints each case that fails."""
     counts: Counter[str] = Counter()
-    for case in read_lines(CASES):
+    for case in read_lines(path):
         with tempfile.TemporaryDirectory() as folder:
             kept = stored(case, Path(folder))
         if any(map(MARKED.search, written(case))):
@@ -73,8 +74,9 @@ def main() -> None:
             counts.update(near_misses=1, near_misses_changed=int(not passed))
         if not passed:
             print(json.dumps(case, ensure_ascii=False))
-    print(json.dumps(counts))
+    return counts
 
 
 if __name__ == "__main__":
-    main()
+    for cases in sorted(CASES.glob("*.jsonl")):
+        print(json.dumps({"set": cases.stem, **measure(cases)}))
