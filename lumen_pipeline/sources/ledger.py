@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 from lumen_pipeline.ids import digest
@@ -45,7 +45,8 @@ def _without_secrets(name: str) -> str:
     from lumen_pipeline.sources.secrets import remove_from_name  # slow to load, and most listings meet no new file
 
     safe = remove_from_name(name)
-    return name if safe == name else f"{safe} #{digest(name, length=4)}"
+    suffix = PurePath(safe).suffix
+    return name if safe == name else f"{safe.removesuffix(suffix)} #{digest(name, length=4)}{suffix}"
 
 
 class Ledger:

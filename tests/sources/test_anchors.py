@@ -13,6 +13,8 @@ ENDINGS = [" code", " key", " phrase", " security number", " for the gate", "_ke
 ENDINGS += [
     " 48213",
     " number",
+    "('token', 'v')",
+    "('al', 'plum')",
     " in with al and v",
     " by 'v'",
     " -u a:v",

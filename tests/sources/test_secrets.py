@@ -7,7 +7,7 @@ import pytest
 from lumen_pipeline.sources import increments, messages
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.sources.secrets import remove_secrets
+from lumen_pipeline.sources.secrets import remove_from_name, remove_secrets, states_credential
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table
 
@@ -67,6 +67,48 @@ TOLD = [
     "Mein Passwort ist «Plum7jam».",
     "我的密码是«plum7731»，别忘了。",
     "The API key for staging is «a81b72c63d54».",
+    "SECRET_KEY_BASE=«4f9c2a7be1d3408f9a6c5e2b7d1f0a3c»",
+    "DB_PASSWORD_PROD=«Kv7mountainQ2»\nAPI_KEY_2=«zz81hfk29dj38sk2»",
+    "MYSQL_ROOT_PASSWORD=«Sommer(2026)x»",
+    "POSTGRES_PASSWORD=«$unshine»",
+    "password: «Blue.Falcon.River»",
+    "spring.mail.password=«coldbrew»",
+    "postgres://app:«aB3/xY9zQ1»@db.example.com/prod",
+    "redis-cli -h cache -a «Rds7Qw9xLm2»",
+    "docker login -u maren -p «marmalade» registry.example.com",
+    "curl -H 'Cookie: sessionid=«k3j4h5g6f7d8s9a0q1w2»; theme=dark'",
+    "curl https://api.example.com \\\n  -u maren:«Fj0rdP4ssw» \\\n  -d x=1",
+    "<username>maren</username><password>«Mvn8Kq2zLp»</password>",
+    "define('DB_PASSWORD', '«Wp8Kq2zLpx»');",
+    "- name: DB_PASSWORD\n  value: «K8sKq2zLpx»",
+    "smtp.login('al', '«plum jam»')",
+    "| Site | Password |\n|---|---|\n| Netflix | «Tbl8Kq2zLp» |\n| Mail | expired |",
+    "name,password,url\nbank,«marmalade»,bank.example",
+    "Pay «DE89 3704 0044 0532 0130 00» from May.",
+    "My bank account number is «12345678901» and the routing number is «021000021».",
+    "Maren Berg, 1988-04-02, «219-09-9998»",
+    "My National Insurance number is «QQ 12 34 56 C».",
+    "My passport number is «X4820193».",
+    "My national ID number is «02048812345».",
+    "My seed phrase is: «ripple, lunar, canvas, oyster, velvet, timber,\n"
+    "anchor, gravel, puzzle, meadow, falcon, harbor»",
+    "My password is «butterfly».",
+    "My wifi password is «purple monkey».",
+    "My wifi password is «Lightning».",
+    "My password is «Summer 2026!»",
+    "The wifi is BergHome / «Kaffe4Alle»",
+    "My passwords are «Hunter2xq» and «Dragon77z».",
+    "I use «Sn0wman88» for my Netflix password.",
+    "I log in to the router with admin and «R0uter!99».",
+    "My 2FA setup key is «JBSW Y3DP EHPK 3PXZ»",
+    "The answer to my bank's security question is «Kowalczyk».",
+    "The password is my dog and the year, so «Rufus2016»",
+    "The key safe is by the porch, «3972» gets you in.",
+    "My PIN is «four eight one five».",
+    "Is «Ocelot-Window-93» a strong password?",
+    "Draft a note. «<private>I have epilepsy.\nI take lamotrigine.</private>» Keep it short.",
+    "a «<PRIVATE>b <private>c</private> d</Private>» e «<private>f</private>»",
+    "Draft a note. «<private>I have epilepsy, and the tag is never closed.»",
 ]
 ORDINARY = [
     "I forgot my password again.",
@@ -98,6 +140,43 @@ ORDINARY = [
     "token = get_token()\nsort_key = 'created_at'",
     "I use sk-learn-style-estimators and AbstractSingletonProxyFactoryBean2Impl.",
     "Pass --password on the command line, or use Bearer authentication.",
+    "The secret is 350-degree oven and patience.",
+    "My secret is 24-hour-fermentation.",
+    "The pin is 10mm long.",
+    "GPIO pin 1234 is wrong.",
+    "My PIN code is 560034, in Bangalore.",
+    "The rolling pin is 450 grams.",
+    "The pin to the header is 5V-tolerant.",
+    "My library card number is 21234000123456.",
+    "I bought a card for mum, ISBN 9780141036144.",
+    "My visa application number is 1234567890123.",
+    "My graphics card order is 1123456789012345.",
+    "The sheet id is 1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74OgvE2upms",
+    "My bitcoin address is 1A1zP1eP5QGefi2DMPTfTL5SLmv7DivfNa",
+    "The building code is 2021-IBC.",
+    "The building code is 2018.",
+    "The password is plain ascii text.",
+    "Password: minimum eight characters.",
+    "The primary_key = customer2024_account_id",
+    "sort_key: created2024_desc_order",
+    "The access code is 403.",
+    "My password for work is overkill.",
+    "My password is Bitwarden.",
+    "My least favourite thing about the password is rotation.",
+    "Our PW is 5:30pm on Thursday.",
+    "My OTP is 4ever Jim and Pam.",
+    "I entered 1500 calories at the gym locker room.",
+    "I punched in 0830 at the building and left at five.",
+    "I never share my password, it's 100% private.",
+    "The problem with my password is length.",
+    "My seed words for the poem are autumn river lantern.",
+    "Tracking number 4012888888881881 from FedEx.",
+    "My login is maren@example.com / SSO-only-account.",
+    "Use the <private> tag, or write `<private>` and `</private>`.",
+    "PASSWORD_RESET_TIMEOUT=259200\nTOKEN_FILE=/run/a81b72c63d54",
+    "My current account is 12450 overdrawn.",
+    "Part number 250-40-1180, and DE89 3704 0044 0532 0130 01 is no IBAN.",
+    "The wifi dropped during the Euro2028 final.",
 ]
 EXCHANGES = [
     ["What's the wifi password?", "«marmalade»"],
@@ -110,6 +189,11 @@ EXCHANGES = [
     ["Which password manager do you use?", "Bitwarden"],
     ["Did you change your password?", "Yes, in 2024."],
     ["What is the error code?", "5003"],
+    ["Do you need help resetting your password?", "Netflix"],
+    ["Do you have the door code?", "No, but I live at 1420 Elm Street, flat 2204."],
+    ["My PIN is «1500».", "My rent is 1500 and I ran 1500 metres. Is «1500» a weak PIN?"],
+    ["My password is «butterfly».", "Do not use '«butterfly»'. A butterfly is too easy."],
+    ["And your passport number?", "ok «533801946»"],
 ]
 
 
@@ -118,6 +202,41 @@ def test_secrets_go_and_nothing_else(marked):
     expected = [re.sub("«[^»]*»", "[secret removed]", text) for text in marked]
     assert remove_secrets([re.sub("[«»]", "", text) for text in marked]) == expected
     assert remove_secrets(expected) == expected
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "2026-03-01 wifi password is «Fnm8Kq2zLp».md",
+        "home/2026-03-02-door-code-«58213».md",
+        "ssn «219-09-9998»/notes.txt",
+        f"«sk-proj-{BODY}»",
+        f"chatcmpl-{BODY}",
+        "passwords-2025/password manager comparison.md",
+        "agent:main:telegram:4471902883",
+    ],
+)
+def test_names_lose_their_secrets_and_keep_their_random_ids(marked):
+    assert remove_from_name(re.sub("[«»]", "", marked)) == re.sub("«[^»]*»", "[secret removed]", marked)
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("Dana's password is amazing.", True),
+        ("Dana's password for the shared drive is darling.", True),
+        ("Dana uses sunshine as her email password.", True),
+        ("Dana changed her password to the name Rufus.", True),
+        ("Dana's PIN is 4821.", True),
+        ("Dana's IBAN is [secret removed].", True),
+        ("Dana uses Bitwarden as her password manager.", False),
+        ("Dana's password is stored in Bitwarden.", False),
+        ("Dana's PIN code is 560034, in Bangalore.", False),
+        ("Dana changed her password in 2021.", False),
+    ],
+)
+def test_statements_of_credentials_are_recognised(statement, expected):
+    assert states_credential(statement) == expected
 
 
 def test_no_file_in_the_home_holds_a_secret(chat, write, home, now):
@@ -129,12 +248,12 @@ def test_no_file_in_the_home_holds_a_secret(chat, write, home, now):
 
 
 def test_newer_rules_replace_what_older_ones_stored(chat, write, home, now, monkeypatch):
-    record = chat("c", ("2026-01-12T08:14:00Z", "My PIN is 4821."))
+    record = chat("c", ("2026-01-12T08:14:00Z", "My PIN is 4821. The rolling pin is 450 grams."))
     with monkeypatch.context() as older:
         older.setattr(messages, "RULES_VERSION", 0)
-        older.setattr(increments, "remove_secrets", list)
+        older.setattr(increments, "remove_secrets", lambda texts: [t.replace("450", "[secret removed]") for t in texts])
         add_source(home, write(record))
         scan(home, now)
     add_source(home, write(record))
     assert scan(home, now).messages_changed == 1
-    assert Evidence(home).read_all()[0].text == "My PIN is [secret removed]."
+    assert Evidence(home).read_all()[0].text == "My PIN is [secret removed]. The rolling pin is 450 grams."

@@ -45,7 +45,8 @@ COMMAND = re.compile(
            | \bcurl\b{ARGUMENTS}(?:-u|--user)[ ]["']?[^\s:]{{1,100}}: | \b(?i:identified[ ]by)[ ](?=')
            | (?P<program> \bredis-cli\b{ARGUMENTS}-a[ ] | \b(?:sqlcmd|mosquitto_[ps]ub|zip|unzip)\b{ARGUMENTS}-P[ ]
                         | \b(?:(?:docker|podman)[ ]login|mongo(?:sh|dump|restore)?)\b{ARGUMENTS}-p[ ]
-                        | \b(?:ldapsearch|ldapmodify)\b{ARGUMENTS}-w[ ] | -(?:storepass|keypass)[ ] | -pass(?:in|out)?[ ]pass: )
+                        | \b(?:ldapsearch|ldapmodify)\b{ARGUMENTS}-w[ ]
+                        | -(?:storepass|keypass)[ ] | -pass(?:in|out)?[ ]pass: )
            | (?P<key> --(?:token|api-key|secret)[ ] | \b(?:Bearer|(?i:authorization:[ ]\w+))[ ] ) )
         {VALUE}""",
     re.VERBOSE,

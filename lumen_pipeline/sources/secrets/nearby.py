@@ -8,7 +8,7 @@ from lumen_pipeline.sources.secrets.values import YEAR, Span, is_literal
 from lumen_pipeline.sources.secrets.words import is_quantity
 
 PASSWORD_CUE = re.compile(
-    r"""\b(?: pass[ -]?(?:words?|phrase|code) | pw | log[ -]?in | creds | credentials | wi-?fi
+    r"""\b(?: pass[ -]?(?:words?|phrase|code) | pw | pass(?=[ ]is\b) | log[ -]?in | creds | credentials | wi-?fi
             | (?:encrypted|protected|locked|unlocks?|unlock[ ]it|decrypts?)[ ]with
             | passwort | kennwort | contraseña | mot[ ]de[ ]passe | senha | wachtwoord | passord\w* | lösenord\w*
             | adgangskode\w* | salasana\w* | hasło | heslo | jelsz\w+ | şifre\w* | пароль )\b
@@ -21,13 +21,21 @@ PASSWORD_CUES = Anchored(
     " lösenord adgangskode salasana hasło heslo jelsz şifre пароль 密 パ 비",
 )
 CODE_CUE = re.compile(
-    r"""\b(?: key[ ]?(?:safe|box|pad) | lock[ ]?box | padlock | (?:unlocks?|disarms?)(?:[ ]it)?[ ]with
+    r"""\b(?: key[ ]?(?:safe|box|pad) | lock[ ]?box | padlock | screen[ ]lock | (?:unlocks?|disarms?)(?:[ ]it)?[ ]with
             | (?:locker|safe|lock)\b[^.!?\n]{0,30}\bcomb(?:o|ination)
             | türcode | code[ ]de[ ]la[ ]porte | digicode | código[ ]de[ ]la[ ]puerta | portkod\w* | dørkode\w* )\b""",
     re.VERBOSE | re.IGNORECASE,
 )
-CODE_CUES = Anchored(CODE_CUE, "key lock padlock unlock disarm safe türcode code digicode código portkod dørkode")
+CODE_CUES = Anchored(
+    CODE_CUE, "key lock padlock screen unlock disarm safe türcode code digicode código portkod dørkode"
+)
 REACH = 80
+# After one of these comes a thing, a place or an amount.
+OTHER_ROLE = re.compile(
+    r"\b(?:the|an?|my|our|your|in|on|at|of|from|for|by|via|about|than|since|until|during|model|version|error|costs?"
+    r"|uses|runs|needs|supports|install|room|flat|number|unit) $",
+    re.IGNORECASE,
+)
 SENTENCE_END = re.compile(r"[.!?]\s|\n")
 ALONE, ENDED = r"""(?<![^\s"“'‘`(:：是は])""", r"""(?=[.,;?)"”'’`]*(?:\s|$)|[^\x00-\u2fff])"""
 # A word of four letters or more, with digits: "Rufus2016" or "n0rthw1nd", but no hash and no model number.
@@ -63,4 +71,6 @@ def _near(cues: Anchored, value: re.Pattern[str], text: str) -> Iterator[re.Matc
     for cue in cues.finditer(text):
         end = SENTENCE_END.search(text, cue.end(), cue.end() + REACH)
         last = end.start() if end else cue.end() + REACH
-        yield from (match for match in value.finditer(text, cue.end(), last + REACH) if match.start() < last)
+        for match in value.finditer(text, cue.end(), last + REACH):
+            if match.start() < last and not OTHER_ROLE.search(text, max(0, match.start() - 12), match.start()):
+                yield match

@@ -31,8 +31,10 @@ LABELS = Anchored(
 )
 LABELLED = re.compile(
     r"""[*_]{0,2} (?: ,?[ ](?:for|at|with|on|of|in|which|that)\b (?:[ ][^\W\d][\w'’&-]*){0,5}? (?=[ ]is\b|[ ]was\b|:) )?
-        (?: [ ](?:is|was|ist|lautet|es|est|é|è|er|är|reads)\b(?:[ ]now\b)? | ['’]s )? [ ]?[:=\#,–—-]? [*_]{0,2} \s{0,3} ["“'`]?
-        (?P<number> (?:[A-Z]{1,6}[ -]?|[a-z]{2}(?=\d))? \d (?:[ .-]?\d|[A-Za-z]|[ -][A-Z]{1,4}(?![a-z])(?=[ -]?\d)){4,40}
+        (?: [ ](?:is|was|ist|lautet|es|est|é|è|er|är|reads)\b(?:[ ]now\b)? | ['’]s )?
+        [ ]?[:=\#,–—-]? [*_]{0,2} \s{0,3} ["“'`]?
+        (?P<number> (?:[A-Z]{1,6}[ -]?|[a-z]{2}(?=\d))?
+                    \d (?:[ .-]?\d|[A-Za-z]|[ -][A-Z]{1,4}(?![a-z])(?=[ -]?\d)){4,40}
                     (?:[ -][A-D]\b(?![ ][a-z]))? )
         (?![\w%]|[.,:/]\d)""",
     re.VERBOSE,
@@ -86,7 +88,10 @@ def find(text: str) -> Iterator[Span]:
 
 def find_labelled(text: str) -> Iterator[Span]:
     for label in LABELS.finditer(text):
-        if (told := LABELLED.match(text, label.end())) and _is_number(text, *told.span("number")):
+        told = LABELLED.match(text, label.end())
+        # "My current account is 12450" gives a balance.
+        shortest = 7 if label[0].lower().endswith("account") else 0
+        if told and len(told["number"]) >= shortest and _is_number(text, *told.span("number")):
             yield told.span("number")
 
 
@@ -100,7 +105,7 @@ def find_answer(question: str, answer: str) -> Iterator[Span]:
 
 def _is_number(text: str, start: int, end: int) -> bool:
     value = text[start:end]
-    enough = sum(map(str.isdigit, value)) >= FEWEST_DIGITS
+    enough = sum(map(str.isdigit, value)) >= FEWEST_DIGITS or len(value) >= 10
     return enough and not DATE_OR_AMOUNT.fullmatch(value) and (len(value) > 7 or not is_quantity(text, start, end))
 
 

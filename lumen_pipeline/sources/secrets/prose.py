@@ -12,9 +12,11 @@ NOUN = re.compile(
     rf"""\b(?:
         (?P<password> pas{{1,3}}[ -]?w(?:or|ro|r|o)?d | pass[ -]?phrase | pw | pwd | pass(?=:[ ]\S*\d)
           | wi-?fi[ ](?:key|code|pass) | (?:security|secret)[ ]answer | memorable[ ](?:word|information)
-          | (?:security|secret)[ ]question(?=,[ ]is[ ]) | answer(?=[ ](?:to|for)[ ](?:[\w'’-]+[ ]){{0,4}}?(?:security|secret)[ ]question) )
+          | (?:security|secret)[ ]question(?=,[ ]is[ ])
+          | answer(?=[ ](?:to|for)[ ](?:[\w'’-]+[ ]){{0,4}}?(?:security|secret)[ ]question) )
       | (?P<passwords> passwords )
-      | (?P<code> pin(?:[ ]?(?:code|number))? | puk | digits[ ]on[ ]the[ ]back(?=[ ]of[ ]\w+[ ]card) | pass[ ]?code | cv[vc]2? | otp
+      | (?P<code> pin(?:[ ]?(?:code|number))? | puk | pass[ ]?code | cv[vc]2? | otp
+          | digits[ ]on[ ]the[ ]back(?=[ ]of[ ]\w+[ ]card)
           | (?:{LOCKS}|entry|entrance|access|security|unlock|verification|2fa|mfa|one-time)
             [ ](?:codes?|combination|combo)
           | (?:recovery|backup)[ ](?:codes?|keys?)
@@ -33,8 +35,8 @@ LINK = re.compile(
     r"""[*_]{0,2}
         (?: (?:,?[ ](?:for|to|on|of|at|in|from|here|there|I|we|that|which|they|he|she|you|if|by|just|now|this|has|had)\b
               | [ ]\() (?:(?!(?-i:WHERE)\b)[^.!?\n]|\.(?=\w)){0,80}? )??
-        (?: ,?[ ](?:is|was|are|(?:(?:will|should|must|would)[ ])?be|becomes|became|reads|remains|ist|lautet|es|est|è|är|er
-                    |(?:changed|set|reset|updated)[ ]to)\b[:,]?
+        (?: ,?[ ](?:is|was|are|(?:(?:will|should|must|would)[ ])?be|becomes|became|reads|remains
+                    |ist|lautet|es|est|è|är|er|(?:changed|set|reset|updated)[ ]to)\b[:,]?
           | ['’]s\b | [ ]?[:=] | [ ][-–—]>? | (?P<to>[ ](?:to|as)\b) )
         (?:[*_]{1,2}(?=\s))?
         (?:[ ](?:now|still|just|currently|actually|always|simply|literally|something[ ]like|set[ ]to|changed[ ]to
@@ -49,6 +51,7 @@ PRONOUN = re.compile(
     r"[^\n]{0,100}?\b(?:it['’]?s|it is|(?:new|old) one is|(?:changed|set) it to)(?: now| still)?:? ", re.IGNORECASE
 )
 BEFORE = re.compile(r"(\S{4,}),? (?:is|was|as|for|that['’]s) (?:my|the|our|his|her|your|their) (?:[\w-]+ ){0,2}$")
+JUDGED = re.compile(r"\b(?:is|would) (\S{6,}) (?:be |make )?an? (?:\w+ ){1,2}$", re.IGNORECASE)
 # In "the problem with my password is…", what follows is said of the problem.
 OBJECT_OF = re.compile(r"\w (?:about|with|of|on|in|to|for|from) (?:my|the|our|your|a|this|that) (?:[\w-]+ )?$", re.I)
 ENDS_NOUN = re.compile(r"[.,;!?]|$| (?:for|to|on|at|now|and|if|so|but)\b", re.MULTILINE)
@@ -61,9 +64,11 @@ DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,47}(?:[#*]|(?![\w%]|[.,:/-]\w))")
 GROUPS = re.compile(r"[A-Z2-7]{4}(?:[ ][A-Z2-7]{4}){3,15}\b|[a-z2-7]{4}(?:[ ][a-z2-7]{4}){3,15}\b(?![ ][a-z])")
 DIGIT_WORD = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\b"
 SPELLED = re.compile(rf"{DIGIT_WORD}(?:[ ,-]{{1,2}}{DIGIT_WORD}){{2,11}}", re.IGNORECASE)
+CARD_CODE = re.compile(r"(?:cv[vc]2?|security code)\W{1,3}$", re.IGNORECASE)
 LIST_GAP = re.compile(r",? and |[,;]?\s+(?:[-*] |\d{1,2}[.)] )?")
 PLAIN_WORDS = re.compile(
-    r"[^\W\d_][\w-]*(?:[ ][\w-]+){0,23}?(?:(?<=\d)!+|(?=[,;!]|\.(?!\w)|[ ]*$| (?:and|but|so|if|btw|now|by the way|[-–—(])(?!\B\w)))",
+    r"[^\W\d_][\w-]*(?:[ ][\w-]+){0,23}?"
+    r"(?:(?<=\d)!+|(?=[,;!]|\.(?!\w)|[ ]*$| (?:and|but|so|if|btw|now|again|back then|by the way|[-–—(])(?!\B\w)))",
     re.MULTILINE,
 )
 DOTTED = re.compile(r"[^\W\d_]{2,}(?:\.[^\W\d_]{2,})+(?![\w(\[]|\.\w)")
@@ -87,10 +92,11 @@ PERSONAL = re.compile(r"\b(?:card|bank|atm|sim|phone|unlock\w*|log ?in|upi)\b", 
 CODE = re.compile(r"[A-Za-z_][\w.]*=|[a-z]+(?:_[a-z]+)+$")
 ASKING = re.compile(
     r"\b(?:what(?:['’]s| is| was| are)|tell|give|send|share|provide|enter|paste|type|confirm|need|have|remind|and)\b"
-    r"(?:(?!ing\b|\bhelp\b)[^.!?\n]){0,30}\b(?:the|your|its|their|that) (?:[\w'’-]+ ){0,3}$|\b(?:what|which) (?:[\w-]+ )?$|^$",
+    r"(?:(?!ing\b|\bhelp\b)[^.!?\n]){0,30}\b(?:the|your|its|their|that) (?:[\w'’-]+ ){0,3}$"
+    r"|\b(?:what|which) (?:[\w-]+ )?$|^$",
     re.IGNORECASE,
 )
-ENDS_REQUEST = re.compile(r"[.,:?]|$| (?:for|to|on|of|at|so|and|or|is|do|did|should|would|you|please|here)\b")
+ENDS_REQUEST = re.compile(r"[.,:?]|$| (?:for(?!\?)|to|on|of|at|so|and|or|is|do|did|should|would|you|please|here)\b")
 ANSWER_LEAD = re.compile(
     r"(?:(?:sure|yes|yeah|yep|ok|okay|oh|um|sorry|right|of course|here you go|here it is)\b\W{1,3})*"
     r"(?:(?:I think )?(?:it['’]?s|it is|that['’]s|that would be|should be|try|use)\b:? )?",
@@ -115,12 +121,14 @@ LOGGING_IN = re.compile(
 )
 # A wallet's phrase has twelve words or more, in a row or as a list.
 WALLET = re.compile(
-    r"\b(?:(?:seed|recovery|mnemonic|wallet|backup)[ ](?:phrase|words|seed)|mnemonic|(?:12|24|twelve)[ -]words?)\b",
+    r"\b(?:(?:seed|recovery|mnemonic|wallet|backup)[ ](?:phrase|words|seed)"
+    r"|(?:ledger|trezor|metamask|wallet)[ ](?:backup|seed)|mnemonic|(?:12|24|twelve)[ -]words?)\b",
     re.IGNORECASE,
 )
 WALLET_WORDS = re.compile(
     r"""(?:(?:\b(?:is|are|was|were)\b:?|[:=])\s+|\n)["“'`]*
-        ((?:(?:[-*][ ]|\d\d?[.)][ ]?)?(?!(?:the|and|with|for|are|was|from|your|its)\b)[a-z]{3,8}\b(?:,?\s{1,3}|,)?){12,25})""",
+        ((?:(?:[-*][ ]|\d\d?[.)][ ]?)?(?!(?:the|and|with|for|are|was|from|your|its)\b)
+            [a-z]{3,8}\b(?:,?\s{1,3}|,)?){12,25})""",
     re.VERBOSE,
 )
 OTHER_LANGUAGES = re.compile(
@@ -131,12 +139,12 @@ OTHER_LANGUAGES = re.compile(
 
 NOUNS = Anchored(
     NOUN,
-    "pas recovery pw wifi wi-fi memorable answer pin puk digits cv otp door gate alarm lock padlock safe garage key building"
-    " voicemail entr access sec unlock verification 2fa mfa one-time backup code comb api licen private product setup"
-    " totp auth client app bot token login cred",
+    "pas recovery pw wifi wi-fi memorable answer pin puk digits cv otp door gate alarm lock padlock safe garage key"
+    " building voicemail entr access sec unlock verification 2fa mfa one-time backup code comb api licen private"
+    " product setup totp auth client app bot token login cred",
 )
 LOGINS = Anchored(LOGGING_IN, "log sign")
-WALLETS = Anchored(WALLET, "seed recovery mnemonic wallet backup 12 24 twelve")
+WALLETS = Anchored(WALLET, "seed recovery mnemonic wallet backup ledger trezor metamask 12 24 twelve")
 HANDOVERS = Anchored(HANDED_OVER, "pasted supplied provided shared entered typed sent gave here")
 KEYINGS = Anchored(KEYED_IN, "press typ enter punch key")
 FOREIGN_NOUNS = Anchored(OTHER_LANGUAGES, "pass kennwort contraseña mot senha wachtwoord пароль 密 パ")
@@ -148,6 +156,8 @@ def find(text: str) -> Iterator[Span]:
         spans = _told_after(text, noun.end(), kind, before)
         if (told := BEFORE.search(before)) and ENDS_NOUN.match(text, noun.end()):
             spans += _values(text, noun.start() - len(before) + told.start(), kind, sure=False)
+        if kind == "password" and (judged := JUDGED.search(before)):
+            spans += _login_password(text, noun.start() - len(before) + judged.start(1))
         yield from (span for span in spans if not _means_something_else(noun, span))
     for match in LOGINS.finditer(text):
         yield from _login_password(text, match.end())
@@ -194,7 +204,8 @@ def _means_something_else(noun: re.Match[str], span: Span) -> bool:
     clause = before + rest
     if name.startswith("pin") and not PERSONAL.search(clause):
         postcode = "code" in name and re.fullmatch(r"[1-8]\d\d ?\d{3}", value) and POSTAL.search(clause)
-        return bool(postcode or (name == "pin" and OTHER_PIN.search(clause) and not before.lower().endswith("my ")))
+        is_part = OTHER_PIN.search(clause) or noun.string.startswith(" of ", span[1])
+        return bool(postcode or (name == "pin" and is_part and not before.lower().endswith("my ")))
     if name == "building code":
         return bool(re.fullmatch(rf"{YEAR.pattern}(?:-[A-Z]+)?", value))
     if name == "key":
@@ -260,7 +271,7 @@ def _value(text: str, start: int, kind: str, sure: bool) -> Span | None:
         return spelled.span()
     if kind in ("password", "code") and (digits := DIGITS.match(text, start)):
         weak = not sure and (
-            YEAR.fullmatch(digits[0]) or (len(digits[0]) < 4 and "cv" not in text[:start][-6:].lower())
+            YEAR.fullmatch(digits[0]) or (len(digits[0]) < 4 and not CARD_CODE.search(text, max(0, start - 20), start))
         )
         return None if weak or is_quantity(text, *digits.span()) or not is_literal(digits[0]) else digits.span()
     if (word := WORD.match(text, start)) and _fits(word[0], kind):

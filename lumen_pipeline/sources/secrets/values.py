@@ -5,7 +5,8 @@ import re
 Span = tuple[int, int]
 
 PLACEHOLDER = re.compile(
-    r"""\$\{.* | \$\(.* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \{.*\} | <.*> | <[A-Za-z]+ | \[\w+\]+ | %\w+% | %s.* | %\(\w+\)s | \[secret.*
+    r"""\$\{.* | \$\(.* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \{.*\} | <.*> | <[A-Za-z]+ | \[\w+\]+
+      | %\w+% | %s.* | %\(\w+\)s | \[secret.*
       | [\W_]* | [xX]+ | .*(?:\.\.\.|…|\*\*\*|[xX]{5}).* | (?i:(?:your|insert|replace)[-_ ].*|.*[-_]here|\[?redacted\]?)
     """,
     re.VERBOSE,
@@ -18,7 +19,8 @@ REFERENCE = re.compile(
     re.VERBOSE,
 )
 TECHNICAL_TERM = re.compile(
-    r"""(?:sha|md|argon|pbkdf|aes|rsa|hs|rs|es|ed|base|utf|oauth|auth|x|scram-sha|ipv|wpa|u?int|fido|gpio)-?\d+(?:id|i|d)?
+    r"""(?:sha|md|argon|pbkdf|aes|rsa|hs|rs|es|ed|base|utf|oauth|auth|x|scram-sha|ipv|wpa|u?int|fido|gpio|chacha|curve)
+        -?\d+(?:id|i|d)?
         (?:[-_][a-z]+\d*)*
       | 1password | \d+\+?-?(?:bits?|bytes?|char\w*|digits?|days?|hours?|min\w*|months?|ms|[ap]m|st|nd|rd|th)
       | v?\d+(?:\.\d+)+ | \d{4}-\d\d-\d\d | \d\d?:\d\d(?:[ap]m)? | \d+% | \d+(?:[kmc]?[mgv]|[kmg]b|[km]?hz)(?:-[a-z]+)*

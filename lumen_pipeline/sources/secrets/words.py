@@ -27,7 +27,8 @@ DESCRIPTION = re.compile(
 SUBJECT_MATTER = re.compile(
     r"""char(?:acter)?s?|letters?|digits?|numbers?|symbols?|words?|text|ascii|unicode|min(?:imum)?|max(?:imum)?|length
       | (?:lower|upper)(?:case)?|case|hash|fields?|rules?|policy|step|error|option|version|managers?|rotation
-      | bitwarden|lastpass|keepass\w*|dashlane|nordpass|keychain|okta|bcrypt|scrypt|sso|ldap|secretstr|bytes|bool(?:ean)?|varchar""",
+      | bitwarden|lastpass|keepass\w*|dashlane|nordpass|keychain|okta|bcrypt|scrypt|sso|ldap
+      | secretstr|bytes|bool(?:ean)?|varchar""",
     re.VERBOSE | re.IGNORECASE,
 )
 DESCRIBING_ENDING = re.compile(r"\w*(?:(?P<participle>ed|ing|en)|ly|able|ible|ive|ous|ful|less|ary|ory|al|ic|ent)")
