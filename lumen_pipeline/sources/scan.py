@@ -29,7 +29,9 @@ from lumen_pipeline.sources.records import (
     UnknownFormat,
     Unreadable,
 )
+from lumen_pipeline.sources.redaction import Listener, Redactor
 from lumen_pipeline.sources.registry import no_history_in, registered
+from lumen_pipeline.sources.secrets import remove_from_name
 from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.evidence import Arrivals, Evidence
 from lumen_pipeline.store.home import Home
@@ -59,22 +61,23 @@ class ScanReport:
     warnings: list[str] = field(default_factory=list)
 
 
-def scan(home: Home, now: datetime) -> ScanReport:
+def scan(home: Home, now: datetime, before_redacting: Listener | None = None) -> ScanReport:
     """Parse each file that changed and merge it into the evidence. `now` dates messages that have no time.
 
     A source that is missing or locked is a warning. One that is there and yields nothing is an error, raised after
-    the others are read.
+    the others are read. `before_redacting` is told of stored messages that are about to lose a secret.
     """
     sources = registered(home)
     report = ScanReport(sources=len(sources))
-    if not sources and not observations.waiting(home):
+    if not sources and not home.evidence.exists():
         return report
     with home.lock("scan"):
-        settings = home.settings()
+        redactor, settings = Redactor(home, before_redacting), home.settings()
+        redactor.apply_newer_rules()
         cleaner = Cleaner(WrittenLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
-        scanner = _Scanner(Evidence(home), Ledger(home), cleaner, report, now)
+        scanner = _Scanner(Evidence(home), Ledger(home), cleaner, redactor, report, now)
         with scanner.carrying_on():
-            report.messages_added += observations.admit(home, replace(cleaner)).added
+            report.messages_added += observations.admit(home, replace(cleaner), redactor.admit).added
         for path, source_id in sources.items():
             with scanner.carrying_on():
                 scanner.scan_source(path, source_id)
@@ -92,6 +95,7 @@ class _Scanner:
     evidence: Evidence
     ledger: Ledger
     cleaner: Cleaner
+    redactor: Redactor
     report: ScanReport
     now: datetime
     errors: list[LumenError] = field(default_factory=list)
@@ -114,7 +118,7 @@ class _Scanner:
         only_notes, warnings, skips = True, len(self.report.warnings), []
         self._future, automated = [], self.report.automated_sessions
         for file in (files := files_of(source)):
-            name = name_in(source, file)
+            name = self.ledger.listed_as(source_id, name_in(source, file))
             with self.carrying_on():
                 # Taken before reading, so that a write during the scan is picked up by the next one.
                 current, last = signature(file), self.ledger.get(source_id, name)
@@ -156,7 +160,7 @@ class _Scanner:
         if not (files := self._files_to_upgrade(sources)):
             return
         leftovers = Leftovers(*self.evidence.older_than(RULES_VERSION), self.now)
-        again = _Scanner(self.evidence, self.ledger, self.cleaner, ScanReport(), self.now)
+        again = _Scanner(self.evidence, self.ledger, self.cleaner, self.redactor, ScanReport(), self.now)
         done, changed = [], set()
         for file, entry in files:
             with suppress(SourceUnavailable):
@@ -197,7 +201,7 @@ class _Scanner:
         return outdated and outdated + just_read
 
     def store(self) -> None:
-        merged = self.evidence.merge(self._batch)
+        merged = self.evidence.merge(self.redactor.admit(self._batch))
         self.ledger.save()
         self._batch, self._size = Arrivals(), 0
         self.report.messages_added += merged.added
@@ -235,7 +239,8 @@ class _Scanner:
 
 
 def _skip_warnings(source: Path, readings: Sequence[Reading]) -> list[str]:
-    skips = (f"{each.path}: skipped {skip.position}: {skip.cause}" for each in readings for skip in each.skips)
+    paths = ((remove_from_name(str(each.path)), each) for each in readings if each.skips)
+    skips = (f"{path}: skipped {skip.position}: {skip.cause}" for path, each in paths for skip in each.skips)
     warnings = list(islice(skips, SKIPS_SHOWN))
     if more := sum(reading.skipped for reading in readings) - len(warnings):
         warnings.append(f"{source}: skipped {more:,} more; `lumen status` lists them")

@@ -32,6 +32,8 @@ class Arrivals:
     """The message keys of the summaries that their source no longer holds, with their conversation keys."""
     leftovers: list[StoredMessage] = field(default_factory=list)
     """Stored messages that only older rules took from their source. They are deleted."""
+    secrets: set[str] = field(default_factory=set, repr=False)
+    """What was removed from the messages, so that it can be followed into other conversations. Never written."""
 
     def extend(self, more: "Arrivals") -> None:
         self.messages += more.messages
@@ -39,6 +41,7 @@ class Arrivals:
         self.rewritten += more.rewritten
         self.dropped |= more.dropped
         self.leftovers += more.leftovers
+        self.secrets |= more.secrets
 
 
 @dataclass(frozen=True, slots=True)
