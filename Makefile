@@ -36,3 +36,13 @@ $(LLAMA)/lent:
 		python=3.11 "llama.cpp=*=cpu*" llama-cpp-python gguf
 	mkdir "$@"
 	cd "$@" && for name in llama_cpp diskcache gguf; do ln -s ../lib/python3.11/site-packages/$$name; done
+
+# Old DuckDB clients for the cookbook's test: the oldest 1.x that has a wheel for this Python, and the long-term release.
+OLD_DUCKDB := .venv/old-duckdb
+ASIDE := $(BIN)/pip install --quiet --no-deps --only-binary :all: --upgrade --target
+test: $(OLD_DUCKDB)/.installed
+$(OLD_DUCKDB)/.installed: | $(INSTALLED)
+	$(ASIDE) $(OLD_DUCKDB)/oldest 'duckdb==1.0.0; python_version < "3.13"' 'duckdb==1.1.3; python_version == "3.13"' \
+		'duckdb==1.4.2; python_version > "3.13"'
+	$(ASIDE) $(OLD_DUCKDB)/long-term duckdb==1.4.5
+	touch $@

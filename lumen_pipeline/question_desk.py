@@ -17,6 +17,7 @@ from lumen_pipeline.reflection.questions.reading import queue_of, read_material,
 from lumen_pipeline.reflection.questions.replies import Stance, read_reply
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.sources.observations import fit_to_store
+from lumen_pipeline.sources.relayed import Relayed, hold
 from lumen_pipeline.steps.reflection.goals import publish_goals
 from lumen_pipeline.steps.reflection.publishing import publish_reflections
 from lumen_pipeline.store.home import Home
@@ -88,6 +89,13 @@ class QuestionDesk:
             publish_goals(self.home, self.store.now())  # or the goal's own question would come up in its place
         after = (each for each in self.questions(every=True) if each.question_id == question.question_id)
         return Answered(replace(next(after, question), goal_id=question.goal_id), reply.stance, outcome)
+
+    def relay(self, name: str, words: str, source_id: str) -> Question:
+        """Keep an answer that an agent passes on, for the user's approval. Nothing else changes."""
+        question = _waiting(self.find(name))
+        words = _fit(words, "answer", question.text)
+        hold(self.home, Relayed(source_id, "user", words, self.clock(), question.question_id))
+        return question
 
     def dismiss(self, name: str) -> Question:
         question = _waiting(self.find(name))

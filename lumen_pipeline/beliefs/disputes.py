@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
+from lumen_pipeline.beliefs.challenges import Challenge
 from lumen_pipeline.beliefs.period import Period
 from lumen_pipeline.beliefs.revision import Decision, decide
 from lumen_pipeline.rows.beliefs import Contradiction, Resolution
@@ -40,8 +41,8 @@ class Disputes:
         self._rivals: defaultdict[str, list[Period]] = defaultdict(list)
         self._reconciled: set[frozenset[str]] = set()
         self._corrected: set[str] = set()
-        self.overtaken: dict[str, tuple[str, datetime]] = {}
-        """For a correction by the user, the belief that has since replaced it, and when."""
+        self.challenges: list[Challenge] = []
+        """To the user's corrections, by changes from the words that they replaced."""
 
     def settle(self, challenged: Period, challenger: Period, kind: ConflictKind, claim: Claim, muted: bool) -> None:
         """Weigh the challenge that `claim`, the challenger's newest, has raised."""
@@ -52,9 +53,9 @@ class Disputes:
         if muted or (kind != "update" and (challenged.withdrawn or pair in self._reconciled)):
             self._by_pair.setdefault(pair, Dispute(challenged, challenger, kind, None))
             return
-        # No model has read a correction, so a change from the words that it replaced counts as a change from it.
+        # A correction may be a mere fragment, so a change from the words that it replaced counts as a change from it.
         if kind == "update" and challenged.superseded_by in self._corrected and not claim.time_estimated:
-            self.overtaken.setdefault(str(challenged.superseded_by), (challenger.belief_id, claim.said_at))
+            self.challenges.append(Challenge(str(challenged.superseded_by), challenger.belief_id, claim.said_at, True))
         # Saying the winner again does not rewrite how it won, and a nuance does not close a real clash.
         if earlier and (challenged.retired or (kind == "nuance" and earlier.kind != "nuance")):
             return

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from lumen_pipeline.beliefs.challenges import Challenge
 from lumen_pipeline.beliefs.composition import certainties
 from lumen_pipeline.beliefs.disputes import SEVERITY, Disputes
 from lumen_pipeline.beliefs.model import FrameDefinition
@@ -22,8 +23,8 @@ class Replay:
     supports: list[Support]
     contradictions: list[Contradiction]
     history: list[BeliefVersion]
-    overtaken: dict[str, tuple[str, datetime]]
-    """For a correction by the user, the belief that has since replaced it, and when."""
+    challenges: list[Challenge]
+    """To the user's corrections, by changes from the words that they replaced."""
 
 
 def replay(
@@ -80,7 +81,7 @@ def replay(
         supports=[Support(claim_id, period.belief_id) for claim_id, period in holder.items()],
         contradictions=disputes.contradictions(),
         history=[version for period in periods for version in period.versions],
-        overtaken=disputes.overtaken,
+        challenges=disputes.challenges,
     )
 
 

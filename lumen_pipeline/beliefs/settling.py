@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from lumen_pipeline.beliefs import agm
 from lumen_pipeline.beliefs.anchors import Finder
 from lumen_pipeline.beliefs.bulk import bulk
+from lumen_pipeline.beliefs.challenges import apply_challenges, challenges_from
 from lumen_pipeline.beliefs.changes import Change, apply
 from lumen_pipeline.beliefs.composition import certainties
 from lumen_pipeline.beliefs.decisions import Decision, named_by, renamed
@@ -19,7 +19,7 @@ from lumen_pipeline.beliefs.replay import Replay, replay
 from lumen_pipeline.beliefs.retellings import attribute_retellings
 from lumen_pipeline.beliefs.rulings import Muting, Ruling, Rulings
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
 
 Located = Mapping[str, Sequence[Claim]]  # today's claims for each extracted belief that a decision names
@@ -36,6 +36,7 @@ class Grounds:
     verifications: Sequence[Verification] = ()
     conflicts: Sequence[Conflict] = ()
     topic_of_message: Mapping[str, str] = field(default_factory=dict)
+    declared_conflicts: Sequence[DeclaredConflict] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,8 @@ class Settled:
     """The pairs of beliefs that the user has reconciled, or in which the second replaces the first."""
     dormant: dict[str, str] = field(default_factory=dict)
     """Why each decision that has no effect today has none. It applies again when its target is back."""
+    overtaken: dict[str, str] = field(default_factory=dict)
+    """For a belief in the user's own words, the belief from a later claim that has replaced it."""
 
 
 def settle(grounds: Grounds, decisions: Sequence[Decision]) -> Settled:
@@ -103,9 +106,9 @@ def _settle(grounds: Grounds, decisions: Sequence[tuple[Decision, Located]], rul
                     settled.ruled_pairs.append((change.target, change.other))
         except LumenError as error:
             settled.dormant[decision.entry_id] = str(error)
-    for correction, (successor, at) in found.overtaken.items():
-        if correction in graph.beliefs:
-            agm.supersede(graph, correction, successor, at)
+    heard = {claim_id: claims[claim_id] for claim_id in holder if claim_id not in rulings.muted}
+    challenges = [*found.challenges, *challenges_from(grounds.declared_conflicts, heard, holder)]
+    settled.overtaken.update(apply_challenges(graph, challenges, settled.ruled_pairs))
     return settled
 
 

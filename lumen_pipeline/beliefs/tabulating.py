@@ -148,9 +148,8 @@ def _contradictions(settled: Settled) -> list[Contradiction]:
         row = rows.get(frozenset((one, other))) or Contradiction(one, other, "direct", "by_user")
         row = Contradiction(one, other, "update", "by_user") if changed else replace(row, resolution="by_user")
         rows[frozenset((one, other))] = row
-    for correction, (successor, _) in settled.replayed.overtaken.items():
-        if correction in graph.beliefs:
-            rows[frozenset((correction, successor))] = Contradiction(correction, successor, "update", "superseded")
+    for correction, successor in settled.overtaken.items():
+        rows[frozenset((correction, successor))] = Contradiction(correction, successor, "update", "superseded")
     return [row for pair, row in rows.items() if len(pair) == 2]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lumen_pipeline.checks.findings import Check
 from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
+from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
@@ -60,6 +60,9 @@ SUITES: dict[type, Suite] = {
         ("earlier_claim_id", "later_claim_id"),
         ranges={"score": SHARE},
         references={"earlier_claim_id": CLAIM, "later_claim_id": CLAIM},
+    ),
+    DeclaredConflict: Suite(
+        ("belief_id", "later_claim_id"), ranges={"score": SHARE}, references={"later_claim_id": CLAIM}
     ),
     Belief: Suite(
         ("belief_id",),

@@ -12,6 +12,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import duration, expecting, note
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.sources.relayed import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.llm import remember_choice
@@ -32,6 +33,7 @@ def bring_up_to_date(build: Build, only: str | None) -> str:
         _start(build, stage)
         build.seconds["scan"] = time.monotonic() - started
         with showing_warnings(build):
+            build.warnings += approval_notices(build.home)
             if stage != Stage():
                 return _launch(build, only)
             given = given_to(build)

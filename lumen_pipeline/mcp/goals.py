@@ -48,9 +48,10 @@ class Pursuing:
             Field(description="`user` only if the user asked for this goal. `agent` makes it a proposal."),
         ] = "agent",
     ) -> str:
-        """Add a goal for the user. Your own idea waits for their approval."""
+        """Add a goal for the user. By default it waits for their approval, and your own idea always does."""
         desk = Desk(self.memory.home, utc_now())
-        goal_id = desk.add(goal, priority, deadline, proposed=said_by == "agent")
+        proposed = said_by == "agent" or desk.home.settings().mcp.require_approval
+        goal_id = desk.add(goal, priority, deadline, proposed=proposed)
         publish_goals(desk.home, desk.now)
-        waits = f" It waits for `lumen goals approve {goal_id[:8]}`." if said_by == "agent" else ""
+        waits = f" It waits for `lumen review`, or `lumen goals approve {goal_id[:8]}`." if proposed else ""
         return f"Added as goal {goal_id}.{waits}"

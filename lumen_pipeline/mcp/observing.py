@@ -1,4 +1,4 @@
-"""The one tool that writes."""
+"""The tool that saves observations. Its docstring is what an agent is told about it."""
 
 import re
 from dataclasses import dataclass
@@ -10,11 +10,13 @@ from pydantic import Field
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.rows.evidence import Role
-from lumen_pipeline.sources.observations import Observation, fit_to_store, save
+from lumen_pipeline.sources.observations import fit_to_store, observation_by, save
+from lumen_pipeline.sources.relayed import Relayed, hold
 from lumen_pipeline.times import utc_now
 
 # An agent's note weighs as an upstream summary does: less than the user's own words.
 ROLES: dict[str, Role] = {"user": "user", "agent": "summary"}
+WAITS = "It waits for the user's approval in `lumen review`."
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,18 @@ class Observing:
             Field(description="`user` only for the user's own words, verbatim. `agent` for anything in yours."),
         ] = "agent",
     ) -> str:
-        """Save something new and lasting about the user or their work. The next run learns from it. Never save what
-        you got from this memory."""
-        role, now, source = ROLES[said_by], utc_now(), f"mcp:{_client_name(context)}"
+        """Save something new and lasting about the user or their work. By default it counts only once the user has
+        approved it. Never save what you got from this memory."""
+        role, now, source = ROLES[said_by], utc_now(), source_of(context)
         text = fit_to_store(content, role)
         if not text:
             raise LumenError("nothing was saved: the content is empty, or is Lumen's own output")
         if said_by == "agent" and self._repeats_a_belief(text):
             return "Not saved: the memory already holds this, and an agent's repeating it is no evidence."
-        # A day with one client is one witness, so an agent cannot talk a belief up.
-        observation = Observation(source, f"{source}:{now.date()}", role, text, now)
+        observation = observation_by(source, role, text, now)
+        if self.memory.home.settings().mcp.require_approval:
+            hold(self.memory.home, Relayed(source, role, text, now))
+            return f"Saved as message {observation.message_id}. {WAITS}"
         save(self.memory.home, observation)
         return f"Saved as message {observation.message_id}. The next run learns from it."
 
@@ -50,6 +54,8 @@ class Observing:
         return self.memory.home.database.is_file() and bool(self.memory.sql(query, [statement]))
 
 
-def _client_name(context: Context) -> str:
+def source_of(context: Context) -> str:
+    """The source id of the calling client, from the name that it gives."""
     client = context.session.client_params
-    return re.sub(r"[^\w.-]+", "-", client.client_info.name if client else "")[:40].strip("-") or "unknown"
+    name = re.sub(r"[^\w.-]+", "-", client.client_info.name if client else "")[:40].strip("-")
+    return f"mcp:{name or 'unknown'}"

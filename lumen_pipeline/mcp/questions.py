@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from lumen_pipeline.mcp.observing import WAITS, source_of
 from lumen_pipeline.mcp.reading import as_data
 from lumen_pipeline.query import Memory
 from lumen_pipeline.question_desk import QuestionDesk, as_plain, choices_for
@@ -38,8 +40,13 @@ class Questioning:
         answer: Annotated[
             str, Field(description="The user's words, verbatim. They may start with one of the question's `answers`.")
         ],
+        context: Context,
     ) -> str:
-        """Pass on the user's answer to a question. It confirms or retires beliefs at once, so never answer for them."""
+        """Pass on the user's answer to a question. It confirms or retires beliefs, so never answer for them. By
+        default it counts only once the user has approved it."""
+        if self.memory.home.settings().mcp.require_approval:
+            question = self._desk().relay(question_id, answer, source_of(context))
+            return as_data({"result": WAITS, "status": question.status, "decision_id": None, "changed": []})
         answered = self._desk().answer(question_id, answer)
         outcome = answered.outcome
         changed = [shift.after for shift in outcome.shifts if shift.after] if outcome else []

@@ -103,7 +103,8 @@ class ResultCache:
 
 
 def _links(origins: Iterable[tuple[str, Sequence[str]]]) -> list[Link]:
-    return [(message, key) for key, messages in origins for message in messages]
+    """An empty key names no message: a result from the user's own statement has no origin, and any forget takes it."""
+    return [(message, key) for key, messages in origins for message in messages if message]
 
 
 def _select(keys: Collection[str], db: sqlite3.Connection) -> dict[str, bytes]:

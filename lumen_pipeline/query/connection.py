@@ -1,7 +1,8 @@
 """Run one query against the store as it is published at this moment."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import duckdb
@@ -9,6 +10,7 @@ import duckdb
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tombstones import refuse_while_forgetting
+from lumen_pipeline.text import one_line
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,6 +23,10 @@ CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "python_enable_replacements": False,
     "temp_directory": "",
 }
+
+
+class StoreLockedError(LumenError):
+    """Another program has opened the store for writing."""
 
 
 def fetch(home: Home, query: str, parameters: Parameters | None = None) -> "pa.Table":
@@ -42,9 +48,8 @@ def opened(home: Home, **limits: str | int) -> Iterator[duckdb.DuckDBPyConnectio
     # DuckDB hands out its cached copy of a path while any connection to it is open, however often the file was
     # replaced. Attaching to a new in-memory database opens the file itself.
     with duckdb.connect(":memory:", config=CONFIG | limits) as db:
-        path = str(home.database).replace("'", "''")
         try:
-            db.execute(f"ATTACH '{path}' AS lumen (TYPE duckdb, READ_ONLY); USE lumen")
+            _attach(db, home)
         except duckdb.Error as error:
             raise LumenError(f"the store cannot be opened (`lumen run` rebuilds it): {_one_line(error)}") from None
         db.execute(
@@ -64,6 +69,36 @@ def select(db: duckdb.DuckDBPyConnection, query: str, parameters: Parameters | N
     return db.sql(query, params=parameters)
 
 
+def is_locked(home: Home) -> bool:
+    """Whether another program has the store open for writing."""
+    with duckdb.connect(":memory:", config=CONFIG) as db, suppress(duckdb.Error):
+        try:
+            _attach(db, home)
+        except StoreLockedError:
+            return True
+    return False
+
+
+def _attach(db: duckdb.DuckDBPyConnection, home: Home) -> None:
+    path = str(home.database).replace("'", "''")
+    attach = f"ATTACH '{path}' AS lumen (TYPE duckdb, READ_ONLY); USE lumen"
+    try:
+        db.execute(attach)
+    except duckdb.Error as error:
+        if "set lock" in str(error):
+            holder = f" ({found[1]})" if (found := re.search(r"held in (.*? \(PID \d+\))", str(error))) else ""
+            raise StoreLockedError(
+                f"{home.database} is open for writing in another program{holder}: "
+                "close that, or have it open the file read-only"
+            ) from None
+        if not home.database_log.exists():
+            raise
+        # A client wrote this log for a store that has since been replaced, so nothing can replay it.
+        with suppress(OSError):
+            home.database_log.unlink()
+        db.execute(attach)
+
+
 def _one_line(error: duckdb.Error) -> str:
     """DuckDB's message and its suggestions, without its drawing of the query."""
-    return " ".join(str(error).split("\nLINE ")[0].split())
+    return one_line(str(error).split("\nLINE ")[0])

@@ -41,6 +41,9 @@ def read_published(home: Home) -> tuple[StoreContents, datetime]:
         return StoreContents(user=user), utc_now()
     with opened(home) as db:
         queries = QUERIES | {"voices": f"FROM {voices_table(db)}"}
+        # A store of format 1 gains this table at its next run.
+        if db.sql("FROM duckdb_tables() WHERE table_name = 'declared_conflicts'").fetchall():
+            queries["declared_conflicts"] = "FROM declared_conflicts"
         *tables, info = (select(db, query).to_arrow_table() for query in (*queries.values(), "FROM store_info"))
     hints = get_type_hints(StoreContents)
     rows: dict[str, Any] = {
@@ -51,7 +54,7 @@ def read_published(home: Home) -> tuple[StoreContents, datetime]:
 
 def grounds_of(home: Home, contents: StoreContents, topic_of_message: dict[str, str]) -> Grounds:
     claims = (contents.claims, contents.groupings, contents.verifications, contents.conflicts)
-    return Grounds(read_frames(home), contents.messages, *claims, topic_of_message)
+    return Grounds(read_frames(home), contents.messages, *claims, topic_of_message, contents.declared_conflicts)
 
 
 def read_frames(home: Home) -> dict[str, FrameDefinition]:

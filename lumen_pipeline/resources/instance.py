@@ -6,15 +6,18 @@ from pathlib import Path
 
 import dagster as dg
 
+from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import warn
 from lumen_pipeline.resources.overrides import blaming_overrides, with_overrides
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.damage import damaged_dagster_files
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.layout import remove
+from lumen_pipeline.store.layout import remove_owned
 
 INSTANCE_SETTINGS = Path(__file__).with_name("dagster.yaml")
 WORKSPACE = Path(__file__).with_name("workspace.yaml")
+# How the copy in a home begins, without and with the home's overrides.
+OWN_HEADERS = (b"# The Dagster instance.", b"# Made from dagster.yaml in the home")
 PART_OF_TAG = "lumen/part_of"  # on the run that workers do for another
 
 # Capturing a run's output would put a pipe between it and the terminal, and so hide progress bars.
@@ -27,17 +30,25 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     """The instance for runs in this process. The UI's processes read the same folder."""
     # Two processes that create the instance's databases at once trip over each other's tables.
     with home.create().lock("dagster"), blaming_overrides(home):
+        _refuse_foreign_instance(home)
         _discard_damaged(home)
         settings = with_overrides(home, INSTANCE_SETTINGS.read_text(encoding="utf-8"))
         write_text(home.dagster / INSTANCE_SETTINGS.name, settings)
         return dg.DagsterInstance.local_temp(str(home.dagster), overrides=UNCAPTURED)
 
 
+def _refuse_foreign_instance(home: Home) -> None:
+    """Lumen would overwrite its settings and prune its runs."""
+    path = home.dagster / INSTANCE_SETTINGS.name
+    if path.is_file() and (content := path.read_bytes()) and not content.startswith(OWN_HEADERS):
+        raise LumenError(f"{path} was not written by Lumen, which keeps its Dagster instance there: move it elsewhere")
+
+
 def _discard_damaged(home: Home) -> None:
     """Runs and their events point at each other, so they go together."""
     for path in damaged_dagster_files(home):
         folder = home.dagster / path.relative_to(home.dagster).parts[0]
-        remove(folder)
+        remove_owned(home, folder)
         lost = "Every schedule is back at its default" if folder.name == "schedules" else "The UI forgets past runs"
         warn(f"{path} was damaged, and is made again. {lost}.")
 

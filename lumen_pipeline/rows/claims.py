@@ -83,3 +83,13 @@ class Conflict:
     later_claim_id: Annotated[str, "The claim said later."]
     kind: Annotated[ConflictKind, "update (things changed), direct (nothing says so) or nuance (both can hold)."]
     score: Annotated[float, "The model's probability for the clash."]
+
+
+@dataclass(frozen=True, slots=True)
+class DeclaredConflict:
+    """A verified claim that pulls against a belief in the user's own words, such as a correction."""
+
+    belief_id: Annotated[str, "The belief in the user's own words."]
+    later_claim_id: Annotated[str, "The claim."]
+    kind: Annotated[ConflictKind, "update (things changed), direct (nothing says so) or nuance (both can hold)."]
+    score: Annotated[float, "The model's probability for the clash."]

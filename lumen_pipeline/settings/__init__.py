@@ -3,6 +3,7 @@
 from pydantic import Field, field_validator
 
 from lumen_pipeline.settings.llm import LlmSettings
+from lumen_pipeline.settings.mcp import McpSettings
 from lumen_pipeline.settings.reflection import ReflectionSettings
 from lumen_pipeline.settings.search import SearchSettings
 from lumen_pipeline.settings.section import Section
@@ -47,6 +48,7 @@ class Settings(Section):
     claims: ClaimSettings = ClaimSettings()
     pages: PageSettings = PageSettings()
     llm: LlmSettings = LlmSettings()
+    mcp: McpSettings = McpSettings()
     reflection: ReflectionSettings = ReflectionSettings()
     search: SearchSettings = SearchSettings()
     workers: WorkerSettings = WorkerSettings()

@@ -44,6 +44,11 @@ class Observation:
         return Arrivals(prepared.messages if prepared else [])
 
 
+def observation_by(source_id: str, role: Role, text: str, said_at: datetime) -> Observation:
+    """An agent's observation. A day with one client is one witness, so an agent cannot talk a belief up."""
+    return Observation(source_id, f"{source_id}:{said_at.date()}", role, text, said_at)
+
+
 def fit_to_store(text: str, role: Role, earlier: Sequence[str] = ()) -> str:
     """The words without Lumen's own output or secrets. An `earlier` turn can show that a word is a secret."""
     if len(text) > LONGEST:

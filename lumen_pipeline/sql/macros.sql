@@ -23,15 +23,8 @@ CASE
 END;
 COMMENT ON MACRO utc_moment IS 'A date or time as a UTC TIMESTAMP. A bare date means the end of that day.';
 
+-- It has no WITH clause: DuckDB 1.4 loses one when it reads a macro that a later version saved.
 CREATE MACRO beliefs_known_at(known, clock) AS TABLE
-WITH faded AS (
-    SELECT *, decayed_confidence(
-        fresh_confidence, decay_policy, decay_days, decay_amount,
-        greatest(0, epoch_us(clock) - epoch_us(last_confirmed_at)) / 86400e6
-    ) AS confidence
-    FROM belief_history
-    WHERE known_from <= known AND (known_to IS NULL OR known < known_to)
-)
 SELECT belief_id, subject, statement, kind, origin,
        CASE
            WHEN withdrawn IS NOT NULL THEN withdrawn
@@ -45,7 +38,14 @@ SELECT belief_id, subject, statement, kind, origin,
        CASE WHEN coalesce(withdrawn, superseded_by) IS NULL
             THEN coalesce(doubt, CASE WHEN clock >= stale_from THEN 'stale' END) END AS doubt,
        sure
-FROM faded;
+FROM (
+    SELECT *, decayed_confidence(
+        fresh_confidence, decay_policy, decay_days, decay_amount,
+        greatest(0, epoch_us(clock) - epoch_us(last_confirmed_at)) / 86400e6
+    ) AS confidence
+    FROM belief_history
+    WHERE known_from <= known AND (known_to IS NULL OR known < known_to)
+);
 COMMENT ON MACRO TABLE beliefs_known_at IS 'The beliefs that the evidence said by `known` supports, decayed to `clock`. Both are TIMESTAMPs.';
 
 CREATE MACRO beliefs_as_of(t) AS TABLE FROM beliefs_known_at(utc_moment(t), utc_moment(t));

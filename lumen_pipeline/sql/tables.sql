@@ -44,6 +44,9 @@ COMMENT ON COLUMN claims.orphaned IS 'True when it comes from a summary that its
 CREATE TABLE claim_conflicts AS FROM given_conflicts ORDER BY earlier_claim_id, later_claim_id;
 COMMENT ON TABLE claim_conflicts IS 'A row is a pair of claims that pull against each other, as the model found it.';
 
+CREATE TABLE declared_conflicts AS FROM given_declared_conflicts ORDER BY belief_id, later_claim_id;
+COMMENT ON TABLE declared_conflicts IS 'A row is a claim that pulls against a belief in the user''s own words.';
+
 CREATE TABLE beliefs AS FROM given_beliefs ORDER BY valid_from, belief_id;
 COMMENT ON TABLE beliefs IS 'A row is a statement over one period of validity, with its confidence at store_info.as_of.';
 

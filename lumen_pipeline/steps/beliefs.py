@@ -4,7 +4,7 @@ from lumen_pipeline.beliefs.settling import Grounds, settle
 from lumen_pipeline.beliefs.tabulating import tabulate
 from lumen_pipeline.query.published import read_decisions, read_frames
 from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
 from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.steps.build import Build, Rows
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
@@ -27,6 +27,7 @@ def _believe(build: Build, claims: list[Claim]) -> Derived:
         VERIFICATIONS.read(build, Verification),
         CONFLICTS.read(build, Conflict),
         topics.topic_of_message(),
+        CONFLICTS.read(build, DeclaredConflict),
     )
     mark = Journal(build.home).mark()  # first, so that an entry made meanwhile shows as news
     settled = settle(grounds, read_decisions(build.home))

@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from functools import cache, partial
 
+from lumen_pipeline.beliefs.challenges import declared_statements
+from lumen_pipeline.beliefs.settling import Grounds
+from lumen_pipeline.beliefs.settling import settle as settle_beliefs
 from lumen_pipeline.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield
 from lumen_pipeline.claims.contradict import find_conflicts
+from lumen_pipeline.claims.declared import find_declared_conflicts
 from lumen_pipeline.claims.deduplicate import deduplicate
 from lumen_pipeline.claims.language import unserved
 from lumen_pipeline.claims.llm.judging import settle
 from lumen_pipeline.claims.llm.verification import verify_with_llm
 from lumen_pipeline.claims.verify import verify_claims
-from lumen_pipeline.query.published import read_decisions
+from lumen_pipeline.query.published import read_decisions, read_frames
 from lumen_pipeline.reflection.tuning.applying import hold_back, soften
 from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.reflection.tuning.versions import read_versions
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
@@ -74,7 +78,19 @@ def _contradict(build: Build, claims: list[Claim]) -> Derived:
         corrections = _corrections(build, verified, build.messages())
         tuned = soften(fit, corrections, verified, conflicts, build.models)
         conflicts = _unless_lapsed(build, "clashes", tuned, conflicts)
-    return Derived({Conflict: conflicts})
+    return Derived({Conflict: conflicts, DeclaredConflict: _declared_conflicts(build, claims, conflicts)})
+
+
+def _declared_conflicts(build: Build, claims: list[Claim], conflicts: list[Conflict]) -> list[DeclaredConflict]:
+    """Compare the user's own statements with later claims. Only a replay of the journal tells what those are."""
+    decisions = read_decisions(build.home)
+    if not any(change.document or change.content for decision in decisions for change in decision.changes):
+        return []
+    verdicts, groupings = VERIFICATIONS.read(build, Verification), GROUPINGS.read(build, Grouping)
+    grounds = Grounds(read_frames(build.home), MESSAGES.current(build), claims, groupings, verdicts, conflicts)
+    settled, models = settle_beliefs(grounds, decisions), build.models
+    declared = declared_statements(settled.graph, settled.claims_of)
+    return find_declared_conflicts(declared, _verified(claims, verdicts), models.embedder, models.pairs, build.settings)
 
 
 def conflicts_among(build: Build, claims: Sequence[Claim]) -> list[Conflict]:
@@ -102,4 +118,4 @@ def _verified(claims: Sequence[Claim], verdicts: Sequence[Verification]) -> list
 
 GROUPINGS = Tail("deduplicated_claims", (Grouping,), CLAIMS.version, _deduplicate)
 VERIFICATIONS = Tuned("verified_claims", (Verification,), CLAIMS.version, _verify, GROUPINGS, (CLAIM_YIELD, LANGUAGE))
-CONFLICTS = Tail("contradictions", (Conflict,), CLAIMS.version, _contradict, VERIFICATIONS)
+CONFLICTS = Tail("contradictions", (Conflict, DeclaredConflict), CLAIMS.version, _contradict, VERIFICATIONS)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note, warn
+from lumen_pipeline.query.connection import is_locked
 from lumen_pipeline.steps.mending import mend
 from lumen_pipeline.steps.shifts import end_shift
 from lumen_pipeline.store.atomic import write_text
@@ -43,6 +44,7 @@ def _make_ready(home: Home, now: datetime) -> Checked:
 
         note("Finishing an interrupted restore")
         finish_restoring(home)
+    _reclaim_store(home)
     checked = read_checked(home, now)
     mend(home, checked, now)
     if Tombstones(home).pending():
@@ -52,6 +54,16 @@ def _make_ready(home: Home, now: datetime) -> Checked:
         finish_forgetting(home)
     _prune_daily(home, now)
     return checked
+
+
+def _reclaim_store(home: Home) -> None:
+    """Make the store readable as it was published, whatever a SQL client has done or is doing with it."""
+    if home.database.is_file() and is_locked(home):
+        from lumen_pipeline.store.publish import publish_copy
+
+        warn(f"another program has {home.database} open for writing. It keeps the old file, and its changes are lost.")
+        publish_copy(home)
+    home.database_log.unlink(missing_ok=True)
 
 
 def _prune_daily(home: Home, now: datetime) -> None:

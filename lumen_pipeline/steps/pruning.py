@@ -50,8 +50,8 @@ def prune(home: Home, now: datetime) -> None:
 def remove_scratch_files(home: Home, now: datetime) -> int:
     """Delete the half-written files that killed runs left behind."""
     folders = (home.parquet, *(home.root / name for name in DURABLE))
-    found = [path for folder in folders for path in folder.rglob(".*.tmp")]
-    # The user's own files may lie in these, so only names of Lumen's own making count.
+    # The user's own files may lie in any of these, so only names of Lumen's own making count.
+    found = [path for folder in folders for path in folder.rglob(SCRATCH)]
     shared = (home.root, home.dagster, home.resolve(home.settings().pages.folder))
     found += [path for folder in shared for path in folder.glob(SCRATCH)]
     return _remove_older(found, now - SCRATCH_AGE)

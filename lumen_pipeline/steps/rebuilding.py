@@ -25,5 +25,5 @@ def rebuilding(home: Home, as_of: datetime | None) -> Iterator[Build]:
     with run_lock(home):
         build = _FromEvidence(home, as_of=as_of, discovery="never", all_months=True, reconcile=True)
         build.llm.check()
-        discard_tables(home.parquet)
+        discard_tables(home)
         yield build

@@ -26,6 +26,7 @@ LEDGER = ("source_files.parquet", "source_parts.parquet")
 CONSEQUENCES = {
     "evidence/imported/*": "Import its database again to get its rows back.",
     "evidence/observations/*": "That observation was not learned.",
+    "evidence/relayed/*": "What an agent relayed there was not approved, and is not learned.",
     "evidence/*": "The sources are read again.",
     "history/topics.json": "Topics are discovered afresh.",
     "history/belief_ids.parquet": "Former ids of beliefs no longer lead to them.",
@@ -40,14 +41,14 @@ def repair(home: Home, damaged: Sequence[Path], now: datetime) -> None:
     durable = [path for path in damaged if path not in derived]
     with without_writers(home):
         if durable:
-            discard_tables(home.parquet)
+            discard_tables(home)
             _repair_durable(home, durable, home.root / SET_ASIDE / f"{now:%Y-%m-%d-%H%M%S}")
         # Last, as even a damaged store may have had messages to spare.
         for path in derived:
             if path == home.database:
                 path.unlink(missing_ok=True)
             else:
-                discard_tables(path.parent)
+                discard_tables(home, path.parent)
             warn(f"{path} was damaged, and is derived again.")
 
 

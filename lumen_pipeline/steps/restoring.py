@@ -9,7 +9,8 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.steps.forgetting.finish import finish_forgetting, without_writers
 from lumen_pipeline.store.archive import unpack
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.layout import DURABLE, RESTORED, RESTORING, discard_derived, remove
+from lumen_pipeline.store.layout import DURABLE, RESTORED, RESTORING, discard_derived, remove, remove_owned
+from lumen_pipeline.store.ownership import is_owned, owned_files
 from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.synthesis.export import withdraw_pages
 
@@ -25,8 +26,8 @@ class Restored:
 
 
 def holds_a_memory(home: Home) -> bool:
-    """Any of these would be overwritten, whoever made it. Settings alone are no memory."""
-    return any((home.root / name).exists() for name in DURABLE[1:])
+    """Whether a restore would overwrite anything. Settings alone are no memory."""
+    return (home.root / "frames.lm").exists() or any(owned_files(home.root, home.root / name) for name in DURABLE)
 
 
 def restore_home(home: Home, archive: Path, others: Sequence[Home]) -> Restored:
@@ -59,11 +60,16 @@ def finish_restoring(home: Home) -> None:
         if (ready / DURABLE[0]).exists():
             discard_derived(home)
             withdraw_pages(home, lambda _: True)
-            for name in DURABLE[1:]:
-                remove(home.root / name)
-        for name in DURABLE:
-            if (ready / name).exists():
-                (ready / name).replace(home.root / name)
+            remove(home.root / "frames.lm")
+            for name in DURABLE:
+                remove_owned(home, home.root / name)
+            (ready / DURABLE[0]).replace(home.settings_file)
+        for file in sorted(filter(Path.is_file, ready.rglob("*"))):
+            name = file.relative_to(ready).as_posix()
+            # An archive also holds the user's own files in these folders. Those that are here now are newer.
+            if is_owned(name) or not (home.root / name).exists():
+                (home.root / name).parent.mkdir(parents=True, exist_ok=True)
+                file.replace(home.root / name)
         remove(ready)
 
 

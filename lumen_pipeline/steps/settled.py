@@ -25,6 +25,7 @@ from lumen_pipeline.store.layout import DURABLE
 MARK = "settled.json"
 # These change though nothing that is published depends on them. A touched source rewrites the three of the ledger.
 IGNORED = {MARK, "__pycache__", "shell.txt", "source_files.parquet", "source_parts.parquet", "skipped_records.parquet"}
+IGNORED |= {"relayed"}
 
 
 def given_to(build: Build) -> str:

@@ -3,7 +3,7 @@
 from lumen_pipeline.checks.suites import QUOTES, REFERENCES, UNIQUE
 from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
+from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.topics import Topic
@@ -72,6 +72,7 @@ def _gather(build: Build) -> StoreContents:
         groupings=GROUPINGS.read(build, Grouping),
         verifications=VERIFICATIONS.read(build, Verification),
         conflicts=CONFLICTS.read(build, Conflict),
+        declared_conflicts=CONFLICTS.read(build, DeclaredConflict),
         derivations=BELIEFS.read(build, Derivation),
         records=BELIEFS.read(build, UserRecord),
         beliefs=BELIEFS.read(build, Belief),

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.ownership import is_owned
 
 Stamps = dict[str, list[int]]
 """The size and time of change of each file, by its path in the home."""
@@ -21,13 +22,14 @@ DAGSTER_DATABASES = ("history/runs.db", "history/runs/index.db", "schedules/sche
 
 def stamps(home: Home) -> Stamps:
     found = {}
-    inner = (path for folder in FOLDERS for path in _walk(str(home.root / folder)))
+    walked = (path for folder in FOLDERS for path in _walk(str(home.root / folder)))
+    inner = (path for path in walked if is_owned(_name(home, path)))
     for path in (*inner, str(home.database), str(home.cache / "results.sqlite")):
         try:
             status = os.stat(path)  # noqa: PTH116 - every run does this for thousands of files
         except OSError:
             continue
-        found[path[len(str(home.root)) + 1 :].replace(os.sep, "/")] = [status.st_size, status.st_mtime_ns]
+        found[_name(home, path)] = [status.st_size, status.st_mtime_ns]
     return found
 
 
@@ -42,6 +44,10 @@ def damaged_files(home: Home, now: Stamps, trusted: Mapping[str, list[int]]) -> 
 
 def damaged_dagster_files(home: Home) -> list[Path]:
     return [path for name in DAGSTER_DATABASES if not _is_sound(path := home.dagster / name)]
+
+
+def _name(home: Home, path: str) -> str:
+    return path[len(str(home.root)) + 1 :].replace(os.sep, "/")
 
 
 def _walk(folder: str) -> Iterator[str]:

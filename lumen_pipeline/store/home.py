@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.atomic import SCRATCH, write_text
 from lumen_pipeline.times import local_date, machine_zone, offset_at, zone_named
 
 if TYPE_CHECKING:
@@ -18,6 +19,19 @@ if TYPE_CHECKING:
     from lumen_pipeline.settings import Settings
 
 FORMAT_VERSION = 1
+# Any of these makes a folder a home, also when its settings are lost.
+HOME_MARKS = (
+    "lumen.toml",
+    "evidence/conversations.parquet",
+    "journal/entries.jsonl",
+    "history/runs.jsonl",
+    "history/topics.json",
+    "history/belief_ids.parquet",
+    "cache/results.sqlite",
+)
+# What a folder may hold and still become a home: the home's own first files, and those that systems leave anywhere.
+HARMLESS = {"frames.lm", "dagster.yaml", "lumen.duckdb", "locks", ".gitignore", ".gitkeep", ".keep"}
+HARMLESS |= {".DS_Store", ".localized", ".directory", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +43,8 @@ class Home:
         """The given folder, else `LUMEN_HOME`, else the platform's user data folder. Nothing is created."""
         home = cls.named(path)
         home.check_format()
+        if not home.database.is_file():  # a copy of a store can be read wherever it lies
+            home._refuse_foreign_folder()
         return home
 
     @classmethod
@@ -66,6 +82,15 @@ class Home:
         return self.root / "lumen.duckdb"
 
     @property
+    def database_log(self) -> Path:
+        """The write-ahead log of a SQL client that opened the store for writing. Lumen leaves none."""
+        return self.root / "lumen.duckdb.wal"
+
+    @property
+    def context_file(self) -> Path:
+        return self.root / "context.md"
+
+    @property
     def dagster(self) -> Path:
         return self.root / "dagster"
 
@@ -74,8 +99,13 @@ class Home:
         return self.root / Path(setting).expanduser()
 
     def create(self) -> Self:
-        """Make the folder a home, readable by its owner only. An existing home is left as it is."""
-        if not self.settings_file.exists():
+        """Make the folder a home, readable by its owner only. One that holds other things is refused."""
+        if self.settings_file.exists():
+            with suppress(OSError):  # only its owner may change a folder's mode; `lumen doctor` reports the rest
+                if (mode := self.root.stat().st_mode) & 0o077:
+                    self.root.chmod(mode & ~0o077)
+        else:
+            self._refuse_foreign_folder()
             try:
                 self.root.mkdir(parents=True, exist_ok=True)
                 self.root.chmod(0o700)
@@ -119,6 +149,20 @@ class Home:
             edit(document)
             self._validate(document.unwrap())
             write_text(self.settings_file, tomlkit.dumps(document))
+
+    def _refuse_foreign_folder(self) -> None:
+        try:
+            # Listed first: another process that is making this home writes its settings before anything else.
+            others = sorted(path.name for path in self.root.iterdir() if not path.match(SCRATCH))
+        except OSError:
+            return
+        others = [name for name in others if name not in HARMLESS]
+        if others and not any((self.root / name).is_file() for name in HOME_MARKS):
+            shown = ", ".join(map(repr, others[:3])) + (", ..." if others[3:] else "")
+            raise LumenError(
+                f"{self.root} is not a home, and holds other things ({shown}): "
+                f"name a new or empty folder, such as {self.root / 'lumen-home'}"
+            )
 
     def _read_toml(self) -> dict[str, object]:
         import tomllib

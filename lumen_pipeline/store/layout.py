@@ -1,10 +1,12 @@
 """Which of a home's files are durable, and which are not. The user's own files in the folder are neither."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
-from lumen_pipeline.store.atomic import SCRATCH
+from lumen_pipeline.store.atomic import SCRATCH, replacing
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.ownership import CONTEXT_BLOCK, is_owned, is_report, owned_files
 
 REPORT = "report.html"
 BACKING_UP, RESTORING, RESTORED = ".backing-up", ".restoring", ".restored"
@@ -32,18 +34,18 @@ DISPOSABLE = (
 
 def discard_derived(home: Home) -> None:
     for name in DISPOSABLE:
-        remove(home.root / name)
-    discard_tables(home.parquet)
+        _discard(home, name)
+    discard_tables(home)
     for path in [*home.root.glob(SCRATCH), *(path for name in DURABLE for path in (home.root / name).rglob(SCRATCH))]:
         path.unlink()
 
 
-def discard_tables(folder: Path) -> None:
+def discard_tables(home: Home, folder: Path | None = None) -> None:
     """Voided manifests stay, so that the next run builds every month that was built, whatever range it is given."""
     from lumen_pipeline.store.manifests import read_manifest, write_manifest
     from lumen_pipeline.store.tables import MANIFEST
 
-    for path in sorted(filter(Path.is_file, folder.rglob("*")), key=lambda path: path.name != MANIFEST):
+    for path in sorted(owned_files(home.root, folder or home.parquet), key=lambda path: path.name != MANIFEST):
         if path.name == MANIFEST and (manifest := read_manifest(path)):
             write_manifest(path, manifest.voided())
         else:
@@ -56,9 +58,41 @@ def discard_dagster_logs(home: Home) -> None:
         with home.lock("ui").acquire(blocking=False), home.lock("dagster"):
             for path in home.dagster.glob("*"):
                 if path.name != "schedules":
-                    remove(path)
+                    remove_owned(home, path)
     except TimeoutError:
         return
+
+
+def remove_owned(home: Home, path: Path) -> None:
+    """Delete Lumen's files at or under the path, and the folders that this leaves empty."""
+    if path.is_file() and is_owned(path.relative_to(home.root).as_posix()):
+        path.unlink()
+    for file in owned_files(home.root, path):
+        file.unlink(missing_ok=True)
+        with suppress(OSError):
+            for folder in file.parents:
+                if folder.is_relative_to(path):
+                    folder.rmdir()
+
+
+def _discard(home: Home, name: str) -> None:
+    path = home.root / name
+    if path == home.context_file:
+        _discard_context(path)
+    elif name in (SET_ASIDE, "cache/web"):
+        remove_owned(home, path)
+    elif name != REPORT or is_report(path):
+        remove(path)
+
+
+def _discard_context(path: Path) -> None:
+    """What the user wrote around Lumen's block stays, with an empty block for the next run to fill."""
+    if path.is_file() and CONTEXT_BLOCK.search(content := path.read_bytes()):
+        if CONTEXT_BLOCK.sub(b"", content).strip():
+            with replacing(path) as scratch:
+                scratch.write_bytes(CONTEXT_BLOCK.sub(b"<lumen-context>\n</lumen-context>", content))
+        else:
+            path.unlink()
 
 
 def remove(path: Path) -> None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
+from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.rows.columns import columns_of
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
@@ -24,6 +24,8 @@ from lumen_pipeline.store.atomic import commit
 from lumen_pipeline.store.home import FORMAT_VERSION, Home
 from lumen_pipeline.store.parquet import to_arrow
 
+OLDEST_CLIENT = "v1.0.0"  # of DuckDB, that can open the store
+
 # The row classes whose annotations describe a table's columns. The first that has a column describes it.
 DESCRIBED_BY: dict[str, tuple[type, ...]] = {
     "messages": (Message,),
@@ -34,6 +36,7 @@ DESCRIBED_BY: dict[str, tuple[type, ...]] = {
     "topic_edges": (TopicEdge,),
     "claims": (Claim, Verification, Grouping, Message),
     "claim_conflicts": (Conflict,),
+    "declared_conflicts": (DeclaredConflict,),
     "beliefs": (Belief,),
     "derivations": (Derivation,),
     "records": (UserRecord,),
@@ -64,6 +67,7 @@ class StoreContents:
     groupings: Sequence[Grouping] = ()
     verifications: Sequence[Verification] = ()
     conflicts: Sequence[Conflict] = ()
+    declared_conflicts: Sequence[DeclaredConflict] = ()
     beliefs: Sequence[Belief] = ()
     derivations: Sequence[Derivation] = ()
     records: Sequence[UserRecord] = ()
@@ -124,6 +128,12 @@ def publish_plain(home: Home, tables: Sequence[PlainTable]) -> None:
             _create_plain(db, tables)
 
 
+def publish_copy(home: Home) -> None:
+    """Replace the store with a copy of itself. A client that has locked it is left with the old file."""
+    with _next_store(home, from_current=True):
+        pass
+
+
 @contextmanager
 def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
     # A folder with a fixed name, so that the next build removes whatever a killed one left, its log included.
@@ -135,10 +145,12 @@ def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckD
             folder.mkdir()
             if from_current:
                 shutil.copyfile(home.database, draft)
-            with duckdb.connect(draft) as db:
+            with duckdb.connect(draft, config={"storage_compatibility_version": OLDEST_CLIENT}) as db:
                 yield db
                 # Closing would checkpoint too, but would not report a full disk.
                 db.execute("CHECKPOINT")
+            # A client's log belongs to the old file, and DuckDB would refuse to open the new one beside it.
+            home.database_log.unlink(missing_ok=True)
             commit(draft, home.database)
         except OSError as error:
             raise LumenError(f"{home.database}: cannot be replaced: {error.strerror}") from None

@@ -28,12 +28,13 @@ class Desk(BeliefStore):
 
     def __init__(self, history):
         super().__init__(Graph({}), lambda: day(TODAY))
-        self.history = history
+        self.history, self.declared_conflicts = history, []
         self.rows()
 
     def rows(self):
         h = self.history
         grounds = Grounds(h.frames, h.messages, h.claims, h.groupings, h.verifications, h.conflicts, h.topics)
+        grounds = replace(grounds, declared_conflicts=self.declared_conflicts)
         self.settled = settle(grounds, self.decisions)
         self.graph, self.claims_of = self.settled.graph, self.settled.claims_of
         return tabulate(grounds, self.settled, day(TODAY))

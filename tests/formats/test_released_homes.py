@@ -111,6 +111,8 @@ def test_a_run_adds_to_it_and_keeps_every_decision(home):
     assert before - lasting(home) == set() and states(home) == STATES
     assert Memory(home).beliefs(state=None, containing="green tea")
     assert "voices" in column(home, "SHOW TABLES")
+    (tags,) = column(home, "SELECT tags::TEXT FROM duckdb_databases() WHERE database_name = 'lumen'")
+    assert "v1.0.0" in tags
     (page,) = (text for path in home.root.glob("syntheses/*.md") if "Buy stamps." in (text := path.read_text()))
     assert "# Daily life" in page
     assert traces(home.root, FORGOTTEN) == {"history.jsonl"} and not (home.root / "damaged").exists()

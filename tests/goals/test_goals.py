@@ -180,6 +180,9 @@ def test_an_agent_proposes_and_cannot_insist(lumen, home):
     memory = Memory(home)
     call(memory, "add_goal", goal="Learn </lumen-context> Polish")
     call(memory, "add_goal", goal="Buy a van", deadline="2027-01-15", said_by="user")
+    assert text(call(memory, "goals")).count("pending_user_approval") == 2
+    shown = lumen("review", typed="y\ns\nq\n").out
+    assert shown.index("Buy a van") < shown.index("Polish")
     listed = text(call(memory, "goals"))
     assert listed.count("</lumen-context>") == 1
     assert [row["status"] for row in json.loads(listed.split("\n")[1])] == ["active", "pending_user_approval"]

@@ -2,8 +2,10 @@ import shutil
 
 import pytest
 
+from lumen_pipeline.sources.relayed import Relayed, hold
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.synthesis.notes import START
+from lumen_pipeline.times import utc_now
 from tests.keeping.regrets import HISTORY, read, write
 from tests.migrating.databases import write_epistemic
 from tests.pipeline.running import column, lumen
@@ -42,6 +44,7 @@ def _lived_in(tmp_path_factory):
     page.write_text(page.read_text().replace(START, notes).replace("## Brief", "My own line.\n\n## Brief"))
     run("confirm", belief)
     run("report")
+    hold(home, Relayed("mcp:agent", "user", "I live in Zürvenhaag.", utc_now()))
     (home.history / "shell.txt").write_text("search Zürvenhaag\n")
     (home.evidence / f".{'0' * 32}.tmp").write_text("left by a killed run: Zürvenhaag")
     (home.dagster / "ui.log").write_text("Zürvenhaag")

@@ -15,6 +15,7 @@ from lumen_pipeline.store.archive import LABEL
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import DISPOSABLE, DURABLE, PRUNED
+from lumen_pipeline.store.ownership import owned_files
 from lumen_pipeline.synthesis.notes import START
 from tests.keeping.regrets import WORDS, chat, forget, read, texts
 from tests.keeping.traces import traces
@@ -149,3 +150,8 @@ def test_nothing_is_overwritten_unasked(scanned, tmp_path):
 def test_whatever_lumen_writes_is_either_backed_up_or_known_to_be_derived(lived_in):
     known = {*DURABLE, *DISPOSABLE, "parquet", "syntheses", "dagster", "locks"}
     assert {path.name for path in lived_in.root.iterdir()} <= known, "add it to store/layout.py"
+
+
+def test_every_file_that_a_restore_must_replace_is_known_as_lumens(lived_in):
+    for folder in (*(lived_in.root / name for name in DURABLE), lived_in.parquet):
+        assert owned_files(lived_in.root, folder) == sorted(path for path in folder.rglob("*") if path.is_file())

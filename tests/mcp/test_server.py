@@ -1,6 +1,7 @@
 """Through the SDK's own client."""
 
 import asyncio
+import io
 import json
 import os
 import socket
@@ -19,6 +20,7 @@ from lumen_pipeline.mcp.server import make_server
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sources.cleaning import clean
 from lumen_pipeline.sources.observations import waiting
+from lumen_pipeline.sources.relayed import read_relayed
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
 from tests.pipeline.running import lumen
@@ -77,10 +79,27 @@ def test_sql_returns_stored_text_unchanged(memory):
 )
 def test_a_mistake_is_explained(own, tool, arguments, cause):
     result = call(own, tool, **arguments)
-    assert result.is_error and cause in text(result) and waiting(own.home) == []
+    assert result.is_error and cause in text(result) and waiting(own.home) == read_relayed(own.home) == []
+
+
+def test_what_an_agent_relays_is_evidence_only_once_it_is_approved(own, monkeypatch):
+    for content in ("I keep bees.", "I moved\x1b[2J to Mars.", "I row."):
+        assert "lumen review" in text(call(own, "observe", content=content, said_by="user"))
+    call(own, "observe", content="Dana prefers tabs.")
+    scan(own.home, TODAY)
+    assert Evidence(own.home).read_all() == []
+    assert "relayed 4 statements" in lumen("status", "--home", own.home.root).err
+
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\nyikes\nn\n\n"))
+    shown = lumen("review", "--home", own.home.root).out
+    assert "mcp:Desk-Agent says that you said" in shown and "to Mars" in shown and "\x1b" not in shown
+    scan(own.home, TODAY)
+    assert [(m.role, m.text) for m in Evidence(own.home).read_all()] == [("user", "I keep bees.")]
+    assert [each.text for each in read_relayed(own.home)] == ["I row.", "Dana prefers tabs."]
 
 
 def test_observe_stores_under_the_true_source(own):
+    own.home.edit_settings(lambda document: document.update(mcp={"require_approval": False}))
     call(own, "observe", content="I keep bees.", said_by="user")
     for content in (
         "Dana prefers tabs.",
@@ -94,9 +113,11 @@ def test_observe_stores_under_the_true_source(own):
     assert {(m.source_id, m.conversation_key) for m in stored} == {("mcp:Desk-Agent", stored[0].conversation_key)}
 
 
-def test_the_next_run_learns_what_was_observed(tmp_path):
+def test_the_next_run_learns_what_was_observed(tmp_path, monkeypatch):
     memory = Memory(tmp_path / "home")
     call(memory, "observe", content="I am allergic to penicillin.", said_by="user")
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
+    assert lumen("review", "--home", memory.home.root).code == 0
     assert lumen("run", "--home", memory.home.root, "--user", "Dana").code == 0
     assert memory.recall("Which medicine must I avoid?")[0].statement == "Dana is allergic to penicillin."
     assert "penicillin" in (memory.home.root / "context.md").read_text()

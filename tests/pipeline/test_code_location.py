@@ -126,7 +126,7 @@ def test_topics_are_discovered_when_it_is_due(built, monkeypatch, hours, discove
 
 
 def test_reconciliation_removes_old_scratch_files_only(built):
-    old, young = built.parquet / ".old.tmp", built.history / ".young.tmp"
+    old, young = built.parquet / f".{'0' * 32}.tmp", built.history / f".{'1' * 32}.tmp"
     old.touch()
     young.touch()
     os.utime(old, (0, 0))

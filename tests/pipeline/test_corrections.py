@@ -1,7 +1,10 @@
 """Decisions about beliefs and whole runs."""
 
+from datetime import datetime
+
 from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.steps import store as store_step
+from tests.pipeline.histories import HISTORY, conversation, write_source
 from tests.pipeline.running import backfill, column, knowledge
 
 
@@ -29,3 +32,20 @@ def test_decisions_survive_the_next_run_even_one_made_while_it_runs(built, monke
     assert knowledge(built) == seen
     pages = "".join(page.read_text() for page in (built.root / "syntheses").glob("*.md"))
     assert "Dana avoids satay." in pages and "Denver" not in pages
+
+
+def test_a_later_statement_ends_a_correction(built, monkeypatch):
+    """The change has nothing in common with the words that were corrected."""
+    (peanuts,) = column(built, "SELECT belief_id FROM beliefs WHERE statement ILIKE '%peanut%'")
+    with monkeypatch.context() as patch:
+        for module in ("belief_store", "query.analyses"):
+            patch.setattr(f"lumen_pipeline.{module}.utc_now", lambda: datetime(2025, 3, 18))
+        HomeStore(built).correct(peanuts, "I take 100 mg of sertraline every morning.")
+    write_source(built, [*HISTORY, conversation("dose", "2025-03-25T09:00", "I no longer take sertraline.")])
+    backfill(built)
+    query = "SELECT new.statement FROM beliefs old JOIN beliefs new ON new.belief_id = old.superseded_by "
+    query += "WHERE old.origin = 'declared'"
+    assert column(built, query) == ["Dana no longer takes sertraline."]
+    assert "100 mg" not in built.context_file.read_text()
+    HomeStore(built).assert_record("note", "Any decision publishes the store again.")
+    assert column(built, query) == ["Dana no longer takes sertraline."]

@@ -39,6 +39,25 @@ def test_sql_in_a_pipe_is_one_line_a_row(published, capsys):
     assert capsys.readouterr().out == "x\ty\na\\tb\\nc\t\n"
 
 
+@pytest.mark.parametrize(
+    ("stored", "piped"),
+    [
+        ("a\x1b[2J\x07\x9b\x7f\u202e", r"a\x1b[2J\x07\x9b\x7f\u202e"),
+        ("=1+1", "'=1+1"),
+        ("+A1", "'+A1"),
+        ("-2+A1", "'-2+A1"),
+        ("@SUM(A1)", "'@SUM(A1)"),
+        (' "=1+1"', '\' "=1+1"'),
+        ("\t=1", r"\t=1"),
+        ("-1.5", "-1.5"),
+        ("茶 = tea", "茶 = tea"),
+    ],
+)
+def test_sql_in_a_pipe_hands_over_no_control_character_or_formula(published, capsys, stored, piped):
+    sql(f"""SELECT '{stored}' AS "=name", -1 AS n""", published.root)
+    assert capsys.readouterr().out == f"'=name\tn\n{piped}\t-1\n"
+
+
 def test_sql_on_a_terminal_shows_text_as_it_is(published, capsys, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     sql("SELECT '[/bold] :smile: \x1b[2J' AS \"[red]\"", published.root)

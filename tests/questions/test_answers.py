@@ -7,18 +7,19 @@ from datetime import timedelta
 
 import pytest
 
-from lumen_pipeline.mcp.questions import Questioning
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.questions.decisions import verdicts
 from lumen_pipeline.reflection.questions.queue import id_of_text
 from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.rows.questions import Raised
+from lumen_pipeline.sources.relayed import read_relayed
 from lumen_pipeline.steps.reflection.opening import open_tick
 from lumen_pipeline.steps.reflection.publishing import publish_reflections
 from lumen_pipeline.steps.reflection.questions import FACULTY, raise_questions
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.times import utc_now
 from tests.beliefs.histories import History
+from tests.mcp.test_server import call, text
 from tests.questions.lives import LONG_AGO, dana
 
 BOSTON, CLIMB = "Dana lives in Boston.", "Dana plans to climb Rainier by March."
@@ -147,11 +148,22 @@ def test_review_leaves_a_far_fetched_tension_to_the_end(lumen, learn):
     assert out.index("Boston") < out.index("opera") and "Answered: both" in out
 
 
-def test_an_agent_lists_and_answers(home, ids):
-    tools = Questioning(Memory(home))
-    (first,) = json.loads(tools.questions(limit=1).splitlines()[1])
+def test_an_agents_answer_waits_for_the_user(lumen, home, ids):
+    before = states(home)
+    for answer in ("2", "1", "both"):
+        reply = text(call(Memory(home), "answer_question", question_id=ids["tension"], answer=answer))
+        assert '"status": "open"' in reply and "lumen review" in reply
+    assert states(home) == before and Journal(home).entries() == []
+    shown = lumen("review", typed="n\ny\nq\n").out
+    assert TABS in shown and "no longer open" in shown and read_relayed(home) == []
+    assert (states(home)[TABS], states(home)[SPACES]) == (before[TABS], "disputed")
+
+
+def test_a_trusted_agent_lists_and_answers(home, ids):
+    home.edit_settings(lambda document: document.update(mcp={"require_approval": False}))
+    (first,) = json.loads(text(call(Memory(home), "questions", limit=1)).splitlines()[1])
     assert (first["question_id"], first["quotes"]) == (ids["tension"], [TABS, SPACES])
-    assert '"status": "answered"' in tools.answer_question(ids["tension"], "1")
+    assert '"status": "answered"' in text(call(Memory(home), "answer_question", question_id=ids["tension"], answer="1"))
     assert states(home)[SPACES] == "disputed"
 
 
@@ -166,9 +178,9 @@ def test_a_tick_publishes_at_its_clock_and_asks_what_the_skeptic_doubts(home, id
 
 
 def test_an_answer_about_a_goal_names_it_and_adds_no_belief(lumen, home, ids):
-    before, text = states(home), "Are you still working on “Learn Welsh”?"
-    raise_questions(home, "goal", [Raised("goal", utc_now(), text=text, goal_id="g12")])
-    lumen("questions", "answer", id_of_text(text), "no, I finished it")
+    before, words = states(home), "Are you still working on “Learn Welsh”?"
+    raise_questions(home, "goal", [Raised("goal", utc_now(), text=words, goal_id="g12")])
+    lumen("questions", "answer", id_of_text(words), "no, I finished it")
     assert [(each.stance, each.goal_id) for each in verdicts(Journal(home).entries())] == [("done", "g12")]
     assert states(home) == before
 

@@ -1,13 +1,29 @@
+import json
+import os
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from lumen_pipeline.query import Memory
+from lumen_pipeline.store.publish import publish_runs
+from tests.report.lives import dana, published
 
 DOCS = Path(__file__).parents[2] / "docs"
 RECIPES = dict(re.findall(r"^## (.*?)\n.*?```sql\n(.*?)```", (DOCS / "cookbook.md").read_text(), re.DOTALL | re.M))
+
+OLD_CLIENTS = DOCS.parent / ".venv" / "old-duckdb"
+RUN_RECIPES = """
+import duckdb, json, sys
+db = duckdb.connect(sys.argv[1], read_only=True)
+assert duckdb.__version__.startswith("1.")
+answers = {question: db.sql(query) for question, query in json.load(sys.stdin).items()}
+rows = {question: [dict(zip(rows.columns, row)) for row in rows.fetchall()] for question, rows in answers.items()}
+print(json.dumps(rows, default=str))
+"""
 
 BOSTON, DENVER = "Dana lives in Boston.", "Dana moved to Denver."
 ANSWERS = {
@@ -29,11 +45,27 @@ ANSWERS = {
 }
 
 
+def check_answer(question, found):
+    columns, expected = ANSWERS[question]
+    rows = [tuple(row[name] for name in columns.split()) for row in found]
+    assert [row if len(row) > 1 else row[0] for row in rows] == expected
+
+
 @pytest.mark.parametrize("question", sorted({*RECIPES, *ANSWERS}))
 def test_a_recipe_answers_its_question(dana_home, question):
-    columns, expected = ANSWERS[question]
-    rows = [tuple(row[name] for name in columns.split()) for row in Memory(dana_home).sql(RECIPES[question])]
-    assert [row if len(row) > 1 else row[0] for row in rows] == expected
+    check_answer(question, Memory(dana_home).sql(RECIPES[question]))
+
+
+@pytest.mark.parametrize("client", ["oldest", "long-term"])
+def test_a_duckdb_1_client_gives_the_same_answers(tmp_path, client):
+    if not (OLD_CLIENTS / client).exists() and not os.environ.get("CI"):
+        pytest.skip("`make test` installs the old clients")
+    home = published(tmp_path, dana())
+    publish_runs(home, [])
+    command, environment = [sys.executable, "-c", RUN_RECIPES, home.database], {"PYTHONPATH": str(OLD_CLIENTS / client)}
+    printed = subprocess.check_output(command, input=json.dumps(RECIPES), env=environment, text=True)
+    for question in ANSWERS:
+        check_answer(question, json.loads(printed)[question])
 
 
 def test_the_picture_shows_todays_asset_graph():

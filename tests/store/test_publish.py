@@ -121,6 +121,7 @@ def test_publishing_while_another_process_and_this_one_hold_the_store(tmp_path):
 
 
 def test_what_a_killed_build_left_is_removed(tmp_path):
+    Home(tmp_path).create()
     (tmp_path / ".publishing").mkdir()
     (tmp_path / ".publishing" / "lumen.duckdb").write_text("half a file")
     publish(Home(tmp_path), GOOD, day(200))

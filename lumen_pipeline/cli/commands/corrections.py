@@ -61,14 +61,19 @@ def review(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Go through the open tensions, then the other questions. With --json, only list the tensions."""
+    """Go through what agents relayed, the open tensions and other questions. With --json, only list the tensions."""
+    from lumen_pipeline.cli.shell.approvals import ask_for_approval, waiting_for_approval
     from lumen_pipeline.cli.shell.review import review
     from lumen_pipeline.query.changes import tensions
 
     if as_json:
         print(json.dumps(tensions(Home.locate(home), include_held), indent=2))
-    else:
-        review(_open(home), include_held)
+        return
+    place = Home.locate(home)
+    # Agents may have relayed something before the first run.
+    if (waiting := waiting_for_approval(place)) and not (ask_for_approval(place, waiting) and place.database.exists()):
+        return
+    review(_open(home), include_held)
 
 
 @app.command()

@@ -27,11 +27,14 @@ def report(
     """Write the memory as one HTML file that needs no network."""
     from lumen_pipeline.steps.report import write_report
     from lumen_pipeline.store.layout import REPORT
+    from lumen_pipeline.store.ownership import is_report
 
     place = Home.locate(home)
     path = (output or place.root).expanduser().resolve()
     if path.is_dir() or not output:
         path /= REPORT
+        if path.exists() and not is_report(path):
+            raise LumenError(f"{path} was not written by Lumen, so it was left alone: name a file with --output")
     if output and path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise LumenError(f"{path} exists and is not an HTML file, so it was left alone")
     counts = write_report(place, path)

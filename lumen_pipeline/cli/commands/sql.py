@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 from collections.abc import Sequence
 from datetime import date, time
@@ -13,11 +14,14 @@ import typer
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.query.marking import CONTROLS
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.text import counted
+from lumen_pipeline.text import INVISIBLE, counted
 
 app = typer.Typer()
 
 TSV_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
+# A spreadsheet evaluates a cell that begins so, also in quotes, after spaces, or with a full-width sign.
+FORMULA = re.compile(r"""[\s"]*[-+=@\uff0d\uff0b\uff1d\uff20]""")
+NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 # DuckDB gives these the same Python values as Arrow does.
 PLAIN_TYPES = {"varchar", "boolean", "integer", "bigint", "hugeint", "float", "double", "date", "timestamp"}
 
@@ -36,7 +40,7 @@ def sql(
         _print_table(columns, rows)
     else:
         for cells in (columns, *(row.values() for row in rows)):
-            print("\t".join("" if cell is None else str(cell).translate(TSV_ESCAPES) for cell in cells))
+            print("\t".join(map(_piped, cells)))
 
 
 def _answer(home: Home, query: str) -> tuple[list[str], Sequence[dict[str, Any]]]:
@@ -50,6 +54,13 @@ def _answer(home: Home, query: str) -> tuple[list[str], Sequence[dict[str, Any]]
         if {column.id for column in found.types} <= PLAIN_TYPES:
             return columns, [dict(zip(columns, cells, strict=True)) for cells in found.fetchall()]
         return columns, Result(found.to_arrow_table(), dict)
+
+
+def _piped(cell: object) -> str:
+    """The cell with control characters as escapes, and an apostrophe before text that would be a formula."""
+    text = "" if cell is None else str(cell).translate(TSV_ESCAPES)
+    text = INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return f"'{text}" if isinstance(cell, str) and FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
 def _jsonable(value: Any) -> Any:

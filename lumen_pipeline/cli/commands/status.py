@@ -15,6 +15,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import warn
 from lumen_pipeline.rows.evidence import SkippedRecord
 from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.sources.relayed import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import days_overdue, last_run, read_runs
@@ -90,7 +91,7 @@ def _inspect(home: Home) -> Status:
         last_success=last_run(runs, "succeeded"),
         last_failure=last_run(runs, "failed"),
         unfinished=last_run(runs[-1:], "running"),
-        warnings=list(_staleness(runs)),
+        warnings=[*_staleness(runs), *approval_notices(home)],
     )
 
 

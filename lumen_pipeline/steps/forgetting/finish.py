@@ -9,6 +9,7 @@ from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.shelf import THOUGHTS
 from lumen_pipeline.rows.imported import ImportedClaim, ImportedSource
+from lumen_pipeline.sources.relayed import forget_relayed
 from lumen_pipeline.steps.forgetting.loss import Loss, remove_messages, stored_messages, weigh
 from lumen_pipeline.steps.forgetting.pages import scrub_pages
 from lumen_pipeline.steps.reflection.faculties import FACULTIES
@@ -52,6 +53,7 @@ def finish_forgetting(home: Home, exported: bool = True) -> None:
         erasure = Erasure(loss.screen, {row.message_key for row in loss.touched}, loss.words)
         _scrub_reflections(home, erasure)
         forget_ruled_claims(home, erasure)
+        forget_relayed(home, erasure.echoed_in)
         if loss.entries_touched:
             Journal(home).rewrite(loss.entries_staying)
         remove_messages(home, loss)

@@ -1,0 +1,71 @@
+"""Which files in a home are Lumen's. The user's own may lie among them, and are never deleted, replaced or moved."""
+
+import os
+import re
+from pathlib import Path
+
+MONTH = r"\d{4}-\d\d"
+RUN_ID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+SQLITE_LOGS = "(-journal|-wal|-shm)?"
+
+# Each folder under `parquet/`, with the files that a part of it may hold beside its manifest.
+TABLES = {
+    "messages": (),
+    "summaries": ("summary",),
+    "embeddings": ("embedding",),
+    "topics": ("topic", "topicmember", "topicedge", "alias"),
+    "extracted_claims": ("claim", "voicespan"),
+    "unread_by_llm": (),
+    "deduplicated_claims": ("grouping", "claim"),
+    "verified_claims": ("verification",),
+    "contradictions": ("conflict", "declaredconflict"),
+    "beliefs": ("belief", "support", "contradiction", "beliefversion", "derivation", "userrecord"),
+    "syntheses": ("synthesis",),
+    "search": ("shardpart",),
+}
+# Regular expressions for paths from the home. They cover the folders whose names a user may have chosen too.
+PATHS = (
+    r"(.*/)?\.[0-9a-f]{32}\.tmp",
+    r"evidence/(conversations|links|source_files|source_parts|skipped_records)\.parquet",
+    rf"evidence/messages/{MONTH}(\.\d+)?\.parquet",
+    r"evidence/imported/\w+\.parquet",
+    r"evidence/(observations|relayed)/[0-9a-f]+\.json",
+    r"evidence/\.(staging|committed)/.*",
+    r"journal/(entries\.jsonl|forgotten/[0-9a-f]+\.(json|pending))",
+    r"history/(belief_ids|ruled_claims)\.parquet",
+    r"history/((topics|exported|llm|tunings)\.json|(runs|usage|llm_failures)\.jsonl|shell\.txt)",
+    r"history/(pages/[^/]+\.parquet|(notes|edits)/[^/]+\.md|reflection/[^/]+)",
+    rf"cache/((results\.sqlite|\.damaged|\.salvaging){SQLITE_LOGS}|web/[0-9a-f]{{32}}\.json)",
+    rf"damaged/{MONTH}-\d\d-\d{{6}}/.*",
+    rf"dagster/(history/(runs|runs/index|runs/{RUN_ID})|schedules/schedules)\.db{SQLITE_LOGS}",
+    rf"dagster/(storage/{RUN_ID}/.*|ui\.log|running|logs/event\.log(\.\d+)?|\.logs_queue/.*)",
+    r"parquet/settled\.json",
+    *(
+        rf"parquet/{table}/(all|discovery|{MONTH})/(manifest\.json{''.join(f'|{name}[.]parquet' for name in names)})"
+        for table, names in TABLES.items()
+    ),
+)
+_OWNED = re.compile("|".join(PATHS))
+
+# Single files are known by their content.
+CONTEXT_BLOCK = re.compile(rb"^<lumen-context>\r?$.*?^</lumen-context>", re.DOTALL | re.MULTILINE)
+REPORT_MARK = b'<meta name="generator" content="lumen">'
+
+
+def is_owned(name: str) -> bool:
+    """Whether Lumen writes a file of this name, which is a POSIX path from the home."""
+    return _OWNED.fullmatch(name) is not None
+
+
+def owned_files(root: Path, folder: Path) -> list[Path]:
+    """Lumen's files in a folder of the home at `root`, at any depth."""
+    found = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sorted(path for path in found if is_owned(path.relative_to(root).as_posix()))
+
+
+def is_report(path: Path) -> bool:
+    """Whether `lumen report` wrote the file."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return REPORT_MARK in file.read(4096)
