@@ -81,6 +81,9 @@ def _discard(home: Home, name: str) -> None:
         _discard_context(path)
     elif name in (SET_ASIDE, "cache/web"):
         remove_owned(home, path)
+    elif name == "nightly.log":
+        if (home.root / "locks" / "nightly.lock").exists():  # else no night's job has run here to write it
+            remove(path)
     elif name != REPORT or is_report(path):
         remove(path)
 

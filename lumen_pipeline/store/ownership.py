@@ -26,7 +26,8 @@ TABLES = {
 # Regular expressions for paths from the home. They cover the folders whose names a user may have chosen too.
 PATHS = (
     r"(.*/)?\.[0-9a-f]{32}\.tmp",
-    r"evidence/(conversations|links|source_files|source_parts|skipped_records)\.parquet",
+    r"evidence/(conversations|links|replaced_keys|source_files|source_parts|skipped_records)\.parquet",
+    r"evidence/secrets\.json",
     rf"evidence/messages/{MONTH}(\.\d+)?\.parquet",
     r"evidence/imported/\w+\.parquet",
     r"evidence/(observations|relayed)/[0-9a-f]+\.json",

@@ -161,7 +161,7 @@ def test_a_torn_decision_does_not_count_and_a_damaged_one_stops_the_run(night, h
 
 def test_rebuild_needs_no_source_and_no_model_and_keeps_the_store_until_the_swap(night, home):
     (home.root / "history.jsonl").write_text("no longer a history")
-    (home.parquet / "stray.parquet").write_bytes((home.root / FEBRUARY).read_bytes())
+    (home.parquet / "mine.parquet").write_bytes((home.root / FEBRUARY).read_bytes())
     shutil.rmtree(home.root / "syntheses")
     before = home.database.stat().st_ino
     rebuild = Child(home, "rebuild", "--as-of", "2025-04-30", fault="pause", at=("files", 120)).paused()
@@ -169,5 +169,5 @@ def test_rebuild_needs_no_source_and_no_model_and_keeps_the_store_until_the_swap
     ending = rebuild.resume().ending()
     assert ending.code == 0, ending.err
     assert "had to be computed: 0" in ending.out
-    assert outcome(home) == night.outcome and not (home.parquet / "stray.parquet").exists()
+    assert outcome(home) == night.outcome and (home.parquet / "mine.parquet").exists()
     assert sum("claim.parquet" in name for name in ending.operations if name.startswith("rename")) == 3

@@ -90,15 +90,15 @@ def test_a_restore_applies_later_forgets(lived_in, tmp_path, told_by):
 def test_the_next_run_finishes_an_interrupted_restore(scanned, tmp_path, monkeypatch):
     archive, before = back_up(scanned, tmp_path), texts(scanned)
     read(scanned, tmp_path / "more.jsonl", [chat("later", "2025-05-05", "Since the backup.")])
-    real = restoring.remove
+    real = restoring.remove_owned
 
-    def crash(path):
-        real(path)
+    def crash(home, path):
+        real(home, path)
         if path.name == "evidence":
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(restoring, "remove", crash)
+        patch.setattr(restoring, "remove_owned", crash)
         restore_home(scanned, archive, [])
     with run_lock(scanned):
         assert texts(scanned) == before

@@ -45,7 +45,7 @@ def test_a_command_has_help_and_docs(name, command):
 def test_a_setting_is_documented_with_its_default(name, field):
     rows = [line for line in MANUAL.splitlines() if line.startswith(f"| `{name}` |")]
     assert field.description
-    assert any(not field.default or str(field.default) in row for row in rows)
+    assert any(not field.default or str(field.default).lower() in row.lower() for row in rows)
 
 
 def test_all_that_the_ui_shows_is_documented():

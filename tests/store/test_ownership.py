@@ -18,6 +18,7 @@ from tests.report.lives import dana, published
 THEIRS = (
     "context.md",
     "report.html",
+    "nightly.log",
     "parquet/sales.parquet",
     "parquet/sales/2025-01/manifest.json",
     "parquet/messages/2025-01/export.parquet",
