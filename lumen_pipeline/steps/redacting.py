@@ -7,7 +7,7 @@ from lumen_pipeline.steps.forgetting.finish import LOCKS, scrub_durable
 from lumen_pipeline.steps.forgetting.loss import Loss, stored_messages
 from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.layout import REPORT, remove
+from lumen_pipeline.store.layout import REPORT, discard
 from lumen_pipeline.store.screen import Screen
 
 
@@ -20,5 +20,5 @@ def scrub_secrets(home: Home, changes: Changes) -> None:
         for name in LOCKS[LOCKS.index("scan") :]:
             held.enter_context(home.lock(name))
         scrub_durable(home, Loss(Screen([]), stored, staying, [], changes, [], []), exported=True)
-        remove(home.root / REPORT)
-        remove(home.cache / "web")
+        discard(home, REPORT)
+        discard(home, "cache/web")

@@ -34,7 +34,7 @@ DISPOSABLE = (
 
 def discard_derived(home: Home) -> None:
     for name in DISPOSABLE:
-        _discard(home, name)
+        discard(home, name)
     discard_tables(home)
     for path in [*home.root.glob(SCRATCH), *(path for name in DURABLE for path in (home.root / name).rglob(SCRATCH))]:
         path.unlink()
@@ -75,7 +75,8 @@ def remove_owned(home: Home, path: Path) -> None:
                     folder.rmdir()
 
 
-def _discard(home: Home, name: str) -> None:
+def discard(home: Home, name: str) -> None:
+    """Delete one of `DISPOSABLE`, as far as Lumen wrote it."""
     path = home.root / name
     if path == home.context_file:
         _discard_context(path)

@@ -14,6 +14,7 @@ from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.claims import refuse_credentials
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.ownership import REPORT_MARK
 from tests.keeping.traces import traces
 
 TIME = "2026-01-12T08:14:00Z"
@@ -70,7 +71,7 @@ def test_what_older_rules_stored_leaves_every_file_without_its_source(home, now,
         scan(home, now)
     (stored,) = Evidence(home).read_all()
     ResultCache(home.cache).keep({"result": b"Dana has epilepsy."}, {"result": [stored.message_key]})
-    (home.root / "report.html").write_text(stored.text)
+    (home.root / "report.html").write_bytes(REPORT_MARK + stored.text.encode())
     words = ("butterfly", "epilepsy", "Fnm8Kq2zLp")
     assert {"cache/results.sqlite", "evidence/source_files.parquet"} <= traces(home.root, *words)
     note.unlink()
