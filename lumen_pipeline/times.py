@@ -64,9 +64,11 @@ def month_of(moment: datetime) -> str:
     return f"{moment.year:04}-{moment.month:02}"
 
 
-def is_future(month: str, now: datetime) -> bool:
-    """Whether the month has yet to begin anywhere on earth."""
-    return month > month_of(now + timedelta(days=1))
+def misreadings_of(moment: datetime) -> list[datetime]:
+    """The times that earlier releases made of `20260304091500` and its shorter forms, which they took for epochs."""
+    # Fourteen and twelve digits were read as milliseconds. Each time is cut to the second.
+    digits, epoch = f"{moment.year:04}{moment:%m%d%H%M%S}", datetime(1970, 1, 1)
+    return [epoch + timedelta(seconds=int(digits[:length])) for length in (9, 10, 11)]
 
 
 def partition_of(moment: datetime, now: datetime) -> str:

@@ -27,6 +27,8 @@ class Decision:
     changes: Sequence[Change]
     anchors: Mapping[str, Sequence[Anchor]] = field(default_factory=dict)
     """For each extracted belief that the changes name, by the id that it had then."""
+    successors: Mapping[str, str] = field(default_factory=dict)
+    """Today's keys for the messages and conversations that it names, where another copy has replaced them."""
 
 
 def write_body(decision: Decision) -> dict[str, Any]:
@@ -59,6 +61,23 @@ def named_by(change: Change) -> Iterator[str]:
         yield from (query.target for query in document.queries)
         yield from (name for name, _ in document.retractions)
         yield from (name for pair in document.correlations for name in pair[:2])
+
+
+def keys_in(decision: Decision) -> set[str]:
+    """All that it names, which includes the keys of messages and conversations."""
+    quoted = {anchor.message_key for anchors in decision.anchors.values() for anchor in anchors}
+    return quoted | {name for change in decision.changes for name in named_by(change)}
+
+
+def following(decision: Decision, successors: Mapping[str, str]) -> Decision:
+    """The decision with its quotes anchored under both keys, since the store keeps the old one until the next run."""
+    if not (moved := {key: successors[key] for key in keys_in(decision) if key in successors}):
+        return decision
+    anchors = {
+        name: [*(replace(one, message_key=moved[one.message_key]) for one in found if one.message_key in moved), *found]
+        for name, found in decision.anchors.items()
+    }
+    return replace(decision, anchors=anchors, successors=moved)
 
 
 def renamed(change: Change, rename: Rename) -> Change:

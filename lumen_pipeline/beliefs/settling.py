@@ -8,7 +8,7 @@ from datetime import datetime
 from lumen_pipeline.beliefs import agm
 from lumen_pipeline.beliefs.anchors import Finder
 from lumen_pipeline.beliefs.bulk import bulk
-from lumen_pipeline.beliefs.changes import Change, apply
+from lumen_pipeline.beliefs.changes import Change, apply, conversations
 from lumen_pipeline.beliefs.composition import certainties
 from lumen_pipeline.beliefs.decisions import Decision, named_by, renamed
 from lumen_pipeline.beliefs.extracted import nodes_of, record_of
@@ -112,6 +112,9 @@ def _settle(grounds: Grounds, decisions: Sequence[tuple[Decision, Located]], rul
 def _today(decision: Decision, located: Located, holder: Mapping[str, str], graph: Graph) -> Iterator[Change]:
     """The changes under today's ids. A source that has gone leaves its belief suspect, not undeclared."""
     ids = {name: holder[claims[-1].claim_id] for name, claims in located.items() if claims}
+    for old, new in decision.successors.items():
+        if old not in graph and old not in graph.index(conversations):
+            ids[old] = new
     # A correction's own words, or the confirmation of a rival, stand without the belief that they were set against.
     left = [each for each in decision.changes if each.document or each.target in ids or each.target not in located]
     if decision.changes and not left:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, get_args, get_type_hints
 
-from lumen_pipeline.beliefs.decisions import AREA, Decision, read_body
+from lumen_pipeline.beliefs.decisions import AREA, Decision, following, keys_in, read_body
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.settling import Grounds
@@ -14,6 +14,7 @@ from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.publish import StoreContents
+from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.times import utc_now
 
 # The fields of `StoreContents` that no decision about beliefs changes, and where the store holds each.
@@ -66,4 +67,5 @@ def read_decisions(home: Home) -> list[Decision]:
         except (LumenError, KeyError, TypeError, ValueError, AttributeError):
             problem = f"entry {entry.entry_id} is damaged: restore the file, or delete its line"
             raise LumenError(f"{journal.path}: {problem}") from None
-    return decisions
+    successors = ReplacedKeys(home).successors({key for decision in decisions for key in keys_in(decision)})
+    return [following(decision, successors) for decision in decisions]

@@ -1,5 +1,6 @@
 """What was said."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Literal
@@ -9,6 +10,8 @@ from lumen_pipeline.times import local_date
 Role = Literal["user", "assistant", "summary"]
 
 RETELLING = "note-"
+# Patterns for a message's `form`, which is a fidelity, two flags, a format and a conversation's key.
+CONVERTED_FORMS, NOTE_FORMS = r"^1\d\d ", r"^\d+ notes "
 
 
 def is_retelling(key: str) -> bool:
@@ -29,7 +32,7 @@ class Message:
     role: Annotated[Role, "user, assistant or summary."]
     speaker: Annotated[str | None, "Who wrote it."]
     said_at: Annotated[datetime, "When it was said, in UTC."]
-    time_estimated: Annotated[bool, "True when said_at is only the day Lumen first saw it, or is in a future month."]
+    time_estimated: Annotated[bool, "True when said_at is only the day Lumen first saw it, or is a future date."]
     text: Annotated[str, "The cleaned text."]
     title: Annotated[str | None, "The conversation's title."] = None
     covers: Annotated[tuple[str, ...], "For an upstream summary, the keys of the messages under it."] = ()
@@ -60,6 +63,30 @@ class StoredMessage(Message):
     withdrawn: Annotated[bool, "True once its source took it back. It then has no text, and no reader sees it."] = False
     form: Annotated[str, "The copy that it came from. Of twins in two forms, the greater stays."] = ""
     occurrence: Annotated[int, "How many earlier messages of its copy have the same role and text."] = 0
+    files: Annotated[tuple[str, ...], "For a note or a converted message, a hash for each file that holds it."] = ()
+    has_edit_time: Annotated[bool, "True when its source says when it or its conversation was last edited."] = False
+
+    @property
+    def kind(self) -> str:
+        """Its form without the conversation."""
+        return self.form.rpartition(" ")[0]
+
+    @property
+    def own_conversation_key(self) -> str:
+        """The key of its conversation before that was joined to others."""
+        return self.form.rpartition(" ")[2] or self.conversation_key
+
+    @property
+    def is_note(self) -> bool:
+        return bool(re.match(NOTE_FORMS, self.form))
+
+
+@dataclass(frozen=True, slots=True)
+class ReplacedKey:
+    """A key under which something was known before."""
+
+    key: Annotated[str, "Of a message, a conversation, a goal, or a file's note."]
+    successor: Annotated[str, "The key that it has now."]
 
 
 @dataclass(frozen=True, slots=True)

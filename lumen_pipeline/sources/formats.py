@@ -27,7 +27,7 @@ from lumen_pipeline.sources.records import (
     UnknownFormat,
     Unreadable,
 )
-from lumen_pipeline.sources.streams import GZIP, HEAD_BYTES, ZSTD, Allowance, decompressed, encoding_of, peekable
+from lumen_pipeline.sources.streams import GZIP, HEAD_BYTES, ZSTD, Allowance, as_utf8, decompressed, peekable
 
 DATABASE_READERS = (lcm, openclaw_store)
 KNOWN_FORMATS = (
@@ -83,9 +83,9 @@ def _read(file: io.BufferedReader, place: _Place) -> Items:
             return (yield from _read(decompressed(file, place.allowance), inner))
     if head.startswith(b"PAR1\x15"):
         return (yield from read_items(tables.parquet_records(file), "parquet"))
-    encoding = encoding_of(head)
-    opening = head.decode(*encoding).lstrip("\ufeff")
-    with io.TextIOWrapper(file, *encoding) as text:
+    file = as_utf8(file)
+    opening = file.peek().decode(errors="ignore").lstrip("\ufeff")
+    with io.TextIOWrapper(file, "utf-8-sig") as text:
         if not OPENS_AS_JSON.match(opening):
             if opening.rstrip("\0").count("\0") > STRAY_NULS:
                 return False

@@ -1,7 +1,8 @@
 """What has been read from each source, so that an unchanged file is not parsed again."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +40,11 @@ def name_in(source: Path, file: Path) -> str:
     return name.encode("utf-8", "backslashreplace").decode()
 
 
+def file_id(source_id: str, name: str, part: str = "") -> str:
+    """What a message's `files` call a file, or the note in one."""
+    return digest("file", source_id, name, part)
+
+
 class Ledger:
     """It lies beside the messages, so a home that loses those also forgets having read them."""
 
@@ -55,6 +61,7 @@ class Ledger:
             (row.source_id, row.file): row for row in self._read(self._files_path, SourceFile)
         }
         self._unsaved: dict[tuple[str, str], Reading] = {}
+        self._has_new_absences = False
 
     def get(self, source_id: str, name: str) -> SourceFile | None:
         return self._files.get((source_id, name))
@@ -76,11 +83,21 @@ class Ledger:
         self._parts[key] = reading.parts
         self._unsaved[key] = reading
 
+    def record_absent_notes(self, source_id: str, present: Iterable[str]) -> None:
+        """Mark the notes whose files are not among these as dropped, until `save`. They stay in the evidence."""
+        there = {row.file for name in present if (row := self.get(source_id, name))}
+        for row in self.files(source_id):
+            if row.format == "notes" and row.file not in there:
+                parts = self._parts[source_id, row.file]
+                if absent := {n: replace(p, dropped=p.held) for n, p in parts.items() if p.dropped != p.held}:
+                    parts |= absent
+                    self._has_new_absences = True
+
     def save(self) -> None:
         """Call it under the scan's lock, once the recorded files' messages are stored."""
         from lumen_pipeline.store.parquet import write_rows
 
-        if not self._unsaved:
+        if not (self._unsaved or self._has_new_absences):
             return
         skipped = [row for row in self.skipped() if (row.source_id, row.file) not in self._unsaved]
         for key, reading in self._unsaved.items():
@@ -89,6 +106,7 @@ class Ledger:
         write_rows(self._parts_path, SourcePart, (part for parts in self._parts.values() for part in parts.values()))
         write_rows(self._files_path, SourceFile, self._files.values())
         self._unsaved.clear()
+        self._has_new_absences = False
 
     @cached_property
     def _parts(self) -> dict[tuple[str, str], dict[str, SourcePart]]:

@@ -1,6 +1,7 @@
 """The marks by which copies of one conversation find each other, whatever their formats and ids."""
 
 from collections.abc import Iterator, Sequence
+from datetime import time
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import ConversationLink
@@ -9,6 +10,9 @@ from lumen_pipeline.sources.records import Conversation, Fidelity, Turn
 
 # With no time to go by, the opening must be more than "Good morning".
 TELLING_CHARACTERS = 20
+UNDATED_TURNS_MARKED = 20
+LONGEST_KNOWN_BY_FILE = 1000  # turns: a longer one may be a piece of a table without conversations
+TABLES = ("csv", "parquet", "messages")
 
 
 def kind_of(conversation: Conversation) -> str:
@@ -18,10 +22,11 @@ def kind_of(conversation: Conversation) -> str:
     return f"{conversation.fidelity:d}{dated:d}{bool(first.id):d} {conversation.format}"
 
 
-def links_of(conversation: Conversation, key: str) -> list[ConversationLink]:
+def links_of(conversation: Conversation, key: str, file: str = "") -> list[ConversationLink]:
     """The turns must be free of secrets."""
     kind = kind_of(conversation)
     marks = {(digest(*mark), side) for *mark, side in _marks(conversation, key, kind)}
+    marks |= {(digest(*mark), key) for mark in _shared_messages(conversation, file)}
     return [ConversationLink(key, mark, side, f"{kind} {key}") for mark, side in sorted(marks)]
 
 
@@ -48,6 +53,32 @@ def _marks(conversation: Conversation, key: str, kind: str) -> Iterator[tuple[st
     if opening:
         telling = _reaching(turns, TELLING_CHARACTERS)
         yield "exchange", _words(turns[: telling and telling + 1]), "dated" if start else kind
+
+
+def _shared_messages(conversation: Conversation, file: str) -> Iterator[tuple[object, ...]]:
+    """Conversations that hold one and the same message are one: branches of a chat, or exports that overlap."""
+    turns = [turn for turn in conversation.turns if turn.text and not turn.withdrawn]
+    if not turns or conversation.format == "notes":
+        return
+    first, name = turns[0], conversation.id
+    if first.id and (GLOBAL_ID.search(first.id) or (conversation.fidelity is Fidelity.ORIGINAL and first.said_at)):
+        yield "message", first.id, first.said_at, _words([first])
+    if first.id and conversation.fidelity is Fidelity.ORIGINAL and first.said_at and first.said_at.microsecond:
+        yield "instant", first.said_at, _words([first])
+    is_table = conversation.format in TABLES
+    if conversation.fidelity is not Fidelity.CONVERTED or (GLOBAL_ID.search(name) if name else not is_table):
+        return
+    # Its key rests on how it begins, which a row that is added, changed or left out alters.
+    start = first.said_at or conversation.started_at
+    if file and len(turns) <= LONGEST_KNOWN_BY_FILE and (is_table or first.role == "summary"):
+        yield "file", file, name, start and start.date()
+    for place, turn in enumerate(turns):
+        if turn.said_at:
+            is_telling = not name or turn.said_at.time() != time.min or len(turn.text) >= OPENING_CHARACTERS
+        else:
+            is_telling = is_table and place < UNDATED_TURNS_MARKED and len(turn.text) >= TELLING_CHARACTERS
+        if is_telling and turn.role != "assistant":
+            yield "row", name, turn.speaker, turn.said_at, _words([turn])
 
 
 def _reaching(turns: Sequence[Turn], characters: int) -> int | None:

@@ -28,9 +28,12 @@ def key_of(conversation: Conversation) -> str:
 
 
 def to_messages(
-    conversation: Conversation, source_id: str, now: datetime, known: SourcePart | None = None
+    conversation: Conversation, source_id: str, now: datetime, known: SourcePart | None = None, file: str = ""
 ) -> Prepared | None:
-    """None if nothing was said. `known` is how far a conversation that grows was read before."""
+    """None if nothing was said. `known` is how far a conversation that grows was read before.
+
+    `file` is given for the messages that are known by their words: notes, and those of converted conversations.
+    """
     conversation = _cleaned(conversation)
     turns = conversation.turns
     if not any(turn.text for turn in turns):
@@ -68,13 +71,15 @@ def to_messages(
             withdrawn=turn.withdrawn,
             form=form,
             occurrence=occurrences[place],
+            files=(file,) if file and not turn.withdrawn else (),
+            has_edit_time=bool(conversation.updated_at or turn.edited_at),
         )
         for place in found.new
         # Blank turns are dropped only now: they hold their place, so an export that blanks one shifts no key.
         if (turn := turns[place]).text
     ]
     total = sum(bool(turn.text) and not turn.withdrawn for turn in turns)
-    return Prepared(messages, links_of(replace(conversation, turns=turns), key), total, found.progress)
+    return Prepared(messages, links_of(replace(conversation, turns=turns), key, file), total, found.progress)
 
 
 def _cleaned(conversation: Conversation) -> Conversation:

@@ -10,11 +10,13 @@ from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import SourcePart, StoredMessage
 from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.formats import read_file
-from lumen_pipeline.sources.messages import to_messages
+from lumen_pipeline.sources.ledger import file_id
+from lumen_pipeline.sources.messages import Prepared, to_messages
 from lumen_pipeline.sources.readers import lcm, notes
-from lumen_pipeline.sources.records import Conversation, Damaged, Part, Skip, Unreadable
+from lumen_pipeline.sources.records import Conversation, Damaged, Fidelity, Part, Skip, Unreadable
 from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.evidence import Arrivals
+from lumen_pipeline.store.note_identity import NoteFile
 
 SKIPS_LISTED = 1000
 
@@ -46,7 +48,7 @@ class Reading:
                     yield from self._read_part(item, now)
                 except Unreadable as error:  # a packed database's rows are fetched outside `read_file`
                     raise Damaged(self.path, str(error)) from None
-            elif prepared := to_messages(self._within_limit(item), self.source_id, now):
+            elif prepared := to_messages(self._within_limit(item), self.source_id, now, file=self._file_of(item)):
                 self._count(item.format, prepared.total)
                 yield Arrivals(prepared.messages, prepared.links)
         for name, part in self.before.items():
@@ -76,16 +78,23 @@ class Reading:
             for item in part.items:
                 if isinstance(item, Skip):
                     self.skip(item)
+                elif item.format == notes.FORMAT:
+                    file = file_id(self.source_id, self.name, name)
+                    prepared = to_messages(self._within_limit(item), self.source_id, now, file=file)
+                    state = _note_read(state, file, prepared, arrivals)
                 elif prepared := to_messages(self._within_limit(item), self.source_id, now, last):
                     arrivals.extend(Arrivals(prepared.messages, prepared.links))
                     state = replace(prepared.progress or state, format=item.format, messages=prepared.total)
-            if part.tracked:
+            if part.tracked and state.format != notes.FORMAT:
                 state = _reconcile(state, arrivals, sure=doubts == self._doubts)
             # One with bad records is read again next time, so that they stay listed.
             last = replace(state, stamp=stamp if skipped == self.skipped else "")
             yield arrivals
         self.parts[name] = last
         self._count(last.format, last.messages)
+
+    def _file_of(self, conversation: Conversation) -> str:
+        return file_id(self.source_id, self.name) if conversation.fidelity is Fidelity.CONVERTED else ""
 
     def _within_limit(self, conversation: Conversation) -> Conversation:
         """A turn that is too long is blanked, so that the others keep their places."""
@@ -104,9 +113,20 @@ class Reading:
             self.messages += messages
 
 
+def _note_read(state: SourcePart, file: str, prepared: Prepared | None, arrivals: Arrivals) -> SourcePart:
+    """Add the note to `arrivals`. Whether it is new, edited or moved is decided against the evidence."""
+    rows = prepared.messages if prepared else []
+    note = next((row for row in rows if row.files), None)
+    arrivals.messages += rows
+    last_key, was_absent = next(iter(_keys(state.held)), None), bool(state.held) and state.held == state.dropped
+    arrivals.notes.append(NoteFile(file, note, prepared.links if prepared else (), last_key, was_absent))
+    held = (_entry(note),) if note else state.held
+    return replace(state, format=notes.FORMAT, messages=int(note is not None), held=held, dropped=())
+
+
 def _reconcile(state: SourcePart, arrivals: Arrivals, sure: bool) -> SourcePart:
-    """Compare the summaries, or the note, with those of the last reading, and add the differences to `arrivals`."""
-    rows = [row for row in arrivals.messages if row.role == "summary" or state.format == notes.FORMAT]
+    """Compare the summaries with those of the last reading, and add the differences to `arrivals`."""
+    rows = [row for row in arrivals.messages if row.role == "summary"]
     held = {_entry(row): row for row in rows}
     same, seen, present = set(state.held), _keys((*state.held, *state.dropped)), _keys(tuple(held))
     arrivals.rewritten += [row for entry, row in held.items() if entry not in same and row.message_key in seen]

@@ -3,19 +3,19 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lumen_pipeline.sources import limits
-from lumen_pipeline.sources.readers.fields import TIME_FIELDS
+from lumen_pipeline.sources.readers.fields import TIME_FIELDS, Record, with_time_fields
 from lumen_pipeline.sources.readers.rows import SPEAKER_FIELDS, TEXT_FIELDS
-from lumen_pipeline.sources.records import Skip, Unreadable
-from lumen_pipeline.sources.timestamps import is_day_first, with_month_named
+from lumen_pipeline.sources.records import BadRecord, Skip, Unreadable
+from lumen_pipeline.sources.timestamps import DateOrder
 
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 20
@@ -29,8 +29,7 @@ class Header:
     line: int
     delimiter: str
     names: list[str]
-    day_first: bool | None
-    """None unless the dates in the first rows show their order."""
+    order: DateOrder
 
 
 def find_header(opening: str) -> Header | None:
@@ -45,8 +44,7 @@ def find_header(opening: str) -> Header | None:
             others = ("id", "conversation_id", "role", *SPEAKER_FIELDS, *TIME_FIELDS)
             if _holds_history(names) and (any(name in others for name in names) or line.strip() == "summary"):
                 rows = csv.DictReader(lines[number:], names, delimiter=delimiter, skipinitialspace=True)
-                dates = (row.get(name) or "" for row in rows for name in TIME_FIELDS)
-                return Header(number, delimiter, names, is_day_first(dates))
+                return Header(number, delimiter, names, _order_of(rows))
     return None
 
 
@@ -80,10 +78,8 @@ def csv_records(stream: IO[str], header: Header) -> Iterator[tuple[str, object] 
         if any(cell.strip() for cell in cells[len(header.names) :]):
             yield Skip(f"line {number}", "it has more cells than the header; put quotation marks around its text")
         elif any(map(str.strip, cells)) and not _repeats(cells, header):
-            yield (
-                f"line {number}",
-                {name: _value(name, cell, header) for name, cell in zip(header.names, cells, strict=False)},
-            )
+            row = {name: _value(name, cell) for name, cell in zip(header.names, cells, strict=False)}
+            yield _dated(f"line {number}", row, header.order)
         number += len(taken)
 
 
@@ -94,14 +90,30 @@ def parquet_records(file: IO[bytes]) -> Iterator[tuple[str, object] | Skip]:
         if not _holds_history(names) and {"messages", "conversations"}.isdisjoint(names):
             return
         rows = (row for batch in table.iter_batches(256) for row in batch.rename_columns(names).to_pylist())
-        yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
+        order = _order_of(opening := list(islice(rows, 256)))
+        yield from (_dated(f"row {number}", row, order) for number, row in enumerate(chain(opening, rows), 1))
     except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError):
         raise Unreadable("the Parquet file is damaged or incomplete") from None
 
 
-def _value(name: str, cell: str, header: Header) -> str:
-    if name in (*TIME_FIELDS, "updated_at") and header.day_first is not None:
-        return with_month_named(cell, header.day_first)
+def _order_of(rows: Iterable[Record]) -> DateOrder:
+    named = ({name: cell for name, cell in row.items() if name} for row in rows)
+    return DateOrder(text for row in named for text in _times(with_time_fields(row)).values())
+
+
+def _dated(position: str, row: Record, order: DateOrder) -> tuple[str, object] | Skip:
+    row = with_time_fields(row)
+    try:
+        return position, {**row, **{name: order.with_month_named(text) for name, text in _times(row).items()}}
+    except BadRecord as error:
+        return Skip(position, str(error))
+
+
+def _times(row: Record) -> dict[str, str]:
+    return {name: row[name] for name in (*TIME_FIELDS, "updated_at") if isinstance(row.get(name), str)}
+
+
+def _value(name: str, cell: str) -> str:
     # A column of ids with a gap in it comes back from pandas as 7.0.
     return cell.removesuffix(".0") if name.endswith("id") and cell[:-2].isdigit() else cell
 

@@ -16,6 +16,8 @@ SMALLEST_SECONDS = 1e8  # below this lie counters, years and spreadsheet day num
 LONGEST_TIME = 100
 NUMBER = re.compile(r"\d{9,19}(?:[.,]\d+)?")
 YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[./-](\d{1,2})[./-](\d{2,4})")
+# As epoch times these would lie in the 1970s, or decades ahead.
+COMPACT = re.compile(r"20\d{8}|(?:19|20)\d{6}(?:\d{4}|\d{6}|\d{9})?")
 NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")
 UNREADABLE = "its time is unreadable; write it as 2026-03-01T09:30:00Z"
 
@@ -38,6 +40,11 @@ def read_offset(value: object, unmarked: int | None = None) -> int | None:
 
 
 def _as_written(value: object) -> datetime | None:
+    if isinstance(value, str | int | float) and COMPACT.fullmatch(digits := str(value).strip().removesuffix(".0")):
+        try:
+            return datetime.fromisoformat(f"{digits[:8]}T{digits[8:14]:0<6}.{digits[14:]:0<3}")
+        except ValueError:
+            raise BadRecord(UNREADABLE) from None
     if isinstance(value, str):
         value = value.strip()
         if NUMBER.fullmatch(value):
@@ -57,19 +64,38 @@ def _as_written(value: object) -> datetime | None:
     raise BadRecord(UNREADABLE)
 
 
-def is_day_first(dates: Iterable[str]) -> bool | None:
-    """A column that holds 25/03/2026 says how to read its 03/02/2026. None if no date shows it, or two disagree."""
-    pairs = [(int(match[1]), int(match[2])) for match in map(YEAR_LAST.search, dates) if match and len(match[3]) == 4]
-    orders = {one > other for one, other in pairs if max(one, other) > 12}
-    return orders.pop() if len(orders) == 1 else None
+class DateOrder:
+    """Whether a column's dates are day-first. One that holds 25/03/2026 says how to read its 03/02/2026."""
 
+    def __init__(self, dates: Iterable[str] = ()) -> None:
+        self._shown: list[bool] = []
+        for text in dates:
+            self._note(text)
 
-def with_month_named(text: str, day_first: bool) -> str:
-    def spell(match: re.Match[str]) -> str:
-        day, month = (match[1], int(match[2])) if day_first else (match[2], int(match[1]))
-        return f"{day} {MONTHS[month - 1][:3]} {match[3]}" if 1 <= month <= 12 and len(match[3]) == 4 else match[0]
+    def with_month_named(self, text: str) -> str:
+        """The first date that shows an order sets it. Once another disagrees, none that could be either is read."""
+        match, shown = self._note(text)
+        if not match or not self._shown or (shown is None and len(self._shown) > 1):
+            return text
+        if shown not in (None, self._shown[0]):
+            order = "day-first" if self._shown[0] else "month-first"
+            raise BadRecord(f"its date does not fit its column, which is {order}; write it as 2026-03-01")
+        day, month = (match[1], int(match[2])) if self._shown[0] else (match[2], int(match[1]))
+        year = match[3] if len(match[3]) == 4 else datetime.strptime(match[3], "%y").year
+        named = f"{text[: match.start()]}{day} {MONTHS[(month - 1) % 12][:3]} {year}{text[match.end() :]}"
+        return named if 1 <= month <= 12 else text
 
-    return YEAR_LAST.sub(spell, text)
+    def _note(self, text: str) -> tuple[re.Match[str] | None, bool | None]:
+        """The date in the text, and whether it is day-first, if it shows that."""
+        match = YEAR_LAST.search(text)
+        # After a full date, 09.15.30 is a time of day.
+        if not match or len(match[3]) == 3 or re.search(r"\d{4}", text[: match.start()]):
+            return None, None
+        one, other = int(match[1]), int(match[2])
+        shown = one > other if min(one, other) <= 12 < max(one, other) <= 31 else None
+        if shown is not None and shown not in self._shown:
+            self._shown.append(shown)
+        return match, shown
 
 
 def _from_epoch(number: float) -> datetime:

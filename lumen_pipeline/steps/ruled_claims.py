@@ -21,6 +21,7 @@ from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.store.aliases import carry_belief_ids
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow, read_rows, write_rows
+from lumen_pipeline.store.replaced import ReplacedKeys
 
 Verify = Callable[[Sequence[Claim]], Sequence[Claim]]  # returns those that pass
 
@@ -49,7 +50,8 @@ def save_ruled_claims(home: Home) -> list[Claim]:
 def forget_ruled_claims(home: Home, erasure: Erasure) -> None:
     """Remove the saved claims of forgotten messages, and those whose statements took words from one."""
     before = read_rows(_path(home), Claim)
-    after = [each for each in before if not (each.message_key in erasure.messages or erasure.echoed_in(each.statement))]
+    gone = {*erasure.messages, *ReplacedKeys(home).former(erasure.messages)}
+    after = [each for each in before if not (each.message_key in gone or erasure.echoed_in(each.statement))]
     if after != before:
         write_rows(_path(home), Claim, after)
 
@@ -67,6 +69,16 @@ def with_ruled_claims(
     keys = {anchor.message_key for anchor in anchors}
     said = {message.message_key: message for message in messages if message.message_key in keys}
     hashes = {key: digest(message.text) for key, message in said.items()}
+    moved = {old: new for decision in decisions for old, new in decision.successors.items()}
+    known = {claim.message_key for claim in saved}
+    saved = [
+        *saved,
+        *(
+            replace(each, message_key=key)
+            for each in saved
+            if (key := moved.get(each.message_key)) and key not in known
+        ),
+    ]
     edited = {Anchor.of(claim) for claim in saved if claim.message_hash != hashes.get(claim.message_key)}
     # A statement holds its speaker's name, so it does not outlive a change of that name.
     usable = [
@@ -109,9 +121,12 @@ def follow_requoted(home: Home, verified: Sequence[Claim]) -> None:
     if not (gone := set(published) - {claim.claim_id for claim in verified}):
         return
     new = _by_message(verified)
+    former = _published(home, "claim_id IN (SELECT unnest(?::VARCHAR[]))", sorted(gone))
+    for key, successor_key in ReplacedKeys(home).successors({claim.message_key for claim in former}).items():
+        new[key] += new[successor_key]
     successors = {
         old.claim_id: successor.claim_id
-        for old in _published(home, "claim_id IN (SELECT unnest(?::VARCHAR[]))", sorted(gone))
+        for old in former
         if (successor := next((claim for claim in new[old.message_key] if same_fact(old, claim)), None))
     }
     carry_belief_ids(home, successors)

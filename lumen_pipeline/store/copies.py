@@ -53,6 +53,11 @@ def merge_copies(key: str, versions: Iterable[StoredMessage]) -> list[StoredMess
     ]
 
 
+def twins_among(versions: Iterable[StoredMessage]) -> dict[str, str]:
+    """The messages that `merge_copies` leaves out, each with the key of the one that it keeps."""
+    return _twins(merge_versions(versions))
+
+
 def _twins(rows: Iterable[StoredMessage]) -> dict[str, str]:
     """The messages that a better copy also holds, each with the key that it has there."""
     groups = defaultdict(list)
@@ -61,12 +66,25 @@ def _twins(rows: Iterable[StoredMessage]) -> dict[str, str]:
             groups[row.role, " ".join(row.text.split()), row.occurrence].append(row)
     twins: dict[str, str] = {}
     for group in groups.values():
-        best = max(group, key=lambda row: row.form)
-        # A leaf summary stays while its own source holds it, since the other may yet be orphaned.
-        twins |= {row.message_key: best.message_key for row in group if row.form != best.form and not row.covers}
+        kept: list[StoredMessage] = []
+        for row in sorted(group, key=lambda row: row.form, reverse=True):
+            best = next((each for each in kept if each.form != row.form and not _were_said_apart(each, row)), None)
+            # A leaf summary stays while its own source holds it, since the other may yet be orphaned.
+            if best and not row.covers:
+                twins[row.message_key] = best.message_key
+            else:
+                kept.append(row)
     return twins
+
+
+def _were_said_apart(one: StoredMessage, other: StoredMessage) -> bool:
+    """Two branches may each hold a "yes". Copies of one kind agree on times, except transcripts without ids."""
+    keeps_times = bool(one.files or other.files) or one.message_id != one.message_key
+    dated = not (one.time_estimated or other.time_estimated)
+    return one.kind == other.kind and keeps_times and dated and one.said_at != other.said_at
 
 
 def _order(row: StoredMessage) -> tuple[object, ...]:
     """What only an undated copy holds comes after the rest. A leaf summary shares the place of its last message."""
-    return row.withdrawn, row.order_at or datetime.max, row.order_index, bool(row.covers), row.message_key
+    words = row.text if row.files else ""  # which of two rows in one place got which key depends on their arrival
+    return row.withdrawn, row.order_at or datetime.max, row.order_index, bool(row.covers), words, row.message_key

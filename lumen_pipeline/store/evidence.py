@@ -1,7 +1,7 @@
 """Lumen's own copy of what was said."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
@@ -10,14 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import ConversationLink, ConversationMonth, Message, StoredMessage
-from lumen_pipeline.store.copies import joined_keys, merge_copies
+from lumen_pipeline.rows.evidence import NOTE_FORMS, ConversationLink, ConversationMonth, Message, StoredMessage
+from lumen_pipeline.store.copies import joined_keys, merge_copies, twins_among
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.identity import NO_FILE, Forgotten, Identified, IsPresent, identify_rows
+from lumen_pipeline.store.misread import find_misread
+from lumen_pipeline.store.note_identity import NoteFile, identify_notes
 from lumen_pipeline.store.parquet import among, from_arrow, to_arrow
+from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.times import is_future, month_of, offset_at, partition_of
+from lumen_pipeline.times import local_date, month_of, offset_at, partition_of
 
 
 @dataclass(slots=True)
@@ -30,12 +34,15 @@ class Arrivals:
     """Their source was seen to change them, though it gives no time for that."""
     dropped: dict[str, str] = field(default_factory=dict)
     """The message keys of the summaries that their source no longer holds, with their conversation keys."""
+    notes: list[NoteFile] = field(default_factory=list)
+    """The notes among the messages, with what tells which stored note each is."""
 
     def extend(self, more: "Arrivals") -> None:
         self.messages += more.messages
         self.links += more.links
         self.rewritten += more.rewritten
         self.dropped |= more.dropped
+        self.notes += more.notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +58,7 @@ class Evidence:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._files = Segments(home)
+        self._replaced = ReplacedKeys(home)
 
     def partitions(self, now: datetime) -> list[str]:
         """The partitions that hold messages, oldest first."""
@@ -70,40 +78,94 @@ class Evidence:
             return self._load(index.filter(among("conversation_key", keys)), now)
 
     def fingerprint(self, partition: str, now: datetime) -> str:
-        """Changes exactly when `conversations` would. Reads only the index."""
+        """Changes exactly when `conversations` would. Reads only the index, and the open month."""
         with self._files.settled():
             entries = _within(self._index(), partition, now)
-        future = sorted(month for month in entries["month"].unique().to_pylist() if is_future(month, now))
+            recent = from_arrow(ConversationMonth, entries.filter(pc.field("month") >= month_of(now)))
+            future = [row.message_key for row in self._files.load(Message, recent) if self.is_future(row, now)]
         return digest(sorted({*entries["content_hash"].to_pylist()}), str(self._zone), future)
+
+    def is_future(self, message: Message, now: datetime) -> bool:
+        """Whether it is dated after the user's today. A time later today may be a local one without its zone."""
+        if message.said_at <= now:
+            return False
+        offset = offset_at(message.said_at, self._zone) if message.utc_offset is None else message.utc_offset
+        return local_date(message.said_at, offset) > local_date(now, offset or offset_at(now, self._zone))
 
     def read_all(self) -> list[Message]:
         """Every message, by conversation and position."""
         with self._files.settled():
             return self._load(self._index(), None)
 
-    def merge(self, arrivals: Arrivals) -> Merged:
+    def merge(self, arrivals: Arrivals, is_present: IsPresent = lambda file: file != NO_FILE) -> Merged:
         """Add messages, whole or not at all. Only the segments in which a conversation changed are rewritten."""
-        keys = {row.conversation_key for row in arrivals.messages} | {*arrivals.dropped.values()}
-        if not keys:
+        if not (arrivals.messages or arrivals.dropped or arrivals.notes):
             return Merged()
         self._home.evidence.mkdir(parents=True, exist_ok=True)
         with self._files.settled():
-            known = self._files.links()
+            known, tombstones = self._files.links(), Tombstones(self._home).all()
             links = _with_links(known, arrivals.links)
-            joined = joined_keys(links, keys)
-            entries = from_arrow(ConversationMonth, self._files.index().filter(among("conversation_key", joined)))
-            stored = self._files.load(StoredMessage, entries)
+            forgotten = Forgotten(tombstones, Screen(tombstones, links))
+            notes, note_links = self._identify_notes(arrivals.notes, forgotten, is_present)
+            links = _with_links(links, note_links) if note_links else links
+            others = [row for row in arrivals.messages if not (row.files and row.is_note)]
+            keys = {row.conversation_key for row in (*others, *notes.messages, *notes.rewritten)}
+            joined = joined_keys(links, keys | {*arrivals.dropped.values()})
+            stored = self._stored(joined)
             before = _grouped(stored, {})
+            converted = [row for row in others if row.files]
+            retired = self._replaced.successors([row.message_key for row in converted])
+            rows = identify_rows(converted, _grouped(stored, joined), joined, retired, forgotten, is_present)
+            rows.files |= notes.files
+            arrivals = replace(
+                arrivals,
+                messages=[*(row for row in others if not row.files), *rows.messages, *notes.messages],
+                rewritten=[*arrivals.rewritten, *rows.rewritten, *notes.rewritten],
+            )
             # This is the only way in, so nothing that was forgotten can come back by another.
-            screen = Screen(Tombstones(self._home).all(), links)
+            screen = Screen(tombstones, links)
             versions = _grouped(
-                [*stored, *screen.messages([*arrivals.messages, *_revisions(stored, arrivals)])], joined
+                rows.with_files([*stored, *screen.messages([*arrivals.messages, *_revisions(stored, arrivals)])]),
+                joined,
             )
             merged = {key: merge_copies(key, versions[key]) for key in joined}
             changed = {key: rows for key, rows in merged.items() if rows != before[key]}
+            self._replaced.add(_successors(joined, versions, merged))
             if changed or links is not known:
                 self._files.commit(before, changed, None if links is known else links)
         return _count([row for key in changed for row in before[key]], [r for rows in changed.values() for r in rows])
+
+    def drop_misread(self, sources: Collection[str], now: datetime) -> int:
+        """Remove the messages that a new reading of the sources has under another key, and return how many."""
+        with self._files.settled():
+            if not (pairs := find_misread(self._files, sources, now)):
+                return 0
+            successors = {old.message_key: new.message_key for old, new in pairs}
+            before = _grouped(self._stored({old.conversation_key for old, _ in pairs}), {})
+            after = {
+                key: merge_copies(key, (row for row in rows if row.message_key not in successors))
+                for key, rows in before.items()
+            }
+            emptied = {
+                old.conversation_key: new.conversation_key for old, new in pairs if not after[old.conversation_key]
+            }
+            self._replaced.add(successors | emptied)
+            self._files.commit(before, after, None)
+        return len(pairs)
+
+    def _identify_notes(
+        self, notes: Sequence[NoteFile], forgotten: Forgotten, is_present: IsPresent
+    ) -> tuple[Identified, list[ConversationLink]]:
+        if not notes:
+            return Identified(), []
+        # A message that was rescued from the store has no form, and may be a note.
+        rescued = (pc.field("form") == "") & (pc.field("conversation_id") == pc.field("message_id"))
+        stored = self._files.select(pc.match_substring_regex(pc.field("form"), NOTE_FORMS) | rescued)
+        return identify_notes(notes, stored, self._replaced, forgotten, is_present)
+
+    def _stored(self, conversations: Collection[str]) -> list[StoredMessage]:
+        entries = self._files.index().filter(among("conversation_key", conversations))
+        return self._files.load(StoredMessage, from_arrow(ConversationMonth, entries))
 
     def _index(self) -> pa.Table:
         return self._files.index().filter(~pc.field("withdrawn"))
@@ -118,7 +180,7 @@ class Evidence:
             replace(
                 row,
                 utc_offset=offset_at(row.said_at, self._zone) if row.utc_offset is None else row.utc_offset,
-                time_estimated=row.time_estimated or (now is not None and is_future(month_of(row.said_at), now)),
+                time_estimated=row.time_estimated or (now is not None and self.is_future(row, now)),
             )
             for row in self._files.load(Message, from_arrow(ConversationMonth, entries))
         ]
@@ -141,6 +203,19 @@ def _revisions(stored: Iterable[StoredMessage], arrivals: Arrivals) -> Iterator[
         if new:
             latest = max(row.version_at or old.said_at for row in (old, new))
             yield replace(new, version_at=latest + min(timedelta(microseconds=1), datetime.max - latest))
+
+
+def _successors(
+    joined: Mapping[str, str],
+    versions: Mapping[str, Sequence[StoredMessage]],
+    merged: Mapping[str, Sequence[StoredMessage]],
+) -> dict[str, str]:
+    """The conversations and messages that give way to a better copy, each with its key there."""
+    found = {key: whole for key, whole in joined.items() if key != whole}
+    for key, rows in merged.items():
+        if len({row.message_key for row in versions[key]}) > len(rows):
+            found |= twins_among(versions[key])
+    return found
 
 
 def _count(before: Iterable[StoredMessage], after: Iterable[StoredMessage]) -> Merged:

@@ -68,6 +68,13 @@ class Segments:
             rows += from_arrow(row_type, table if row_type is StoredMessage else table.filter(~pc.field("withdrawn")))
         return sorted(rows, key=lambda row: (row.conversation_key, row.position))
 
+    def select(self, condition: pc.Expression) -> list[StoredMessage]:
+        """The messages of all segments that meet the condition. Only those become objects."""
+        places = self.index().group_by(["month", "segment"], use_threads=False).aggregate([]).to_pylist()
+        tables = (self._read(segment_name(**place)).filter(condition) for place in places)
+        rows = (row for table in tables for row in from_arrow(StoredMessage, table))
+        return sorted(rows, key=lambda row: (row.conversation_key, row.position))
+
     def commit(self, before: Conversations, after: Conversations, links: pa.Table | None) -> None:
         index, changed = self.index(), among("conversation_key", after)
         placed = {

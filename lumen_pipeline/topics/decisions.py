@@ -13,6 +13,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.topics import Summary
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
+from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.topics.terms import UNSPACED, UNSPACED_RUN
 
 AREA = "topic"
@@ -80,7 +81,18 @@ class Plan:
 
 
 def read_decisions(home: Home) -> list[Decision]:
-    return [Decision.of(entry) for entry in Journal(home).entries(AREA)]
+    """Each names a message that another copy has replaced by both keys."""
+    decisions = [Decision.of(entry) for entry in Journal(home).entries(AREA)]
+    named = {key for each in decisions for keys in (each.moves, *each.keeps.values()) for key in keys}
+    successors = ReplacedKeys(home).successors(named)
+
+    def both(keys: list[str]) -> list[str]:
+        return [*keys, *(successors[key] for key in keys if key in successors)]
+
+    return [
+        each.model_copy(update={"moves": both(each.moves), "keeps": {t: both(keys) for t, keys in each.keeps.items()}})
+        for each in decisions
+    ]
 
 
 def make_plan(decisions: Sequence[Decision], summaries: Collection[Summary], source_ids: Mapping[str, str]) -> Plan:

@@ -84,10 +84,20 @@ def test_a_new_home_saves_the_machines_zone(home, monkeypatch, machine, saved):
     assert home.today(datetime(2026, 3, 1, 20)) == date(2026, 3, 2 if saved else 1)
 
 
-def test_a_future_time_is_a_guess_until_its_month_comes(chat, write, home, now):
-    add_source(home, write(chat("c", ("2027-01-10T09:00:00Z", "I live in Bergen."))))
+@pytest.mark.parametrize("time", ["2026-12-02", "2026-12-20T09:00:00Z", "2027-01-10T09:00:00Z"])
+def test_a_future_time_is_a_guess_until_its_day_comes(time, chat, write, home, now):
+    live_in(home, "UTC")
+    add_source(home, write(chat("c", (time, "I live in Bergen."))))
     (warning,) = scan(home, now).warnings
-    assert "1 message dated in the future, up to 2027-01-10" in warning
-    evidence, eve = Evidence(home), datetime(2026, 12, 31, 20)
-    assert [evidence.read("2026-12", clock)[0].time_estimated for clock in (now, eve)] == [True, False]
-    assert evidence.fingerprint("2026-12", now) != evidence.fingerprint("2026-12", eve)
+    assert f"1 message dated in the future, up to {time[:10]}" in warning
+    evidence, clocks = Evidence(home), (now, datetime.fromisoformat(time[:10]))
+    seen = [(evidence.read(f"{c:%Y-%m}", c)[0].time_estimated, evidence.fingerprint(f"{c:%Y-%m}", c)) for c in clocks]
+    assert [estimated for estimated, _ in seen] == [True, False] and seen[0][1] != seen[1][1]
+
+
+@pytest.mark.parametrize(("zone", "time"), [("Australia/Sydney", "2026-12-02"), ("UTC", "2026-12-01 17:30")])
+def test_the_users_today_is_not_the_future(zone, time, chat, write, home, now):
+    live_in(home, zone)
+    add_source(home, write(chat("c", (time, "I live in Bergen."))))
+    assert scan(home, now).warnings == []
+    assert not Evidence(home).read("2026-12", now)[0].time_estimated

@@ -1,6 +1,7 @@
 """The goals of a home: what the last tick found, under the journal as it is now. No model is loaded."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from lumen_pipeline.reflection.goals.decisions import read_decided
@@ -10,6 +11,7 @@ from lumen_pipeline.reflection.shelf import Shelf
 from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.replaced import ReplacedKeys
 
 FOUND = Shelf("goals", Goal)
 HEARD = Shelf("goal_events", GoalEvent)
@@ -26,4 +28,12 @@ def under_journal(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent],
         for each in verdicts(Journal(home).entries("belief"))
         if each.goal_id and each.goal_verb
     ]
-    return settle([*found, *decided.goals], [*heard, *decided.events, *answers], now)
+    # A goal's id comes from its message, which a better copy may have replaced since the decision.
+    events = [*decided.events, *answers]
+    named = {event.goal_id for event in events} | {goal.parent_id for goal in decided.goals if goal.parent_id}
+    moved = ReplacedKeys(home).successors(named - {event.event_id for event in heard})
+    added = [
+        replace(goal, parent_id=goal.parent_id and moved.get(goal.parent_id, goal.parent_id)) for goal in decided.goals
+    ]
+    events = [replace(event, goal_id=moved.get(event.goal_id, event.goal_id)) for event in events]
+    return settle([*found, *added], [*heard, *events], now)

@@ -46,7 +46,11 @@ class Aim:
 
     @property
     def aim_id(self) -> str:
-        return digest(self.sentence.message.message_key, self.sentence.start)
+        return self.id_in(self.sentence.message.message_key)
+
+    def id_in(self, message_key: str) -> str:
+        """Its id in another copy of its message."""
+        return digest(message_key, self.sentence.start)
 
 
 def find_aims(messages: Iterable[Message], skipped: Iterable[VoiceSpan] = ()) -> list[Aim]:

@@ -1,13 +1,15 @@
 """One tick's work on goals: find them, follow them, split them, and say what was thought."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lumen_pipeline.query.connection import opened, select
 from lumen_pipeline.query.voices import not_own_query
 from lumen_pipeline.reflection.goals.book import FOUND, HEARD, under_journal
 from lumen_pipeline.reflection.goals.closing import find_closings
 from lumen_pipeline.reflection.goals.decisions import read_decided
-from lumen_pipeline.reflection.goals.finding import find_aims
+from lumen_pipeline.reflection.goals.finding import Aim, find_aims
 from lumen_pipeline.reflection.goals.forming import form_goals, propose_plans
 from lumen_pipeline.reflection.goals.settling import PENDING, Standing
 from lumen_pipeline.reflection.goals.splitting import SPLIT, Method, plan_goals, question_for
@@ -16,8 +18,9 @@ from lumen_pipeline.reflection.goals.wording import TRACKING
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.rows.claims import VoiceSpan
 from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.goals import Goal
+from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.store.parquet import from_arrow
+from lumen_pipeline.store.replaced import ReplacedKeys
 
 FACULTY = "goals"
 OWN_WORDS = """FROM messages WHERE role = 'user'
@@ -29,8 +32,11 @@ def gather_goals(tick: Tick) -> None:
     with opened(tick.home) as db:
         messages = from_arrow(Message, select(db, OWN_WORDS).to_arrow_table())
         skipped = from_arrow(VoiceSpan, select(db, not_own_query(db)).to_arrow_table())
-    found, heard = form_goals(find_aims(messages, skipped), decided.goals, user)
-    proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals], heard, HEARD.read(tick.home))
+    aims, replaced = find_aims(messages, skipped), ReplacedKeys(tick.home)
+    _record_former_ids(aims, replaced)
+    found, heard = form_goals(aims, decided.goals, user)
+    earlier = _under_todays_keys(HEARD.read(tick.home), replaced)
+    proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals], heard, earlier)
     found, heard = [*found, *proposed], [*heard, *mused]
     everything = [*found, *decided.goals]
     heard += find_closings(everything, messages, user, skipped)
@@ -45,6 +51,19 @@ def gather_goals(tick: Tick) -> None:
             tick.think(
                 FACULTY, "propose", text, about=("goal", goal.goal_id), messages=goal.message_keys, outcome="proposed"
             )
+
+
+def _record_former_ids(aims: Sequence[Aim], replaced: ReplacedKeys) -> None:
+    """Lead the ids that the aims had in other copies of their messages to today's."""
+    former = defaultdict(list)
+    for key, successor in replaced.former({aim.sentence.message.message_key for aim in aims}).items():
+        former[successor].append(key)
+    replaced.add({aim.id_in(key): aim.aim_id for aim in aims for key in former[aim.sentence.message.message_key]})
+
+
+def _under_todays_keys(events: Sequence[GoalEvent], replaced: ReplacedKeys) -> list[GoalEvent]:
+    moved = replaced.successors({event.message_key for event in events if event.message_key})
+    return [replace(event, message_key=moved.get(event.message_key or "", event.message_key)) for event in events]
 
 
 def _split(tick: Tick, standing: Standing) -> Sequence[Goal]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from lumen_pipeline.rows.evidence import Role
@@ -18,6 +19,11 @@ ROLES: dict[str, Role | None] = {
 }
 TEXT_PARTS = ("text", "Text", "input_text", "output_text")
 TIME_FIELDS = ("timestamp", "said_at", "latest_at", "created_at", "create_time", "created", "datetime", "time", "date")
+TIME_WORDS = "date|time|stamp|ts|sent|created|creation|posted|written|received|published|when|day"
+BESIDE_TIME_WORDS = "message|msg|chat|send|start|file|note|entry|at|on|of|and|utc|gmt|local|iso|unix|epoch|ms"
+TIME_NAME = re.compile(f"(?:{BESIDE_TIME_WORDS})*(?:{TIME_WORDS})(?:{TIME_WORDS}|{BESIDE_TIME_WORDS})*")
+# "Sent" may also hold a yes, and "Day" a count.
+TIME_VALUE = re.compile(r"\d{8}|\d[-./]\d+[-./]\d|\d:\d\d|[^\d.].*\b(?:19|20)\d\d\b")
 # Sessions in which OpenClaw prompts itself.
 AUTOMATED_SESSION = re.compile(r":(?:cron|subagent):")
 
@@ -42,6 +48,26 @@ def child(record: Record, name: str) -> Record:
 
 def lowered(record: Record) -> Record:
     return {name.strip().lower(): value for name, value in record.items()}
+
+
+def with_time_fields(record: Record) -> Record:
+    """A record with none of `TIME_FIELDS` gains those that it names in other words, such as "Sent At"."""
+    if first(record, *TIME_FIELDS) is not None:
+        return record
+    found: dict[str, object] = {}
+    for name, value in record.items():
+        if (field := _time_field(name)) and TIME_VALUE.search(str(value)[:100]):
+            found.setdefault(field, value)
+    return {**record, **found}
+
+
+@lru_cache(maxsize=1000)
+def _time_field(name: str) -> str | None:
+    letters = re.sub("[^a-z]", "", name.lower())
+    if len(letters) > 40 or not TIME_NAME.fullmatch(letters):
+        return None
+    halves = [half for half in ("date", "time") if half in letters]
+    return halves[0] if len(halves) == 1 and "stamp" not in letters else "timestamp"
 
 
 def role_of(value: object) -> Role | None:

@@ -9,10 +9,11 @@ from typing import IO
 import yaml
 
 from lumen_pipeline.ids import digest
+from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.cleaning import normalise
 from lumen_pipeline.sources.own_pages import is_own_page
-from lumen_pipeline.sources.readers.fields import ROLES, Record, child, first, label, lowered
+from lumen_pipeline.sources.readers.fields import ROLES, Record, child, first, label, lowered, with_time_fields
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Item, Part, Skip, Turn, Unreadable
 from lumen_pipeline.sources.secrets import remove_secrets
 from lumen_pipeline.sources.timestamps import read_offset, read_time
@@ -20,10 +21,21 @@ from lumen_pipeline.sources.timestamps import read_offset, read_time
 FORMAT = "notes"
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,10000}?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 FIELD_LINE = re.compile(r"^([\w -]{1,40}):(.*)$", re.MULTILINE)
+YAML_LINE = re.compile(r"[\w -]{1,40}:|\s|- |$")
 DATE_FIELDS = ("date", "created", "created_at", "timestamp", "datetime")
 SESSION_FIELDS = ("originsessionid", "session_id", "sessionid", "session", "conversation_id", "conversation")
 YEAR_FIRST = re.compile(r"(?<![^\W_])((?:19|20)\d\d)([-_./]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?=\D|\d{4,6}\b|$)")
 YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)[-_.](\d\d?)[-_.]((?:19|20)\d\d)(?!\d)")
+YEAR_FIRST_UNPADDED = re.compile(
+    r"(?<![^\W_])((?:19|20)\d\d)([-_. ])(0?[1-9]|1[0-2])\2(3[01]|[12]\d|0?[1-9])(?![^\W_])"
+)
+MONTH = f"(?P<month>{'|'.join([*MONTHS, 'Sept', *(month[:3] for month in MONTHS)])})"
+DAY, YEAR, GAP = r"(?P<day>\d\d?)(?!\d)(?:st|nd|rd|th)?(?: of)?", r"(?P<year>(?:19|20)\d\d)", "[-_.,/ ]{0,3}"
+MONTH_NAMED = [
+    re.compile(rf"(?<![^\W_]){GAP.join(parts)}(?![^\W_])", re.IGNORECASE)
+    for parts in ((MONTH, DAY, YEAR), (DAY, MONTH, YEAR), (YEAR, MONTH, DAY))
+]
+PLACEHOLDER = re.compile(r"\{\{|<%|YYYY")
 SESSION_LINE = re.compile(r"^\W{0,6}(?:session[ _]?id|thread_id)\W{1,6}([0-9a-f-]{36})", re.IGNORECASE | re.MULTILINE)
 AGENT = re.compile(r"\b(?:assistant|agent|codex|openclaw|claude[ -]code|gpt)\b", re.IGNORECASE)
 AGENT_PLACE = re.compile(
@@ -40,12 +52,9 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
     text = normalise(stream.read(limits.MESSAGE_CHARACTERS + 1))
     if is_own_page(text):
         return False
-    block = FRONT_MATTER.match(text)
-    fields, body = _front_matter(block[1] or "" if block else ""), text[block.end() if block else 0 :].strip()
+    fields, body = _split(text)
     try:
-        written_at = read_time(first(fields, *DATE_FIELDS)) or _date_in(path)
-        # People date a note by their own clock.
-        offset = read_offset(first(fields, *DATE_FIELDS), unmarked=0)
+        written_at, offset = _date_of(fields, path)
     except BadRecord as error:
         yield Skip("the note", str(error))
         return True
@@ -62,7 +71,7 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
         raise Unreadable(limits.LONG_MESSAGE)
     retold = ROLES.get(author.lower()) != "user" and bool(by_agent or session or ABOUT_THE_USER.search(body))
     name = label(fields.get("id")) or path.stem
-    # Two folders may each hold a `2026-03-01.md`, so the first line of prose is part of what a note is known by.
+    # The key that it gets if it is new and no other note has it: see `store.note_identity`.
     opening = next((line for line in body.split("\n") if line.strip() and not line.startswith("#")), "")
     note = Conversation(
         FORMAT,
@@ -77,6 +86,41 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
     return True
 
 
+def _split(text: str) -> tuple[Record, str]:
+    """The front matter and the body. Some tools put a block of their own above the note's."""
+    if not (block := FRONT_MATTER.match(text)):
+        return {}, text.strip()
+    fields, second = _front_matter(block[1] or ""), FRONT_MATTER.match(text, block.end())
+    if second and all(YAML_LINE.match(line) for line in (second[1] or "").splitlines()):
+        own = _front_matter(second[1] or "")
+        if first(with_time_fields(own), "title", "tags", *DATE_FIELDS):
+            fields, block = {**fields, **own}, second
+    return fields, text[block.end() :].strip()
+
+
+def _date_of(fields: Record, path: PurePath) -> tuple[datetime | None, int | None]:
+    """When it was written, and the writer's offset: from the first field that reads as a date, else from the name."""
+    fields, problem = {name: _unlinked(value) for name, value in fields.items()}, None
+    others = with_time_fields({name: value for name, value in fields.items() if name not in (*DATE_FIELDS, "time")})
+    for found in (fields, others):
+        for value in (found.get(name) for name in DATE_FIELDS):
+            try:
+                if not PLACEHOLDER.search(str(value)) and (moment := read_time(value)):
+                    return moment, read_offset(value, unmarked=0)  # people date a note by their own clock
+            except BadRecord as error:
+                problem = problem or (error if found is fields else None)
+    if not (moment := _date_in(path)) and problem:
+        raise problem
+    return moment, 0
+
+
+def _unlinked(value: object) -> object:
+    """A date may be a link, `[[2026-03-14]]`, which YAML reads as nested lists unless it is quoted."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
+        value = ", ".join(part for part in value[0] if isinstance(part, str))
+    return value.strip("[] ") if isinstance(value, str) else value
+
+
 def _front_matter(block: str) -> Record:
     """Every value stays text. Front matter that is not quite YAML is read line by line."""
     try:
@@ -89,6 +133,9 @@ def _front_matter(block: str) -> Record:
 def _date_in(path: PurePath) -> datetime | None:
     """From the file's name, or from folders such as `2026/03/01.md`."""
     nested = "/".join((*path.parts[-3:-1], path.stem))
-    if found := YEAR_FIRST.search(path.stem) or YEAR_FIRST.fullmatch(nested):
-        return read_time(f"{found[1]}-{found[3]}-{found[4]}")
+    if found := YEAR_FIRST.search(path.stem) or YEAR_FIRST.fullmatch(nested) or YEAR_FIRST_UNPADDED.search(path.stem):
+        return read_time(f"{found[1]}-{found[3]:0>2}-{found[4]:0>2}")
+    for pattern in MONTH_NAMED:
+        if found := pattern.search(path.stem) or pattern.fullmatch(nested):
+            return read_time(f"{found['day']} {found['month'][:3]} {found['year']}")
     return read_time(".".join(found.groups())) if (found := YEAR_LAST.search(path.stem)) else None

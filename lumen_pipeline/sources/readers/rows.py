@@ -7,7 +7,17 @@ from datetime import date
 
 from lumen_pipeline.rows.evidence import Role
 from lumen_pipeline.sources.messages import key_of
-from lumen_pipeline.sources.readers.fields import ROLES, TIME_FIELDS, Record, first, label, lowered, role_of, words
+from lumen_pipeline.sources.readers.fields import (
+    ROLES,
+    TIME_FIELDS,
+    Record,
+    first,
+    label,
+    lowered,
+    role_of,
+    with_time_fields,
+    words,
+)
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Turn
 from lumen_pipeline.sources.timestamps import read_offset, read_time
 
@@ -51,7 +61,7 @@ class Grouping:
         self._day: date | None = None
 
     def add(self, record: Record) -> Iterator[Conversation]:
-        fields = lowered(record)
+        fields = with_time_fields(lowered(record))
         if not (turn := _turn(fields)):
             return
         self._day = turn.said_at.date() if turn.said_at else self._day

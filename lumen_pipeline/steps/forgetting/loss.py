@@ -12,6 +12,7 @@ from lumen_pipeline.store.echoes import key_words
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.parquet import from_arrow
+from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.store.screen import Screen, strings_in
 from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.tombstones import Tombstone
@@ -65,7 +66,8 @@ def weigh(home: Home, tombstones: Sequence[Tombstone], stored: Sequence[StoredMe
     removed = [row for row in stored if row.message_key not in after]
     changed = [(row, after[row.message_key]) for row in stored if after.get(row.message_key, row) != row]
     entries = Journal(home).written()
-    left = screen_entries(entries, screen, {row.message_key for row in removed})
+    keys = {row.message_key for row in removed}
+    left = screen_entries(entries, screen, {*keys, *ReplacedKeys(home).former(keys)})
     return Loss(screen, stored, staying, removed, changed, entries, left)
 
 

@@ -1,0 +1,226 @@
+"""Decide which stored note a file holds, so that a note keeps its key when it is renamed, moved or edited.
+
+A note is known by its date and words, never by its name. Other words are the same note only where that loses nothing,
+or where its own file now holds them. Versions that both stay are one conversation, and so one witness.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from lumen_pipeline.ids import digest
+from lumen_pipeline.rows.evidence import RETELLING, ConversationLink, StoredMessage, is_retelling
+from lumen_pipeline.store.identity import NO_FILE, Forgotten, Identified, IsPresent, time_of
+from lumen_pipeline.store.replaced import ReplacedKeys
+from lumen_pipeline.store.wording import Wording, squeezed
+
+# Notes in different files share templates, so it takes more to make them versions of each other.
+VERSIONS = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class NoteFile:
+    """A file that was read as a note. Keys are the reader's."""
+
+    file: str
+    note: StoredMessage | None
+    """None if nothing is left in it."""
+    links: Sequence[ConversationLink] = ()
+    last_key: str | None = None
+    """Of the note that it held at its last reading."""
+    was_absent: bool = False
+    """Whether a scan has found the file gone since, so that this may be another of the same name."""
+
+
+def identify_notes(
+    files: Sequence[NoteFile],
+    stored: Iterable[StoredMessage],
+    replaced: ReplacedKeys,
+    forgotten: Forgotten,
+    is_present: IsPresent,
+) -> tuple[Identified, list[ConversationLink]]:
+    """The notes under their own keys, and their links. `replaced` remembers a file's note even once it is forgotten."""
+    names = {each.file: digest(each.file, each.last_key or (each.note and each.note.message_key)) for each in files}
+    known = replaced.successors(names.values())
+    last = {each.file: known.get(names[each.file], each.last_key) for each in files}
+    retired = replaced.successors([each.note.message_key for each in files if each.note])
+    notes = _Notes(stored, last, retired, forgotten, is_present)
+    notes.take(files)
+    replaced.add(notes.given)
+    return notes.found, notes.links
+
+
+class _Notes:
+    def __init__(
+        self,
+        stored: Iterable[StoredMessage],
+        last: Mapping[str, str | None],
+        retired: Mapping[str, str],
+        forgotten: Forgotten,
+        is_present: IsPresent,
+    ) -> None:
+        self.found = Identified()
+        self.links: list[ConversationLink] = []
+        self.given: dict[str, str] = {}
+        self._last, self._retired, self._forgotten, self._is_present = last, retired, forgotten, is_present
+        self._wording = cache(Wording)
+        self._notes: dict[str, StoredMessage] = {}
+        self._by_words: dict[object, list[str]] = defaultdict(list)
+        self._by_name: dict[object, list[str]] = defaultdict(list)
+        self._own: dict[str, str] = {}  # the note that each file held before
+        self._seen: set[str] = set()
+        for row in stored:
+            self._know(row)
+            self._own |= dict.fromkeys(row.files, row.message_key)
+        self._stored = set(self._notes)
+
+    def take(self, files: Sequence[NoteFile]) -> None:
+        """Unchanged words are found first, so that a file which took another's name is not taken for its edit."""
+        for each in files:
+            if each.file in self._own:
+                holders = self.found.files_of(self._notes[self._own[each.file]])
+                holders.discard(each.file)
+                holders.add(NO_FILE)
+                if each.was_absent:
+                    del self._own[each.file]
+            elif (key := self._last[each.file]) in self._notes and not self._notes[key].files:
+                self._own[each.file] = key  # stored before notes had files
+        notes = [(each, each.note) for each in files if each.note and not self._forgotten.while_misdated(each.note)]
+        notes = [(each, note) for each, note in notes if not self._match(each, note)]
+        notes = [(each, note) for each, note in notes if not self._edit(each, note)]
+        left = [row for row in self._notes.values() if row.files and not self._is_held(row)] if notes else []
+        for each, note in notes:
+            if not (self._match(each, note) or self._move(each, note, left) or self._extend(each, note)):
+                self._add(each, note, left)
+        # A note that has lost a file is stored again, to record that.
+        released = (self._notes[key] for key in self.found.files if key not in self._seen)
+        self.found.messages += [replace(old, conversation_key=old.own_conversation_key) for old in released]
+        for each in files:
+            if (key := self._own.get(each.file)) and not self._is_held(old := self._notes[key]) and not old.orphaned:
+                self.found.rewritten.append(replace(old, orphaned=True, conversation_key=old.own_conversation_key))
+
+    def _match(self, file: NoteFile, note: StoredMessage) -> bool:
+        same = [self._notes[key] for key in self._by_words[_words_of(note)]]
+        same = [each for each in same if _words_of(each) == _words_of(note)]
+        if same:
+            self._accept(file, note, max(same, key=lambda each: each.message_key == self._own.get(file.file)))
+        return bool(same)
+
+    def _edit(self, file: NoteFile, note: StoredMessage) -> bool:
+        old = self._notes.get(self._own.get(file.file, ""))
+        if not old or old.role != note.role or self._is_held(old):
+            return False
+        new, before = self._wording(note.text), self._wording(old.text)
+        if not old.files:
+            edited = new.may_be_recleaned(before)
+        elif time_of(old) in (None, time_of(note)):
+            edited = file.last_key == note.message_key or new.resembles(before)
+        else:
+            edited = self._contains(note, old)  # else it may be a page that is written anew each day
+        if edited:
+            self._accept(file, note, old)
+        return edited
+
+    def _move(self, file: NoteFile, note: StoredMessage, left: Sequence[StoredMessage]) -> bool:
+        """Take it for a note that no file holds any more, if it has all of that note."""
+        for old in left:
+            if old.role == note.role and old.message_key not in self._seen:
+                dated_alike = time_of(old) in (None, time_of(note))
+                if old.text == note.text or (dated_alike and self._contains(note, old)):
+                    self._accept(file, note, old)
+                    return True
+        return False
+
+    def _extend(self, file: NoteFile, note: StoredMessage) -> bool:
+        """Of two copies of a note, of which one has all of the other, the longer stands for both."""
+        for old in self._copies(file, note):
+            if self._contains(note, old):
+                self._accept(file, note, old)
+                return True
+            if self._contains(old, note):
+                self._seen.add(old.message_key)
+                self.found.files_of(old).add(file.file)
+                self.found.messages.append(replace(old, conversation_key=old.own_conversation_key))
+                return True
+        return False
+
+    def _add(self, file: NoteFile, note: StoredMessage, left: Sequence[StoredMessage]) -> None:
+        last, new = self._last[file.file], note
+        if last in self._forgotten.keys and (file.last_key == note.message_key or self._forgotten.may_be(note)):
+            new = replace(note, message_key=last)
+        elif note.message_key in self._retired or (
+            note.message_key in self._forgotten.keys and not self._forgotten.may_be(note)
+        ):
+            new = _under_another_key(note)
+        while new.message_key in self._notes:
+            new = _under_another_key(new)
+        wording, own = self._wording(note.text), self._own.get(file.file)
+        for old in (*self._copies(file, note), *(each for each in left if time_of(each) == time_of(note))):
+            before = self._wording(old.text)
+            if wording.resembles(before) if old.message_key == own else wording.likeness(before) >= VERSIONS:
+                mark = digest("note", old.own_conversation_key)
+                self.links += [ConversationLink(r.own_conversation_key, mark, r.form, r.form) for r in (old, new)]
+                break
+        self._accept(file, note, new)
+
+    def _accept(self, file: NoteFile, note: StoredMessage, known: StoredMessage) -> None:
+        key, conversation = known.message_key, known.own_conversation_key
+        row = replace(note, message_key=key, conversation_key=conversation, form=f"{note.kind} {conversation}")
+        if note.time_estimated and not known.time_estimated:
+            row = replace(row, said_at=known.said_at, time_estimated=False, order_at=known.order_at)
+        changed = _words_of(known) != _words_of(row) or known.orphaned
+        renamed = (known.message_id, known.title) != (row.message_id, row.title) and not self._is_held(known)
+        if key in self._stored and (changed or renamed):
+            self.found.rewritten.append(row)
+        elif changed:  # it arrived in this batch too, so no stored version dates it
+            self.found.messages[:] = [each for each in self.found.messages if each.message_key != key]
+        files = self.found.files_of(known)
+        files.intersection_update([*filter(self._is_present, files)])
+        files.add(file.file)
+        self.found.messages.append(row)
+        self.links += [
+            replace(
+                link,
+                conversation_key=conversation,
+                side=link.side.replace(note.conversation_key, conversation),
+                form=row.form,
+            )
+            for link in file.links
+        ]
+        if key != note.message_key or self._last[file.file] != file.last_key:
+            self.given[digest(file.file, note.message_key)] = key
+        self._seen.add(key)
+        self._know(row)
+
+    def _copies(self, file: NoteFile, note: StoredMessage) -> list[StoredMessage]:
+        """The note that its file held, and those of its name and date in other sources, such as a later export."""
+        namesakes = (self._notes[key] for key in dict.fromkeys(self._by_name[note.message_id]))
+        own = self._notes.get(self._own.get(file.file, ""))
+        copies = (*filter(None, [own]), *(each for each in namesakes if each.source_id != note.source_id))
+        return [each for each in copies if (each.role, time_of(each)) == (note.role, time_of(note))]
+
+    def _contains(self, one: StoredMessage, other: StoredMessage) -> bool:
+        return self._wording(one.text).contains(self._wording(other.text))
+
+    def _is_held(self, row: StoredMessage) -> bool:
+        return row.message_key in self._seen or any(
+            map(self._is_present, self.found.files.get(row.message_key, row.files))
+        )
+
+    def _know(self, row: StoredMessage) -> None:
+        self._notes[row.message_key] = row
+        self._by_words[_words_of(row)].append(row.message_key)
+        self._by_name[row.message_id].append(row.message_key)
+
+
+def _under_another_key(note: StoredMessage) -> StoredMessage:
+    prefix = RETELLING if is_retelling(note.message_key) else ""
+    key, conversation = (
+        prefix + digest(each, squeezed(note.text)) for each in (note.message_key, note.conversation_key)
+    )
+    return replace(note, message_key=key, conversation_key=conversation, form=f"{note.kind} {conversation}")
+
+
+def _words_of(row: StoredMessage) -> object:
+    return row.role, time_of(row), squeezed(row.text)
