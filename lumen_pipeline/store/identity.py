@@ -14,11 +14,12 @@ from itertools import chain, groupby
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import StoredMessage
 from lumen_pipeline.store.echoes import key_words
-from lumen_pipeline.store.screen import TELLING_CHARACTERS, Screen
+from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.tombstones import Tombstone
 from lumen_pipeline.store.wording import Wording, squeezed
 from lumen_pipeline.times import misreadings_of
 
+TELLING_CHARACTERS = 20
 IsPresent = Callable[[str], bool]  # whether one of a message's `files` is still there
 NO_FILE = "none"  # in `files`, once the last file has let the message go
 

@@ -16,7 +16,7 @@ from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.store.wording import Wording, squeezed
 
 # Notes in different files share templates, so it takes more to make them versions of each other.
-VERSIONS = 0.7
+VERSIONS = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,7 @@ class _Notes:
         for row in stored:
             self._know(row)
             self._own |= dict.fromkeys(row.files, row.message_key)
-        self._stored = set(self._notes)
+        self._files_before = {key: row.files for key, row in self._notes.items()}
 
     def take(self, files: Sequence[NoteFile]) -> None:
         """Unchanged words are found first, so that a file which took another's name is not taken for its edit."""
@@ -171,7 +171,7 @@ class _Notes:
             row = replace(row, said_at=known.said_at, time_estimated=False, order_at=known.order_at)
         changed = _words_of(known) != _words_of(row) or known.orphaned
         renamed = (known.message_id, known.title) != (row.message_id, row.title) and not self._is_held(known)
-        if key in self._stored and (changed or renamed):
+        if key in self._files_before and (changed or renamed):
             self.found.rewritten.append(row)
         elif changed:  # it arrived in this batch too, so no stored version dates it
             self.found.messages[:] = [each for each in self.found.messages if each.message_key != key]
@@ -196,8 +196,9 @@ class _Notes:
     def _copies(self, file: NoteFile, note: StoredMessage) -> list[StoredMessage]:
         """The note that its file held, and those of its name and date in other sources, such as a later export."""
         namesakes = (self._notes[key] for key in dict.fromkeys(self._by_name[note.message_id]))
-        own = self._notes.get(self._own.get(file.file, ""))
-        copies = (*filter(None, [own]), *(each for each in namesakes if each.source_id != note.source_id))
+        # Before notes had files, those that shared only a name and a first line had one key.
+        own = [self._notes[key]] if (key := self._own.get(file.file)) and self._files_before[key] else []
+        copies = (*own, *(each for each in namesakes if each.source_id != note.source_id))
         return [each for each in copies if (each.role, time_of(each)) == (note.role, time_of(note))]
 
     def _contains(self, one: StoredMessage, other: StoredMessage) -> bool:

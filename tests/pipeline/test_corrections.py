@@ -57,8 +57,10 @@ def test_decisions_follow_a_better_copy_of_their_chat(never_run, tmp_path):
     (diet,), (sister,) = (Memory(home).beliefs(containing=word) for word in ("vegetarian", "Tromsø"))
     run("dispute", diet.belief_id)
     run("correct", sister.belief_id, "Dana's sister Ingrid lives in Bodø.")
+    run("reflect", "--ticks", "1")
     run("goals", "drop", "marathon")
     before = state()
     run("run", tmp_path / "export.json", "--as-of", AS_OF)
+    run("reflect", "--ticks", "1")
     assert column(home, "SELECT message_id FROM messages WHERE text LIKE '%vegetarian%'") == ["m0"]
     assert state() == before and Memory(home).belief(diet.belief_id).state == "disputed"

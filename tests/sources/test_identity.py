@@ -292,6 +292,17 @@ def test_a_home_with_wrong_dates_is_put_right(misdated, folder, home):
     assert all(successors.get(key := misdated[m.text], key) == m.message_key for m in messages)
 
 
+def test_a_home_whose_namesakes_had_one_key_is_put_right(folder, monkeypatch):
+    texts = {f"{thing}/notes.md": f"Status: in progress\nI bought {thing}." for thing in ("a Volvo", "oak worktops")}
+    with monkeypatch.context() as older:
+        older.setattr("lumen_pipeline.store.note_identity._Notes._add", lambda s, f, note, _: s._accept(f, note, note))
+        (key,) = folder.save(texts).keys().values()
+    folder.age()
+    messages = folder.read()
+    assert sorted(m.text for m in messages) == sorted(texts.values())
+    assert witnesses(messages) == 2 and key in {m.message_key for m in messages}
+
+
 def test_a_home_with_doubles_is_put_right(folder, home, monkeypatch):
     with monkeypatch.context() as older:
         older.setattr("lumen_pipeline.sources.marks._shared_messages", lambda *_: ())
