@@ -129,7 +129,7 @@ class _Conversation:
 
     def _release(self, copies: Sequence[Sequence[StoredMessage]], taken: Sequence[set[str]]) -> None:
         """Note which messages these files hold no longer. They stay, and no later row is taken for their edit."""
-        held = defaultdict(set)
+        held: dict[str, set[str]] = defaultdict(set)
         for copy, keys in zip(copies, taken, strict=True):
             if copy and copy[0].order_index == copy[0].position:  # else it is the rest of a long conversation
                 held[copy[0].files[0]] |= keys
