@@ -94,7 +94,7 @@ def test_a_dropped_goal_stays_dropped(copies, home, now):
     _record_former_ids(after, ReplacedKeys(home))
     for aims in (before, after):
         (goal,) = under_journal(home, *form_goals(aims, [], "Dana"), now).goals
-        assert goal.status == "dropped"
+        assert goal.status == "abandoned"
 
 
 def test_a_retagged_message_stays_in_its_topic(copies, home, now):
