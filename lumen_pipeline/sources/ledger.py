@@ -1,7 +1,7 @@
 """What has been read from each source, so that an unchanged file is not parsed again."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -47,6 +47,11 @@ def _without_secrets(name: str) -> str:
     safe = remove_from_name(name)
     suffix = PurePath(safe).suffix
     return name if safe == name else f"{safe.removesuffix(suffix)} #{digest(name, length=4)}{suffix}"
+
+
+def file_id(source_id: str, name: str, part: str = "") -> str:
+    """What a message's `files` call a file, or the note in one."""
+    return digest("file", source_id, name, part)
 
 
 class Ledger:
@@ -114,6 +119,16 @@ class Ledger:
         """Note that the evidence holds nothing more that older rules took from the file."""
         self._files[source_id, name] = replace(self._files[source_id, name], rules_version=RULES_VERSION)
         self._changed = True
+
+    def record_absent_notes(self, source_id: str, present: Iterable[str]) -> None:
+        """Mark the notes whose files are not among these as dropped, until `save`. They stay in the evidence."""
+        there = {row.file for name in present if (row := self.get(source_id, name))}
+        for row in self.files(source_id):
+            if row.format == "notes" and row.file not in there:
+                parts = self._parts[source_id, row.file]
+                if absent := {n: replace(p, dropped=p.held) for n, p in parts.items() if p.dropped != p.held}:
+                    parts |= absent
+                    self._changed = True
 
     def save(self) -> None:
         """Call it under the scan's lock, once the recorded files' messages are stored."""

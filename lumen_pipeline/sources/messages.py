@@ -35,8 +35,12 @@ def to_messages(
     now: datetime,
     known: SourcePart | None = None,
     cleaner: Cleaner | None = None,
+    file: str = "",
 ) -> Prepared | None:
-    """None if nothing was said. `known` is how far a conversation that grows was read before."""
+    """None if nothing was said. `known` is how far a conversation that grows was read before.
+
+    `file` is given for the messages that are known by their words: notes, and those of converted conversations.
+    """
     conversation = _cleaned(conversation, cleaner or Cleaner())
     turns = conversation.turns
     if not any(turn.text for turn in turns):
@@ -78,13 +82,16 @@ def to_messages(
             occurrence=occurrences[place],
             ordinal=turn.ordinal,
             rewinds=turn.rewinds,
+            files=(file,) if file and not turn.withdrawn else (),
+            has_edit_time=bool(conversation.updated_at or turn.edited_at),
         )
         for place in found.new
         # Blank turns are dropped only now: they hold their place, so an export that blanks one shifts no key.
         if (turn := turns[place]).text
     ]
     total = sum(bool(turn.text) and not turn.withdrawn for turn in turns)
-    return Prepared(messages, links_of(replace(conversation, turns=turns), key), total, found.progress, secrets)
+    links = links_of(replace(conversation, turns=turns), key, file)
+    return Prepared(messages, links, total, found.progress, secrets)
 
 
 def _cleaned(conversation: Conversation, cleaner: Cleaner) -> Conversation:

@@ -81,7 +81,8 @@ class Redactor:
         if self._follow(arrivals.secrets):
             self._save()
         messages, rewritten = ([*map(self._screened, rows)] for rows in (arrivals.messages, arrivals.rewritten))
-        return replace(arrivals, messages=messages, rewritten=rewritten)
+        notes = [replace(each, note=each.note and self._screened(each.note)) for each in arrivals.notes]
+        return replace(arrivals, messages=messages, rewritten=rewritten, notes=notes)
 
     def _screened(self, row: StoredMessage) -> StoredMessage:
         remove = self._known.remove

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from lumen_pipeline.sources import observations
 from lumen_pipeline.sources.cleaning import Cleaner
 from lumen_pipeline.sources.folders import files_of, is_note, is_table, should_be_history
 from lumen_pipeline.sources.formats import read_file
-from lumen_pipeline.sources.ledger import Ledger, name_in, signature
+from lumen_pipeline.sources.ledger import Ledger, file_id, name_in, signature
 from lumen_pipeline.sources.leftovers import Leftovers
 from lumen_pipeline.sources.own_pages import WrittenLines
 from lumen_pipeline.sources.reading import Reading
@@ -36,7 +37,6 @@ from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.evidence import Arrivals, Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.text import counted
-from lumen_pipeline.times import is_future, month_of
 
 # A batch bounds memory. Each merge rewrites the index, so batches are large.
 BATCH_BYTES = 48 << 20
@@ -75,14 +75,14 @@ def scan(home: Home, now: datetime, before_redacting: Listener | None = None) ->
         redactor, settings = Redactor(home, before_redacting), home.settings()
         redactor.apply_newer_rules()
         cleaner = Cleaner(WrittenLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
-        scanner = _Scanner(Evidence(home), Ledger(home), cleaner, redactor, report, now)
+        scanner = _Scanner(Evidence(home), Ledger(home), cleaner, redactor, report, now, sources)
         with scanner.carrying_on():
             report.messages_added += observations.admit(home, replace(cleaner), redactor.admit).added
         for path, source_id in sources.items():
             with scanner.carrying_on():
                 scanner.scan_source(path, source_id)
-        scanner.store()
-        scanner.remove_leftovers(sources)
+        scanner.store(last=True)
+        scanner.remove_leftovers()
     if report.messages_cut:
         note(f"  Text that software wrote was cut from {counted(report.messages_cut, 'message')}")
     if scanner.errors:
@@ -98,9 +98,14 @@ class _Scanner:
     redactor: Redactor
     report: ScanReport
     now: datetime
+    sources: Mapping[Path, str]
     errors: list[LumenError] = field(default_factory=list)
     _batch: Arrivals = field(default_factory=Arrivals)
     _size: int = 0
+    _arrived: set[str] = field(default_factory=set)
+    """The files, as messages name them, that this scan has read."""
+    _read_again: set[str] = field(default_factory=set)
+    """The sources in which it has read such a file that was read before."""
     _future: list[datetime] = field(default_factory=list)
     _files_read: set[tuple[str, str]] = field(default_factory=set)
     _noted: float = field(default_factory=time.monotonic)
@@ -135,6 +140,7 @@ class _Scanner:
                     skips.append(reading)
             if not (is_note(file) or is_table(file)) and (read := self.ledger.get(source_id, name)) and read.messages:
                 only_notes = False
+        self.ledger.record_absent_notes(source_id, (name_in(source, file) for file in files))
         available = warnings == len(self.report.warnings)
         self.report.warnings += _skip_warnings(source, skips)
         if self._future:
@@ -151,16 +157,16 @@ class _Scanner:
         if available and source.is_dir() and not known:
             raise no_history_in(source, skips)
 
-    def remove_leftovers(self, sources: Mapping[Path, str]) -> None:
+    def remove_leftovers(self) -> None:
         """After a change of rules, remove what only the older ones took from the files that are still there.
 
         Such a file is then read whole again, in case a leftover outranked its new version. The ledger is written first
         and last, so that the next scan finishes one that is cut short.
         """
-        if not (files := self._files_to_upgrade(sources)):
+        if not (files := self._files_to_upgrade()):
             return
         leftovers = Leftovers(*self.evidence.older_than(RULES_VERSION), self.now)
-        again = _Scanner(self.evidence, self.ledger, self.cleaner, self.redactor, ScanReport(), self.now)
+        again = _Scanner(self.evidence, self.ledger, self.cleaner, self.redactor, ScanReport(), self.now, self.sources)
         done, changed = [], set()
         for file, entry in files:
             with suppress(SourceUnavailable):
@@ -173,7 +179,7 @@ class _Scanner:
                         changed.add(entry.source_id)
                 done.append(entry)
         self.ledger.save()
-        for source, source_id in sources.items():
+        for source, source_id in self.sources.items():
             if source_id in changed:
                 with again.carrying_on():
                     again.scan_source(source, source_id)
@@ -188,11 +194,11 @@ class _Scanner:
                 f"removed {counted(removed, 'message')} that an earlier release stored by mistake, or a second time"
             )
 
-    def _files_to_upgrade(self, sources: Mapping[Path, str]) -> list[tuple[Path, SourceFile]]:
+    def _files_to_upgrade(self) -> list[tuple[Path, SourceFile]]:
         """The files that older rules read, with those just read: one of them may have been moved since."""
         outdated: list[tuple[Path, SourceFile]] = []
         just_read: list[tuple[Path, SourceFile]] = []
-        for source, source_id in sources.items():
+        for source, source_id in self.sources.items():
             for entry in self.ledger.files(source_id):
                 if entry.rules_version < RULES_VERSION or (source_id, entry.file) in self._files_read:
                     file = source / entry.file if os.path.isdir(source) else source  # noqa: PTH112
@@ -200,14 +206,27 @@ class _Scanner:
                         (outdated if entry.rules_version < RULES_VERSION else just_read).append((file, entry))
         return outdated and outdated + just_read
 
-    def store(self) -> None:
-        merged = self.evidence.merge(self.redactor.admit(self._batch))
+    def store(self, last: bool = False) -> None:
+        present, arrivals = cache(self._present_files), self.redactor.admit(self._batch)
+        merged = self.evidence.merge(arrivals, lambda file: file in self._arrived or file in present())
+        if last and self._read_again:
+            dropped = self.evidence.drop_misread(self._read_again, self.now)
+            self.report.messages_added -= min(dropped, self.report.messages_added + merged.added)
+            self.report.messages_changed += dropped
         self.ledger.save()
         self._batch, self._size = Arrivals(), 0
         self.report.messages_added += merged.added
         self.report.messages_changed += merged.changed
         self.report.summaries_orphaned += merged.orphaned
         self.report.messages_removed += merged.removed
+
+    def _present_files(self) -> set[str]:
+        present = set()
+        for source, source_id in self.sources.items():
+            with suppress(SourceUnavailable):
+                for name in (self.ledger.listed_as(source_id, name_in(source, file)) for file in files_of(source)):
+                    present |= {file_id(source_id, name, part) for part in ("", *self.ledger.parts(source_id, name))}
+        return present
 
     def _read(self, reading: Reading, alone: bool, gave_messages: bool) -> None:
         try:
@@ -230,7 +249,11 @@ class _Scanner:
         self._batch.extend(arrivals)
         self._size += sum(len(message.text) + ROW_BYTES for message in arrivals.messages)
         self.report.messages_read += sum(not message.withdrawn for message in arrivals.messages)
-        self._future += [row.said_at for row in arrivals.messages if is_future(month_of(row.said_at), self.now)]
+        self._future += [row.said_at for row in arrivals.messages if self.evidence.is_future(row, self.now)]
+        if files := {file for row in arrivals.messages for file in row.files}:
+            self._arrived |= files
+            if self.ledger.get(reading.source_id, reading.name):
+                self._read_again.add(reading.source_id)
         if self._size >= BATCH_BYTES:
             self.store()
         if time.monotonic() - self._noted >= LOG_INTERVAL_SECONDS:
