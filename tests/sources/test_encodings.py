@@ -4,9 +4,10 @@ import io
 
 import pytest
 
-from lumen_pipeline.sources.streams import HEAD_BYTES, SAMPLE_BYTES, as_utf8, peekable
+from lumen_pipeline.sources.streams import HEAD_BYTES, as_utf8, peekable
 
 WESTERN = ["I run a café.", "My sister lives in Tromsø.", "I paid £5 and €7.", "Mañana voy a España.", "Renée’s “20°C”"]
+FILLER = "We went down to the river before breakfast and rowed for an hour. "
 
 
 def decoded(data):
@@ -15,7 +16,7 @@ def decoded(data):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 def test_a_few_accents_read_right_in_a_short_file_and_late_in_a_long_one(encoding):
-    for text in (*WESTERN, *(f"{'I row. ' * 20_000}{each}\n" for each in WESTERN[:2])):
+    for text in (*WESTERN, *(f"{FILLER * 3000}{each}\n" for each in WESTERN[:2])):
         assert decoded(text.encode(encoding)) == text
 
 
@@ -30,8 +31,10 @@ def test_a_few_accents_read_right_in_a_short_file_and_late_in_a_long_one(encodin
         ("Μένω στην Αθήνα και δουλεύω ως δασκάλα σε ένα μικρό σχολείο κοντά στη θάλασσα.", "cp1253"),
         ("\x1b[31m├──┤ ░░ ¯\\_(ツ)_/¯ # coding: cp1252", "utf-8"),
         ("I run a café.\n" + "\0" * 5000, "utf-8"),
+        ("x" * HEAD_BYTES + "\0" + "I row. " * HEAD_BYTES + "I run a café.", "utf-8"),
+        ("Bydlím v Brně a pracuji jako učitelka. Můj muž hraje na housle.", "cp1250"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_other_text(text, encoding):
     assert decoded(text.encode(encoding)) == text
@@ -39,8 +42,8 @@ def test_other_text(text, encoding):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("shift", range(4))
-def test_a_character_may_span_the_end_of_a_sample_or_a_block(encoding, shift):
-    text = "x" * shift + "我住在北京😀" * (HEAD_BYTES + SAMPLE_BYTES)
+def test_a_character_may_span_the_end_of_a_block(encoding, shift):
+    text = "x" * shift + "我住在北京😀" * HEAD_BYTES
     assert decoded(text.encode(encoding)) == text
 
 
