@@ -7,7 +7,8 @@ from dataclasses import replace
 from lumen_pipeline.cli.forget_preview import GOING, describe, preview
 from lumen_pipeline.cli.topic_reports import read_catalogue
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
+from lumen_pipeline.progress import note, warn
+from lumen_pipeline.sources import observations
 from lumen_pipeline.steps.forgetting.finish import finish_forgetting
 from lumen_pipeline.steps.forgetting.plan import make_plan
 from lumen_pipeline.steps.forgetting.targets import NotFound, Request
@@ -15,7 +16,7 @@ from lumen_pipeline.steps.lock import run_lock
 from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import discard_dagster_logs
-from lumen_pipeline.store.screen import Screen
+from lumen_pipeline.store.screen import Screen, describe_withheld
 from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.times import utc_now
 
@@ -24,6 +25,11 @@ def forget_named(home: Home, request: Request, yes: bool, dry_run: bool, as_json
     tombstones = Tombstones(home)
     if not dry_run and (tombstones.pending() or (tombstones.all() and not home.database.exists())):
         _refresh(home)
+    if request.matching and observations.waiting(home):
+        # They may hold the words too, and would be read only after the forget.
+        with run_lock(home), home.lock("scan"):
+            for warning in describe_withheld(observations.admit(home).withheld):
+                warn(warning)
     request = replace(request, topics=[read_catalogue(home).find(name).topic_id for name in request.topics])
     try:
         agreed = preview(make_plan(home, request, utc_now())) if dry_run or not yes else None
@@ -51,9 +57,8 @@ def _forget(home: Home, request: Request, agreed: object) -> dict[str, int]:
         going = preview(plan)
         if agreed not in (None, going):
             raise LumenError("the memory changed while you were reading, so nothing was forgotten: ask again")
-        save_ruled_claims(home)  # from the store, which goes
-        Tombstones(home).add(plan.tombstone)
-        finish_forgetting(home)
+        save_ruled_claims(home)  # from the store, which is replaced
+        finish_forgetting(home, new=plan.tombstone)
         discard_dagster_logs(home)
         note("It is gone from the home. Your sources, older backups and other copies still hold it.")
         if plan.similar and not agreed:

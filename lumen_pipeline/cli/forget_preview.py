@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.steps.forgetting.plan import Plan
-from lumen_pipeline.store.echoes import sentences
 from lumen_pipeline.store.journal import UNDO
 from lumen_pipeline.synthesis.markup import day
 from lumen_pipeline.text import one_line
@@ -16,12 +15,15 @@ GOING = {
     "messages": "Messages that go",
     "replies": "With them, the assistant's replies, and copies",
     "summaries": "Summaries that cover them",
-    "echoes": "Echoes, cut from other replies and summaries",
+    "echoes": "Echoes, cut from other replies and summaries, and sentences cut from copies",
     "titles": "Titles of conversations",
     "beliefs": "Beliefs that go",
+    "imported_claims": "Imported claims that go",
     "decisions": "Your decisions that go, or lose words",
     "notes": "Lines of your notes that go, or lose words",
 }
+# The user named none of these, so they are never shortened.
+IN_FULL = ("echoes", "titles", "imported_claims", "decisions", "notes")
 STAYING = {
     "weakened_beliefs": "These beliefs stay, because other messages say them too (--belief forgets those)",
     "similar_messages": "These messages say something similar, and stay",
@@ -32,21 +34,18 @@ def preview(plan: Plan) -> Preview:
     loss = plan.loss
     removed = sorted((row for row in loss.removed if not row.withdrawn), key=lambda row: row.said_at)
     others = [row for row in removed if row.message_key not in plan.targets.messages]
-    replies = [row for row in others if row.role == "user" or (row.role == "assistant" and _is_reply(row, plan))]
+    replies = [row for row in others if not row.covers and _is_reply(row, plan)]
     summaries = [row for row in others if row.covers]
-    emptied = [row for row in others if row.role != "user" and not row.covers and not _is_reply(row, plan)]
-    cut = [
-        (old, "".join(part for part in sentences(old.text) if part.strip() not in new.text))
-        for old, new in loss.changed
-    ]
+    emptied = [row for row in others if not row.covers and not _is_reply(row, plan)]
     titles = {old.conversation_key: old.title for old, new in loss.changed if old.title != new.title}
     return {
         "messages": [_message(row) for row in removed if row.message_key in plan.targets.messages],
         "replies": [_message(row) for row in replies],
         "summaries": [_message(row) for row in summaries],
-        "echoes": [*map(_message, emptied), *(_message(row) | {"text": text} for row, text in cut if text)],
+        "echoes": [*map(_message, emptied), *(_message(row) | {"text": "".join(parts)} for row, parts in loss.cut)],
         "titles": [{"id": key, "text": title or ""} for key, title in titles.items()],
         "beliefs": [{"id": key, "text": text} for key, text in plan.beliefs.items()],
+        "imported_claims": [{"id": key, "text": text} for key, text in plan.imported.items()],
         "decisions": [
             {"id": entry.entry_id, "day": day(entry.at), "text": entry.kind}
             for entry in loss.entries_touched
@@ -62,13 +61,14 @@ def describe(found: Preview, whole: bool = False) -> Iterator[str]:
     for name, heading in (GOING | STAYING).items():
         if rows := found[name]:
             yield f"{heading}: {len(rows):,}"
-            for row in rows if whole else rows[:SHOWN]:
+            shown = rows if whole or name in IN_FULL else rows[:SHOWN]
+            for row in shown:
                 line = "  ".join(one_line(value) for value in row.values())
-                yield f"  {line if len(line) <= WIDTH else line[: WIDTH - 1] + '…'}"
-            if len(rows) > SHOWN and not whole:
+                yield f"  {line if len(line) <= WIDTH or name in IN_FULL else line[: WIDTH - 1] + '…'}"
+            if len(rows) > len(shown):
                 yield f"  and {len(rows) - SHOWN:,} more; --dry-run lists them all"
             yield ""
-    yield "Model results, vectors, imported claims and old pages that were made from what goes are removed too."
+    yield "Model results, vectors and old pages that were made from what goes are removed too."
 
 
 def _is_reply(row: Message, plan: Plan) -> bool:

@@ -88,6 +88,16 @@ class ResultCache:
         """Note, for each key, messages that its result came from."""
         self._save({}, _links(origins))
 
+    def unlink_all_but(self, message_keys: Collection[str]) -> None:
+        """Drop every other origin. `forget` then removes the results that are left with none."""
+
+        def delete(db: sqlite3.Connection) -> None:
+            db.create_function("is_known", 1, message_keys.__contains__)
+            db.execute("DELETE FROM origins WHERE NOT is_known(message_key)")
+
+        if self.path.exists():
+            self.file.run(delete)
+
     def drop(self, keys: Sequence[str]) -> None:
         self.file.run(lambda db: db.executemany("DELETE FROM results WHERE key = ?", ((key,) for key in keys)))
 

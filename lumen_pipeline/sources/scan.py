@@ -1,6 +1,7 @@
 """Bring the evidence up to date with the registered sources."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from lumen_pipeline.sources.records import EMPTY, Damaged, Skip, SourceUnavailab
 from lumen_pipeline.sources.registry import no_history_in, registered
 from lumen_pipeline.store.evidence import Arrivals, Evidence
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.screen import describe_withheld
 from lumen_pipeline.text import counted
 from lumen_pipeline.times import is_future, month_of
 
@@ -38,6 +40,7 @@ class ScanReport:
     messages_changed: int = 0
     summaries_orphaned: int = 0
     records_skipped: int = 0
+    withheld: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -54,11 +57,14 @@ def scan(home: Home, now: datetime) -> ScanReport:
     with home.lock("scan"):
         scanner = _Scanner(Evidence(home), Ledger(home), report, now)
         with scanner.carrying_on():
-            report.messages_added += observations.admit(home).added
+            observed = observations.admit(home)
+            report.messages_added += observed.added
+            report.withheld += observed.withheld
         for path, source_id in sources.items():
             with scanner.carrying_on():
                 scanner.scan_source(path, source_id)
         scanner.store()
+    report.warnings += describe_withheld(report.withheld)
     if scanner.errors:
         raise scanner.errors[0]
     return report
@@ -119,6 +125,7 @@ class _Scanner:
         self.report.messages_added += merged.added
         self.report.messages_changed += merged.changed
         self.report.summaries_orphaned += merged.orphaned
+        self.report.withheld += merged.withheld
 
     def _read(self, reading: Reading, alone: bool, gave_messages: bool) -> None:
         try:

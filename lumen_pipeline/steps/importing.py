@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
-from lumen_pipeline.rows.imported import ImportedMember, ImportedTopic
+from lumen_pipeline.progress import warn
+from lumen_pipeline.rows.imported import ImportedClaim, ImportedMember, ImportedTopic
 from lumen_pipeline.sources.epistemic import Epistemic
 from lumen_pipeline.steps.lock import run_lock
 from lumen_pipeline.store.home import Home
@@ -12,6 +14,7 @@ from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.tombstones import Tombstones
+from lumen_pipeline.text import counted
 from lumen_pipeline.topics.decisions import Decision, read_decisions
 
 
@@ -20,8 +23,11 @@ def keep_import(home: Home, found: Epistemic, now: datetime) -> int:
     imported = Imported(home)
     # A run whose claims changed under it would refuse to publish.
     with run_lock(home):
-        screen = Screen(Tombstones(home).all())
-        merged = screen.imported({kind: imported.merged(kind, found.rows[kind]) for kind in KINDS})
+        screen = Screen(Tombstones(home).all(), arriving=True)
+        offered: dict[type, list[Any]] = {kind: imported.merged(kind, found.rows[kind]) for kind in KINDS}
+        merged = screen.imported(offered)
+        if withheld := len(offered[ImportedClaim]) - len(merged[ImportedClaim]):
+            warn(f"left out for citing or retelling what you forgot: {counted(withheld, 'imported claim')}")
         # A seed that the evidence already accounts for was made before. If the user undid it, it stays undone.
         made = [*_seeds(imported.read(ImportedTopic), imported.read(ImportedMember)), *read_decisions(home)]
         for seed in _seeds(merged[ImportedTopic], merged[ImportedMember]):

@@ -50,6 +50,10 @@ def _make_ready(home: Home, now: datetime) -> Checked:
 
         note("Finishing an interrupted forget")
         finish_forgetting(home)
+    if unchecked := [each for each in Tombstones(home).all() if not each.checked]:
+        from lumen_pipeline.steps.forgetting.returned import remove_returned
+
+        remove_returned(home, unchecked)
     _prune_daily(home, now)
     return checked
 

@@ -12,6 +12,7 @@ def scan_sources(build: Build) -> Outcome:
         "messages_changed": report.messages_changed,
         "summaries_orphaned": report.summaries_orphaned,
         "records_skipped": report.records_skipped,
+        **report.withheld,
     }
     if build.reconcile:
         counts["scratch_files_removed"] = remove_scratch_files(build.home, build.now)

@@ -7,17 +7,24 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
 UNSPACED_WORD = re.compile(f"[{UNSPACED}]")
 ACCENTS = re.compile("[\u0300-\u036f]")
 ENDING = re.compile(r"(?<=.{3})(?:ing|ed|es|(?<!s)s|e)$")
-SENTENCE = re.compile(r"[^\n]+?(?:[.!?]+[\"'”’)]*[ \t]+|[。！？]+|\n|\Z)|\n")
+# Only the last stop of a run is looked for. Matching the whole run from each of its stops would take quadratic time.
+SENTENCE = re.compile(
+    r"[^\n]+?(?:[.!?](?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bProf\.)[\"'”’)]*[ \t]+|[。！？]+|\n|\Z)|\n"
+)
+PERSONAL = re.compile(r"\b(?:the user|you(?:'re|’re| are| have| had| were)|your|I|my)\b|^\W*user\b", re.IGNORECASE)
 HASH_BYTES = 4
+SHORT_MARK = 2  # so few key words also meet by chance
+TELLING_WEIGHT = 4  # of the shared key words, when a name is among them and counts twice
 
 FILLER = frozenset(
     re.findall(
@@ -34,12 +41,10 @@ FILLER = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """A sentence that holds `needed` of these hashed key words is an echo."""
+    """The hashed key words of a forgotten sentence, and how many of them retell it without a name."""
 
     words: tuple[str, ...]
     needed: int
-    lasting: bool = True
-    """False for an everyday word, which means nothing in what is said after the forgetting."""
 
 
 def key_words(text: str) -> dict[str, str]:
@@ -50,7 +55,7 @@ def key_words(text: str) -> dict[str, str]:
 @lru_cache(maxsize=100_000)
 def _in_piece(piece: str) -> tuple[tuple[str, str], ...]:
     found = []
-    for word in WORD.findall(ACCENTS.sub("", unicodedata.normalize("NFKD", piece).casefold())):
+    for word in plain_words(piece):
         if UNSPACED_WORD.match(word):
             found += [(word[start : start + 2], word[start : start + 2]) for start in range(len(word) - 1)]
         elif len(word) > 1 and word not in FILLER:
@@ -58,9 +63,39 @@ def _in_piece(piece: str) -> tuple[tuple[str, str], ...]:
     return tuple(found)
 
 
+def plain_words(text: str) -> list[str]:
+    """All the words in order, without case or accents."""
+    return WORD.findall(ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+
+
+def search_words(text: str, plurals: bool = False) -> set[str]:
+    """The words as `--matching` compares them. With `plurals`, a word that ends in s is also there without it."""
+    found = set()
+    for word in plain_words(text):
+        if UNSPACED_WORD.match(word):
+            found |= {*word, *(word[start : start + 2] for start in range(len(word) - 1))}
+        else:
+            found |= {word, word.removesuffix("s")} if plurals else {word}
+    return found
+
+
+@cache
+def jargon() -> frozenset[str]:
+    """The stems that never count as names."""
+    _, _, words = Path(__file__).with_name("jargon.txt").read_text(encoding="utf-8").partition("\n")
+    return frozenset(key_words(words))
+
+
 def sentences(text: str) -> list[str]:
     """Joined, they are the text."""
     return SENTENCE.findall(text)
+
+
+def without(parts: Sequence[str], cut: Sequence[bool]) -> str:
+    """Join the sentences that are not cut. A line keeps its end, so that no two lines become one sentence."""
+    return "".join(
+        part[len(part.rstrip("\n")) :] if goes else part for part, goes in zip(parts, cut, strict=True)
+    ).strip()
 
 
 def hashed(salt: str, stem: str) -> str:
@@ -68,19 +103,54 @@ def hashed(salt: str, stem: str) -> str:
 
 
 class Echoes:
-    def __init__(self, salt: str, marks: Sequence[Mark]) -> None:
-        self._salt, self._marks = salt, marks
+    """Compare text with one tombstone's marks, and with its hashed names and nouns."""
+
+    def __init__(self, salt: str, marks: Sequence[Mark], names: Collection[str], nouns: Collection[str] = ()) -> None:
+        self._salt, self._marks, self._names, self._nouns = salt, marks, names, nouns
         self._by_hash: dict[str, list[int]] = defaultdict(list)
         for number, mark in enumerate(marks):
             for word in mark.words:
                 self._by_hash[word].append(number)
-        self._by_stem: dict[str, Sequence[int]] = {}
+        self._hashes: dict[str, str] = {}
+
+    def knows(self, stems: Iterable[str]) -> bool:
+        """Whether any of the stems is marked. If none of a text's is, its sentences need no look."""
+        hashes = map(self._hash, stems)
+        return any(each in self._by_hash or each in self._names or each in self._nouns for each in hashes)
+
+    def names_in(self, stems: Iterable[str]) -> set[str]:
+        return {self._hash(stem) for stem in stems if self._hash(stem) in self._names and stem not in jargon()}
+
+    def nouns_in(self, stems: Iterable[str]) -> set[str]:
+        return {self._hash(stem) for stem in stems if self._hash(stem) in self._nouns and stem not in jargon()}
 
     def matching(self, stems: Iterable[str]) -> list[Mark]:
-        counts = Counter(number for stem in stems for number in self._holding(stem))
-        return [self._marks[number] for number, count in counts.items() if count >= self._marks[number].needed]
+        return [mark for mark, shared in self._shared(stems) if shared >= mark.needed]
 
-    def _holding(self, stem: str) -> Sequence[int]:
-        if stem not in self._by_stem:
-            self._by_stem[stem] = self._by_hash.get(hashed(self._salt, stem), ())
-        return self._by_stem[stem]
+    def is_retelling(self, sentence: str) -> bool:
+        """Whether it has most key words of a forgotten sentence, or a name from one and little else."""
+        stems = key_words(sentence)
+        names = self.names_in(stems)
+        for mark, shared in self._shared(stems):
+            named, others = len(names.intersection(mark.words)), len(stems) - shared
+            says_little_else = others == 0 or (others == 1 and 3 * shared >= len(mark.words))
+            if len(mark.words) <= SHORT_MARK:
+                if (named or shared >= mark.needed) and (others <= 1 or PERSONAL.search(sentence)):
+                    return True
+            elif shared >= mark.needed or (named and (shared + named >= TELLING_WEIGHT or says_little_else)):
+                return True
+        return False
+
+    def is_fragment(self, sentence: str) -> bool:
+        """Whether all its key words are from one forgotten sentence, as in a line of it that was wrapped anew."""
+        stems = key_words(sentence)
+        return any(shared == len(stems) for _, shared in self._shared(stems))
+
+    def _shared(self, stems: Iterable[str]) -> list[tuple[Mark, int]]:
+        counts = Counter(number for stem in stems for number in self._by_hash.get(self._hash(stem), ()))
+        return [(self._marks[number], count) for number, count in counts.items()]
+
+    def _hash(self, stem: str) -> str:
+        if stem not in self._hashes:
+            self._hashes[stem] = hashed(self._salt, stem)
+        return self._hashes[stem]

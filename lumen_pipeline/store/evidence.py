@@ -1,6 +1,6 @@
 """Lumen's own copy of what was said."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
@@ -43,6 +43,8 @@ class Merged:
     added: int = 0
     changed: int = 0
     orphaned: int = 0
+    withheld: Counter[str] = field(default_factory=Counter)
+    """How many copies and retellings of forgotten text were kept out."""
 
 
 class Evidence:
@@ -95,15 +97,15 @@ class Evidence:
             stored = self._files.load(StoredMessage, entries)
             before = _grouped(stored, {})
             # This is the only way in, so nothing that was forgotten can come back by another.
-            screen = Screen(Tombstones(self._home).all(), links)
-            versions = _grouped(
-                [*stored, *screen.messages([*arrivals.messages, *_revisions(stored, arrivals)])], joined
-            )
+            screen = Screen(Tombstones(self._home).all(), links, arriving=True)
+            admitted, withheld = screen.admit(arrivals.messages, stored)
+            versions = _grouped([*stored, *admitted, *screen.messages([*_revisions(stored, arrivals)])], joined)
             merged = {key: merge_copies(key, versions[key]) for key in joined}
             changed = {key: rows for key, rows in merged.items() if rows != before[key]}
             if changed or links is not known:
                 self._files.commit(before, changed, None if links is known else links)
-        return _count([row for key in changed for row in before[key]], [r for rows in changed.values() for r in rows])
+        counts = _count([row for key in changed for row in before[key]], [r for rows in changed.values() for r in rows])
+        return replace(counts, withheld=withheld)
 
     def _index(self) -> pa.Table:
         return self._files.index().filter(~pc.field("withdrawn"))

@@ -1,17 +1,34 @@
-"""What has been forgotten, as keys and hashes. One file each, beside the journal, where no undo reaches."""
+"""What has been forgotten, as keys, times and hashes. One file each, beside the journal, where no undo reaches."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
 from lumen_pipeline.store.atomic import write_text
-from lumen_pipeline.store.echoes import Mark
+from lumen_pipeline.store.echoes import Mark, hashed, jargon, key_words, plain_words, search_words
 from lumen_pipeline.store.home import Home
 
 FINISHED, PENDING = ".json", ".pending"
+LOCK = "forget"
+READERS_WAIT_SECONDS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """A forgotten message, or one of its sentences, by which a copy under any key is known."""
+
+    hash: str
+    said_at: datetime | None
+    in_note: bool
+    telling: bool
+    """It has a key word, and is a whole message or long."""
+    unique: bool
+    """No message that stayed holds it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,10 +45,48 @@ class Tombstone:
     topics: frozenset[str] = frozenset()
     hashes: frozenset[str] = frozenset()
     """Of whatever else names a forgotten thing, and may be text: its words, or an id that someone chose."""
+    fingerprints: tuple[Fingerprint, ...] = ()
     marks: tuple[Mark, ...] = ()
+    names: frozenset[str] = frozenset()
+    nouns: frozenset[str] = frozenset()
+    """One of these or of the names is enough to cut a sentence that is in the home, and so in the preview."""
+    phrases: tuple[tuple[str, ...], ...] = ()
+    """The hashed words of each `--matching`."""
+    cuts: frozenset[str] = frozenset()
+    """The sentences that the preview showed as cut. They are cut again whenever their source is read."""
+    file_words: frozenset[str] = frozenset()
+    """The hashed key words that only the ids and titles of forgotten things had."""
+    first_format: bool = False
+    """It has no fingerprints or cuts, so its marks and names stand in for them in all that is dated before it."""
+    checked: bool = True
+    """False until the evidence has been searched for copies that the first format let in."""
 
     def hash(self, *parts: object) -> str:
         return digest(self.tombstone_id, *parts)
+
+    def hash_of_text(self, text: str) -> str:
+        """The same whatever the case, accents, punctuation, bullets or line breaks."""
+        return self.hash("text", " ".join(plain_words(text)))
+
+    def has_phrase_in(self, text: str) -> bool:
+        if not self.phrases:
+            return False
+        words = {hashed(self.tombstone_id, word) for word in search_words(text, plurals=True)}
+        return any(words.issuperset(phrase) for phrase in self.phrases)
+
+    def is_told_by(self, name: str) -> bool:
+        """Whether a file's name or an id gives something of it away."""
+        words = {hashed(self.tombstone_id, stem) for stem in key_words(name).keys() - jargon()}
+        return (
+            not (words.isdisjoint(self.file_words) and words.isdisjoint(self.names))
+            or self.has_phrase_in(name)
+            or any(
+                self.hash("asked", kind, each) in self.hashes
+                for kind in ("messages", "conversations")
+                for each in (name, PurePosixPath(name).stem)
+                if any(map(str.isalpha, each))
+            )
+        )
 
 
 class Tombstones:
@@ -46,11 +101,15 @@ class Tombstones:
         """Those whose text may still be in some file."""
         return [_read(path) for path in sorted(self._folder.glob(f"*{PENDING}"))]
 
-    def add(self, tombstone: Tombstone) -> None:
+    def any_pending(self) -> bool:
+        """It opens no file, so a forget may finish meanwhile."""
+        return any(self._folder.glob(f"*{PENDING}"))
+
+    def add(self, tombstone: Tombstone, state: str = PENDING) -> None:
         fields = {
             name: sorted(value) if isinstance(value, frozenset) else value for name, value in asdict(tombstone).items()
         }
-        write_text(self._file(tombstone, PENDING), json.dumps(fields, default=datetime.isoformat))
+        write_text(self._file(tombstone, state), json.dumps(fields, default=datetime.isoformat))
 
     def finish(self, tombstone: Tombstone) -> None:
         self._file(tombstone, PENDING).replace(self._file(tombstone, FINISHED))
@@ -60,16 +119,48 @@ class Tombstones:
 
 
 def refuse_while_forgetting(home: Home) -> None:
-    if Tombstones(home).pending():
+    """Wait for a forget that is at work, and refuse if one was cut short. The forget itself may read."""
+    if Tombstones(home).any_pending():
+        lock = home.lock(LOCK)
+        if lock.is_locked:
+            return
+        with suppress(OSError), lock.acquire(timeout=READERS_WAIT_SECONDS):
+            if not Tombstones(home).any_pending():
+                return
         raise LumenError(f"{home.root} is in the middle of forgetting something; `lumen run` finishes that")
 
 
 def _read(path: Path) -> Tombstone:
     try:
         fields = json.loads(path.read_bytes())
-        marks = tuple(Mark(tuple(mark["words"]), mark["needed"], mark["lasting"]) for mark in fields.pop("marks"))
-        tombstone_id, at = fields.pop("tombstone_id"), datetime.fromisoformat(fields.pop("at"))
-        sets = {name: frozenset(values) for name, values in fields.items()}
-        return Tombstone(tombstone_id=tombstone_id, at=at, marks=marks, **sets)
+        fields = fields if "fingerprints" in fields else _from_first_format(fields)
+        converted = {
+            "at": datetime.fromisoformat(fields.pop("at")),
+            "marks": tuple(Mark(tuple(mark["words"]), mark["needed"]) for mark in fields.pop("marks")),
+            "phrases": tuple(map(tuple, fields.pop("phrases"))),
+            "fingerprints": tuple(
+                Fingerprint(**each | {"said_at": each["said_at"] and datetime.fromisoformat(each["said_at"])})
+                for each in fields.pop("fingerprints")
+            ),
+        }
+        rest = {name: frozenset(value) if isinstance(value, list) else value for name, value in fields.items()}
+        return Tombstone(**rest | converted)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise LumenError(f"{path} is damaged: restore it, or else what was forgotten may be read again") from None
+
+
+def _from_first_format(fields: dict[str, Any]) -> dict[str, Any]:
+    """There, a name or a noun is a mark of one word, and a sentence too short for a mark left only its names."""
+    single = [mark for mark in fields["marks"] if mark["needed"] == 1]
+    marks = [mark for mark in fields["marks"] if mark["needed"] > 1]
+    names = [mark["words"][0] for mark in single if mark["lasting"]]
+    marked = {word for mark in marks for word in mark["words"]}
+    return fields | {
+        "marks": marks + [{"words": [name], "needed": 2} for name in names if name not in marked],
+        "names": names,
+        "nouns": [mark["words"][0] for mark in single if not mark["lasting"]],
+        "phrases": [],
+        "fingerprints": [],
+        "first_format": True,
+        "checked": False,
+    }

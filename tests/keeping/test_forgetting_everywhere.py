@@ -3,17 +3,22 @@
 import io
 import json
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.claims.context import turns_of
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.writer import DRAFT, Draft
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sources.epistemic import read_epistemic
 from lumen_pipeline.steps.forgetting import finish
 from lumen_pipeline.steps.importing import keep_import
 from lumen_pipeline.steps.lock import run_lock
+from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import discard_dagster_logs
 from lumen_pipeline.store.segments import Segments
@@ -62,7 +67,53 @@ def test_a_forgotten_message_is_in_no_file_and_does_not_come_back(lived_in, _liv
     assert "nothing more" in lumen("forget", "--message", "town-0", "--yes", "--home", home.root).out
 
 
-STEPS = ["discard_derived", "_scrub_topics", "_scrub_imported", "remove_messages"]
+def test_the_last_store_is_read_less_the_text_until_the_rebuild(lived_in):
+    memory, before = Memory(lived_in), texts(lived_in)
+    (key,) = column(lived_in, "SELECT message_key FROM messages WHERE message_id = 'town-0'")
+    voices = column(lived_in, "SELECT DISTINCT message_key FROM voices")
+    beliefs = {belief.belief_id for belief in memory.beliefs(state=None) if "rvenhaag" not in belief.statement}
+    discard_dagster_logs(lived_in)
+    forget(lived_in, matching=["Zürvenhaag"])
+
+    assert traces(lived_in.root, *WORDS) == set()
+    assert dict(column(lived_in, "SELECT [message_id, text] FROM messages")) == texts(lived_in) != before
+    assert key in voices and set(column(lived_in, "SELECT message_key FROM voices")) == set(voices) - {key}
+    assert {belief.belief_id for belief in memory.beliefs(state=None)} == beliefs
+    assert "peanuts" in memory.recall("What is Dana allergic to?")[0].statement
+    assert "bicycle" in memory.recall("red bicycle")[0].statement
+    assert not any("rvenhaag" in hit.statement for hit in memory.recall("Zürvenhaag bakers harbour"))
+    assert "peanuts" in (lived_in.root / "context.md").read_text()
+    HomeStore(lived_in).dispute(belief_about(lived_in, "violin"))
+
+
+def test_a_reader_waits_for_a_forget_that_is_at_work(lived_in, monkeypatch):
+    with ThreadPoolExecutor(1) as pool:
+        answers, real = [], finish.remove_messages
+
+        def read_meanwhile(*arguments):
+            answers.append(pool.submit(column, lived_in, "SELECT message_id FROM messages"))
+            real(*arguments)
+
+        monkeypatch.setattr(finish, "remove_messages", read_meanwhile)
+        forget(lived_in, messages=["town-0"])
+        assert set(answers[0].result()) == texts(lived_in).keys()
+
+
+def test_the_writers_drafts_go_with_any_message_that_it_saw_under_any_key(scanned):
+    keys = {row.message_id: row.message_key for row in Evidence(scanned).read_all()}
+    origins = {
+        "own": [keys["town-0"]],
+        "context": turns_of(Evidence(scanned).read_all())[keys["town-2"]].keys,
+        "former key": ["0" * 16],
+        "other": [keys["violin-0"], "1" * 16],
+    }
+    cache = ResultCache(scanned.cache)
+    cache.keep(dict.fromkeys(origins, DRAFT.dump_json(Draft(1, "Robin resides by the sea.", 1))), origins)
+    forget(scanned, messages=["town-0"])
+    assert list(cache.lookup(list(origins))) == ["other"]
+
+
+STEPS = ["discard_derived", "_scrub_topics", "_scrub_imported", "remove_messages", "publish_remainder"]
 
 
 @pytest.mark.parametrize(("owner", "step"), [*((finish, step) for step in STEPS), (Segments, "_finish_commit")])

@@ -139,6 +139,59 @@ def test_a_dry_run_and_mistakes(scanned, tmp_path):
     assert Tombstones(scanned).all() == []
 
 
+def test_every_echo_is_shown_in_full(scanned, tmp_path, monkeypatch):
+    lines = [f"Shop {'x' * number} in Zürvenhaag sells {'bread and ' * 15}milk." for number in range(1, 20)]
+    read(scanned, tmp_path / "more.jsonl", [chat("shops", "2025-05-01", "Where to shop?", "\n".join(lines))])
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+    shown = lumen("forget", "--message", "town-0", "--home", scanned.root).err
+    assert all(line in shown for line in lines)
+
+
+def test_matching_takes_a_persons_message_whole_and_only_the_sentence_of_other_text(scanned, tmp_path):
+    more = [
+        chat("bus", "2025-03-01", "Hello. Is ZURVENHAAG's bus late?", "Often.", "Thanks a lot."),
+        chat("zurvenhaag-trip", "2025-04-01", "Pack what?", "Boots.", title="To Zürvenhaag"),
+    ]
+    before = texts(read(scanned, tmp_path / "more.jsonl", more))
+    forget(scanned, matching=["zürvenhaag"])
+    for again in ("first", "second"):
+        assert traces(scanned.root, *WORDS) == set()
+        gone = ("town-0", "town-1", "bus-0", "bus-1", "nuts-1", "week")
+        left = [text for name, text in before.items() if name not in gone]
+        assert sorted(texts(scanned).values()) == sorted([*left, "Read labels.", "The user owns a red bicycle."])
+        read(scanned, tmp_path / f"{again}.jsonl", [*HISTORY, *more])
+
+
+@pytest.mark.parametrize(
+    ("words", "gone"),
+    [("Tim", {"a-0"}), ("dr quillfeather", {"b-0"}), ("bicycle red", {"c-0"}), ("東京", {"e-0"}), ("my ex", {"f-0"})],
+)
+def test_matching_is_by_whole_words_in_one_sentence(tmp_path, words, gone):
+    said = {
+        "a": "Tim’s here.",
+        "b": "I saw Dr. Quillfeather in time.",
+        "c": "Red bicycles are fast.",
+        "d": "The door is red. The bicycle is my next example.",
+        "e": "我住在東京。",
+        "f": "I called my\nex.",
+    }
+    history = [chat(name, "2025-01-01", text) for name, text in said.items()]
+    home = read(Home(tmp_path / "home"), tmp_path / "a.jsonl", history)
+    forget(home, matching=[words])
+    assert {f"{name}-0" for name in said} - texts(home).keys() == gone
+
+
+@pytest.mark.parametrize(("words", "error"), [("?!", "holds no word"), ("oboe", "nothing holds the words 'oboe'")])
+def test_matching_nothing_is_an_error(scanned, words, error):
+    assert error in lumen("forget", "--matching", "violin", "--matching", words, "--yes", "--home", scanned.root).err
+    assert Tombstones(scanned).all() == []
+
+
+def test_a_run_of_dots_is_one_stop():
+    dots = "." * 300_000
+    assert sentences(f"{dots}x{dots} Dr. No!") == [f"{dots}x{dots} ", "Dr. No!"]
+
+
 def test_the_hashes_in_old_tombstones_keep_their_meaning():
     stems = key_words("The user’s cafés were closing in Zürich: 東京駅, 88213")
     assert list(stems) == ["caf", "clos", "zurich", "東京", "京駅", "88213"]

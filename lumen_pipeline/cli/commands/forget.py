@@ -21,14 +21,18 @@ def forget(
     conversation: Annotated[list[str] | None, _names("A conversation, and whatever is added to it later.")] = None,
     belief: Annotated[list[str] | None, _names("A belief, with every message that says it.")] = None,
     topic: Annotated[list[str] | None, _names("A topic, by its id or label, with every message in it.")] = None,
+    matching: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORDS", help="Whatever holds these words. Can be repeated.", show_default=False),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Remove something from every file of the memory, for good."""
-    if not (message or conversation or belief or topic):
-        raise typer.BadParameter("name what to forget with --message, --conversation, --belief or --topic")
+    if not (message or conversation or belief or topic or matching):
+        raise typer.BadParameter("name what to forget with --message, --conversation, --belief, --topic or --matching")
 
     from lumen_pipeline.cli.forget_desk import forget_named
     from lumen_pipeline.steps.forgetting.targets import Request
@@ -36,4 +40,5 @@ def forget(
     place = Home.locate(home)
     if not place.settings_file.exists():
         raise LumenError(f"{place.root} is not a home, so there is nothing to forget")
-    forget_named(place, Request(message or (), conversation or (), belief or (), topic or ()), yes, dry_run, as_json)
+    request = Request(message or (), conversation or (), belief or (), topic or (), matching or ())
+    forget_named(place, request, yes, dry_run, as_json)

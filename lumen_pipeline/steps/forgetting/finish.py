@@ -8,7 +8,10 @@ from datetime import datetime
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.shelf import THOUGHTS
+from lumen_pipeline.reflection.tuning.built_in import ORIGIN
 from lumen_pipeline.rows.imported import ImportedClaim, ImportedSource
+from lumen_pipeline.sources.ledger import Ledger
+from lumen_pipeline.steps.forgetting.interim import publish_remainder, read_last_store
 from lumen_pipeline.steps.forgetting.loss import Loss, remove_messages, stored_messages, weigh
 from lumen_pipeline.steps.forgetting.pages import scrub_pages
 from lumen_pipeline.steps.reflection.faculties import FACULTIES
@@ -18,7 +21,7 @@ from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import discard_derived
-from lumen_pipeline.store.tombstones import Tombstones
+from lumen_pipeline.store.tombstones import LOCK, Tombstone, Tombstones
 from lumen_pipeline.topics.state import read_state, write_state
 from lumen_pipeline.topics.summaries import summarize
 
@@ -35,14 +38,18 @@ def without_writers(home: Home) -> Iterator[None]:
         yield
 
 
-def finish_forgetting(home: Home, exported: bool = True) -> None:
+def finish_forgetting(home: Home, exported: bool = True, new: Tombstone | None = None) -> None:
     """Safe to repeat after a crash: what must go is told from the journal and the evidence, so those change last.
 
     A home that is being restored has `exported` no pages, and the folder in its settings may be another home's.
+    The `new` tombstone is written under the lock that readers wait for, so that they are not refused.
     """
     tombstones = Tombstones(home)
-    with without_writers(home):
+    with without_writers(home), home.lock(LOCK):
+        if new:
+            tombstones.add(new)
         pending = tombstones.pending()
+        last = read_last_store(home)
         discard_derived(home)
         loss = weigh(home, pending, stored_messages(home))
         scrub_pages(home, loss, exported)
@@ -52,9 +59,12 @@ def finish_forgetting(home: Home, exported: bool = True) -> None:
         erasure = Erasure(loss.screen, {row.message_key for row in loss.touched}, loss.words)
         _scrub_reflections(home, erasure)
         forget_ruled_claims(home, erasure)
+        Ledger(home).hide_names(loss.screen.tells_of, {key for each in pending for key in each.messages})
         if loss.entries_touched:
             Journal(home).rewrite(loss.entries_staying)
         remove_messages(home, loss)
+        if last:
+            publish_remainder(home, last, loss, erasure)
         for tombstone in pending:
             tombstones.finish(tombstone)
 
@@ -98,4 +108,7 @@ def _scrub_cache(home: Home, loss: Loss) -> None:
         except ValueError:  # a vector that happens to begin like JSON
             return False
 
-    ResultCache(home.cache).forget([row.message_key for row in loss.touched], echoes)
+    cache = ResultCache(home.cache)
+    # A message can lose its key to a better copy. What was made of it under that key may be of the forgotten text.
+    cache.unlink_all_but({ORIGIN, *(row.message_key for row in loss.stored)})
+    cache.forget([row.message_key for row in loss.touched], echoes)

@@ -8,7 +8,7 @@ from functools import cached_property
 from lumen_pipeline.rows.evidence import ConversationMonth, StoredMessage
 from lumen_pipeline.steps.forgetting.decisions import screen_entries
 from lumen_pipeline.store.copies import merge_copies
-from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.echoes import key_words, sentences
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.parquet import from_arrow
@@ -24,13 +24,18 @@ class Loss:
     staying: Sequence[StoredMessage]
     removed: Sequence[StoredMessage]
     changed: Sequence[tuple[StoredMessage, StoredMessage]]
-    """Each before and after it lost an echo or its title."""
+    """Each before and after it lost sentences, its title or its ids."""
     entries: Sequence[Entry]
     entries_staying: list[Entry]
 
     @cached_property
     def touched(self) -> list[StoredMessage]:
         return [*self.removed, *(old for old, _ in self.changed)]
+
+    @cached_property
+    def cut(self) -> list[tuple[StoredMessage, list[str]]]:
+        """The messages that stay but lose sentences, each with those."""
+        return [(old, lost_sentences(old.text, new.text)) for old, new in self.changed if old.text != new.text]
 
     @cached_property
     def entries_touched(self) -> list[Entry]:
@@ -48,6 +53,11 @@ class Loss:
         for text in after:
             lost.difference_update(key_words(text))
         return lost
+
+
+def lost_sentences(before: str, after: str) -> list[str]:
+    left = {part.strip() for part in sentences(after)} | {""}
+    return [part for part in sentences(before) if part.strip() not in left]
 
 
 def stored_messages(home: Home) -> list[StoredMessage]:

@@ -1,19 +1,22 @@
 """From a request to a tombstone, and to what it would take. Nothing is removed here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
 from lumen_pipeline.rows.evidence import Message, StoredMessage
+from lumen_pipeline.rows.imported import ImportedClaim
 from lumen_pipeline.steps.forgetting.loss import Loss, stored_messages, weigh
 from lumen_pipeline.steps.forgetting.marking import Forgotten, choose_marks
 from lumen_pipeline.steps.forgetting.pages import notes_at_stake
 from lumen_pipeline.steps.forgetting.targets import Request, Targets, find_targets, published_claims
-from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.echoes import hashed, key_words, search_words, sentences
+from lumen_pipeline.store.fingerprints import copy_names, fingerprints_of, pieces_of
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.screen import copy_names
+from lumen_pipeline.store.imported import KINDS, Imported
+from lumen_pipeline.store.screen import gave_title
 from lumen_pipeline.store.tombstones import Tombstone
 
 
@@ -27,6 +30,7 @@ class Plan:
     weakened: Mapping[str, str]
     """Those that were also said elsewhere, and stay."""
     notes: Sequence[str]
+    imported: Mapping[str, str]
     similar: Sequence[Message]
 
 
@@ -36,33 +40,97 @@ def make_plan(home: Home, request: Request, now: datetime) -> Plan:
     keys = targets.messages | set(_replies(stored, targets.messages))
     keys |= {row.message_key for row in stored if not keys.isdisjoint(row.covers)}
     going = [row for row in stored if row.message_key in keys and not row.withdrawn]
-    bare = Tombstone(tombstone_id=uuid4().hex, at=now)
-    names = [
-        *request.names,
-        *(name for row in going for name in copy_names(row)),
-        *(("summary", row.message_id) for row in going if row.role == "summary"),
-        *(("declared", name) for name in targets.declared),
-    ]
-    tombstone = replace(
-        bare,
+    salt = uuid4().hex
+    names = [*request.names, *(("declared", name) for name in targets.declared)]
+    bare = Tombstone(
+        tombstone_id=salt,
+        at=now,
         messages=frozenset(keys),
         conversations=frozenset(targets.conversations),
-        thinned=frozenset(row.conversation_key for row in going),
-        untitled=frozenset(row.conversation_key for row in going if _gave_the_title(row)),
         topics=frozenset(targets.topics),
-        hashes=frozenset(bare.hash(*name) for name in names),
+        phrases=tuple(tuple(sorted(hashed(salt, word) for word in search_words(each))) for each in request.matching),
     )
+    tombstone = standing_for(replace(bare, hashes=frozenset(bare.hash(*name) for name in names)), going)
     # Copies are found first. Otherwise each would vouch for the words of the other.
-    staying = weigh(home, [tombstone], stored).staying
+    first_loss = weigh(home, [tombstone], stored)
+    staying = first_loss.staying
     first = min((datetime.min if row.time_estimated else row.said_at for row in going), default=datetime.min)
-    earlier = [row for row in staying if row.role == "assistant" and row.said_at < first and not row.time_estimated]
+    earlier = [row for row in staying if row.said_at < first and not row.time_estimated]
     words = list(_words(going, targets, published_claims(home, targets.messages)))
-    marks, similar = choose_marks(bare.tombstone_id, words, staying, earlier, home.settings().user)
-    tombstone = replace(tombstone, marks=marks)
+    marking = choose_marks(salt, words, staying, earlier, home.settings().user)
+    tombstone = replace(
+        told_apart(tombstone, first_loss.removed, staying),
+        marks=marking.marks,
+        names=marking.names,
+        nouns=marking.nouns,
+    )
     loss = weigh(home, [tombstone], stored)
+    imported = _imported_claims(home, loss)
     beliefs, weakened = _beliefs(home, loss)
     notes = notes_at_stake(home, loss.screen)
-    return Plan(tombstone, targets, loss, beliefs | targets.declared, weakened, notes, similar)
+    left = {row.message_key for row in loss.staying}
+    similar = [row for row in marking.similar if row.message_key in left]
+    tombstone = _with_cuts(tombstone, loss, imported.values())
+    return Plan(tombstone, targets, loss, beliefs | targets.declared, weakened, notes, imported, similar)
+
+
+def standing_for(tombstone: Tombstone, going: Sequence[StoredMessage]) -> Tombstone:
+    """The tombstone with what tells copies of these messages."""
+    names = [
+        *(name for row in going for name in copy_names(row)),
+        *(("summary", row.message_id) for row in going if row.role == "summary"),
+    ]
+    prints = {each for row in going for each in fingerprints_of(tombstone, row, pieces_of(row))}
+    return replace(
+        tombstone,
+        thinned=frozenset(row.conversation_key for row in going),
+        untitled=frozenset(row.conversation_key for row in going if gave_title(row)),
+        hashes=tombstone.hashes | {tombstone.hash(*name) for name in names},
+        fingerprints=tuple(sorted(prints, key=repr)),  # by hash, so that their order tells nothing
+    )
+
+
+def told_apart(tombstone: Tombstone, going: Sequence[StoredMessage], staying: Sequence[StoredMessage]) -> Tombstone:
+    """The tombstone with the fingerprints, and the words of ids and titles, that nothing which stays has."""
+    elsewhere = {tombstone.hash_of_text(text) for row in staying for text in pieces_of(row)}
+    words = {stem for row in going for stem in key_words(f"{row.conversation_id} {row.title or ''}")}
+    for row in staying:
+        words.difference_update(key_words(f"{row.conversation_id} {row.title or ''} {row.text}"))
+    return replace(
+        tombstone,
+        fingerprints=tuple(replace(each, unique=each.hash not in elsewhere) for each in tombstone.fingerprints),
+        file_words=frozenset(hashed(tombstone.tombstone_id, stem) for stem in words if stem.isalpha()),
+    )
+
+
+def _with_cuts(tombstone: Tombstone, loss: Loss, imported: Iterable[str]) -> Tombstone:
+    """The tombstone with what the preview shows beyond the target, so that its sources do not bring that back."""
+    texts = [*(row.text for row in loss.touched if row.role != "user"), *imported]
+    texts += {old.title or "" for old, new in loss.changed if old.title != new.title}
+    cut = {part for text in texts for part in sentences(text) if loss.screen.echoes(part)}
+    ids = {
+        name
+        for old, new in loss.changed
+        for name in {old.message_id, old.conversation_id} - {new.message_id, new.conversation_id}
+    }
+    names = [*(("id", name) for name in ids), *(copy_names(row)[0] for row in loss.removed if _is_whole(row, loss))]
+    return replace(
+        tombstone,
+        messages=tombstone.messages | {row.message_key for row in loss.removed if _is_whole(row, loss)},
+        cuts=frozenset(map(tombstone.hash_of_text, cut)),
+        hashes=tombstone.hashes | {tombstone.hash(*name) for name in names},
+    )
+
+
+def _is_whole(row: StoredMessage, loss: Loss) -> bool:
+    """Whether a row that goes does so as a target or a copy, and not because each of its sentences is an echo."""
+    return row.role == "user" or bool(loss.screen.trimmed(row.text))
+
+
+def _imported_claims(home: Home, loss: Loss) -> dict[str, str]:
+    before: dict[type, list[Any]] = {kind: Imported(home).read(kind) for kind in KINDS}
+    kept = set(loss.screen.imported(before)[ImportedClaim])
+    return {row.imported_id: row.text for row in before[ImportedClaim] if row not in kept}
 
 
 def _replies(stored: Sequence[StoredMessage], keys: set[str]) -> Iterator[str]:
@@ -75,16 +143,13 @@ def _replies(stored: Sequence[StoredMessage], keys: set[str]) -> Iterator[str]:
             yield row.message_key
 
 
-def _gave_the_title(row: Message) -> bool:
-    """Assistants name a conversation after its opening."""
-    return bool(row.title) and (row.position == 0 or bool(key_words(row.title or "").keys() & key_words(row.text)))
-
-
 def _words(going: Sequence[Message], targets: Targets, claims: Sequence[dict[str, Any]]) -> Iterator[Forgotten]:
     """An assistant's prose is mostly common knowledge, so it is marked only when it is all that was named."""
     named = [row for row in going if row.message_key in targets.messages]
     for row in [row for row in named if row.role != "assistant"] or named:
         yield Forgotten(row.text, False, row.role == "summary")
+    for text in targets.sentences:
+        yield Forgotten(text, False, True)
     summaries = {row.message_key for row in named if row.role == "summary"}
     for claim in claims:
         for text in (claim["statement"], claim["quote"]):

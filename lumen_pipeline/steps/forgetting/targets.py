@@ -1,14 +1,20 @@
 """What a name on the command line stands for."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple, dataclass, field
 from typing import Any
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.rows.evidence import StoredMessage
 from lumen_pipeline.sql import script
+from lumen_pipeline.store.echoes import plain_words, search_words, sentences
+from lumen_pipeline.store.fingerprints import is_note
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.imported import KINDS, Imported
+from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.screen import strings_in
+from lumen_pipeline.synthesis.export import collect_notes
 
 SHORTEST_PREFIX = 6
 CANDIDATES_SHOWN = 12
@@ -21,6 +27,7 @@ class Request:
     beliefs: Sequence[str] = ()
     topics: Sequence[str] = ()
     """By id."""
+    matching: Sequence[str] = ()
 
     @property
     def names(self) -> list[tuple[str, str, str]]:
@@ -39,6 +46,8 @@ class Targets:
     """With their former ids."""
     declared: dict[str, str] = field(default_factory=dict)
     """The words of the user's own beliefs and records, by id."""
+    sentences: list[str] = field(default_factory=list)
+    """Those of summaries that hold the words of a `--matching`."""
 
 
 def find_targets(home: Home, request: Request, stored: Sequence[StoredMessage]) -> Targets:
@@ -46,6 +55,8 @@ def find_targets(home: Home, request: Request, stored: Sequence[StoredMessage]) 
     found.messages = {_key(name, "message", stored) for name in request.messages}
     found.conversations = {_key(name, "conversation", stored) for name in request.conversations}
     found.messages |= {row.message_key for row in stored if row.conversation_key in found.conversations}
+    for words in request.matching:
+        _add_matches(home, words, stored, found)
     if request.beliefs or request.topics:
         beliefs = [_belief_id(home, name) for name in request.beliefs]
         (row,) = Memory(home).sql(script("select_grounds"), {"beliefs": beliefs, "topics": list(request.topics)})
@@ -60,6 +71,36 @@ def published_claims(home: Home, keys: set[str]) -> Sequence[dict[str, Any]]:
     if not home.database.exists():
         return []
     return Memory(home).sql(script("select_claims_in"), {"messages": sorted(keys)})
+
+
+def _add_matches(home: Home, words: str, stored: Sequence[StoredMessage], found: Targets) -> None:
+    """A person's message goes whole. Other text loses the sentences that hold the words, which the screen cuts."""
+    wanted, phrase = search_words(words), f" {' '.join(plain_words(words))} "
+    if not wanted:
+        raise LumenError(f"--matching {words!r} holds no word, so nothing was forgotten")
+
+    def holds(text: str) -> bool:
+        return wanted <= search_words(text, plurals=True)
+
+    is_found = False
+    for row in stored:
+        parts = list(filter(holds, sentences(row.text))) if (is_near := holds(row.text)) else []
+        over_lines = is_near and not parts and phrase in f" {' '.join(plain_words(row.text))} "
+        if over_lines or (parts and row.role == "user") or (is_note(row) and holds(row.message_id)):
+            found.messages.add(row.message_key)
+        elif row.role == "summary":
+            found.sentences += parts
+        is_found |= bool(parts or over_lines) or any(map(holds, (row.title or "", row.conversation_id, row.message_id)))
+    if not is_found and not any(holds(part) for text in _other_texts(home) for part in sentences(text)):
+        raise NotFound(f"nothing holds the words {words!r}, so nothing was forgotten")
+
+
+def _other_texts(home: Home) -> Iterator[str]:
+    """What the user wrote in decisions and on pages, and what was imported."""
+    yield from strings_in([entry.body for entry in Journal(home).written()])
+    yield from strings_in([astuple(row) for kind in KINDS for row in Imported(home).read(kind)])
+    collect_notes(home)
+    yield from (path.read_text(encoding="utf-8") for path in (home.history / "notes").glob("*.md"))
 
 
 def _key(name: str, kind: str, stored: Sequence[StoredMessage]) -> str:
