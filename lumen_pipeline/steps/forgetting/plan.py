@@ -54,12 +54,13 @@ def make_plan(home: Home, request: Request, now: datetime) -> Plan:
     # Copies are found first. Otherwise each would vouch for the words of the other.
     first_loss = weigh(home, [tombstone], stored)
     staying = first_loss.staying
+    copies = [row for row, _ in first_loss.cut if row.role == "user"]
     first = min((datetime.min if row.time_estimated else row.said_at for row in going), default=datetime.min)
     earlier = [row for row in staying if row.said_at < first and not row.time_estimated]
     words = list(_words(going, targets, published_claims(home, targets.messages)))
     marking = choose_marks(salt, words, staying, earlier, home.settings().user)
     tombstone = replace(
-        told_apart(tombstone, first_loss.removed, staying),
+        told_apart(tombstone, [*first_loss.removed, *copies], staying),
         marks=marking.marks,
         names=marking.names,
         nouns=marking.nouns,
@@ -94,8 +95,10 @@ def told_apart(tombstone: Tombstone, going: Sequence[StoredMessage], staying: Se
     """The tombstone with the fingerprints, and the words of ids and titles, that nothing which stays has."""
     elsewhere = {tombstone.hash_of_text(text) for row in staying for text in pieces_of(row)}
     words = {stem for row in going for stem in key_words(f"{row.conversation_id} {row.title or ''}")}
+    cut = {row.message_key for row in going}
     for row in staying:
-        words.difference_update(key_words(f"{row.conversation_id} {row.title or ''} {row.text}"))
+        names = "" if row.message_key in cut else f"{row.conversation_id} {row.title or ''}"
+        words.difference_update(key_words(f"{names} {row.text}"))
     return replace(
         tombstone,
         fingerprints=tuple(replace(each, unique=each.hash not in elsewhere) for each in tombstone.fingerprints),
