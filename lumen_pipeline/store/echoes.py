@@ -14,6 +14,7 @@ from pathlib import Path
 
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+ASCII_WORD = re.compile("[a-z0-9]+")
 UNSPACED_WORD = re.compile(f"[{UNSPACED}]")
 ACCENTS = re.compile("[\u0300-\u036f]")
 ENDING = re.compile(r"(?<=.{3})(?:ing|ed|es|(?<!s)s|e)$")
@@ -21,7 +22,8 @@ ENDING = re.compile(r"(?<=.{3})(?:ing|ed|es|(?<!s)s|e)$")
 SENTENCE = re.compile(
     r"[^\n]+?(?:[.!?](?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bProf\.)[\"'”’)]*[ \t]+|[。！？]+|\n|\Z)|\n"
 )
-PERSONAL = re.compile(r"\b(?:the user|you(?:'re|’re| are| have| had| were)|your|I|my)\b|^\W*user\b", re.IGNORECASE)
+ABOUT_THE_USER = re.compile(r"\b(?:the user|you(?:'re|’re| are| have| had| were)|your)\b|^\W*user\b", re.IGNORECASE)
+FIRST_PERSON = re.compile(r"\b(?:I|my)\b", re.IGNORECASE)
 HASH_BYTES = 4
 SHORT_MARK = 2  # so few key words also meet by chance
 TELLING_WEIGHT = 4  # of the shared key words, when a name is among them and counts twice
@@ -65,7 +67,15 @@ def _in_piece(piece: str) -> tuple[tuple[str, str], ...]:
 
 def plain_words(text: str) -> list[str]:
     """All the words in order, without case or accents."""
+    if text.isascii():  # the same words, several times sooner
+        return ASCII_WORD.findall(text.lower())
     return WORD.findall(ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+
+
+@lru_cache(maxsize=1024)
+def plain_text(text: str) -> bytes:
+    """The words, joined. Each tombstone asks for them in turn, so the last are kept."""
+    return " ".join(plain_words(text)).encode(errors="replace")
 
 
 def search_words(text: str, plurals: bool = False) -> set[str]:
@@ -127,15 +137,15 @@ class Echoes:
     def matching(self, stems: Iterable[str]) -> list[Mark]:
         return [mark for mark, shared in self._shared(stems) if shared >= mark.needed]
 
-    def is_retelling(self, sentence: str) -> bool:
+    def is_retelling(self, sentence: str, by_the_user: bool = False) -> bool:
         """Whether it has most key words of a forgotten sentence, or a name from one and little else."""
         stems = key_words(sentence)
-        names = self.names_in(stems)
+        names, personal = self.names_in(stems), FIRST_PERSON if by_the_user else ABOUT_THE_USER
         for mark, shared in self._shared(stems):
             named, others = len(names.intersection(mark.words)), len(stems) - shared
             says_little_else = others == 0 or (others == 1 and 3 * shared >= len(mark.words))
             if len(mark.words) <= SHORT_MARK:
-                if (named or shared >= mark.needed) and (others <= 1 or PERSONAL.search(sentence)):
+                if (named or shared >= mark.needed) and (others <= 1 or personal.search(sentence)):
                     return True
             elif shared >= mark.needed or (named and (shared + named >= TELLING_WEIGHT or says_little_else)):
                 return True

@@ -81,7 +81,8 @@ class CopyFinder:
     def _is_from_note(self, row: StoredMessage, sentence: str) -> bool:
         """Whether it rewords a forgotten sentence, or was all of a forgotten note of the same date."""
         _, anywhere = copy_names(replace(row, text=sentence))
-        return self._echoes.is_retelling(sentence) or (len(sentence) >= TELLING_CHARACTERS and self._has(*anywhere))
+        is_reworded = self._echoes.is_retelling(sentence, row.role == "user")
+        return is_reworded or (len(sentence) >= TELLING_CHARACTERS and self._has(*anywhere))
 
     def _found(self, text: str) -> Sequence[Fingerprint]:
         return self._by_hash.get(self._tombstone.hash_of_text(text), ()) if self._by_hash else ()
@@ -126,7 +127,7 @@ class CopyFinder:
 
     def _is_marked(self, row: StoredMessage) -> bool:
         """False for words that a message which stayed also had."""
-        return any(map(self._echoes.is_retelling, sentences(row.text)))
+        return any(self._echoes.is_retelling(part, row.role == "user") for part in sentences(row.text))
 
     def _has(self, *name: object) -> bool:
         return self._tombstone.hash(*name) in self._tombstone.hashes

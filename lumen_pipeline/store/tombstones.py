@@ -1,5 +1,6 @@
 """What has been forgotten, as keys, times and hashes. One file each, beside the journal, where no undo reaches."""
 
+import hashlib
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -10,7 +11,7 @@ from typing import Any
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.ids import digest
 from lumen_pipeline.store.atomic import write_text
-from lumen_pipeline.store.echoes import Mark, hashed, jargon, key_words, plain_words, search_words
+from lumen_pipeline.store.echoes import Mark, hashed, jargon, key_words, plain_text, search_words
 from lumen_pipeline.store.home import Home
 
 FINISHED, PENDING = ".json", ".pending"
@@ -66,7 +67,7 @@ class Tombstone:
 
     def hash_of_text(self, text: str) -> str:
         """The same whatever the case, accents, punctuation, bullets or line breaks."""
-        return self.hash("text", " ".join(plain_words(text)))
+        return hashlib.blake2s(self.tombstone_id.encode() + plain_text(text), digest_size=8).hexdigest()
 
     def has_phrase_in(self, text: str) -> bool:
         if not self.phrases:
@@ -134,7 +135,7 @@ def _read(path: Path) -> Tombstone:
     try:
         fields = json.loads(path.read_bytes())
         fields = fields if "fingerprints" in fields else _from_first_format(fields)
-        converted = {
+        converted: dict[str, Any] = {
             "at": datetime.fromisoformat(fields.pop("at")),
             "marks": tuple(Mark(tuple(mark["words"]), mark["needed"]) for mark in fields.pop("marks")),
             "phrases": tuple(map(tuple, fields.pop("phrases"))),
@@ -143,7 +144,9 @@ def _read(path: Path) -> Tombstone:
                 for each in fields.pop("fingerprints")
             ),
         }
-        rest = {name: frozenset(value) if isinstance(value, list) else value for name, value in fields.items()}
+        rest: dict[str, Any] = {
+            name: frozenset(value) if isinstance(value, list) else value for name, value in fields.items()
+        }
         return Tombstone(**rest | converted)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise LumenError(f"{path} is damaged: restore it, or else what was forgotten may be read again") from None

@@ -50,7 +50,8 @@ def publish_remainder(home: Home, last: LastStore, loss: Loss, erasure: Erasure)
         index = last.index and reduced_index(
             last.index, before.messages, contents.messages, before.claims, contents.claims
         )
-        publish(home, contents, last.as_of, record_tables(home, (contents, last.as_of)), index and index.to_parts())
+        parts = index.to_parts() if index else {}
+        publish(home, contents, last.as_of, record_tables(home, (contents, last.as_of)), parts)
         write_context_file(home)
     except LumenError as error:
         warn(f"there is no store until the rebuild ends: {error}")

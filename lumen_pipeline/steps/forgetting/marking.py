@@ -54,8 +54,9 @@ def choose_marks(
             named, plain = _telling_words(salt, words, each.is_fact)
             names |= named
             nouns |= plain
-            for found in (*_marks(salt, words, each.is_fact, bool(named)), *named, *plain):
-                only_in_summaries[found] = only_in_summaries.get(found, True) and each.in_summary
+            signs: list[Mark | str] = [*_marks(salt, words, each.is_fact, bool(named)), *named, *plain]
+            for sign in signs:
+                only_in_summaries[sign] = only_in_summaries.get(sign, True) and each.in_summary
     marks = [each for each in only_in_summaries if isinstance(each, Mark)]
     echoes, before = Echoes(salt, marks, names, nouns), {message.message_key for message in earlier}
     matched = [(message, found) for message in staying if (found := _matches(echoes, message))]

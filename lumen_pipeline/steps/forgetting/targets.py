@@ -98,7 +98,8 @@ def _add_matches(home: Home, words: str, stored: Sequence[StoredMessage], found:
 def _other_texts(home: Home) -> Iterator[str]:
     """What the user wrote in decisions and on pages, and what was imported."""
     yield from strings_in([entry.body for entry in Journal(home).written()])
-    yield from strings_in([astuple(row) for kind in KINDS for row in Imported(home).read(kind)])
+    imported: list[list[Any]] = [Imported(home).read(kind) for kind in KINDS]
+    yield from strings_in([astuple(row) for rows in imported for row in rows])
     collect_notes(home)
     yield from (path.read_text(encoding="utf-8") for path in (home.history / "notes").glob("*.md"))
 
