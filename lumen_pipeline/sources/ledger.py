@@ -1,7 +1,7 @@
 """What has been read from each source, so that an unchanged file is not parsed again."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -11,14 +11,17 @@ from typing import TYPE_CHECKING, Any
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import SkippedRecord, SourceFile, SourcePart
 from lumen_pipeline.sources.databases import write_ahead_log
+from lumen_pipeline.sources.folders import is_note
 from lumen_pipeline.sources.records import SourceUnavailable
 from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.tombstones import Tombstone, Tombstones
 
 if TYPE_CHECKING:
     from lumen_pipeline.sources.reading import Reading
 
 RowReader = Callable[[Path, type[Any]], list[Any]]
+HIDDEN = "(forgotten)/"
 
 
 def signature(file: Path) -> str:
@@ -44,7 +47,7 @@ def _without_secrets(name: str) -> str:
     """A short hash keeps apart two names that differ only in their secrets."""
     from lumen_pipeline.sources.secrets import remove_from_name  # slow to load, and most listings meet no new file
 
-    safe = remove_from_name(name)
+    safe = name if name.startswith(HIDDEN) else remove_from_name(name)
     suffix = PurePath(safe).suffix
     return name if safe == name else f"{safe.removesuffix(suffix)} #{digest(name, length=4)}{suffix}"
 
@@ -52,6 +55,11 @@ def _without_secrets(name: str) -> str:
 def file_id(source_id: str, name: str, part: str = "") -> str:
     """What a message's `files` call a file, or the note in one."""
     return digest("file", source_id, name, part)
+
+
+def _hidden(source_id: str, name: str) -> tuple[str, str]:
+    """The key of a file whose name would give away something forgotten."""
+    return source_id, name if name.startswith(HIDDEN) else HIDDEN + digest(source_id, name)
 
 
 class Ledger:
@@ -62,6 +70,7 @@ class Ledger:
         if read is None:
             from lumen_pipeline.store.parquet import read_rows
 
+        self._home = home
         self._read: RowReader = read or read_rows
         self._files_path = home.evidence / "source_files.parquet"
         self._parts_path = home.evidence / "source_parts.parquet"
@@ -73,7 +82,7 @@ class Ledger:
         self._changed = False
 
     def get(self, source_id: str, name: str) -> SourceFile | None:
-        return self._files.get((source_id, self.listed_as(source_id, name)))
+        return self._files.get(self._key(source_id, name))
 
     def listed_as(self, source_id: str, name: str) -> str:
         """The name without its secrets. One that is listed as it is has been searched before."""
@@ -93,19 +102,21 @@ class Ledger:
         return [row for row in self._files.values() if row.source_id == source_id]
 
     def parts(self, source_id: str, name: str) -> dict[str, SourcePart]:
-        return self._parts.get((source_id, name), {})
+        return self._parts.get(self._key(source_id, name), {})
 
     def skipped(self) -> list[SkippedRecord]:
         return self._read(self._skipped_path, SkippedRecord)
 
     def record(self, reading: "Reading", read_as: str, now: datetime) -> None:
         """Note a file as read, until `save`."""
-        key = (reading.source_id, reading.name)
+        key = self._key(reading.source_id, reading.name)
+        if key not in self._files and any(each.is_told_by(reading.name) for each in self._tombstones):
+            key = _hidden(*key)
         counts = (reading.conversations, reading.messages, reading.skipped)
         version = self._files[key].rules_version if key in self._files else RULES_VERSION
         left_out = (reading.cleaner.cut, reading.cleaner.automated)
         self._files[key] = SourceFile(*key, read_as, reading.format, *counts, now, *left_out, version)
-        self._parts[key] = reading.parts
+        self._parts[key] = {name: replace(part, file=key[1]) for name, part in reading.parts.items()}
         self._unsaved[key] = reading
 
     def mark_unread(self, source_id: str, name: str) -> None:
@@ -144,6 +155,33 @@ class Ledger:
         write_rows(self._files_path, SourceFile, self._files.values())
         self._unsaved.clear()
         self._changed = False
+
+    def hide_names(self, tells: Callable[[str], bool], message_keys: Collection[str]) -> None:
+        """Replace by a hash each file name that `tells`, or whose note is among the messages. It can be repeated."""
+        from lumen_pipeline.store.parquet import write_rows
+
+        parts = self._read(self._parts_path, SourcePart)
+        named = {key for key in self._files.keys() | self._parts.keys() if tells(key[1])}
+        named |= {
+            (part.source_id, part.file)
+            for part in parts
+            if is_note(Path(part.file)) and any(each.split()[0] in message_keys for each in (*part.held, *part.dropped))
+        }
+        # The parts go last, since they tell which file held a note.
+        paths = {SourceFile: self._files_path, SkippedRecord: self._skipped_path, SourcePart: self._parts_path}
+        for kind, path in paths.items() if named else ():
+            rows = (((row.source_id, row.file), row) for row in self._read(path, kind))
+            write_rows(path, kind, [replace(row, file=_hidden(*key)[1]) if key in named else row for key, row in rows])
+
+    def _key(self, source_id: str, name: str) -> tuple[str, str]:
+        name = self.listed_as(source_id, name)
+        if (source_id, name) not in self._files and (hidden := _hidden(source_id, name)) in self._files:
+            return hidden
+        return source_id, name
+
+    @cached_property
+    def _tombstones(self) -> list[Tombstone]:
+        return Tombstones(self._home).all()
 
     @cached_property
     def _parts(self) -> dict[tuple[str, str], dict[str, SourcePart]]:

@@ -2,11 +2,12 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from lumen_pipeline.sources import observations
 from lumen_pipeline.sources.cleaning import Cleaner
 from lumen_pipeline.sources.folders import files_of, is_note, is_table, should_be_history
 from lumen_pipeline.sources.formats import read_file
-from lumen_pipeline.sources.ledger import Ledger, file_id, name_in, signature
+from lumen_pipeline.sources.ledger import HIDDEN, Ledger, file_id, name_in, signature
 from lumen_pipeline.sources.leftovers import Leftovers
 from lumen_pipeline.sources.own_pages import WrittenLines
 from lumen_pipeline.sources.reading import Reading
@@ -33,9 +34,11 @@ from lumen_pipeline.sources.records import (
 from lumen_pipeline.sources.redaction import Listener, Redactor
 from lumen_pipeline.sources.registry import no_history_in, registered
 from lumen_pipeline.sources.secrets import remove_from_name
+from lumen_pipeline.sources.secrets.removal import REPLACEMENT
 from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.evidence import Arrivals, Evidence
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.screen import describe_withheld
 from lumen_pipeline.text import counted
 
 # A batch bounds memory. Each merge rewrites the index, so batches are large.
@@ -58,6 +61,7 @@ class ScanReport:
     messages_cut: int = 0
     messages_removed: int = 0
     automated_sessions: int = 0
+    withheld: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -77,12 +81,15 @@ def scan(home: Home, now: datetime, before_redacting: Listener | None = None) ->
         cleaner = Cleaner(WrittenLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
         scanner = _Scanner(Evidence(home), Ledger(home), cleaner, redactor, report, now, sources)
         with scanner.carrying_on():
-            report.messages_added += observations.admit(home, replace(cleaner), redactor.admit).added
+            observed = observations.admit(home, replace(cleaner), redactor.admit)
+            report.messages_added += observed.added
+            report.withheld += observed.withheld
         for path, source_id in sources.items():
             with scanner.carrying_on():
                 scanner.scan_source(path, source_id)
         scanner.store(last=True)
         scanner.remove_leftovers()
+    report.warnings += describe_withheld(report.withheld)
     if report.messages_cut:
         note(f"  Text that software wrote was cut from {counted(report.messages_cut, 'message')}")
     if scanner.errors:
@@ -199,12 +206,18 @@ class _Scanner:
         outdated: list[tuple[Path, SourceFile]] = []
         just_read: list[tuple[Path, SourceFile]] = []
         for source, source_id in self.sources.items():
+            listed = cache(partial(self._paths_by_entry, source, source_id))
             for entry in self.ledger.files(source_id):
                 if entry.rules_version < RULES_VERSION or (source_id, entry.file) in self._files_read:
-                    file = source / entry.file if os.path.isdir(source) else source  # noqa: PTH112
-                    if os.path.isfile(file):  # noqa: PTH113
+                    if (file := _path_of(entry, source, listed)) and os.path.isfile(file):  # noqa: PTH113
                         (outdated if entry.rules_version < RULES_VERSION else just_read).append((file, entry))
         return outdated and outdated + just_read
+
+    def _paths_by_entry(self, source: Path, source_id: str) -> dict[str, Path]:
+        with suppress(SourceUnavailable):
+            entries = ((self.ledger.get(source_id, name_in(source, file)), file) for file in files_of(source))
+            return {entry.file: file for entry, file in entries if entry}
+        return {}
 
     def store(self, last: bool = False) -> None:
         present, arrivals = cache(self._present_files), self.redactor.admit(self._batch)
@@ -219,6 +232,7 @@ class _Scanner:
         self.report.messages_changed += merged.changed
         self.report.summaries_orphaned += merged.orphaned
         self.report.messages_removed += merged.removed
+        self.report.withheld += merged.withheld
 
     def _present_files(self) -> set[str]:
         present = set()
@@ -259,6 +273,14 @@ class _Scanner:
         if time.monotonic() - self._noted >= LOG_INTERVAL_SECONDS:
             self._noted = time.monotonic()
             note(f"  reading {reading.path.name}: {self.report.messages_read:,} messages so far")
+
+
+def _path_of(entry: SourceFile, source: Path, paths_by_entry: Callable[[], Mapping[str, Path]]) -> Path | None:
+    """A name that has lost a secret or something forgotten is found by listing the source."""
+    if not os.path.isdir(source):  # noqa: PTH112
+        return source
+    is_disguised = entry.file.startswith(HIDDEN) or REPLACEMENT in entry.file
+    return paths_by_entry().get(entry.file) if is_disguised else source / entry.file
 
 
 def _skip_warnings(source: Path, readings: Sequence[Reading]) -> list[str]:

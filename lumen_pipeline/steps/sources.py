@@ -15,6 +15,7 @@ def scan_sources(build: Build) -> Outcome:
         "messages_cut": report.messages_cut,
         "messages_removed": report.messages_removed,
         "automated_sessions": report.automated_sessions,
+        **report.withheld,
     }
     if build.reconcile:
         counts["scratch_files_removed"] = remove_scratch_files(build.home, build.now)

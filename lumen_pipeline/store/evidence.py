@@ -1,6 +1,6 @@
 """Lumen's own copy of what was said."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
@@ -57,6 +57,8 @@ class Merged:
     changed: int = 0
     orphaned: int = 0
     removed: int = 0
+    withheld: Counter[str] = field(default_factory=Counter)
+    """How many copies and retellings of forgotten text were kept out."""
 
 
 class Evidence:
@@ -125,7 +127,7 @@ class Evidence:
         with self._files.settled():
             known, tombstones = self._files.links(), Tombstones(self._home).all()
             links = _with_links(known, arrivals.links)
-            forgotten = Forgotten(tombstones, Screen(tombstones, links))
+            forgotten = Forgotten(tombstones, Screen(tombstones, links, arriving=True))
             notes, note_links = self._identify_notes(arrivals.notes, forgotten, is_present)
             links = _with_links(links, note_links) if note_links else links
             others = [row for row in arrivals.messages if not (row.files and row.is_note)]
@@ -145,17 +147,17 @@ class Evidence:
                 rewritten=[*arrivals.rewritten, *rows.rewritten, *notes.rewritten],
             )
             # This is the only way in, so nothing that was forgotten can come back by another.
-            screen = Screen(tombstones, links)
-            versions = _grouped(
-                rows.with_files([*stored, *screen.messages([*arrivals.messages, *_revisions(stored, arrivals)])]),
-                joined,
-            )
+            screen = Screen(tombstones, links, arriving=True)
+            admitted, withheld = screen.admit(arrivals.messages, stored)
+            revised = screen.messages([*_revisions(stored, arrivals)])
+            versions = _grouped(rows.with_files([*stored, *admitted, *revised]), joined)
             merged = {key: merge_copies(key, versions[key]) for key in joined}
             changed = {key: rows for key, rows in merged.items() if rows != before[key]}
             self._replaced.add(_successors(joined, versions, merged))
             if changed or links is not known:
                 self._files.commit(before, changed, None if links is known else links)
-        return _count([row for key in changed for row in before[key]], [r for rows in changed.values() for r in rows])
+        counts = _count([row for key in changed for row in before[key]], [r for rows in changed.values() for r in rows])
+        return replace(counts, withheld=withheld)
 
     def drop_misread(self, sources: Collection[str], now: datetime) -> int:
         """Remove the messages that a new reading of the sources has under another key, and return how many."""
