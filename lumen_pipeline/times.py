@@ -1,7 +1,7 @@
 """Times and monthly partitions. Every datetime in Lumen is UTC without a zone mark."""
 
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from lumen_pipeline.errors import LumenError
@@ -47,6 +47,23 @@ def local_date(moment: datetime, offset: int) -> date:
     with suppress(OverflowError):
         moment += timedelta(minutes=offset)
     return moment.date()
+
+
+def local_time(moment: datetime, zone: tzinfo) -> datetime:
+    """The time on the zone's clocks. Use it to show a time or to compare it with a deadline, and never store it."""
+    with suppress(OverflowError):
+        moment += timedelta(minutes=offset_at(moment, zone))
+    return moment
+
+
+def local_day(moment: datetime, zone: tzinfo) -> date:
+    """The day on the user's calendar, which is the one that people and agents are shown."""
+    return local_time(moment, zone).date()
+
+
+def days_anywhere(moment: datetime) -> set[date]:
+    """Every day that `local_day` can give for the moment, whatever the zone."""
+    return {local_day(moment, timezone(timedelta(hours=hours))) for hours in (-12, 0, 14)}
 
 
 def parse_as_of(text: str) -> datetime:

@@ -13,6 +13,14 @@ def _away_from_the_real_home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
+def _in_utc():
+    """A new home takes the machine's zone, which would move the days that tests expect."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "UTC")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
 def _thrift():
     with pytest.MonkeyPatch.context() as patch:
         economise(patch)

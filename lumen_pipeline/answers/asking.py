@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, tzinfo
 
 from pydantic import BaseModel
 
@@ -50,11 +50,12 @@ class Answer:
     """None at all means that the memory does not know."""
     web: FromWeb | None = None
 
-    def __str__(self) -> str:
-        parts = [self.text or "The memory holds this on it:", numbered(list(self.sources))] if self.sources else []
+    def in_words(self, zone: tzinfo) -> str:
+        sources = list(self.sources)
+        parts = [self.text or "The memory holds this on it:", numbered(sources, zone)] if sources else []
         parts = parts or [NOT_IN_MEMORY if self.web and self.web.findings else UNKNOWN]
         if self.web:
-            parts.append("\n".join(web_lines(self.web.outcome, self.web.findings, self.web.problems)))
+            parts.append("\n".join(web_lines(self.web.outcome, self.web.findings, self.web.problems, zone)))
         return marked("\n\n".join(parts))
 
 
@@ -65,6 +66,7 @@ class Asked:
     question: str
     asker: str
     today: date
+    zone: tzinfo
     earlier_turns: Sequence[str] = ()
     origins: Sequence[str] = ()
     """The keys that these turns have as messages."""
@@ -78,7 +80,7 @@ def answer(asked: Asked, hits: Sequence[Hit], llm: Llm) -> Answer:
     if not llm.serves("ask"):
         close = [hit for hit in hits if hit.score >= hits[0].score - WITHOUT_LLM_MARGIN]
         return Answer(None, tuple(close[:WITHOUT_LLM]))
-    records = _records(hits)
+    records = _records(hits, asked.zone)
     question = {
         "question": asked.question,
         "today": asked.today.isoformat(),
@@ -90,11 +92,11 @@ def answer(asked: Asked, hits: Sequence[Hit], llm: Llm) -> Answer:
     return _cited(llm.ask(TASK, question, origins), hits[: len(records)])
 
 
-def _records(hits: Sequence[Hit]) -> dict[int, str]:
+def _records(hits: Sequence[Hit], zone: tzinfo) -> dict[int, str]:
     records: dict[int, str] = {}
     room = RECORD_TOKENS
     for number, hit in enumerate(hits, 1):
-        lines = hit_lines(hit, around=True)
+        lines = hit_lines(hit, zone, around=True)
         room -= estimate_tokens(text := " ".join(lines))
         if room < 0 and records:
             break

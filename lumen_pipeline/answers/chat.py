@@ -33,9 +33,9 @@ def ask(
     """One question, which is not stored. `web` forces or forbids a search."""
     check_web(memory.home, web)
     question = fit_to_store(question, "user")
-    today = (parse_as_of(as_of) if as_of else utc_now()).date()
+    today = memory.home.today(parse_as_of(as_of) if as_of else utc_now())
     hits = memory.recall(question, RECORDS, as_of=as_of, deep=deep)
-    asked = Asked(question, memory.home.settings().user, today)
+    asked = Asked(question, memory.home.settings().user, today, memory.home.zone())
     found = answer(asked, hits, llm)
     # The web knows only the present.
     return found if as_of and not web else with_web(found, asked, memory.home, llm, web)
@@ -72,7 +72,8 @@ class Chat:
         asked = Asked(
             text,
             self.memory.home.settings().user,
-            turn.said_at.date(),
+            self.memory.home.today(turn.said_at),
+            self.memory.home.zone(),
             [each.text[:TURN_CHARACTERS] for each in earlier],
             [message.message_key for each in (*earlier, turn) for message in each.arrivals().messages],
         )

@@ -4,7 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, tzinfo
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +12,7 @@ from lumen_pipeline.beliefs.analysis.items import Item, item, listing, ranked
 from lumen_pipeline.beliefs.graph import GONE, Graph
 from lumen_pipeline.beliefs.model import Record
 from lumen_pipeline.text import one_line
+from lumen_pipeline.times import local_day
 
 FILLS = ((0.0, (0xF0, 0x80, 0x80)), (0.4, (0xF5, 0xC0, 0x60)), (0.7, (0xF5, 0xF5, 0xA0)), (1.0, (0xAA, 0xF0, 0xAA)))
 FRAME_FILLS = ("#cfe2f3", "#d9d2e9", "#d0e0e3", "#ead1dc", "#e6e6e6", "#fce5cd")
@@ -29,11 +30,11 @@ def to_json(graph: Graph, clock: datetime) -> str:
     return json.dumps(exported, default=lambda moment: f"{moment.isoformat()}Z", indent=2) + "\n"
 
 
-def to_markdown(graph: Graph, clock: datetime) -> str:
+def to_markdown(graph: Graph, clock: datetime, zone: tzinfo) -> str:
     """The front matter marks it as Lumen's own, like a page, so that it is never read back as evidence."""
     held, records = listing(graph, clock), _records(graph)
     lines = ["---", "generator: lumen", "---", "", "# Beliefs", ""]
-    lines.append(f"As of {clock.date()}. Beliefs: {len(held):,}. Records: {len(records):,}.")
+    lines.append(f"As of {local_day(clock, zone)}. Beliefs: {len(held):,}. Records: {len(records):,}.")
     by_frame = defaultdict(list)
     for row in held:
         by_frame[row.frame].append(row)
@@ -47,7 +48,7 @@ def to_markdown(graph: Graph, clock: datetime) -> str:
     lines += ["", "## Records", ""] if records else []
     for record in records:
         state = f", {record.retraction.kind}" if record.retraction else ", foundational" if record.foundational else ""
-        lines.append(f"- **{record.at.date()}{state}** {_text(record.content)} ({_text(record.id)})")
+        lines.append(f"- **{local_day(record.at, zone)}{state}** {_text(record.content)} ({_text(record.id)})")
     return "\n".join(lines) + "\n"
 
 

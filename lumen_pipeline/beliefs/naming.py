@@ -2,16 +2,20 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from datetime import tzinfo
 from itertools import islice, takewhile
 
 from lumen_pipeline.beliefs.changes import conversations
 from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.times import local_day
 
 CANDIDATES_SHOWN = 6
 
 
-def resolve(graph: Graph, name: str, other_names: Mapping[str, Sequence[str]], beliefs_only: bool = False) -> str:
+def resolve(
+    graph: Graph, name: str, other_names: Mapping[str, Sequence[str]], zone: tzinfo, beliefs_only: bool = False
+) -> str:
     """An id or a conversation's key; else one of the other names, such as a former id; else the start of an id."""
     if name in graph or name in graph.index(conversations):
         return name
@@ -25,7 +29,7 @@ def resolve(graph: Graph, name: str, other_names: Mapping[str, Sequence[str]], b
         return found[0]
     if not found:
         raise LumenError(f"{'no belief' if beliefs_only else 'nothing'} is called {name}")
-    listed = ", ".join(f"{each} ({_described(graph, each)})" for each in found[:CANDIDATES_SHOWN])
+    listed = ", ".join(f"{each} ({_described(graph, each, zone)})" for each in found[:CANDIDATES_SHOWN])
     raise LumenError(f"{name} fits {len(found):,} ids: {listed}{', ...' if len(found) > CANDIDATES_SHOWN else ''}")
 
 
@@ -38,9 +42,9 @@ def _is_former(old: str, start: str) -> bool:
     return len(start) >= 8 and old.startswith(start)
 
 
-def _described(graph: Graph, name: str) -> str:
+def _described(graph: Graph, name: str, zone: tzinfo) -> str:
     if name in graph.beliefs:
         return "belief"
     record = graph.records[name if name in graph else graph.index(conversations)[name][0]]
     kind = "conversation" if name not in graph else "message" if record.conversation else "record"
-    return f"{kind} of {record.at.date()}"
+    return f"{kind} of {local_day(record.at, zone)}"

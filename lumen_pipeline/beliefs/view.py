@@ -1,7 +1,8 @@
 """The analyses as methods. Wherever one takes an id, its start will do."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
+from functools import partial
 from typing import Literal
 
 from lumen_pipeline.beliefs import agm, exports
@@ -35,15 +36,17 @@ class BeliefView:
     def __init__(self, graph: Graph, clock: Callable[[], datetime]) -> None:
         self.graph = graph
         self.clock = clock
+        self.zone: tzinfo = UTC
+        """The zone whose days are shown in words."""
         self.other_names: Mapping[str, Sequence[str]] = {}
         """Former ids, and the sources' own ids for messages and conversations."""
         self.claims_of: Mapping[str, Sequence[Claim]] = {}
 
     def resolve(self, name: str) -> str:
-        return resolve(self.graph, name, self.other_names)
+        return resolve(self.graph, name, self.other_names, self.zone)
 
     def belief_id(self, name: str) -> str:
-        return self.graph.belief(resolve(self.graph, name, self.other_names, beliefs_only=True)).id
+        return self.graph.belief(resolve(self.graph, name, self.other_names, self.zone, beliefs_only=True)).id
 
     def beliefs(self) -> list[Item]:
         """Those that are held, suspect ones too, surest first."""
@@ -124,7 +127,7 @@ class BeliefView:
     def snapshot(self, moment: datetime) -> "BeliefView":
         """The store as it stood, decayed to that moment."""
         then = BeliefView(temporal.snapshot(self.graph, moment), lambda: moment)
-        then.other_names, then.claims_of = self.other_names, self.claims_of
+        then.other_names, then.claims_of, then.zone = self.other_names, self.claims_of, self.zone
         return then
 
     def run(
@@ -140,7 +143,8 @@ class BeliefView:
     def export(self, form: Format = "md") -> str:
         if form == "lm":
             return write_document(document_of(self.graph))
-        return {"md": exports.to_markdown, "json": exports.to_json}[form](self.graph, self.clock())
+        writers = {"md": partial(exports.to_markdown, zone=self.zone), "json": exports.to_json}
+        return writers[form](self.graph, self.clock())
 
     def dot(self, everything: bool = False) -> str:
         return exports.to_dot(self.graph, self.clock(), everything)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from itertools import zip_longest
 
 from lumen_pipeline.errors import LumenError
@@ -11,6 +11,7 @@ from lumen_pipeline.query import Memory
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.text import counted, one_line
+from lumen_pipeline.times import local_day
 
 BELIEFS_SHOWN = 24
 PAIRS_SHOWN = 8
@@ -24,8 +25,8 @@ class Statement:
     topic: str | None
     since: datetime
 
-    def __str__(self) -> str:
-        return f"{one_line(self.statement)} ({self.since:%Y-%m-%d})"
+    def line(self, zone: tzinfo) -> str:
+        return f"{one_line(self.statement)} ({local_day(self.since, zone)})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,14 +89,14 @@ def changes_since(before: Snapshot, home: Home) -> Changes:
     )
 
 
-def describe(changes: Changes) -> Iterator[str]:
+def describe(changes: Changes, zone: tzinfo) -> Iterator[str]:
     if changes.learned:
         yield f"Learned {counted(len(changes.learned), 'new belief')}"
-        yield from _by_topic(changes.learned)
+        yield from _by_topic(changes.learned, zone)
     else:
         yield "Learned nothing new"
-    yield from _pairs("Changed", changes.superseded, "was:", "now:")
-    yield from _pairs("Open tensions", changes.tensions, "said:", "also:")
+    yield from _pairs("Changed", changes.superseded, "was:", "now:", zone)
+    yield from _pairs("Open tensions", changes.tensions, "said:", "also:", zone)
     beliefs, topics, conversations = (
         counted(changes.counts[f"{noun}s"], noun) for noun in ("belief", "topic", "conversation")
     )
@@ -109,7 +110,7 @@ def _latest_first(pairs: Sequence[Pair]) -> list[Pair]:
     return sorted(pairs, key=lambda pair: (pair.later.since, pair.earlier.since), reverse=True)
 
 
-def _by_topic(learned: Sequence[Statement]) -> Iterator[str]:
+def _by_topic(learned: Sequence[Statement], zone: tzinfo) -> Iterator[str]:
     """Topics take turns, so that one large topic does not fill the screen."""
     by_topic: dict[str | None, list[Statement]] = defaultdict(list)
     for belief in learned:
@@ -120,17 +121,17 @@ def _by_topic(learned: Sequence[Statement]) -> Iterator[str]:
     shown = set(turns[:BELIEFS_SHOWN])
     for topic in largest:
         yield f"  {topic or 'Everything else'}"
-        yield from (f"    - {belief}" for belief in by_topic[topic] if belief in shown)
+        yield from (f"    - {belief.line(zone)}" for belief in by_topic[topic] if belief in shown)
     if len(learned) > len(shown):
         yield f"  and {len(learned) - len(shown):,} more"
 
 
-def _pairs(heading: str, pairs: Sequence[Pair], first: str, second: str) -> Iterator[str]:
+def _pairs(heading: str, pairs: Sequence[Pair], first: str, second: str, zone: tzinfo) -> Iterator[str]:
     if pairs:
         yield ""
         yield heading
     for pair in pairs[:PAIRS_SHOWN]:
-        yield f"  - {first} {pair.earlier}"
-        yield f"    {second} {pair.later}"
+        yield f"  - {first} {pair.earlier.line(zone)}"
+        yield f"    {second} {pair.later.line(zone)}"
     if len(pairs) > PAIRS_SHOWN:
         yield f"  and {len(pairs) - PAIRS_SHOWN:,} more"

@@ -26,7 +26,7 @@ def forget_named(home: Home, request: Request, yes: bool, dry_run: bool, as_json
         _refresh(home)
     request = replace(request, topics=[read_catalogue(home).find(name).topic_id for name in request.topics])
     try:
-        agreed = preview(make_plan(home, request, utc_now())) if dry_run or not yes else None
+        agreed = preview(make_plan(home, request, utc_now()), home.zone()) if dry_run or not yes else None
         if agreed and dry_run:
             print(json.dumps(agreed, indent=2) if as_json else "\n".join(describe(agreed, whole=True)))
             return
@@ -48,7 +48,7 @@ def _forget(home: Home, request: Request, agreed: object) -> dict[str, int]:
     """The lock is not held while the user reads, so a run may have come in between."""
     with run_lock(home):
         plan = make_plan(home, request, utc_now())
-        going = preview(plan)
+        going = preview(plan, home.zone())
         if agreed not in (None, going):
             raise LumenError("the memory changed while you were reading, so nothing was forgotten: ask again")
         save_ruled_claims(home)  # from the store, which goes

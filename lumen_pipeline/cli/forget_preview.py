@@ -1,6 +1,7 @@
 """Tell what forgetting would take."""
 
 from collections.abc import Iterator
+from datetime import tzinfo
 
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.steps.forgetting.plan import Plan
@@ -28,7 +29,10 @@ STAYING = {
 }
 
 
-def preview(plan: Plan) -> Preview:
+def preview(plan: Plan, zone: tzinfo) -> Preview:
+    def _message(row: Message) -> dict[str, str]:
+        return {"id": row.message_key, "day": day(row.said_at, zone), "role": row.role, "text": row.text}
+
     loss = plan.loss
     removed = sorted((row for row in loss.removed if not row.withdrawn), key=lambda row: row.said_at)
     others = [row for row in removed if row.message_key not in plan.targets.messages]
@@ -48,7 +52,7 @@ def preview(plan: Plan) -> Preview:
         "titles": [{"id": key, "text": title or ""} for key, title in titles.items()],
         "beliefs": [{"id": key, "text": text} for key, text in plan.beliefs.items()],
         "decisions": [
-            {"id": entry.entry_id, "day": day(entry.at), "text": entry.kind}
+            {"id": entry.entry_id, "day": day(entry.at, zone), "text": entry.kind}
             for entry in loss.entries_touched
             if entry.kind != UNDO
         ],
@@ -73,7 +77,3 @@ def describe(found: Preview, whole: bool = False) -> Iterator[str]:
 
 def _is_reply(row: Message, plan: Plan) -> bool:
     return row.message_key in plan.tombstone.messages
-
-
-def _message(row: Message) -> dict[str, str]:
-    return {"id": row.message_key, "day": day(row.said_at), "role": row.role, "text": row.text}

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from lumen_pipeline.reflection.goals.settling import Standing
 from lumen_pipeline.reflection.goals.telling import happening, remarks
@@ -18,59 +18,59 @@ HINTS = {
 }
 
 
-def print_goals(standing: Standing, everything: bool, as_json: bool) -> None:
+def print_goals(standing: Standing, everything: bool, as_json: bool, zone: tzinfo) -> None:
     goals = standing.goals if everything else standing.open
     if as_json:
         _print_json([asdict(goal) for goal in goals])
         return
     several = len({goal.subject for goal in goals if goal.subject}) > 1
-    print("\n".join(_line(goal, several) for goal in goals) or NONE_YET)
+    print("\n".join(_line(goal, zone, several) for goal in goals) or NONE_YET)
     wanted = {"review" if goal.review else goal.status for goal in goals}
     if hints := [hint for name, hint in HINTS.items() if name in wanted]:
         print("", *hints, sep="\n")
 
 
-def print_goal(standing: Standing, goal: Goal, as_json: bool) -> None:
+def print_goal(standing: Standing, goal: Goal, as_json: bool, zone: tzinfo) -> None:
     steps = [step for step in standing.goals if step.parent_id == goal.goal_id]
     story = standing.events[goal.goal_id]
     if as_json:
         _print_json(asdict(goal) | {"steps": list(map(asdict, steps)), "events": list(map(asdict, story))})
         return
-    print(_line(goal, True), *map(_line, steps), sep="\n")
+    print(_line(goal, zone, True), *(_line(step, zone) for step in steps), sep="\n")
     if any(step.origin == "decomposed" for step in (goal, *steps)):
         print("Numbered steps are an LLM's suggestions.")
     if story:
-        print("", *map(_event_line, story), sep="\n")
+        print("", *(_event_line(event, zone) for event in story), sep="\n")
 
 
-def print_outcome(goal: Goal, as_json: bool) -> None:
+def print_outcome(goal: Goal, as_json: bool, zone: tzinfo) -> None:
     if as_json:
         _print_json(asdict(goal))
     else:
-        print(_line(goal))
+        print(_line(goal, zone))
 
 
-def print_undone(entry: Entry, as_json: bool) -> None:
+def print_undone(entry: Entry, as_json: bool, zone: tzinfo) -> None:
     if as_json:
         _print_json({"decision_id": entry.entry_id, "kind": entry.kind, "undone": True})
     else:
         goal_id = entry.body.get("goal_id", entry.entry_id)
-        print(f"Undone: `{entry.kind.partition('.')[2]}` of goal {goal_id[:8]}, from {day(entry.at)}.")
+        print(f"Undone: `{entry.kind.partition('.')[2]}` of goal {goal_id[:8]}, from {day(entry.at, zone)}.")
 
 
-def _line(goal: Goal, named: bool = False) -> str:
+def _line(goal: Goal, zone: tzinfo, named: bool = False) -> str:
     if goal.parent_id:
-        lead, notes = f"  {goal.step}. " if goal.step else "  -  ", remarks(goal)
+        lead, notes = f"  {goal.step}. " if goal.step else "  -  ", remarks(goal, zone)
     else:
-        lead, notes = f"{goal.subject}: " if named and goal.subject else "", remarks(goal)
+        lead, notes = f"{goal.subject}: " if named and goal.subject else "", remarks(goal, zone)
         notes = [f"priority {goal.priority}", *notes] if goal.status == "active" else notes
     return f"{goal.goal_id[:8]}  {lead}{one_line(goal.statement)}" + (f"  ({', '.join(notes)})" if notes else "")
 
 
-def _event_line(event: GoalEvent) -> str:
+def _event_line(event: GoalEvent, zone: tzinfo) -> str:
     source = f"“{one_line(event.quote)}”" if event.quote else f"(decision {event.event_id[:8]})"
     belief = f" (belief {event.belief_id[:8]})" if event.belief_id else ""
-    return f"{day(event.happened_at)}  {happening(event):<11}  {source}{belief}"
+    return f"{day(event.happened_at, zone)}  {happening(event):<11}  {source}{belief}"
 
 
 def _print_json(value: object) -> None:

@@ -1,12 +1,14 @@
 """Thoughts and attention as text for a terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, tzinfo
 from itertools import zip_longest
 from shutil import get_terminal_size
 from textwrap import fill, shorten
 from typing import Any
 
 from lumen_pipeline.text import counted, one_line
+from lumen_pipeline.times import local_day
 
 Data = Mapping[str, Any]
 LEAST_PART = 0.005
@@ -21,8 +23,9 @@ def describe_thoughts(thoughts: Sequence[Data]) -> Iterator[str]:
             yield _wrapped(f"Asks: {thought['question']}", "  ")
 
 
-def describe_state(state: Data) -> Iterator[str]:
-    ticked = f"tick {state['tick']} was on {state['last_tick_at'][:10]}" if state["tick"] else "it has not ticked yet"
+def describe_state(state: Data, zone: tzinfo) -> Iterator[str]:
+    day = state["tick"] and local_day(datetime.fromisoformat(state["last_tick_at"]), zone)
+    ticked = f"tick {state['tick']} was on {day}" if day else "it has not ticked yet"
     yield f"Reflection is {'on' if state['running'] else 'stopped'}, with the profile {state['profile']}; {ticked}."
     spending = f"; ${state['spent_today']:.2f} of ${state['max_cost_per_day']:.2f} spent today"
     yield f"Tiers: {', '.join(state['tiers'])}{spending if 'frontier' in state['tiers'] else ''}."

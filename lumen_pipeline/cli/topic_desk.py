@@ -63,4 +63,4 @@ class Desk:
             print("No summary has to move, so nothing was changed.")
         if changed:
             print()
-            print_topics(changed)
+            print_topics(changed, self.home.zone())

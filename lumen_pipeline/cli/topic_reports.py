@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
 from lumen_pipeline.query import Memory
@@ -11,6 +11,7 @@ from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry
 from lumen_pipeline.text import counted, one_line
+from lumen_pipeline.times import local_day
 from lumen_pipeline.topics.catalogue import SHORT_ID, Catalogue
 from lumen_pipeline.topics.decisions import Decision
 
@@ -30,7 +31,7 @@ def read_catalogue(home: Home) -> Catalogue:
     for row in memory.sql("FROM topic_members JOIN summaries USING (summary_id) ORDER BY said_at, summary_id"):
         members[row["topic_id"]].append(summaries[row["summary_id"]])
     aliases = {row["old_id"]: row["id"] for row in memory.sql("FROM aliases") if row["id"] in topics}
-    return Catalogue(topics, members, aliases, list(summaries.values()))
+    return Catalogue(topics, members, aliases, list(summaries.values()), home.zone())
 
 
 def topic_rows(home: Home) -> list[Row]:
@@ -61,24 +62,24 @@ def print_json(value: object) -> None:
     print(json.dumps(value, default=datetime.isoformat, indent=2))
 
 
-def print_topics(rows: Sequence[Row]) -> None:
+def print_topics(rows: Sequence[Row], zone: tzinfo) -> None:
     print(f"{'Id':<{SHORT_ID}}  Summaries  Beliefs  Last said   Label")
     for row in rows:
-        said = f"{row['last_said_at']:%Y-%m-%d}" if row["last_said_at"] else ""
+        said = str(local_day(row["last_said_at"], zone)) if row["last_said_at"] else ""
         label = one_line(row["label"]) + (" *" if row["named_by_user"] else "")
         print(f"{row['topic_id'][:SHORT_ID]}  {row['summaries']:>9,}  {row['beliefs']:>7,}  {said:<10}  {label}")
 
 
-def print_listing(rows: Sequence[Row]) -> None:
+def print_listing(rows: Sequence[Row], zone: tzinfo) -> None:
     if not rows:
         print("No topics yet.")
         return
-    print_topics(rows)
+    print_topics(rows, zone)
     print(f"\n{counted(len(rows), 'topic')}" + ("; * is your label" if any(r["named_by_user"] for r in rows) else ""))
 
 
-def print_members(members: Sequence[Summary]) -> None:
+def print_members(members: Sequence[Summary], zone: tzinfo) -> None:
     print(f"\n{'Summary':<{SHORT_ID}}  Conversation  Said        Opening")
     for row in members:
         opening = one_line(row.text, OPENING_CHARACTERS)
-        print(f"{row.summary_id[:SHORT_ID]}  {row.conversation_key[:12]}  {row.said_at:%Y-%m-%d}  {opening}")
+        print(f"{row.summary_id[:SHORT_ID]}  {row.conversation_key[:12]}  {local_day(row.said_at, zone)}  {opening}")

@@ -39,9 +39,8 @@ def deadline_in(words: str, today: date) -> datetime | None:
     return next((window.end - timedelta(seconds=1) for window in _windows(find_deadlines(words), today)), None)
 
 
-def window_of(text: str, said_at: datetime) -> Window | None:
+def window_of(text: str, today: date) -> Window | None:
     """The last time named that was still to come. In "booked on 3 May for June", the first date is no deadline."""
-    today = said_at.date()
     found = _windows((mention for mention in find_dates(text) if _is_date(mention, text)), today)
     # The day of speaking is the date of a plan only if there is no other.
     return max(

@@ -33,7 +33,7 @@ class Reading:
     ) -> str:
         """Search the user's beliefs and messages. A hit has a statement, confidence, dates, an id and a quote.
         Text marked as pasted or invented says nothing about the user."""
-        return report(self.memory.recall(question, k, as_of=as_of, deep=deep))
+        return report(self.memory.recall(question, k, as_of=as_of, deep=deep), self.memory.home.zone())
 
     def context(
         self,

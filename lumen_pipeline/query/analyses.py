@@ -27,6 +27,7 @@ class HomeView(BeliefView):
     def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now) -> None:
         super().__init__(Graph({}), clock)
         self.home = home
+        self.zone = home.zone()
         self._seen: object = None
         self.refresh()
 

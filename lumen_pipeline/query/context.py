@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.query.lines import belief_line, said_line
@@ -70,10 +71,11 @@ def compose(home: Home, hits: Sequence[Hit], budget: int, with_briefs: bool) -> 
     sheet = Sheet(PREFACE, budget, (BELIEFS, TENSIONS, SAID))
     briefs = _briefs(home, hits) if with_briefs else []
     shown: list[Hit] = []
+    zone = home.zone()
 
     def fill(reserve: int) -> None:
         for place, hit in enumerate(hits):
-            forms = (_lines(hit, in_full) for in_full in {place < IN_FULL: None, False: None})
+            forms = (_lines(hit, in_full, zone) for in_full in {place < IN_FULL: None, False: None})
             if hit not in shown and any(sheet.add(lines, reserve if place else 0) for lines in forms):
                 shown.append(hit)
 
@@ -91,16 +93,17 @@ def compose(home: Home, hits: Sequence[Hit], budget: int, with_briefs: bool) -> 
     )
 
 
-def _lines(hit: Hit, in_full: bool) -> list[tuple[str, str]]:
+def _lines(hit: Hit, in_full: bool, zone: tzinfo) -> list[tuple[str, str]]:
     """A belief never comes without what speaks against it, nor old words without the warning."""
     lines = []
     if hit.belief:
-        lines += [(BELIEFS, f"- {belief_line(belief)}") for belief in (hit.replaced_by, hit.belief) if belief]
+        lines += [(BELIEFS, f"- {belief_line(belief, zone)}") for belief in (hit.replaced_by, hit.belief) if belief]
         for rival in hit.rivals:
             first, second = sorted((hit.belief, rival), key=lambda belief: (belief.valid_from, belief.belief_id))
-            lines.append((TENSIONS, f"- {belief_line(first)} Against that: {belief_line(second)}"))
+            lines.append((TENSIONS, f"- {belief_line(first, zone)} Against that: {belief_line(second, zone)}"))
     if hit.passage and (not hit.belief or (in_full and hit.belief.state != "superseded")):
-        lines.append((SAID, " ".join([f"- {said_line(hit, hit.passage)}", *map(belief_line, hit.outdated)])))
+        outdated = [belief_line(belief, zone) for belief in hit.outdated]
+        lines.append((SAID, " ".join([f"- {said_line(hit, hit.passage, zone)}", *outdated])))
     return lines
 
 

@@ -16,10 +16,10 @@ NOTHING = "The user's memory holds no firm belief yet."
 
 def write_context_file(home: Home) -> None:
     """It holds bands and dates only, and is left alone while they stay the same."""
-    sheet = Sheet(PREFACE, TOKENS)
+    sheet, zone = Sheet(PREFACE, TOKENS), home.zone()
     for row in fetch(home, script("standing_context")).to_pylist():
         label, rival = row.pop("label"), row.pop("rival")
-        line = f"- {belief_line(Belief(**row))}" + (f" Against that: {one_line(rival)}" if rival else "")
+        line = f"- {belief_line(Belief(**row), zone)}" + (f" Against that: {one_line(rival)}" if rival else "")
         sheet.add([(f"## {one_line(label or 'Other')}", line)])
     path, text = home.root / "context.md", f"{sheet.text or marked(NOTHING)}\n"
     if not path.is_file() or path.read_bytes() != text.encode():

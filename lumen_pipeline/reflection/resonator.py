@@ -39,7 +39,8 @@ def announce(tick: Tick, links: Sequence[Resonance]) -> None:
     ids = {key for link in links for key in (link.earlier_belief_id, link.later_belief_id)}
     beliefs = oldest_first(tick.beliefs[key] for key in ids)[:MOST_NAMED]
     topics = list(dict.fromkeys(tick.topics.get(str(belief.topic_id), "another topic") for belief in beliefs))
-    text = f"These changed together, across {listed(topics)}: {listed([dated(belief) for belief in beliefs])}."
+    changed = listed([dated(belief, tick.zone) for belief in beliefs])
+    text = f"These changed together, across {listed(topics)}: {changed}."
     coincide = all(link.basis == "time" for link in links)
     if words := sorted({link.shared for link in links if link.shared}):
         text += f" They share {listed([quoted(word) for word in words])}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import cached_property
 
 from lumen_pipeline.ids import digest
@@ -51,6 +51,10 @@ class Tick:
     @cached_property
     def models_version(self) -> str:
         return digest(self.models.version, self.models.embedder.name)
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        return self.home.zone()
 
     @cached_property
     def topics(self) -> dict[str, str]:

@@ -25,7 +25,7 @@ class Goal:
     review: Annotated[Review | None, "Why an active goal needs the user's word: unclear, overdue or stale."] = None
     priority: Annotated[int, "From 1 to 10."] = 5
     progress: Annotated[float, "1 once achieved, else the share of its subgoals that are."] = 0.0
-    deadline: Annotated[datetime | None, "When it is due, in UTC."] = None
+    deadline: Annotated[datetime | None, "The last second of the day it is due, on the user's own clock."] = None
     created_at: Annotated[datetime, "When it was first stated, in UTC."]
     updated_at: Annotated[datetime, "When something last bore on it, in UTC."]
     quote: Annotated[str | None, "The exact words in which it was stated."] = None

@@ -53,6 +53,7 @@ class Raised:
     weight: Annotated[float, "From 0 to 1: its worth."] = 0.6
     thought_id: Annotated[str | None, "The thought that raised it."] = None
     message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
+    utc_text: Annotated[str | None, "The question with UTC days. It gives the id, which no zone may change."] = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,7 +106,8 @@ def _count_waiting(build: Build, messages: Sequence[Message], unread: set[str]) 
     supports = BELIEFS.read(build, Support)
     if (write := overview_writer(llm)) and {row.claim_id for row in supports} <= {c.claim_id for c in claims}:
         beliefs, contradictions = BELIEFS.read(build, Belief), BELIEFS.read(build, Contradiction)
-        write(outline_pages({topic.topic_id for topic in found}, beliefs, claims, supports, contradictions))
+        topic_ids = {topic.topic_id for topic in found}
+        write(outline_pages(topic_ids, beliefs, claims, supports, contradictions, build.home.zone()))
 
 
 def _projected(task: Task[Any], items: int, asked: int, answered: int, context_tokens: int) -> Load:

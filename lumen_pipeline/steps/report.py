@@ -36,7 +36,7 @@ def write_report(home: Home, path: Path) -> dict[str, int]:
         material = _gather(home)
         contents = arrange(material)
         shown = {belief["id"] for belief in contents["beliefs"]}
-        contents |= arrange_reflections(_reflections(home, material.as_of), shown)
+        contents |= arrange_reflections(_reflections(home, material.as_of), shown, material.zone)
         try:
             with replacing(path) as scratch:
                 scratch.touch(0o600)
@@ -51,6 +51,7 @@ def _gather(home: Home) -> Material:
     return Material(
         user=home.settings().user,
         as_of=found["as_of"],
+        zone=home.zone(),
         conversations=found["conversations"],
         topics=_rows(Topic, found["topics"]),
         edges=_rows(TopicEdge, found["edges"]),

@@ -31,7 +31,7 @@ def given_to(build: Build) -> str:
     """What can change under a run in progress. Take it before the run, so that such a change is news to the next."""
     root, llm = build.home.root, build.llm
     options = (build.settings.model_dump(), llm.settings.model_dump(), llm.may_call, build.as_of, build.now.date())
-    return digest(options, _stamps([root / "journal", root / "frames.lm", PACKAGE]))
+    return digest(options, str(build.home.zone()), _stamps([root / "journal", root / "frames.lm", PACKAGE]))
 
 
 def is_settled(build: Build, given: str) -> bool:

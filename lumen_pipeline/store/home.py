@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import write_text
-from lumen_pipeline.times import local_date, machine_zone, offset_at, zone_named
+from lumen_pipeline.times import local_day, machine_zone, zone_named
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -107,7 +107,7 @@ class Home:
 
     def today(self, now: datetime) -> date:
         """The user's own date at that moment."""
-        return local_date(now, offset_at(now, self.zone()))
+        return local_day(now, self.zone())
 
     def edit_settings(self, edit: "Callable[[TOMLDocument], None]") -> None:
         """Change `lumen.toml` in place. The user's comments and layout stay."""

@@ -1,6 +1,7 @@
 """The few lines that a reader, or an agent, should see first."""
 
 from collections import defaultdict
+from datetime import tzinfo
 
 from lumen_pipeline.synthesis.markup import day, text
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair
@@ -14,6 +15,7 @@ NOTHING_CURRENT = "Nothing on this topic is both current and certain."
 
 def write_brief(outline: Outline) -> str:
     """What is current and sure, then the newest tensions. Doubts and inferences stay out."""
+    zone = outline.zone
     pairs = [pair for pair in outline.tensions if _sure(pair.earlier) and _sure(pair.later)]
     contested = {entry.belief.belief_id for pair in pairs for entry in (pair.earlier, pair.later)}
     # Not from the outline's sections, which also lack a sure belief whose only rival is unsure.
@@ -23,14 +25,14 @@ def write_brief(outline: Outline) -> str:
             sections[entry.section].append(entry)
     declared = [entry for entry in sections["declared"] if entry.belief.band in ("HIGH", "MED")]
     firm = [*declared, *sections["established"], *sections["stated"]]
-    tensions = [_tension(pair) for pair in pairs[:MAX_TENSIONS]]
+    tensions = [_tension(pair, zone) for pair in pairs[:MAX_TENSIONS]]
     # Tensions are paid for first: a brief that drops one claims more agreement than there is.
     tensions = _within(tensions, MAX_TOKENS // 2)
     budget = MAX_TOKENS - sum(estimate_tokens(line) + 1 for line in tensions)
-    statements = _within([f"- {_dated(entry)}" for entry in firm[:MAX_STATEMENTS]], budget)
+    statements = _within([f"- {_dated(entry, zone)}" for entry in firm[:MAX_STATEMENTS]], budget)
     if not statements:
         fading = sections["fading"][:MAX_STATEMENTS]
-        statements = _within([f"- May be out of date: {_dated(entry)}" for entry in fading], budget)
+        statements = _within([f"- May be out of date: {_dated(entry, zone)}" for entry in fading], budget)
     return "\n".join(statements + tensions) or NOTHING_CURRENT
 
 
@@ -48,9 +50,9 @@ def _sure(entry: Entry) -> bool:
     return entry.belief.sure and entry.belief.origin != "inferred"
 
 
-def _tension(pair: Pair) -> str:
-    return f"- Unresolved: {_dated(pair.earlier)} Against that: {_dated(pair.later)}"
+def _tension(pair: Pair, zone: tzinfo) -> str:
+    return f"- Unresolved: {_dated(pair.earlier, zone)} Against that: {_dated(pair.later, zone)}"
 
 
-def _dated(entry: Entry) -> str:
-    return f"{text(entry.belief.statement).removesuffix('.')} ({day(entry.belief.last_confirmed_at)})."
+def _dated(entry: Entry, zone: tzinfo) -> str:
+    return f"{text(entry.belief.statement).removesuffix('.')} ({day(entry.belief.last_confirmed_at, zone)})."

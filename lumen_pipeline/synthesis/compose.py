@@ -33,7 +33,7 @@ def compose_pages(
     by_id = {topic.topic_id: topic for topic in topics}
     withdrawn = {record.record_id for record in records if record.state != "standing"}
     quotable = [claim for claim in claims if claim.message_key not in withdrawn]
-    outlines = outline_pages(set(by_id), beliefs, quotable, supports, contradictions)
+    outlines = outline_pages(set(by_id), beliefs, quotable, supports, contradictions, home.zone())
     for topic_id, overview in write(outlines).items() if write else ():
         outlines[topic_id].overview = overview
     by_id[UNSORTED] = Topic(UNSORTED, "Everything else", UNSORTED)

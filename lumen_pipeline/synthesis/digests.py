@@ -6,7 +6,6 @@ from datetime import date
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import write_rows
-from lumen_pipeline.synthesis.markup import day
 from lumen_pipeline.synthesis.versions import read_versions, versions_file
 
 MOST_DIGESTS = 30
@@ -32,7 +31,7 @@ def latest_digests(home: Home) -> list[Synthesis]:
 
 def record_digest(home: Home, today: date, markdown: str) -> None:
     """An old one stays while the user's edit of it does: forgetting tells their lines from Lumen's by it."""
-    page_id = f"{PREFIX}{day(today)}"
+    page_id = f"{PREFIX}{today}"
     with home.lock("pages"):
         shown = {page.topic_id for page in latest_digests(home)}
         edited = {path.name.partition(".kept-")[0] for path in (home.history / "edits").glob(f"{PREFIX}*")}

@@ -1,15 +1,17 @@
 """Templates, and the filters that keep people's words from being read as markup."""
 
 import re
-from datetime import date
+from datetime import date, datetime, tzinfo
 from functools import cache
 from typing import Any
 
 import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 
 from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.text import counted, one_line
+from lumen_pipeline.times import local_day
 
 LONGEST_QUOTE = 320
 
@@ -36,8 +38,14 @@ def month(moment: date) -> str:
     return f"{MONTHS[moment.month - 1]} {moment.year}"
 
 
-def day(moment: date) -> str:
-    return f"{moment.year:04}-{moment.month:02}-{moment.day:02}"
+def day(moment: datetime, zone: tzinfo) -> str:
+    return local_day(moment, zone).isoformat()
+
+
+@pass_context
+def _day_filter(context: Context, moment: datetime) -> str:
+    """A template that shows days is rendered with a `zone`."""
+    return day(moment, context["zone"])
 
 
 def with_front_matter(fields: dict[str, object], body: str) -> str:
@@ -61,5 +69,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"text": text, "quotation": quotation, "day": day, "month": month, "counted": counted}
+    environment.filters |= {
+        "text": text,
+        "quotation": quotation,
+        "day": _day_filter,
+        "month": month,
+        "counted": counted,
+    }
     return environment

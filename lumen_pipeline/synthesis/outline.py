@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Literal
 
 from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
@@ -90,6 +90,8 @@ class Pair:
 
 @dataclass(slots=True)
 class Outline:
+    zone: tzinfo
+    """The zone whose days are shown."""
     entries: list[Entry] = field(default_factory=list)
     sections: dict[Section, list[Entry]] = field(default_factory=lambda: defaultdict(list))
     tensions: list[Pair] = field(default_factory=list)
@@ -105,10 +107,11 @@ def outline_pages(
     claims: Sequence[Claim],
     supports: Sequence[Support],
     contradictions: Sequence[Contradiction],
+    zone: tzinfo,
 ) -> dict[str, Outline]:
     """An outline for each topic, and one for the rest if there is any. A pair across topics is on both pages."""
     entries = _entries(topic_ids, beliefs, claims, supports)
-    outlines = {topic_id: Outline() for topic_id in topic_ids | {entry.topic_id for entry in entries.values()}}
+    outlines = {topic_id: Outline(zone) for topic_id in topic_ids | {entry.topic_id for entry in entries.values()}}
     links = {(row.earlier_belief_id, row.later_belief_id): row for row in contradictions}
     placed = set()
     for (first, second), link in sorted(links.items()):

@@ -9,6 +9,7 @@ from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.synthesis.markup import month, render, with_front_matter
 from lumen_pipeline.synthesis.outline import Outline
 from lumen_pipeline.text import one_line
+from lumen_pipeline.times import local_day
 
 SHOWN = 15  # in each section; the rest follows the related topics, so the top of a page stays short
 
@@ -20,8 +21,9 @@ def page_name(topic: Topic) -> str:
 def write_page(
     topic: Topic, version: int, outline: Outline, brief: str, related: Sequence[Topic], topics: Mapping[str, Topic]
 ) -> str:
+    zone = outline.zone
     claims = [claim for entry in outline.entries for claim in entry.claims]
-    days = sorted(order[0].date() for entry in outline.entries for order in (entry.first, entry.last))
+    days = sorted(local_day(order[0], zone) for entry in outline.entries for order in (entry.first, entry.last))
     facts: dict[str, object] = {
         "generator": "lumen",
         "topic_id": topic.topic_id,
@@ -38,9 +40,11 @@ def write_page(
     overflow = {}
     for section, entries in outline.sections.items():
         rest = sorted(entries[SHOWN:], key=lambda entry: entry.last, reverse=True)
-        overflow[section] = [(name, list(rows)) for name, rows in groupby(rest, lambda e: month(e.last[0]))]
+        months = groupby(rest, lambda entry: month(local_day(entry.last[0], zone)))
+        overflow[section] = [(name, list(rows)) for name, rows in months]
     body = render(
         "page.md.j2",
+        zone=zone,
         topic=topic,
         unsorted=topic.topic_id == UNSORTED,
         facts=facts,

@@ -105,4 +105,5 @@ def _render(kept: Sequence[Cited], outline: Outline) -> str:
     paragraphs = [[each for each in (*kept, *added) if each.part == part] for part in get_args(Part)]
     notes = {entry.belief.belief_id: entry for part in paragraphs for each in part for entry in each.entries}
     numbers = {belief_id: number for number, belief_id in enumerate(notes, start=1)}
-    return render("overview.md.j2", paragraphs=paragraphs, notes=notes, numbers=numbers, more=len(untold) - len(added))
+    more = len(untold) - len(added)
+    return render("overview.md.j2", zone=outline.zone, paragraphs=paragraphs, notes=notes, numbers=numbers, more=more)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime, tzinfo
 
 from lumen_pipeline.models.llm.task import Item, Line
 from lumen_pipeline.synthesis.markup import month
 from lumen_pipeline.synthesis.outline import FRAME_ORDER, Entry, Outline
+from lumen_pipeline.times import local_day
 
 # With the prompt and the reply, this fits the smallest context that the settings allow. The page lists every belief.
 MOST_BYTES = 5400
@@ -19,6 +20,7 @@ class Fact:
     entry: Entry
     successor: int | None
     opponents: tuple[int, ...]
+    zone: tzinfo
 
     @property
     def origins(self) -> tuple[str, ...]:
@@ -28,9 +30,9 @@ class Fact:
     def sentence(self) -> str:
         """For whoever checks prose against it."""
         belief = self.entry.belief
-        ended = f", and no longer so since {_day(belief.valid_to)}" if belief.valid_to else ""
+        ended = f", and no longer so since {_day(belief.valid_to, self.zone)}" if belief.valid_to else ""
         contested = ", in conflict with another fact and not settled" if self.opponents else ""
-        return f"{belief.statement} (Said on {_day(belief.valid_from)}{ended}{contested}.)"
+        return f"{belief.statement} (Said on {_day(belief.valid_from, self.zone)}{ended}{contested}.)"
 
 
 def facts_of(outline: Outline) -> dict[int, Fact]:
@@ -52,6 +54,7 @@ def facts_of(outline: Outline) -> dict[int, Fact]:
             entry,
             numbers.get(entry.belief.superseded_by or ""),
             tuple(sorted(a + b - number for a, b in against if number in (a, b))),
+            outline.zone,
         )
         for number, entry in enumerate(ordered, start=1)
     }
@@ -82,11 +85,12 @@ def _is_firm(entry: Entry) -> bool:
 
 def _line(number: int, fact: Fact) -> Line:
     belief = fact.entry.belief
-    line: dict[str, object] = {"n": number, "fact": belief.statement, "said": _day(belief.valid_from)}
+    line: dict[str, object] = {"n": number, "fact": belief.statement, "said": _day(belief.valid_from, fact.zone)}
     if not fact.entry.current:
         line["replaced_by"] = fact.successor or "a later fact"
     return line | ({"conflicts_with": fact.opponents} if fact.opponents else {})
 
 
-def _day(moment: date) -> str:
-    return f"{moment.day} {month(moment)}"
+def _day(moment: datetime, zone: tzinfo) -> str:
+    day = local_day(moment, zone)
+    return f"{day.day} {month(day)}"

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.topics import Summary, Topic
+from lumen_pipeline.times import local_day
 
 SHORT_ID = 8
 CANDIDATES_SHOWN = 12
@@ -17,6 +19,7 @@ class Catalogue:
     members: Mapping[str, Sequence[Summary]]
     aliases: Mapping[str, str]
     summaries: Sequence[Summary]
+    zone: tzinfo = UTC
 
     def find(self, name: str) -> Topic:
         """By id, former id, label or file name; else by the start of an id or a part of a label."""
@@ -41,7 +44,7 @@ class Catalogue:
         """The summaries of the conversation with this id, or with a key that starts so."""
         found = [row for row in self.summaries if name in (row.conversation_id, row.conversation_key)]
         found = found or [row for row in self.summaries if name and row.conversation_key.startswith(name)]
-        days = {row.conversation_key: f"{row.said_at:%Y-%m-%d}" for row in found}
+        days = {row.conversation_key: local_day(row.said_at, self.zone) for row in found}
         if not days:
             raise LumenError(f"no conversation has the id {name!r}; `lumen topics show TOPIC` lists a topic's")
         if len(days) > 1:
@@ -53,7 +56,8 @@ class Catalogue:
         if not found:
             raise LumenError(f"no summary has the id {name!r}; `lumen topics show TOPIC` lists a topic's")
         if len(found) > 1:
-            raise _ambiguous(name, "summaries", [f"{row.summary_id} ({row.said_at:%Y-%m-%d})" for row in found])
+            dated = [f"{row.summary_id} ({local_day(row.said_at, self.zone)})" for row in found]
+            raise _ambiguous(name, "summaries", dated)
         return found[0]
 
     def holders(self, summaries: Sequence[Summary]) -> Counter[str]:

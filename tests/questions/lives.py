@@ -1,5 +1,7 @@
 """Model-written histories with something to ask about. They lie years back, so that today's date changes nothing."""
 
+from datetime import UTC
+
 from lumen_pipeline.reflection.questions.material import Material
 from lumen_pipeline.reflection.questions.queue import form_queue
 from tests.beliefs.histories import History, day
@@ -16,10 +18,10 @@ def dana():
     return history
 
 
-def material(history, user="Dana"):
+def material(history, user="Dana", zone=UTC):
     found = history.replay(day(0))
     return Material(
-        user, found.history, history.claims, found.supports, found.contradictions, history.conflicts, [], []
+        user, found.history, history.claims, found.supports, found.contradictions, history.conflicts, [], [], zone
     )
 
 

@@ -1,6 +1,6 @@
 """Questions are in good English, and answers are read in their light."""
 
-from datetime import datetime
+from datetime import date
 
 import pytest
 from hypothesis import given, settings
@@ -86,7 +86,7 @@ def test_a_tension_quotes_words_that_stand_alone_and_reports_the_others():
     ],
 )
 def test_deadlines(text, end):
-    window = window_of(text, datetime(2026, 5, 10, 15))
+    window = window_of(text, date(2026, 5, 10))
     assert (window and window.end.date().isoformat()) == end
 
 

@@ -59,11 +59,12 @@ def _once(
 
     if verb.scope == "reads" and not file and not (place := Home.locate(home)).database.exists():
         raise LumenError(f"{place.root} has no store yet: build one with `lumen run SOURCE`, or give --file")
+    store = Session(home, file, as_of).store
     try:
-        result = dispatch(Session(home, file, as_of).store, verb.name, Words.given(words))
+        result = dispatch(store, verb.name, Words.given(words))
     except UsageError as error:
         raise typer.BadParameter(str(error)) from None
-    show(verb.name, result, as_json)
+    show(verb.name, result, as_json, zone=store.zone)
     if verb.name == "validate" and isinstance(result, list) and any(row.severity == "error" for row in result):
         raise typer.Exit(1)
 

@@ -87,7 +87,8 @@ def undo(
         _report(store.undo(decision), as_json)
         return
     rows = [row | {"dormant": store.dormant.get(row["decision_id"])} for row in decisions(store.home)]
-    print(json.dumps(rows, indent=2) if as_json else "\n".join(map(decision_line, rows)) or "No decisions yet.")
+    lines = (decision_line(row, store.zone) for row in rows)
+    print(json.dumps(rows, indent=2) if as_json else "\n".join(lines) or "No decisions yet.")
 
 
 @app.command()
@@ -104,8 +105,9 @@ def changes(
         start = parse_since(since, utc_now())
     except LumenError as error:
         raise typer.BadParameter(str(error)) from None
-    found = changes_since(Home.locate(home), start)
-    print(json.dumps(found, indent=2) if as_json else "\n".join(tell(found)))
+    place = Home.locate(home)
+    found = changes_since(place, start)
+    print(json.dumps(found, indent=2) if as_json else "\n".join(tell(found, place.zone())))
 
 
 def _open(home: Path | None) -> "HomeStore":

@@ -38,7 +38,8 @@ def list_goals(everything: Everything = False, home: HomeOption = None, as_json:
     """List the open goals, the most pressing first."""
     from lumen_pipeline.cli.goal_reports import print_goals
 
-    print_goals(_desk(home).standing, everything, as_json)
+    desk = _desk(home)
+    print_goals(desk.standing, everything, as_json, desk.home.zone())
 
 
 @app.command()
@@ -46,8 +47,8 @@ def show(goal: GoalArgument, home: HomeOption = None, as_json: JsonOption = Fals
     """Show a goal with its steps, and all that was said and decided about it."""
     from lumen_pipeline.cli.goal_reports import print_goal
 
-    standing = _desk(home).standing
-    print_goal(standing, standing.find(goal), as_json)
+    desk = _desk(home)
+    print_goal(desk.standing, desk.standing.find(goal), as_json, desk.home.zone())
 
 
 @app.command()
@@ -128,7 +129,7 @@ def undo(
     desk = _desk(home)
     entry = desk.undo(decision)
     publish_goals(desk.home, desk.now)
-    print_undone(entry, as_json)
+    print_undone(entry, as_json, desk.home.zone())
 
 
 def _desk(home: Path | None) -> "Desk":
@@ -143,4 +144,4 @@ def _decide(home: Path | None, as_json: bool, decide: "Callable[[Desk], str]") -
 
     desk = _desk(home)
     goal_id = decide(desk)
-    print_outcome(publish_goals(desk.home, desk.now).find(goal_id), as_json)
+    print_outcome(publish_goals(desk.home, desk.now).find(goal_id), as_json, desk.home.zone())

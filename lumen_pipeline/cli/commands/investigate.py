@@ -51,7 +51,7 @@ def investigate(
         plain = [{**asdict(row), "findings": [asdict(each) for each in findings]} for row, findings in cases]
         print(json.dumps(plain, default=datetime.isoformat, indent=2))
     elif cases:
-        print(marked("\n\n".join("\n".join(investigation_lines(*case)) for case in cases)))
+        print(marked("\n\n".join("\n".join(investigation_lines(*case, place.zone())) for case in cases)))
     else:
         print("No question is waiting to be looked into.")
     if any(row.web in ("failed", "limited") for row in rows):

@@ -75,8 +75,9 @@ def mind(
     from lumen_pipeline.cli.mind_reports import describe_state
     from lumen_pipeline.steps.reflection.mind import state_of
 
-    state = state_of(built_home(home), as_of or utc_now(), profile, count)
-    print(json.dumps(state, indent=2) if as_json else "\n".join(describe_state(state)))
+    place = built_home(home)
+    state = state_of(place, as_of or utc_now(), profile, count)
+    print(json.dumps(state, indent=2) if as_json else "\n".join(describe_state(state, place.zone())))
 
 
 @mind_app.command()

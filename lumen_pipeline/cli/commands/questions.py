@@ -50,12 +50,13 @@ def listing(
     from lumen_pipeline.cli.shell.asking import describe
     from lumen_pipeline.question_desk import as_plain
 
-    found = _desk(home, as_of).questions(every)
+    desk = _desk(home, as_of)
+    found = desk.questions(every)
     shown = found[: limit or (None if every else 10)]
     if as_json:
         print(json.dumps(list(map(as_plain, shown)), indent=2))
         return
-    print("\n\n".join(map(describe, shown)) or "No question is open.")
+    print("\n\n".join(describe(question, desk.home.zone()) for question in shown) or "No question is open.")
     if any(question.status == "open" for question in shown):
         more = f"{len(found) - len(shown):,} more with --limit. " if len(found) > len(shown) else ""
         print(f"\n{more}To answer: lumen questions answer QUESTION WORDS, or lumen review")
@@ -85,13 +86,13 @@ def answer(
 @app.command()
 def dismiss(name: Name, as_of: AsOf = None, home: HomeOption = None, as_json: JsonOption = False) -> None:
     """Never ask this again. No belief changes."""
-    _print(_desk(home, as_of).dismiss(name), as_json)
+    _print(_desk(home, as_of).dismiss(name), home, as_json)
 
 
 @app.command()
 def reopen(name: Name, as_of: AsOf = None, home: HomeOption = None, as_json: JsonOption = False) -> None:
     """Take back an answer or a dismissal."""
-    _print(_desk(home, as_of).reopen(name), as_json)
+    _print(_desk(home, as_of).reopen(name), home, as_json)
 
 
 @app.command()
@@ -101,7 +102,7 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Put a question of your own at the head of the queue."""
-    _print(_desk(home, None).add(" ".join(words)), as_json)
+    _print(_desk(home, None).add(" ".join(words)), home, as_json)
 
 
 def _desk(home: Path | None, as_of: datetime | None) -> "QuestionDesk":
@@ -110,8 +111,8 @@ def _desk(home: Path | None, as_of: datetime | None) -> "QuestionDesk":
     return QuestionDesk(Home.locate(home), lambda: as_of or utc_now())
 
 
-def _print(question: "Question", as_json: bool) -> None:
+def _print(question: "Question", home: Path | None, as_json: bool) -> None:
     from lumen_pipeline.cli.shell.asking import describe
     from lumen_pipeline.question_desk import as_plain
 
-    print(json.dumps(as_plain(question), indent=2) if as_json else describe(question))
+    print(json.dumps(as_plain(question), indent=2) if as_json else describe(question, Home.locate(home).zone()))

@@ -45,8 +45,9 @@ def recall(
     from lumen_pipeline.query import Memory
     from lumen_pipeline.query.lines import report
 
-    hits = Memory(home).recall(question, k, as_of=as_of, deep=deep)
-    print(_json([asdict(hit) for hit in hits]) if as_json else report(hits))
+    memory = Memory(home)
+    hits = memory.recall(question, k, as_of=as_of, deep=deep)
+    print(_json([asdict(hit) for hit in hits]) if as_json else report(hits, memory.home.zone()))
 
 
 @app.command()
@@ -83,7 +84,7 @@ def ask(
 
     memory = Memory(home)
     answer = chat.ask(memory, open_llm(memory.home, llm.value if llm else None), question, as_of, deep, web)
-    print(_json({"known": bool(answer.sources), **asdict(answer)}) if as_json else answer)
+    print(_json({"known": bool(answer.sources), **asdict(answer)}) if as_json else answer.in_words(memory.home.zone()))
 
 
 @app.command()
@@ -99,7 +100,8 @@ def chat(llm: LlmOption = None, deep: Deep = False, home: HomeOption = None, web
     failed = False
     for line in filter(str.strip, _lines()):
         try:
-            print(conversation.say(line) or "Saved. The next run learns from it.", flush=True)
+            answer = conversation.say(line)
+            print(answer.in_words(memory.home.zone()) if answer else "Saved. The next run learns from it.", flush=True)
         except LumenError as error:
             failed = True
             note(f"lumen: {error}")

@@ -94,7 +94,7 @@ def run(
         report["seconds"] = {name: round(value, 2) for name, value in seconds.items()}
         print(json.dumps(report, default=datetime.isoformat, indent=2))
     else:
-        lines = describe(changes) if changes else [f"Built {', '.join(stage.assets)}"]
+        lines = describe(changes, build.home.zone()) if changes else [f"Built {', '.join(stage.assets)}"]
         print(*lines, *describe_spending(build.llm), sep="\n")
 
 

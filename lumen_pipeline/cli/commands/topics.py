@@ -7,6 +7,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.times import local_day
 
 app = typer.Typer(name="topics")
 
@@ -44,7 +45,11 @@ def topics(context: typer.Context, home: HomeOption = None, as_json: JsonOption 
         return
     from lumen_pipeline.cli.topic_reports import print_json, print_listing, topic_rows
 
-    (print_json if as_json else print_listing)(topic_rows(Home.locate(home)))
+    place = Home.locate(home)
+    if as_json:
+        print_json(topic_rows(place))
+    else:
+        print_listing(topic_rows(place), place.zone())
 
 
 @app.command()
@@ -61,8 +66,8 @@ def show(topic: TopicArgument, home: HomeOption = None, as_json: JsonOption = Fa
     if as_json:
         reports.print_json(row | {"members": [asdict(member) for member in catalogue.members[topic_id]]})
     else:
-        reports.print_topics([row])
-        reports.print_members(catalogue.members[topic_id])
+        reports.print_topics([row], catalogue.zone)
+        reports.print_members(catalogue.members[topic_id], catalogue.zone)
 
 
 @app.command()
@@ -166,7 +171,8 @@ def history(home: HomeOption = None, as_json: JsonOption = False) -> None:
     if as_json:
         print_json(rows)
     else:
-        lines = [f"{row['decision_id'][:8]}  {row['at']:%Y-%m-%d}  {row['description']}" for row in rows]
+        zone = place.zone()
+        lines = [f"{row['decision_id'][:8]}  {local_day(row['at'], zone)}  {row['description']}" for row in rows]
         print("\n".join(lines) or "No decisions yet.")
 
 

@@ -11,7 +11,7 @@ import typer
 from lumen_pipeline.cli.options import HomeOption, JsonOption, built_home
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
+from lumen_pipeline.times import local_day, utc_now
 
 app = typer.Typer(name="tune")
 
@@ -41,9 +41,10 @@ def list_versions(home: HomeOption = None, as_json: JsonOption = False) -> None:
     from lumen_pipeline.reflection.tuning.account import name_of
     from lumen_pipeline.reflection.tuning.versions import read_versions
 
-    versions = read_versions(Home.locate(home))
+    place = Home.locate(home)
+    versions, zone = read_versions(place), place.zone()
     lines = [
-        f"{'*' if row.in_use else ' '} {row.version}  {row.adopted_at:%Y-%m-%d}  {row.head:<7}  "
+        f"{'*' if row.in_use else ' '} {row.version}  {local_day(row.adopted_at, zone)}  {row.head:<7}  "
         f"bar {row.bar:g}, strength {row.strength:g}; "
         f"held back {row.held_back_right_before} to {row.held_back_right} of {row.held_back}, "
         f"regression set {row.regression_right_before} to {row.regression_right} of {row.regression}"
@@ -73,8 +74,9 @@ def held(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the claims that the tuning has held back."""
     from lumen_pipeline.steps.reflection.tuning import held_claims
 
-    claims = held_claims(built_home(home))
-    lines = [f"{claim.claim_id[:8]}  {claim.said_at:%Y-%m-%d}  {claim.statement}" for claim in claims]
+    place = built_home(home)
+    claims, zone = held_claims(place), place.zone()
+    lines = [f"{claim.claim_id[:8]}  {local_day(claim.said_at, zone)}  {claim.statement}" for claim in claims]
     ending = "If one is right: lumen tune keep CLAIM" if claims else "No claim is held back."
     _show(list(map(asdict, claims)), [*lines, ending], as_json)
 

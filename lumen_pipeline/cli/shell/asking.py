@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from datetime import tzinfo
 
 from lumen_pipeline.cli.shell.lines import short
 from lumen_pipeline.cli.shell.output import show
@@ -9,6 +10,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.question_desk import Answered, QuestionDesk, choices_for
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.text import printable
+from lumen_pipeline.times import local_day
 
 ENDS = {
     "user": "by you",
@@ -21,14 +23,14 @@ ENDS = {
 }
 
 
-def describe(question: Question) -> str:
-    return "\n".join(map(printable, _lines(question)))
+def describe(question: Question, zone: tzinfo) -> str:
+    return "\n".join(map(printable, _lines(question, zone)))
 
 
-def _lines(question: Question) -> Iterator[str]:
+def _lines(question: Question, zone: tzinfo) -> Iterator[str]:
     yield f"{f'{question.rank}.' if question.rank else '':>3} {question.question_id[:8]}  {question.text}"
     if question.closed_by:
-        when = f" on {question.closed_at.date()}" if question.closed_at else ""
+        when = f" on {local_day(question.closed_at, zone)}" if question.closed_at else ""
         yield f"      {question.status.capitalize()}{when}, {ENDS[question.closed_by]}" + (
             f": “{question.answer}”" if question.answer else "."
         )
@@ -61,7 +63,7 @@ def ask_around(desk: QuestionDesk, passed: set[frozenset[str]]) -> None:
         return
     while pending := list(filter(is_due, queue)):
         question = pending[0]
-        print(f"\n{len(pending):,} to go\n{describe(question)}")
+        print(f"\n{len(pending):,} to go\n{describe(question, desk.home.zone())}")
         choices = f"{offered} or " if (offered := choices_for(question)) else ""
         print(f"{choices}your own words; [d] dismiss, [u] undo, [s] skip, [q] quit: ", end="", flush=True)
         words = (sys.stdin.readline() or "q").strip()

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from lumen_pipeline.beliefs.analysis.items import Item
 from lumen_pipeline.beliefs.standing import REASONS
 from lumen_pipeline.text import one_line
+from lumen_pipeline.times import local_day
 
 DIGEST = re.compile(r"[0-9a-f]{16}|u[0-9a-f]{15}")
 MARKS = {"belief": "●", "record": "○", "foundational": "⚑", "missing": "?"}
@@ -20,6 +21,11 @@ def short(name: str) -> str:
 
 def day(moment: datetime | None) -> str:
     return moment.date().isoformat() if moment else "never"
+
+
+def day_in(timestamp: str, zone: tzinfo) -> str:
+    """The user's day at a time that plain data holds in ISO form."""
+    return local_day(datetime.fromisoformat(timestamp), zone).isoformat()
 
 
 def standing(item: Item) -> str:

@@ -1,8 +1,8 @@
 """Print a result as text or as JSON."""
 
 import json
-from dataclasses import asdict
-from datetime import datetime
+from dataclasses import asdict, fields, is_dataclass, replace
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 import lumen_pipeline.cli.shell.stories  # noqa: F401  (it registers its reports)
@@ -12,11 +12,13 @@ from lumen_pipeline.cli.shell.lines import day, marked
 from lumen_pipeline.cli.shell.reports import report
 from lumen_pipeline.progress import warn
 from lumen_pipeline.text import printable
+from lumen_pipeline.times import local_time
 
 EMPTY = {"validate": "No problems.", "conflict": "No conflicts.", "calibrate": "Nothing needs a look."}
 
 
-def show(verb: str, result: Any, as_json: bool, indent: int | None = 2) -> None:
+def show(verb: str, result: Any, as_json: bool, indent: int | None = 2, zone: tzinfo = UTC) -> None:
+    """Text shows the days of `zone`. JSON keeps UTC."""
     for warning in result.warnings if isinstance(result, Outcome) else ():
         warn(warning)
     if isinstance(result, Exported) and result.text is not None and not as_json:
@@ -31,10 +33,21 @@ def show(verb: str, result: Any, as_json: bool, indent: int | None = 2) -> None:
     elif isinstance(result, Exported):
         print(printable(f"Wrote {result.path}"))
     else:
-        rows = result if isinstance(result, list) else [result]
+        rows = _on_local_clock(result if isinstance(result, list) else [result], zone)
         dated = verb == "timeline"
         lines = [each for row in rows for each in ([f"{day(row.at)}  {marked(row)}"] if dated else report(row))]
         print("\n".join(map(printable, lines)) or EMPTY.get(verb, "Nothing."))
+
+
+def _on_local_clock(value: Any, zone: tzinfo) -> Any:
+    """A copy of a result in which every time is the zone's."""
+    if isinstance(value, datetime):
+        return local_time(value, zone)
+    if isinstance(value, list | tuple):
+        return type(value)(_on_local_clock(each, zone) for each in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{each.name: _on_local_clock(getattr(value, each.name), zone) for each in fields(value)})
+    return value
 
 
 def _plain(value: Any) -> object:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.cli.shell.asking import ask_around
-from lumen_pipeline.cli.shell.lines import short
+from lumen_pipeline.cli.shell.lines import day_in, short
 from lumen_pipeline.cli.shell.output import show
 from lumen_pipeline.query.changes import tensions
 from lumen_pipeline.question_desk import QuestionDesk
@@ -33,7 +33,7 @@ def review(store: HomeStore, include_held: bool) -> None:
         for number, side in enumerate((pending[0]["earlier"], pending[0]["later"]), start=1):
             print(printable(f"  {number}. {side['statement']}  ({short(side['belief_id'])}, {side['confidence']:.0%})"))
             if side["quote"]:
-                print(printable(f"     “{side['quote']}” — {side['last_confirmed_at'][:10]}"))
+                print(printable(f"     “{side['quote']}” — {day_in(side['last_confirmed_at'], store.zone)}"))
         print(CHOICES, end="", flush=True)
         answer = (sys.stdin.readline() or "q").strip().lower()[:1]
         print()

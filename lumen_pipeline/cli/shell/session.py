@@ -12,6 +12,7 @@ from lumen_pipeline.cli.shell.verbs import VERBS
 from lumen_pipeline.cli.shell.words import UsageError, Words
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note, warn
+from lumen_pipeline.store.home import Home
 from lumen_pipeline.text import printable
 from lumen_pipeline.times import utc_now
 
@@ -20,6 +21,7 @@ class Session:
     def __init__(self, home: Path | None, file: Path | None, as_of: datetime | None) -> None:
         self._as_of, self._ahead = as_of, timedelta()
         self.store: BeliefStore = ScratchStore(clock=self.clock) if file else HomeStore(home, clock=self.clock)
+        self.store.zone = Home.named(home).zone()
         for warning in self.store.load(file).warnings if file else ():
             warn(warning)
 
@@ -54,7 +56,7 @@ class Session:
         else:
             if isinstance(self.store, HomeStore):
                 self.store.refresh()
-            show(verb, dispatch(self.store, verb, words), as_json, indent=None)
+            show(verb, dispatch(self.store, verb, words), as_json, indent=None, zone=self.store.zone)
 
     def _advance(self, duration: str) -> None:
         if duration == "reset":

@@ -13,6 +13,7 @@ from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.rows.reflection import ConcernKind
 from lumen_pipeline.synthesis.markup import day
 from lumen_pipeline.text import counted
+from lumen_pipeline.times import local_time
 
 NEWS_HALF_LIFE = timedelta(days=30)
 GOAL_HORIZON = timedelta(days=60)
@@ -100,7 +101,10 @@ def _belief(
         novelty=recency * (0.7 + 0.3 * DIRECTNESS.get(belief.origin, 0.3)),
         tension=max(strains.values()),
         depth=weight * (0.4 if settled else 1.0),
-        reasons=(*(name for name, strain in strains.items() if strain), f"last said {day(belief.last_confirmed_at)}"),
+        reasons=(
+            *(name for name, strain in strains.items() if strain),
+            f"last said {day(belief.last_confirmed_at, tick.zone)}",
+        ),
         belief_ids=(belief.belief_id, *(rival.belief_id for rival in rivals)),
     )
 
@@ -116,14 +120,14 @@ def _question(tick: Tick, question: Question) -> Concern:
         novelty=0.0 if question.thought_id else 0.7 * _recency(tick, question.raised_at),
         tension=QUESTION_TENSION.get(question.kind, 0.3),
         depth=0.8 * question.priority / 10,
-        reasons=(f"unanswered since {day(question.raised_at)}",),
+        reasons=(f"unanswered since {day(question.raised_at, tick.zone)}",),
         belief_ids=question.belief_ids,
         message_keys=question.message_keys,
     )
 
 
 def _goal(tick: Tick, goal: Goal) -> Concern:
-    left = goal.deadline - tick.now if goal.deadline else GOAL_HORIZON
+    left = goal.deadline - local_time(tick.now, tick.zone) if goal.deadline else GOAL_HORIZON
     due = f"due in {counted(left.days, 'day')}" if left.days >= 0 else "overdue"
     return Concern(
         kind="goal",
@@ -134,7 +138,7 @@ def _goal(tick: Tick, goal: Goal) -> Concern:
         novelty=_recency(tick, goal.updated_at),
         tension=max(0.2, min(1.0, 1 - left / GOAL_HORIZON)),
         depth=goal.priority / 10 * (1 - goal.progress / 2),
-        reasons=(*([due] if goal.deadline else []), f"last moved {day(goal.updated_at)}"),
+        reasons=(*([due] if goal.deadline else []), f"last moved {day(goal.updated_at, tick.zone)}"),
         belief_ids=goal.belief_ids,
         message_keys=goal.message_keys,
     )

@@ -12,6 +12,7 @@ from lumen_pipeline.reflection.tiers import Consulted
 from lumen_pipeline.rows.reflection import Tier
 from lumen_pipeline.synthesis.markup import day, month
 from lumen_pipeline.text import one_line
+from lumen_pipeline.times import local_day
 
 MOST_FACTS = 8
 LONGEST_THOUGHT, LONGEST_QUESTION = 600, 200
@@ -31,7 +32,7 @@ def ponder(matter: Matter, way: str, wanted: Tier) -> tuple[Idea | None, Consult
     tick, concern = matter.tick, matter.concern
     beliefs = list(dict.fromkeys([*matter.beliefs[-4:], *matter.replaced[-2:], *matter.related]))[:MOST_FACTS]
     facts = [
-        {"n": number, "fact": belief.statement, "since": day(belief.valid_from), "state": belief.state}
+        {"n": number, "fact": belief.statement, "since": day(belief.valid_from, tick.zone), "state": belief.state}
         for number, belief in enumerate(beliefs, 1)
     ]
     shown = tuple(sorted({*concern.message_keys, *tick.messages_of(belief.belief_id for belief in beliefs)}))
@@ -44,7 +45,8 @@ def _validated(answer: Pondered, matter: Matter, beliefs: list[GroundedBelief]) 
     if not all(1 <= number <= len(beliefs) for number in answer.facts) or (beliefs and not answer.facts):
         return None
     cited = [beliefs[number - 1] for number in dict.fromkeys(answer.facts)]
-    facts = [f"{each.subject} {each.statement} {day(each.valid_from)} {month(each.valid_from)}" for each in cited]
+    days = [local_day(each.valid_from, matter.tick.zone) for each in cited]
+    facts = [f"{each.subject} {each.statement} {on} {month(on)}" for each, on in zip(cited, days, strict=True)]
     source = " ".join([matter.tick.settings.user, matter.concern.text, *facts])
     thought, question = one_line(answer.thought), one_line(answer.question)
     if not 0 < len(thought) <= LONGEST_THOUGHT or not _keeps_to(thought, source):

@@ -26,4 +26,4 @@ def under_journal(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent],
         for each in verdicts(Journal(home).entries("belief"))
         if each.goal_id and each.goal_verb
     ]
-    return settle([*found, *decided.goals], [*heard, *decided.events, *answers], now)
+    return settle([*found, *decided.goals], [*heard, *decided.events, *answers], now, home.zone())

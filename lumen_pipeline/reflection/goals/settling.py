@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.rows.goals import Goal, GoalEvent, GoalStatus
+from lumen_pipeline.times import local_time
 
 STALE_AFTER = timedelta(days=60)
 PROPOSED_FOR = timedelta(days=90)
@@ -47,7 +48,7 @@ class Standing:
         return found[0]
 
 
-def settle(goals: Sequence[Goal], events: Sequence[GoalEvent], now: datetime) -> Standing:
+def settle(goals: Sequence[Goal], events: Sequence[GoalEvent], now: datetime, zone: tzinfo) -> Standing:
     """A decision may name a goal by any of its sayings, since a backfill can bring an earlier one."""
     current = {event.event_id: event.goal_id for event in events if event.kind in ("said", "mused")}
     stories: dict[str, list[GoalEvent]] = defaultdict(list)
@@ -66,7 +67,7 @@ def settle(goals: Sequence[Goal], events: Sequence[GoalEvent], now: datetime) ->
     fresh = sorted((goal for goal in waiting if now - goal.updated_at <= PROPOSED_FOR), key=_pressing)
     withheld = set(waiting) - set(fresh[:MOST_PROPOSALS])
     families = [
-        _family(goal, children[goal.goal_id], stories[goal.goal_id], now)
+        _family(goal, children[goal.goal_id], stories[goal.goal_id], now, zone)
         for goal in children[None]
         if goal not in withheld
     ]
@@ -101,7 +102,7 @@ def _followed(goal: Goal, story: Sequence[GoalEvent]) -> Goal:
     )
 
 
-def _family(goal: Goal, steps: Sequence[Goal], story: Sequence[GoalEvent], now: datetime) -> list[Goal]:
+def _family(goal: Goal, steps: Sequence[Goal], story: Sequence[GoalEvent], now: datetime, zone: tzinfo) -> list[Goal]:
     """The steps that were open when a goal closed are moot, and left out."""
     counted = [step for step in steps if step.status in ("active", "achieved")]
     share = sum(step.status == "achieved" for step in counted) / max(len(counted), 1)
@@ -112,7 +113,7 @@ def _family(goal: Goal, steps: Sequence[Goal], story: Sequence[GoalEvent], now: 
         heard = answers[-1].happened_at if answers else goal.created_at
         if answers and answers[-1].kind == "unclear":
             goal = replace(goal, review="unclear")
-        elif goal.deadline and heard <= goal.deadline < now:
+        elif goal.deadline and local_time(heard, zone) <= goal.deadline < local_time(now, zone):
             goal = replace(goal, review="overdue")
         elif now - updated > STALE_AFTER:
             goal = replace(goal, review="stale")

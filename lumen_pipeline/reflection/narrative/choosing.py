@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from lumen_pipeline.reflection.goals.settling import Standing
 from lumen_pipeline.reflection.goals.telling import happening, last_word, remarks
@@ -40,7 +40,8 @@ class Pursued:
 
 @dataclass(frozen=True)
 class Digest:
-    today: datetime
+    now: datetime
+    zone: tzinfo
     since: str | None
     new: Sequence[Entry]
     learned: Sequence[Entry]
@@ -60,12 +61,13 @@ class Digest:
     @property
     def outline(self) -> Outline:
         """What an LLM may write about. No side of a tension is in it."""
-        return Outline(entries=list(self.learned), changes=list(self.changes))
+        return Outline(self.zone, entries=list(self.learned), changes=list(self.changes))
 
 
 def choose(
     news: News,
     now: datetime,
+    zone: tzinfo,
     outlines: Mapping[str, Outline],
     questions: Sequence[Question],
     standing: Standing,
@@ -93,7 +95,7 @@ def choose(
         for question in questions
     ]
     cited = [each for each in asked if each.entries or each.goal]
-    pursued = _pursued(news, standing)
+    pursued = _pursued(news, standing, zone)
     resonances = [
         members[:MOST_RESONATING]
         for link in links
@@ -105,7 +107,8 @@ def choose(
     any_news = learned or changes or pursued or found or resonances
     top = cited[:MOST_QUESTIONS] if any_news else [each for each in cited if each.question in fresh][:MOST_QUESTIONS]
     return Digest(
-        today=now,
+        now=now,
+        zone=zone,
         since=news.since,
         new=[entries[key] for key in sorted(new)],
         learned=learned,
@@ -130,7 +133,7 @@ def _varied(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for *_, entry in sorted(turns, key=lambda turn: (turn[1] // 2, *turn[:3]))[:MOST_LEARNED]]
 
 
-def _pursued(news: News, standing: Standing) -> list[Pursued]:
+def _pursued(news: News, standing: Standing, zone: tzinfo) -> list[Pursued]:
     found = []
     for goal in (goal for goal in standing.goals if not goal.parent_id):
         story = standing.events[goal.goal_id]
@@ -141,7 +144,7 @@ def _pursued(news: News, standing: Standing) -> list[Pursued]:
             closing = last_word(new, "achieved", "abandoned") if goal.status != "active" else None
             latest = closing or next((event for event in reversed(new) if event.quote), None)
             latest = latest if latest and latest.happened_at > source.happened_at else None
-            found.append(Pursued(goal, remarks(goal), source, latest, happening(latest) if latest else ""))
+            found.append(Pursued(goal, remarks(goal, zone), source, latest, happening(latest) if latest else ""))
     return found
 
 

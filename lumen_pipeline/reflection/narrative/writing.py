@@ -37,15 +37,15 @@ def write_digest(
     claims, supports, aliases, topics = fetch_all(tick.home, [(query, None) for query in QUERIES])
     pages = {row["topic_id"]: (row["label"], row["path"]) for row in topics.to_pylist()}
     rows = (from_arrow(Claim, claims), from_arrow(Support, supports), tick.contradictions)
-    outlines = outline_pages(set(pages), list(tick.beliefs.values()), *rows)
+    outlines = outline_pages(set(pages), list(tick.beliefs.values()), *rows, tick.zone)
     told = TOLD.read(tick.home)
-    news = News.after(told, {row["old_id"]: row["id"] for row in aliases.to_pylist()}, day(tick.now))
+    news = News.after(told, {row["old_id"]: row["id"] for row in aliases.to_pylist()}, day(tick.now, tick.zone))
     links = [each for each in reversed(tick.thoughts) if each.kind == "resonance"]
-    digest = choose(news, tick.now, outlines, questions, read_goals(tick.home, tick.now), findings, links)
+    digest = choose(news, tick.now, tick.zone, outlines, questions, read_goals(tick.home, tick.now), findings, links)
     if not (news.any_untold and digest.has_news):
         return False
     overview = writer({"digest": digest.outline}).get("digest", "") if writer else ""
-    record_digest(tick.home, tick.now, _page(digest, pages, asked, overview))
+    record_digest(tick.home, tick.home.today(tick.now), _page(digest, pages, asked, overview))
     export_digests(tick.home)
     # Last, so that a crash repeats a digest and never loses one.
     TOLD.write(tick.home, news.told)
@@ -55,6 +55,12 @@ def write_digest(
 def _page(digest: Digest, pages: Mapping[str, tuple[str, str]], asked: Mapping[str, str], overview: str) -> str:
     conversations = len({claim.conversation_key for entry in digest.new for claim in entry.claims})
     body = render(
-        "digest.md.j2", digest=digest, pages=pages, asked=asked, overview=overview, conversations=conversations
+        "digest.md.j2",
+        zone=digest.zone,
+        digest=digest,
+        pages=pages,
+        asked=asked,
+        overview=overview,
+        conversations=conversations,
     )
-    return with_front_matter({"generator": "lumen", "title": f"Digest of {day(digest.today)}"}, body)
+    return with_front_matter({"generator": "lumen", "title": f"Digest of {day(digest.now, digest.zone)}"}, body)

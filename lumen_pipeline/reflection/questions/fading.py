@@ -15,6 +15,7 @@ from lumen_pipeline.reflection.questions.worth import importance, is_a_state, is
 from lumen_pipeline.rows.beliefs import BeliefVersion
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.synthesis.markup import month
+from lumen_pipeline.times import local_day
 
 KEPT_SHARE = 0.9
 SHORTEST_SILENCE = 120  # days
@@ -40,8 +41,8 @@ def fading_questions(material: Material, clock: datetime, decided: Set[str]) -> 
         overtaken = any(claim.marks_change for other in material.sequels(held) for claim in other.claims)
         worth = weight * (0.5 + min(lost, 0.3)) * (CAME_UP_SINCE if overtaken else 1)
         why = (
-            f"It last came up in {month(version.last_confirmed_at)}, and its confidence has faded "
-            f"from {version.fresh_confidence:.0%} to {left:.0%}."
+            f"It last came up in {month(local_day(version.last_confirmed_at, held.zone))}, and its confidence "
+            f"has faded from {version.fresh_confidence:.0%} to {left:.0%}."
         )
         question = material.question("fading", [held], ask_still(held, material.user), why, worth, since)
         ended = closed_if_ended(question, held, material)
@@ -52,7 +53,7 @@ def fading_questions(material: Material, clock: datetime, decided: Set[str]) -> 
 
 def _weight(held: Held, material: Material) -> float:
     if held.now.frame == "plan":
-        undated = window_of(held.now.statement, held.said_at) is None
+        undated = window_of(held.now.statement, held.said_on) is None
         meant = undated and held.clause and intent_of(held.clause) and is_whole(held)
         return max(OF_A_PLAN, importance(held, material)) if meant else 0.0
     return importance(held, material) if is_a_state(held) and not is_guessed(held) else 0.0

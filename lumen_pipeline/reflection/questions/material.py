@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, tzinfo
 from functools import cached_property
 from itertools import product
 
@@ -14,6 +14,7 @@ from lumen_pipeline.reflection.grammar import Clause, parse, stems
 from lumen_pipeline.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
 from lumen_pipeline.rows.claims import Claim, Conflict
 from lumen_pipeline.rows.questions import Question, QuestionKind
+from lumen_pipeline.times import local_day
 
 CALENDAR_WORDS = {name.lower() for name in (*MONTHS, *WEEKDAYS)}
 # A word in more beliefs than this says little about what two of them have in common.
@@ -26,6 +27,7 @@ class Held:
 
     versions: Sequence[BeliefVersion]
     claims: Sequence[Claim]
+    zone: tzinfo
 
     @property
     def now(self) -> BeliefVersion:
@@ -47,6 +49,10 @@ class Held:
     def said_at(self) -> datetime:
         """When its words were last said. A confirmation says none."""
         return self.claims[-1].said_at if self.claims else self.now.valid_from
+
+    @property
+    def said_on(self) -> date:
+        return local_day(self.said_at, self.zone)
 
     @cached_property
     def clause(self) -> Clause | None:
@@ -74,6 +80,7 @@ class Material:
         conflicts: Iterable[Conflict],
         records: Iterable[UserRecord],
         aliases: Iterable[Alias],
+        zone: tzinfo,
     ) -> None:
         holder = {support.claim_id: support.belief_id for support in supports}
         versions: dict[str, list[BeliefVersion]] = defaultdict(list)
@@ -83,7 +90,7 @@ class Material:
         for claim in sorted((claim for claim in claims if claim.claim_id in holder), key=lambda claim: claim.order):
             said[holder[claim.claim_id]].append(claim)
         self.beliefs = {
-            key: Held(sorted(rows, key=lambda row: row.known_from), said[key]) for key, rows in versions.items()
+            key: Held(sorted(rows, key=lambda row: row.known_from), said[key], zone) for key, rows in versions.items()
         }
         self.contradictions = contradictions
         self.clash: dict[frozenset[str | None], float] = {}

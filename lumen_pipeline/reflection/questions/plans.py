@@ -13,6 +13,7 @@ from lumen_pipeline.reflection.questions.wording import ask_outcome, intent_of
 from lumen_pipeline.reflection.questions.worth import importance, is_whole
 from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.synthesis.markup import month
+from lumen_pipeline.times import local_time
 
 GRACE = timedelta(days=60)  # after "not yet"
 CAME_UP_SINCE = 0.6
@@ -24,20 +25,23 @@ PREPARING = stems("book sign enter register pay plan prepare train order pack de
 
 def plan_questions(material: Material, clock: datetime, decided: Set[str]) -> Iterator[Question]:
     for held in material.beliefs.values():
-        window = window_of(held.now.statement, held.said_at) if held.now.frame == "plan" else None
+        window = window_of(held.now.statement, held.said_on) if held.now.frame == "plan" else None
         if not window:
             continue
         forced = bool(decided) and not decided.isdisjoint(material.ids("plan", [held]))
-        given_up = held.now.withdrawn or (held.now.valid_to or datetime.max) < window.end
-        if not forced and (clock < window.end or given_up or (held.clause and is_negated(held.clause.verb))):
+        # A window is on the user's calendar, so times are compared with it on their clock.
+        now = local_time(clock, held.zone)
+        given_up = held.now.withdrawn or local_time(held.now.valid_to or datetime.max, held.zone) < window.end
+        if not forced and (now < window.end or given_up or (held.clause and is_negated(held.clause.verb))):
             continue
-        why = f"The date has passed, and it has not come up as done since {month(held.said_at)}."
-        worth = _worth(held, material, window, clock)
+        why = f"The date has passed, and it has not come up as done since {month(held.said_on)}."
+        worth = _worth(held, material, window, now)
         confirmed = held.now.last_confirmed_at
-        since = confirmed + GRACE if confirmed >= window.end else window.end
+        put_off = local_time(confirmed, held.zone) >= window.end
+        since = confirmed + GRACE if put_off else window.end
         question = material.question("plan", [held], ask_outcome(held, material.user), why, worth, since)
         ended = closed_if_ended(question, held, material) or reported_outcome(question, held, material, window)
-        if not ended and clock < since:
+        if not ended and (clock if put_off else now) < since:
             ended = closed_by_confirmation(question, held, confirmed)
         yield ended or question
 
@@ -52,7 +56,7 @@ def _reports(later: Held, plan: Held, window: Window | None) -> bool:
     told, meant = later.clause, plan.clause
     if not told or not meant or later.now.frame == "plan" or is_hedged(later.now.statement):
         return False
-    if not told.is_past or any(int(year) < plan.said_at.year for year in re.findall(r"\b(?:19|20)\d\d\b", told.rest)):
+    if not told.is_past or any(int(year) < plan.said_on.year for year in re.findall(r"\b(?:19|20)\d\d\b", told.rest)):
         return False
     intent = intent_of(meant)
     did = stems(told.next_word if told.verb in ("has", "have") else told.verb)
@@ -64,7 +68,7 @@ def _reports(later: Held, plan: Held, window: Window | None) -> bool:
         return same_thing or not (plan.names and later.names)
     if not same_thing or not did.isdisjoint(PREPARING):
         return False
-    in_time = window is not None and later.now.valid_from >= window.start
+    in_time = window is not None and local_time(later.now.valid_from, later.zone) >= window.start
     return not did.isdisjoint(ENDINGS) or (
         in_time and (told.subject == meant.subject or bool(stems(told.subject) & shared))
     )

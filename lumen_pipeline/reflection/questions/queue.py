@@ -86,7 +86,7 @@ def _raised(material: Material, raised: Raised) -> Question | None:
         return None
     keys = {*raised.message_keys, *(claim.message_key for held in about for claim in held.claims)}
     return Question(
-        question_id=id_of_text(raised.text),
+        question_id=id_of_text(raised.utc_text or raised.text),
         kind="goal" if raised.origin == "goal" else "follow_up",
         text=" ".join(raised.text.split()),
         why=raised.why or WHY.get(raised.origin, ""),

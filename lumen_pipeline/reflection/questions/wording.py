@@ -98,11 +98,11 @@ def ask_outcome(held: Held, user: str) -> str:
     if clause and clause.is_past:
         said = _spoken(f"{clause.subject} {clause.adverbs} {clause.verb} {clause.rest}", held, user)
         return _scoped(clause.scope, f"{said}. Did it go ahead?")
-    return f"In {month(held.said_at)} {_teller(held, user)} {cited(held, user)}. Did it happen?"
+    return f"In {month(held.said_on)} {_teller(held, user)} {cited(held, user)}. Did it happen?"
 
 
 def ask_which(one: Held, other: Held, user: str) -> str:
-    first, second = (month(held.said_at) for held in (one, other))
+    first, second = (month(held.said_on) for held in (one, other))
     tellers = _teller(one, user), _teller(other, user)
     again = f"later {tellers[1]}" if first == second else f"in {second} {tellers[1]}"
     absolute = is_absolute(one.now.statement, other.now.statement)
@@ -151,12 +151,12 @@ def state_outcome(held: Held, happened: bool) -> str:
 
 def dated(held: Held) -> str:
     """The statement with the year that was obvious when it was said."""
-    window = window_of(held.now.statement, held.said_at)
+    window = window_of(held.now.statement, held.said_on)
     if not window:
         return held.now.statement
     # "Last night" became a date too, which is not the plan's.
     return ON_A_DAY.sub(
-        lambda day: day[0] if (own := window_of(day[0], held.said_at)) and own.end == window.end else "",
+        lambda day: day[0] if (own := window_of(day[0], held.said_on)) and own.end == window.end else "",
         window.dated(held.now.statement),
     )
 

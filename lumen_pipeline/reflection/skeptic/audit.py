@@ -56,7 +56,7 @@ def audit(tick: Tick, beliefs: Sequence[GroundedBelief]) -> None:
             tick.think(
                 "skeptic",
                 "audit",
-                f"{dated(belief)} rests on {quoted(claim.quote)}, {FAULTS[finding]}.",
+                f"{dated(belief, tick.zone)} rests on {quoted(claim.quote)}, {FAULTS[finding]}.",
                 beliefs=[belief.belief_id],
                 messages=item.origins,
                 outcome="doubted",
@@ -71,7 +71,7 @@ def audit(tick: Tick, beliefs: Sequence[GroundedBelief]) -> None:
             "skeptic",
             "audit",
             f"Read {counted(len(upheld), 'old belief')} against the source again, and found no fault. "
-            f"The oldest is {dated(upheld[0])}.",
+            f"The oldest is {dated(upheld[0], tick.zone)}.",
             beliefs=[belief.belief_id for belief in upheld],
             outcome="upheld",
             tier=tick.tiers.best("local"),

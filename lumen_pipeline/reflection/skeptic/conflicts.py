@@ -82,7 +82,7 @@ def _rule(tick: Tick, pair: Pair, chance: float) -> None:
     question = {
         "earlier": earlier.statement,
         "later": later.statement,
-        "days": [day(earlier.valid_from), day(later.valid_from)],
+        "days": [day(earlier.valid_from, tick.zone), day(later.valid_from, tick.zone)],
         "words": later.evidence[0].quote if later.evidence else later.statement,
     }
     ruling = tick.tiers.consult(JUDGE, Item(question, tick.messages_of(pair.ids)))
@@ -91,7 +91,9 @@ def _rule(tick: Tick, pair: Pair, chance: float) -> None:
     else:
         clashes = chance >= ALL_BUT_SURE or (chance >= LIKELY and pair.signs >= 2)
     if clashes:
-        text = f"{dated(earlier)} and {dated(later)} are both believed, and can hardly both be true."
+        text = (
+            f"{dated(earlier, tick.zone)} and {dated(later, tick.zone)} are both believed, and can hardly both be true."
+        )
         tick.think(
             "skeptic", "conflict", text, beliefs=pair.ids, outcome="conflict", tier=ruling.tier, cost=ruling.cost
         )

@@ -13,8 +13,8 @@ from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.screen import Screen, strings_in
 from lumen_pipeline.synthesis.export import collect_notes, withdraw_pages
-from lumen_pipeline.synthesis.markup import day
 from lumen_pipeline.synthesis.notes import save_notes, with_notes
+from lumen_pipeline.times import days_anywhere
 from lumen_pipeline.topics.state import read_state
 
 DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -66,7 +66,9 @@ class _Suspicion:
     def __init__(self, home: Home, loss: Loss) -> None:
         self._loss = loss
         cut = [*loss.removed, *(old for old, new in loss.changed if old.text != new.text)]
-        self._days = {day(row.said_at) for row in cut} | {day(entry.at) for entry in loss.entries_touched}
+        moments = [*(row.said_at for row in cut), *(entry.at for entry in loss.entries_touched)]
+        # An old version of a page may have been written under another `timezone`.
+        self._days = {day.isoformat() for moment in moments for day in days_anywhere(moment)}
         self._days |= {
             d for entry in loss.entries_touched for text in strings_in(entry.body) for d in DAY.findall(text)
         }

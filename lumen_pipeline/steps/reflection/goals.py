@@ -33,7 +33,7 @@ def _work(tick: Tick) -> int:
 
 def _review(home: Home, now: datetime) -> Standing:
     standing = read_goals(home, now)
-    raise_questions(home, "goal", goal_questions(standing, now))
+    raise_questions(home, "goal", goal_questions(standing, now, home.zone()))
     return standing
 
 

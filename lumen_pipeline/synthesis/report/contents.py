@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
@@ -14,6 +14,7 @@ from lumen_pipeline.rows.topics import Topic, TopicEdge
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, outline_pages
 from lumen_pipeline.synthesis.report.layout import place
 from lumen_pipeline.text import one_line
+from lumen_pipeline.times import local_time
 
 MAPPED_TOPICS = 36
 QUOTES_KEPT = 20
@@ -38,6 +39,7 @@ class Passage:
 class Material:
     user: str
     as_of: datetime
+    zone: tzinfo
     conversations: int
     topics: Sequence[Topic]
     edges: Sequence[TopicEdge]
@@ -54,7 +56,8 @@ class Material:
 
 def arrange(material: Material) -> dict[str, Any]:
     labels = {topic.topic_id: topic.label for topic in material.topics}
-    outlines = outline_pages(set(labels), material.beliefs, material.claims, material.supports, material.contradictions)
+    rows = (material.beliefs, material.claims, material.supports, material.contradictions)
+    outlines = outline_pages(set(labels), *rows, material.zone)
     labels[UNSORTED] = "Everything else"
     order = sorted(outlines, key=lambda key: (key == UNSORTED, -len(outlines[key].entries), labels[key], key))
     entries = [entry for key in order for entry in outlines[key].entries]
@@ -62,7 +65,7 @@ def arrange(material: Material) -> dict[str, Any]:
     changes = _pairs(pair for outline in outlines.values() for pair in outline.changes)
     return {
         "user": one_line(material.user),
-        "asOf": seconds(material.as_of),
+        "asOf": seconds(material.as_of, material.zone),
         "counts": {
             "beliefs": sum(entry.current for entry in entries),
             "topics": len(material.topics),
@@ -77,7 +80,7 @@ def arrange(material: Material) -> dict[str, Any]:
         "tensions": tensions,
         "nuances": _pairs(pair for outline in outlines.values() for pair in outline.nuances),
         "changes": changes,
-        "bands": material.bands,
+        "bands": _on_local_clock(material.bands, material.zone),
     }
 
 
@@ -125,16 +128,16 @@ def _belief(entry: Entry, material: Material) -> dict[str, object]:
         "confidence": round(belief.confidence, 3),
         "band": belief.band,
         "witnesses": belief.witnesses,
-        "from": seconds(belief.valid_from),
-        "to": belief.valid_to and seconds(belief.valid_to),
-        "confirmed": seconds(belief.last_confirmed_at),
-        "curve": material.curves.get(belief.belief_id, []),
-        "quotes": [_quote(claim, material.passages[claim.claim_id]) for claim in quoted],
+        "from": seconds(belief.valid_from, material.zone),
+        "to": belief.valid_to and seconds(belief.valid_to, material.zone),
+        "confirmed": seconds(belief.last_confirmed_at, material.zone),
+        "curve": _on_local_clock(material.curves.get(belief.belief_id, []), material.zone),
+        "quotes": [_quote(claim, material.passages[claim.claim_id], material.zone) for claim in quoted],
         "omitted": len(entry.claims) - len(quoted),
     }
 
 
-def _quote(claim: Claim, passage: Passage) -> dict[str, object]:
+def _quote(claim: Claim, passage: Passage, zone: tzinfo) -> dict[str, object]:
     """The message is cut here, since offsets count code points and JavaScript's do not."""
     return {
         "before": "…" + re.sub(r"^\S{0,15}\s", "", passage.before) if passage.cut_before else passage.before,
@@ -142,12 +145,18 @@ def _quote(claim: Claim, passage: Passage) -> dict[str, object]:
         "after": re.sub(r"\s\S{0,15}$", "", passage.after) + "…" if passage.cut_after else passage.after,
         "speaker": one_line(claim.speaker),
         "origin": claim.origin,
-        "at": seconds(claim.said_at),
+        "at": seconds(claim.said_at, zone),
         "estimated": claim.time_estimated,
         "title": one_line(passage.title or ""),
         "message": one_line(passage.message_id),
     }
 
 
-def seconds(moment: datetime) -> int:
-    return math.floor(moment.replace(tzinfo=UTC).timestamp())
+def seconds(moment: datetime, zone: tzinfo) -> int:
+    """Seconds since 1970 on the zone's clocks. The scripts read them as UTC, so the browser's own zone moves no day."""
+    return math.floor(local_time(moment, zone).replace(tzinfo=UTC).timestamp())
+
+
+def _on_local_clock(rows: Sequence[Sequence[float]], zone: tzinfo) -> list[list[float]]:
+    """Convert the Unix time that starts each row."""
+    return [[seconds(datetime(1970, 1, 1) + timedelta(seconds=at), zone), *values] for at, *values in rows]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from typing import Any
 
 from lumen_pipeline.rows.goals import Goal
@@ -23,7 +24,7 @@ class Reflections:
     """The turns of two attention profiles, as `lumen mind compare` gives them."""
 
 
-def arrange_reflections(found: Reflections, shown: Set[str]) -> dict[str, Any]:
+def arrange_reflections(found: Reflections, shown: Set[str], zone: tzinfo) -> dict[str, Any]:
     """`shown` holds the ids of the report's beliefs. What cites any other, such as a disputed one, is left out."""
     questions = [question for question in found.questions if shown >= set(question.belief_ids)]
     asked = sorted((question for question in questions if question.rank), key=lambda question: question.rank or 0)
@@ -31,10 +32,10 @@ def arrange_reflections(found: Reflections, shown: Set[str]) -> dict[str, Any]:
     closed.sort(key=lambda question: (question.closed_at, question.question_id), reverse=True)
     goals = sorted(found.goals, key=lambda goal: (goal.step or 0, -goal.priority, goal.created_at, goal.goal_id))
     return {
-        "questions": [_question(question) for question in asked],
-        "closedQuestions": [_question(question) for question in closed[:CLOSED_KEPT]],
-        "goals": [_goal(goal, shown) for goal in goals],
-        "thoughts": [_thought(thought) for thought in _worth_showing(found.thoughts, shown)],
+        "questions": [_question(question, zone) for question in asked],
+        "closedQuestions": [_question(question, zone) for question in closed[:CLOSED_KEPT]],
+        "goals": [_goal(goal, shown, zone) for goal in goals],
+        "thoughts": [_thought(thought, zone) for thought in _worth_showing(found.thoughts, shown)],
         "attention": {
             "shared": found.comparison["shared"],
             "divergeAt": found.comparison["diverge_at"],
@@ -57,7 +58,7 @@ def _worth_showing(thoughts: Sequence[Thought], shown: Set[str]) -> list[Thought
     return sorted(kept, key=lambda thought: thought.tick)[-THOUGHTS_KEPT:]
 
 
-def _question(question: Question) -> dict[str, object]:
+def _question(question: Question, zone: tzinfo) -> dict[str, object]:
     return {
         "id": question.question_id,
         "kind": question.kind,
@@ -67,13 +68,13 @@ def _question(question: Question) -> dict[str, object]:
         "beliefs": question.belief_ids,
         "proposal": question.proposed_answer and one_line(question.proposed_answer),
         "proposedFrom": question.proposed_from and one_line(question.proposed_from),
-        "closedAt": question.closed_at and seconds(question.closed_at),
+        "closedAt": question.closed_at and seconds(question.closed_at, zone),
         "closedBy": question.closed_by,
         "answer": question.answer and one_line(question.answer),
     }
 
 
-def _goal(goal: Goal, shown: Set[str]) -> dict[str, object]:
+def _goal(goal: Goal, shown: Set[str], zone: tzinfo) -> dict[str, object]:
     return {
         "id": goal.goal_id,
         "parent": goal.parent_id,
@@ -81,20 +82,20 @@ def _goal(goal: Goal, shown: Set[str]) -> dict[str, object]:
         "status": goal.status,
         "review": goal.review,
         "progress": round(goal.progress, 2),
-        "since": seconds(goal.created_at),
-        "deadline": goal.deadline and seconds(goal.deadline),
+        "since": seconds(goal.created_at, zone),
+        "deadline": goal.deadline and seconds(goal.deadline, UTC),  # already on the user's calendar
         "quote": goal.quote and one_line(goal.quote),
         "beliefs": [key for key in goal.belief_ids if key in shown],
     }
 
 
-def _thought(thought: Thought) -> dict[str, object]:
+def _thought(thought: Thought, zone: tzinfo) -> dict[str, object]:
     return {
         "id": thought.thought_id,
         "parent": thought.parent_id,
         "text": one_line(thought.text),
         "question": thought.question and one_line(thought.question),
-        "at": seconds(thought.thought_at),
+        "at": seconds(thought.thought_at, zone),
         "faculty": thought.faculty,
         "kind": thought.kind,
         "tier": thought.tier,
