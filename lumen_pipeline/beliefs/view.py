@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
-from functools import partial
 from typing import Literal
 
 from lumen_pipeline.beliefs import agm, exports
@@ -143,8 +142,9 @@ class BeliefView:
     def export(self, form: Format = "md") -> str:
         if form == "lm":
             return write_document(document_of(self.graph))
-        writers = {"md": partial(exports.to_markdown, zone=self.zone), "json": exports.to_json}
-        return writers[form](self.graph, self.clock())
+        if form == "md":
+            return exports.to_markdown(self.graph, self.clock(), self.zone)
+        return exports.to_json(self.graph, self.clock())
 
     def dot(self, everything: bool = False) -> str:
         return exports.to_dot(self.graph, self.clock(), everything)

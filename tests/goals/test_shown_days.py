@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 import pytest
@@ -115,7 +115,7 @@ def test_a_plan_for_tonight_is_asked_about_when_the_users_day_has_ended(life):
 def test_a_goal_is_due_until_the_users_day_ends(life, lumen, home, zone, midnight):
     move(home, zone)
     assert "due 2026-09-30" in lumen("goals", "add", "Restore the boat", "--deadline", "2026-09-30").out
-    end, minute = datetime.fromisoformat(midnight), day(1 / 1440) - day(0)
+    end, minute = datetime.fromisoformat(midnight), timedelta(minutes=1)
     assert [read_goals(home, at).goals[0].review for at in (end - minute, end + minute)] == ["stale", "overdue"]
 
 

@@ -21,7 +21,7 @@ def dana():
 def material(history, user="Dana", zone=UTC):
     found = history.replay(day(0))
     return Material(
-        user, found.history, history.claims, found.supports, found.contradictions, history.conflicts, [], [], zone
+        user, zone, found.history, history.claims, found.supports, found.contradictions, history.conflicts, [], []
     )
 
 

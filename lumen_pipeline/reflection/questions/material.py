@@ -73,6 +73,7 @@ class Material:
     def __init__(
         self,
         user: str,
+        zone: tzinfo,
         history: Iterable[BeliefVersion],
         claims: Iterable[Claim],
         supports: Iterable[Support],
@@ -80,7 +81,6 @@ class Material:
         conflicts: Iterable[Conflict],
         records: Iterable[UserRecord],
         aliases: Iterable[Alias],
-        zone: tzinfo,
     ) -> None:
         holder = {support.claim_id: support.belief_id for support in supports}
         versions: dict[str, list[BeliefVersion]] = defaultdict(list)

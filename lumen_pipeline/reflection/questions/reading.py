@@ -36,7 +36,7 @@ def read_questions(home: Home, clock: datetime) -> list[Question]:
 def read_material(home: Home) -> Material:
     tables = fetch_all(home, [(query, None) for query in QUERIES.values()])
     rows: list[Any] = [from_arrow(row_type, table) for row_type, table in zip(QUERIES, tables, strict=True)]
-    return Material(home.settings().user, *rows, zone=home.zone())
+    return Material(home.settings().user, home.zone(), *rows)
 
 
 def queue_of(home: Home, material: Material, clock: datetime) -> list[Question]:

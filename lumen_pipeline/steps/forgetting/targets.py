@@ -70,7 +70,9 @@ def _key(name: str, kind: str, stored: Sequence[StoredMessage]) -> str:
         or {key: row for key, own_id, row in rows if own_id == name}
         or {key: row for key, _, row in rows if len(name) >= SHORTEST_PREFIX and key.startswith(name)}
     )
-    described = {key: f"{key} ({row.conversation_id!r}, {row.said_at:%Y-%m-%d %H:%M} UTC)" for key, row in found.items()}
+    described = {
+        key: f"{key} ({row.conversation_id!r}, {row.said_at:%Y-%m-%d %H:%M} UTC)" for key, row in found.items()
+    }
     return _only(name, kind, described)
 
 

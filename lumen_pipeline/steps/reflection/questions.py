@@ -33,7 +33,7 @@ def _tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
     if upcoming:
         given, as_of = upcoming
         rows = (given.history, given.claims, given.supports, given.contradictions, given.conflicts, given.records)
-        material = Material(given.user, *rows, track_belief_ids(home, given.supports), home.zone())
+        material = Material(given.user, home.zone(), *rows, track_belief_ids(home, given.supports))
     elif home.database.is_file():
         material, as_of = read_material(home), _store_clock(home)
     else:
