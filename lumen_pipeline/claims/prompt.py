@@ -32,7 +32,7 @@ class Prompt:
         def respell(match: re.Match[str]) -> str:
             if match[0] == self.stand_in:
                 return name
-            written = match[0].lower()
+            written: str = match[0].lower()
             if written not in typed and not match[0].islower() and _is_name(written):
                 written = next(iter(get_close_matches(written, unused, 1, MISCOPIED)), written)
             if written not in typed or typed[written].lower() == match[0].lower():

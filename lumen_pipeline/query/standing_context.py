@@ -18,10 +18,10 @@ NOTHING = "The user's memory holds no firm belief yet."
 
 def write_context_file(home: Home) -> None:
     """It holds bands and dates only, and is left alone while they stay the same. Only Lumen's block is replaced."""
-    sheet = Sheet(PREFACE, TOKENS)
+    sheet, zone = Sheet(PREFACE, TOKENS), home.zone()
     for row in fetch(home, script("standing_context")).to_pylist():
         label, rival = row.pop("label"), row.pop("rival")
-        line = f"- {belief_line(Belief(**row))}" + (f" Against that: {one_line(rival)}" if rival else "")
+        line = f"- {belief_line(Belief(**row), zone)}" + (f" Against that: {one_line(rival)}" if rival else "")
         sheet.add([(f"## {one_line(label or 'Other')}", line)])
     path, block = home.context_file, (sheet.text or marked(NOTHING)).encode()
     before = path.read_bytes() if path.is_file() else b""

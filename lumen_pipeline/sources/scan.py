@@ -208,9 +208,11 @@ class _Scanner:
         for source, source_id in self.sources.items():
             listed = cache(partial(self._paths_by_entry, source, source_id))
             for entry in self.ledger.files(source_id):
-                if entry.rules_version < RULES_VERSION or (source_id, entry.file) in self._files_read:
-                    if (file := _path_of(entry, source, listed)) and os.path.isfile(file):  # noqa: PTH113
-                        (outdated if entry.rules_version < RULES_VERSION else just_read).append((file, entry))
+                is_outdated = entry.rules_version < RULES_VERSION
+                if not (is_outdated or (source_id, entry.file) in self._files_read):
+                    continue
+                if (file := _path_of(entry, source, listed)) and os.path.isfile(file):  # noqa: PTH113
+                    (outdated if is_outdated else just_read).append((file, entry))
         return outdated and outdated + just_read
 
     def _paths_by_entry(self, source: Path, source_id: str) -> dict[str, Path]:

@@ -36,4 +36,4 @@ def under_journal(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent],
         replace(goal, parent_id=goal.parent_id and moved.get(goal.parent_id, goal.parent_id)) for goal in decided.goals
     ]
     events = [replace(event, goal_id=moved.get(event.goal_id, event.goal_id)) for event in events]
-    return settle([*found, *added], [*heard, *events], now)
+    return settle([*found, *added], [*heard, *events], now, home.zone())

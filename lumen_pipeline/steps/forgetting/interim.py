@@ -95,7 +95,7 @@ def _remainder(home: Home, last: StoreContents, loss: Loss, erasure: Erasure) ->
         groupings=[replace(row, group_id=first[row.group_id]) for row in last.groupings if row.claim_id in ids],
         verifications=[row for row in last.verifications if row.claim_id in ids],
         conflicts=[row for row in last.conflicts if row.earlier_claim_id in ids and row.later_claim_id in ids],
-        declared_conflicts=[row for row in last.declared_conflicts if row.claim_id in ids],
+        declared_conflicts=[row for row in last.declared_conflicts if row.later_claim_id in ids],
         runs=read_runs(home),
     )
 
