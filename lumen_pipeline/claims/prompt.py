@@ -32,12 +32,12 @@ class Prompt:
         def respell(match: re.Match[str]) -> str:
             if match[0] == self.stand_in:
                 return name
-            written: str = match[0].lower()
+            written = match[0].lower()
             if written not in typed and not match[0].islower() and _is_name(written):
                 written = next(iter(get_close_matches(written, unused, 1, MISCOPIED)), written)
             if written not in typed or typed[written].lower() == match[0].lower():
                 return match[0]
-            word = typed[written]
+            word: str = typed[written]
             return word.upper() if match[0].isupper() else word[0].upper() + word[1:] if match[0].istitle() else word
 
         return WORD.sub(respell, sentence)

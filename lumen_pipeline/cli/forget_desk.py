@@ -3,16 +3,19 @@
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 
 from lumen_pipeline.cli.forget_preview import GOING, describe, preview
 from lumen_pipeline.cli.topic_reports import read_catalogue
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.progress import note, warn
 from lumen_pipeline.sources import observations
+from lumen_pipeline.sources.scan import admit_observations
 from lumen_pipeline.steps.forgetting.finish import finish_forgetting
 from lumen_pipeline.steps.forgetting.plan import make_plan
 from lumen_pipeline.steps.forgetting.targets import NotFound, Request
 from lumen_pipeline.steps.lock import run_lock
+from lumen_pipeline.steps.redacting import scrub_secrets
 from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import discard_dagster_logs
@@ -27,8 +30,8 @@ def forget_named(home: Home, request: Request, yes: bool, dry_run: bool, as_json
         _refresh(home)
     if request.matching and observations.waiting(home):
         # They may hold the words too, and would be read only after the forget.
-        with run_lock(home), home.lock("scan"):
-            for warning in describe_withheld(observations.admit(home).withheld):
+        with run_lock(home):
+            for warning in describe_withheld(admit_observations(home, partial(scrub_secrets, home)).withheld):
                 warn(warning)
     request = replace(request, topics=[read_catalogue(home).find(name).topic_id for name in request.topics])
     try:

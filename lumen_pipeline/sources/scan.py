@@ -36,7 +36,7 @@ from lumen_pipeline.sources.registry import no_history_in, registered
 from lumen_pipeline.sources.secrets import remove_from_name
 from lumen_pipeline.sources.secrets.removal import REPLACEMENT
 from lumen_pipeline.sources.version import RULES_VERSION
-from lumen_pipeline.store.evidence import Arrivals, Evidence
+from lumen_pipeline.store.evidence import Arrivals, Evidence, Merged
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.screen import describe_withheld
 from lumen_pipeline.text import counted
@@ -76,9 +76,8 @@ def scan(home: Home, now: datetime, before_redacting: Listener | None = None) ->
     if not sources and not home.evidence.exists():
         return report
     with home.lock("scan"):
-        redactor, settings = Redactor(home, before_redacting), home.settings()
+        redactor, cleaner = Redactor(home, before_redacting), _cleaner_for(home)
         redactor.apply_newer_rules()
-        cleaner = Cleaner(WrittenLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
         scanner = _Scanner(Evidence(home), Ledger(home), cleaner, redactor, report, now, sources)
         with scanner.carrying_on():
             observed = observations.admit(home, replace(cleaner), redactor.admit)
@@ -95,6 +94,17 @@ def scan(home: Home, now: datetime, before_redacting: Listener | None = None) ->
     if scanner.errors:
         raise scanner.errors[0]
     return report
+
+
+def admit_observations(home: Home, before_redacting: Listener) -> Merged:
+    """Move the observations that wait into the evidence, and read no source."""
+    with home.lock("scan"):
+        return observations.admit(home, _cleaner_for(home), Redactor(home, before_redacting).admit)
+
+
+def _cleaner_for(home: Home) -> Cleaner:
+    settings = home.settings()
+    return Cleaner(WrittenLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
 
 
 @dataclass(slots=True)

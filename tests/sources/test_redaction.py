@@ -20,7 +20,7 @@ from tests.keeping.traces import traces
 TIME = "2026-01-12T08:14:00Z"
 
 
-@pytest.mark.parametrize("order", permutations(range(2)))
+@pytest.mark.parametrize("order", list(permutations(range(2))))
 def test_a_secret_leaves_other_conversations_in_any_order(order, chat, write, ingest):
     files = [
         write(chat("q1", (TIME, "My wifi password is Rpt7Kq2zLp!"), (TIME, "DB_PASSWORD=postgres16"))),

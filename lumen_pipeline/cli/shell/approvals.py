@@ -16,7 +16,7 @@ from lumen_pipeline.steps.reflection.goals import publish_goals
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.text import one_line
-from lumen_pipeline.times import utc_now
+from lumen_pipeline.times import local_day, utc_now
 
 CHOICES = "[y] approve, [n] reject, [s] skip, [q] quit: "
 ANSWERS = {"y": "y", "yes": "y", "n": "n", "no": "n", "s": "s", "skip": "s", "": "s", "q": "q", "quit": "q"}
@@ -49,7 +49,7 @@ def ask_for_approval(home: Home, waiting: list[Relayed | Goal]) -> bool:
 
 
 def _review_observation(home: Home, relayed: Relayed) -> str:
-    answer = _ask(_header(relayed, "says that you said" if relayed.role == "user" else "notes"), relayed.text)
+    answer = _ask(_header(home, relayed, "says that you said" if relayed.role == "user" else "notes"), relayed.text)
     if answer == "y":
         save(home, observation_by(relayed.source_id, relayed.role, relayed.text, relayed.said_at))
         print("Approved. The next run learns from it.")
@@ -62,11 +62,12 @@ def _review_answer(home: Home, relayed: Relayed, question_id: str) -> str:
     desk = QuestionDesk(home)
     question = next((each for each in desk.questions(every=True) if each.question_id == question_id), None)
     if question is None or question.status not in ("open", "merged"):
-        print(f"{_header(relayed, 'answered a question that is no longer open')} “{one_line(relayed.text)}”. Dropped.")
+        header = _header(home, relayed, "answered a question that is no longer open")
+        print(f"{header} “{one_line(relayed.text)}”. Dropped.")
         discard(home, relayed)
         return "n"
-    print(describe(question))
-    answer = _ask(_header(relayed, "says that you answered"), relayed.text)
+    print(describe(question, home.zone()))
+    answer = _ask(_header(home, relayed, "says that you answered"), relayed.text)
     if answer == "y":
         tell(desk.answer(question_id, relayed.text))
     if answer in ("y", "n"):
@@ -76,7 +77,7 @@ def _review_answer(home: Home, relayed: Relayed, question_id: str) -> str:
 
 def _review_goal(home: Home, goal: Goal) -> str:
     deadline = f", due {goal.deadline.date()}" if goal.deadline else ""
-    answer = _ask(f"On {goal.created_at.date()}, an agent added a goal{deadline}:", goal.statement)
+    answer = _ask(f"On {local_day(goal.created_at, home.zone())}, an agent added a goal{deadline}:", goal.statement)
     if answer in ("y", "n"):
         desk = Desk(home, utc_now())
         desk.decide("approve" if answer == "y" else "reject", goal.goal_id)
@@ -84,8 +85,8 @@ def _review_goal(home: Home, goal: Goal) -> str:
     return answer
 
 
-def _header(relayed: Relayed, did: str) -> str:
-    return f"On {relayed.said_at.date()}, {relayed.source_id} {did}:"
+def _header(home: Home, relayed: Relayed, did: str) -> str:
+    return f"On {local_day(relayed.said_at, home.zone())}, {relayed.source_id} {did}:"
 
 
 def _ask(header: str, text: str) -> str:

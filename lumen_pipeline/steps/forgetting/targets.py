@@ -7,6 +7,7 @@ from typing import Any
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.rows.evidence import StoredMessage
+from lumen_pipeline.sources.relayed import read_relayed
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.echoes import plain_words, search_words, sentences
 from lumen_pipeline.store.home import Home
@@ -95,7 +96,8 @@ def _add_matches(home: Home, words: str, stored: Sequence[StoredMessage], found:
 
 
 def _other_texts(home: Home) -> Iterator[str]:
-    """What the user wrote in decisions and on pages, and what was imported."""
+    """What the user wrote in decisions and on pages, what was imported, and what agents relayed."""
+    yield from (each.text for each in read_relayed(home))
     yield from strings_in([entry.body for entry in Journal(home).written()])
     imported: list[list[Any]] = [Imported(home).read(kind) for kind in KINDS]
     yield from strings_in([astuple(row) for rows in imported for row in rows])
