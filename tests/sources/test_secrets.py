@@ -106,6 +106,30 @@ TOLD = [
     "The key safe is by the porch, «3972» gets you in.",
     "My PIN is «four eight one five».",
     "Is «Ocelot-Window-93» a strong password?",
+    # A value that is no word, near a word for a credential.
+    "I keep forgetting the password. Pretty sure I set «Mango&Lime» last time.",
+    "«Falcon_99x» - that's the vpn password",
+    "htpasswd -b .htpasswd al «Qw8rty7x»",
+    "heres the key for the weather api «4be19a0c77d2f3e8a1b5c9d0»",
+    "in case I lose 2fa: «8f3a1-77c2d» «19bd0-aa4e7»",
+    "kata sandi saya «kucing99»",
+    # Beside an account's name, or unmistakable.
+    "maren@example.com:«Sunny2291»",
+    "ipmitool -U ADMIN -P «Ipm1pass» power on",
+    "The Disney one is «Frozen2!elsa»",
+    "username maren password «fjordland»",
+    # A number near a lock, a code or a label.
+    "«8824» is what you put in the keypad",
+    "el código de la alarma es «6618»",
+    "Garage: «7719»\nAlarm: «2204»",
+    "passport expires in june, number is «PA7712093»",
+    "my visa «4111 1111 1111 1111» 03/27 «552»",
+    # Dictated, run together, or in another language.
+    "door code «double seven three one»",
+    "the password is «capital B banana seven exclamation mark».",
+    "the password is «bananabread» with a capital B",
+    "gpg --passphrase «owlfeather» -d notes.gpg",
+    "Das Passwort ist «Sonnenblume».",
     "Draft a note. «<private>I have epilepsy.\nI take lamotrigine.</private>» Keep it short.",
     "a «<PRIVATE>b <private>c</private> d</Private>» e «<private>f</private>»",
     "Draft a note. «<private>I have epilepsy, and the tag is never closed.»",
@@ -177,6 +201,15 @@ ORDINARY = [
     "My current account is 12450 overdrawn.",
     "Part number 250-40-1180, and DE89 3704 0044 0532 0130 01 is no IBAN.",
     "The wifi dropped during the Euro2028 final.",
+    "Reset the password for user jsmith42 on srv-db01.",
+    "My login is maren88 but I forgot the password.",
+    "ssh -p 2222 root@10.0.0.4 asks for a password",
+    "The garage bill is 1245.",
+    "Access denied, code 1045 from MySQL.",
+    "Passport renewal ref 88120934 is pending.",
+    "The password is hardcoded somewhere in the repo.",
+    "Mein Passwort ist abgelaufen.",
+    "La clave es practicar.",
 ]
 EXCHANGES = [
     ["What's the wifi password?", "«marmalade»"],
@@ -194,6 +227,8 @@ EXCHANGES = [
     ["My PIN is «1500».", "My rent is 1500 and I ran 1500 metres. Is «1500» a weak PIN?"],
     ["My password is «butterfly».", "Do not use '«butterfly»'. A butterfly is too easy."],
     ["And your passport number?", "ok «533801946»"],
+    ["Which code does the alarm take?", "«7731»"],
+    ["Wie lautet dein Passwort?", "«Hase2291»"],
 ]
 
 
@@ -209,6 +244,7 @@ def test_secrets_go_and_nothing_else(marked):
     [
         "2026-03-01 wifi password is «Fnm8Kq2zLp».md",
         "home/2026-03-02-door-code-«58213».md",
+        "the garage opens with «7741».md",
         "ssn «219-09-9998»/notes.txt",
         f"«sk-proj-{BODY}»",
         f"chatcmpl-{BODY}",

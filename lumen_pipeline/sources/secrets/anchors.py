@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 # `re.IGNORECASE` takes these for other letters than `str.lower` does.
 ODD_CASE = re.compile("[\u0130\u0131\u017f\u1c80-\u1c88]")
@@ -13,10 +14,11 @@ class Anchored:
         self.pattern, self._starts = pattern, starts.split()
 
     def finditer(self, text: str) -> Iterator[re.Match[str]]:
-        if not text.isascii() and ODD_CASE.search(text):
+        lowered = _lowered(text)
+        if lowered is None:
             yield from self.pattern.finditer(text)
             return
-        lowered, places, done = text.lower(), [], 0
+        places, done = [], 0
         for word in filter(lowered.__contains__, self._starts):
             place = lowered.find(word)
             while place >= 0:
@@ -26,3 +28,8 @@ class Anchored:
             if place >= done and (match := self.pattern.match(text, place)):
                 done = match.end()
                 yield match
+
+
+@lru_cache(maxsize=1)  # each pattern in turn asks for the same text
+def _lowered(text: str) -> str | None:
+    return None if not text.isascii() and ODD_CASE.search(text) else text.lower()

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from lumen_pipeline.sources.secrets.anchors import Anchored
 from lumen_pipeline.sources.secrets.values import COMPOUND, PLACEHOLDER, Span, is_keylike, is_literal, is_unwordlike
+from lumen_pipeline.sources.secrets.words import is_coined
 
 VALUE = r"""(?:"(?P<double>[^"\n]{1,500})"|'(?P<single>[^'\n]{1,500})'|(?P<bare>[^\s"'`]{1,500}))"""
 ASSIGNMENT = re.compile(
-    rf"""(?P<name> (?P<password> pass(?:word|wd|phrase|code) | (?<![a-z])(?:pwd|psk) | (?<=_)(?:pass|pw) )
+    rf"""(?P<name> (?P<password> pass(?:word|wd|phrase|code) | (?<![a-z])(?:pwd?|psk|pass) )
                  | (?P<credential> secret | (?:api|access|secret|private|auth|signing|encryption|master)[_-]?key
                                  | (?:api|access|auth|bot|refresh)[_-]?token )
                  | token | (?<=_)key )
@@ -56,6 +57,7 @@ SETTING_WORDS = {"true", "false", "none", "null", "nil", "yes", "no", "str", "st
 # In an environment file, any other word after `$` is taken for the password itself.
 VARIABLE = re.compile(r"\$(?:[a-z]{1,5}|[a-z_]*(?:pass|pw|secret|token|key|cred|value|input|_)[a-z_]*)")
 MESSAGE = re.compile(r"password|\b(?:must|should|required|invalid)\b", re.IGNORECASE)
+BEFORE_PROPERTY = re.compile(r"(?!self\.|this\.)(?:[a-z-]+\.)+|.*\w=[\w.-]+[ ;]|.*--(?:[\w-]+=)?")
 END_OF_BARE = re.compile(r"[&;]\w+=|[,;.)}\]\\]*$")
 
 ASSIGNMENTS = Anchored(
@@ -82,7 +84,7 @@ def find(text: str) -> Iterator[Span]:
         literal = is_literal(value) and (not match["bare"] or is_unwordlike(value) or match.string[span[0] - 1] != " ")
         if match["program"]:
             literal = is_literal(value) and not value.startswith("-") and value.lower() not in SETTING_WORDS
-        if is_keylike(value) if match["key"] else literal:
+        if is_keylike(value) if match["key"] else literal or is_coined(value):
             yield span
     for match in NAMED_PAIRS.finditer(text):
         if is_literal(match[1]) and match[1].lower() not in SETTING_WORDS and _fits_name(match):
@@ -96,9 +98,9 @@ def find(text: str) -> Iterator[Span]:
 
 
 def _is_property(match: re.Match[str]) -> bool:
-    """Whether it is a line such as `spring.mail.password=word`."""
+    """Whether it is a line such as `spring.mail.password=word`, or a list such as `user=al password=word`."""
     start = match.string[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
-    return match["operator"] == "=" and bool(re.fullmatch(r"(?!self\.|this\.)(?:[a-z-]+\.)+", start))
+    return match["operator"] == "=" and bool(BEFORE_PROPERTY.fullmatch(start))
 
 
 def _fits_name(pair: re.Match[str]) -> bool:
@@ -129,4 +131,7 @@ def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
     # Unquoted, `password = other_name` is code, while `PASSWORD=word` is an environment file.
     if in_environment or _is_property(match):
         return is_literal(value)
+    ends_line = match.string[match.end("bare") : match.end("bare") + 1] in "\n" and value == match["bare"]
+    if ends_line and match["password"] and match["operator"] in ("=", ": ") and re.fullmatch("[a-z]+", value):
+        return not VARIABLE.fullmatch(f"${value}") and is_coined(value)
     return is_unwordlike(value) and not re.fullmatch(r"[a-z]+(?:_[a-z]+)+\d?|(?i:password|secret)\d", value)

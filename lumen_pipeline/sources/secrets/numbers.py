@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from lumen_pipeline.sources.secrets.anchors import Anchored
-from lumen_pipeline.sources.secrets.prose import ANSWER_LEAD
 from lumen_pipeline.sources.secrets.values import Span
 from lumen_pipeline.sources.secrets.words import is_quantity
 
@@ -41,7 +40,6 @@ LABELLED = re.compile(
 )
 DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d|\d\d[.-]\d\d[.-]\d{4}|\d+\.\d\d|[1-9]\d{0,3}0{3,}|(?:19|20)\d\d-20\d\d")
 FEWEST_DIGITS = 5
-QUESTION_CHARACTERS = 60
 
 # Each form, with the module of python-stdnum that checks it. A bare run of digits passes a checksum too often.
 FORMS = {
@@ -93,14 +91,6 @@ def find_labelled(text: str) -> Iterator[Span]:
         shortest = 7 if label[0].lower().endswith("account") else 0
         if told and len(told["number"]) >= shortest and _is_number(text, *told.span("number")):
             yield told.span("number")
-
-
-def find_answer(question: str, answer: str) -> Iterator[Span]:
-    """The number in a reply to a text that ends by asking for one."""
-    lead = ANSWER_LEAD.match(answer)
-    told = LABELLED.match(answer, lead.end() if lead else 0)
-    if told and _is_number(answer, *told.span("number")) and any(LABELS.finditer(question[-QUESTION_CHARACTERS:])):
-        yield told.span("number")
 
 
 def _is_number(text: str, start: int, end: int) -> bool:

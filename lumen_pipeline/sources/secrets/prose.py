@@ -5,28 +5,33 @@ from collections.abc import Iterator
 
 from lumen_pipeline.sources.secrets.anchors import Anchored
 from lumen_pipeline.sources.secrets.values import COMPOUND, YEAR, Span, is_keylike, is_literal, is_unwordlike
-from lumen_pipeline.sources.secrets.words import DESCRIPTION, SUBJECT_MATTER, could_be_password, is_quantity
+from lumen_pipeline.sources.secrets.words import (
+    DESCRIPTION,
+    FOREIGN_PASSWORD,
+    FUNCTION_WORDS,
+    SUBJECT_MATTER,
+    could_be_password,
+    is_coined,
+    is_foreign_name,
+    is_quantity,
+)
 
 LOCKS = r"(?:door|gate|alarm|lock|padlock|safe|garage|keypad|lock[ ]?box|key[ ]?(?:box|safe)|locker|building|voicemail)"
 NOUN = re.compile(
     rf"""\b(?:
         (?P<password> pas{{1,3}}[ -]?w(?:or|ro|r|o)?d | pass[ -]?phrase | pw | pwd | pass(?=:[ ]\S*\d)
           | wi-?fi[ ](?:key|code|pass) | (?:security|secret)[ ]answer | memorable[ ](?:word|information)
-          | (?:security|secret)[ ]question(?=,[ ]is[ ])
+          | (?:security|secret)[ ]question(?:(?=,[ ]is[ ])|[^.\n]{{0,60}}?answer) | mother['’]?s[ ]maiden[ ]name
           | answer(?=[ ](?:to|for)[ ](?:[\w'’-]+[ ]){{0,4}}?(?:security|secret)[ ]question) )
-      | (?P<passwords> passwords )
       | (?P<code> pin(?:[ ]?(?:code|number))? | puk | pass[ ]?code | cv[vc]2? | otp
-          | digits[ ]on[ ]the[ ]back(?=[ ]of[ ]\w+[ ]card)
+          | digits[ ]on[ ]the[ ]back | sec[ ]code
           | (?:{LOCKS}|entry|entrance|access|security|unlock|verification|2fa|mfa|one-time)
             [ ](?:codes?|combination|combo)
           | (?:recovery|backup)[ ](?:codes?|keys?)
-          | (?:code|combination|combo)(?=[ ](?:for|to|on|at|of)[ ](?:[\w'’-]+[ ]){{0,4}}?{LOCKS}\b)
-          | {LOCKS}(?:[ ][\w'’-]+){{0,5}}?[ ](?:opens|unlocks|disarms)
-            [ ](?:with|(?:if|when|once|by)(?:[ ]\w+)?[ ](?:key|typ|enter|punch|dial|press|put)\w*(?:[ ]in)?) )
+          | (?:code|combination|combo)(?=[ ](?:for|to|on|at|of)[ ](?:[\w'’-]+[ ]){{0,4}}?{LOCKS}\b) )
       | (?P<key> (?:api|access|secret|licen[cs]e|private|product|setup|2fa|totp|authenticator)[ ]key
           | (?:client|app|2fa|totp)[ ]secret | (?:api|access|auth|bot)[ ]token )
       | (?P<token> token | (?<!\[)secret | key )
-      | (?P<login> login | credentials | creds | wi-?fi )
     )\b""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -36,10 +41,10 @@ LINK = re.compile(
         (?: (?:,?[ ](?:for|to|on|of|at|in|from|here|there|I|we|that|which|they|he|she|you|if|by|just|now|this|has|had)\b
               | [ ]\() (?:(?!(?-i:WHERE)\b)[^.!?\n]|\.(?=\w)){0,80}? )??
         (?: ,?[ ](?:is|was|are|(?:(?:will|should|must|would)[ ])?be|becomes|became|reads|remains
-                    |ist|lautet|es|est|è|är|er|(?:changed|set|reset|updated)[ ]to)\b[:,]?
+                    |ist|lautet|es|est|è|är|er|been|(?:changed|set|reset|updated)[ ]to)\b[:,]?
           | ['’]s\b | [ ]?[:=] | [ ][-–—]>? | (?P<to>[ ](?:to|as)\b) )
         (?:[*_]{1,2}(?=\s))?
-        (?:[ ](?:now|still|just|currently|actually|always|simply|literally|something[ ]like|set[ ]to|changed[ ]to
+        (?:[ ](?:uh|um|now|still|just|currently|actually|always|simply|literally|something[ ]like|set[ ]to|changed[ ]to
                 |(?:gonna|going[ ]to)[ ]be)\b)*
         \s{1,4}""",
     re.VERBOSE | re.IGNORECASE,
@@ -51,24 +56,34 @@ PRONOUN = re.compile(
     r"[^\n]{0,100}?\b(?:it['’]?s|it is|(?:new|old) one is|(?:changed|set) it to)(?: now| still)?:? ", re.IGNORECASE
 )
 BEFORE = re.compile(r"(\S{4,}),? (?:is|was|as|for|that['’]s) (?:my|the|our|his|her|your|their) (?:[\w-]+ ){0,2}$")
-JUDGED = re.compile(r"\b(?:is|would) (\S{6,}) (?:be |make )?an? (?:\w+ ){1,2}$", re.IGNORECASE)
 # In "the problem with my password is…", what follows is said of the problem.
 OBJECT_OF = re.compile(r"\w (?:about|with|of|on|in|to|for|from) (?:my|the|our|your|a|this|that) (?:[\w-]+ )?$", re.I)
 ENDS_NOUN = re.compile(r"[.,;!?]|$| (?:for|to|on|at|now|and|if|so|but)\b", re.MULTILINE)
 SENTENCE_END = re.compile(r"[.!?]\s|\n")
-LOGIN_PAIR = re.compile(r"[\w.@+-]{1,80}(?: / |/|:)")
+AFTER_ACCOUNT = re.compile(
+    r"(?i)(?:\b(?:user(?:name)?|login|ssid|network|wi-?fi)\b:?(?: [\w.-]+){1,2}|\w@[\w.-]+),?(?: and)?"
+    r"(?<! the)(?<! my)(?<! and)(?<! a)(?<! your)(?<! or) $"
+)
 
 QUOTED = re.compile(r"""["“'‘`]{1,3}([^"“”`\n]{2,200}?)["”'’`](?!\w)|\*\*([^*\n]{2,200})\*\*""")
 WORD = re.compile(r"""[^\s"“”`]{0,200}[^\s"“”'’`.,;:?)\]]""")
 DIGITS = re.compile(r"[#*]?\d(?:[ -]?\d){2,47}(?:[#*]|(?![\w%]|[.,:/-]\w))")
 GROUPS = re.compile(r"[A-Z2-7]{4}(?:[ ][A-Z2-7]{4}){3,15}\b|[a-z2-7]{4}(?:[ ][a-z2-7]{4}){3,15}\b(?![ ][a-z])")
-DIGIT_WORD = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\b"
-SPELLED = re.compile(rf"{DIGIT_WORD}(?:[ ,-]{{1,2}}{DIGIT_WORD}){{2,11}}", re.IGNORECASE)
-CARD_CODE = re.compile(r"(?:cv[vc]2?|security code)\W{1,3}$", re.IGNORECASE)
+NUMBER_WORD = (
+    r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|double|triple"
+    r"|(?:twen|thir|four|for|fif|six|seven|eigh|nine)(?:ty|teen))\b"
+)
+SPELLED = re.compile(rf"{NUMBER_WORD}(?:[ ,-]{{1,2}}{NUMBER_WORD}){{2,19}}", re.IGNORECASE)
+# A password that is spelt out names its capitals, symbols or digits, and runs to the end of the sentence.
+DICTATED = re.compile(
+    rf"(?=capital \w\b|(?:[\w-]+,? ){{1,8}}(?:underscore|exclamation|(?:at|dollar) sign|{NUMBER_WORD} {NUMBER_WORD}))"
+    rf"(?!{FUNCTION_WORDS.pattern}|missing)[^.!?\n]{{4,120}}"
+)
 LIST_GAP = re.compile(r",? and |[,;]?\s+(?:[-*] |\d{1,2}[.)] )?")
 PLAIN_WORDS = re.compile(
     r"[^\W\d_][\w-]*(?:[ ][\w-]+){0,23}?"
-    r"(?:(?<=\d)!+|(?=[,;!]|\.(?!\w)|[ ]*$| (?:and|but|so|if|btw|now|again|back then|by the way|[-–—(])(?!\B\w)))",
+    r"(?:(?<=\d)!+|(?=[,;!]|\.(?!\w)|[ ]*$"
+    r"| (?:and|but|so|if|btw|now|again|back then|by the way|[Ii] think|[-–—(])(?!\B\w)))",
     re.MULTILINE,
 )
 DOTTED = re.compile(r"[^\W\d_]{2,}(?:\.[^\W\d_]{2,})+(?![\w(\[]|\.\w)")
@@ -80,7 +95,7 @@ ATTRIBUTE = re.compile(
 # A "pin" may be part of a circuit or a thing of metal, and in India a "PIN code" is a postcode.
 OTHER_PIN = re.compile(
     r"\b(?:gpio|header|arduino|esp32|microcontroller|board|chip|connector|sensor|led|analog|digital|input|output|diode"
-    r"|solder\w*|rolling|bowling|safety|map|hinge|cotter|firing|dowel)\b",
+    r"|solder\w*|rolling|bowling|safety|map|hinge|cotter|firing|dowel)\b|pin (?:\d\d?\b| +of)",
     re.IGNORECASE,
 )
 POSTAL = re.compile(
@@ -110,18 +125,9 @@ HANDED_OVER = re.compile(
     r"(?=[\w-]*[A-Z])(?=[\w-]*[a-z])(?=(?:[A-Za-z_-]*\d){3})([\w-]{20,200})(?![\w/-]|\.\w)",
     re.ASCII,
 )
-KEYED_IN = re.compile(
-    r"\b(?:press|typ|enter|punch|key)\w{0,3}(?: in)? ([#*]?\d{4,8}[#*]?)(?![\w%]|[.,:/-]\w| as )", re.IGNORECASE
-)
-NEAR_LOCK = re.compile(rf"\b(?!building){LOCKS}\b(?! room)", re.IGNORECASE)
-LOGGING_IN = re.compile(
-    r"\b(?:log(?:s|ged)?[ -]?(?:in|on)|sign(?:s|ed)?[ -]?in)(?:to)?\b[^.!?\n]{0,60}?"
-    r" (?:(?:with|using|as) [\w.@+-]{1,80} (?:and|with|/)) ",
-    re.IGNORECASE,
-)
 # A wallet's phrase has twelve words or more, in a row or as a list.
 WALLET = re.compile(
-    r"\b(?:(?:seed|recovery|mnemonic|wallet|backup)[ ](?:phrase|words|seed)"
+    r"\b(?:(?:seed|recovery|mnemonic|wallet|backup)[ ](?:phrase|words|seed)|(?:wallet|seed)(?=:| is)"
     r"|(?:ledger|trezor|metamask|wallet)[ ](?:backup|seed)|mnemonic|(?:12|24|twelve)[ -]words?)\b",
     re.IGNORECASE,
 )
@@ -132,22 +138,19 @@ WALLET_WORDS = re.compile(
     re.VERBOSE,
 )
 OTHER_LANGUAGES = re.compile(
-    r"(?:\b(?:passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|passord(?:et)?|пароль)\b|密码|密碼|パスワード)"
-    r"(?: (?:ist|lautet|es|est|é|is|er))? ?[:：是为は—]? ?([!-~]*[A-Za-z0-9!#])",
-    re.IGNORECASE,
+    rf"(?i)(?:{FOREIGN_PASSWORD})(?P<link>(?: [\w'’-]+){{0,4}}?(?: (?:ist|lautet|es|(?:c['’])?est|é|è|is|er|är)| ?:) )?"
+    r" ?[:：是为は—]? ?(?P<value>[!-~À-ɏа-я]{0,99}[A-Za-z0-9!#À-ɏа-я])"
 )
 
 NOUNS = Anchored(
     NOUN,
     "pas recovery pw wifi wi-fi memorable answer pin puk digits cv otp door gate alarm lock padlock safe garage key"
-    " building voicemail entr access sec unlock verification 2fa mfa one-time backup code comb api licen private"
-    " product setup totp auth client app bot token login cred",
+    " mother building voicemail entr access sec unlock verification 2fa mfa one-time backup code comb api licen private"
+    " product setup totp auth client app bot token",
 )
-LOGINS = Anchored(LOGGING_IN, "log sign")
 WALLETS = Anchored(WALLET, "seed recovery mnemonic wallet backup ledger trezor metamask 12 24 twelve")
 HANDOVERS = Anchored(HANDED_OVER, "pasted supplied provided shared entered typed sent gave here")
-KEYINGS = Anchored(KEYED_IN, "press typ enter punch key")
-FOREIGN_NOUNS = Anchored(OTHER_LANGUAGES, "pass kennwort contraseña mot senha wachtwoord пароль 密 パ")
+FOREIGN_NOUNS = Anchored(OTHER_LANGUAGES, " ".join(re.findall(r"(?:^|\|)(\w+)", FOREIGN_PASSWORD)))
 
 
 def find(text: str) -> Iterator[Span]:
@@ -156,21 +159,16 @@ def find(text: str) -> Iterator[Span]:
         spans = _told_after(text, noun.end(), kind, before)
         if (told := BEFORE.search(before)) and ENDS_NOUN.match(text, noun.end()):
             spans += _values(text, noun.start() - len(before) + told.start(), kind, sure=False)
-        if kind == "password" and (judged := JUDGED.search(before)):
-            spans += _login_password(text, noun.start() - len(before) + judged.start(1))
         yield from (span for span in spans if not _means_something_else(noun, span))
-    for match in LOGINS.finditer(text):
-        yield from _login_password(text, match.end())
     for match in WALLETS.finditer(text):
         words = WALLET_WORDS.search(text, match.end(), match.end() + 500)
         if words and words.start() - match.end() <= 50:
             yield words.start(1), words.start(1) + len(words[1].rstrip(", \t\n"))
     yield from (match.span(1) for match in HANDOVERS.finditer(text) if is_literal(match[1]))
-    for match in KEYINGS.finditer(text):
-        near = NEAR_LOCK.search(text, max(0, match.start() - 60), match.end() + 40)
-        if near and not (YEAR.fullmatch(match[1]) or is_quantity(text, *match.span(1))):
-            yield match.span(1)
-    yield from (match.span(1) for match in FOREIGN_NOUNS.finditer(text) if is_unwordlike(match[1]))
+    for match in FOREIGN_NOUNS.finditer(text):
+        ends_clause = text[match.end() : match.end() + 1] in ".,\n"
+        if is_unwordlike(match["value"]) or (match["link"] and ends_clause and is_foreign_name(match["value"])):
+            yield match.span("value")
 
 
 def find_answer(question: str, answer: str) -> Iterator[Span]:
@@ -214,10 +212,9 @@ def _means_something_else(noun: re.Match[str], span: Span) -> bool:
     return name.startswith(("access", "entry", "verification")) and len(value) < 4
 
 
-def _login_password(text: str, start: int) -> list[Span]:
-    """Nothing calls it a password, so it must be more than words with hyphens."""
-    spans = _values(text, start, "password", sure=False)
-    return [(first, end) for first, end in spans if re.search(r"[\d!@#$%^&*]", text[first:end])]
+def is_other_pin(clause: str) -> bool:
+    """Whether the clause is about a circuit, a thing of metal or a postcode."""
+    return bool(OTHER_PIN.search(clause) or POSTAL.search(clause)) and not PERSONAL.search(clause)
 
 
 def _told_after(text: str, start: int, kind: str, before: str) -> list[Span]:
@@ -236,27 +233,24 @@ def _told_after(text: str, start: int, kind: str, before: str) -> list[Span]:
     for pattern in (NEXT_TO, PRONOUN):
         if (link := pattern.match(text, start)) and (spans := _values(text, link.end(), kind, sure=False)):
             return spans
-    # In `the password "word"` the quotes do the announcing.
-    quoted = kind == "password" and re.match(r' ["“]\w+["”]', text[start : start + 40])
-    return _values(text, start + 1, kind, sure=True) if quoted else []
+    # In `the password "word"` the quotes do the announcing, and in "user al password word" the account does.
+    bare = re.match(r""" (?:["“']\w+["”']|(\w+)(?:[.,]|$))""", text[start : start + 40], re.MULTILINE)
+    announced = kind == "password" and bare and (not bare[1] or AFTER_ACCOUNT.search(before))
+    return _values(text, start + 1, kind, sure=True) if announced else []
 
 
 def _values(text: str, start: int, kind: str, sure: bool) -> list[Span]:
     """The secrets that begin here. `sure` says that the sentence announces one, so ordinary words may be it."""
-    if kind == "login":
-        pair = LOGIN_PAIR.match(text, start) if sure else None
-        return _login_password(text, pair.end()) if pair else []
     if kind == "code" and (bullet := re.match(r"[-*] |1[.)] ", text[start : start + 3])):
         start += bullet.end()
     span = _value(text, start, kind, sure)
     spans = []
     while span:
         spans.append(span)
-        # Several passwords come as a list, and recovery codes as one of equally long values.
-        gap = LIST_GAP.match(text, span[1]) if kind in ("code", "passwords") else None
+        # Recovery codes come as a list of equally long values.
+        gap = LIST_GAP.match(text, span[1]) if kind == "code" else None
         following = _value(text, gap.end(), kind, sure=False) if gap else None
-        alike = following and (kind == "passwords" or following[1] - following[0] == span[1] - span[0])
-        span = following if alike else None
+        span = following if following and following[1] - following[0] == span[1] - span[0] else None
     return spans
 
 
@@ -267,20 +261,21 @@ def _value(text: str, start: int, kind: str, sure: bool) -> Span | None:
         return quoted.span(group) if announced or _fits(quoted[group], kind) else None
     if kind == "key" and (groups := GROUPS.match(text, start)) and re.search(r"\d", groups[0]):
         return groups.span()
-    if kind in ("password", "code") and sure and (spelled := SPELLED.match(text, start)):
+    if kind in ("password", "code") and (spelled := SPELLED.match(text, start)):
         return spelled.span()
+    if kind == "password" and sure and (dictated := DICTATED.match(text, start)):
+        return dictated.span()
     if kind in ("password", "code") and (digits := DIGITS.match(text, start)):
-        weak = not sure and (
-            YEAR.fullmatch(digits[0]) or (len(digits[0]) < 4 and not CARD_CODE.search(text, max(0, start - 20), start))
-        )
+        weak = not sure and (YEAR.fullmatch(digits[0]) or len(digits[0]) < 4)
         return None if weak or is_quantity(text, *digits.span()) or not is_literal(digits[0]) else digits.span()
     if (word := WORD.match(text, start)) and _fits(word[0], kind):
         return word.span()
     if sure and kind == "password" and (dotted := DOTTED.match(text, start)):
         return None if ATTRIBUTE.search(dotted[0]) else dotted.span()
-    if sure and kind == "password" and (words := PLAIN_WORDS.match(text, start)):
-        return words.span() if is_literal(words[0]) and could_be_password(words[0]) else None
-    return None
+    words = PLAIN_WORDS.match(text, start) if sure and kind == "password" else None
+    if words and is_literal(words[0]) and could_be_password(words[0]):
+        return words.span()
+    return word.span() if sure and kind == "password" and word and is_coined(word[0]) else None
 
 
 def _fits(value: str, kind: str) -> bool:
@@ -289,7 +284,5 @@ def _fits(value: str, kind: str) -> bool:
     if kind == "code":
         is_code = re.fullmatch(r"(?=.*\d)(?!\d+-?[a-z]{3,}$)[\w#*-]{4,}|[A-Z]{4,}(?:-[A-Z]{4,})+", value)
         return is_literal(value) and bool(is_code)
-    if kind == "passwords" and (value.isdigit() or not re.search(r"\d", value) or COMPOUND.fullmatch(value)):
-        return False
     described = SUBJECT_MATTER.fullmatch(value) or ("-" in value and DESCRIPTION.fullmatch(value))
     return " " not in value and is_unwordlike(value) and not described and not CODE.match(value)

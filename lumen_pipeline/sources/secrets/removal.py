@@ -19,11 +19,11 @@ WORD_JOINER = re.compile(r"(?<=[^\W\d_])[-_]|[-_](?=[^\W\d_])")
 def remove_secrets(texts: Sequence[str]) -> list[str]:
     """Replace the secrets in consecutive texts. A secret found in one also goes wherever another repeats it."""
     told = [
-        [*prose.find(text), *prose.find_answer(previous, text), *numbers.find_answer(previous, text)]
+        [*prose.find(text), *prose.find_answer(previous, text), *nearby.find(text, previous)]
         for previous, text in zip(["", *texts], texts, strict=False)
     ]
     found = [
-        [*spans, *(span for rules in (shapes, assignments, numbers, tables, nearby) for span in rules.find(text))]
+        [*spans, *(span for rules in (shapes, assignments, numbers, tables) for span in rules.find(text))]
         for text, spans in zip(texts, told, strict=True)
     ]
     followed = [*filter(is_distinctive, _values(texts, found)), *_values(texts, told)]
@@ -44,6 +44,8 @@ def remove_from_name(name: str) -> str:
     for part in NAME_PART.finditer(name):
         for text in {part[0], WORD_JOINER.sub(" ", part[0])}:
             found = (*prose.find(text), *assignments.find(text), *numbers.find_labelled(text))
+            if " " in part[0] and REPLACEMENT not in name:  # a person wrote it, and no hash was added to it since
+                found += tuple(nearby.find(text, ""))
             spans += [(part.start() + start, part.start() + end) for start, end in found]
     return replace_spans(name, spans)
 

@@ -68,7 +68,7 @@ def find(text: str) -> Iterator[Span]:
         ):
             yield match.span()
     yield from (match.span() for match in PRIVATE_KEY.finditer(text))
-    for match in IN_URL.finditer(text):
+    for match in IN_URL.finditer(text) if "/" in text or "=" in text else ():
         if match.lastindex and not PLACEHOLDER.fullmatch(value := match[match.lastindex]) and value not in STAND_INS:
             yield match.span(match.lastindex)
 

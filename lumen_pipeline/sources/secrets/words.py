@@ -28,7 +28,7 @@ SUBJECT_MATTER = re.compile(
     r"""char(?:acter)?s?|letters?|digits?|numbers?|symbols?|words?|text|ascii|unicode|min(?:imum)?|max(?:imum)?|length
       | (?:lower|upper)(?:case)?|case|hash|fields?|rules?|policy|step|error|option|version|managers?|rotation
       | bitwarden|lastpass|keepass\w*|dashlane|nordpass|keychain|okta|bcrypt|scrypt|sso|ldap
-      | secretstr|bytes|bool(?:ean)?|varchar""",
+      | null|secretstr|bytes|bool(?:ean)?|varchar""",
     re.VERBOSE | re.IGNORECASE,
 )
 DESCRIBING_ENDING = re.compile(r"\w*(?:(?P<participle>ed|ing|en)|ly|able|ible|ive|ous|ful|less|ary|ory|al|ic|ent)")
@@ -40,6 +40,16 @@ UNIT = re.compile(
                |expires|belongs|gives|means|looks|needs|goes|disarms|sorts|yours|ours)\b)[a-z]{3,}s\b
       | (?:[ ][A-Z]\w+){1,2}[ ](?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Lane|Drive|Way|Boulevard)\b""",
     re.VERBOSE,
+)
+FOREIGN_PASSWORD = (
+    r"passwort|kennwort|contrase[nñ]a|clave\b(?! es [a-z]+\b)|mot de passe|mdp\b|senha|wachtwoord|passord\w*"
+    r"|lösenord\w*|adgangskode\w*|salasana\w*|hasło|heslo|jelsz\w*|şifre\w*|wlan-schlüssel|kata sandi|mật khẩu"
+    r"|المرور|пароль|密码|密碼|パスワード|비밀번호"
+)
+# Without their dictionaries, participles and adjectives are known by their endings, and the commonest are listed.
+FOREIGN_DESCRIPTION = re.compile(
+    r"\w*(?:[ai][dt][ao]|ée?|du|ig|lich|[ai]ble|[aá]vel|ect[ao]?|ire|[ae]nte?|en|ert|[aoá]ri[ao]|cil|ый|ой)"
+    r"|(?:ge|ver|un|in|on)\w+|falsch|sicher|schwach|(?:segur|cort|larg|nuev|frac)[ao]|d[eé]bil|fuerte|forte|court|sterk"
 )
 CURRENCY = tuple("$€£¥₹")
 
@@ -59,17 +69,31 @@ def could_be_password(phrase: str) -> bool:
     return sum(_describes(word, alone=False) for word in words) * 3 <= len(words)
 
 
+def is_coined(word: str) -> bool:
+    """Whether it is long, and in no dictionary: words run together, as in "bananabread"."""
+    return len(word) >= 8 and word.isalpha() and could_be_password(word) and not _word_classes(word)
+
+
+def is_foreign_name(word: str) -> bool:
+    """Whether the word after "mi contraseña es" and the like gives the password away."""
+    return len(word) >= 5 and word.rstrip("!").isalpha() and not FOREIGN_DESCRIPTION.fullmatch(word)
+
+
 def _describes(word: str, alone: bool) -> bool:
     """The dictionary tells "butterfly" from "badly". An adjective before a noun, or a capital, makes a name."""
     if DESCRIPTION.fullmatch(word):
         return True
     if word.istitle():
         return False
-    from lemminflect import getAllLemmas  # slow to load, and few histories come this far
-
-    classes = getAllLemmas(word.lower()).keys()
+    classes = _word_classes(word)
     modifies = bool(classes & {"ADJ", "ADV"})
     if ending := DESCRIBING_ENDING.fullmatch(word.lower()):
         is_verb_form = ending["participle"] in ("ed", "ing") and "VERB" in classes
         return modifies or is_verb_form or "NOUN" not in classes
     return alone and modifies and "NOUN" not in classes
+
+
+def _word_classes(word: str) -> set[str]:
+    from lemminflect import getAllLemmas  # slow to load, and few histories come this far
+
+    return set(getAllLemmas(word.lower()))
