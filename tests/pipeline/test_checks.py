@@ -10,7 +10,7 @@ from lumen_pipeline.checks.validate import validate
 from lumen_pipeline.checks.warnings import foreign_text, low_yield, split_topics
 from lumen_pipeline.claims.language import unserved
 from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
+from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.rows.pages import Synthesis
 from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
@@ -40,6 +40,7 @@ GOOD = {
         Grouping("c1", "c1"),
         Verification("c1", "verified", None, 0.9, 0.9),
         Conflict("c1", "c1", "direct", 0.9),
+        DeclaredConflict("b1", "c1", "update", 0.9),
         Belief(state="active", confidence=0.8, band="HIGH", **BELIEF),
         BeliefVersion(known_from=DAY, known_to=None, fresh_confidence=0.8, **DECAY, **BELIEF),
         Support("c1", "b1"),
