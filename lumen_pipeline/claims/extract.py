@@ -27,7 +27,7 @@ LEAST_SPAN = 0.25  # the tagger's score below which the writer is not asked
 SURE_SPAN = 0.95  # from here, a tidy sentence needs no writer
 SURE_SENTENCE = 0.82  # the writer's fluency below which the speaker's own words are safer
 TIDY_FLUENCY, OWN_WORDS_FLUENCY = 0.97, 0.9
-LEAST_FACT = 0.7  # however good its sentence, a claim needs this probability of being a lasting fact
+LEAST_FACT = 0.5  # however good its sentence, a claim needs this probability of being a lasting fact
 
 
 @dataclass(frozen=True, slots=True)
