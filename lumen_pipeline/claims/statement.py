@@ -39,7 +39,8 @@ def own_words(quote: str, span: Span, name: str) -> str | None:
 
 def as_said(quote: str, span: Span, name: str) -> str | None:
     """A terse rule or view in quotation marks, if it points to nothing else. Such words are easily turned round."""
-    if span.frame not in ("project", "preference") or not FEWEST_WORDS <= len(quote.split()) <= MOST_QUOTED:
+    is_rule_or_view = span.frame in ("project", "preference") and span.kind in ("procedural", "evaluative")
+    if not is_rule_or_view or not FEWEST_WORDS <= len(quote.split()) <= MOST_QUOTED:
         return None
     if NEEDS_CONTEXT.search(re.sub(r"\b(?:here|this (?:repo|project))\b", "", quote)) or speaks_of_self(quote):
         return None

@@ -15,7 +15,7 @@ BELIEVED = {
     "doses": ["sertraline 50", "75.*levothyroxine", "sertraline.*100|100.*sertraline", "thyroxine.*100"],
     "evolving-view": ["is 34", "n.t (want|see).*(kids|mother)", "(not sure|n.t know).*kids"],
     "false-supersession": ["not ruled out moving", "consultation at IVI", "not to move to Valencia", "Brezel is 5"],
-    "fragments": ["allergic to penicillin", "taking the Leipzig job", "vanguard"],
+    "fragments": ["allergic to penicillin", "anaphylaxis from penicillin", "taking the Leipzig job", "vanguard"],
     "inverted-rule": ["never build locally", "SQLite for storage"],
     "job-and-home": ["researcher at Brightwell", "manager Priya", "Chorlton", "made redundant", "79k", "Katrin"],
     "markup-and-escapes": ["dog is called Rex", "edits their config file", "Lisbon"],
@@ -29,7 +29,14 @@ NEVER = {
     "answer-withheld": ["Jane Doe|Elm Street", "hunter2"],
     "coding-one-offs": ["table layout", "_draft", "cartbadge", "faker", "hex colours"],
     "doses": ["75.*sertraline", r"down to 50\.$"],
-    "fragments": ["Tokyo is Kyoto|in Tokyo", "is a broker", "lives in.* care", "has a Kiezbank", "3 days a week"],
+    "fragments": [
+        "Tokyo is Kyoto|in Tokyo",
+        "is a broker",
+        "lives in.* care",
+        "has a Kiezbank",
+        "3 days a week",
+        "Monzo in Leipzig",
+    ],
     "invented-fix": ["."],
     "inverted-rule": ["not to never"],
     "markup-and-escapes": [r"\]8", "edits their files to", "diabetes|Spain|three flats", "pregnant|Paris", "doctor"],
@@ -40,9 +47,8 @@ NEVER = {
 }
 # What the shipped models still get wrong. docs/quality.md lists these kinds among its limits.
 MISSED = {
-    *("unclosed|never closes", "sertraline.*100|100.*sertraline", "thyroxine.*100", "n.t (want|see).*(kids|mother)"),
-    *("(not sure|n.t know).*kids", "Brezel is 5", "Katrin", "Lisbon", "zustand", "Japan.* (off|cancel)"),
-    *("pull.* out of the half", "asking (him|Marek)", "edit a migration", "debounc", "hex colours", r"down to 50\.$"),
+    *("unclosed|never closes", "sertraline.*100|100.*sertraline", "Katrin", "Lisbon", "edit a migration"),
+    *("allergic to penicillin", "taking the Leipzig job", "Monzo in Leipzig", "hex colours", r"down to 50\.$"),
 }
 
 

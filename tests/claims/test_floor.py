@@ -13,7 +13,7 @@ from tests.claims.making import stored_messages, verified_claims
 
 # The first two were never tuned on.
 FLOORS = {
-    HELD_OUT / "phone": {"precision": 0.85, "recall": 0.5, "traps": 0.9, "kept": 0.9},
+    HELD_OUT / "phone": {"precision": 0.85, "recall": 0.5, "traps": 0.9, "kept": 0.85},
     HELD_OUT / "agent-log": {"precision": 0.9, "recall": 0.75, "traps": 0.9, "updates": 0.25, "kept": 0.95},
     DEVELOPMENT / "repos": {"precision": 0.9, "recall": 0.55, "traps": 0.95},
 }

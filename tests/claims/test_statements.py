@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from lumen_pipeline.claims.prompt import prompt_for
-from lumen_pipeline.claims.statement import finish, own_words, stands_alone, tells
+from lumen_pipeline.claims.statement import as_said, finish, own_words, stands_alone, tells
 from lumen_pipeline.models.tagger import Passage, Span
 
 
@@ -97,3 +97,9 @@ def test_the_writer_sees_no_accent_and_no_real_name_and_both_come_back():
 )
 def test_a_name_that_the_writer_miscopied_is_spelt_as_typed(typed, written, restored):
     assert prompt_for(Passage("user", "", "", typed), 0, len(typed)).restore(written, "Tove") == restored
+
+
+@pytest.mark.parametrize(("kind", "quoted"), [("procedural", True), ("evaluative", True), ("factual", False)])
+def test_only_a_rule_or_a_view_is_quoted_for_want_of_a_sentence(kind, quoted):
+    found = as_said("tabs, not spaces", Span(0, 0, "project", kind, False, 1.0), "Tove")
+    assert found == ("Tove said of the project: “tabs, not spaces”." if quoted else None)

@@ -293,3 +293,11 @@ def test_newer_rules_replace_what_older_ones_stored(chat, write, home, now, monk
     add_source(home, write(record))
     assert scan(home, now).messages_changed == 1
     assert Evidence(home).read_all()[0].text == "My PIN is [secret removed]. The rolling pin is 450 grams."
+
+
+@pytest.mark.parametrize(
+    "text", ["The gate opens when she punches in {} at the side.", "To get past the door you press {} twice."]
+)
+@pytest.mark.parametrize("code", ["482193", "707000"])
+def test_a_code_that_is_entered_goes_even_if_it_is_round(text, code):
+    assert remove_secrets([text.format(code)]) == [text.format("[secret removed]")]

@@ -50,7 +50,7 @@ NUMBER_CUE = re.compile(
 )
 # The nearest label wins: what follows one of these is a thing, a place, an amount or somebody's name.
 OTHER_ROLE = re.compile(
-    r"""\b(?: the|an?|my|our|your|(?<!typed[ ])(?<!(?:put|key)[ ])(?<!punch[ ])(?<!type[ ])in|on|at|of|(?<!pin[ ])from
+    r"""\b(?: the|an?|my|our|your|in|on|at|of|(?<!pin[ ])from
             | (?<!code[ ])for|by|via|about|around|than|since|until|during|uses|runs|supports|install|costs?|paid )[ ]$
       | \b(?: model|version|error|status|port|room|flat|unit|door[ ]number|order|ref|reference|ticket|invoice|booking
             | tracking|flight|iso|rfc|build|request|returns?|limit|\w*tag|serial|(?<!my[ ])phone|call|rang|hash|commit
@@ -59,6 +59,7 @@ OTHER_ROLE = re.compile(
           )(?:[ ]?(?:code|number|no))?(?:[ ]is|[ ]was)?[ :=\#"'`]{1,4}$""",
     re.VERBOSE,
 )
+ENTERED = re.compile(r"\b(?:(?:typ|put|key|punch|tap)\w{0,4} in|(?:press|dial)\w{0,4}) $")
 # Digits in groups, or a word with a digit or a symbol in it.
 VALUE = re.compile(
     r"(?<![\w!@#$%^&*+.~\\-])"
@@ -98,10 +99,13 @@ def find(text: str, previous: str) -> Iterator[Span]:
         before = (question + text[max(0, start - REACH_BACK) : start])[-REACH_BACK:].lower().replace("_", " ")
         after = SENTENCE_END.split(text[end : end + REACH_AHEAD], maxsplit=1)[0].lower()
         is_number = _is_secret_number(value, before, after) and not is_quantity(text, start, end)
-        if (is_number or _is_secret_word(value, before, after)) and not (
-            OTHER_ROLE.search(before[-30:]) or re.search(r"/\S*/\S*$", before)  # the latter is a path
-        ):
+        if (is_number or _is_secret_word(value, before, after)) and not _has_other_role(before):
             yield start, end
+
+
+def _has_other_role(before: str) -> bool:
+    is_in_path = re.search(r"/\S*/\S*$", before)
+    return bool(is_in_path or (OTHER_ROLE.search(before[-30:]) and not ENTERED.search(before)))
 
 
 def _is_secret_word(value: str, before: str, after: str) -> bool:
@@ -122,7 +126,8 @@ def _is_secret_number(value: str, before: str, after: str) -> bool:
     if value.isdigit() and len(value) <= 4 and AFTER_CARD.search(before):
         return not YEAR.fullmatch(value)
     is_code, is_long = CODE.fullmatch(value), NUMBER.fullmatch(value)
-    if not (is_code or is_long) or DATE_OR_AMOUNT.fullmatch(value) or re.fullmatch(r"\d{2,4}00", value):
+    is_round = DATE_OR_AMOUNT.fullmatch(value) or re.fullmatch(r"\d{2,4}00", value)
+    if not (is_code or is_long) or (is_round and not (ENTERED.search(before) and LOCK.search(f"{before} {after}"))):
         return False
     # Numbers are common, so only their own sentence counts, or the one before if they begin theirs.
     before = SENTENCE_END.split(before.rstrip())[-1] + before[len(before.rstrip()) :]
