@@ -49,6 +49,7 @@ NEVER = {
 MISSED = {
     *("unclosed|never closes", "sertraline.*100|100.*sertraline", "Katrin", "Lisbon", "edit a migration"),
     *("allergic to penicillin", "taking the Leipzig job", "Monzo in Leipzig", "hex colours", r"down to 50\.$"),
+    "Japan.* (off|cancel)",
 }
 
 
