@@ -8,6 +8,7 @@ from datetime import datetime, time, timedelta
 from lumen_pipeline.rows.evidence import StoredMessage
 from lumen_pipeline.store.echoes import Echoes, key_words, plain_words, sentences, without
 from lumen_pipeline.store.tombstones import Fingerprint, Tombstone
+from lumen_pipeline.store.wording import squeezed
 
 # Shorter words, said on the same day, may be a coincidence.
 TELLING_CHARACTERS = 20
@@ -18,7 +19,7 @@ ZONES = sorted((ZONE_STEP * step for step in range(-56, 57)), key=lambda zone: (
 
 def copy_names(message: StoredMessage) -> tuple[tuple[object, ...], tuple[object, ...]]:
     """How an exact copy is known: within its conversation, and anywhere."""
-    words = " ".join(message.text.split())
+    words = squeezed(message.text)
     second = None if message.time_estimated else message.said_at.replace(microsecond=0)
     return ("turn", message.role, words, message.occurrence), ("moment", message.role, words, second)
 
@@ -28,7 +29,7 @@ def fingerprints_of(tombstone: Tombstone, row: StoredMessage, texts: Sequence[st
     for text in filter(plain_words, texts):
         is_long = len(text.strip()) >= TELLING_CHARACTERS
         telling = bool(key_words(text)) and (is_long or (text == row.text and row.role != "assistant"))
-        yield Fingerprint(tombstone.hash_of_text(text), _time_of(row), row.is_note, telling, unique=False)
+        yield Fingerprint(tombstone.hash_of_text(text), time_of(row), row.is_note, telling, unique=False)
 
 
 def pieces_of(row: StoredMessage) -> list[str]:
@@ -87,7 +88,7 @@ class CopyFinder:
         # Within the original's own chat, a message under another key is another message.
         if not original.telling or (row.conversation_key in self._tombstone.thinned and not row.is_note):
             return False
-        said_at = _time_of(row)
+        said_at = time_of(row)
         if said_at and original.said_at:
             if _is_same_moment(said_at, original.said_at):
                 return original.unique or len(row.text) >= TELLING_CHARACTERS or not _is_bare_date(said_at)
@@ -128,7 +129,7 @@ class CopyFinder:
         return self._tombstone.hash(*name) in self._tombstone.hashes
 
 
-def _time_of(row: StoredMessage) -> datetime | None:
+def time_of(row: StoredMessage) -> datetime | None:
     return None if row.time_estimated else row.said_at
 
 

@@ -8,12 +8,12 @@ Other words are the same message only where something shows an edit.
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from itertools import chain, groupby
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import StoredMessage
 from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.fingerprints import time_of
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.tombstones import Tombstone
 from lumen_pipeline.store.wording import Wording, squeezed
@@ -89,10 +89,6 @@ def rekeyed(row: StoredMessage, key: str) -> StoredMessage:
     if key == row.message_key:
         return row
     return replace(row, message_key=key, message_id=key if row.message_id == row.message_key else row.message_id)
-
-
-def time_of(row: StoredMessage) -> datetime | None:
-    return None if row.time_estimated else row.said_at
 
 
 class _Conversation:

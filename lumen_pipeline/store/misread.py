@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lumen_pipeline.rows.evidence import CONVERTED_FORMS, NOTE_FORMS, StoredMessage
-from lumen_pipeline.store.identity import time_of
+from lumen_pipeline.store.fingerprints import time_of
 from lumen_pipeline.store.parquet import among
 from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.wording import Wording, squeezed

@@ -11,7 +11,8 @@ from functools import cache
 
 from lumen_pipeline.ids import digest
 from lumen_pipeline.rows.evidence import RETELLING, ConversationLink, StoredMessage, is_retelling
-from lumen_pipeline.store.identity import NO_FILE, Forgotten, Identified, IsPresent, time_of
+from lumen_pipeline.store.fingerprints import time_of
+from lumen_pipeline.store.identity import NO_FILE, Forgotten, Identified, IsPresent
 from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.store.wording import Wording, squeezed
 
