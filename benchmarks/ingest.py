@@ -19,10 +19,10 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 
 DEVELOPMENT = Path(__file__).parent / "development"
 FIRST_SECOND, SECONDS = 1_700_000_000, 3 * 365 * 86_400

@@ -5,10 +5,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.evidence import Message, Role
-from lumen_pipeline.settings import DEFAULT_USER
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message, Role
+from lumen_pipeline.core.settings import DEFAULT_USER
 
 
 def read_lines(path: Path) -> list[dict[str, Any]]:
@@ -27,7 +27,7 @@ def claim_on(source: Message, statement: str) -> Claim:
     """A claim that quotes the whole message and is credited to its true speaker, whatever the statement says."""
     speaker = source.voice(DEFAULT_USER)
     return Claim(
-        *(digest(source.message_key, statement), speaker, statement, "factual", "stated", "situation", speaker),
-        *(source.message_key, digest(source.text), source.conversation_key, source.position),
+        *(content_hash(source.message_key, statement), speaker, statement, "factual", "stated", "situation", speaker),
+        *(source.message_key, content_hash(source.text), source.conversation_key, source.position),
         *(source.text, 0, len(source.text), source.said_at, False),
     )

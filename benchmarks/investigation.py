@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.recall import CLOCK, run_pipeline
+from lumen_pipeline.core.rows.questions import Question
+from lumen_pipeline.core.settings import DEFAULT_USER
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.investigation.remembering import remember
-from lumen_pipeline.rows.questions import Question
-from lumen_pipeline.settings import DEFAULT_USER
+from lumen_pipeline.reflection.research.remembering import remember
 
 
 def main() -> None:

@@ -17,10 +17,10 @@ from benchmarks.relations import measure_longmemeval, measure_pairs
 from benchmarks.scoring import Figures
 from benchmarks.verification import measure_diasumfact, measure_locomo
 from benchmarks.whole_histories import DEVELOPMENT, HELD_OUT, labelled_histories, measure_history
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.query import Memory
-from lumen_pipeline.settings import ModelSettings
 from lumen_pipeline.store.home import Home
 
 # Each public set's folder, and its measure. docs/quality.md credits the sets and gives their layout.

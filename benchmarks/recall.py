@@ -12,19 +12,19 @@ from statistics import mean, median
 from typing import Any
 
 from benchmarks.whole_histories import AS_OF
+from lumen_pipeline.core.settings import DEFAULT_USER, ModelSettings
+from lumen_pipeline.core.times import parse_as_of
+from lumen_pipeline.core.tokens import estimate_tokens
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query import Memory
 from lumen_pipeline.query.recall.hits import Hit
-from lumen_pipeline.settings import DEFAULT_USER, ModelSettings
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.search import search_parts
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
-from lumen_pipeline.times import parse_as_of
-from lumen_pipeline.tokens import estimate_tokens
 
 BUDGET = 2000
 CLOCK = parse_as_of(AS_OF)

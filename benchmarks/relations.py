@@ -9,9 +9,9 @@ from lumen_pipeline.claims.contradict import find_conflicts, weigh
 from lumen_pipeline.claims.deduplicate import are_same, deduplicate
 from lumen_pipeline.claims.extract import extract_claims
 from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.settings import ClaimSettings
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.settings import ClaimSettings
 from training.subjects import shared_subject
 
 USER = "Alex"

@@ -17,9 +17,9 @@ from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.decisions import Decision
 from lumen_pipeline.query import Memory
+from lumen_pipeline.reflection.tasks.tuning import courses, try_tunings
 from lumen_pipeline.reflection.tuning.head import Knobs, sureness_of
-from lumen_pipeline.steps.build import Build
-from lumen_pipeline.steps.reflection.tuning import courses, try_tunings
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.home import Home
 
 Row = dict[str, Any]
@@ -86,7 +86,7 @@ def plant(home: Path) -> None:
 
 def measure_planted(home: Path) -> Iterator[Row]:
     """Dispute some mistakes of one kind, starting from each in turn, and see what `lumen tune` would hold back."""
-    claims, store, models = verified(home), HomeStore(home), Build(Home(home)).models
+    claims, store, models = verified(home), HomeStore(home), RunContext(Home(home)).models
     labelled = [row for row in claims if "/" not in row["conversation_id"]]
 
     def planted(kind: str, label: str) -> list[Row]:

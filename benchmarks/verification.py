@@ -8,9 +8,9 @@ from benchmarks.inputs import claim_on, message, read_lines
 from benchmarks.scoring import Figures, share
 from lumen_pipeline.claims.premise import write_premise
 from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.core.settings import DEFAULT_USER
+from lumen_pipeline.core.times import to_utc
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.settings import DEFAULT_USER
-from lumen_pipeline.times import to_utc
 
 
 def measure_locomo(folder: Path, models: Models) -> Figures:

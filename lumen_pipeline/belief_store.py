@@ -13,11 +13,11 @@ from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.model import Document
 from lumen_pipeline.beliefs.scratch import ScratchStore
 from lumen_pipeline.beliefs.settling import settle
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.analyses import HomeView
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.times import utc_now
 
 __all__ = ["BeliefStore", "HomeStore", "ScratchStore"]
 

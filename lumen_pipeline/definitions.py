@@ -7,18 +7,18 @@ import dagster as dg
 
 from lumen_pipeline.assets import claims, evidence, memory, reflection, topics
 from lumen_pipeline.assets.partitions import range_tags
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.reflection.state import is_on
+from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tasks.ticking import is_idle
 from lumen_pipeline.resources.build import TRIGGER_TAG, BuildResource
 from lumen_pipeline.resources.instance import fail_killed_run
 from lumen_pipeline.resources.tick import TickResource
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.due import has_input, has_untagged_input
 from lumen_pipeline.steps.months import EVERY_TABLE, FOR_TOPICS, Monthly, stale_months
-from lumen_pipeline.steps.reflection.opening import open_tick
-from lumen_pipeline.steps.reflection.ticking import is_idle
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.times import utc_now
 
 FULL_SYNTHESIS, REFLECT = "full_synthesis", "reflect"
 UP_TO_STORE = dg.AssetSelection.assets(memory.store).upstream()
@@ -37,11 +37,13 @@ def build_definitions(
         description: str,
         *,
         topics_only: bool = False,
-        is_due: Callable[[Build], bool] = has_input,
+        is_due: Callable[[RunContext], bool] = has_input,
         **options: object,
     ) -> dg.ScheduleDefinition:
         def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-            return _request(context, name, Build(home), FOR_TOPICS if topics_only else EVERY_TABLE, is_due, options)
+            return _request(
+                context, name, RunContext(home), FOR_TOPICS if topics_only else EVERY_TABLE, is_due, options
+            )
 
         job = dg.define_asset_job(
             name,
@@ -126,9 +128,9 @@ def _config(home: Home, options: dict[str, object]) -> dict[str, Any]:
 def _request(
     context: dg.ScheduleEvaluationContext,
     job: str,
-    build: Build,
+    build: RunContext,
     tables: Sequence[Monthly[Any]],
-    is_due: Callable[[Build], bool],
+    is_due: Callable[[RunContext], bool],
     options: dict[str, object],
 ) -> dg.RunRequest | dg.SkipReason:
     if _is_unfinished(context, build.home, job):

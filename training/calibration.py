@@ -14,14 +14,14 @@ from lumen_pipeline.claims.extract import propose
 from lumen_pipeline.claims.grounding import check_grounding
 from lumen_pipeline.claims.language import is_function_word
 from lumen_pipeline.claims.premise import premise_for
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.calibration import log_odds
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.models.weights import Weights
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.settings import ModelSettings
 from training.examples import marked_messages, read_conversations
 from training.fitting import save_card
 from training.markup import DATA, SPEAKER, Turn
@@ -75,7 +75,7 @@ def _told(claim: Claim, turn: Turn) -> str:
 
 def is_right(claim: Claim, turn: Turn) -> bool:
     """As judged in `data/judged.json`; else whether most of its words are in the labelled statements at its quote."""
-    if (judged := _judgements().get(digest(claim.quote, claim.statement))) is not None:
+    if (judged := _judgements().get(content_hash(claim.quote, claim.statement))) is not None:
         return judged
     told = _told(claim, turn)
     found = _stems(claim.statement) - _stems(f"{SPEAKER} {claim.subject} project")

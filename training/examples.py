@@ -9,8 +9,8 @@ from pathlib import Path
 from lumen_pipeline.claims import context
 from lumen_pipeline.claims.context import turns_of
 from lumen_pipeline.claims.passages import passages_of
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.tagger import Passage
-from lumen_pipeline.rows.evidence import Message
 from training.fitting import is_held_out
 from training.markup import Conversation, Span, Turn, parse_conversation, read_blocks
 from training.public import labelled_public

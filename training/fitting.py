@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.models.encoder import Encoder
 from lumen_pipeline.models.hardware import Linear
 from lumen_pipeline.models.weights import Weights
@@ -31,7 +31,7 @@ class Pair:
 
 def is_held_out(family: str, percent: int = 8) -> bool:
     """Whether examples that share this text are kept back for choosing thresholds."""
-    return int(digest(family), 16) % 100 < percent
+    return int(content_hash(family), 16) % 100 < percent
 
 
 def batches(lengths: Sequence[float], budget: int = 1024) -> Iterator[list[int]]:

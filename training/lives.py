@@ -6,10 +6,10 @@ from datetime import datetime
 from pathlib import Path
 
 from lumen_pipeline.claims.neighbours import anonymised, earlier_neighbours
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.settings import Settings
 from training.fitting import Pair
 from training.markup import read_blocks
 

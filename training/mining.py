@@ -12,13 +12,13 @@ from pathlib import Path
 from lumen_pipeline.claims.context import turns_of
 from lumen_pipeline.claims.extract import propose
 from lumen_pipeline.claims.premise import premise_for
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.encoder import frozen
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.models.tagger_decoding import predict
 from lumen_pipeline.models.tagger_network import TaggerNetwork
 from lumen_pipeline.models.weights import Weights
-from lumen_pipeline.settings import ModelSettings
 from training.examples import NAMES, Example, examples_of, marked_messages
 from training.markup import Conversation, blocks, parse_conversation
 

@@ -3,7 +3,7 @@
 import re
 
 from lumen_pipeline.claims.neighbours import STAND_IN
-from lumen_pipeline.settings import DEFAULT_USER
+from lumen_pipeline.core.settings import DEFAULT_USER
 
 NAME = re.compile(r"(?!(?:The|An?|All|Each|Every|Both|No|In|On|At)\b)\b[^\W\da-z_][\w-]+")
 

@@ -11,9 +11,9 @@ from lumen_pipeline.claims.person import to_third_person
 from lumen_pipeline.claims.premise import premise_for, write_premise
 from lumen_pipeline.claims.statement import spoken_name, stands_alone
 from lumen_pipeline.claims.tagging import Reading
+from lumen_pipeline.core.rows.claims import Verdict
 from lumen_pipeline.models.tagger import Span, Tags
 from lumen_pipeline.models.weights import Weights
-from lumen_pipeline.rows.claims import Verdict
 from training.classifiers import Decision, read_pairs, split, train_classifier
 from training.examples import CLAUSE, NAMES, Example, examples_of, read_conversations
 from training.fitting import Pair

@@ -9,13 +9,13 @@ import dagster as dg
 
 from lumen_pipeline.assets.partitions import MONTHS
 from lumen_pipeline.assets.reporting import Events, run_step
-from lumen_pipeline.checks.findings import Check
-from lumen_pipeline.checks.suites import checks_for
+from lumen_pipeline.core.rows.columns import columns_of
 from lumen_pipeline.resources.workers import require_broker
-from lumen_pipeline.rows.columns import columns_of
-from lumen_pipeline.steps.build import Build, Outcome
+from lumen_pipeline.steps.context import Outcome, RunContext
 from lumen_pipeline.steps.months import EVERY_TABLE, Monthly
 from lumen_pipeline.steps.tail import Tail
+from lumen_pipeline.store.checks.findings import Check
+from lumen_pipeline.store.checks.suites import checks_for
 
 # Single-run backfills are in beta. Without them, each month would start a process and load the models again.
 warnings.filterwarnings("ignore", message=".*`backfill_policy`", category=dg.BetaWarning)
@@ -38,7 +38,7 @@ def monthly_asset(
         required_resource_keys={"build"},
     )
     def asset(context: dg.AssetExecutionContext) -> Events:
-        def step(build: Build) -> Outcome:
+        def step(build: RunContext) -> Outcome:
             on_workers, left_undone = _spread(context, build, table)
             outcome = table.materialize(build, context.partition_keys)
             for month in context.partition_keys:
@@ -51,7 +51,9 @@ def monthly_asset(
     return asset
 
 
-def _spread(context: dg.AssetExecutionContext, build: Build, table: Monthly[Any]) -> tuple[dict[str, int], list[str]]:
+def _spread(
+    context: dg.AssetExecutionContext, build: RunContext, table: Monthly[Any]
+) -> tuple[dict[str, int], list[str]]:
     """The run's first monthly asset has the workers build its months for all of them, so each month travels once."""
     assets = [each.name for each in EVERY_TABLE if context.job_def.has_node_named(each.name)]
     if not build.workers or table.name != assets[0]:
@@ -68,7 +70,7 @@ def _spread(context: dg.AssetExecutionContext, build: Build, table: Monthly[Any]
 
 def whole_asset(
     name: str,
-    step: Callable[[Build], Outcome],
+    step: Callable[[RunContext], Outcome],
     *,
     deps: Sequence[dg.AssetsDefinition],
     group: str,

@@ -2,7 +2,7 @@
 
 from lumen_pipeline.assets.claims import contradictions
 from lumen_pipeline.assets.factories import tail_asset, whole_asset
-from lumen_pipeline.rows.beliefs import Belief
+from lumen_pipeline.core.rows.beliefs import Belief
 from lumen_pipeline.steps import store as step
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.pages import SYNTHESES

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import dagster as dg
 
-from lumen_pipeline.times import FIRST_MONTH
+from lumen_pipeline.core.times import FIRST_MONTH
 
 MONTHS = dg.MonthlyPartitionsDefinition(start_date=FIRST_MONTH, fmt="%Y-%m", end_offset=1)
 

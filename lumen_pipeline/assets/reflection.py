@@ -7,11 +7,11 @@ import dagster as dg
 from lumen_pipeline.assets.factories import column_schema
 from lumen_pipeline.assets.memory import beliefs, store
 from lumen_pipeline.assets.reporting import Events, run_step
+from lumen_pipeline.core.rows.reflection import Thought
+from lumen_pipeline.reflection.tasks.faculties import FACULTIES
+from lumen_pipeline.reflection.tasks.ticking import finish_tick
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.rows.reflection import Thought
-from lumen_pipeline.steps.build import Build, Outcome
-from lumen_pipeline.steps.reflection.faculties import FACULTIES
-from lumen_pipeline.steps.reflection.ticking import finish_tick
+from lumen_pipeline.steps.context import Outcome, RunContext
 from lumen_pipeline.steps.versions import code_version
 
 GROUP = "reflection"
@@ -33,7 +33,7 @@ def _asset(
     def asset(context: dg.AssetExecutionContext) -> Events:
         tick = context.resources.tick.tick
 
-        def step(build: Build) -> Outcome:
+        def step(build: RunContext) -> Outcome:
             thought, warned = len(tick.thoughts), len(tick.warnings)
             rows = work(tick)
             counts = {"tick": tick.number, "thoughts": len(tick.thoughts) - thought}

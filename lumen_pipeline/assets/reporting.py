@@ -7,15 +7,17 @@ from pathlib import Path
 
 import dagster as dg
 
-from lumen_pipeline.checks.findings import Finding
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
-from lumen_pipeline.steps.build import Build, CheckFailed, Outcome
+from lumen_pipeline.steps.context import CheckFailed, Outcome, RunContext
+from lumen_pipeline.store.checks.findings import Finding
 
 Events = Iterator[dg.AssetCheckResult | dg.MaterializeResult[None]]
 
 
-def run_step(context: dg.AssetExecutionContext, build: Build, doing: str, step: Callable[[Build], Outcome]) -> Events:
+def run_step(
+    context: dg.AssetExecutionContext, build: RunContext, doing: str, step: Callable[[RunContext], Outcome]
+) -> Events:
     note(doing)
     started = time.monotonic()
     try:
@@ -53,7 +55,7 @@ def run_step(context: dg.AssetExecutionContext, build: Build, doing: str, step: 
     )
 
 
-def _failure(build: Build, reason: str) -> dg.Failure:
+def _failure(build: RunContext, reason: str) -> dg.Failure:
     build.error = build.error or reason
     return dg.Failure(reason, allow_retries=False)
 
@@ -71,7 +73,7 @@ def _check_results(context: dg.AssetExecutionContext, findings: Sequence[Finding
             )
 
 
-def _log_months_caught_up(context: dg.AssetExecutionContext, build: Build) -> None:
+def _log_months_caught_up(context: dg.AssetExecutionContext, build: RunContext) -> None:
     """Dagster records the months of the run's range by itself, but knows nothing of others that a step built."""
     in_range = context.partition_keys if context.assets_def.partitions_def else ()
     for asset, month, rows in build.rebuilt:

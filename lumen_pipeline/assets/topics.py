@@ -2,7 +2,7 @@
 
 from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.factories import monthly_asset, whole_asset
-from lumen_pipeline.rows.topics import Topic
+from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.steps import topics as step
 from lumen_pipeline.steps.months import EMBEDDINGS, SUMMARIES
 

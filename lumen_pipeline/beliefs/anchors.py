@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from lumen_pipeline.beliefs.words import terms
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
 
 STEM = 4  # letters: enough for "lives" to meet "live"
 
@@ -23,7 +23,13 @@ class Anchor:
 
     @classmethod
     def of(cls, claim: Claim) -> Self:
-        return cls(claim.message_key, claim.quote_start, claim.quote_end, digest(claim.quote), digest(claim.statement))
+        return cls(
+            claim.message_key,
+            claim.quote_start,
+            claim.quote_end,
+            content_hash(claim.quote),
+            content_hash(claim.statement),
+        )
 
 
 class Finder:
@@ -43,13 +49,16 @@ class Finder:
         claims = self._claims.get(anchor.message_key, ())
 
         def likeness(claim: Claim) -> tuple[bool, bool, int, str]:
-            same = digest(claim.statement) == anchor.statement_hash, digest(claim.quote) == anchor.quote_hash
+            same = (
+                content_hash(claim.statement) == anchor.statement_hash,
+                content_hash(claim.quote) == anchor.quote_hash,
+            )
             return *same, _overlap(claim, anchor), claim.claim_id
 
         if same := [claim for claim in claims if any(likeness(claim)[:2])]:
             return [max(same, key=likeness)]
         quote = self._texts.get(anchor.message_key, "")[anchor.quote_start : anchor.quote_end]
-        unedited = digest(quote) == anchor.quote_hash
+        unedited = content_hash(quote) == anchor.quote_hash
         return [claim for claim in claims if unedited and _says_the_same(claim, quote, _overlap(claim, anchor))]
 
 

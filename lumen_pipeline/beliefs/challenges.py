@@ -7,7 +7,7 @@ from datetime import datetime
 from lumen_pipeline.beliefs import agm
 from lumen_pipeline.beliefs.graph import GONE, Graph
 from lumen_pipeline.beliefs.model import DECLARED, Node
-from lumen_pipeline.rows.claims import Claim, DeclaredConflict
+from lumen_pipeline.core.rows.claims import Claim, DeclaredConflict
 
 
 @dataclass(frozen=True, slots=True)

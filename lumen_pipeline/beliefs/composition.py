@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from lumen_pipeline.beliefs.words import words
-from lumen_pipeline.rows.claims import Claim, Origin, Verification
+from lumen_pipeline.core.rows.claims import Claim, Origin, Verification
 
 PRIOR = 0.2
 DEFAULT_CERTAINTY = 0.85  # of a verified claim that no calibrated model has scored

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import timedelta
 
-from lumen_pipeline.rows.beliefs import Band, DecayPolicy
+from lumen_pipeline.core.rows.beliefs import Band, DecayPolicy
 
 BAND_FLOORS: tuple[tuple[Band, float], ...] = (("HIGH", 0.8), ("MED", 0.5), ("LOW", 0.2))
 

@@ -7,8 +7,8 @@ from datetime import datetime
 from lumen_pipeline.beliefs.challenges import Challenge
 from lumen_pipeline.beliefs.period import Period
 from lumen_pipeline.beliefs.revision import Decision, decide
-from lumen_pipeline.rows.beliefs import Contradiction, Resolution
-from lumen_pipeline.rows.claims import Claim, ConflictKind
+from lumen_pipeline.core.rows.beliefs import Contradiction, Resolution
+from lumen_pipeline.core.rows.claims import Claim, ConflictKind
 
 SEVERITY: dict[ConflictKind, int] = {"nuance": 0, "direct": 1, "update": 2}
 

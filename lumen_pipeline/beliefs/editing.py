@@ -14,8 +14,8 @@ from lumen_pipeline.beliefs.graph import GONE, Graph
 from lumen_pipeline.beliefs.lm.loading import read_file, read_text
 from lumen_pipeline.beliefs.model import Document, Node, Record, Version
 from lumen_pipeline.beliefs.view import BeliefView
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 
 DEFAULT_FRAME = "reasoning"
 
@@ -123,7 +123,7 @@ class BeliefStore(BeliefView, ABC):
         if successor := old.latest.superseded_by:
             raise LumenError(f"{old.id} is superseded: correct its successor {successor}, or dispute it")
         version = Version(now, _words(content), CEILING, now, old.latest.frame)
-        new_id = "u" + digest("correction", old.id, content, now, length=15)
+        new_id = "u" + content_hash("correction", old.id, content, now, length=15)
         new = Node(new_id, (version,), old.subject, old.decay, (("references", old.id),))
         changes = [Change("declare", document=Document(beliefs=[new])), Change("supersede", old.id, other=new.id)]
         return self.decide("correct", changes if changed else [*changes, Change("dispute", old.id)])

@@ -11,8 +11,8 @@ from typing import Any
 from lumen_pipeline.beliefs.analysis.items import Item, item, listing, ranked
 from lumen_pipeline.beliefs.graph import GONE, Graph
 from lumen_pipeline.beliefs.model import Record
-from lumen_pipeline.text import one_line
-from lumen_pipeline.times import local_day
+from lumen_pipeline.core.text import one_line
+from lumen_pipeline.core.times import local_day
 
 FILLS = ((0.0, (0xF0, 0x80, 0x80)), (0.4, (0xF5, 0xC0, 0x60)), (0.7, (0xF5, 0xF5, 0xA0)), (1.0, (0xAA, 0xF0, 0xAA)))
 FRAME_FILLS = ("#cfe2f3", "#d9d2e9", "#d0e0e3", "#ead1dc", "#e6e6e6", "#fce5cd")

@@ -10,8 +10,8 @@ from lumen_pipeline.beliefs.evidence import Composition, Evidence
 from lumen_pipeline.beliefs.model import LinkKind, Node, Record, Version
 from lumen_pipeline.beliefs.replay import Replay
 from lumen_pipeline.beliefs.rulings import Rulings
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message
 
 MESSAGE_FRAME = "event"
 CONFIRMATION = Evidence("confirmation", (CONFIRMATION_RATIO, CONFIRMATION_RATIO))

@@ -8,8 +8,8 @@ from lumen_pipeline.beliefs.decay import Decay
 from lumen_pipeline.beliefs.model import Bridge, FrameDefinition, NamedQuery, Node, Record, Version
 from lumen_pipeline.beliefs.standing import Signal, belief_signal, doubt_of, record_signal
 from lumen_pipeline.beliefs.walks import parents_first, reach
+from lumen_pipeline.core.rows.beliefs import Doubt
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.beliefs import Doubt
 
 Index = TypeVar("Index")
 

@@ -7,8 +7,8 @@ from itertools import islice, takewhile
 
 from lumen_pipeline.beliefs.changes import conversations
 from lumen_pipeline.beliefs.graph import Graph
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.times import local_day
 
 CANDIDATES_SHOWN = 6
 

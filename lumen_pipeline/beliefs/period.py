@@ -11,9 +11,9 @@ from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.revision import DOUBT, standing
 from lumen_pipeline.beliefs.rulings import Muting
 from lumen_pipeline.beliefs.standing import state_of
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.beliefs import Belief, BeliefVersion
-from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion
+from lumen_pipeline.core.rows.claims import Claim
 
 MAX_ENTRENCHMENT = 10
 
@@ -22,7 +22,7 @@ class Period:
     """A statement from its first claim until something supersedes it."""
 
     def __init__(self, first: Claim, frames: Mapping[str, FrameDefinition]) -> None:
-        self.belief_id = "b" + digest("belief", first.claim_id, length=15)
+        self.belief_id = "b" + content_hash("belief", first.claim_id, length=15)
         self.superseded_by: str | None = None
         self.doubted_by: set[str] = set()
         self.withdrawn = True

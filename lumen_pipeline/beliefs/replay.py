@@ -11,8 +11,8 @@ from lumen_pipeline.beliefs.disputes import SEVERITY, Disputes
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.period import Period, belief_at
 from lumen_pipeline.beliefs.rulings import Ruling, Rulings
-from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Support
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Support
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification
 
 
 @dataclass(frozen=True, slots=True)

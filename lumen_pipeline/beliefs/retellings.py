@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from lumen_pipeline.rows.claims import Claim, Grouping, Verification
-from lumen_pipeline.rows.evidence import RETELLING, is_retelling
+from lumen_pipeline.core.rows.claims import Claim, Grouping, Verification
+from lumen_pipeline.core.rows.evidence import RETELLING, is_retelling
 
 
 def attribute_retellings(

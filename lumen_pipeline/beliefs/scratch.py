@@ -9,9 +9,9 @@ from lumen_pipeline.beliefs.decisions import Decision
 from lumen_pipeline.beliefs.editing import BeliefStore, Outcome
 from lumen_pipeline.beliefs.frames import builtin_frames
 from lumen_pipeline.beliefs.graph import Graph
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
-from lumen_pipeline.times import utc_now
 
 
 class ScratchStore(BeliefStore):
@@ -22,7 +22,7 @@ class ScratchStore(BeliefStore):
 
     def decide(self, verb: str, changes: Sequence[Change]) -> Outcome:
         last = self.decisions[-1].entry_id if self.decisions else ""
-        decision = Decision(digest(last, verb, self.now()), verb, self.now(), changes)
+        decision = Decision(content_hash(last, verb, self.now()), verb, self.now(), changes)
         return self._adopt(verb, decision, self.graph.copy(), [decision], [*self.decisions, decision])
 
     def withdraw(self, decision: Decision) -> Outcome:

@@ -18,9 +18,9 @@ from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.replay import Replay, replay
 from lumen_pipeline.beliefs.retellings import attribute_retellings
 from lumen_pipeline.beliefs.rulings import Muting, Ruling, Rulings
+from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
-from lumen_pipeline.rows.evidence import Message
 
 Located = Mapping[str, Sequence[Claim]]  # today's claims for each extracted belief that a decision names
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from lumen_pipeline.beliefs.decay import band_of
 from lumen_pipeline.beliefs.model import Node, Record, Version
-from lumen_pipeline.rows.beliefs import Doubt, State, Withdrawal
+from lumen_pipeline.core.rows.beliefs import Doubt, State, Withdrawal
 
 # How a record or belief stands, as the beliefs that cite it see it.
 Signal = Literal["sound", "orphaned", "contracted", "retracted", "missing", "disputed", "superseded", "inherited"]

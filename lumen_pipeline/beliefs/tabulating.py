@@ -15,7 +15,7 @@ from lumen_pipeline.beliefs.period import MAX_ENTRENCHMENT, belief_at
 from lumen_pipeline.beliefs.settling import Grounds, Settled
 from lumen_pipeline.beliefs.standing import STALE, Signal, belief_signal, doubt_of, withdrawal
 from lumen_pipeline.beliefs.walks import parents_first
-from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
+from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 
 Signals = list[tuple[datetime, Signal]]  # how a belief has stood, from each moment at which that changed
 

@@ -25,8 +25,8 @@ from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.lm.writing import document_of, write_document
 from lumen_pipeline.beliefs.model import NamedQuery, Selection
 from lumen_pipeline.beliefs.naming import resolve
+from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.claims import Claim
 
 Format = Literal["md", "json", "lm"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.core.rows.evidence import Message
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, similarities
+from lumen_pipeline.core.rows.claims import Claim, Conflict, ConflictKind, Grouping
+from lumen_pipeline.core.settings import ClaimSettings
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.rows.claims import Claim, Conflict, ConflictKind, Grouping
-from lumen_pipeline.settings import ClaimSettings
 
 # The pair model's false clashes are mostly between claims that have little in common, so their cosine is weighed in.
 NEUTRAL_SIMILARITY, AMPLE_SIMILARITY, SIMILARITY_WEIGHT = 0.5, 0.6, 10

@@ -7,10 +7,10 @@ from lumen_pipeline.beliefs.challenges import Declared
 from lumen_pipeline.claims.contradict import weigh
 from lumen_pipeline.claims.neighbours import earlier_neighbours, wording
 from lumen_pipeline.claims.person import to_third_person
+from lumen_pipeline.core.rows.claims import Claim, DeclaredConflict
+from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.rows.claims import Claim, DeclaredConflict
-from lumen_pipeline.settings import Settings
 
 
 def find_declared_conflicts(

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from lumen_pipeline.claims.markers import numbers
 from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, wording
+from lumen_pipeline.core.rows.claims import Claim, Grouping
+from lumen_pipeline.core.settings import ClaimSettings
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.rows.claims import Claim, Grouping
-from lumen_pipeline.settings import ClaimSettings
 
 
 def deduplicate(

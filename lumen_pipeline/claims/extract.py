@@ -15,13 +15,13 @@ from lumen_pipeline.claims.prompt import Prompt, prompt_for
 from lumen_pipeline.claims.quoting import frame_of, quoting
 from lumen_pipeline.claims.statement import as_said, finish, own_words, spoken_name, stands_alone, tells
 from lumen_pipeline.claims.tagging import Reading, read_turns
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.calibration import calibrated
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.models.tagger import Span
 from lumen_pipeline.models.writer import Draft
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.evidence import Message
 
 LEAST_SPAN = 0.25  # the tagger's score below which the writer is not asked
 SURE_SPAN = 0.95  # from here, a tidy sentence needs no writer
@@ -156,7 +156,7 @@ def claim_of(candidate: Candidate, sentence: str) -> Claim:
     is_about_project = span.frame == "project" or (message.role == "summary" and name not in sentence)
     project = candidate.project if is_about_project else None
     return Claim(
-        claim_id=digest(message.message_key, start, end, candidate.quote),
+        claim_id=content_hash(message.message_key, start, end, candidate.quote),
         subject=project or candidate.speaker,
         statement=finish(sentence, span, name, project, message.said_on),
         kind=span.kind,

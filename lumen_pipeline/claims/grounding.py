@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from lumen_pipeline.claims.context import Turn
 from lumen_pipeline.claims.language import is_common, is_function_word
 from lumen_pipeline.claims.markers import NEGATION, is_hedged, is_negated, numbers, ties
+from lumen_pipeline.core.rows.claims import Claim, Verdict
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.language.relative_dates import resolve_dates
-from lumen_pipeline.rows.claims import Claim, Verdict
-from lumen_pipeline.rows.evidence import Message
 
 ROLES = {"stated": "user", "summary": "summary", "inferred": "assistant"}
 NEARBY_LETTERS = 100

@@ -10,10 +10,10 @@ from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.claims.person import name_the_user
 from lumen_pipeline.claims.quoting import quoting
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.claims import Claim, Frame, Kind
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.imported import ImportedClaim, ImportedSource, Status
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim, Frame, Kind
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource, Status
 
 OTHER_KINDS: dict[str, Kind] = {"interpretive": "evaluative", "abductive": "causal"}
 FRAMES: dict[Kind, Frame] = {"causal": "event", "evaluative": "preference", "analogical": "preference"}
@@ -35,7 +35,7 @@ class Citation:
 
     @property
     def claim_id(self) -> str:
-        return digest(self.message.message_key, self.start, self.end, self.quote, self.claim.text)
+        return content_hash(self.message.message_key, self.start, self.end, self.quote, self.claim.text)
 
 
 def cite(

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from lumen_pipeline.claims.passages import prose
-from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.core.rows.evidence import Message
 
 LETTER_RUN = re.compile(r"[^\W\d_]+")
 

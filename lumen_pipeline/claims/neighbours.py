@@ -8,9 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
+from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder, Vectors
-from lumen_pipeline.rows.claims import Claim
 
 LEAST_SIMILARITY = 0.3  # below this, half of the clashes that the pair model reports are false
 BLOCK = 512

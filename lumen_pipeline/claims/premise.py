@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from lumen_pipeline.claims.context import Turn
 from lumen_pipeline.claims.passages import TITLE_WORDS, excerpt_of, first_words, prose, surroundings
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message
 
 ASSISTANT = "Assistant"
 SUMMARY = "Summary"

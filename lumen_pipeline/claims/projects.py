@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lumen_pipeline.claims.language import is_common
-from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.core.rows.evidence import Message
 
 LABELLED = re.compile(r"\W*Project\**:[ *]*([\w'’&-]+(?: [\w'’&-]+){0,3}?)\**(?: *[.,;(\n]| [–—-] |$)")
 # One project must get one name, so what follows it in a heading is cut: "Kelp Line API review".

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.claims import Frame, Kind, Origin
-from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Frame, Kind, Origin
+from lumen_pipeline.core.rows.evidence import Message
 
 ORIGINS: dict[str, Origin] = {"user": "stated", "summary": "summary", "assistant": "inferred"}
 
@@ -14,7 +14,7 @@ def quoting(message: Message, start: int, end: int) -> dict[str, Any]:
     return {
         "origin": ORIGINS[message.role],
         "message_key": message.message_key,
-        "message_hash": digest(message.text),
+        "message_hash": content_hash(message.text),
         "conversation_key": message.conversation_key,
         "position": message.position,
         "quote": message.text[start:end],

@@ -5,9 +5,9 @@ from datetime import date
 
 from lumen_pipeline.claims.language import is_common, is_function_word
 from lumen_pipeline.claims.person import SECOND_PERSON, has_verb, speaks_of_self, to_third_person
+from lumen_pipeline.core.settings import DEFAULT_USER
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.tagger import Span
-from lumen_pipeline.settings import DEFAULT_USER
 
 FEWEST_WORDS, MOST_QUOTED, MOST_WORDS = 3, 14, 35
 STEM = 4

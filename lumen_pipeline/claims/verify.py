@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from lumen_pipeline.claims.context import turns_of
 from lumen_pipeline.claims.grounding import check_grounding
 from lumen_pipeline.claims.premise import premise_for
+from lumen_pipeline.core.rows.claims import Claim, Verdict, Verification
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.calibration import calibrated
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
-from lumen_pipeline.rows.claims import Claim, Verdict, Verification
-from lumen_pipeline.rows.evidence import Message
 
 REASONS: dict[Verdict, str] = {
     "unsupported": "the model finds no support in the source",

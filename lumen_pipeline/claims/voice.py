@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from lumen_pipeline.claims.context import turns_of
 from lumen_pipeline.claims.passages import LETTERS, prose_ranges
 from lumen_pipeline.claims.tagging import read
+from lumen_pipeline.core.rows.claims import VoiceSpan
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.tagger import Tagger
-from lumen_pipeline.rows.claims import VoiceSpan
-from lumen_pipeline.rows.evidence import Message
 
 
 def find_voices(conversations: Sequence[Message], wanted: Collection[str], tagger: Tagger) -> list[VoiceSpan]:

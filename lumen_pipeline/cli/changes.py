@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import zip_longest
 
+from lumen_pipeline.core.text import counted, one_line
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.text import counted, one_line
-from lumen_pipeline.times import local_day
 
 BELIEFS_SHOWN = 24
 PAIRS_SHOWN = 8

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from lumen_pipeline.text import counted
+from lumen_pipeline.core.text import counted
 
 if TYPE_CHECKING:
+    from lumen_pipeline.core.settings.llm import LlmSettings
     from lumen_pipeline.models.llm.session import Llm
-    from lumen_pipeline.settings.llm import LlmSettings
     from lumen_pipeline.steps.estimate import Estimate
 
 SIZES = ("calls", "input_tokens", "output_tokens")

@@ -10,14 +10,14 @@ from sqlalchemy.exc import OperationalError
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.resources.build import TRIGGER_TAG
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 
 # Every event still reaches the instance. Steps print their own progress.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def execute(
-    build: Build,
+    build: RunContext,
     definitions: dg.Definitions,
     job: str,
     assets: Sequence[str] = (),

@@ -7,21 +7,21 @@ from functools import partial
 
 from lumen_pipeline.cli.forget_preview import GOING, describe, preview
 from lumen_pipeline.cli.topic_reports import read_catalogue
+from lumen_pipeline.core.progress import note, warn
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note, warn
+from lumen_pipeline.maintenance.forget.finish import finish_forgetting
+from lumen_pipeline.maintenance.forget.plan import make_plan
+from lumen_pipeline.maintenance.forget.targets import NotFound, Request
+from lumen_pipeline.maintenance.lock import run_lock
+from lumen_pipeline.maintenance.redacting import scrub_secrets
 from lumen_pipeline.sources import observations
 from lumen_pipeline.sources.scan import admit_observations
-from lumen_pipeline.steps.forgetting.finish import finish_forgetting
-from lumen_pipeline.steps.forgetting.plan import make_plan
-from lumen_pipeline.steps.forgetting.targets import NotFound, Request
-from lumen_pipeline.steps.lock import run_lock
-from lumen_pipeline.steps.redacting import scrub_secrets
 from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import discard_dagster_logs
 from lumen_pipeline.store.screen import Screen, describe_withheld
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.times import utc_now
 
 
 def forget_named(home: Home, request: Request, yes: bool, dry_run: bool, as_json: bool) -> None:

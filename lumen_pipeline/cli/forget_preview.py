@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import tzinfo
 
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.steps.forgetting.plan import Plan
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.text import one_line
+from lumen_pipeline.maintenance.forget.plan import Plan
 from lumen_pipeline.store.journal import UNDO
 from lumen_pipeline.synthesis.markup import day
-from lumen_pipeline.text import one_line
 
 Preview = dict[str, list[dict[str, str]]]
 

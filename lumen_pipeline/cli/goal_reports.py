@@ -4,12 +4,12 @@ import json
 from dataclasses import asdict
 from datetime import datetime, tzinfo
 
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent
+from lumen_pipeline.core.text import one_line
 from lumen_pipeline.reflection.goals.settling import Standing
 from lumen_pipeline.reflection.goals.telling import happening, remarks
-from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.store.journal import Entry
 from lumen_pipeline.synthesis.markup import day
-from lumen_pipeline.text import one_line
 
 NONE_YET = "No open goals. `lumen reflect` finds them in what you have said, and `lumen goals add` adds one."
 HINTS = {

@@ -6,15 +6,15 @@ from lumen_pipeline.assets.partitions import range_tags
 from lumen_pipeline.cli.execution import QUIET as QUIET
 from lumen_pipeline.cli.execution import execute
 from lumen_pipeline.cli.stages import find_stage
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.definitions import FULL_SYNTHESIS, build_definitions
-from lumen_pipeline.progress import note
 from lumen_pipeline.resources.build import given_build
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import stale_months
 from lumen_pipeline.steps.upstream import require_upstream
 
 
-def launch(build: Build, only: str | None = None) -> str:
+def launch(build: RunContext, only: str | None = None) -> str:
     """Return the id of the run, which has succeeded. `only` names a stage. The caller holds the run lock."""
     stage = find_stage("full" if only is None else only)
     build.discovery = stage.discovery or build.discovery

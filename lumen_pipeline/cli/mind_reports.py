@@ -7,8 +7,8 @@ from shutil import get_terminal_size
 from textwrap import fill, shorten
 from typing import Any
 
-from lumen_pipeline.text import counted, one_line
-from lumen_pipeline.times import local_day
+from lumen_pipeline.core.text import counted, one_line
+from lumen_pipeline.core.times import local_day
 
 Data = Mapping[str, Any]
 LEAST_PART = 0.005

@@ -8,25 +8,25 @@ from uuid import uuid4
 
 from lumen_pipeline.cli.stages import Stage, find_stage
 from lumen_pipeline.cli.warning import showing_warnings
+from lumen_pipeline.core.progress import duration, expecting, note
+from lumen_pipeline.core.rows.runs import Run
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import duration, expecting, note
 from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sources.relayed import approval_notices
 from lumen_pipeline.sql import script
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.llm import remember_choice
 from lumen_pipeline.steps.settled import given_to, is_settled, mark_settled
 from lumen_pipeline.steps.waves import Wave, plan_waves
 from lumen_pipeline.store.runs import record_run
-from lumen_pipeline.times import utc_now
 
 TRIGGER = "command line"
 GUESSED_PACE = 17.0  # a wave's work in a second, on two cores. The first wave measures it
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
-def bring_up_to_date(build: Build, only: str | None) -> str:
+def bring_up_to_date(build: RunContext, only: str | None) -> str:
     """Return the id of the last run, which has succeeded. The caller holds the run lock."""
     stage, started = find_stage(only or "full"), time.monotonic()
     with _seldom_collecting():
@@ -47,7 +47,7 @@ def bring_up_to_date(build: Build, only: str | None) -> str:
             return run_id
 
 
-def _start(build: Build, stage: Stage) -> None:
+def _start(build: RunContext, stage: Stage) -> None:
     """Scan before Dagster is imported: a bad source or key fails at once, and the run's range of months is known."""
     try:
         build.llm.check()
@@ -61,13 +61,13 @@ def _start(build: Build, stage: Stage) -> None:
         remember_choice(build.home, build.llm.settings)
 
 
-def _launch(build: Build, only: str | None = None) -> str:
+def _launch(build: RunContext, only: str | None = None) -> str:
     from lumen_pipeline.cli.launch import launch
 
     return launch(build, only)
 
 
-def _record_idle_run(build: Build) -> str:
+def _record_idle_run(build: RunContext) -> str:
     note("Nothing is new")
     build.warnings += build.scan().warnings
     (counts,) = fetch(build.home, script("select_counts")).to_pylist()
@@ -77,7 +77,7 @@ def _record_idle_run(build: Build) -> str:
     return run.run_id
 
 
-def _launch_in_waves(build: Build, waves: Sequence[Wave], started: float) -> str:
+def _launch_in_waves(build: RunContext, waves: Sequence[Wave], started: float) -> str:
     total, left = waves[-1].messages, sum(wave.work for wave in waves)
     pace, run_id = GUESSED_PACE, ""
     note(f"Importing {total:,} messages, the newest first. At a first guess, that takes {duration(left / pace)}")

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lumen_pipeline.cli.topic_reports import decision_row, print_json, print_topics, read_catalogue, topic_rows
+from lumen_pipeline.core.rows.topics import Summary
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.rows.topics import Summary
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
-from lumen_pipeline.times import utc_now
 from lumen_pipeline.topics.care import Care
 from lumen_pipeline.topics.decisions import Decision, matching
 from lumen_pipeline.topics.state import read_state

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, tzinfo
 from typing import Any
 
+from lumen_pipeline.core.rows.topics import Summary
+from lumen_pipeline.core.text import counted, one_line
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.query import Memory
-from lumen_pipeline.rows.topics import Summary
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry
-from lumen_pipeline.text import counted, one_line
-from lumen_pipeline.times import local_day
 from lumen_pipeline.topics.catalogue import SHORT_ID, Catalogue
 from lumen_pipeline.topics.decisions import Decision
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lumen_pipeline.progress import warn
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.core.progress import warn
+from lumen_pipeline.steps.context import RunContext
 
 
 @contextmanager
-def showing_warnings(build: Build) -> Iterator[None]:
+def showing_warnings(build: RunContext) -> Iterator[None]:
     """They are printed when the block ends, also if it fails: one of them may be the cause."""
     try:
         yield

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.mcp.reading import as_data
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.goals.desk import Desk
-from lumen_pipeline.steps.reflection.goals import publish_goals
-from lumen_pipeline.times import utc_now
+from lumen_pipeline.reflection.tasks.goals import publish_goals
 
 MOST_GOALS, MOST_EVENTS = 60, 3
 SHOWN = ("goal_id", "parent_id", "subject", "statement", "origin", "status", "review", "priority", "deadline", "quote")

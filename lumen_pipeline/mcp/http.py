@@ -11,8 +11,8 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
 
 HOST = "127.0.0.1"

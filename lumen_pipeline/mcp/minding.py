@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.mcp.reading import as_data
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.state import start_loop, stop_loop
-from lumen_pipeline.times import utc_now
 
 AgentId = Annotated[str | None, Field(description="An attention profile from `list_agents`. Default: the one in use.")]
 
@@ -20,13 +20,13 @@ class Minding:
     def get_state(self, agent_id: AgentId = None) -> str:
         """What the memory is thinking about between conversations, why, and its latest thoughts. Thoughts are not
         facts about the user."""
-        from lumen_pipeline.steps.reflection.mind import state_of
+        from lumen_pipeline.reflection.tasks.mind import state_of
 
         return as_data(state_of(self.memory.home, utc_now(), agent_id))
 
     def list_agents(self) -> str:
         """List the attention profiles that the memory can think with."""
-        from lumen_pipeline.steps.reflection.mind import profiles_of
+        from lumen_pipeline.reflection.tasks.mind import profiles_of
 
         return as_data(profiles_of(self.memory.home))
 

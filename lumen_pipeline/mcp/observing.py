@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from lumen_pipeline.core.rows.evidence import Role
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
-from lumen_pipeline.rows.evidence import Role
 from lumen_pipeline.sources.observations import fit_to_store, observation_by, save
 from lumen_pipeline.sources.relayed import Relayed, hold
-from lumen_pipeline.times import utc_now
 
 # An agent's note weighs as an upstream summary does: less than the user's own words.
 ROLES: dict[str, Role] = {"user": "user", "agent": "summary"}

@@ -9,7 +9,7 @@ from pydantic import Field
 from lumen_pipeline.mcp.observing import WAITS, source_of
 from lumen_pipeline.mcp.reading import as_data
 from lumen_pipeline.query import Memory
-from lumen_pipeline.question_desk import QuestionDesk, as_plain, choices_for
+from lumen_pipeline.reflection.questions.service import QuestionDesk, as_plain, choices_for
 
 SHOWN = ("question_id", "kind", "status", "text", "why", "belief_ids", "statements", "quotes", "closed_by", "answer")
 PROPOSED = ("proposed_answer", "proposed_from")

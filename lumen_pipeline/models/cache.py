@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.progress import counting
 from lumen_pipeline.models.cache_file import CacheFile
-from lumen_pipeline.progress import counting
 
 Item = TypeVar("Item")
 Origins = Sequence[Sequence[str]]
@@ -41,7 +41,7 @@ class ResultCache:
         """
         if not items:
             return []
-        keys = [digest(model, item, length=32) for item in items]
+        keys = [content_hash(model, item, length=32) for item in items]
         found = self.lookup(keys)
         links = _links(zip(keys, origins, strict=True))
         wanted = {key: item for key, item in zip(keys, items, strict=True) if key not in found}

@@ -9,8 +9,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from lumen_pipeline.core.progress import warn
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import warn
 
 Result = TypeVar("Result")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 # The commit of each model that Lumen chooses itself. The adapters and thresholds fit these weights and no others.

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.int8 import Int8Linear
-from lumen_pipeline.progress import note
 
 Linear = Callable[[Tensor], Tensor]
 Result = TypeVar("Result")

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.models.files import DownloadError
-from lumen_pipeline.progress import note
 
 Model = TypeVar("Model")
 

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.tagger import DECODER_VERSION, Tagger
 from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.models.writer import Writer
-from lumen_pipeline.settings import ModelSettings
 
 
 class Models:
@@ -26,4 +26,4 @@ class Models:
     def version(self) -> str:
         """Changes with the shipped weights and their thresholds."""
         shipped = [model.weights for model in (self.tagger, self.writer, self.pairs, self.reader)]
-        return digest(DECODER_VERSION, [(weights.version, weights.card) for weights in shipped])
+        return content_hash(DECODER_VERSION, [(weights.version, weights.card) for weights in shipped])

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import TypeAdapter
 
+from lumen_pipeline.core.rows.claims import Frame, Kind, Voice
 from lumen_pipeline.models.cache import Origins, ResultCache
 from lumen_pipeline.models.weights import Weights
-from lumen_pipeline.rows.claims import Frame, Kind, Voice
 
 if TYPE_CHECKING:
     from lumen_pipeline.models.tagger_network import TaggerNetwork

@@ -13,12 +13,12 @@ from lumen_pipeline.beliefs.decisions import Decision, named_by
 from lumen_pipeline.beliefs.graph import GONE, Graph
 from lumen_pipeline.beliefs.settling import settle
 from lumen_pipeline.beliefs.view import BeliefView
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.query.published import grounds_of, read_decisions, read_published
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.times import utc_now
 
 
 class HomeView(BeliefView):

@@ -6,10 +6,10 @@ from typing import Any
 
 from lumen_pipeline.beliefs.decisions import Decision
 from lumen_pipeline.beliefs.lm.values import days_in
+from lumen_pipeline.core.times import parse_as_of, to_utc, utc_now
 from lumen_pipeline.query.plain import select
 from lumen_pipeline.query.published import read_decisions
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import parse_as_of, to_utc, utc_now
 
 Row = dict[str, Any]
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
+from lumen_pipeline.core.text import one_line
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tombstones import refuse_while_forgetting
-from lumen_pipeline.text import one_line
 
 if TYPE_CHECKING:
     import pyarrow as pa

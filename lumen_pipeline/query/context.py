@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
+from lumen_pipeline.core.tokens import estimate_tokens
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.query.lines import belief_line, said_line
 from lumen_pipeline.query.marking import marked, one_line
@@ -13,7 +14,6 @@ from lumen_pipeline.query.recall.hits import Hit
 from lumen_pipeline.query.recall.relevance import RELEVANT, relevant
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.tokens import estimate_tokens
 
 TOKENS_PER_HIT, MOST_HITS = 30, 200
 IN_FULL = 3

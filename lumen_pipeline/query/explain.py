@@ -4,10 +4,10 @@ from datetime import datetime
 from typing import Any
 
 from lumen_pipeline.beliefs.standing import REASONS
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.plain import select
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 
 
 def explain_belief(home: Home, belief_id: str, clock: datetime | None = None) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from datetime import tzinfo
 
+from lumen_pipeline.core.rows.beliefs import Belief
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.query.marking import marked, one_line
 from lumen_pipeline.query.recall.hits import Hit
 from lumen_pipeline.query.recall.relevance import relevant
 from lumen_pipeline.query.voices import warning
-from lumen_pipeline.rows.beliefs import Belief
-from lumen_pipeline.times import local_day
 
 SHORT_ID = 8
 WARNINGS = {

@@ -2,7 +2,7 @@
 
 import re
 
-from lumen_pipeline import text as plain
+from lumen_pipeline.core import text as plain
 
 OPENING, CLOSING = "<lumen-context>", "</lumen-context>"
 TAG = re.compile(r"<(?=\s*/?\s*lumen[-_]context)", re.IGNORECASE)

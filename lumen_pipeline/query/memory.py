@@ -7,15 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
+from lumen_pipeline.core.rows.beliefs import Belief, State
+from lumen_pipeline.core.rows.pages import Synthesis
+from lumen_pipeline.core.rows.topics import Topic
+from lumen_pipeline.core.times import parse_as_of, to_utc, utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.connection import Parameters, fetch
 from lumen_pipeline.query.result import Result
-from lumen_pipeline.rows.beliefs import Belief, State
-from lumen_pipeline.rows.pages import Synthesis
-from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import parse_as_of, to_utc, utc_now
 
 if TYPE_CHECKING:
     from lumen_pipeline.beliefs.view import BeliefView

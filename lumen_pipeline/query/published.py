@@ -7,6 +7,7 @@ from lumen_pipeline.beliefs.decisions import AREA, Decision, following, keys_in,
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.settling import Grounds
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.connection import opened, select
 from lumen_pipeline.query.voices import voices_table
@@ -15,7 +16,6 @@ from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.publish import StoreContents
 from lumen_pipeline.store.replaced import ReplacedKeys
-from lumen_pipeline.times import utc_now
 
 # The fields of `StoreContents` that no decision about beliefs changes, and where the store holds each.
 QUERIES = {

@@ -1,11 +1,11 @@
 """The small file for agents that load one at start: what is worth knowing whatever the question."""
 
-from lumen_pipeline.progress import warn
+from lumen_pipeline.core.progress import warn
+from lumen_pipeline.core.rows.beliefs import Belief
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.query.context import Sheet
 from lumen_pipeline.query.lines import belief_line
 from lumen_pipeline.query.marking import marked, one_line
-from lumen_pipeline.rows.beliefs import Belief
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.atomic import replacing
 from lumen_pipeline.store.home import Home

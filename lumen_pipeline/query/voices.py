@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from lumen_pipeline.rows.claims import VoiceSpan
+from lumen_pipeline.core.rows.claims import VoiceSpan
 
 NotOwn = Literal["pasted", "invented"]
 

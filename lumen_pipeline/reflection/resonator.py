@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.reflection import Resonance
 from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.grammar import is_past
 from lumen_pipeline.reflection.meaning import RARE, holders_of, oldest_first, standing, vectors_of, words_of
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, listed, quoted
-from lumen_pipeline.rows.reflection import Resonance
 from lumen_pipeline.store.echoes import key_words
 from lumen_pipeline.topics.terms import word_classes
 
@@ -31,7 +31,7 @@ def find_resonances(tick: Tick) -> list[Resonance]:
     for link in links:
         joined = group[link.earlier_belief_id] | group[link.later_belief_id]
         group |= dict.fromkeys(joined, joined)
-    return [replace(link, resonance_id=digest(sorted(group[link.earlier_belief_id]))) for link in links]
+    return [replace(link, resonance_id=content_hash(sorted(group[link.earlier_belief_id]))) for link in links]
 
 
 def announce(tick: Tick, links: Sequence[Resonance]) -> None:

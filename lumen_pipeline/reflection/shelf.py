@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from lumen_pipeline.rows.reflection import Focus, Resonance, Thought
+from lumen_pipeline.core.rows.reflection import Focus, Resonance, Thought
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import cached_property
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.beliefs import Contradiction
+from lumen_pipeline.core.rows.reflection import ConcernKind, Thought, ThoughtOutcome, Tier
+from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.query.memory import GroundedBelief, Memory
 from lumen_pipeline.reflection.shelf import THOUGHTS
 from lumen_pipeline.reflection.tiers import Tiers
-from lumen_pipeline.rows.beliefs import Contradiction
-from lumen_pipeline.rows.reflection import ConcernKind, Thought, ThoughtOutcome, Tier
-from lumen_pipeline.settings import Settings
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 
@@ -46,11 +46,11 @@ class Tick:
         """While it stays the same, nothing is new."""
         setup = (self.profile, self.tiers.backends, self.settings.reflection, self.settings.search, self.models_version)
         contents = [list(row.values()) for row in self.memory.sql(CONTENTS)]
-        return digest(contents, Journal(self.home).mark(), self.now.date(), setup)
+        return content_hash(contents, Journal(self.home).mark(), self.now.date(), setup)
 
     @cached_property
     def models_version(self) -> str:
-        return digest(self.models.version, self.models.embedder.name)
+        return content_hash(self.models.version, self.models.embedder.name)
 
     @cached_property
     def zone(self) -> tzinfo:
@@ -105,7 +105,7 @@ class Tick:
         It is about its first belief unless `about` says otherwise, and rests on its beliefs' messages and `messages`.
         """
         about_kind, about_id = about or (("belief", beliefs[0]) if beliefs else (None, None))
-        thought_id = digest(faculty, kind, about_id, text)
+        thought_id = content_hash(faculty, kind, about_id, text)
         if earlier := next((each for each in self.thoughts if each.thought_id == thought_id), None):
             return earlier
         thought = Thought(

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic
 
+from lumen_pipeline.core.rows.reflection import Tier
+from lumen_pipeline.core.settings.llm import BackendName, LlmSettings
+from lumen_pipeline.core.settings.reflection import ReflectionSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm.backend import terms_of
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Answer, Item, Task
-from lumen_pipeline.rows.reflection import Tier
-from lumen_pipeline.settings.llm import BackendName, LlmSettings
-from lumen_pipeline.settings.reflection import ReflectionSettings
 
 LOCAL_FROM, FRONTIER_FROM = 0.3, 0.7
 DOWNWARDS: tuple[Tier, ...] = ("frontier", "local", "arithmetic")

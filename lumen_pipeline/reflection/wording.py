@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from lumen_pipeline.rows.beliefs import Belief
+from lumen_pipeline.core.rows.beliefs import Belief
+from lumen_pipeline.core.text import one_line
 from lumen_pipeline.synthesis.markup import day
-from lumen_pipeline.text import one_line
 
 
 def quoted(words: str) -> str:

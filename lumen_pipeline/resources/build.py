@@ -7,22 +7,22 @@ from dataclasses import replace
 import dagster as dg
 from pydantic import Field
 
+from lumen_pipeline.core.rows.runs import Run
+from lumen_pipeline.core.times import parse_as_of, utc_now
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.resources.instance import fail_killed_run, marked_running
 from lumen_pipeline.resources.pruning import prune_instance
 from lumen_pipeline.resources.workers import require_broker
-from lumen_pipeline.rows.runs import Run
-from lumen_pipeline.steps.build import Build, Discovery
-from lumen_pipeline.steps.lock import run_lock
+from lumen_pipeline.steps.context import Discovery, RunContext
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import record_run
-from lumen_pipeline.times import parse_as_of, utc_now
 
 TRIGGER_TAG = "lumen/trigger"
 BACKFILL_TAG = "dagster/backfill"
 
 
-class BuildResource(dg.ConfigurableResource[Build]):
+class BuildResource(dg.ConfigurableResource[RunContext]):
     """The home and its models. Only one run at a time holds it."""
 
     home: str = Field(description="The home folder.")
@@ -35,11 +35,11 @@ class BuildResource(dg.ConfigurableResource[Build]):
     )
 
     @contextmanager
-    def yield_for_execution(self, context: dg.InitResourceContext) -> Generator[Build, None, None]:
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Generator[RunContext, None, None]:
         home = Home.locate(self.home)
         as_of = parse_as_of(self.as_of) if self.as_of else None
         with run_lock(home):
-            build = Build(
+            build = RunContext(
                 home, as_of=as_of, discovery=self.discovery, all_months=self.all_months, reconcile=self.reconcile
             )
             build.workers = _backfill_has_workers(home, context) if self.workers is None else self.workers
@@ -64,10 +64,10 @@ def _backfill_has_workers(home: Home, context: dg.InitResourceContext) -> bool:
     return True
 
 
-def given_build(build: Build) -> dg.ResourceDefinition:
+def given_build(build: RunContext) -> dg.ResourceDefinition:
     """The resource for a caller that holds the run lock, and reads the build's warnings and error afterwards."""
 
-    def provide(context: dg.InitResourceContext) -> Iterator[Build]:
+    def provide(context: dg.InitResourceContext) -> Iterator[RunContext]:
         with _audited(build, context):
             yield build
 
@@ -75,7 +75,7 @@ def given_build(build: Build) -> dg.ResourceDefinition:
 
 
 @contextmanager
-def _audited(build: Build, context: dg.InitResourceContext) -> Iterator[None]:
+def _audited(build: RunContext, context: dg.InitResourceContext) -> Iterator[None]:
     instance, dagster_run = context.instance, context.run
     assert instance is not None and dagster_run is not None, "the resource is only used inside runs"
     fail_killed_run(build.home, instance)

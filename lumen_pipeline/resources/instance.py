@@ -6,8 +6,8 @@ from pathlib import Path
 
 import dagster as dg
 
+from lumen_pipeline.core.progress import warn
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import warn
 from lumen_pipeline.resources.overrides import blaming_overrides, with_overrides
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.damage import damaged_dagster_files

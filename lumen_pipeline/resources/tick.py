@@ -8,14 +8,14 @@ from functools import cached_property
 import dagster as dg
 from pydantic import Field
 
+from lumen_pipeline.core.times import parse_as_of, utc_now
+from lumen_pipeline.maintenance.lock import run_lock
+from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.resources.instance import fail_killed_run, marked_running
 from lumen_pipeline.resources.pruning import prune_instance
-from lumen_pipeline.steps.build import Build
-from lumen_pipeline.steps.lock import run_lock
-from lumen_pipeline.steps.reflection.opening import open_tick
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import parse_as_of, utc_now
 
 
 @dataclass
@@ -25,9 +25,9 @@ class Ticking:
     tick: Tick
 
     @cached_property
-    def build(self) -> Build:
+    def build(self) -> RunContext:
         """The tick's models and LLM, in the form in which steps are reported."""
-        build = Build(self.tick.home, as_of=self.tick.now)
+        build = RunContext(self.tick.home, as_of=self.tick.now)
         build.models, build.llm, build.run_id = self.tick.models, self.tick.tiers.session, self.tick.run_id
         return build
 

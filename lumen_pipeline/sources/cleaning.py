@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.sources.own_pages import WrittenLines, without_pages
 from lumen_pipeline.sources.records import Conversation, Turn
 

@@ -9,15 +9,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.imported import (
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.imported import (
     ImportedClaim,
     ImportedContradiction,
     ImportedMember,
     ImportedSource,
     ImportedTopic,
 )
+from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.cleaning import normalise
 from lumen_pipeline.sources.databases import snapshot
 from lumen_pipeline.sources.records import BadRecord
@@ -102,7 +102,7 @@ class _Reader:
     claims: dict[object, str] = field(default_factory=dict)
 
     def topic(self, row: Record) -> ImportedTopic:
-        key = self.topics[_id(row)] = digest("imported topic", _id(row), row.get("created_at"), length=12)
+        key = self.topics[_id(row)] = content_hash("imported topic", _id(row), row.get("created_at"), length=12)
         return ImportedTopic(key, _id(row), _text(row, "label"), _time(row, "updated_at"))
 
     def member(self, row: Record) -> ImportedMember:
@@ -113,7 +113,9 @@ class _Reader:
 
     def claim(self, row: Record) -> ImportedClaim:
         text = _required(row, "text")
-        key = self.claims[_id(row)] = digest("imported claim", _id(row), row.get("created_at"), remove_secrets([text]))
+        key = self.claims[_id(row)] = content_hash(
+            "imported claim", _id(row), row.get("created_at"), remove_secrets([text])
+        )
         kind, confidence, status = (_text(row, name) for name in ("claim_type", "confidence", "status"))
         seen, reinforced, updated = (_time(row, name) for name in ("first_seen", "last_reinforced", "updated_at"))
         topic = self.topics.get(row.get("topic_id"))

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import SourcePart
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import SourcePart
 from lumen_pipeline.sources.records import Turn
 from lumen_pipeline.sources.secrets import remove_secrets
 
@@ -32,7 +32,7 @@ def increment(title: str, turns: Sequence[Turn], known: SourcePart | None, salt:
             (turn.id, turn.role, turn.speaker, turn.said_at, turn.withdrawn, None if number in secret else turn.text)
             for number, turn in enumerate(turns[place] for place in run[:count])
         ]
-        return digest(salt, remove_secrets([title]), seen)
+        return content_hash(salt, remove_secrets([title]), seen)
 
     def scrubbed(places: Collection[int]) -> tuple[str, list[str]]:
         filled = [place for place in sorted(places) if texts[place]]

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import time
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import RETELLING
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import RETELLING
 from lumen_pipeline.sources.records import Conversation, Fidelity, Turn
 from lumen_pipeline.sources.secrets import remove_secrets
 
@@ -22,11 +22,11 @@ def conversation_key(conversation: Conversation) -> str:
     if conversation.key:
         return _prefix(conversation) + conversation.key
     if conversation.id and GLOBAL_ID.search(conversation.id):
-        return digest("conversation", conversation.id)
+        return content_hash("conversation", conversation.id)
     start = conversation.started_at or conversation.turns[0].said_at
     exact = conversation.id and start and start.time() != time.min
     moment = start.replace(microsecond=0) if start else None
-    return digest("conversation", conversation.id, moment, None if exact else _opening(conversation.turns))
+    return content_hash("conversation", conversation.id, moment, None if exact else _opening(conversation.turns))
 
 
 def message_keys(conversation: Conversation, key: str) -> list[str]:
@@ -43,7 +43,7 @@ def message_keys(conversation: Conversation, key: str) -> list[str]:
             # Two anonymous chats can open alike. By place, one would overwrite the other.
             identity = (turn.role, remove_secrets([turn.text])[0])
         seen[identity] += 1
-        keys.append(_prefix(conversation) + digest("message", key, identity, seen[identity]))
+        keys.append(_prefix(conversation) + content_hash("message", key, identity, seen[identity]))
     return keys
 
 

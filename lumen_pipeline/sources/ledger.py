@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import SkippedRecord, SourceFile, SourcePart
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import SkippedRecord, SourceFile, SourcePart
 from lumen_pipeline.sources.databases import write_ahead_log
 from lumen_pipeline.sources.folders import is_note
 from lumen_pipeline.sources.records import SourceUnavailable
@@ -34,7 +34,7 @@ def signature(file: Path) -> str:
         raise SourceUnavailable(f"{file}: cannot be read: {error.strerror}") from None
     in_log = (logged.st_size, logged.st_mtime_ns) if logged and logged.st_size else None
     # The change time catches a replacement of the same size whose modification time was preserved.
-    return digest(RULES_VERSION, own.st_size, own.st_mtime_ns, own.st_ctime_ns, in_log)
+    return content_hash(RULES_VERSION, own.st_size, own.st_mtime_ns, own.st_ctime_ns, in_log)
 
 
 def name_in(source: Path, file: Path) -> str:
@@ -49,17 +49,17 @@ def _without_secrets(name: str) -> str:
 
     safe = name if name.startswith(HIDDEN) else remove_from_name(name)
     suffix = PurePath(safe).suffix
-    return name if safe == name else f"{safe.removesuffix(suffix)} #{digest(name, length=4)}{suffix}"
+    return name if safe == name else f"{safe.removesuffix(suffix)} #{content_hash(name, length=4)}{suffix}"
 
 
 def file_id(source_id: str, name: str, part: str = "") -> str:
     """What a message's `files` call a file, or the note in one."""
-    return digest("file", source_id, name, part)
+    return content_hash("file", source_id, name, part)
 
 
 def _hidden(source_id: str, name: str) -> tuple[str, str]:
     """The key of a file whose name would give away something forgotten."""
-    return source_id, name if name.startswith(HIDDEN) else HIDDEN + digest(source_id, name)
+    return source_id, name if name.startswith(HIDDEN) else HIDDEN + content_hash(source_id, name)
 
 
 class Ledger:

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, time
 
-from lumen_pipeline.rows.evidence import StoredMessage
+from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.sources.cleaning import normalise
 from lumen_pipeline.sources.messages import key_of
 from lumen_pipeline.sources.readers import codex

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from datetime import time
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import ConversationLink
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import ConversationLink
 from lumen_pipeline.sources.keys import GLOBAL_ID, OPENING_CHARACTERS
 from lumen_pipeline.sources.records import Conversation, Fidelity, Turn
 
@@ -25,8 +25,8 @@ def kind_of(conversation: Conversation) -> str:
 def links_of(conversation: Conversation, key: str, file: str = "") -> list[ConversationLink]:
     """The turns must be free of secrets."""
     kind = kind_of(conversation)
-    marks = {(digest(*mark), side) for *mark, side in _marks(conversation, key, kind)}
-    marks |= {(digest(*mark), key) for mark in _shared_messages(conversation, file)}
+    marks = {(content_hash(*mark), side) for *mark, side in _marks(conversation, key, kind)}
+    marks |= {(content_hash(*mark), key) for mark in _shared_messages(conversation, file)}
     return [ConversationLink(key, mark, side, f"{kind} {key}") for mark, side in sorted(marks)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 
-from lumen_pipeline.rows.evidence import ConversationLink, SourcePart, StoredMessage
+from lumen_pipeline.core.rows.evidence import ConversationLink, SourcePart, StoredMessage
 from lumen_pipeline.sources.cleaning import Cleaner, normalise
 from lumen_pipeline.sources.increments import increment
 from lumen_pipeline.sources.keys import conversation_key, message_keys

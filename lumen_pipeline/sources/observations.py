@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import Role
 from lumen_pipeline.sources.cleaning import Cleaner, clean
 from lumen_pipeline.sources.messages import to_messages
 from lumen_pipeline.sources.records import Conversation, Turn
@@ -35,11 +35,13 @@ class Observation:
 
     @property
     def message_id(self) -> str:
-        return digest(self.conversation_id, self.role, self.text)
+        return content_hash(self.conversation_id, self.role, self.text)
 
     def arrivals(self, cleaner: Cleaner | None = None) -> Arrivals:
         turn = Turn(self.role, self.text, self.message_id, said_at=self.said_at)
-        conversation = Conversation(FORMAT, [turn], self.conversation_id, key=digest(FORMAT, self.conversation_id))
+        conversation = Conversation(
+            FORMAT, [turn], self.conversation_id, key=content_hash(FORMAT, self.conversation_id)
+        )
         prepared = to_messages(conversation, self.source_id, self.said_at, cleaner=cleaner)
         return Arrivals(prepared.messages if prepared else [])
 

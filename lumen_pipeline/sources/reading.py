@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import SourcePart, StoredMessage
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import SourcePart, StoredMessage
 from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.cleaning import Cleaner
 from lumen_pipeline.sources.formats import read_file
@@ -78,7 +78,7 @@ class Reading:
         return LumenError(f"{self.path}: holds no messages that Lumen can read{first}")
 
     def _read_part(self, part: Part, now: datetime) -> Iterator[Arrivals]:
-        name, stamp = digest(part.name), part.stamp and digest(RULES_VERSION, part.stamp)
+        name, stamp = content_hash(part.name), part.stamp and content_hash(RULES_VERSION, part.stamp)
         last = self.before.get(name) or SourcePart(self.source_id, self.name, name)
         cut, automated = self.cleaner.cut, self.cleaner.automated
         if not stamp or stamp != last.stamp or (last.automated and self.cleaner.reads_automated):
@@ -153,7 +153,7 @@ def _reconcile(state: SourcePart, arrivals: Arrivals, sure: bool) -> SourcePart:
 
 
 def _entry(row: StoredMessage) -> str:
-    return f"{row.message_key} {row.conversation_key} {digest(row.text, row.role)}"
+    return f"{row.message_key} {row.conversation_key} {content_hash(row.text, row.role)}"
 
 
 def _keys(entries: tuple[str, ...]) -> dict[str, str]:

@@ -6,8 +6,8 @@ from datetime import datetime
 from enum import IntEnum
 from pathlib import Path
 
+from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.evidence import Role
 
 EMPTY = "the file is empty"
 

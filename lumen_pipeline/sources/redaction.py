@@ -11,8 +11,8 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.evidence import ConversationMonth, StoredMessage
 from lumen_pipeline.sources.epistemic import remove_from_imported
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sources.secrets import remove_from_name, remove_secrets, removed_from

@@ -7,8 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 from lumen_pipeline.sources.folders import files_of
 from lumen_pipeline.sources.ledger import Ledger, name_in, signature
 from lumen_pipeline.sources.records import Damaged, Locked, Skip, SourceUnavailable, UnknownFormat
@@ -40,7 +40,7 @@ class Source:
 def registered(home: Home, saved_only: bool = False) -> dict[Path, str]:
     """Each source's path and id. The id follows the path as written, so a relative one moves with the home."""
     settings = home.saved_settings() if saved_only else home.settings()
-    return {home.resolve(entry.path).resolve(): digest("source", entry.path) for entry in settings.sources}
+    return {home.resolve(entry.path).resolve(): content_hash("source", entry.path) for entry in settings.sources}
 
 
 def add_source(home: Home, path: str | Path) -> Source:

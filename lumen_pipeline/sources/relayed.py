@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import Role
+from lumen_pipeline.core.text import counted
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import Role
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.text import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,5 +64,5 @@ def _files(home: Home) -> list[Path]:
 
 
 def _file(home: Home, relayed: Relayed) -> Path:
-    name = digest(relayed.source_id, relayed.role, relayed.text, relayed.question_id)
+    name = content_hash(relayed.source_id, relayed.role, relayed.text, relayed.question_id)
     return home.evidence / "relayed" / f"{name}.json"

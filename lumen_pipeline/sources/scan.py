@@ -11,9 +11,10 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
+from lumen_pipeline.core.progress import LOG_INTERVAL_SECONDS, note
+from lumen_pipeline.core.rows.evidence import SourceFile
+from lumen_pipeline.core.text import counted
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import LOG_INTERVAL_SECONDS, note
-from lumen_pipeline.rows.evidence import SourceFile
 from lumen_pipeline.sources import observations
 from lumen_pipeline.sources.cleaning import Cleaner
 from lumen_pipeline.sources.folders import files_of, is_note, is_table, should_be_history
@@ -39,7 +40,6 @@ from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.evidence import Arrivals, Evidence, Merged
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.screen import describe_withheld
-from lumen_pipeline.text import counted
 
 # A batch bounds memory. Each merge rewrites the index, so batches are large.
 BATCH_BYTES = 48 << 20

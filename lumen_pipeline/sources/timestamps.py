@@ -6,9 +6,9 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from dateutil import parser
 
+from lumen_pipeline.core.times import to_utc
 from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.sources.records import BadRecord
-from lumen_pipeline.times import to_utc
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LARGEST_SECONDS = 1e11  # the year 5138 in seconds, and 1973 in milliseconds

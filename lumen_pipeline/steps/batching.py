@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from lumen_pipeline.progress import LOG_INTERVAL_SECONDS, note_progress
+from lumen_pipeline.core.progress import LOG_INTERVAL_SECONDS, note_progress
 
 # Enough to fill a model's batches with texts of like length and to spread the cost of a check, yet little memory.
 BATCH_MESSAGES = 4_000

@@ -2,12 +2,12 @@
 
 from lumen_pipeline.beliefs.settling import Grounds, settle
 from lumen_pipeline.beliefs.tabulating import tabulate
+from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
+from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
+from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.query.published import read_decisions, read_frames
-from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
-from lumen_pipeline.rows.topics import Topic
-from lumen_pipeline.steps.build import Build, Rows
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
+from lumen_pipeline.steps.context import Rows, RunContext
 from lumen_pipeline.steps.months import MESSAGES
 from lumen_pipeline.steps.tail import Derived, Tail
 from lumen_pipeline.steps.topics import read_topics
@@ -17,7 +17,7 @@ from lumen_pipeline.store.journal import Journal
 ROW_TYPES = (Belief, Support, Contradiction, BeliefVersion, Derivation, UserRecord)
 
 
-def _believe(build: Build, claims: list[Claim]) -> Derived:
+def _believe(build: RunContext, claims: list[Claim]) -> Derived:
     topics = read_topics(build)
     grounds = Grounds(
         read_frames(build.home),

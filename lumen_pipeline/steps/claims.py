@@ -6,7 +6,6 @@ from functools import cache, partial
 from lumen_pipeline.beliefs.challenges import declared_statements
 from lumen_pipeline.beliefs.settling import Grounds
 from lumen_pipeline.beliefs.settling import settle as settle_beliefs
-from lumen_pipeline.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield
 from lumen_pipeline.claims.contradict import find_conflicts
 from lumen_pipeline.claims.declared import find_declared_conflicts
 from lumen_pipeline.claims.deduplicate import deduplicate
@@ -14,29 +13,30 @@ from lumen_pipeline.claims.language import unserved
 from lumen_pipeline.claims.llm.judging import settle
 from lumen_pipeline.claims.llm.verification import verify_with_llm
 from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.query.published import read_decisions, read_frames
 from lumen_pipeline.reflection.tuning.applying import hold_back, soften
 from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.reflection.tuning.versions import read_versions
-from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
-from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.sources.secrets import states_credential
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
 from lumen_pipeline.steps.tail import Derived, Row, Tail
 from lumen_pipeline.steps.versions import code_version
+from lumen_pipeline.store.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield
 
 
 class Tuned(Tail):
     """A table that the tuning in use bears on. The tables after it go out of date with it."""
 
-    def _inputs(self, build: Build) -> dict[str, str]:
+    def _inputs(self, build: RunContext) -> dict[str, str]:
         versions = read_versions(build.home)
         return super()._inputs(build) | ({"tuning": versions.fingerprint} if versions.in_use else {})
 
 
-def _deduplicate(build: Build, claims: list[Claim]) -> Derived:
+def _deduplicate(build: RunContext, claims: list[Claim]) -> Derived:
     saved = save_ruled_claims(build.home)
     if decisions := read_decisions(build.home):
         messages, user = MESSAGES.read(build, CLAIMS.built(build)), build.settings.user
@@ -48,14 +48,14 @@ def _deduplicate(build: Build, claims: list[Claim]) -> Derived:
     return Derived({Grouping: groupings}, claims=claims)
 
 
-def _verdicts(build: Build, claims: Sequence[Claim], messages: Sequence[Message]) -> list[Verification]:
+def _verdicts(build: RunContext, claims: Sequence[Claim], messages: Sequence[Message]) -> list[Verification]:
     llm, user = build.llm, build.settings.user
     if llm.serves("extract") or llm.serves("verify"):
         return verify_with_llm(claims, messages, llm, build.models.reader, user)
     return verify_claims(claims, messages, build.models.reader, user)
 
 
-def _verify(build: Build, claims: list[Claim]) -> Derived:
+def _verify(build: RunContext, claims: list[Claim]) -> Derived:
     # A message's context may lie in a month that is not built, and the verdict must not depend on that.
     messages, llm = build.messages(), build.llm
     verdicts = with_rulings(_verdicts(build, claims, messages), claims, read_decisions(build.home))
@@ -83,7 +83,7 @@ def refuse_credentials(verdicts: Sequence[Verification], claims: Sequence[Claim]
     ]
 
 
-def _contradict(build: Build, claims: list[Claim]) -> Derived:
+def _contradict(build: RunContext, claims: list[Claim]) -> Derived:
     conflicts = conflicts_among(build, claims)
     if fit := read_versions(build.home).fits.get("clashes"):
         verified = _verified(claims, VERIFICATIONS.read(build, Verification))
@@ -93,7 +93,7 @@ def _contradict(build: Build, claims: list[Claim]) -> Derived:
     return Derived({Conflict: conflicts, DeclaredConflict: _declared_conflicts(build, claims, conflicts)})
 
 
-def _declared_conflicts(build: Build, claims: list[Claim], conflicts: list[Conflict]) -> list[DeclaredConflict]:
+def _declared_conflicts(build: RunContext, claims: list[Claim], conflicts: list[Conflict]) -> list[DeclaredConflict]:
     """Compare the user's own statements with later claims. Only a replay of the journal tells what those are."""
     decisions = read_decisions(build.home)
     if not any(change.document or change.content for decision in decisions for change in decision.changes):
@@ -105,18 +105,18 @@ def _declared_conflicts(build: Build, claims: list[Claim], conflicts: list[Confl
     return find_declared_conflicts(declared, _verified(claims, verdicts), models.embedder, models.pairs, build.settings)
 
 
-def conflicts_among(build: Build, claims: Sequence[Claim]) -> list[Conflict]:
+def conflicts_among(build: RunContext, claims: Sequence[Claim]) -> list[Conflict]:
     verified = _verified(claims, VERIFICATIONS.read(build, Verification))
     groupings, models = GROUPINGS.read(build, Grouping), build.models
     second_opinion = partial(settle, build.llm) if build.llm.serves("judge") else None
     return find_conflicts(verified, groupings, models.embedder, models.pairs, build.settings.claims, second_opinion)
 
 
-def _corrections(build: Build, verified: Sequence[Claim], messages: Sequence[Message]) -> Corrections:
+def _corrections(build: RunContext, verified: Sequence[Claim], messages: Sequence[Message]) -> Corrections:
     return Corrections(read_decisions(build.home), verified, GROUPINGS.read(build, Grouping), messages)
 
 
-def _unless_lapsed(build: Build, job: str, tuned: list[Row] | None, untuned: list[Row]) -> list[Row]:
+def _unless_lapsed(build: RunContext, job: str, tuned: list[Row] | None, untuned: list[Row]) -> list[Row]:
     if tuned is None:
         advice = "`lumen tune` fits another, and `lumen tune rollback` ends it"
         build.warnings.append(f"The tuning of {job} has no effect, as what it learned from has changed: {advice}")

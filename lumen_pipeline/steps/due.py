@@ -3,16 +3,16 @@
 from lumen_pipeline.sources.observations import waiting
 from lumen_pipeline.sources.registry import list_sources
 from lumen_pipeline.steps import topics
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import EMBEDDINGS, FOR_TOPICS, stale_months
 from lumen_pipeline.store.tables import WHOLE
 
 
-def has_input(build: Build) -> bool:
+def has_input(build: RunContext) -> bool:
     return bool(build.settings.sources or waiting(build.home) or build.evidence.partitions(build.now))
 
 
-def has_untagged_input(build: Build) -> bool:
+def has_untagged_input(build: RunContext) -> bool:
     if waiting(build.home) or any(source.state in ("new", "changed") for source in list_sources(build.home)):
         return True
     if stale_months(build, FOR_TOPICS):

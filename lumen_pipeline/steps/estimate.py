@@ -13,20 +13,20 @@ from lumen_pipeline.claims.llm.judging import JUDGE
 from lumen_pipeline.claims.llm.reading import read_messages
 from lumen_pipeline.claims.llm.sentences import CHECK
 from lumen_pipeline.claims.llm.verification import VERIFY, llm_verdicts
+from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.core.rows.claims import Grouping
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.topics import Topic
+from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES, Route
 from lumen_pipeline.models.llm.calls import MOST_ANSWER_TOKENS, MOST_INPUT_TOKENS, MOST_ITEMS
 from lumen_pipeline.models.llm.estimate import Load
 from lumen_pipeline.models.llm.task import Task, estimate_tokens
-from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
-from lumen_pipeline.rows.claims import Grouping
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.topics import Topic
-from lumen_pipeline.settings.llm import OUTSIDE_RUNS, ROUTES, Route
 from lumen_pipeline.sources.registry import add_source, registered
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps import topics
 from lumen_pipeline.steps.beliefs import BELIEFS
-from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.claims import GROUPINGS, conflicts_among
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, SUMMARIES
 from lumen_pipeline.steps.overviews import overview_writer
 from lumen_pipeline.store.evidence import Evidence
@@ -62,7 +62,7 @@ class Estimate:
     batched: bool
 
 
-def estimate_run(build: Build, sources: Sequence[Path]) -> list[Estimate]:
+def estimate_run(build: RunContext, sources: Sequence[Path]) -> list[Estimate]:
     """Questions that can be put already are counted. Those that depend on their answers are projected."""
     llm, user = build.llm, build.settings.user
     routes = [route for route in ROUTES if route not in OUTSIDE_RUNS and llm.serves(route) and llm.may_call]
@@ -88,7 +88,7 @@ def estimate_run(build: Build, sources: Sequence[Path]) -> list[Estimate]:
     return [_priced(build, route) for route in routes]
 
 
-def _count_waiting(build: Build, messages: Sequence[Message], unread: set[str]) -> None:
+def _count_waiting(build: RunContext, messages: Sequence[Message], unread: set[str]) -> None:
     """Walk the later stages over the tables as they lie, as after a cap or for a task that has just got an LLM."""
     llm = build.llm
     built = CLAIMS.read(build, CLAIMS.built(build))
@@ -116,7 +116,7 @@ def _projected(task: Task[Any], items: int, asked: int, answered: int, context_t
     return Load(items, calls, items * asked + calls * task.overhead_tokens, items * answered)
 
 
-def _priced(build: Build, route: Route) -> Estimate:
+def _priced(build: RunContext, route: Route) -> Estimate:
     load, terms = build.llm.unasked[route], build.llm.terms(route)
     sizes = (load.calls, load.input_tokens, load.output_tokens)
     return Estimate(route, terms.backend, terms.name, *sizes, round(load.cost(terms), 4), terms.is_batched(load.calls))

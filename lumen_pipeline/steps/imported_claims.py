@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from lumen_pipeline.claims.imported import Citation, cite, to_claims
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.imported import ImportedClaim, ImportedSource
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.imported import Imported
 
 
-def with_imported(build: Build, month: str, extracted: Sequence[Claim]) -> list[Claim]:
+def with_imported(build: RunContext, month: str, extracted: Sequence[Claim]) -> list[Claim]:
     """The month's extracted claims, and the imported ones whose excerpts stand in its summaries."""
     imported = Imported(build.home)
     sources = imported.read(ImportedSource)
@@ -20,5 +20,5 @@ def with_imported(build: Build, month: str, extracted: Sequence[Claim]) -> list[
     return sorted([*extracted, *found], key=lambda claim: claim.order)
 
 
-def imported_fingerprint(build: Build) -> str:
+def imported_fingerprint(build: RunContext) -> str:
     return Imported(build.home).fingerprint()

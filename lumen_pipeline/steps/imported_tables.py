@@ -4,8 +4,8 @@ from dataclasses import asdict
 from typing import get_args
 
 from lumen_pipeline.claims.imported import Citation, cite
-from lumen_pipeline.rows.claims import Verification
-from lumen_pipeline.rows.imported import (
+from lumen_pipeline.core.rows.claims import Verification
+from lumen_pipeline.core.rows.imported import (
     CheckedClaim,
     CheckedSource,
     ImportedClaim,

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from lumen_pipeline.progress import warn
-from lumen_pipeline.rows.imported import ImportedClaim, ImportedMember, ImportedTopic
+from lumen_pipeline.core.progress import warn
+from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedMember, ImportedTopic
+from lumen_pipeline.core.text import counted
+from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.sources.epistemic import Epistemic
-from lumen_pipeline.steps.lock import run_lock
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.text import counted
 from lumen_pipeline.topics.decisions import Decision, read_decisions
 
 

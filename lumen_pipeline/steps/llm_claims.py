@@ -5,20 +5,20 @@ from collections.abc import Collection, Sequence
 from lumen_pipeline.claims.extract import extract_claims
 from lumen_pipeline.claims.llm.extraction import ground_proposals
 from lumen_pipeline.claims.llm.reading import EXTRACT, Piece, read_messages
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.manifests import Manifest
 
 UNREAD = "unread_by_llm"  # each month holds only a manifest, for its count
 
 
-def ask_about(build: Build, months: Collection[str]) -> list[Piece]:
+def ask_about(build: RunContext, months: Collection[str]) -> list[Piece]:
     """All months go together, so that calls are full and a backfill is one batch."""
     wanted = {message.message_key for month in months for message in build.scope.said_in(month)}
     return read_messages(build.scope.conversations(months), wanted, build.llm.answers, build.settings.user)
 
 
-def prepare(build: Build, stale: Collection[str], built: Collection[str]) -> set[str]:
+def prepare(build: RunContext, stale: Collection[str], built: Collection[str]) -> set[str]:
     """Ask what the months need. Returns those that were up to date but for unread messages."""
     if not (build.llm.serves("extract") and build.llm.may_call):
         return set()
@@ -27,7 +27,7 @@ def prepare(build: Build, stale: Collection[str], built: Collection[str]) -> set
     return unfinished
 
 
-def claims_of(build: Build, month: str, wanted: Collection[str]) -> Sequence[Claim]:
+def claims_of(build: RunContext, month: str, wanted: Collection[str]) -> Sequence[Claim]:
     """From kept answers. The tagger stands in for the messages that have none."""
     llm, user = build.llm, build.settings.user
     conversations = build.scope.conversations([month])
@@ -40,13 +40,13 @@ def claims_of(build: Build, month: str, wanted: Collection[str]) -> Sequence[Cla
     return sorted([*found.claims, *tagged], key=lambda claim: claim.order)
 
 
-def llm_inputs(build: Build, month: str) -> dict[str, str]:
+def llm_inputs(build: RunContext, month: str) -> dict[str, str]:
     """The count makes all that was derived from a month out of date when more of it has been read."""
     if not build.llm.serves("extract"):
         return {}
     return {"llm": build.llm.version(EXTRACT), "unread": str(_unread(build, month))}
 
 
-def _unread(build: Build, month: str) -> int | None:
+def _unread(build: RunContext, month: str) -> int | None:
     manifest = build.tables.manifest(UNREAD, month)
     return manifest.rows if manifest else None

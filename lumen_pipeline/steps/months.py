@@ -4,21 +4,21 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from lumen_pipeline.checks.findings import Finding
-from lumen_pipeline.checks.suites import checks_for
 from lumen_pipeline.claims.extract import extract_claims
 from lumen_pipeline.claims.voice import find_voices
-from lumen_pipeline.rows.claims import Claim, VoiceSpan
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.topics import Embedding, Summary
+from lumen_pipeline.core.rows.claims import Claim, VoiceSpan
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.topics import Embedding, Summary
+from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.steps import llm_claims
 from lumen_pipeline.steps.batching import in_batches
-from lumen_pipeline.steps.build import Build, Outcome, Rows, check
+from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check
 from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
 from lumen_pipeline.steps.scope import place_of
 from lumen_pipeline.steps.versions import code_version
+from lumen_pipeline.store.checks.findings import Finding
+from lumen_pipeline.store.checks.suites import checks_for
 from lumen_pipeline.store.manifests import Manifest
-from lumen_pipeline.times import partition_of
 from lumen_pipeline.topics.embeddings import embed_summaries
 from lumen_pipeline.topics.summaries import summarize
 
@@ -34,20 +34,22 @@ class Monthly(Generic[Row]):
     name: str
     row_type: type[Row]
     version: str
-    compute: Callable[[Build, Sequence[str]], Mapping[str, Sequence[Row]]]
+    compute: Callable[[RunContext, Sequence[str]], Mapping[str, Sequence[Row]]]
     """The rows of each of the months. Those of one never depend on which others are asked for."""
-    made_with: Callable[[Build, str], dict[str, str]] = lambda build, month: {}
+    made_with: Callable[[RunContext, str], dict[str, str]] = lambda build, month: {}
     """What decides the rows, besides the evidence and the code."""
     upstream: "Monthly[Any] | None" = None
     stored: bool = True
-    prepare: Callable[[Build, Collection[str], Collection[str]], set[str]] = lambda build, stale, built: set()
+    prepare: Callable[[RunContext, Collection[str], Collection[str]], set[str]] = lambda build, stale, built: set()
     """Work for all the stale months at once. It returns those of the built months that are worth building again."""
     bulky: bool = False
     """Its rows are not held in memory once they are written."""
-    extras: Mapping[type, Callable[[Build, Sequence[str]], Mapping[str, Sequence[Any]]]] = field(default_factory=dict)
+    extras: Mapping[type, Callable[[RunContext, Sequence[str]], Mapping[str, Sequence[Any]]]] = field(
+        default_factory=dict
+    )
     """Rows of other types that each month holds under the same manifest, with what computes them."""
 
-    def inputs(self, build: Build, month: str) -> dict[str, str]:
+    def inputs(self, build: RunContext, month: str) -> dict[str, str]:
         part = {SINCE: cut} if (cut := build.scope.cut(month)) else {}
         return {
             "evidence": build.scope.fingerprint(month),
@@ -56,38 +58,38 @@ class Monthly(Generic[Row]):
             **self.made_with(build, month),
         }
 
-    def built(self, build: Build) -> list[str]:
+    def built(self, build: RunContext) -> list[str]:
         return build.tables.parts(self.name)
 
-    def stale(self, build: Build, months: Collection[str]) -> list[str]:
+    def stale(self, build: RunContext, months: Collection[str]) -> list[str]:
         """Of the given months and all that were ever built, those that are not up to date."""
         return [month for month in sorted({*months, *self.built(build)}) if not self._is_current(build, month)]
 
-    def _is_current(self, build: Build, month: str) -> bool:
+    def _is_current(self, build: RunContext, month: str) -> bool:
         manifest = build.tables.current(self.name, month, self.inputs(build, month))
         return manifest is not None and (manifest.built_at == build.now or not build.reconcile)
 
-    def read(self, build: Build, months: Collection[str]) -> list[Row]:
+    def read(self, build: RunContext, months: Collection[str]) -> list[Row]:
         if not self.stored:
             return [row for rows in self.compute(build, sorted(months)).values() for row in rows]
         read = build.tables.read if self.bulky else build.read
         return [row for month in sorted(months) for row in read(self.name, month, self.row_type)]
 
-    def current(self, build: Build) -> list[Row]:
+    def current(self, build: RunContext) -> list[Row]:
         """The rows of every month that has been built, none of them out of date."""
         self.refresh(build, ())
         return self.read(build, self.built(build))
 
-    def current_extra(self, build: Build, row_type: type[Extra]) -> list[Extra]:
+    def current_extra(self, build: RunContext, row_type: type[Extra]) -> list[Extra]:
         """Like `current`, for one of the `extras`."""
         self.refresh(build, ())
         return [row for month in self.built(build) for row in build.read(self.name, month, row_type)]
 
-    def count(self, build: Build, month: str) -> int:
+    def count(self, build: RunContext, month: str) -> int:
         manifest = build.tables.manifest(self.name, month)
         return manifest.rows if manifest else 0
 
-    def refresh(self, build: Build, months: Collection[str], also: Collection[str] = ()) -> list[str]:
+    def refresh(self, build: RunContext, months: Collection[str], also: Collection[str] = ()) -> list[str]:
         """Build the stale months and return them.
 
         Months built earlier are caught up even if they were not asked for: otherwise a backfill of one range would
@@ -100,7 +102,7 @@ class Monthly(Generic[Row]):
             self._build(build, batch)
         return stale
 
-    def _build(self, build: Build, months: Sequence[str]) -> None:
+    def _build(self, build: RunContext, months: Sequence[str]) -> None:
         related: Rows = {self.upstream.row_type: self.upstream.read(build, months)} if self.upstream else {}
         computed = self.compute(build, months)
         tables = {self.row_type: computed} | {kind: compute(build, months) for kind, compute in self.extras.items()}
@@ -114,7 +116,7 @@ class Monthly(Generic[Row]):
             write(self.name, month, of_month if self.stored else {}, manifest)
             build.rebuilt.append((self.name, month, len(rows)))
 
-    def materialize(self, build: Build, months: Collection[str]) -> Outcome:
+    def materialize(self, build: RunContext, months: Collection[str]) -> Outcome:
         build.scan()
         wanted = {*months, *(build.scope.months() if build.all_months else ())}
         stale = self.refresh(build, wanted, self.prepare(build, self.stale(build, wanted), self.built(build)))
@@ -124,22 +126,22 @@ class Monthly(Generic[Row]):
         return Outcome(rows, findings, {"months_built": len(stale), "months_up_to_date": len(wanted - {*stale})})
 
 
-def _messages(build: Build, months: Sequence[str]) -> dict[str, list[Message]]:
+def _messages(build: RunContext, months: Sequence[str]) -> dict[str, list[Message]]:
     return {month: build.scope.said_in(month) for month in months}
 
 
-def _summaries(build: Build, months: Sequence[str]) -> dict[str, list[Summary]]:
+def _summaries(build: RunContext, months: Sequence[str]) -> dict[str, list[Summary]]:
     found = _by_month(build, months, summarize(build.scope.conversations(months)))
     cuts = {month: build.scope.cut(month) for month in months}
     return {month: [row for row in rows if place_of(row) >= cuts[month]] for month, rows in found.items()}
 
 
-def _embeddings(build: Build, months: Sequence[str]) -> dict[str, list[Embedding]]:
+def _embeddings(build: RunContext, months: Sequence[str]) -> dict[str, list[Embedding]]:
     found = iter(embed_summaries(SUMMARIES.read(build, months), build.models.embedder))
     return {month: [next(found) for _ in SUMMARIES.read(build, [month])] for month in sorted(months)}
 
 
-def _claims(build: Build, months: Sequence[str]) -> dict[str, list[Claim]]:
+def _claims(build: RunContext, months: Sequence[str]) -> dict[str, list[Claim]]:
     wanted = {month: {message.message_key for message in build.scope.said_in(month)} for month in months}
     if build.llm.serves("extract"):
         found = {month: llm_claims.claims_of(build, month, keys) for month, keys in wanted.items()}
@@ -151,12 +153,12 @@ def _claims(build: Build, months: Sequence[str]) -> dict[str, list[Claim]]:
     return {month: with_imported(build, month, claims) for month, claims in found.items()}
 
 
-def _voices(build: Build, months: Sequence[str]) -> dict[str, list[VoiceSpan]]:
+def _voices(build: RunContext, months: Sequence[str]) -> dict[str, list[VoiceSpan]]:
     wanted = {message.message_key for month in months for message in build.scope.said_in(month)}
     return _by_month(build, months, find_voices(build.scope.conversations(months), wanted, build.models.tagger))
 
 
-def _by_month(build: Build, months: Sequence[str], rows: Iterable[Dated]) -> dict[str, list[Dated]]:
+def _by_month(build: RunContext, months: Sequence[str], rows: Iterable[Dated]) -> dict[str, list[Dated]]:
     found: dict[str, list[Dated]] = {month: [] for month in months}
     for row in rows:
         if (month := partition_of(row.said_at, build.now)) in found:
@@ -196,7 +198,7 @@ FOR_TOPICS: tuple[Monthly[Any], ...] = (MESSAGES, SUMMARIES, EMBEDDINGS)
 EVERY_TABLE: tuple[Monthly[Any], ...] = (*FOR_TOPICS, CLAIMS)
 
 
-def stale_months(build: Build, tables: Sequence[Monthly[Any]] = EVERY_TABLE) -> list[str]:
+def stale_months(build: RunContext, tables: Sequence[Monthly[Any]] = EVERY_TABLE) -> list[str]:
     """The months that a run must build for the tables to reflect all the evidence."""
     with_evidence = build.scope.months()
     return sorted({month for table in tables for month in table.stale(build, with_evidence)})

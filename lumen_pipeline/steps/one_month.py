@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, EVERY_TABLE, Monthly
 from lumen_pipeline.steps.shifts import Shift
 from lumen_pipeline.store.home import Home
@@ -22,7 +22,7 @@ class _MonthTables(Tables):
 
 
 @dataclass
-class _MonthBuild(Build):
+class _MonthBuild(RunContext):
     month: str = ""
 
     @property
@@ -30,7 +30,7 @@ class _MonthBuild(Build):
         return _MonthTables(self.home, self.month)
 
 
-def for_workers(build: Build, assets: Collection[str]) -> list[Monthly[Any]]:
+def for_workers(build: RunContext, assets: Collection[str]) -> list[Monthly[Any]]:
     """An LLM's claims stay with the coordinator: it alone has the key and keeps the account against the cap."""
     kept = CLAIMS if build.llm.serves("extract") else None
     return [table for table in EVERY_TABLE if table.name in assets and table is not kept]

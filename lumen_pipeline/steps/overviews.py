@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.session import Llm
-from lumen_pipeline.settings import ModelSettings
 from lumen_pipeline.steps.llm import llm_for_run
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.synthesis.compose import Writer

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.sources.scan import ScanReport
-from lumen_pipeline.steps.build import Build
-from lumen_pipeline.steps.lock import run_lock
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.checked import distrust
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import discard_tables
 
 
-class _FromEvidence(Build):
+class _FromEvidence(RunContext):
     def scan(self) -> ScanReport:
         """The sources may be gone, or broken."""
         return ScanReport()
 
 
 @contextmanager
-def rebuilding(home: Home, as_of: datetime | None) -> Iterator[Build]:
+def rebuilding(home: Home, as_of: datetime | None) -> Iterator[RunContext]:
     """Yield the build to launch. The store stays until that swaps in the next, and the topics stay as they are."""
     distrust(home)
     with run_lock(home):

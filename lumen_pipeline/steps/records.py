@@ -1,13 +1,13 @@
 """What the home keeps on record and the store shows as it is."""
 
+from lumen_pipeline.core.rows.evidence import SkippedRecord
+from lumen_pipeline.core.rows.usage import LlmFailure, Usage
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.log import UsageLog
 from lumen_pipeline.reflection.faculty import Upcoming
-from lumen_pipeline.rows.evidence import SkippedRecord
-from lumen_pipeline.rows.usage import LlmFailure, Usage
+from lumen_pipeline.reflection.tasks.publishing import reflection_tables
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.steps.imported_tables import imported_tables
-from lumen_pipeline.steps.reflection.publishing import reflection_tables
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable
 

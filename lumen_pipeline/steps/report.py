@@ -7,17 +7,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.goals import Goal
+from lumen_pipeline.core.rows.questions import Question
+from lumen_pipeline.core.rows.reflection import Thought
+from lumen_pipeline.core.rows.topics import Topic, TopicEdge
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.goals import Goal
-from lumen_pipeline.rows.questions import Question
-from lumen_pipeline.rows.reflection import Thought
-from lumen_pipeline.rows.topics import Topic, TopicEdge
+from lumen_pipeline.reflection.tasks.mind import compare
 from lumen_pipeline.sql import script
-from lumen_pipeline.steps.reflection.mind import compare
 from lumen_pipeline.store.atomic import replacing
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from lumen_pipeline.beliefs.settling import settle
 from lumen_pipeline.beliefs.tabulating import tabulate
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.query.published import grounds_of, read_decisions, read_published
 from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.query.standing_context import write_context_file
@@ -16,7 +17,6 @@ from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import last_run, read_runs
 from lumen_pipeline.synthesis.compose import compose_pages
 from lumen_pipeline.synthesis.export import ExportReport, export_pages
-from lumen_pipeline.times import utc_now
 from lumen_pipeline.topics.topic_map import TopicMap
 
 

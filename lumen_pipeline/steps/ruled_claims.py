@@ -11,13 +11,13 @@ from pathlib import Path
 from lumen_pipeline.beliefs.anchors import Anchor, Finder, same_fact
 from lumen_pipeline.beliefs.decisions import Decision
 from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim, Verification
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.query.published import read_decisions
 from lumen_pipeline.reflection.erasure import Erasure
-from lumen_pipeline.rows.claims import Claim, Verification
-from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.sources.secrets import remove_secrets
 from lumen_pipeline.store.aliases import carry_belief_ids
 from lumen_pipeline.store.home import Home
@@ -71,7 +71,7 @@ def with_ruled_claims(
     anchors = _anchors_of(decisions)
     keys = {anchor.message_key for anchor in anchors}
     said = {message.message_key: message for message in messages if message.message_key in keys}
-    hashes = {key: digest(message.text) for key, message in said.items()}
+    hashes = {key: content_hash(message.text) for key, message in said.items()}
     moved = {old: new for decision in decisions for old, new in decision.successors.items()}
     known = {claim.message_key for claim in saved}
     saved = [
@@ -173,10 +173,10 @@ def _is_held(
 def _from_quote(anchor: Anchor, message: Message, user: str) -> Claim | None:
     """A claim in the speaker's own words, for when the statement that the user ruled on is lost."""
     source, speaker = quoting(message, anchor.quote_start, anchor.quote_end), message.voice(user)
-    if digest(quote := source["quote"]) != anchor.quote_hash:
+    if content_hash(quote := source["quote"]) != anchor.quote_hash:
         return None
     return Claim(
-        claim_id=digest(message.message_key, anchor.quote_start, anchor.quote_end, quote),
+        claim_id=content_hash(message.message_key, anchor.quote_start, anchor.quote_end, quote),
         subject=speaker,
         statement=_as_said(speaker, quote),
         kind="factual",

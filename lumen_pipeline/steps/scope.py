@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.topics import Summary
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.topics import Summary
+from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.store.evidence import Evidence
-from lumen_pipeline.times import partition_of
 
 
 def place_of(row: Message | Summary) -> str:
@@ -41,7 +41,7 @@ class Scope:
     def fingerprint(self, month: str) -> str:
         if month not in self._fingerprints:
             whole = self.evidence.fingerprint(month, self.now)
-            self._fingerprints[month] = digest(whole, cut) if (cut := self.cut(month)) else whole
+            self._fingerprints[month] = content_hash(whole, cut) if (cut := self.cut(month)) else whole
         return self._fingerprints[month]
 
     def said_in(self, month: str) -> list[Message]:

@@ -6,25 +6,25 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lumen_pipeline.claims.neighbours import without_subject
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.search import ShardPart
+from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.building import Placed, build_index
 from lumen_pipeline.query.recall.shards import Indexed, Shard, make_shards
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.search import ShardPart
 from lumen_pipeline.steps.batching import in_batches
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.store.publish import StoreContents
-from lumen_pipeline.times import partition_of
 
 NAME = "search"
 VERSION = code_version("query/recall", "claims")
 
 
-def search_parts(contents: StoreContents, embedder: Embedder, build: Build | None = None) -> dict[str, bytes]:
+def search_parts(contents: StoreContents, embedder: Embedder, build: RunContext | None = None) -> dict[str, bytes]:
     """With a `build`, each month's shard is kept in its home, and only those that changed are made again."""
     if not contents.messages:
         return {}
@@ -61,27 +61,27 @@ def _answered(messages: Sequence[Message], number: int) -> Message | None:
 
 
 def _inputs(
-    build: Build, month: str, messages: Sequence[Message], numbers: Sequence[int], made: Mapping[str, list[Claim]]
+    build: RunContext, month: str, messages: Sequence[Message], numbers: Sequence[int], made: Mapping[str, list[Claim]]
 ) -> dict[str, str]:
     """The fingerprint covers whole conversations, but not which of their other months are published."""
     answered = [before.message_key for number in numbers if (before := _answered(messages, number))]
     claims = [claim for number in numbers for claim in made.get(messages[number].message_key, ())]
     return {
         "evidence": build.scope.fingerprint(month),
-        "answered": digest(answered),
-        "claims": digest([(c.claim_id, c.subject, c.statement, c.quote_start, c.quote_end) for c in claims]),
+        "answered": content_hash(answered),
+        "claims": content_hash([(c.claim_id, c.subject, c.statement, c.quote_start, c.quote_end) for c in claims]),
         "code": VERSION,
         "model": build.settings.models.embedding,
     }
 
 
-def _kept(build: Build, month: str, inputs: dict[str, str]) -> Shard | None:
+def _kept(build: RunContext, month: str, inputs: dict[str, str]) -> Shard | None:
     if build.reconcile or not build.tables.current(NAME, month, inputs):
         return None
     return Shard.from_parts({row.name: row.data for row in build.tables.read(NAME, month, ShardPart)})
 
 
-def _keep(build: Build, month: str, inputs: dict[str, str], shard: Shard) -> None:
+def _keep(build: RunContext, month: str, inputs: dict[str, str], shard: Shard) -> None:
     rows = [ShardPart(name, data) for name, data in shard.to_parts().items()]
     manifest = Manifest(inputs=inputs, rows=len(rows), checks=(), built_at=build.now)
     build.tables.write(NAME, month, {ShardPart: rows}, manifest)

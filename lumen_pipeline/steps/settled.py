@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sql import script
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.topics import is_discovery_due
 from lumen_pipeline.steps.versions import PACKAGE
 from lumen_pipeline.store.atomic import write_text
@@ -28,14 +28,14 @@ IGNORED = {MARK, "__pycache__", "shell.txt", "source_files.parquet", "source_par
 IGNORED |= {"relayed"}
 
 
-def given_to(build: Build) -> str:
+def given_to(build: RunContext) -> str:
     """What can change under a run in progress. Take it before the run, so that such a change is news to the next."""
     root, llm = build.home.root, build.llm
     options = (build.settings.model_dump(), llm.settings.model_dump(), llm.may_call, build.as_of, build.now.date())
-    return digest(options, str(build.home.zone()), _stamps([root / "journal", root / "frames.lm", PACKAGE]))
+    return content_hash(options, str(build.home.zone()), _stamps([root / "journal", root / "frames.lm", PACKAGE]))
 
 
-def is_settled(build: Build, given: str) -> bool:
+def is_settled(build: RunContext, given: str) -> bool:
     """The caller holds the run lock, and has scanned the sources."""
     try:
         mark = json.loads(_mark(build.home).read_bytes())
@@ -48,20 +48,20 @@ def is_settled(build: Build, given: str) -> bool:
     )
 
 
-def mark_settled(build: Build, given: str) -> None:
+def mark_settled(build: RunContext, given: str) -> None:
     """Call it when a run of every stage is on record. A run that left an LLM's work undone settles nothing."""
     counts = build.llm.accounts.counts
     if not (counts["items_waiting"] or counts["items_failed"] or build.llm.warnings):
         write_text(_mark(build.home), json.dumps({"given": given, "left": _left_by(build)}))
 
 
-def _left_by(build: Build) -> str:
+def _left_by(build: RunContext) -> str:
     """The audit is among the files, so any run since then counts as a change, be it failed, killed or partial."""
     home = build.home
     kept = [home.root / name for name in DURABLE if name != home.cache.name]
     pages = sorted(home.resolve(build.settings.pages.folder).glob("*.md"))
     files = _stamps([*kept, home.parquet, home.database, home.root / "context.md", *pages])
-    return digest(files, Ledger(home).skipped())
+    return content_hash(files, Ledger(home).skipped())
 
 
 def _has_faded(home: Home, clock: datetime) -> bool:

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lumen_pipeline.progress import note
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 

@@ -1,10 +1,10 @@
 """The first step of a run."""
 
-from lumen_pipeline.steps.build import Build, Outcome
-from lumen_pipeline.steps.pruning import remove_scratch_files
+from lumen_pipeline.maintenance.pruning import remove_scratch_files
+from lumen_pipeline.steps.context import Outcome, RunContext
 
 
-def scan_sources(build: Build) -> Outcome:
+def scan_sources(build: RunContext) -> Outcome:
     report = build.scan()
     counts = {
         "files_read": report.files_read,

@@ -1,15 +1,15 @@
 """Publish the store, then export the pages."""
 
-from lumen_pipeline.checks.suites import QUOTES, REFERENCES, UNIQUE
+from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
+from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.pages import Synthesis
+from lumen_pipeline.core.rows.topics import Topic
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.query.standing_context import write_context_file
-from lumen_pipeline.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.pages import Synthesis
-from lumen_pipeline.rows.topics import Topic
 from lumen_pipeline.steps.beliefs import BELIEFS
-from lumen_pipeline.steps.build import Build, Outcome, Rows, check
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
+from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check
 from lumen_pipeline.steps.downloads import download_remaining_models
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.pages import SYNTHESES
@@ -19,18 +19,18 @@ from lumen_pipeline.steps.ruled_claims import follow_requoted
 from lumen_pipeline.steps.search import search_parts
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
+from lumen_pipeline.store.checks.suites import QUOTES, REFERENCES, UNIQUE
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import read_runs
 from lumen_pipeline.synthesis.export import export_pages
-from lumen_pipeline.times import utc_now
 
 NAME = "store"
 VERSION = code_version("store", "sql")
 CHECKS = (UNIQUE, REFERENCES, QUOTES)
 
 
-def publish_store(build: Build) -> Outcome:
+def publish_store(build: RunContext) -> Outcome:
     contents = _gather(build)
     # Each month has passed alone. This is the first time that they are checked together.
     together: Rows = {Message: contents.messages, Claim: contents.claims, Belief: contents.beliefs}
@@ -58,7 +58,7 @@ def publish_store(build: Build) -> Outcome:
     return Outcome(len(contents.beliefs), findings, build.published | changes | {"page_warnings": len(pages.warnings)})
 
 
-def _gather(build: Build) -> StoreContents:
+def _gather(build: RunContext) -> StoreContents:
     SYNTHESES.require(build)
     topics = read_topics(build)
     return StoreContents(

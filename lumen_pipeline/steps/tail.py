@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from lumen_pipeline.checks.findings import Check, Finding
-from lumen_pipeline.checks.suites import checks_for
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.steps.build import Build, Outcome, Rows, check
+from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check
 from lumen_pipeline.steps.months import CLAIMS
+from lumen_pipeline.store.checks.findings import Check, Finding
+from lumen_pipeline.store.checks.suites import checks_for
 from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.store.tables import WHOLE
 
@@ -33,7 +33,7 @@ class Tail:
     name: str
     row_types: tuple[type, ...]
     version: str
-    compute: Callable[[Build, list[Claim]], Derived]
+    compute: Callable[[RunContext, list[Claim]], Derived]
     after: "Tail | None" = None
     warning_checks: tuple[Check, ...] = ()
 
@@ -41,7 +41,7 @@ class Tail:
     def checks(self) -> tuple[Check, ...]:
         return (*checks_for(*self.row_types), *self.warning_checks)
 
-    def materialize(self, build: Build) -> Outcome:
+    def materialize(self, build: RunContext) -> Outcome:
         CLAIMS.refresh(build, ())
         inputs = self._inputs(build)
         claims = self.after.claims(build) if self.after else CLAIMS.current(build)
@@ -56,23 +56,23 @@ class Tail:
         build.write(self.name, WHOLE, {**derived.tables, **chosen}, manifest)
         return Outcome(rows, [*findings, *derived.warnings])
 
-    def require(self, build: Build) -> Manifest:
+    def require(self, build: RunContext) -> Manifest:
         """Refuse rows that were derived from other claims, as happens when a later asset is materialized alone."""
         manifest = build.tables.current(self.name, WHOLE, self._inputs(build))
         if manifest is None:
             raise LumenError(f"{self.name} is missing or out of date: materialize it and the assets after it")
         return manifest
 
-    def read(self, build: Build, row_type: type[Row]) -> list[Row]:
+    def read(self, build: RunContext, row_type: type[Row]) -> list[Row]:
         return build.read(self.name, WHOLE, row_type)
 
-    def claims(self, build: Build) -> list[Claim]:
+    def claims(self, build: RunContext) -> list[Claim]:
         """The extracted claims, with those that the user has ruled on, as the first table chose them."""
         return self.after.claims(build) if self.after else self.read(build, Claim)
 
-    def _inputs(self, build: Build) -> dict[str, str]:
+    def _inputs(self, build: RunContext) -> dict[str, str]:
         if self.after:
             return {"code": self.version, self.after.name: self.after.require(build).built_at.isoformat()}
         months = {month: CLAIMS.inputs(build, month) for month in CLAIMS.built(build)}
         settings = (build.settings.claims.model_dump(), build.settings.models.model_dump())
-        return {"code": self.version, CLAIMS.name: digest(months), "settings": digest(settings)}
+        return {"code": self.version, CLAIMS.name: content_hash(months), "settings": content_hash(settings)}

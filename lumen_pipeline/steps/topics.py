@@ -4,13 +4,13 @@ from datetime import timedelta
 
 import numpy as np
 
-from lumen_pipeline.checks.suites import checks_for
-from lumen_pipeline.checks.warnings import ONE_THEME, split_topics
+from lumen_pipeline.core.rows.beliefs import Alias
+from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.beliefs import Alias
-from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
-from lumen_pipeline.steps.build import Build, Outcome, Rows, check
+from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check
 from lumen_pipeline.steps.months import EMBEDDINGS, SUMMARIES
+from lumen_pipeline.store.checks.suites import checks_for
+from lumen_pipeline.store.checks.warnings import ONE_THEME, split_topics
 from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.store.parquet import read_as
 from lumen_pipeline.store.tables import WHOLE
@@ -28,7 +28,7 @@ LAST_DISCOVERY = "discovery"  # a part that holds only a manifest, for its time
 DISCOVERY_INTERVAL = timedelta(hours=12)
 
 
-def build_topics(build: Build) -> Outcome:
+def build_topics(build: RunContext) -> Outcome:
     summaries = SUMMARIES.current(build)
     EMBEDDINGS.refresh(build, SUMMARIES.built(build))
     embeddings = [row for month in EMBEDDINGS.built(build) for row in _read_embeddings(build, month)]
@@ -64,7 +64,7 @@ def build_topics(build: Build) -> Outcome:
     return Outcome(len(found.topics), [*findings, split_topics(mixed)], counts)
 
 
-def read_topics(build: Build) -> TopicMap:
+def read_topics(build: RunContext) -> TopicMap:
     """The topics as last built, less the members whose summary has gone since."""
     manifest = build.tables.manifest(NAME, WHOLE)
     if manifest is None or not manifest.inputs:
@@ -79,7 +79,7 @@ def read_topics(build: Build) -> TopicMap:
     )
 
 
-def _read_embeddings(build: Build, month: str) -> list[Embedding]:
+def _read_embeddings(build: RunContext, month: str) -> list[Embedding]:
     """Their vectors are arrays. As tuples they would take eight times the memory, and seconds to make."""
     table = read_as(build.tables.file(EMBEDDINGS.name, month, Embedding), Embedding)
     if not len(table):
@@ -89,14 +89,14 @@ def _read_embeddings(build: Build, month: str) -> list[Embedding]:
     return [Embedding(vector=vector, **row) for vector, row in zip(vectors, rest, strict=True)]
 
 
-def _plan(build: Build, summaries: list[Summary]) -> Plan:
+def _plan(build: RunContext, summaries: list[Summary]) -> Plan:
     decisions = read_decisions(build.home)
     messages = build.messages() if any(decision.imported for decision in decisions) else []
     source_ids = {message.message_key: message.message_id for message in messages if message.role == "summary"}
     return make_plan(decisions, summaries, source_ids)
 
 
-def is_discovery_due(build: Build) -> bool:
+def is_discovery_due(build: RunContext) -> bool:
     if build.discovery != "when_due":
         return build.discovery == "always"
     last = build.tables.manifest(NAME, LAST_DISCOVERY)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.steps import store, topics
 from lumen_pipeline.steps.beliefs import BELIEFS
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, EMBEDDINGS
 from lumen_pipeline.steps.pages import SYNTHESES
 from lumen_pipeline.steps.tail import Tail
 from lumen_pipeline.store.tables import WHOLE
 
 
-def require_upstream(build: Build, asset: str) -> None:
+def require_upstream(build: RunContext, asset: str) -> None:
     """Left alone, an asset would take months that were never built for an empty history."""
     if missing := next(_missing(build, asset), None):
         raise LumenError(
@@ -21,7 +21,7 @@ def require_upstream(build: Build, asset: str) -> None:
         )
 
 
-def _missing(build: Build, asset: str) -> Iterator[str]:
+def _missing(build: RunContext, asset: str) -> Iterator[str]:
     """The earliest first. The monthly assets need nothing, as they build what they lack."""
     tails = _chain(SYNTHESES)
     names = [*(tail.name for tail in tails), store.NAME]

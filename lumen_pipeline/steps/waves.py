@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import NamedTuple
 
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES
 from lumen_pipeline.query.recall.passages import CODE
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.settings.llm import OUTSIDE_RUNS, ROUTES
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES, SINCE
 from lumen_pipeline.steps.scope import place_of
 
@@ -38,7 +38,7 @@ class _Item(NamedTuple):
     left: float
 
 
-def plan_waves(build: Build) -> list[Wave]:
+def plan_waves(build: RunContext) -> list[Wave]:
     """The waves that are left of an import, or none if an ordinary run will do. Call it after the scan.
 
     The cuts depend on the evidence alone, so an import that was stopped goes on with the wave that it was in.
@@ -71,13 +71,13 @@ def _cuts(items: Sequence[_Item]) -> Iterator[str]:
         size *= GROWTH
 
 
-def _built_from(build: Build, table: str, month: str) -> str:
+def _built_from(build: RunContext, table: str, month: str) -> str:
     """The first place in the month that the table covers."""
     manifest = build.tables.manifest(table, month)
     return manifest.inputs.get(SINCE, WHOLE) if manifest else NOTHING
 
 
-def _listed(build: Build, month: str, extracted: str) -> list[_Item]:
+def _listed(build: RunContext, month: str, extracted: str) -> list[_Item]:
     """Months are read one at a time and not kept, since the first wave needs few of them."""
     found = ((place_of(message), _work(message)) for message in build.evidence.read(month, build.now))
     return [_Item(place, work, work if place < extracted else 0.0) for place, work in found]

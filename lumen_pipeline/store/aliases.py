@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from lumen_pipeline.rows.beliefs import Alias, Support
+from lumen_pipeline.core.rows.beliefs import Alias, Support
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
 

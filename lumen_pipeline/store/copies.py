@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pyarrow as pa
 
-from lumen_pipeline.rows.evidence import ConversationLink, StoredMessage
+from lumen_pipeline.core.rows.evidence import ConversationLink, StoredMessage
 from lumen_pipeline.store.parquet import among, from_arrow
 from lumen_pipeline.store.rewinds import apply_rewinds
 from lumen_pipeline.store.versions import merge_versions

@@ -9,8 +9,9 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import NOTE_FORMS, ConversationLink, ConversationMonth, Message, StoredMessage
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import NOTE_FORMS, ConversationLink, ConversationMonth, Message, StoredMessage
+from lumen_pipeline.core.times import local_date, month_of, offset_at, partition_of
 from lumen_pipeline.store.copies import joined_keys, merge_copies, twins_among
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.identity import NO_FILE, Forgotten, Identified, IsPresent, identify_rows
@@ -21,7 +22,6 @@ from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.times import local_date, month_of, offset_at, partition_of
 
 
 @dataclass(slots=True)
@@ -92,7 +92,7 @@ class Evidence:
             entries = _within(self._index(), partition, now)
             recent = from_arrow(ConversationMonth, entries.filter(pc.field("month") >= month_of(now)))
             future = [row.message_key for row in self._files.load(Message, recent) if self.is_future(row, now)]
-        return digest(sorted({*entries["content_hash"].to_pylist()}), str(self._zone), future)
+        return content_hash(sorted({*entries["content_hash"].to_pylist()}), str(self._zone), future)
 
     def is_future(self, message: Message, now: datetime) -> bool:
         """Whether it is dated after the user's today. A time later today may be a local one without its zone."""

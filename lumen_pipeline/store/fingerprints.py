@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 
-from lumen_pipeline.rows.evidence import StoredMessage
+from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.store.echoes import Echoes, key_words, plain_words, sentences, without
 from lumen_pipeline.store.tombstones import Fingerprint, Tombstone
 from lumen_pipeline.store.wording import squeezed

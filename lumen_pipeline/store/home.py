@@ -8,15 +8,15 @@ from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from lumen_pipeline.core.times import local_day, machine_zone, zone_named
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import SCRATCH, write_text
-from lumen_pipeline.times import local_day, machine_zone, zone_named
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
     from tomlkit import TOMLDocument
 
-    from lumen_pipeline.settings import Settings
+    from lumen_pipeline.core.settings import Settings
 
 FORMAT_VERSION = 1
 # Any of these makes a folder a home, also when its settings are lost.
@@ -124,7 +124,7 @@ class Home:
 
     def settings(self) -> "Settings":
         """What `lumen.toml` says, and where it is silent, the `ES_` variables."""
-        from lumen_pipeline.settings.environment import with_environment
+        from lumen_pipeline.core.settings.environment import with_environment
 
         return with_environment(self.saved_settings(), os.environ, self.resolve)
 
@@ -177,7 +177,7 @@ class Home:
     def _validate(self, values: dict[str, object]) -> "Settings":
         from pydantic import ValidationError
 
-        from lumen_pipeline.settings import Settings
+        from lumen_pipeline.core.settings import Settings
 
         try:
             return Settings.model_validate({key: value for key, value in values.items() if key != "format_version"})

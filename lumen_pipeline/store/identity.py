@@ -10,14 +10,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import StoredMessage
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import StoredMessage
+from lumen_pipeline.core.times import misreadings_of
 from lumen_pipeline.store.echoes import key_words
 from lumen_pipeline.store.fingerprints import time_of
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.tombstones import Tombstone
 from lumen_pipeline.store.wording import Wording, squeezed
-from lumen_pipeline.times import misreadings_of
 
 TELLING_CHARACTERS = 20
 IsPresent = Callable[[str], bool]  # whether one of a message's `files` is still there
@@ -177,11 +177,11 @@ class _Conversation:
         key = row.message_key
         if key in self._forgotten.keys:
             if self._is_in_a_forgotten_place(row, beside):
-                key = digest(key, squeezed(row.text))
+                key = content_hash(key, squeezed(row.text))
         elif key in self._retired and not _has_id(row):
-            key = digest(key, squeezed(row.text))
+            key = content_hash(key, squeezed(row.text))
         while key in self._by_key:
-            key = digest(key, squeezed(row.text))
+            key = content_hash(key, squeezed(row.text))
         self._know(new := rekeyed(row, key))
         self._accept(row, new, taken, rewritten=False)
 

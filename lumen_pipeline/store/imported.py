@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.imported import (
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.imported import (
     ImportedClaim,
     ImportedContradiction,
     ImportedMember,
@@ -55,7 +55,9 @@ class Imported:
     def fingerprint(self) -> str:
         """Changes when the claims or their sources do."""
         files = [(path, path.stat()) for path in map(self._file, (ImportedClaim, ImportedSource)) if path.exists()]
-        return digest([_content_hash(path, (stat.st_ino, stat.st_mtime_ns, stat.st_size)) for path, stat in files])
+        return content_hash(
+            [_content_hash(path, (stat.st_ino, stat.st_mtime_ns, stat.st_size)) for path, stat in files]
+        )
 
     def _file(self, row_type: type) -> Path:
         return self.home.evidence / "imported" / f"{KINDS[row_type][0]}.parquet"
@@ -65,7 +67,7 @@ def _rank(row: Any) -> tuple[datetime, int, str]:
     """The older system fills in some values without touching the row's time."""
     values = astuple(row)
     filled = sum(value is not None for value in values)
-    return getattr(row, "updated_at", None) or datetime.min, filled, digest(values)
+    return getattr(row, "updated_at", None) or datetime.min, filled, content_hash(values)
 
 
 @lru_cache(maxsize=8)

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 from lumen_pipeline.store.atomic import sync_folder, write_text
 from lumen_pipeline.store.home import Home
 
@@ -33,7 +33,7 @@ class Journal:
         """The entry is on disk when this returns. Its lock is short, so it never waits for a run."""
         with self._home.create().lock("journal"):
             whole = self._whole_lines()
-            entry = Entry(digest(len(whole), kind, body, at.isoformat()), at, kind, body)
+            entry = Entry(content_hash(len(whole), kind, body, at.isoformat()), at, kind, body)
             self.path.parent.mkdir(exist_ok=True)
             with self.path.open("ab") as file:
                 file.truncate(len(whole))
@@ -62,7 +62,7 @@ class Journal:
         return [entry for entry in standing if area in ("", entry.kind.partition(".")[0])]
 
     def fingerprint(self, area: str = "") -> str:
-        return digest([entry.entry_id for entry in self.entries(area)])
+        return content_hash([entry.entry_id for entry in self.entries(area)])
 
     def mark(self) -> str:
         """Changes with every entry, an undo included."""

@@ -11,12 +11,12 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lumen_pipeline.rows.evidence import CONVERTED_FORMS, NOTE_FORMS, StoredMessage
+from lumen_pipeline.core.rows.evidence import CONVERTED_FORMS, NOTE_FORMS, StoredMessage
+from lumen_pipeline.core.times import misreadings_of
 from lumen_pipeline.store.fingerprints import time_of
 from lumen_pipeline.store.parquet import among
 from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.wording import Wording, squeezed
-from lumen_pipeline.times import misreadings_of
 
 
 def find_misread(files: Segments, sources: Collection[str], now: datetime) -> list[tuple[StoredMessage, StoredMessage]]:

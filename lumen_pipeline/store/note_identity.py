@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import RETELLING, ConversationLink, StoredMessage, is_retelling
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import RETELLING, ConversationLink, StoredMessage, is_retelling
 from lumen_pipeline.store.fingerprints import time_of
 from lumen_pipeline.store.identity import NO_FILE, Forgotten, Identified, IsPresent
 from lumen_pipeline.store.replaced import ReplacedKeys
@@ -42,7 +42,9 @@ def identify_notes(
     is_present: IsPresent,
 ) -> tuple[Identified, list[ConversationLink]]:
     """The notes under their own keys, and their links. `replaced` remembers a file's note even once it is forgotten."""
-    names = {each.file: digest(each.file, each.last_key or (each.note and each.note.message_key)) for each in files}
+    names = {
+        each.file: content_hash(each.file, each.last_key or (each.note and each.note.message_key)) for each in files
+    }
     known = replaced.successors(names.values())
     last = {each.file: known.get(names[each.file], each.last_key) for each in files}
     retired = replaced.successors([each.note.message_key for each in files if each.note])
@@ -160,7 +162,7 @@ class _Notes:
         for old in (*self._copies(file, note), *(each for each in left if time_of(each) == time_of(note))):
             before = self._wording(old.text)
             if wording.resembles(before) if old.message_key == own else wording.likeness(before) >= VERSIONS:
-                mark = digest("note", old.own_conversation_key)
+                mark = content_hash("note", old.own_conversation_key)
                 self.links += [ConversationLink(r.own_conversation_key, mark, r.form, r.form) for r in (old, new)]
                 break
         self._accept(file, note, new)
@@ -190,7 +192,7 @@ class _Notes:
             for link in file.links
         ]
         if key != note.message_key or self._last[file.file] != file.last_key:
-            self.given[digest(file.file, note.message_key)] = key
+            self.given[content_hash(file.file, note.message_key)] = key
         self._seen.add(key)
         self._know(row)
 
@@ -219,7 +221,7 @@ class _Notes:
 def _under_another_key(note: StoredMessage) -> StoredMessage:
     prefix = RETELLING if is_retelling(note.message_key) else ""
     key, conversation = (
-        prefix + digest(each, squeezed(note.text)) for each in (note.message_key, note.conversation_key)
+        prefix + content_hash(each, squeezed(note.text)) for each in (note.message_key, note.conversation_key)
     )
     return replace(note, message_key=key, conversation_key=conversation, form=f"{note.kind} {conversation}")
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from lumen_pipeline.core.rows.columns import columns_of
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.columns import columns_of
 from lumen_pipeline.store.atomic import replacing
 
 Row = TypeVar("Row")

@@ -10,14 +10,22 @@ from typing import get_args, get_type_hints
 import duckdb
 import pyarrow as pa
 
+from lumen_pipeline.core.rows.beliefs import (
+    Alias,
+    Belief,
+    BeliefVersion,
+    Contradiction,
+    Derivation,
+    Support,
+    UserRecord,
+)
+from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
+from lumen_pipeline.core.rows.columns import columns_of
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.pages import Synthesis
+from lumen_pipeline.core.rows.runs import Run
+from lumen_pipeline.core.rows.topics import Summary, Topic, TopicEdge, TopicMember
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
-from lumen_pipeline.rows.columns import columns_of
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.pages import Synthesis
-from lumen_pipeline.rows.runs import Run
-from lumen_pipeline.rows.topics import Summary, Topic, TopicEdge, TopicMember
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.aliases import track_belief_ids
 from lumen_pipeline.store.atomic import commit

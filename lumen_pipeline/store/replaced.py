@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import pyarrow as pa
 
-from lumen_pipeline.rows.evidence import ReplacedKey
+from lumen_pipeline.core.rows.evidence import ReplacedKey
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import among, from_arrow, read_as, to_arrow, write_table
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from lumen_pipeline.rows.evidence import ConversationMonth, StoredMessage
+from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
+from lumen_pipeline.core.times import month_of, offset_at
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.segments import INDEX, Segments, content_hash_of, segment_name
-from lumen_pipeline.times import month_of, offset_at
 
 Place = tuple[str, int]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from lumen_pipeline.rows.evidence import StoredMessage
+from lumen_pipeline.core.rows.evidence import StoredMessage
 
 
 def apply_rewinds(rows: Sequence[StoredMessage]) -> list[StoredMessage]:

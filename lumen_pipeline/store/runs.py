@@ -7,9 +7,9 @@ from dataclasses import asdict, fields
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from lumen_pipeline.core.progress import note
+from lumen_pipeline.core.rows.runs import Outcome, Run
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
-from lumen_pipeline.rows.runs import Outcome, Run
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 

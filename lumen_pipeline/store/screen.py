@@ -8,19 +8,19 @@ from typing import Any
 
 import pyarrow as pa
 
-from lumen_pipeline.rows.evidence import Message, StoredMessage
-from lumen_pipeline.rows.imported import (
+from lumen_pipeline.core.rows.evidence import Message, StoredMessage
+from lumen_pipeline.core.rows.imported import (
     ImportedClaim,
     ImportedContradiction,
     ImportedMember,
     ImportedSource,
     ImportedTopic,
 )
+from lumen_pipeline.core.text import counted
 from lumen_pipeline.store.copies import joined_keys
 from lumen_pipeline.store.echoes import Echoes, key_words, sentences, without
 from lumen_pipeline.store.fingerprints import CopyFinder, copy_names
 from lumen_pipeline.store.tombstones import Tombstone
-from lumen_pipeline.text import counted
 
 COPIES, RETELLINGS = "forgotten_copies", "forgotten_retellings"
 

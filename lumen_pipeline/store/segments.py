@@ -12,13 +12,13 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import ConversationLink, ConversationMonth, Message, StoredMessage
+from lumen_pipeline.core.times import month_of
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import ConversationLink, ConversationMonth, Message, StoredMessage
 from lumen_pipeline.store.atomic import sync_folder
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import among, from_arrow, opened, read_as, to_arrow, write_table
-from lumen_pipeline.times import month_of
 
 Row = TypeVar("Row", bound=Message)
 Conversations = Mapping[str, Sequence[StoredMessage]]
@@ -148,7 +148,7 @@ def segment_name(month: str, segment: int) -> Path:
 
 def content_hash_of(rows: Iterable[StoredMessage]) -> str:
     """Of one conversation's messages, in order."""
-    return digest([content_of(row) for row in rows if not row.withdrawn])
+    return content_hash([content_of(row) for row in rows if not row.withdrawn])
 
 
 def _unpacked_size(file: Path) -> int:

@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.echoes import Mark, hashed, jargon, key_words, plain_text, search_words
 from lumen_pipeline.store.home import Home
@@ -63,7 +63,7 @@ class Tombstone:
     """False until the evidence has been searched for copies that the first format let in."""
 
     def hash(self, *parts: object) -> str:
-        return digest(self.tombstone_id, *parts)
+        return content_hash(self.tombstone_id, *parts)
 
     def hash_of_text(self, text: str) -> str:
         """The same whatever the case, accents, punctuation, bullets or line breaks."""
@@ -116,7 +116,7 @@ class Tombstones:
         self._file(tombstone, PENDING).replace(self._file(tombstone, FINISHED))
 
     def _file(self, tombstone: Tombstone, suffix: str) -> Path:
-        return self._folder / f"{digest(tombstone.tombstone_id)}{suffix}"
+        return self._folder / f"{content_hash(tombstone.tombstone_id)}{suffix}"
 
 
 def refuse_while_forgetting(home: Home) -> None:

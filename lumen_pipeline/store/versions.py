@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import StoredMessage
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import StoredMessage
 
 
 def merge_versions(versions: Iterable[StoredMessage]) -> list[StoredMessage]:
@@ -37,8 +37,8 @@ def _rank(row: StoredMessage) -> tuple[object, ...]:
         row.version_at or datetime.min,
         row.rules_version,
         datetime.min if row.time_estimated else row.said_at,
-        digest(row.text, row.role, row.speaker),
-        digest(row.title, row.covers, row.conversation_id, row.message_id, row.order_at, row.order_index),
+        content_hash(row.text, row.role, row.speaker),
+        content_hash(row.title, row.covers, row.conversation_id, row.message_id, row.order_at, row.order_index),
         row.source_id,
         row.utc_offset or 0,
     )

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from datetime import tzinfo
 
+from lumen_pipeline.core.tokens import estimate_tokens
 from lumen_pipeline.synthesis.markup import day, text
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair
-from lumen_pipeline.tokens import estimate_tokens
 
 MAX_TOKENS = 400
 MAX_STATEMENTS = 7

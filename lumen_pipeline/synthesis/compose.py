@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.pages import UNSORTED, Synthesis
-from lumen_pipeline.rows.topics import Topic, TopicEdge
+from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support, UserRecord
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.pages import UNSORTED, Synthesis
+from lumen_pipeline.core.rows.topics import Topic, TopicEdge
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.synthesis.brief import write_brief
 from lumen_pipeline.synthesis.outline import Outline, outline_pages

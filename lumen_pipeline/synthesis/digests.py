@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from lumen_pipeline.rows.pages import Synthesis
+from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import write_rows
 from lumen_pipeline.synthesis.versions import read_versions, versions_file

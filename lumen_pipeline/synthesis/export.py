@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 
+from lumen_pipeline.core.rows.beliefs import Alias
+from lumen_pipeline.core.rows.pages import INDEX, UNSORTED, Synthesis
+from lumen_pipeline.core.rows.topics import Topic
+from lumen_pipeline.core.settings import PageSettings
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.beliefs import Alias
-from lumen_pipeline.rows.pages import INDEX, UNSORTED, Synthesis
-from lumen_pipeline.rows.topics import Topic
-from lumen_pipeline.settings import PageSettings
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.synthesis.digests import is_digest, latest_digests, with_digests

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.store.atomic import replacing, write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.synthesis.notes import read_notes, save_notes, split_notes, with_notes
@@ -36,13 +36,13 @@ class PageFolder:
 
         An edited file stays as it is until there is something new to write, or `force` is set.
         """
-        exported = Exported(topic_id, digest(page))
+        exported = Exported(topic_id, content_hash(page))
         found, notes = self._read(name)
         before = self.owned.get(name)
         if found is not None:
             if before == exported and not force:
                 return False
-            if found not in versions and not (before and before.page_hash == digest(found)):
+            if found not in versions and not (before and before.page_hash == content_hash(found)):
                 self._keep_copy(name)
             elif before is None and notes:  # a run crashed between writing this page and recording it
                 save_notes(self.home, topic_id, notes)
@@ -53,12 +53,12 @@ class PageFolder:
     def unedited(self, name: str) -> str | None:
         """The page in this file, if it is as Lumen wrote it."""
         found, _ = self._read(name)
-        return found if found and name in self.owned and digest(found) == self.owned[name].page_hash else None
+        return found if found and name in self.owned and content_hash(found) == self.owned[name].page_hash else None
 
     def remove(self, name: str) -> None:
         found, _ = self._read(name)
         if found is not None:
-            if digest(found) != self.owned[name].page_hash:
+            if content_hash(found) != self.owned[name].page_hash:
                 self._keep_copy(name)
             (self.path / name).unlink()
         del self.owned[name]
@@ -78,7 +78,7 @@ class PageFolder:
         content = original.read_bytes()
         edited = name in self.owned
         folder = self.home.history / "edits" if edited else self.path
-        copy = folder / f"{original.stem}.kept-{digest(content.hex(), length=8)}.md"
+        copy = folder / f"{original.stem}.kept-{content_hash(content.hex(), length=8)}.md"
         with replacing(copy) as scratch:
             scratch.write_bytes(content)
         problem = "was edited outside its notes block" if edited else "was not written by Lumen"

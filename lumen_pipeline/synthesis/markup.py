@@ -9,9 +9,9 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
+from lumen_pipeline.core.text import counted, one_line
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.language.dates import MONTHS
-from lumen_pipeline.text import counted, one_line
-from lumen_pipeline.times import local_day
 
 LONGEST_QUOTE = 320
 

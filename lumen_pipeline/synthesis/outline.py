@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Literal
 
-from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.pages import UNSORTED
+from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.pages import UNSORTED
 
 Section = Literal["declared", "established", "stated", "hypotheses", "doubted", "inferred", "fading"]
 Order = tuple[datetime, str, int, int, str]

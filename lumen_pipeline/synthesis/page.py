@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from lumen_pipeline.beliefs.standing import REASONS
-from lumen_pipeline.rows.pages import UNSORTED
-from lumen_pipeline.rows.topics import Topic
+from lumen_pipeline.core.rows.pages import UNSORTED
+from lumen_pipeline.core.rows.topics import Topic
+from lumen_pipeline.core.text import one_line
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.synthesis.markup import month, render, with_front_matter
 from lumen_pipeline.synthesis.outline import Outline
-from lumen_pipeline.text import one_line
-from lumen_pipeline.times import local_day
 
 SHOWN = 15  # in each section; the rest follows the related topics, so the top of a page stays short
 

@@ -7,13 +7,13 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
+from lumen_pipeline.core.text import one_line
 from lumen_pipeline.models.cache import Origins
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Task, read_prompt
 from lumen_pipeline.synthesis.markup import render
 from lumen_pipeline.synthesis.outline import Entry, Outline
 from lumen_pipeline.synthesis.prose_facts import MOST_PAIRS, Fact, facts_of, question_for
-from lumen_pipeline.text import one_line
 
 FEWEST_FACTS = 2
 MOST_SENTENCES = 16

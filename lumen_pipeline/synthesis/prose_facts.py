@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.models.llm.task import Item, Line
 from lumen_pipeline.synthesis.markup import month
 from lumen_pipeline.synthesis.outline import FRAME_ORDER, Entry, Outline
-from lumen_pipeline.times import local_day
 
 # With the prompt and the reply, this fits the smallest context that the settings allow. The page lists every belief.
 MOST_BYTES = 5400

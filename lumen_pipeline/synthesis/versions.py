@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lumen_pipeline.rows.pages import Synthesis
+from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
 

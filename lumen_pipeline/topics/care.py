@@ -6,9 +6,9 @@ from uuid import uuid4
 
 import numpy as np
 
+from lumen_pipeline.core.rows.topics import Summary, Topic
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.embedder import Embedder, Vectors
-from lumen_pipeline.rows.topics import Summary, Topic
 from lumen_pipeline.topics.catalogue import Catalogue
 from lumen_pipeline.topics.decisions import Decision, matching
 from lumen_pipeline.topics.embeddings import centroid, embed_summaries, unit

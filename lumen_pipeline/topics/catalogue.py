@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 
+from lumen_pipeline.core.rows.topics import Summary, Topic
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.topics import Summary, Topic
-from lumen_pipeline.times import local_day
 
 SHORT_ID = 8
 CANDIDATES_SHOWN = 12

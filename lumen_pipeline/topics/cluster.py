@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lumen_pipeline.core.progress import counting
+from lumen_pipeline.core.settings import TopicSettings
 from lumen_pipeline.models.embedder import Vectors
-from lumen_pipeline.progress import counting
-from lumen_pipeline.settings import TopicSettings
 from lumen_pipeline.topics.circles import form_circles
 from lumen_pipeline.topics.layout import lay_out
 from lumen_pipeline.topics.neighbours import Indices, Space

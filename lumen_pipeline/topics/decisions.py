@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from lumen_pipeline.core.rows.topics import Summary
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.topics import Summary
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.replaced import ReplacedKeys

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
+from lumen_pipeline.core.rows.topics import TopicEdge, TopicMember
 from lumen_pipeline.models.embedder import Vectors
-from lumen_pipeline.rows.topics import TopicEdge, TopicMember
 
 LIGHTEST = 0.3
 PER_TOPIC = 8

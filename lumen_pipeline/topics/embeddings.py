@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.topics import Embedding, Summary
 from lumen_pipeline.models.embedder import Embedder, Vectors
-from lumen_pipeline.rows.topics import Embedding, Summary
 
 PASSAGE_CHARACTERS = 900  # small encoders stop reading at about 256 tokens
 
@@ -21,7 +21,9 @@ def embed_summaries(summaries: Sequence[Summary], embedder: Embedder) -> list[Em
     embeddings, start = [], 0
     for summary, texts in zip(summaries, passages, strict=True):
         vector = centroid(vectors[start : start + len(texts)])
-        embeddings.append(Embedding(summary.summary_id, embedder.name, tuple(vector.tolist()), digest(summary.text)))
+        embeddings.append(
+            Embedding(summary.summary_id, embedder.name, tuple(vector.tolist()), content_hash(summary.text))
+        )
         start += len(texts)
     return embeddings
 
@@ -29,7 +31,7 @@ def embed_summaries(summaries: Sequence[Summary], embedder: Embedder) -> list[Em
 def current_vectors(summaries: Sequence[Summary], embeddings: Sequence[Embedding], embedder: Embedder) -> Vectors:
     """One row for each summary. A vector that is missing, or is of another model or an older text, is made anew."""
     known = {(row.summary_id, row.text_hash): row.vector for row in embeddings if row.model == embedder.name}
-    keys = [(summary.summary_id, digest(summary.text)) for summary in summaries]
+    keys = [(summary.summary_id, content_hash(summary.text)) for summary in summaries]
     stale = [summary for summary, key in zip(summaries, keys, strict=True) if key not in known]
     known |= {(row.summary_id, row.text_hash): row.vector for row in embed_summaries(stale, embedder)}
     return np.array([known[key] for key in keys], np.float32)

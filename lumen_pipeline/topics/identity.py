@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.pages import INDEX, UNSORTED
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.pages import INDEX, UNSORTED
 
 SLUG_BYTES = 72
 RESERVED = {INDEX, UNSORTED, "con", "prn", "aux", "nul"} | {f"{port}{n}" for port in ("com", "lpt") for n in range(10)}
@@ -35,7 +35,7 @@ def inherit_ids(
                 ids[number] = topic_id
     for number, members in enumerate(clusters):
         if number not in ids:
-            candidates = (digest("topic", members[0], attempt, length=12) for attempt in count())
+            candidates = (content_hash("topic", members[0], attempt, length=12) for attempt in count())
             ids[number] = next(new for new in candidates if new not in known and new not in aliases)
     heirs = {topic_id: topic_id for topic_id in ids.values()}
     for topic_id, number in overlaps:

@@ -7,8 +7,8 @@ from itertools import chain, combinations, count
 
 import numpy as np
 
+from lumen_pipeline.core.rows.topics import Summary
 from lumen_pipeline.models.embedder import Embedder, Vectors
-from lumen_pipeline.rows.topics import Summary
 from lumen_pipeline.topics.embeddings import centroid
 from lumen_pipeline.topics.phrases import Phrase, definitions, noun_phrases
 from lumen_pipeline.topics.state import KnownTopic

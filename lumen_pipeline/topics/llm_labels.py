@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from lumen_pipeline.core.rows.topics import Summary
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
-from lumen_pipeline.rows.topics import Summary
 from lumen_pipeline.topics.state import TopicState
 from lumen_pipeline.topics.topic_map import TopicMap
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from lumen_pipeline.core.rows.topics import Summary
 from lumen_pipeline.models.embedder import Embedder, Vectors
-from lumen_pipeline.rows.topics import Summary
 from lumen_pipeline.topics.identity import make_slug
 from lumen_pipeline.topics.labels import Labeller, still_fits
 from lumen_pipeline.topics.state import TopicState

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from lumen_pipeline.core.rows.topics import Embedding
 from lumen_pipeline.models.embedder import Vectors
-from lumen_pipeline.rows.topics import Embedding
 from lumen_pipeline.topics.topic_map import TopicMap
 
 SMALLEST_HALF = 3

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.topics import Summary
-from lumen_pipeline.times import month_of
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.topics import Summary
+from lumen_pipeline.core.times import month_of
 
 STRETCH_CHARACTERS = 1800
 # An assistant writes far more than its user, and its opening already names the subject.
@@ -63,4 +63,6 @@ def _excerpt(message: Message) -> str:
 
 
 def _summary(last: Message, text: str, keys: tuple[str, ...]) -> Summary:
-    return Summary(digest("summary", keys[0]), last.conversation_key, last.conversation_id, last.said_at, text, keys)
+    return Summary(
+        content_hash("summary", keys[0]), last.conversation_key, last.conversation_id, last.said_at, text, keys
+    )

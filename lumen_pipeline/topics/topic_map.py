@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from lumen_pipeline.rows.beliefs import Alias
-from lumen_pipeline.rows.topics import Summary, Topic, TopicEdge, TopicMember
+from lumen_pipeline.core.rows.beliefs import Alias
+from lumen_pipeline.core.rows.topics import Summary, Topic, TopicEdge, TopicMember
 
 
 @dataclass(frozen=True, slots=True)

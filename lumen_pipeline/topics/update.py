@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.beliefs import Alias
+from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicMember
+from lumen_pipeline.core.settings import TopicSettings
 from lumen_pipeline.models.embedder import Embedder, Vectors
-from lumen_pipeline.rows.beliefs import Alias
-from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicMember
-from lumen_pipeline.settings import TopicSettings
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.topics.arrange import Arrangement, arrange
 from lumen_pipeline.topics.cluster import cluster
@@ -39,8 +39,8 @@ def update_topics(
     plan = plan or Plan()
     by_id = {row.summary_id: row for row in sorted(summaries, key=lambda row: (row.said_at, row.summary_id))}
     vectors = dict(zip(by_id, current_vectors(list(by_id.values()), embeddings, embedder), strict=True))
-    seen = {summary_id: digest(row.text) for summary_id, row in by_id.items()}
-    fingerprint = digest(embedder.name, settings.merge_similarity, seen)
+    seen = {summary_id: content_hash(row.text) for summary_id, row in by_id.items()}
+    fingerprint = content_hash(embedder.name, settings.merge_similarity, seen)
     with home.lock("topics"):
         before = read_state(home)
         state = before.model_copy(deep=True)
@@ -55,7 +55,7 @@ def update_topics(
             state.discovered = ""
         state.model, state.seen = embedder.name, seen
         shown = arrange(state, plan, vectors, settings.tag_similarity)
-        state.shown = digest(shown.members, plan.labels)
+        state.shown = content_hash(shown.members, plan.labels)
         if state != before:
             _keep_names(state, before, shown)
             name_topics(state, shown.members, plan.labels, by_id, vectors, embedder)

@@ -7,9 +7,18 @@ from typing import Any
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.beliefs.replay import Replay, replay
-from lumen_pipeline.rows.claims import Claim, Conflict, ConflictKind, Grouping, Verdict, Verification, Voice, VoiceSpan
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.topics import Topic
+from lumen_pipeline.core.rows.claims import (
+    Claim,
+    Conflict,
+    ConflictKind,
+    Grouping,
+    Verdict,
+    Verification,
+    Voice,
+    VoiceSpan,
+)
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.store.publish import StoreContents
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from lumen_pipeline.beliefs.decay import Decay
 from lumen_pipeline.beliefs.model import FrameDefinition
-from lumen_pipeline.rows.claims import ConflictKind, Origin
+from lumen_pipeline.core.rows.claims import ConflictKind, Origin
 from tests.beliefs.histories import History
 
 DECAYS = {

@@ -3,7 +3,7 @@
 import pytest
 
 from lumen_pipeline.beliefs.challenges import declared_statements
-from lumen_pipeline.rows.claims import DeclaredConflict
+from lumen_pipeline.core.rows.claims import DeclaredConflict
 from tests.beliefs.histories import History, day
 from tests.beliefs.test_decisions import TODAY, Desk
 

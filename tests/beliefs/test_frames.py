@@ -5,8 +5,8 @@ import pytest
 
 from lumen_pipeline.beliefs.decay import Decay, band_of
 from lumen_pipeline.beliefs.frames import load_frames
+from lumen_pipeline.core.rows.claims import Frame
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.claims import Frame
 
 
 @pytest.fixture

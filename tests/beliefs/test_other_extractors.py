@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from lumen_pipeline.beliefs.anchors import same_fact
 from lumen_pipeline.claims.quoting import quoting
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.claims import Verification
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Verification
 from lumen_pipeline.steps.ruled_claims import with_ruled_claims, with_rulings
 from tests.beliefs.histories import History
 from tests.beliefs.stores import seeded
@@ -44,7 +44,7 @@ class Upgrade(Desk):
         for _ in range(right):
             end = (TEXT + " ").index(" ", min(end + 1, len(TEXT)))
         source = quoting(self.message, start, end)
-        claim_id = digest(self.message.message_key, start, end, source["quote"])
+        claim_id = content_hash(self.message.message_key, start, end, source["quote"])
         statement = wording[1].format(" and ".join(facts))
         return replace(self._plain, claim_id=claim_id, subject=wording[0], statement=statement, **source)
 

@@ -1,8 +1,8 @@
 import pytest
 
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.settings import ModelSettings
 
 
 @pytest.fixture(scope="session")

@@ -4,11 +4,11 @@ from datetime import datetime, timedelta
 
 from lumen_pipeline.claims.extract import extract_claims
 from lumen_pipeline.claims.verify import verify_claims
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.sources.registry import add_source
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.home import Home
 
 USER = "Tove"
@@ -17,7 +17,7 @@ WEDNESDAY = datetime(2026, 3, 11, 9, 30)
 
 def conversation(*turns, day=0, title=None):
     """Turns are texts, which alternate user and assistant, or (role, speaker, text)."""
-    key = digest(turns, day)
+    key = content_hash(turns, day)
     messages = []
     for position, turn in enumerate(turns):
         role, speaker, text = turn if isinstance(turn, tuple) else (("user", "assistant")[position % 2], None, turn)
@@ -31,7 +31,7 @@ def claim_on(message, statement, quote=None, **changes):
     quote = quote or message.text
     start = max(message.text.find(quote), 0)
     fields = {
-        "claim_id": digest(message.message_key, statement),
+        "claim_id": content_hash(message.message_key, statement),
         "subject": message.voice(USER),
         "statement": statement,
         "kind": "factual",
@@ -39,7 +39,7 @@ def claim_on(message, statement, quote=None, **changes):
         "frame": "situation",
         "speaker": message.voice(USER),
         "message_key": message.message_key,
-        "message_hash": digest(message.text),
+        "message_hash": content_hash(message.text),
         "conversation_key": message.conversation_key,
         "position": message.position,
         "quote": quote,
@@ -52,7 +52,7 @@ def claim_on(message, statement, quote=None, **changes):
 
 
 def stored_messages(source, folder):
-    build = Build(Home(folder).create())
+    build = RunContext(Home(folder).create())
     add_source(build.home, source)
     build.scan()
     return build.evidence.read_all()

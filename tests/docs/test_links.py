@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from typer.testing import CliRunner
 
 from lumen_pipeline.cli import app
-from lumen_pipeline.settings import Settings
+from lumen_pipeline.core.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 README, COMMANDS = ROOT / "README.md", ROOT / "docs" / "cli.md"

@@ -15,9 +15,9 @@ from pathlib import Path
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._core.storage.event_log.base import EventLogConnection
 
-from lumen_pipeline.checks import validate
+from lumen_pipeline.maintenance import lock
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.steps import lock
+from lumen_pipeline.store.checks import validate
 from tests.pipeline.running import lumen
 
 CONTEXT = multiprocessing.get_context("forkserver")

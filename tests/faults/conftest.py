@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.embedder import encode_texts
 from lumen_pipeline.models.files import folder_on_disk
-from lumen_pipeline.settings import ModelSettings
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.steps.downloads import download_remaining_models
 from lumen_pipeline.store.home import Home

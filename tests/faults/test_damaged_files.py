@@ -7,9 +7,10 @@ from datetime import timedelta
 import pytest
 
 from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.steps.lock import run_lock
 from lumen_pipeline.store import damage
 from lumen_pipeline.store.checked import read_checked
 from lumen_pipeline.store.evidence import Evidence
@@ -17,7 +18,6 @@ from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import discard_derived
 from lumen_pipeline.store.parquet import read_table
 from lumen_pipeline.store.runs import read_runs
-from lumen_pipeline.times import utc_now
 from tests.faults.children import Child
 from tests.faults.nights import outcome
 from tests.pipeline.running import column

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from lumen_pipeline.rows.runs import Run
-from lumen_pipeline.steps.health.examination import examine
-from lumen_pipeline.steps.health.patient import Patient
+from lumen_pipeline.core.rows.runs import Run
+from lumen_pipeline.core.times import utc_now
+from lumen_pipeline.maintenance.doctor.examination import examine
+from lumen_pipeline.maintenance.doctor.patient import Patient
 from lumen_pipeline.store.runs import record_run
 from lumen_pipeline.store.tombstones import Tombstone, Tombstones
-from lumen_pipeline.times import utc_now
 from tests.faults.test_damaged_files import FEBRUARY, cut, rot
 from tests.pipeline.running import lumen
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import huggingface_hub.constants
 import pytest
 
+from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.models.files import REVISIONS
-from lumen_pipeline.settings import Settings
 from lumen_pipeline.steps import downloads
 
 FILES = {"config.json": b"{}", "tokenizer.json": b"{ }", "model.safetensors": bytes(range(256)) * 400}

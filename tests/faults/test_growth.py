@@ -11,22 +11,22 @@ import dagster as dg
 import pytest
 from dagster._core.definitions.run_request import InstigatorType
 
+from lumen_pipeline.core.rows.pages import Synthesis
+from lumen_pipeline.core.rows.runs import Run
+from lumen_pipeline.core.rows.usage import LlmFailure, Usage
+from lumen_pipeline.core.times import month_of, utc_now
+from lumen_pipeline.maintenance.lock import run_lock
+from lumen_pipeline.maintenance.pruning import prune
 from lumen_pipeline.models.llm.log import UsageLog
 from lumen_pipeline.resources import pruning
 from lumen_pipeline.resources.build import BuildResource
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.resources.tick import TickResource
-from lumen_pipeline.rows.pages import Synthesis
-from lumen_pipeline.rows.runs import Run
-from lumen_pipeline.rows.usage import LlmFailure, Usage
-from lumen_pipeline.steps.lock import run_lock
-from lumen_pipeline.steps.pruning import prune
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import read_runs, record_run, thin_runs
 from lumen_pipeline.synthesis.versions import read_versions, record_versions
-from lumen_pipeline.times import month_of, utc_now
 
 START = datetime(2025, 1, 1)
 

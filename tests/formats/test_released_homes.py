@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from lumen_pipeline.claims.quoting import quoting
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.query import Memory
-from lumen_pipeline.rows.claims import Claim
 from lumen_pipeline.store.home import FORMAT_VERSION, Home
 from tests.formats.write_home import SAID, conversation
 from tests.keeping.traces import traces
@@ -70,7 +70,7 @@ def another_extractor(conversations, wanted, *_):
     for message in conversations:
         if message.message_key in wanted and message.role == "user" and message.text in REWORDED:
             source = quoting(message, 2, len(message.text) - 1)
-            claim_id = digest(message.message_key, 2, len(message.text) - 1, source["quote"])
+            claim_id = content_hash(message.message_key, 2, len(message.text) - 1, source["quote"])
             yield Claim(
                 claim_id, "Dana", REWORDED[message.text], "factual", frame="situation", speaker="Dana", **source
             )

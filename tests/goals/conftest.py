@@ -1,9 +1,9 @@
 import pytest
 
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.steps.reflection import digest, goals, questions
-from lumen_pipeline.steps.reflection.opening import open_tick
-from lumen_pipeline.steps.reflection.publishing import publish_reflections
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.reflection.tasks import digest, goals, questions
+from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tasks.publishing import publish_reflections
 from tests.beliefs.histories import History, day
 from tests.llm.conftest import provider, scripts  # noqa: F401
 from tests.shell.conftest import home, learn, lumen  # noqa: F401

@@ -3,12 +3,12 @@ from datetime import timedelta
 
 import pytest
 
+from lumen_pipeline.maintenance.forget.finish import finish_forgetting
+from lumen_pipeline.maintenance.forget.plan import make_plan
+from lumen_pipeline.maintenance.forget.targets import Request
+from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.sources.own_pages import WrittenLines, is_own_page, without_pages
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.steps.forgetting.finish import finish_forgetting
-from lumen_pipeline.steps.forgetting.plan import make_plan
-from lumen_pipeline.steps.forgetting.targets import Request
-from lumen_pipeline.steps.reflection.opening import open_tick
 from lumen_pipeline.steps.republish import republish
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import pytest
 
+from lumen_pipeline.core.times import days_anywhere, local_day
 from lumen_pipeline.query import Memory
 from lumen_pipeline.query.context import compose
 from lumen_pipeline.query.lines import report
@@ -18,7 +19,6 @@ from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.steps.report import write_report
 from lumen_pipeline.steps.republish import republish
 from lumen_pipeline.synthesis.digests import latest_digests
-from lumen_pipeline.times import days_anywhere, local_day
 from tests.beliefs.histories import day
 from tests.questions.lives import material
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.core.rows.runs import Run
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import record_run
-from lumen_pipeline.times import utc_now
 from tests.pipeline.histories import HISTORY, write_source
 from tests.pipeline.running import lumen
 

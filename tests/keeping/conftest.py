@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.sources.relayed import Relayed, hold
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.synthesis.notes import START
-from lumen_pipeline.times import utc_now
 from tests.keeping.regrets import HISTORY, read, write
 from tests.migrating.databases import write_epistemic
 from tests.pipeline.running import column, lumen

@@ -2,14 +2,14 @@
 
 import json
 
+from lumen_pipeline.core.times import utc_now
+from lumen_pipeline.maintenance.forget.finish import finish_forgetting
+from lumen_pipeline.maintenance.forget.plan import make_plan
+from lumen_pipeline.maintenance.forget.targets import Request
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.steps.forgetting.finish import finish_forgetting
-from lumen_pipeline.steps.forgetting.plan import make_plan
-from lumen_pipeline.steps.forgetting.targets import Request
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.times import utc_now
 
 SECRET = "I live in Zürvenhaag."
 WORDS = ("rvenhaag", "lovely harbour")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from lumen_pipeline.maintenance import restoring
+from lumen_pipeline.maintenance.archive import LABEL
+from lumen_pipeline.maintenance.lock import run_lock
+from lumen_pipeline.maintenance.restoring import restore_home
 from lumen_pipeline.query import Memory
-from lumen_pipeline.steps import restoring
-from lumen_pipeline.steps.lock import run_lock
-from lumen_pipeline.steps.restoring import restore_home
-from lumen_pipeline.store.archive import LABEL
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import DISPOSABLE, DURABLE, PRUNED

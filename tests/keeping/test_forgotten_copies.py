@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from lumen_pipeline.core.times import utc_now
+from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.steps.lock import run_lock
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.screen import COPIES, RETELLINGS
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.times import utc_now
 from tests.keeping.regrets import chat, forget, read, summary, texts, write
 from tests.keeping.traces import traces
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.echoes import hashed, key_words, sentences
@@ -16,7 +17,6 @@ from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.times import utc_now
 from tests.keeping.regrets import HISTORY, SECRET, WORDS, chat, forget, read, summary, texts
 from tests.keeping.traces import traces
 from tests.pipeline.running import lumen

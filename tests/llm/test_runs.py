@@ -6,7 +6,7 @@ import re
 import pytest
 
 from benchmarks.loopback import Said
-from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.store.tables import Tables
 from tests.keeping.traces import traces
 from tests.llm.asking import configure

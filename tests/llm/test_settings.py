@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.loopback import Fault
+from lumen_pipeline.core.settings.llm import ROUTES, ServerSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.settings.llm import ROUTES, ServerSettings
 from lumen_pipeline.steps.llm import open_llm
 from tests.llm.asking import heard
 

@@ -4,9 +4,9 @@ import json
 import sqlite3
 from contextlib import closing
 
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.times import utc_now
 
 SCHEMA = """
 PRAGMA journal_mode = WAL;

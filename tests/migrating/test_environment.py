@@ -2,12 +2,12 @@ from pathlib import Path
 
 import pytest
 
+from lumen_pipeline.core.settings.environment import EQUIVALENTS, SOURCE
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.settings.environment import EQUIVALENTS, SOURCE
 from lumen_pipeline.sources.registry import add_source, remove_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 
 ROOT = Path(__file__).parents[2]
 LCM = ROOT / "tests" / "samples" / "lcm-old" / "lcm.db"

@@ -4,10 +4,10 @@ from datetime import datetime
 import pytest
 
 from lumen_pipeline.claims.imported import locate
+from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedContradiction, ImportedTopic
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.imported import ImportedClaim, ImportedContradiction, ImportedTopic
 from lumen_pipeline.sources.epistemic import read_epistemic
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
 from lumen_pipeline.steps.imported_tables import check_imported
 from lumen_pipeline.steps.importing import keep_import
@@ -59,22 +59,22 @@ def test_topics_become_seeds(home, database):
 
 
 def test_a_claim_is_grounded_when_its_summary_arrives(home, database):
-    empty = imported_fingerprint(Build(home))
+    empty = imported_fingerprint(RunContext(home))
     bring(home, database)
-    assert imported_fingerprint(Build(home)) != empty
+    assert imported_fingerprint(RunContext(home)) != empty
     assert statuses(home) == ["summary_missing"] * 5 + ["no_source"]
     add_summaries(home)
     assert statuses(home) == ["pending"] * 3 + ["summary_missing", "excerpt_not_found", "no_source"]
-    (claim,) = with_imported(Build(home), "2025-02", [])
+    (claim,) = with_imported(RunContext(home), "2025-02", [])
     assert (claim.quote, claim.origin, claim.said_at) == ("The user plays the cello", "summary", datetime(2025, 2, 10))
 
 
 def test_subject_and_frame_come_from_lumens_own_reading(home, database):
     bring(home, database)
     add_summaries(home)
-    (plain,) = with_imported(Build(home), "2025-02", [])
+    (plain,) = with_imported(RunContext(home), "2025-02", [])
     own = replace(plain, claim_id="own", subject="Quartet", frame="preference")
-    assert set(with_imported(Build(home), "2025-02", [own])) == {own, replace(own, claim_id=plain.claim_id)}
+    assert set(with_imported(RunContext(home), "2025-02", [own])) == {own, replace(own, claim_id=plain.claim_id)}
 
 
 def test_versions_and_databases_merge_in_any_order(tmp_path, database):

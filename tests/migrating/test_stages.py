@@ -3,7 +3,7 @@ import pytest
 from lumen_pipeline.cli.stages import ASSETS, STAGES
 from lumen_pipeline.definitions import FULL_SYNTHESIS, defs
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.upstream import require_upstream
 from lumen_pipeline.store.home import Home
 from tests.migrating.databases import add_summaries
@@ -34,4 +34,4 @@ def test_an_unknown_stage_is_wrong_usage(home):
 )
 def test_a_stage_names_what_it_lacks(home, asset, needed):
     with pytest.raises(LumenError, match=f"lumen run --only {needed}`"):
-        require_upstream(Build(home), asset)
+        require_upstream(RunContext(home), asset)

@@ -3,6 +3,7 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models import deberta, encoder, hardware
 from lumen_pipeline.models.embedder import encode_texts
@@ -12,7 +13,6 @@ from lumen_pipeline.models.pair_network import PairNetwork
 from lumen_pipeline.models.tagger import Passage
 from lumen_pipeline.models.tagger_network import TaggerNetwork, lay_out
 from lumen_pipeline.models.weights import ENCODER, Weights
-from lumen_pipeline.settings import ModelSettings
 
 PAIRS = [
     ("Nova lives in Oslo.", "Nova moved to Bergen."),

@@ -5,15 +5,23 @@ from datetime import datetime
 
 import pytest
 
-from lumen_pipeline.checks.suites import QUOTES, RANGES, REFERENCES, SCHEMA, SUITES, UNIQUE
-from lumen_pipeline.checks.validate import validate
-from lumen_pipeline.checks.warnings import foreign_text, low_yield, split_topics
 from lumen_pipeline.claims.language import unserved
-from lumen_pipeline.rows.beliefs import Alias, Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.pages import Synthesis
-from lumen_pipeline.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
+from lumen_pipeline.core.rows.beliefs import (
+    Alias,
+    Belief,
+    BeliefVersion,
+    Contradiction,
+    Derivation,
+    Support,
+    UserRecord,
+)
+from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.pages import Synthesis
+from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
+from lumen_pipeline.store.checks.suites import QUOTES, RANGES, REFERENCES, SCHEMA, SUITES, UNIQUE
+from lumen_pipeline.store.checks.validate import validate
+from lumen_pipeline.store.checks.warnings import foreign_text, low_yield, split_topics
 from lumen_pipeline.topics.split import looks_like_two
 from lumen_pipeline.topics.topic_map import TopicMap
 

@@ -10,14 +10,14 @@ import dagster as dg
 import pytest
 
 from lumen_pipeline.assets.partitions import MONTHS as PARTITIONS
+from lumen_pipeline.core.times import month_of, utc_now
 from lumen_pipeline.definitions import build_definitions, defs
+from lumen_pipeline.reflection.tasks.faculties import FACULTIES
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.steps import topics
-from lumen_pipeline.steps.build import Build
-from lumen_pipeline.steps.reflection.faculties import FACULTIES
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.sources import scan_sources
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import month_of, utc_now
 from tests.pipeline.histories import conversation, write_source
 from tests.pipeline.running import column, metadata
 
@@ -101,7 +101,7 @@ def test_schedules_skip_a_home_without_sources(tmp_path):
 
 
 def test_tagging_runs_only_when_something_is_new_and_the_night_publishes_it(built):
-    Build(built).scan()  # copying the home made its source a new file
+    RunContext(built).scan()  # copying the home made its source a new file
     assert tick(built, "tag_topics").skip_message == "Nothing is new."
     write_source(built, [conversation("old", "2023-05-01T09:00", "I drink green tea every morning.")])
     result = run_tick(built, "tag_topics")
@@ -121,7 +121,7 @@ def test_tagging_runs_only_when_something_is_new_and_the_night_publishes_it(buil
 def test_topics_are_discovered_when_it_is_due(built, monkeypatch, hours, discovery, expected):
     asked, update = [], topics.update_topics
     monkeypatch.setattr(topics, "update_topics", lambda *given: asked.append(given[-2]) or update(*given))
-    topics.build_topics(replace(Build(built), now=utc_now() + timedelta(hours=hours), discovery=discovery))
+    topics.build_topics(replace(RunContext(built), now=utc_now() + timedelta(hours=hours), discovery=discovery))
     assert asked == [expected]
 
 
@@ -130,7 +130,7 @@ def test_reconciliation_removes_old_scratch_files_only(built):
     old.touch()
     young.touch()
     os.utime(old, (0, 0))
-    scan_sources(Build(built, reconcile=True))
+    scan_sources(RunContext(built, reconcile=True))
     assert (old.exists(), young.exists()) == (False, True)
 
 

@@ -7,9 +7,9 @@ import typer
 from pydantic import BaseModel
 
 from lumen_pipeline.cli import app
+from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.definitions import defs
 from lumen_pipeline.resources.build import BuildResource
-from lumen_pipeline.settings import Settings
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = "\n".join(page.read_text() for page in sorted(DOCS.glob("*.md")))

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import dagster as dg
 
-from lumen_pipeline.rows.claims import Claim
+from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.steps import claims, months
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.runs import read_runs
 from tests.pipeline.histories import EDIT, MONTHS, write_source
@@ -33,7 +33,7 @@ def test_a_failed_check_names_its_rows_and_keeps_the_last_store(original, built,
     assert knowledge(built) == knowledge(original)
     assert {path: path.read_text() for path in pages} == pages
     assert column(built, "SELECT outcome FROM runs ORDER BY started_at") == ["succeeded", "failed"]
-    assert months.stale_months(Build(built)) == [MONTHS[1]]
+    assert months.stale_months(RunContext(built)) == [MONTHS[1]]
 
 
 def test_the_store_checks_quotes_again(original, built):

@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from lumen_pipeline.rows.runs import Run
+from lumen_pipeline.core.rows.runs import Run
+from lumen_pipeline.core.times import parse_as_of
 from lumen_pipeline.sources import observations
 from lumen_pipeline.steps import settled
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.settled import given_to, is_settled, mark_settled
 from lumen_pipeline.steps.topics import LAST_DISCOVERY, NAME
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.runs import read_runs, record_run
-from lumen_pipeline.times import parse_as_of
 from tests.pipeline.histories import AS_OF, EDIT, HISTORY, MONTHS, write_source
 from tests.pipeline.running import column
 from tests.pipeline.test_run_command import watched
@@ -23,7 +23,7 @@ DAY = datetime(2025, 4, 1)
 
 
 def scanned(home, **options):
-    build = Build(home, **{"as_of": parse_as_of(AS_OF), **options})
+    build = RunContext(home, **{"as_of": parse_as_of(AS_OF), **options})
     build.scan()
     return build
 
@@ -94,7 +94,7 @@ def test_other_options_code_or_variables_are_noticed(built, monkeypatch, tmp_pat
 
 
 def test_the_clock_is_news_when_the_day_or_a_band_changes_or_discovery_is_due(built):
-    discovered = Build(built).tables.manifest(NAME, LAST_DISCOVERY).built_at
+    discovered = RunContext(built).tables.manifest(NAME, LAST_DISCOVERY).built_at
     settle(built, now=discovered, discovery="never")
     assert not is_idle(built, now=discovered + timedelta(days=1), discovery="never")
     later = scanned(built, now=discovered + timedelta(hours=13))

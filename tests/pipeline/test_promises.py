@@ -6,9 +6,9 @@ from datetime import datetime
 
 import pytest
 
+from lumen_pipeline.core.rows.topics import Embedding
 from lumen_pipeline.query import Memory
-from lumen_pipeline.rows.topics import Embedding
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import EMBEDDINGS, stale_months
 from lumen_pipeline.store.tables import Tables
 from tests.pipeline.histories import EDIT, EDITED_HISTORY, HISTORY, MONTHS, conversation, started_in, write_source
@@ -135,9 +135,9 @@ def test_a_new_embedding_model_re_embeds_every_month(built):
 
 
 def test_a_new_name_makes_every_month_stale(built):
-    assert stale_months(Build(built)) == []
+    assert stale_months(RunContext(built)) == []
     built.edit_settings(lambda document: document.update(user="Robin"))
-    assert stale_months(Build(built)) == MONTHS
+    assert stale_months(RunContext(built)) == MONTHS
 
 
 @pytest.mark.parametrize("holder", ["reader", "writer"])

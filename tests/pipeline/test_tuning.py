@@ -9,20 +9,20 @@ import pytest
 
 from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.beliefs.changes import Change
+from lumen_pipeline.core.rows.claims import Conflict, Verification
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
+from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tasks.tuning import FACULTY
 from lumen_pipeline.reflection.tuning.applying import HELD_BACK, soften
 from lumen_pipeline.reflection.tuning.head import Knobs
 from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.reflection.tuning.versions import read_versions
-from lumen_pipeline.rows.claims import Conflict, Verification
-from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS
-from lumen_pipeline.steps.reflection.opening import open_tick
-from lumen_pipeline.steps.reflection.tuning import FACULTY
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 from tests.keeping.traces import traces
 from tests.pipeline.histories import HISTORY, conversation
 from tests.pipeline.running import backfill, column, lumen
@@ -45,7 +45,7 @@ def tune(home, *arguments):
 
 def held_now(home):
     """The conversations whose claims verification holds back, and how many model results it had to compute."""
-    build = Build(home)
+    build = RunContext(home)
     GROUPINGS.materialize(build)
     VERIFICATIONS.materialize(build)
     held = {row.claim_id for row in VERIFICATIONS.read(build, Verification) if row.reason == HELD_BACK}
@@ -107,10 +107,10 @@ def test_a_claim_that_the_user_keeps_is_believed(tuned):
 
 
 def test_a_rollback_outdates_the_tables_and_brings_the_claims_back(tuned):
-    CONFLICTS.require(Build(tuned))
+    CONFLICTS.require(RunContext(tuned))
     assert tune(tuned, "rollback") == {"in_use": 0}
     with pytest.raises(LumenError, match="out of date"):
-        CONFLICTS.require(Build(tuned))
+        CONFLICTS.require(RunContext(tuned))
     assert column(tuned, "SELECT in_use FROM tunings") == [False]
     assert held_now(tuned) == (set(), 0)
     assert lumen("tune", "rollback", "--home", tuned.root).code == 1
@@ -130,7 +130,7 @@ def test_a_backup_holds_the_tunings(story, tmp_path):
 def test_a_clash_like_those_that_were_ruled_false_retires_nothing(story):
     """The clashes are given, since the pair model would be right not to see them."""
     home, _ = story
-    store, build = HomeStore(home), Build(home)
+    store, build = HomeStore(home), RunContext(home)
     claims = CLAIMS.current(build)
     named = {word: next(c for c in claims if word in c.statement) for word in (*ROLES, "violin", "Boston", "Denver")}
     conflicts = [Conflict(named["violin"].claim_id, named[role].claim_id, "update", 0.99) for role in ROLES[:3]]

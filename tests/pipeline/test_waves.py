@@ -11,7 +11,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.recall.index import Index
 from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.steps import search, waves
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.store import publish_store
 from lumen_pipeline.steps.waves import plan_waves
 from tests.pipeline.histories import AS_OF, EDIT, MONTHS, write_source
@@ -25,7 +25,7 @@ def small_waves(monkeypatch):
 
 
 def planned(home, **options):
-    build = Build(home, **options)
+    build = RunContext(home, **options)
     build.scan()
     return plan_waves(build)
 
@@ -76,7 +76,7 @@ def test_messages_without_times_are_cut_between_conversations(never_run, small_w
 
 def test_only_the_month_that_changed_is_indexed_again(built):
     def built_at():
-        return [Build(built).tables.manifest(search.NAME, month).built_at for month in MONTHS]
+        return [RunContext(built).tables.manifest(search.NAME, month).built_at for month in MONTHS]
 
     before = built_at()
     write_source(built, [EDIT])
@@ -84,5 +84,5 @@ def test_only_the_month_that_changed_is_indexed_again(built):
     assert [old != new for old, new in zip(before, built_at(), strict=True)] == [False, True, False]
     kept = read_parts(built)
     assert "lyon" in Index.from_parts(kept).terms and "oslo" not in Index.from_parts(kept).terms
-    publish_store(Build(built, reconcile=True))
+    publish_store(RunContext(built, reconcile=True))
     assert not {*before} & {*built_at()} and read_parts(built) == kept

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from lumen_pipeline.rows.beliefs import Alias
-from lumen_pipeline.rows.pages import Synthesis
+from lumen_pipeline.core.rows.beliefs import Alias
+from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish
 from tests.beliefs.histories import day, moves

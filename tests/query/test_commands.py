@@ -8,8 +8,8 @@ import pytest
 from lumen_pipeline.cli import main
 from lumen_pipeline.cli.commands.sql import sql
 from lumen_pipeline.cli.commands.status import status
+from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.query import Memory
-from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.home import Home

@@ -7,17 +7,17 @@ from datetime import timedelta
 
 import pytest
 
+from lumen_pipeline.core.rows.questions import Raised
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.questions.decisions import verdicts
 from lumen_pipeline.reflection.questions.queue import id_of_text
 from lumen_pipeline.reflection.questions.reading import read_questions
-from lumen_pipeline.rows.questions import Raised
+from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tasks.publishing import publish_reflections
+from lumen_pipeline.reflection.tasks.questions import FACULTY, raise_questions
 from lumen_pipeline.sources.relayed import read_relayed
-from lumen_pipeline.steps.reflection.opening import open_tick
-from lumen_pipeline.steps.reflection.publishing import publish_reflections
-from lumen_pipeline.steps.reflection.questions import FACULTY, raise_questions
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.times import utc_now
 from tests.beliefs.histories import History
 from tests.mcp.test_server import call, text
 from tests.questions.lives import LONG_AGO, dana

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from lumen_pipeline.rows.questions import Proposal, Raised
+from lumen_pipeline.core.rows.questions import Proposal, Raised
 from tests.beliefs.histories import History, day
 from tests.questions.lives import dana, material, queue
 

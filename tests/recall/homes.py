@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.pages import Synthesis
+from lumen_pipeline.core.rows.topics import TopicEdge
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.standing_context import write_context_file
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.pages import Synthesis
-from lumen_pipeline.rows.topics import TopicEdge
-from lumen_pipeline.settings import ModelSettings
 from lumen_pipeline.steps.search import search_parts
 from lumen_pipeline.store.publish import publish
 from tests.beliefs.histories import History, day

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from lumen_pipeline.core.tokens import estimate_tokens
 from lumen_pipeline.query.standing_context import TOKENS, write_context_file
 from lumen_pipeline.sources.cleaning import clean
-from lumen_pipeline.tokens import estimate_tokens
 from tests.pipeline.running import lumen
 
 

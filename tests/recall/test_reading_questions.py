@@ -5,13 +5,13 @@ import pytest
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Pooling
 
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.language.periods import period_of
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.light import reranker
 from lumen_pipeline.models.light.questions import encode
 from lumen_pipeline.query.recall.terms import words_of
-from lumen_pipeline.settings import ModelSettings
 
 TEXTS = ["Where does Zoë live?", "kettle", "太极拳", "A long one. " * 100]
 

@@ -1,8 +1,8 @@
 """Stores with known contents, and ticks over them without Dagster."""
 
-from lumen_pipeline.steps.reflection import attention, resonator, skeptic
-from lumen_pipeline.steps.reflection.opening import open_tick
-from lumen_pipeline.steps.reflection.ticking import finish_tick
+from lumen_pipeline.reflection.tasks import attention, resonator, skeptic
+from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tasks.ticking import finish_tick
 from tests.beliefs.histories import History
 from tests.report.lives import AS_OF
 

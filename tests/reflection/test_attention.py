@@ -4,15 +4,15 @@ from itertools import groupby, islice
 
 import pytest
 
+from lumen_pipeline.core.rows.goals import Goal
+from lumen_pipeline.core.settings.reflection import PRESETS
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.attention.arithmetic import WAYS, Matter
 from lumen_pipeline.reflection.attention.concerns import Concern, gather
 from lumen_pipeline.reflection.attention.scoring import Attention
-from lumen_pipeline.rows.goals import Goal
-from lumen_pipeline.settings.reflection import PRESETS
-from lumen_pipeline.steps.reflection.attention import concerns_of
-from lumen_pipeline.steps.reflection.mind import compare, state_of
-from lumen_pipeline.steps.reflection.opening import open_tick
+from lumen_pipeline.reflection.tasks.attention import concerns_of
+from lumen_pipeline.reflection.tasks.mind import compare, state_of
+from lumen_pipeline.reflection.tasks.opening import open_tick
 from tests.beliefs.histories import History
 from tests.reflection.minds import configure
 from tests.report.lives import AS_OF, published

@@ -7,17 +7,17 @@ from datetime import timedelta
 import pytest
 from mcp import Client
 
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.mcp.server import make_server
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.shelf import THOUGHTS, TURNS
 from lumen_pipeline.reflection.state import is_on
+from lumen_pipeline.reflection.tasks import attention
+from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tasks.ticking import is_idle
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.steps.reflection import attention
-from lumen_pipeline.steps.reflection.opening import open_tick
-from lumen_pipeline.steps.reflection.ticking import is_idle
 from lumen_pipeline.steps.republish import republish
-from lumen_pipeline.times import utc_now
 from tests.llm.asking import configure as connect
 from tests.mcp.test_server import call, text
 from tests.pipeline.running import lumen

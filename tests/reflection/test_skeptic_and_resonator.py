@@ -1,8 +1,8 @@
 from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.reflection.resonator import find_resonances
-from lumen_pipeline.steps.reflection import skeptic
-from lumen_pipeline.steps.reflection.opening import open_tick
+from lumen_pipeline.reflection.tasks import skeptic
+from lumen_pipeline.reflection.tasks.opening import open_tick
 from tests.beliefs.histories import History
 from tests.reflection.minds import run_tick, statements
 from tests.report.lives import AS_OF, published

@@ -5,9 +5,9 @@ import pytest
 from benchmarks.loopback import Fault
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.reflection.tasks import attention, skeptic
+from lumen_pipeline.reflection.tasks.opening import open_tick, spent_today
 from lumen_pipeline.reflection.tiers import tier_for
-from lumen_pipeline.steps.reflection import attention, skeptic
-from lumen_pipeline.steps.reflection.opening import open_tick, spent_today
 from tests.llm.asking import configure as connect
 from tests.reflection.minds import configure, run_tick
 from tests.report.lives import AS_OF

@@ -3,18 +3,18 @@
 import pytest
 
 from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.light.bert import Bert
 from lumen_pipeline.query import Memory
-from lumen_pipeline.question_desk import QuestionDesk
 from lumen_pipeline.reflection.goals.desk import Desk
-from lumen_pipeline.steps.reflection.faculties import FACULTIES
-from lumen_pipeline.steps.reflection.goals import publish_goals
-from lumen_pipeline.steps.reflection.opening import open_tick
-from lumen_pipeline.steps.reflection.ticking import finish_tick, is_idle
-from lumen_pipeline.steps.reflection.tuning import tune
+from lumen_pipeline.reflection.questions.service import QuestionDesk
+from lumen_pipeline.reflection.tasks.faculties import FACULTIES
+from lumen_pipeline.reflection.tasks.goals import publish_goals
+from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tasks.ticking import finish_tick, is_idle
+from lumen_pipeline.reflection.tasks.tuning import tune
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 from tests.keeping.regrets import chat, forget, read
 from tests.keeping.traces import traces
 from tests.llm.asking import configure

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.topics import TopicEdge
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.topics import TopicEdge
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish
 from tests.beliefs.histories import History, day

@@ -9,8 +9,8 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from lumen_pipeline.core.rows.topics import TopicEdge
 from lumen_pipeline.query import Memory
-from lumen_pipeline.rows.topics import TopicEdge
 from lumen_pipeline.synthesis.report.layout import place
 from tests.beliefs.histories import History, day
 from tests.pipeline.running import lumen

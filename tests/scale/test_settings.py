@@ -4,7 +4,7 @@ import yaml
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.resources import overrides, workers
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import EVERY_TABLE, FOR_TOPICS
 from lumen_pipeline.steps.one_month import for_workers
 from lumen_pipeline.store.home import Home
@@ -43,7 +43,9 @@ def test_another_homes_workers_do_not_answer(tmp_path, broker, crew, monkeypatch
 
 @pytest.mark.parametrize(("backend", "expected"), [("none", EVERY_TABLE), ("anthropic", FOR_TOPICS)])
 def test_an_llms_claims_stay_with_the_coordinator(tmp_path, backend, expected):
-    assert for_workers(Build(Home(tmp_path), backend=backend), [table.name for table in EVERY_TABLE]) == [*expected]
+    assert for_workers(RunContext(Home(tmp_path), backend=backend), [table.name for table in EVERY_TABLE]) == [
+        *expected
+    ]
 
 
 def test_a_homes_own_dagster_settings_last(tmp_path):

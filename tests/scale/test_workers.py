@@ -16,7 +16,7 @@ from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.resources.workers import require_broker, watch
 from lumen_pipeline.resources.workers.broker import queue_of
 from lumen_pipeline.steps import shifts
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import EVERY_TABLE
 from tests.pipeline.histories import AS_OF, MONTHS
 from tests.pipeline.running import knowledge, lumen, metadata
@@ -103,7 +103,7 @@ def test_months_that_no_worker_takes_are_left_to_the_run(shared, tmp_path, monke
     shutil.rmtree(unserved.parquet, ignore_errors=True)
     monkeypatch.setattr(coordinator, "require_worker", lambda home: None)  # the last one dies after it has answered
     monkeypatch.setattr(watch, "PATIENCE_SECONDS", 0)
-    built, (warning,) = coordinator.spread_months(Build(unserved), ["messages"], MONTHS)
+    built, (warning,) = coordinator.spread_months(RunContext(unserved), ["messages"], MONTHS)
     assert built == 0 and "left 3 months" in warning
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from lumen_pipeline.cli import main
-from lumen_pipeline.rows.topics import Summary, TopicMember
+from lumen_pipeline.core.rows.topics import Summary, TopicMember
 from lumen_pipeline.steps.republish import under_journal
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish

@@ -10,13 +10,13 @@ from lumen_pipeline.beliefs.decisions import Decision, write_body
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.settling import Grounds, settle
 from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.core.rows.claims import Claim, Verification
 from lumen_pipeline.query.published import read_decisions
 from lumen_pipeline.reflection.goals import decisions as goals
 from lumen_pipeline.reflection.goals.book import under_journal
 from lumen_pipeline.reflection.goals.finding import find_aims
 from lumen_pipeline.reflection.goals.forming import form_goals
 from lumen_pipeline.reflection.goals.gathering import _record_former_ids
-from lumen_pipeline.rows.claims import Claim, Verification
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.ruled_claims import with_ruled_claims

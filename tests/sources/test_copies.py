@@ -8,7 +8,7 @@ from itertools import permutations
 import pyarrow as pa
 import pytest
 
-from lumen_pipeline.rows.evidence import is_retelling
+from lumen_pipeline.core.rows.evidence import is_retelling
 
 SESSION = "c66eb6b4-64a9-4d62-bb61-17a8b127b0cc"  # of the first conversation in the LCM sample
 TURNS = [("user", "I row on the lake every morning."), ("assistant", "How far?"), ("user", "yes"), ("user", "yes")]

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.evidence import StoredMessage
 from lumen_pipeline.sources import jsonstream, limits
 from lumen_pipeline.sources.reading import Reading
 from lumen_pipeline.sources.registry import add_source

@@ -4,8 +4,8 @@ from datetime import datetime
 
 import pytest
 
+from lumen_pipeline.core.rows.evidence import is_retelling
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.evidence import is_retelling
 from lumen_pipeline.sources.cleaning import clean
 from lumen_pipeline.sources.registry import add_source, list_sources
 from lumen_pipeline.sources.scan import scan

@@ -5,14 +5,14 @@ from itertools import permutations
 import pytest
 
 from benchmarks.inputs import claim_on, message
+from lumen_pipeline.core.rows.claims import Verification
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.rows.claims import Verification
 from lumen_pipeline.sources import increments, ledger, messages, redaction
 from lumen_pipeline.sources.observations import Observation, save
 from lumen_pipeline.sources.registry import add_source, list_sources
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.steps.build import Build
 from lumen_pipeline.steps.claims import refuse_credentials
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.ownership import REPORT_MARK
 from tests.keeping.traces import traces
@@ -76,7 +76,7 @@ def test_what_older_rules_stored_leaves_every_file_without_its_source(home, now,
     assert {"cache/results.sqlite", "evidence/source_files.parquet"} <= traces(home.root, *words)
     note.unlink()
 
-    Build(home, now).scan()
+    RunContext(home, now).scan()
     assert not traces(home.root, *words)
     assert Evidence(home).read_all()[0].text == "My password is [secret removed]. [secret removed] I like tea."
 

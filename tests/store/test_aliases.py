@@ -1,5 +1,5 @@
+from lumen_pipeline.core.rows.beliefs import Alias, Support
 from lumen_pipeline.query import Memory
-from lumen_pipeline.rows.beliefs import Alias, Support
 from lumen_pipeline.store.aliases import track_belief_ids
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish

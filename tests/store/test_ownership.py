@@ -3,11 +3,11 @@
 import pytest
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.maintenance.archive import write_archive
+from lumen_pipeline.maintenance.lock import run_lock
+from lumen_pipeline.maintenance.restoring import restore_home
 from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.steps.lock import run_lock
-from lumen_pipeline.steps.restoring import restore_home
-from lumen_pipeline.store.archive import write_archive
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import discard_dagster_logs, discard_derived, discard_tables

@@ -6,10 +6,10 @@ from dataclasses import replace
 import duckdb
 import pytest
 
+from lumen_pipeline.core.rows.beliefs import Contradiction
+from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
-from lumen_pipeline.rows.beliefs import Contradiction
-from lumen_pipeline.rows.claims import VoiceSpan
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
 from tests.beliefs.histories import day, moves

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
+from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.query import Memory
-from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish
 from lumen_pipeline.store.runs import read_runs, record_run

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from lumen_pipeline.cli.changes import snapshot
-from lumen_pipeline.steps.lock import run_lock
+from lumen_pipeline.maintenance.lock import run_lock
 from tests.pipeline.running import column, lumen
 from tests.report.lives import dana, published
 

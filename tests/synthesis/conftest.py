@@ -3,10 +3,10 @@ from datetime import datetime
 
 import pytest
 
-from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.topics import Topic, TopicEdge
-from lumen_pipeline.settings import PageSettings
+from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.topics import Topic, TopicEdge
+from lumen_pipeline.core.settings import PageSettings
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.synthesis.compose import compose_pages
 from lumen_pipeline.synthesis.export import export_pages

@@ -3,8 +3,8 @@ from datetime import datetime
 
 import pytest
 
+from lumen_pipeline.core.rows.beliefs import Alias
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.beliefs import Alias
 from lumen_pipeline.synthesis.notes import END
 
 NOTE = "Ask Ida about *queens*.\n\n## Notes\n\n- [ ] order wax"

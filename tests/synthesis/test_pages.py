@@ -5,8 +5,9 @@ from html import unescape
 import pytest
 from markdown_it import MarkdownIt
 
-from lumen_pipeline.rows.topics import Topic
-from lumen_pipeline.synthesis.brief import MAX_TOKENS, estimate_tokens
+from lumen_pipeline.core.rows.topics import Topic
+from lumen_pipeline.core.tokens import estimate_tokens
+from lumen_pipeline.synthesis.brief import MAX_TOKENS
 from lumen_pipeline.synthesis.markup import front_matter
 
 TWICE = ("2026-01-04", "2026-05-06")

@@ -3,10 +3,10 @@ from datetime import datetime
 
 import pytest
 
+from lumen_pipeline.core.rows.topics import Topic
+from lumen_pipeline.core.settings import TopicSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.rows.topics import Topic
-from lumen_pipeline.settings import TopicSettings
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.topics.care import Care

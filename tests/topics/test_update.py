@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lumen_pipeline.core.settings import TopicSettings
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.settings import TopicSettings
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.topics.embeddings import embed_summaries, unit
 from lumen_pipeline.topics.split import looks_like_two

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from lumen_pipeline.reflection.investigation.lines import HEADING
-from lumen_pipeline.reflection.investigation.research import research
+from lumen_pipeline.reflection.research.lines import HEADING
+from lumen_pipeline.reflection.research.research import research
+from lumen_pipeline.reflection.research.web.search import Web
+from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.sources.cleaning import clean
 from lumen_pipeline.sources.observations import waiting
-from lumen_pipeline.steps.reflection.opening import open_tick
-from lumen_pipeline.web.search import Web
 from tests.llm.asking import OVER_HTTP, configure
 from tests.pipeline.running import lumen
 from tests.recall.homes import TODAY

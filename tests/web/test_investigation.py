@@ -4,16 +4,16 @@ from datetime import timedelta
 import huggingface_hub.constants
 import pytest
 
+from lumen_pipeline.core.rows.questions import Question, Raised
 from lumen_pipeline.models.light import reranker
-from lumen_pipeline.reflection.investigation import passages, remembering
-from lumen_pipeline.reflection.investigation.agenda import SEARCHES
-from lumen_pipeline.reflection.investigation.casebook import Casebook
 from lumen_pipeline.reflection.questions.reading import read_questions
-from lumen_pipeline.rows.questions import Question, Raised
-from lumen_pipeline.steps.reflection.investigation import FACULTY
-from lumen_pipeline.steps.reflection.opening import open_tick
-from lumen_pipeline.steps.reflection.publishing import publish_reflections
-from lumen_pipeline.steps.reflection.questions import raise_questions
+from lumen_pipeline.reflection.research import passages, remembering
+from lumen_pipeline.reflection.research.agenda import SEARCHES
+from lumen_pipeline.reflection.research.casebook import Casebook
+from lumen_pipeline.reflection.tasks.investigation import FACULTY
+from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tasks.publishing import publish_reflections
+from lumen_pipeline.reflection.tasks.questions import raise_questions
 from tests.keeping.regrets import HISTORY, WORDS, forget, read
 from tests.keeping.traces import traces
 from tests.pipeline.running import knowledge, lumen

@@ -1,7 +1,7 @@
 import pytest
 
+from lumen_pipeline.reflection.research.web.privacy import Privacy, Withheld
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.web.privacy import Privacy, Withheld
 from tests.recall.homes import Life, publish_life
 from tests.web.services import QUESTION
 

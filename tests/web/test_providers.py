@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 import pytest
 
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.reflection.research.web.cache import Kept, WebCache
+from lumen_pipeline.reflection.research.web.search import Web
 from lumen_pipeline.store.tombstones import Tombstone, Tombstones
-from lumen_pipeline.web.cache import Kept, WebCache
-from lumen_pipeline.web.search import Web
 from tests.keeping.traces import traces
 from tests.web.services import BREAD, KEYS, NAMES, QUESTION, TOWER, Reply, enable, sent
 

@@ -10,8 +10,8 @@ from lumen_pipeline.beliefs.conditions import BELIEF_FIELDS, compile_condition
 from lumen_pipeline.beliefs.graph import GONE, Graph
 from lumen_pipeline.beliefs.model import DECLARED
 from lumen_pipeline.beliefs.standing import STALE, state_of, withdrawal
+from lumen_pipeline.core.rows.beliefs import Doubt
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.beliefs import Doubt
 
 
 @dataclass(frozen=True, slots=True)

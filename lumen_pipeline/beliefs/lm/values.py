@@ -10,7 +10,7 @@ from typing import Any, get_args
 from lark import Token
 
 from lumen_pipeline.beliefs.lm.language import LmError
-from lumen_pipeline.times import to_utc
+from lumen_pipeline.core.times import to_utc
 
 DAYS_PER_UNIT = {"y": 365.0, "d": 1.0, "h": 1 / 24, "m": 1 / 1440, "s": 1 / 86400, "w": 7.0, "mo": 30.0}
 DURATION = re.compile(r"(\d+(?:\.\d+)?|\.\d+)(mo|[smhdwy])")

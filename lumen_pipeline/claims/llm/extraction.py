@@ -10,9 +10,9 @@ from lumen_pipeline.claims.llm.reading import Piece, Proposal
 from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.claims.passages import prose_ranges
 from lumen_pipeline.claims.quoting import frame_of, quoting
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.language.relative_dates import resolve_dates
-from lumen_pipeline.rows.claims import Claim
 
 LONGEST_STATEMENT = 500
 LONGEST_PROJECT = 60
@@ -54,7 +54,7 @@ def _claim(piece: Piece, proposal: Proposal, extractor: str, user: str) -> Claim
     today = message.said_on
     return Claim(
         # One quote may back several facts.
-        claim_id=digest(message.message_key, start, end, quote, statement),
+        claim_id=content_hash(message.message_key, start, end, quote, statement),
         subject=_project(proposal.project.strip(), piece.turn) or message.voice(user),
         statement=resolve_dates(statement, today, ahead=proposal.frame == "plan") if today else statement,
         kind=proposal.kind,

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from lumen_pipeline.claims.contradict import Comparison
 from lumen_pipeline.claims.llm.lines import abridged
+from lumen_pipeline.core.rows.claims import ConflictKind
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
-from lumen_pipeline.rows.claims import ConflictKind
 
 LEAST_DOUBT = 0.15
 QUOTE_BYTES = 240

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from lumen_pipeline.claims.context import Turn
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.llm.task import Line
-from lumen_pipeline.rows.evidence import Message
 
 # With the prompt, the context and the reply, a piece fits the smallest context that the settings allow.
 PIECE_BYTES = 2100

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from lumen_pipeline.claims.context import Turn, turns_of
 from lumen_pipeline.claims.imported import locate
 from lumen_pipeline.claims.llm.lines import Context, abridged, heading, lead_up, line, openings, pieces
+from lumen_pipeline.core.rows.claims import Frame, Kind
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.llm.task import Item, Line, Task, read_prompt
-from lumen_pipeline.rows.claims import Frame, Kind
-from lumen_pipeline.rows.evidence import Message
 
 TURNS_OF_CONTEXT = 2
 PARTS = 3

@@ -13,12 +13,12 @@ from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.claims.llm.lines import abridged, heading, lead_up, line, openings
 from lumen_pipeline.claims.person import speaks_of_self
 from lumen_pipeline.claims.verify import REASONS, verify_claims
+from lumen_pipeline.core.rows.claims import Claim, Verdict, Verification
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
-from lumen_pipeline.rows.claims import Claim, Verdict, Verification
-from lumen_pipeline.rows.evidence import Message
 
 # The source is shown from at least this far before the quote to as far after it. A grid lets claims share it.
 MARGIN_BYTES = 450

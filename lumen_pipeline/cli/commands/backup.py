@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.core.progress import note, warn
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note, warn
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 
 app = typer.Typer()
 
@@ -26,7 +26,7 @@ def backup(
     as_json: JsonOption = False,
 ) -> None:
     """Write all that cannot be rebuilt to a ZIP archive, even during a run."""
-    from lumen_pipeline.store.archive import write_archive
+    from lumen_pipeline.maintenance.archive import write_archive
     from lumen_pipeline.synthesis.export import collect_notes
 
     place, now = Home.locate(home), utc_now()
@@ -58,8 +58,8 @@ def restore(
     as_json: JsonOption = False,
 ) -> None:
     """Make a home of an archive, apply what has been forgotten since, and rebuild the rest."""
-    from lumen_pipeline.steps.lock import run_lock
-    from lumen_pipeline.steps.restoring import holds_a_memory, restore_home
+    from lumen_pipeline.maintenance.lock import run_lock
+    from lumen_pipeline.maintenance.restoring import holds_a_memory, restore_home
 
     place, others = Home.locate(home), [Home.locate(path) for path in forgets_from or ()]
     if not archive.is_file():

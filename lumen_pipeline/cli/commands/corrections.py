@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, built_home
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 
 if TYPE_CHECKING:
     from lumen_pipeline.belief_store import HomeStore

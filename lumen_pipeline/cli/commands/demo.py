@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lumen_pipeline.core.times import parse_as_of
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import parse_as_of
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument

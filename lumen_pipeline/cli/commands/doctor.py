@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.core.text import counted
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.text import counted
-from lumen_pipeline.times import utc_now
 
 app = typer.Typer()
 
@@ -21,8 +21,8 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check the home and its settings, and name the cure for each problem. Nothing is changed."""
-    from lumen_pipeline.steps.health.examination import examine
-    from lumen_pipeline.steps.health.patient import Patient
+    from lumen_pipeline.maintenance.doctor.examination import examine
+    from lumen_pipeline.maintenance.doctor.patient import Patient
 
     place = Home.named(home)
     findings = list(examine(Patient(place, utc_now(), deep)))

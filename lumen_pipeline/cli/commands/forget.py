@@ -35,7 +35,7 @@ def forget(
         raise typer.BadParameter("name what to forget with --message, --conversation, --belief, --topic or --matching")
 
     from lumen_pipeline.cli.forget_desk import forget_named
-    from lumen_pipeline.steps.forgetting.targets import Request
+    from lumen_pipeline.maintenance.forget.targets import Request
 
     place = Home.locate(home)
     if not place.settings_file.exists():

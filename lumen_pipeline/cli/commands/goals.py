@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 
 if TYPE_CHECKING:
     from lumen_pipeline.reflection.goals.desk import Desk
@@ -124,7 +124,7 @@ def undo(
 ) -> None:
     """Take back a decision about goals."""
     from lumen_pipeline.cli.goal_reports import print_undone
-    from lumen_pipeline.steps.reflection.goals import publish_goals
+    from lumen_pipeline.reflection.tasks.goals import publish_goals
 
     desk = _desk(home)
     entry = desk.undo(decision)
@@ -140,7 +140,7 @@ def _desk(home: Path | None) -> "Desk":
 
 def _decide(home: Path | None, as_json: bool, decide: "Callable[[Desk], str]") -> None:
     from lumen_pipeline.cli.goal_reports import print_outcome
-    from lumen_pipeline.steps.reflection.goals import publish_goals
+    from lumen_pipeline.reflection.tasks.goals import publish_goals
 
     desk = _desk(home)
     goal_id = decide(desk)

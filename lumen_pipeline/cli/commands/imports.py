@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
-from lumen_pipeline.progress import warn
+from lumen_pipeline.core.progress import warn
 from lumen_pipeline.store.home import Home
 
 app = typer.Typer(name="import", help="Bring over what another memory system holds.", no_args_is_help=True)
@@ -47,11 +47,11 @@ def epistemic(
         warn(f"{database}: skipped {len(found.skipped) - SKIPS_SHOWN:,} more; --json lists them")
 
     from lumen_pipeline.cli.refresh import refresh
-    from lumen_pipeline.rows.imported import ImportedClaim
+    from lumen_pipeline.core.rows.imported import ImportedClaim
+    from lumen_pipeline.core.times import utc_now
     from lumen_pipeline.steps.imported_tables import STATUSES, check_imported
     from lumen_pipeline.steps.importing import keep_import
     from lumen_pipeline.store.imported import KINDS
-    from lumen_pipeline.times import utc_now
 
     changed = keep_import(place, found, utc_now())
     refresh(place, "the import")

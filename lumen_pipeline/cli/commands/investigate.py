@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, Llm, WebOption, built_home
-from lumen_pipeline.times import utc_now
+from lumen_pipeline.core.times import utc_now
 
 app = typer.Typer()
 
@@ -25,14 +25,14 @@ def investigate(
     as_json: JsonOption = False,
 ) -> None:
     """Look into a question: in the memory first, then on the web if search is set up."""
+    from lumen_pipeline.maintenance.lock import run_lock
     from lumen_pipeline.query.marking import marked
-    from lumen_pipeline.reflection.investigation.casebook import Casebook
-    from lumen_pipeline.reflection.investigation.consent import check_web
-    from lumen_pipeline.reflection.investigation.lines import investigation_lines
-    from lumen_pipeline.steps.lock import run_lock
-    from lumen_pipeline.steps.reflection import investigation
-    from lumen_pipeline.steps.reflection.opening import open_tick
-    from lumen_pipeline.steps.reflection.publishing import publish_reflections
+    from lumen_pipeline.reflection.research.casebook import Casebook
+    from lumen_pipeline.reflection.research.consent import check_web
+    from lumen_pipeline.reflection.research.lines import investigation_lines
+    from lumen_pipeline.reflection.tasks import investigation
+    from lumen_pipeline.reflection.tasks.opening import open_tick
+    from lumen_pipeline.reflection.tasks.publishing import publish_reflections
 
     if question is not None and not question.strip():
         raise typer.BadParameter("the question is empty")

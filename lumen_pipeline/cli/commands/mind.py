@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, Llm, built_home, dollars, moment
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 
 if TYPE_CHECKING:
-    from lumen_pipeline.settings.llm import BackendName
+    from lumen_pipeline.core.settings.llm import BackendName
 
 app = typer.Typer()
 mind_app = typer.Typer(name="mind")
@@ -41,8 +41,8 @@ def reflect(
     """Think over the beliefs: doubt, link, ask, track goals and write a digest."""
     from lumen_pipeline.cli import reflecting
     from lumen_pipeline.cli.mind_reports import describe_thoughts
-    from lumen_pipeline.steps.reflection.mind import plain_thought
-    from lumen_pipeline.text import counted
+    from lumen_pipeline.core.text import counted
+    from lumen_pipeline.reflection.tasks.mind import plain_thought
 
     place = built_home(home)
     done = reflecting.reflect(place, ticks, profile, as_of, cast("BackendName | None", llm and llm.value), max_cost)
@@ -73,7 +73,7 @@ def mind(
             raise typer.BadParameter(f"options go after `{context.invoked_subcommand}`")
         return
     from lumen_pipeline.cli.mind_reports import describe_state
-    from lumen_pipeline.steps.reflection.mind import state_of
+    from lumen_pipeline.reflection.tasks.mind import state_of
 
     place = built_home(home)
     state = state_of(place, as_of or utc_now(), profile, count)
@@ -91,7 +91,7 @@ def compare(
 ) -> None:
     """Show two attention profiles diverging on the same history. Nothing is saved."""
     from lumen_pipeline.cli.mind_reports import describe_comparison
-    from lumen_pipeline.steps.reflection import mind
+    from lumen_pipeline.reflection.tasks import mind
 
     comparison = mind.compare(built_home(home), as_of or utc_now(), first, second, turns)
     print(json.dumps(comparison, indent=2) if as_json else "\n".join(describe_comparison(comparison)))

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, moment
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import utc_now
 
 if TYPE_CHECKING:
-    from lumen_pipeline.question_desk import QuestionDesk
-    from lumen_pipeline.rows.questions import Question
+    from lumen_pipeline.core.rows.questions import Question
+    from lumen_pipeline.reflection.questions.service import QuestionDesk
 
 app = typer.Typer(name="questions")
 
@@ -48,7 +48,7 @@ def listing(
 ) -> None:
     """List the open questions, best first."""
     from lumen_pipeline.cli.shell.asking import describe
-    from lumen_pipeline.question_desk import as_plain
+    from lumen_pipeline.reflection.questions.service import as_plain
 
     desk = _desk(home, as_of)
     found = desk.questions(every)
@@ -106,13 +106,13 @@ def add(
 
 
 def _desk(home: Path | None, as_of: datetime | None) -> "QuestionDesk":
-    from lumen_pipeline.question_desk import QuestionDesk
+    from lumen_pipeline.reflection.questions.service import QuestionDesk
 
     return QuestionDesk(Home.locate(home), lambda: as_of or utc_now())
 
 
 def _print(question: "Question", home: Path | None, as_json: bool) -> None:
     from lumen_pipeline.cli.shell.asking import describe
-    from lumen_pipeline.question_desk import as_plain
+    from lumen_pipeline.reflection.questions.service import as_plain
 
     print(json.dumps(as_plain(question), indent=2) if as_json else describe(question, Home.locate(home).zone()))

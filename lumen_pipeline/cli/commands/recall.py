@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, Llm, WebOption, moment
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
 
 app = typer.Typer()
 
@@ -78,8 +78,8 @@ def ask(
     web: WebOption = None,
 ) -> None:
     """Answer from the memory, with citations. With no LLM, show the supporting beliefs."""
-    from lumen_pipeline.answers import chat
     from lumen_pipeline.query import Memory
+    from lumen_pipeline.reflection.research.answers import chat
     from lumen_pipeline.steps.llm import open_llm
 
     memory = Memory(home)
@@ -90,8 +90,8 @@ def ask(
 @app.command()
 def chat(llm: LlmOption = None, deep: Deep = False, home: HomeOption = None, web: WebOption = None) -> None:
     """Talk with the memory. What you say is saved, and the next run learns from it."""
-    from lumen_pipeline.answers.chat import Chat
     from lumen_pipeline.query import Memory
+    from lumen_pipeline.reflection.research.answers.chat import Chat
     from lumen_pipeline.steps.llm import open_llm
 
     memory = Memory(home)

@@ -16,7 +16,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
-    from lumen_pipeline.settings.llm import BackendName
+    from lumen_pipeline.core.settings.llm import BackendName
 
 app = typer.Typer()
 
@@ -79,12 +79,12 @@ def run(
     from lumen_pipeline.cli.changes import changes_since, describe, snapshot
     from lumen_pipeline.cli.costs import describe_spending, spent
     from lumen_pipeline.cli.running import bring_up_to_date
-    from lumen_pipeline.steps.build import Build
-    from lumen_pipeline.steps.lock import run_lock
+    from lumen_pipeline.maintenance.lock import run_lock
+    from lumen_pipeline.steps.context import RunContext
 
     with run_lock(place):
         before = snapshot(place)
-        build = Build(place, as_of=as_of, backend=backend, max_cost=max_cost, workers=workers)
+        build = RunContext(place, as_of=as_of, backend=backend, max_cost=max_cost, workers=workers)
         run_id = bring_up_to_date(build, only)
         changes = changes_since(before, place) if stage.publishes else None
     if as_json:
@@ -107,10 +107,10 @@ def _estimate(
     as_json: bool,
 ) -> None:
     from lumen_pipeline.cli.costs import describe_estimate, totals
-    from lumen_pipeline.steps.build import Build
+    from lumen_pipeline.steps.context import RunContext
     from lumen_pipeline.steps.estimate import estimate_run
 
-    build = Build(home, backend=backend, max_cost=max_cost)
+    build = RunContext(home, backend=backend, max_cost=max_cost)
     build.settings = build.settings.model_copy(update={"user": user or build.settings.user})
     estimates, settings = estimate_run(build, sources), build.llm.settings
     if as_json:

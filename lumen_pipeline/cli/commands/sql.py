@@ -12,9 +12,9 @@ from typing import Annotated, Any
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.core.text import INVISIBLE, counted
 from lumen_pipeline.query.marking import CONTROLS
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.text import INVISIBLE, counted
 
 app = typer.Typer()
 

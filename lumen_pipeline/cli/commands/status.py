@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.core.progress import warn
+from lumen_pipeline.core.rows.evidence import SkippedRecord
+from lumen_pipeline.core.rows.runs import Run
+from lumen_pipeline.core.text import counted
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import warn
-from lumen_pipeline.rows.evidence import SkippedRecord
-from lumen_pipeline.rows.runs import Run
 from lumen_pipeline.sources.relayed import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import days_overdue, last_run, read_runs
-from lumen_pipeline.text import counted
-from lumen_pipeline.times import utc_now
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation

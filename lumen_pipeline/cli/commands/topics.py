@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import local_day
 
 app = typer.Typer(name="topics")
 
@@ -184,7 +184,7 @@ def undo(
 ) -> None:
     """Take back a decision about topics."""
     from lumen_pipeline.cli.topic_desk import Desk
-    from lumen_pipeline.times import utc_now
+    from lumen_pipeline.core.times import utc_now
     from lumen_pipeline.topics.undoing import undo_decision
 
     desk = Desk(home)

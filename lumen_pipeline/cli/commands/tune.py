@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, built_home
+from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.times import local_day, utc_now
 
 app = typer.Typer(name="tune")
 
@@ -28,8 +28,8 @@ def tune(
         if home or as_json or dry_run:
             raise typer.BadParameter(f"put the options of `{context.invoked_subcommand}` after it")
         return
+    from lumen_pipeline.reflection.tasks import tuning
     from lumen_pipeline.reflection.tuning import account
-    from lumen_pipeline.steps.reflection import tuning
 
     found = tuning.tune(built_home(home), utc_now(), dry_run)
     _show(account.as_json(found), account.in_words(found), as_json)
@@ -60,8 +60,8 @@ def rollback(
     as_json: JsonOption = False,
 ) -> None:
     """Go back to an earlier tuning, or to none."""
+    from lumen_pipeline.reflection.tasks.tuning import roll_back
     from lumen_pipeline.reflection.tuning.account import name_of
-    from lumen_pipeline.steps.reflection.tuning import roll_back
 
     if not (place := Home.locate(home)).settings_file.exists():
         raise LumenError(f"{place.root} is not a home, so there is nothing to roll back")
@@ -72,7 +72,7 @@ def rollback(
 @app.command()
 def held(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the claims that the tuning has held back."""
-    from lumen_pipeline.steps.reflection.tuning import held_claims
+    from lumen_pipeline.reflection.tasks.tuning import held_claims
 
     place = built_home(home)
     claims, zone = held_claims(place), place.zone()
@@ -88,7 +88,7 @@ def keep(
     as_json: JsonOption = False,
 ) -> None:
     """Confirm a claim that the tuning has held back wrongly."""
-    from lumen_pipeline.steps.reflection.tuning import keep_claim
+    from lumen_pipeline.reflection.tasks.tuning import keep_claim
 
     kept, entry = keep_claim(built_home(home), claim, utc_now())
     lines = [
@@ -99,6 +99,6 @@ def keep(
 
 
 def _show(value: object, lines: Iterable[str], as_json: bool) -> None:
-    from lumen_pipeline.text import printable
+    from lumen_pipeline.core.text import printable
 
     print(json.dumps(value, default=datetime.isoformat, indent=2) if as_json else "\n".join(map(printable, lines)))

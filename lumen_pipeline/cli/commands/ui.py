@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note
 from lumen_pipeline.store.home import Home
 
 app = typer.Typer()

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 
@@ -25,7 +25,7 @@ class Nightly:
 
     @property
     def name(self) -> str:
-        return f"lumen-{digest(str(self.home.root), length=8)}"
+        return f"lumen-{content_hash(str(self.home.root), length=8)}"
 
     @property
     def log(self) -> Path:

@@ -3,20 +3,20 @@
 import sys
 
 from lumen_pipeline.cli.shell.asking import describe, tell
+from lumen_pipeline.core.rows.goals import Goal
+from lumen_pipeline.core.text import one_line
+from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.question_desk import QuestionDesk
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.goals.decisions import AREA
 from lumen_pipeline.reflection.goals.desk import Desk
 from lumen_pipeline.reflection.goals.settling import PENDING
-from lumen_pipeline.rows.goals import Goal
+from lumen_pipeline.reflection.questions.service import QuestionDesk
+from lumen_pipeline.reflection.tasks.goals import publish_goals
 from lumen_pipeline.sources.observations import observation_by, save
 from lumen_pipeline.sources.relayed import Relayed, discard, read_relayed
-from lumen_pipeline.steps.reflection.goals import publish_goals
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.text import one_line
-from lumen_pipeline.times import local_day, utc_now
 
 CHOICES = "[y] approve, [n] reject, [s] skip, [q] quit: "
 ANSWERS = {"y": "y", "yes": "y", "n": "n", "no": "n", "s": "s", "skip": "s", "": "s", "q": "q", "quit": "q"}

@@ -6,11 +6,11 @@ from datetime import tzinfo
 
 from lumen_pipeline.cli.shell.lines import short
 from lumen_pipeline.cli.shell.output import show
+from lumen_pipeline.core.rows.questions import Question
+from lumen_pipeline.core.text import printable
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.question_desk import Answered, QuestionDesk, choices_for
-from lumen_pipeline.rows.questions import Question
-from lumen_pipeline.text import printable
-from lumen_pipeline.times import local_day
+from lumen_pipeline.reflection.questions.service import Answered, QuestionDesk, choices_for
 
 ENDS = {
     "user": "by you",

@@ -9,10 +9,10 @@ from lumen_pipeline.beliefs.model import Selection
 from lumen_pipeline.beliefs.view import BeliefView, Format
 from lumen_pipeline.cli.shell.verbs import SYNONYMS, VERBS
 from lumen_pipeline.cli.shell.words import UsageError, Words
+from lumen_pipeline.core.times import parse_as_of
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.changes import parse_since
 from lumen_pipeline.store.atomic import write_text
-from lumen_pipeline.times import parse_as_of
 
 
 @dataclass(frozen=True, slots=True)

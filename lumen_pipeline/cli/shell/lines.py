@@ -6,8 +6,8 @@ from datetime import datetime, tzinfo
 
 from lumen_pipeline.beliefs.analysis.items import Item
 from lumen_pipeline.beliefs.standing import REASONS
-from lumen_pipeline.text import one_line
-from lumen_pipeline.times import local_day
+from lumen_pipeline.core.text import one_line
+from lumen_pipeline.core.times import local_day
 
 DIGEST = re.compile(r"[0-9a-f]{16}|u[0-9a-f]{15}")
 MARKS = {"belief": "●", "record": "○", "foundational": "⚑", "missing": "?"}

@@ -5,7 +5,7 @@ from datetime import tzinfo
 from typing import Any
 
 from lumen_pipeline.cli.shell.lines import LONGEST_RECORD, day_in, section, short
-from lumen_pipeline.text import one_line, printable
+from lumen_pipeline.core.text import one_line, printable
 
 Row = dict[str, Any]
 

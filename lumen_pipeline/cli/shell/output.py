@@ -10,9 +10,9 @@ from lumen_pipeline.beliefs.editing import Outcome
 from lumen_pipeline.cli.shell.dispatch import Exported
 from lumen_pipeline.cli.shell.lines import day, marked
 from lumen_pipeline.cli.shell.reports import report
-from lumen_pipeline.progress import warn
-from lumen_pipeline.text import printable
-from lumen_pipeline.times import local_time
+from lumen_pipeline.core.progress import warn
+from lumen_pipeline.core.text import printable
+from lumen_pipeline.core.times import local_time
 
 EMPTY = {"validate": "No problems.", "conflict": "No conflicts.", "calibrate": "Nothing needs a look."}
 

@@ -14,7 +14,7 @@ from lumen_pipeline.beliefs.lm.values import write_name
 from lumen_pipeline.beliefs.model import Selection
 from lumen_pipeline.beliefs.view import BeliefView, Format
 from lumen_pipeline.cli.shell.verbs import VERBS
-from lumen_pipeline.text import one_line
+from lumen_pipeline.core.text import one_line
 
 MOST = 200
 

@@ -16,7 +16,7 @@ from lumen_pipeline.beliefs.editing import Outcome, Shift
 from lumen_pipeline.beliefs.graph import GONE
 from lumen_pipeline.beliefs.model import Bridge, NamedQuery
 from lumen_pipeline.cli.shell.lines import day, line, marked, section, short
-from lumen_pipeline.text import counted
+from lumen_pipeline.core.text import counted
 
 Lines = Iterator[str]
 

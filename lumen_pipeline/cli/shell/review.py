@@ -7,10 +7,10 @@ from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.cli.shell.asking import ask_around
 from lumen_pipeline.cli.shell.lines import day_in, short
 from lumen_pipeline.cli.shell.output import show
+from lumen_pipeline.core.text import printable
 from lumen_pipeline.query.changes import tensions
-from lumen_pipeline.question_desk import QuestionDesk
+from lumen_pipeline.reflection.questions.service import QuestionDesk
 from lumen_pipeline.reflection.questions.tensions import WHY_FAR_FETCHED
-from lumen_pipeline.text import printable
 
 CHOICES = "[1] or [2] is right, [c] it changed from 1 to 2, [b] both hold, [u] undo, [s] skip, [q] quit: "
 

@@ -10,11 +10,11 @@ from lumen_pipeline.cli.shell.dispatch import dispatch, take_verb
 from lumen_pipeline.cli.shell.output import show
 from lumen_pipeline.cli.shell.verbs import VERBS
 from lumen_pipeline.cli.shell.words import UsageError, Words
+from lumen_pipeline.core.progress import note, warn
+from lumen_pipeline.core.text import printable
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.progress import note, warn
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.text import printable
-from lumen_pipeline.times import utc_now
 
 
 class Session:

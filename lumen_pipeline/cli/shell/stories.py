@@ -5,7 +5,7 @@ from lumen_pipeline.beliefs.analysis.provenance import Crossing, Provenance
 from lumen_pipeline.beliefs.analysis.stories import Biography, Explanation
 from lumen_pipeline.cli.shell.lines import LONGEST_RECORD, MARKS, day, line, marked, section, short, standing
 from lumen_pipeline.cli.shell.reports import Lines, report
-from lumen_pipeline.text import one_line
+from lumen_pipeline.core.text import one_line
 
 MOST = 25  # lines in a section; `--json` has them all
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Protocol
 
+from lumen_pipeline.core.rows.usage import CallOutcome
+from lumen_pipeline.core.settings.llm import BackendName, LlmSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm.calls import LEAST_THINKING_TOKENS, THINKING_TOKENS, Call
-from lumen_pipeline.rows.usage import CallOutcome
-from lumen_pipeline.settings.llm import BackendName, LlmSettings
 
 CLAUDE_CONTEXT_TOKENS = 200_000
 CACHE_WRITE_RATE, CACHE_READ_RATE, BATCH_RATE = 1.25, 0.1, 0.5

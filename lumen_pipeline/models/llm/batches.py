@@ -9,12 +9,12 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
+from lumen_pipeline.core.progress import note
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.llm.backend import BatchesRefused, Reply, Stopped
 from lumen_pipeline.models.llm.calls import Call
 from lumen_pipeline.models.llm.task import Item
 from lumen_pipeline.models.llm.work import Work
-from lumen_pipeline.progress import note
-from lumen_pipeline.times import utc_now
 
 if TYPE_CHECKING:
     from lumen_pipeline.models.llm.claude import Claude

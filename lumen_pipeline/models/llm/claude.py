@@ -13,12 +13,12 @@ from anthropic.types import Message
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 from anthropic.types.messages import MessageBatch, MessageBatchResult
 
+from lumen_pipeline.core.rows.usage import CallOutcome
+from lumen_pipeline.core.settings.llm import AnthropicSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm import http
 from lumen_pipeline.models.llm.backend import BatchesRefused, Reply, Stopped
 from lumen_pipeline.models.llm.calls import Call
-from lumen_pipeline.rows.usage import CallOutcome
-from lumen_pipeline.settings.llm import AnthropicSettings
 
 # No tools and no stop sequences are sent, so any other reason, `pause_turn` too, leaves a reply of no use.
 OUTCOMES: dict[str | None, CallOutcome] = {

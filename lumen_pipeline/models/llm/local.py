@@ -6,12 +6,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from lumen_pipeline.core.progress import note
+from lumen_pipeline.core.settings.llm import LocalSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.files import REVISIONS, DownloadError
 from lumen_pipeline.models.llm.backend import Reply
 from lumen_pipeline.models.llm.calls import Call
-from lumen_pipeline.progress import note
-from lumen_pipeline.settings.llm import LocalSettings
 
 EMBEDDING_TOKENS = 2048
 

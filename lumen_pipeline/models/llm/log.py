@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from lumen_pipeline.rows.usage import LlmFailure, Usage
+from lumen_pipeline.core.rows.usage import LlmFailure, Usage
 
 Row = TypeVar("Row", Usage, LlmFailure)
 

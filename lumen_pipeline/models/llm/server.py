@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 import openai
 from openai.types.chat import ChatCompletion
 
+from lumen_pipeline.core.rows.usage import CallOutcome
+from lumen_pipeline.core.settings.llm import OPENAI_HOST, ServerSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm import http
 from lumen_pipeline.models.llm.backend import Reply
 from lumen_pipeline.models.llm.calls import Call
 from lumen_pipeline.models.llm.task import estimate_tokens
-from lumen_pipeline.rows.usage import CallOutcome
-from lumen_pipeline.settings.llm import OPENAI_HOST, ServerSettings
 
 OUTCOMES: dict[str | None, CallOutcome] = {"stop": "answered", "length": "truncated", "content_filter": "refused"}
 EMBEDDING_SECONDS = 600

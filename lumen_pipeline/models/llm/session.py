@@ -9,8 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.progress import counting
+from lumen_pipeline.core.rows.usage import LlmFailure
+from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES, BackendName, LlmSettings, Route, Routes
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.backend import Backend, BatchesRefused, Stopped, Terms, open_backend, terms_of
 from lumen_pipeline.models.llm.batches import Batches
@@ -21,10 +25,6 @@ from lumen_pipeline.models.llm.estimate import Load
 from lumen_pipeline.models.llm.log import UsageLog
 from lumen_pipeline.models.llm.task import Answer, Item, Line, Task
 from lumen_pipeline.models.llm.work import Accounts, Work
-from lumen_pipeline.progress import counting
-from lumen_pipeline.rows.usage import LlmFailure
-from lumen_pipeline.settings.llm import OUTSIDE_RUNS, ROUTES, BackendName, LlmSettings, Route, Routes
-from lumen_pipeline.times import utc_now
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Llm:
     def version(self, task: Task[Any]) -> str:
         """All that decides an answer, besides its item."""
         terms = self.terms(task.route)
-        return digest(terms.backend, terms.name, task.version)
+        return content_hash(terms.backend, terms.name, task.version)
 
     @contextmanager
     def tally(self, run_id: str | None) -> Iterator[Tally]:
@@ -126,7 +126,7 @@ class Llm:
 
     def _keys(self, task: Task[Any], items: Sequence[Item]) -> list[str]:
         version = self.version(task)
-        return [digest(version, item.content, length=32) for item in items]
+        return [content_hash(version, item.content, length=32) for item in items]
 
     def _obtain(self, task: Task[Any], missing: Mapping[str, Item]) -> None:
         terms = self.terms(task.route)

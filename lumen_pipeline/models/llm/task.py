@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.settings.llm import Route
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.settings.llm import Route
 
 Answer = TypeVar("Answer", bound=BaseModel)
 Line = Mapping[str, object]
@@ -67,7 +67,7 @@ class Task(Generic[Answer]):
 
     @cached_property
     def version(self) -> str:
-        return digest(self.system, self.schema)
+        return content_hash(self.system, self.schema)
 
     @cached_property
     def overhead_tokens(self) -> int:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from lumen_pipeline.core.rows.usage import CallOutcome, Usage
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.backend import Reply, Stopped, Terms
 from lumen_pipeline.models.llm.budget import Budget
 from lumen_pipeline.models.llm.calls import Call, read_answers
 from lumen_pipeline.models.llm.log import UsageLog
 from lumen_pipeline.models.llm.task import Task
-from lumen_pipeline.rows.usage import CallOutcome, Usage
-from lumen_pipeline.times import utc_now
 
 MOST_BUSY_IN_A_ROW = 3
 MOST_FAILURES_WITHOUT_AN_ANSWER = 8

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.index import NO_SPEAKER, ROLES, TRAITS, Floats, Index, Ints, rarity, sketch
 from lumen_pipeline.query.recall.shards import Shard
-from lumen_pipeline.rows.evidence import Message
 
 SATURATION, LENGTH_PENALTY = 0.5, 0.4  # BM25's k1 and b: a chat turn seldom repeats its subject
 COMMON_TERMS = 16_000

@@ -10,11 +10,11 @@ from typing import Any, Generic, TypeVar
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from lumen_pipeline.core.rows.beliefs import BeliefVersion
+from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.query.connection import fetch, select
 from lumen_pipeline.query.memory import Quote
 from lumen_pipeline.query.voices import not_own_query
-from lumen_pipeline.rows.beliefs import BeliefVersion
-from lumen_pipeline.rows.claims import VoiceSpan
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from lumen_pipeline.core.rows.beliefs import Belief
 from lumen_pipeline.query.recall.catalogue import Ground, Said
 from lumen_pipeline.query.recall.passages import lead_in, windows
 from lumen_pipeline.query.recall.question import Question
 from lumen_pipeline.query.recall.ranking import Candidate, Ranking
 from lumen_pipeline.query.recall.records import RETIRED, Records
 from lumen_pipeline.query.voices import NotOwn, Stretch, not_own, split_by_voice, warning
-from lumen_pipeline.rows.beliefs import Belief
 
 # A belief heads a hit if it fits nearly as well as the passage. Else the message was found for its other words.
 BELIEF_SHARE = 0.7

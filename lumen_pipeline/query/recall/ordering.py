@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
+from lumen_pipeline.core.rows.beliefs import Belief
 from lumen_pipeline.language.dates import Span
 from lumen_pipeline.query.recall.hits import Hit, hit_on_belief
 from lumen_pipeline.query.recall.question import Question
 from lumen_pipeline.query.recall.ranking import WEIGHTS
 from lumen_pipeline.query.recall.records import Records
 from lumen_pipeline.query.recall.relevance import RELEVANT
-from lumen_pipeline.rows.beliefs import Belief
 
 PENALTIES = {"superseded": 0.5, "suspect": 0.5, "disputed": 2.0, "contracted": 2.0}
 # No more than these go first whatever their scores, since a wrong voice must not bury a message.

@@ -2,7 +2,7 @@
 
 import re
 
-from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.core.rows.evidence import Message
 
 CHARACTERS = 400
 LEAD_CHARACTERS = 120

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from lumen_pipeline.beliefs.period import belief_at
+from lumen_pipeline.core.rows.beliefs import Belief
 from lumen_pipeline.query.recall.catalogue import Catalogue, Ground
 from lumen_pipeline.query.recall.ranking import Candidate
-from lumen_pipeline.rows.beliefs import Belief
 
 RETIRED = ("superseded", "disputed", "contracted")
 

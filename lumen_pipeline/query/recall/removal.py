@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.query.recall.index import NO_SPEAKER, Index, Ints, Mask
 from lumen_pipeline.query.recall.passages import CHARACTERS
 from lumen_pipeline.query.recall.terms import stem, words_of
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.evidence import Message
 
 
 def reduced_index(

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.index import Floats, Ints, from_npy, to_npy
 from lumen_pipeline.query.recall.passages import CODE, lead_in, passage_spans
 from lumen_pipeline.query.recall.terms import stem, words_of
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.evidence import Message
 
 FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b", re.IGNORECASE)
 TIME_WORDS = re.compile(

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from lumen_pipeline.beliefs.decay import BAND_FLOORS, Decay
+from lumen_pipeline.core.rows.reflection import ThoughtOutcome
+from lumen_pipeline.core.text import counted
+from lumen_pipeline.core.times import local_day, local_time
 from lumen_pipeline.language.deadlines import window_of
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.attention.concerns import Concern
@@ -12,10 +15,7 @@ from lumen_pipeline.reflection.grammar import is_absolute
 from lumen_pipeline.reflection.meaning import oldest_first
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, listed, quoted
-from lumen_pipeline.rows.reflection import ThoughtOutcome
 from lumen_pipeline.synthesis.markup import day, month
-from lumen_pipeline.text import counted
-from lumen_pipeline.times import local_day, local_time
 
 SOON = timedelta(days=365)
 LEAST_PATTERN, CHANGE_DAYS = 4, 14

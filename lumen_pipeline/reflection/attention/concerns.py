@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from lumen_pipeline.core.rows.goals import Goal
+from lumen_pipeline.core.rows.questions import Question
+from lumen_pipeline.core.rows.reflection import ConcernKind
+from lumen_pipeline.core.text import counted
+from lumen_pipeline.core.times import local_time
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.questions.tensions import WHY_FAR_FETCHED
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.rows.goals import Goal
-from lumen_pipeline.rows.questions import Question
-from lumen_pipeline.rows.reflection import ConcernKind
 from lumen_pipeline.synthesis.markup import day
-from lumen_pipeline.text import counted
-from lumen_pipeline.times import local_time
 
 NEWS_HALF_LIFE = timedelta(days=30)
 GOAL_HORIZON = timedelta(days=60)

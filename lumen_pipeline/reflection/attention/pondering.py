@@ -5,14 +5,14 @@ from pydantic import BaseModel
 from lumen_pipeline.claims.grounding import NAME
 from lumen_pipeline.claims.llm.sentences import ADDRESS
 from lumen_pipeline.claims.markers import numbers
+from lumen_pipeline.core.rows.reflection import Tier
+from lumen_pipeline.core.text import one_line
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.attention.arithmetic import Idea, Matter
 from lumen_pipeline.reflection.tiers import Consulted
-from lumen_pipeline.rows.reflection import Tier
 from lumen_pipeline.synthesis.markup import day, month
-from lumen_pipeline.text import one_line
-from lumen_pipeline.times import local_day
 
 MOST_FACTS = 8
 LONGEST_THOUGHT, LONGEST_QUESTION = 600, 200

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import takewhile
 
+from lumen_pipeline.core.rows.reflection import Focus
+from lumen_pipeline.core.settings.reflection import Profile
 from lumen_pipeline.reflection.attention.concerns import Concern
-from lumen_pipeline.rows.reflection import Focus
-from lumen_pipeline.settings.reflection import Profile
 
 PARTS = ("novelty", "tension", "staleness", "depth", "momentum", "interruption", "monotony")
 REST, FULLY_STALE, TRAIN_OF_THOUGHT = timedelta(days=30), timedelta(days=180), timedelta(days=2)

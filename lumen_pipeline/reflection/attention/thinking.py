@@ -7,6 +7,8 @@ from random import Random
 
 import numpy as np
 
+from lumen_pipeline.core.rows.reflection import Focus, Thought, Tier
+from lumen_pipeline.core.settings.reflection import Mix
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.attention.arithmetic import WAYS, Idea, Matter
@@ -16,8 +18,6 @@ from lumen_pipeline.reflection.attention.scoring import Scored
 from lumen_pipeline.reflection.meaning import RARE, holders_of, named, standing, vectors_of, words_of
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.tiers import tier_for
-from lumen_pipeline.rows.reflection import Focus, Thought, Tier
-from lumen_pipeline.settings.reflection import Mix
 
 MOST_RELATED = 5
 ALIKE = 0.35

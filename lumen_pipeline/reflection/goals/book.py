@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent
 from lumen_pipeline.reflection.goals.decisions import read_decided
 from lumen_pipeline.reflection.goals.settling import Standing, settle
 from lumen_pipeline.reflection.questions.decisions import verdicts
 from lumen_pipeline.reflection.shelf import Shelf
-from lumen_pipeline.rows.goals import Goal, GoalEvent
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.replaced import ReplacedKeys

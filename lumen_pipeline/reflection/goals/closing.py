@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from lumen_pipeline.claims.markers import is_hedged, is_negated
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import VoiceSpan
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent, Happening
 from lumen_pipeline.reflection.goals.cues import HABIT
 from lumen_pipeline.reflection.goals.finding import CLAUSE_END
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences
 from lumen_pipeline.reflection.goals.wording import amounts, terms, verb_and_object
 from lumen_pipeline.reflection.grammar import lemma_of
-from lumen_pipeline.rows.claims import VoiceSpan
-from lumen_pipeline.rows.evidence import Message
-from lumen_pipeline.rows.goals import Goal, GoalEvent, Happening
 
 _SELF = r"(?:\b(?:I|we)(?:'ve|'m|'re| have| am| are)? |^)(?:(?:finally|just|actually|officially|now|also|already) )*"
 GIVEN_UP = re.compile(
@@ -48,7 +48,7 @@ def find_closings(
                 continue
             if kind := _verdict(goal.statement, sentence):
                 yield GoalEvent(
-                    event_id=digest(goal.goal_id, message.message_key, sentence.start),
+                    event_id=content_hash(goal.goal_id, message.message_key, sentence.start),
                     goal_id=goal.goal_id,
                     kind=kind,
                     happened_at=message.said_at,

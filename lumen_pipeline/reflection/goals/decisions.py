@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, NaiveDatetime, ValidationError
 
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent, Verb
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.goals import Goal, GoalEvent, Verb
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from lumen_pipeline.core.rows.goals import Verb
+from lumen_pipeline.core.text import one_line
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.language.deadlines import deadline_in
 from lumen_pipeline.reflection.goals.book import read_goals
@@ -11,11 +13,9 @@ from lumen_pipeline.reflection.goals.decisions import AREA, Decision, record
 from lumen_pipeline.reflection.goals.forming import STATED_PRIORITY
 from lumen_pipeline.reflection.goals.settling import COMMANDS, PENDING, Standing
 from lumen_pipeline.reflection.goals.wording import amounts, terms, verb_and_object
-from lumen_pipeline.rows.goals import Verb
 from lumen_pipeline.sources.observations import fit_to_store
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
-from lumen_pipeline.text import one_line
 
 LONGEST_GOAL = 300
 

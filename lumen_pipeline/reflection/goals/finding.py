@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from lumen_pipeline.claims.markers import is_hedged
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import VoiceSpan
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.deadlines import deadline_in, find_deadlines
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.reflection.goals import cues
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences
 from lumen_pipeline.reflection.goals.wording import terms, verb_and_object
 from lumen_pipeline.reflection.grammar import capitalised, is_verb, lemma_of
-from lumen_pipeline.rows.claims import VoiceSpan
-from lumen_pipeline.rows.evidence import Message
 
 MOST_WORDS = 25
 SHORTEST_PURSUIT = timedelta(days=14)
@@ -50,7 +50,7 @@ class Aim:
 
     def id_in(self, message_key: str) -> str:
         """Its id in another copy of its message."""
-        return digest(message_key, self.sentence.start)
+        return content_hash(message_key, self.sentence.start)
 
 
 def find_aims(messages: Iterable[Message], skipped: Iterable[VoiceSpan] = ()) -> list[Aim]:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.goals.finding import Aim
 from lumen_pipeline.reflection.goals.wording import amounts, are_one, terms, verb_and_object
-from lumen_pipeline.rows.goals import Goal, GoalEvent
 
 STATED_PRIORITY = 7
 FEWEST_OCCASIONS = 2
@@ -61,7 +61,8 @@ def propose_plans(
         if any(quote.quote in said.get(quote.message_key, "") for quote in belief.evidence):
             continue
         ids = [
-            _take_id(unclaimed[quote.message_key], quote.quote) or digest("plan", quote.message_key, quote.quote_start)
+            _take_id(unclaimed[quote.message_key], quote.quote)
+            or content_hash("plan", quote.message_key, quote.quote_start)
             for quote in belief.evidence
         ]
         first = belief.evidence[0]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent
+from lumen_pipeline.core.rows.questions import Raised
 from lumen_pipeline.reflection.goals.settling import Standing
 from lumen_pipeline.reflection.goals.telling import last_word
 from lumen_pipeline.reflection.goals.wording import TRACKING
 from lumen_pipeline.reflection.questions.decisions import REVIEW
 from lumen_pipeline.reflection.wording import quoted
-from lumen_pipeline.rows.goals import Goal, GoalEvent
-from lumen_pipeline.rows.questions import Raised
 from lumen_pipeline.synthesis.markup import day
 
 MOST_QUESTIONS = 8

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent, GoalStatus
+from lumen_pipeline.core.times import local_time
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.goals import Goal, GoalEvent, GoalStatus
-from lumen_pipeline.times import local_time
 
 STALE_AFTER = timedelta(days=60)
 PROPOSED_FOR = timedelta(days=90)

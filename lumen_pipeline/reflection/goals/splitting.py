@@ -8,11 +8,11 @@ from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.goals import Goal
+from lumen_pipeline.core.text import one_line
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
-from lumen_pipeline.rows.goals import Goal
-from lumen_pipeline.text import one_line
 
 MOST_STEPS, MOST_NEEDS, MOST_SLOTS, LONGEST_STEP = 8, 2, 3, 200
 # "Learn {subject}" fits both Spanish and welding, but its steps do not. Like goals are at least this close.
@@ -60,7 +60,7 @@ class Plan:
         goal = self.goal
         return [
             Goal(
-                goal_id=digest(goal.goal_id, text),
+                goal_id=content_hash(goal.goal_id, text),
                 parent_id=goal.goal_id,
                 subject=goal.subject,
                 statement=text,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from lumen_pipeline.rows.goals import Goal, GoalEvent
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent
 from lumen_pipeline.synthesis.markup import day
 
 HAPPENINGS = {

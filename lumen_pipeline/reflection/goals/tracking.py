@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent, Happening
 from lumen_pipeline.query.memory import GroundedBelief, Quote
 from lumen_pipeline.reflection.goals.wording import TRACKING, terms, undated, verb_and_object
 from lumen_pipeline.reflection.meaning import vectors_of
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.rows.goals import Goal, GoalEvent, Happening
 
 # The least cosine of a related belief: alone, and if it also has a word of the goal.
 ALIKE, ALIKE_WITH_A_WORD = 0.5, 0.35
@@ -65,7 +65,7 @@ def track_goals(tick: Tick, goals: Sequence[Goal], events: Sequence[GoalEvent]) 
 
 def _event(goal: Goal, kind: Happening, belief: GroundedBelief, quote: Quote) -> GoalEvent:
     return GoalEvent(
-        event_id=digest(goal.goal_id, kind, quote.message_key, quote.quote_start),
+        event_id=content_hash(goal.goal_id, kind, quote.message_key, quote.quote_start),
         goal_id=goal.goal_id,
         kind=kind,
         happened_at=quote.said_at,

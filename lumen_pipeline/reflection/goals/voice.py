@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lumen_pipeline.claims.passages import prose_ranges
+from lumen_pipeline.core.rows.claims import VoiceSpan
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.query.voices import not_own
-from lumen_pipeline.rows.claims import VoiceSpan
-from lumen_pipeline.rows.evidence import Message
 
 LONGEST_SENTENCE = 600
 

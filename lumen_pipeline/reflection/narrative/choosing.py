@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
+from lumen_pipeline.core.rows.findings import Finding
+from lumen_pipeline.core.rows.goals import Goal, GoalEvent
+from lumen_pipeline.core.rows.questions import Question
+from lumen_pipeline.core.rows.reflection import Thought
 from lumen_pipeline.reflection.goals.settling import Standing
 from lumen_pipeline.reflection.goals.telling import happening, last_word, remarks
 from lumen_pipeline.reflection.narrative.news import News
-from lumen_pipeline.rows.findings import Finding
-from lumen_pipeline.rows.goals import Goal, GoalEvent
-from lumen_pipeline.rows.questions import Question
-from lumen_pipeline.rows.reflection import Thought
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, Section
 
 MOST_LEARNED, MOST_CHANGES, MOST_QUESTIONS, MOST_GOALS, MOST_FINDINGS = 8, 5, 3, 5, 3

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from lumen_pipeline.core.rows.digests import NewsKind, Told
 from lumen_pipeline.reflection.shelf import Shelf
-from lumen_pipeline.rows.digests import NewsKind, Told
 
 TOLD = Shelf("told", Told)
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
+from lumen_pipeline.core.rows.beliefs import Support
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.findings import Finding
+from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.query.connection import fetch_all
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.narrative.choosing import Digest, choose
 from lumen_pipeline.reflection.narrative.news import TOLD, News
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.rows.beliefs import Support
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.findings import Finding
-from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.synthesis.compose import Writer
 from lumen_pipeline.synthesis.digests import record_digest

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 
+from lumen_pipeline.core.rows.questions import Closer, Question
 from lumen_pipeline.reflection.questions.material import Held, Material
-from lumen_pipeline.rows.questions import Closer, Question
 
 
 def closed(question: Question, by: Closer, at: datetime | None, key: str | None, words: str | None) -> Question:

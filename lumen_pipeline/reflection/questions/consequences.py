@@ -9,15 +9,15 @@ from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.composition import CEILING
 from lumen_pipeline.beliefs.model import Document, Node, Record, Version
 from lumen_pipeline.claims.person import to_third_person
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.questions import Question
+from lumen_pipeline.core.settings import DEFAULT_USER
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.reflection.grammar import capitalised, stems
 from lumen_pipeline.reflection.questions.decisions import reason_for, reviews_goal
 from lumen_pipeline.reflection.questions.material import Held
 from lumen_pipeline.reflection.questions.replies import MOVING, Reply
 from lumen_pipeline.reflection.questions.wording import state_ended, state_outcome
-from lumen_pipeline.rows.questions import Question
-from lumen_pipeline.settings import DEFAULT_USER
 
 FILLER = stems("yes still true thanks thank please indeed anymore longer happened right really")
 OWN_SENTENCE = re.compile(r"(?:i|we|my|our)\b\S* \S+ \S+", re.IGNORECASE)
@@ -28,7 +28,7 @@ def changes_for(
     question: Question, about: Sequence[Held], reply: Reply, words: str, user: str, now: datetime, today: date
 ) -> list[Change]:
     """The first names the question. Any new statement rests on a record of the user's `words`."""
-    name = digest("answer", question.question_id, words, now, length=15)
+    name = content_hash("answer", question.question_id, words, now, length=15)
     record, new_id, ids = Record(f"r{name}", "event", words, now), f"u{name}", [held.id for held in about]
     known = FILLER.union(*(held.terms for held in about))
     detail = _told(reply.detail, user, today) if stems(reply.detail) - known else ""

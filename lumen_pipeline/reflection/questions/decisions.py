@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import cast
 
+from lumen_pipeline.core.rows.goals import Verb
+from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.rows.goals import Verb
-from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.store.journal import Entry
 
 AREA = "question"

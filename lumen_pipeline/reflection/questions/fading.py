@@ -6,16 +6,16 @@ from datetime import datetime, timedelta
 
 from lumen_pipeline.beliefs.decay import Decay
 from lumen_pipeline.beliefs.period import belief_at
+from lumen_pipeline.core.rows.beliefs import BeliefVersion
+from lumen_pipeline.core.rows.questions import Question
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.language.deadlines import window_of
 from lumen_pipeline.reflection.questions.closing import closed_by_confirmation, closed_if_ended
 from lumen_pipeline.reflection.questions.material import Held, Material
 from lumen_pipeline.reflection.questions.plans import reported_outcome
 from lumen_pipeline.reflection.questions.wording import ask_still, intent_of
 from lumen_pipeline.reflection.questions.worth import importance, is_a_state, is_guessed, is_whole
-from lumen_pipeline.rows.beliefs import BeliefVersion
-from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.synthesis.markup import month
-from lumen_pipeline.times import local_day
 
 KEPT_SHARE = 0.9
 SHORTEST_SILENCE = 120  # days

@@ -8,13 +8,13 @@ from datetime import date, datetime, tzinfo
 from functools import cached_property
 from itertools import product
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
+from lumen_pipeline.core.rows.claims import Claim, Conflict
+from lumen_pipeline.core.rows.questions import Question, QuestionKind
+from lumen_pipeline.core.times import local_day
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.reflection.grammar import Clause, parse, stems
-from lumen_pipeline.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
-from lumen_pipeline.rows.claims import Claim, Conflict
-from lumen_pipeline.rows.questions import Question, QuestionKind
-from lumen_pipeline.times import local_day
 
 CALENDAR_WORDS = {name.lower() for name in (*MONTHS, *WEEKDAYS)}
 # A word in more beliefs than this says little about what two of them have in common.
@@ -163,7 +163,7 @@ class Material:
 
 
 def question_id(*parts: object) -> str:
-    return "q" + digest("question", *parts, length=15)
+    return "q" + content_hash("question", *parts, length=15)
 
 
 def priority_of(worth: float) -> float:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.language.deadlines import without_deadlines
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.decisions import REVIEW, reviews_goal
 from lumen_pipeline.reflection.questions.material import Material
-from lumen_pipeline.rows.questions import Question
 
 ALIKE = 0.75
 SAME_KIND, SAME_TOPIC = 0.95, 0.85

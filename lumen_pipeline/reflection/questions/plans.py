@@ -5,15 +5,15 @@ from collections.abc import Iterator, Set
 from datetime import datetime, timedelta
 
 from lumen_pipeline.claims.markers import is_hedged, is_negated
+from lumen_pipeline.core.rows.questions import Question
+from lumen_pipeline.core.times import local_time
 from lumen_pipeline.language.deadlines import Window, window_of
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.closing import closed_by_belief, closed_by_confirmation, closed_if_ended
 from lumen_pipeline.reflection.questions.material import Held, Material
 from lumen_pipeline.reflection.questions.wording import ask_outcome, intent_of
 from lumen_pipeline.reflection.questions.worth import importance, is_whole
-from lumen_pipeline.rows.questions import Question
 from lumen_pipeline.synthesis.markup import month
-from lumen_pipeline.times import local_time
 
 GRACE = timedelta(days=60)  # after "not yet"
 CAME_UP_SINCE = 0.6

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from lumen_pipeline.beliefs.words import words
+from lumen_pipeline.core.rows.questions import Proposal, Question, Raised
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.questions.decisions import ADD, Verdict, text_in, verdicts
 from lumen_pipeline.reflection.questions.fading import fading_questions
@@ -12,7 +13,6 @@ from lumen_pipeline.reflection.questions.material import Material, priority_of, 
 from lumen_pipeline.reflection.questions.ordering import in_order, without_goals_asked_twice, without_repeats
 from lumen_pipeline.reflection.questions.plans import plan_questions
 from lumen_pipeline.reflection.questions.tensions import skeptic_question, tension_questions
-from lumen_pipeline.rows.questions import Proposal, Question, Raised
 from lumen_pipeline.store.journal import Entry
 
 WHY = {"goal": "A goal needs the answer.", "investigation": "It came up while looking into another question."}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lumen_pipeline.claims.markers import is_hedged, is_negated
+from lumen_pipeline.core.rows.questions import QuestionKind
 from lumen_pipeline.reflection.grammar import is_past, lemma_of, stems
 from lumen_pipeline.reflection.questions.material import Held
-from lumen_pipeline.rows.questions import QuestionKind
 
 Stance = Literal[
     "unknown", "yes", "no", "wrong", "later", "done", "first", "second", "changed", "both", "neither", "words"

@@ -1,7 +1,7 @@
 """What is kept about questions. The queue is not, and the user's answers are in the journal."""
 
+from lumen_pipeline.core.rows.questions import Proposal, QueueClock, Raised
 from lumen_pipeline.reflection.shelf import Shelf
-from lumen_pipeline.rows.questions import Proposal, QueueClock, Raised
 
 RAISED = Shelf("raised_questions", Raised)
 PROPOSALS = Shelf("proposed_answers", Proposal)

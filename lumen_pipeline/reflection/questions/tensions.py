@@ -5,12 +5,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from lumen_pipeline.claims.markers import is_negated
+from lumen_pipeline.core.rows.questions import Question, Raised
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.closing import closed, closed_by_confirmation, closed_if_ended
 from lumen_pipeline.reflection.questions.material import Held, Material
 from lumen_pipeline.reflection.questions.wording import ask_whether, ask_which
 from lumen_pipeline.reflection.questions.worth import importance
-from lumen_pipeline.rows.questions import Question, Raised
 
 SURE = 0.97
 FAR_FETCHED = 0.2

@@ -8,15 +8,15 @@ from pydantic import BaseModel
 from lumen_pipeline.claims.context import Turn, turns_of
 from lumen_pipeline.claims.llm.lines import abridged
 from lumen_pipeline.claims.premise import SUMMARY, premise_for, write_premise
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.text import counted
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.query.connection import fetch_all
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, quoted
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.evidence import Message
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.text import counted
 
 BACKED = 0.5  # the nightly pass admits far less, since a refusal there loses the claim
 TURN_BYTES = 600

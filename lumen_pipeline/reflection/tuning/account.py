@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from lumen_pipeline.core.text import counted
 from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Job
 from lumen_pipeline.reflection.tuning.trial import SELECTIVITY, Outcome, Result, Tally, Trial
-from lumen_pipeline.text import counted
 
 SHOWN = 10  # of what would be doubted; `--json` has all
 

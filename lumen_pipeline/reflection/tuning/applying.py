@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Verification
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.reflection.tuning.course import claims_course, clashes_course
 from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.reflection.tuning.versions import Fit
-from lumen_pipeline.rows.claims import Claim, Conflict, Verification
 
 HELD_BACK = "tuning holds it back: it is like the extractions that the user corrected"
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from lumen_pipeline.claims.neighbours import without_subject
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Verification
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.reflection.tuning.head import Case
-from lumen_pipeline.rows.claims import Claim, Conflict, Verification
 
 
 def claim_cases(claims: Sequence[Claim], verdicts: Iterable[Verification], models: Models) -> dict[str, Case]:

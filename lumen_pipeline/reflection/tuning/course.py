@@ -6,12 +6,12 @@ from datetime import datetime
 from functools import cache, partial
 
 from lumen_pipeline.claims.neighbours import without_subject
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Verification
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.reflection.tuning.built_in import BuiltIn, read_built_in
 from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
 from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Case, Example, Head, Knobs, sureness_of
 from lumen_pipeline.reflection.tuning.lessons import Corrections
-from lumen_pipeline.rows.claims import Claim, Conflict, Verification
 
 
 @dataclass(frozen=True, slots=True)

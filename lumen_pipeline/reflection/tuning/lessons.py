@@ -10,8 +10,8 @@ from typing import Generic, TypeVar
 from lumen_pipeline.beliefs.anchors import Finder
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.decisions import Decision
-from lumen_pipeline.rows.claims import Claim, Conflict, Grouping
-from lumen_pipeline.rows.evidence import Message
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping
+from lumen_pipeline.core.rows.evidence import Message
 
 About = TypeVar("About", Claim, Conflict)
 

@@ -7,10 +7,10 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, NaiveDatetime, ValidationError, model_validator
 
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.tuning import Tuning
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 from lumen_pipeline.reflection.tuning.head import Job, Knobs
-from lumen_pipeline.rows.tuning import Tuning
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 
@@ -61,7 +61,7 @@ class Versions(Strict):
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.in_use, {job: fit.model_dump() for job, fit in self.fits.items()})
+        return content_hash(self.in_use, {job: fit.model_dump() for job, fit in self.fits.items()})
 
     def adopting(self, fits: Mapping[Job, Fit], at: datetime) -> "Versions":
         """A head that is not among `fits` carries on as it is."""

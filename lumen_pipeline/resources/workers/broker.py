@@ -11,8 +11,8 @@ from dagster_celery.make_app import make_app
 from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.ids import digest
 from lumen_pipeline.resources.workers import require_broker
 from lumen_pipeline.store.home import Home
 
@@ -23,7 +23,7 @@ DAY_SECONDS = 24 * 3600
 
 def queue_of(home: Home) -> str:
     """Many homes can share a broker, and a worker hears only of its own."""
-    return f"lumen-{digest(str(home.root))}"
+    return f"lumen-{content_hash(str(home.root))}"
 
 
 def executor_config(home: Home) -> dict[str, Any]:

@@ -5,20 +5,20 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from threading import Thread
 
-from lumen_pipeline.progress import counting, note
+from lumen_pipeline.core.progress import counting, note
+from lumen_pipeline.core.text import counted
 from lumen_pipeline.resources.instance import PART_OF_TAG, open_instance
 from lumen_pipeline.resources.workers.broker import BROKER_ERRORS, connected, require_worker
 from lumen_pipeline.resources.workers.job import run_months
 from lumen_pipeline.resources.workers.watch import Watch
-from lumen_pipeline.steps.build import Build
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.one_month import for_workers
 from lumen_pipeline.steps.shifts import end_shift, open_shift
-from lumen_pipeline.text import counted
 
 TICK_SECONDS = 0.5
 
 
-def spread_months(build: Build, assets: Collection[str], wanted: Collection[str]) -> tuple[int, list[str]]:
+def spread_months(build: RunContext, assets: Collection[str], wanted: Collection[str]) -> tuple[int, list[str]]:
     """The caller holds the run lock and has scanned. Returns how many months the workers built, and warnings."""
     home, tables = build.home, for_workers(build, assets)
 
@@ -46,7 +46,7 @@ def spread_months(build: Build, assets: Collection[str], wanted: Collection[str]
     return len(months) - len(left), [warning] if left else []
 
 
-def _supervise(build: Build, months: Sequence[str], watch: Watch) -> None:
+def _supervise(build: RunContext, months: Sequence[str], watch: Watch) -> None:
     """The executor gets a thread, so that this one can watch its tasks, and hears Ctrl-C."""
     ended: Future[None] = Future()
 

@@ -10,7 +10,7 @@ from celery import Celery, states
 from celery.signals import before_task_publish
 from dagster_celery.config import TASK_EXECUTE_PLAN_NAME
 
-from lumen_pipeline.progress import note
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.resources.workers.broker import queue_of
 from lumen_pipeline.resources.workers.worker import BUILDING, SHIFT_HEADER, month_of_task
 from lumen_pipeline.steps.shifts import Shift, month_lock

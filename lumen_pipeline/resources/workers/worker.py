@@ -9,7 +9,7 @@ from celery.exceptions import Ignore
 from celery.signals import worker_ready
 from dagster_celery.tasks import create_task
 
-from lumen_pipeline.progress import note
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.resources.workers.broker import connected, queue_of
 from lumen_pipeline.resources.workers.job import month_of_step
 from lumen_pipeline.steps.shifts import current_shift, month_lock

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from lumen_pipeline.ids import digest
-from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.sources.keys import GLOBAL_ID
 from lumen_pipeline.sources.readers.claude_code_text import Dialogs, typed_in
 from lumen_pipeline.sources.readers.fields import Record, child, first, label, text_parts
@@ -49,7 +49,7 @@ class Transcript:
         if uuid:
             # A fork repeats these lines under another session id, so the first of them names the conversation.
             if not session.parents and GLOBAL_ID.fullmatch(uuid):
-                session.key = digest("conversation", uuid, read_time(record.get("timestamp")))
+                session.key = content_hash("conversation", uuid, read_time(record.get("timestamp")))
             session.parents[uuid] = parent
         if entrypoint := label(record.get("entrypoint")):
             session.automated = entrypoint.startswith("sdk-")

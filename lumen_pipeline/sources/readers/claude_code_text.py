@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.sources.readers.fields import Record, child, label, words
 from lumen_pipeline.sources.records import Turn
 from lumen_pipeline.sources.timestamps import read_time

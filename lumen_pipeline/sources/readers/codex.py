@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.sources.keys import GLOBAL_ID
 from lumen_pipeline.sources.readers.fields import Record, child, label, text_parts
 from lumen_pipeline.sources.records import Conversation, Fidelity, Turn

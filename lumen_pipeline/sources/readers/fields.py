@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.sources.records import BadRecord
 
 Record = Mapping[str, Any]

@@ -6,7 +6,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.sources.databases import has_columns, rows_of
 from lumen_pipeline.sources.readers.fields import Record, label
 from lumen_pipeline.sources.readers.openclaw_text import AUTOMATED_KEY, GROUP_KEY, Sender, attributed
@@ -35,10 +35,10 @@ def read(database: sqlite3.Connection) -> Iterator[Part]:
     # Repair rewrites a summary under its id and leaves no other trace, so the text itself is compared.
     summaries = defaultdict(list)
     for row in rows_of(database, "SELECT * FROM summaries WHERE kind = 'leaf' ORDER BY summary_id"):
-        summaries[row["conversation_id"]].append(digest(row))
+        summaries[row["conversation_id"]].append(content_hash(row))
     for row in rows_of(database, "SELECT * FROM conversations ORDER BY conversation_id"):
         identifier = row["conversation_id"]
-        stamp = digest(row, counts.get(identifier), summaries[identifier])
+        stamp = content_hash(row, counts.get(identifier), summaries[identifier])
         yield Part(str(identifier), _guarded(database, row), stamp, tracked=True)
 
 

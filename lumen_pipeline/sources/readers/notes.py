@@ -8,7 +8,7 @@ from typing import IO
 
 import yaml
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.cleaning import normalise
@@ -80,7 +80,7 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
         label(fields.get("title")),
         fidelity=Fidelity.RETOLD if retold else Fidelity.ORIGINAL,
         belongs_to=session,
-        key=digest("note", normalise(name), written_at, remove_secrets([opening])[0][:40].split()[:4]),
+        key=content_hash("note", normalise(name), written_at, remove_secrets([opening])[0][:40].split()[:4]),
     )
     yield Part("note", [note], tracked=True)
     return True

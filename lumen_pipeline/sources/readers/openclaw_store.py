@@ -7,7 +7,7 @@ from dataclasses import astuple
 
 import pyarrow as pa
 
-from lumen_pipeline.ids import digest
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.databases import has_columns, rows_of
 from lumen_pipeline.sources.readers.fields import Record, label
@@ -27,7 +27,7 @@ def read(database: sqlite3.Connection) -> Iterator[Part]:
     query = "SELECT session_id, count(*), max(seq) FROM transcript_events GROUP BY 1 ORDER BY 1"
     for session_id, *figures in database.execute(query).fetchall():
         window = _window(windows.get(session_id, {}))
-        yield Part(str(session_id), _session(database, session_id, window), digest(figures, astuple(window)))
+        yield Part(str(session_id), _session(database, session_id, window), content_hash(figures, astuple(window)))
 
 
 def _window(row: Record) -> Window:

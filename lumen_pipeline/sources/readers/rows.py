@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from lumen_pipeline.rows.evidence import Role
+from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.sources.messages import key_of
 from lumen_pipeline.sources.readers.fields import (
     ROLES,

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
-from lumen_pipeline.rows.beliefs import Belief, Contradiction, Support
-from lumen_pipeline.rows.claims import Claim
-from lumen_pipeline.rows.pages import UNSORTED
-from lumen_pipeline.rows.topics import Topic, TopicEdge
+from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.pages import UNSORTED
+from lumen_pipeline.core.rows.topics import Topic, TopicEdge
+from lumen_pipeline.core.text import one_line
+from lumen_pipeline.core.times import local_time
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, outline_pages
 from lumen_pipeline.synthesis.report.layout import place
-from lumen_pipeline.text import one_line
-from lumen_pipeline.times import local_time
 
 MAPPED_TOPICS = 36
 QUOTES_KEPT = 20

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lumen_pipeline.rows.topics import TopicEdge
+from lumen_pipeline.core.rows.topics import TopicEdge
 
 DIRECTIONS = np.exp(2j * np.pi * (np.arange(24) + 0.5) / 24)
 WIDTH_TO_HEIGHT = 2.0

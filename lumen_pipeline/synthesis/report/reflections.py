@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any
 
-from lumen_pipeline.rows.goals import Goal
-from lumen_pipeline.rows.questions import Question
-from lumen_pipeline.rows.reflection import Thought
+from lumen_pipeline.core.rows.goals import Goal
+from lumen_pipeline.core.rows.questions import Question
+from lumen_pipeline.core.rows.reflection import Thought
+from lumen_pipeline.core.text import one_line
 from lumen_pipeline.synthesis.report.contents import seconds
-from lumen_pipeline.text import one_line
 
 CLOSED_KEPT = 30
 THOUGHTS_KEPT = 300

@@ -1,0 +1,1 @@
+"""Upkeep of a home: forgetting, backups, diagnosis, repairs and pruning."""

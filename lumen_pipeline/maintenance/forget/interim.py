@@ -1,0 +1,129 @@
+"""Publish the last store less what is forgotten, for readers until the rebuild ends. No model is loaded."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.core.progress import warn
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.topics import Topic
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.maintenance.forget.loss import Loss
+from lumen_pipeline.query.published import read_published
+from lumen_pipeline.query.recall.index import Index
+from lumen_pipeline.query.recall.removal import reduced_index
+from lumen_pipeline.query.recall.stored import read_parts
+from lumen_pipeline.query.standing_context import write_context_file
+from lumen_pipeline.reflection.erasure import Erasure
+from lumen_pipeline.steps.records import record_tables
+from lumen_pipeline.steps.republish import under_journal
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.publish import StoreContents, publish
+from lumen_pipeline.store.runs import read_runs
+from lumen_pipeline.topics.state import read_state
+
+UNNAMED = "Unnamed topic"
+
+
+@dataclass(frozen=True, slots=True)
+class LastStore:
+    contents: StoreContents
+    as_of: datetime
+    index: Index | None
+
+
+def read_last_store(home: Home) -> LastStore | None:
+    """None if there is none, or it cannot be read."""
+    try:
+        return LastStore(*read_published(home), Index.from_parts(read_parts(home))) if home.database.exists() else None
+    except LumenError:
+        return None
+
+
+def publish_remainder(home: Home, last: LastStore, loss: Loss, erasure: Erasure) -> None:
+    """Call it when every other file is rid of the text. If it fails, the forget still holds, and there is no store."""
+    try:
+        contents = under_journal(home, _remainder(home, last.contents, loss, erasure), last.as_of)
+        before = last.contents
+        index = last.index and reduced_index(
+            last.index, before.messages, contents.messages, before.claims, contents.claims
+        )
+        parts = index.to_parts() if index else {}
+        publish(home, contents, last.as_of, record_tables(home, (contents, last.as_of)), parts)
+        write_context_file(home)
+    except LumenError as error:
+        warn(f"there is no store until the rebuild ends: {error}")
+
+
+def _remainder(home: Home, last: StoreContents, loss: Loss, erasure: Erasure) -> StoreContents:
+    """The evidence decides, since the store may hold an older version of a message than the one that was screened."""
+    staying = {row.message_key: row for row in loss.staying if not row.withdrawn}
+    messages = {
+        old.message_key: replace(
+            old, text=new.text, title=new.title, message_id=new.message_id, conversation_id=new.conversation_id
+        )
+        for old in last.messages
+        if (new := staying.get(old.message_key))
+    }
+    touched = [old for old in last.messages if messages.get(old.message_key) != old]
+    keys = {old.message_key for old in touched}
+    intact = {
+        old.message_key
+        for old in last.messages
+        if old.message_key in messages and messages[old.message_key].text == old.text
+    }
+    claims = list(_claims(last, messages, {old.conversation_key for old in touched}, erasure))
+    ids = {claim.claim_id for claim in claims}
+    # A group is named after its earliest claim.
+    groups, first = {row.claim_id: row.group_id for row in last.groupings}, dict[str, str]()
+    for claim in sorted(claims, key=lambda claim: claim.order):
+        first.setdefault(groups.get(claim.claim_id, ""), claim.claim_id)
+    summaries = {row.summary_id: row for row in last.summaries if keys.isdisjoint(row.message_keys)}
+    topics = {topic.topic_id: topic for topic in _topics(home, last, loss, erasure)}
+    return StoreContents(
+        user=last.user,
+        messages=list(messages.values()),
+        voices=[row for row in last.voices if row.message_key in intact],
+        summaries=list(summaries.values()),
+        topics=list(topics.values()),
+        members=[row for row in last.members if row.summary_id in summaries and row.topic_id in topics],
+        edges=[row for row in last.edges if row.topic_a in topics and row.topic_b in topics],
+        aliases=[row for row in last.aliases if row.id in topics],
+        claims=claims,
+        groupings=[replace(row, group_id=first[row.group_id]) for row in last.groupings if row.claim_id in ids],
+        verifications=[row for row in last.verifications if row.claim_id in ids],
+        conflicts=[row for row in last.conflicts if row.earlier_claim_id in ids and row.later_claim_id in ids],
+        declared_conflicts=[row for row in last.declared_conflicts if row.later_claim_id in ids],
+        runs=read_runs(home),
+    )
+
+
+def _claims(
+    last: StoreContents, messages: Mapping[str, Message], thinned: set[str], erasure: Erasure
+) -> Iterator[Claim]:
+    """A statement is written from its whole conversation, so it can hold forgotten words that its quote does not."""
+    for claim in last.claims:
+        message = messages.get(claim.message_key)
+        if message and claim.conversation_key not in thinned:
+            yield claim
+        elif message and not erasure.echoed_in(f"{claim.subject}\n{claim.statement}"):
+            if message.text[claim.quote_start : claim.quote_end] == claim.quote:
+                yield claim
+            elif (start := message.text.find(claim.quote)) >= 0:
+                yield replace(claim, **quoting(message, start, start + len(claim.quote)))
+
+
+def _topics(home: Home, last: StoreContents, loss: Loss, erasure: Erasure) -> Iterator[Topic]:
+    """A topic whose label was cleared has none until the rebuild, unless the user chose it."""
+    known = read_state(home).known
+    for topic in last.topics:
+        if topic.topic_id in loss.screen.topics:
+            continue
+        if topic.topic_id in known and known[topic.topic_id].slug:
+            yield topic
+        elif topic.named_by_user and not erasure.echoed_in(topic.label):
+            yield replace(topic, slug=topic.topic_id)
+        else:
+            yield Topic(topic.topic_id, UNNAMED, topic.topic_id)

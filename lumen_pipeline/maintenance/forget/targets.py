@@ -1,0 +1,133 @@
+"""What a name on the command line stands for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple, dataclass, field
+from typing import Any
+
+from lumen_pipeline.core.rows.evidence import StoredMessage
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.query import Memory
+from lumen_pipeline.sources.relayed import read_relayed
+from lumen_pipeline.sql import script
+from lumen_pipeline.store.echoes import plain_words, search_words, sentences
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.imported import KINDS, Imported
+from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.screen import strings_in
+from lumen_pipeline.synthesis.export import collect_notes
+
+SHORTEST_PREFIX = 6
+CANDIDATES_SHOWN = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Sequence[str] = ()
+    conversations: Sequence[str] = ()
+    beliefs: Sequence[str] = ()
+    topics: Sequence[str] = ()
+    """By id."""
+    matching: Sequence[str] = ()
+
+    @property
+    def names(self) -> list[tuple[str, str, str]]:
+        return [("asked", kind, name) for kind, names in asdict(self).items() for name in names]
+
+
+class NotFound(LumenError):
+    pass
+
+
+@dataclass(slots=True)
+class Targets:
+    messages: set[str] = field(default_factory=set)
+    conversations: set[str] = field(default_factory=set)
+    topics: set[str] = field(default_factory=set)
+    """With their former ids."""
+    declared: dict[str, str] = field(default_factory=dict)
+    """The words of the user's own beliefs and records, by id."""
+    sentences: list[str] = field(default_factory=list)
+    """Those of summaries that hold the words of a `--matching`."""
+
+
+def find_targets(home: Home, request: Request, stored: Sequence[StoredMessage]) -> Targets:
+    found = Targets()
+    found.messages = {_key(name, "message", stored) for name in request.messages}
+    found.conversations = {_key(name, "conversation", stored) for name in request.conversations}
+    found.messages |= {row.message_key for row in stored if row.conversation_key in found.conversations}
+    for words in request.matching:
+        _add_matches(home, words, stored, found)
+    if request.beliefs or request.topics:
+        beliefs = [_belief_id(home, name) for name in request.beliefs]
+        (row,) = Memory(home).sql(script("select_grounds"), {"beliefs": beliefs, "topics": list(request.topics)})
+        found.messages |= set(row["messages"])
+        found.topics = {*request.topics, *row["former_topics"]}
+        found.declared = {each["id"]: each["words"] for each in row["declared"]}
+    return found
+
+
+def published_claims(home: Home, keys: set[str]) -> Sequence[dict[str, Any]]:
+    """Messages can be forgotten before any run has succeeded."""
+    if not home.database.exists():
+        return []
+    return Memory(home).sql(script("select_claims_in"), {"messages": sorted(keys)})
+
+
+def _add_matches(home: Home, words: str, stored: Sequence[StoredMessage], found: Targets) -> None:
+    """A person's message goes whole. Other text loses the sentences that hold the words, which the screen cuts."""
+    wanted, phrase = search_words(words), f" {' '.join(plain_words(words))} "
+    if not wanted:
+        raise LumenError(f"--matching {words!r} holds no word, so nothing was forgotten")
+
+    def holds(text: str) -> bool:
+        return wanted <= search_words(text, plurals=True)
+
+    is_found = False
+    for row in stored:
+        parts = list(filter(holds, sentences(row.text))) if (is_near := holds(row.text)) else []
+        over_lines = is_near and not parts and phrase in f" {' '.join(plain_words(row.text))} "
+        if over_lines or (parts and row.role == "user") or (row.is_note and holds(row.message_id)):
+            found.messages.add(row.message_key)
+        elif row.role == "summary":
+            found.sentences += parts
+        is_found |= bool(parts or over_lines) or any(map(holds, (row.title or "", row.conversation_id, row.message_id)))
+    if not is_found and not any(holds(part) for text in _other_texts(home) for part in sentences(text)):
+        raise NotFound(f"nothing holds the words {words!r}, so nothing was forgotten")
+
+
+def _other_texts(home: Home) -> Iterator[str]:
+    """What the user wrote in decisions and on pages, what was imported, and what agents relayed."""
+    yield from (each.text for each in read_relayed(home))
+    yield from strings_in([entry.body for entry in Journal(home).written()])
+    imported: list[list[Any]] = [Imported(home).read(kind) for kind in KINDS]
+    yield from strings_in([astuple(row) for rows in imported for row in rows])
+    collect_notes(home)
+    yield from (path.read_text(encoding="utf-8") for path in (home.history / "notes").glob("*.md"))
+
+
+def _key(name: str, kind: str, stored: Sequence[StoredMessage]) -> str:
+    """By key, else by the source's own id, else by the start of a key."""
+    rows = [(getattr(row, f"{kind}_key"), getattr(row, f"{kind}_id"), row) for row in stored if not row.withdrawn]
+    found = (
+        {key: row for key, _, row in rows if key == name}
+        or {key: row for key, own_id, row in rows if own_id == name}
+        or {key: row for key, _, row in rows if len(name) >= SHORTEST_PREFIX and key.startswith(name)}
+    )
+    described = {
+        key: f"{key} ({row.conversation_id!r}, {row.said_at:%Y-%m-%d %H:%M} UTC)" for key, row in found.items()
+    }
+    return _only(name, kind, described)
+
+
+def _belief_id(home: Home, name: str) -> str:
+    found = [row["belief_id"] for row in Memory(home).sql(script("select_belief_ids"), {"name": name})] if name else []
+    return _only(name, "belief", {belief_id: belief_id for belief_id in found})
+
+
+def _only(name: str, kind: str, candidates: dict[str, str]) -> str:
+    if not candidates:
+        raise NotFound(f"no {kind} has the id {name!r}, so nothing was forgotten")
+    if len(candidates) > 1:
+        listed = ", ".join(sorted(candidates.values())[:CANDIDATES_SHOWN])
+        raise LumenError(f"{name!r} fits {len(candidates):,} {kind}s, so nothing was forgotten. Name one: {listed}")
+    return next(iter(candidates))

@@ -1,0 +1,124 @@
+"""Try tunings on the published store. Only the user adopts one: a tick just says when there is a better one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from lumen_pipeline.beliefs.anchors import Anchor
+from lumen_pipeline.beliefs.changes import Change
+from lumen_pipeline.beliefs.decisions import AREA, Decision, write_body
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.tuning import Tuning
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.maintenance.lock import run_lock
+from lumen_pipeline.models.suite import Models
+from lumen_pipeline.query.connection import fetch
+from lumen_pipeline.query.published import read_decisions, read_published
+from lumen_pipeline.reflection.faculty import Faculty
+from lumen_pipeline.reflection.tasks.publishing import publish_reflections
+from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.reflection.tuning.account import Account, HeadAccount
+from lumen_pipeline.reflection.tuning.applying import HELD_BACK
+from lumen_pipeline.reflection.tuning.course import Course, claims_course, clashes_course
+from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Job
+from lumen_pipeline.reflection.tuning.lessons import Corrections
+from lumen_pipeline.reflection.tuning.trial import run_trial
+from lumen_pipeline.reflection.tuning.versions import Versions, read_versions, write_versions
+from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Entry, Journal
+from lumen_pipeline.store.parquet import from_arrow
+from lumen_pipeline.store.publish import PlainTable
+
+NAME = "tunings"
+
+
+def tune(home: Home, now: datetime, dry_run: bool = False) -> Account:
+    """Adopt each head that passes its trial, together as one version."""
+    with run_lock(home):
+        decisions = read_decisions(home)
+        account = try_tunings(home, decisions, RunContext(home).models)
+        if dry_run or not account.is_better:
+            return account
+        until = max(decision.at for decision in decisions)
+        fits = {head.job: fit for head in account.heads if head.trial and (fit := head.trial.fit(until))}
+        versions = read_versions(home).adopting(fits, now)
+        _save(home, versions)
+        return replace(account, in_use=versions.in_use, adopted=True)
+
+
+def roll_back(home: Home, number: int | None = None) -> Versions:
+    """To the given version, or else to the one that the version in use replaced."""
+    with run_lock(home):
+        versions = read_versions(home).rolled_back(number)
+        _save(home, versions)
+        return versions
+
+
+def try_tunings(home: Home, decisions: Sequence[Decision], models: Models) -> Account:
+    versions, heads = read_versions(home), []
+    for job, (course, names) in courses(home, decisions, models).items():
+        mistakes = sum(example.wrong for example in course.examples)
+        head = HeadAccount(job, mistakes, sum(example.testable for example in course.examples) - mistakes)
+        if not head.needed:
+            trial = run_trial(course, versions.fits.get(job))
+            doubted = course.doubted(trial.best.knobs) if trial.outcome(trial.best) == "better" else []
+            head = replace(head, trial=trial, doubted=[names[number] for number in doubted or ()])
+        heads.append(head)
+    return Account(heads, versions.in_use)
+
+
+def courses(home: Home, decisions: Sequence[Decision], models: Models) -> dict[Job, tuple[Course, list[str]]]:
+    """Each with the words of its `others`. Claims that are held back count as if they were not."""
+    store, _ = read_published(home)
+    passed = {row.claim_id for row in store.verifications if row.verdict == "verified" or row.reason == HELD_BACK}
+    claims = [claim for claim in store.claims if claim.claim_id in passed]
+    corrections = Corrections(decisions, claims, store.groupings, store.messages)
+    said = {claim.claim_id: claim.statement for claim in claims}
+    of_claims, others = claims_course(corrections, claims, store.verifications, models)
+    of_clashes, clashes = clashes_course(corrections, claims, store.conflicts, models)
+    return {
+        "claims": (of_claims, [claim.statement for claim in others]),
+        "clashes": (of_clashes, [f"{said[row.earlier_claim_id]}  /  {said[row.later_claim_id]}" for row in clashes]),
+    }
+
+
+def held_claims(home: Home) -> list[Claim]:
+    return from_arrow(Claim, fetch(home, "FROM claims WHERE reason = $reason", {"reason": HELD_BACK}))
+
+
+def keep_claim(home: Home, name: str, now: datetime) -> tuple[Claim, Entry]:
+    """Confirm a claim that is held back, and so has no belief to name yet."""
+    found = [claim for claim in held_claims(home) if name and claim.claim_id.startswith(name)]
+    if len(found) != 1:
+        raise LumenError(f"{name!r} fits {len(found):,} of the claims that are held back: `lumen tune held` lists them")
+    (claim,) = found
+    decision = Decision("", "confirm", now, [Change("confirm", claim.claim_id)], {claim.claim_id: [Anchor.of(claim)]})
+    return claim, Journal(home).append(f"{AREA}.{decision.verb}", write_body(decision), now)
+
+
+def _save(home: Home, versions: Versions) -> None:
+    write_versions(home, versions)
+    publish_reflections(home)
+
+
+def _advise(tick: Tick) -> int:
+    decisions = read_decisions(tick.home)
+    looked = max((each.thought_at for each in tick.thoughts if each.faculty == NAME), default=datetime.min)
+    if len(decisions) >= LEAST_MISTAKES and decisions[-1].at > looked:
+        better = try_tunings(tick.home, decisions, tick.models).is_better
+        advice = "a better tuning exists: `lumen tune --dry-run` shows it" if better else "no tuning does better"
+        text = f"After your {len(decisions):,} decisions, {advice}."
+        tick.think(NAME, "trial", text)
+        tick.warnings += [text] if better else []
+    return len(read_versions(tick.home).rows())
+
+
+FACULTY = Faculty(
+    name=NAME,
+    doing="Trying tunings",
+    description="A row is one head of an adopted tuning. After new corrections, says whether a better one exists.",
+    row_type=Tuning,
+    work=_advise,
+    tables=lambda home, upcoming: [PlainTable(NAME, Tuning, read_versions(home).rows())],
+)
