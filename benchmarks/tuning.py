@@ -18,8 +18,8 @@ from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.decisions import Decision
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.tasks.tuning import courses, try_tunings
-from lumen_pipeline.reflection.tuning.head import Knobs, sureness_of
 from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.steps.tuning.head import Hyperparameters, sureness_of
 from lumen_pipeline.store.home import Home
 
 Row = dict[str, Any]
@@ -28,7 +28,7 @@ ENGINEER = DEVELOPMENT / "engineer"
 GOLD = json.loads((ENGINEER / "gold.json").read_text(encoding="utf-8"))
 LIKES = json.loads((DEVELOPMENT / "likes.json").read_text(encoding="utf-8"))
 EARLIER = (30, 45)  # of the 60 conversations
-UNTESTED = Knobs(strength=1)  # for one dispute, which leaves nothing to choose the knobs on
+UNTESTED = Hyperparameters(strength=1)  # for one dispute, which leaves nothing to choose the knobs on
 
 
 def lumen(home: Path, *arguments: object) -> str:

@@ -18,8 +18,7 @@ from lumen_pipeline.core.rows.claims import Claim, Grouping
 from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.reflection.tuning.built_in import ORDINARY, REGRESSION
-from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
+from lumen_pipeline.steps.tuning.head import ORDINARY, REGRESSION, claim_cases, clash_cases
 from training.calibration import is_right
 from training.examples import is_kept_back, marked_messages
 from training.fitting import is_held_out

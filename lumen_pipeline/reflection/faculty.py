@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable, StoreContents
 

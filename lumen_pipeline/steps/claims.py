@@ -16,14 +16,13 @@ from lumen_pipeline.claims.verify import verify_claims
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.query.published import read_decisions, read_frames
-from lumen_pipeline.reflection.tuning.applying import hold_back, soften
-from lumen_pipeline.reflection.tuning.lessons import Corrections
-from lumen_pipeline.reflection.tuning.versions import read_versions
 from lumen_pipeline.sources.secrets import states_credential
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
 from lumen_pipeline.steps.tail import Derived, Row, Tail
+from lumen_pipeline.steps.tuning.corrections import Corrections, hold_back, soften
+from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield
 

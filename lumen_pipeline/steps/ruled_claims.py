@@ -17,9 +17,9 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.query.published import read_decisions
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.sources.secrets import remove_secrets
 from lumen_pipeline.store.aliases import carry_belief_ids
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow, read_rows, write_rows
 from lumen_pipeline.store.replaced import ReplacedKeys

@@ -15,13 +15,12 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tasks.tuning import FACULTY
-from lumen_pipeline.reflection.tuning.applying import HELD_BACK, soften
-from lumen_pipeline.reflection.tuning.head import Knobs
-from lumen_pipeline.reflection.tuning.lessons import Corrections
-from lumen_pipeline.reflection.tuning.versions import read_versions
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS
+from lumen_pipeline.steps.tuning.corrections import HELD_BACK, Corrections, soften
+from lumen_pipeline.steps.tuning.head import Hyperparameters
+from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.store.home import Home
 from tests.keeping.traces import traces
 from tests.pipeline.histories import HISTORY, conversation
@@ -137,6 +136,10 @@ def test_a_clash_like_those_that_were_ruled_false_retires_nothing(story):
     conflicts.append(Conflict(named["Boston"].claim_id, named["Denver"].claim_id, "update", 0.99))
     violin = next(key for key, found in store.claims_of.items() if "violin" in found[0].statement)
     rulings = [store.draft("review", [Change("reconcile", violin, other=belief(home, role))]) for role in ROLES[:2]]
-    fit = read_versions(home).fits["claims"].model_copy(update={"knobs": Knobs(strength=0.5), "until": utc_now()})
+    fit = (
+        read_versions(home)
+        .fits["claims"]
+        .model_copy(update={"knobs": Hyperparameters(strength=0.5), "until": utc_now()})
+    )
     softened = soften(fit, Corrections(rulings, claims, [], []), claims, conflicts, build.models)
     assert softened == [*conflicts[:2], replace(conflicts[2], kind="nuance"), conflicts[3]]

@@ -8,7 +8,7 @@ from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.decisions import Decision
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping
-from lumen_pipeline.reflection.tuning.lessons import Corrections
+from lumen_pipeline.steps.tuning.corrections import Corrections
 
 START = datetime(2026, 1, 1)
 SAID = {"tea": "Dana likes tea.", "hiking": "Dana likes hiking.", "tea again": "Dana is fond of tea."}

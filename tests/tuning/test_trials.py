@@ -7,11 +7,19 @@ import numpy as np
 import pytest
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.tuning.built_in import ORDINARY, REGRESSION, BuiltIn
-from lumen_pipeline.reflection.tuning.course import Course
-from lumen_pipeline.reflection.tuning.head import JOBS, Case, Example, Head, Knobs
 from lumen_pipeline.reflection.tuning.trial import run_trial
-from lumen_pipeline.reflection.tuning.versions import Versions, read_versions, write_versions
+from lumen_pipeline.steps.tuning.corrections import Dataset
+from lumen_pipeline.steps.tuning.head import (
+    HEADS,
+    ORDINARY,
+    REGRESSION,
+    BuiltInExamples,
+    Case,
+    Example,
+    Head,
+    Hyperparameters,
+)
+from lumen_pipeline.steps.tuning.versions import Versions, read_versions, write_versions
 from lumen_pipeline.store.home import Home
 
 MAY, JUNE = datetime(2026, 5, 1), datetime(2026, 6, 1)
@@ -28,7 +36,9 @@ def case(kind, number, sureness=0.95):
 
 
 def course(examples, others=(), times=None, regression=None):
-    return Course(examples, times or [MAY] * len(examples), others, lambda: BuiltIn(regression or UNRELATED, EVERYDAY))
+    return Dataset(
+        examples, times or [MAY] * len(examples), others, lambda: BuiltInExamples(regression or UNRELATED, EVERYDAY)
+    )
 
 
 EVERYDAY = [Case(axis[None], 1) for axis in AXES[130:]]
@@ -61,7 +71,7 @@ def test_a_candidate_that_fails_a_test_is_not_adopted(examples, others, regressi
 
 def test_mistakes_that_the_models_were_unsure_of_raise_the_bar():
     unsure = [Example(case(kind, kind, sureness=0.22), wrong=True) for kind in (0, 1)]
-    assert run_trial(course(unsure), None).fit(MAY).knobs == Knobs(bar=0.25)
+    assert run_trial(course(unsure), None).fit(MAY).knobs == Hyperparameters(bar=0.25)
 
 
 def test_a_candidate_must_beat_the_version_in_use():
@@ -83,7 +93,7 @@ def test_a_one_off_casts_no_doubt_once_other_mistakes_recur():
 
 
 def test_a_head_lapses_if_what_is_left_of_it_would_not_pass():
-    knobs, one_offs = Knobs(strength=1), [Example(case(kind, kind), wrong=True) for kind in (7, 8)]
+    knobs, one_offs = Hyperparameters(strength=1), [Example(case(kind, kind), wrong=True) for kind in (7, 8)]
     assert course([*ALIKE, *one_offs], [case(0, 3)]).doubted(knobs) == [0]
     assert course(one_offs, [case(0, 3)]).doubted(knobs) is None
     assert course(ALIKE[:1], [case(0, 3)]).doubted(knobs) is None
@@ -153,7 +163,7 @@ def test_a_version_can_hold_nothing_but_its_knobs(versions, tmp_path, old, new):
         read_versions(home)
 
 
-@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("job", HEADS)
 def test_no_head_is_fitted_on_the_regression_set(job):
     regression, ordinary = (json.loads(file.read_text(encoding="utf-8"))[job] for file in (REGRESSION, ORDINARY))
     assert {row["wrong"] for row in regression} == {True, False}

@@ -25,7 +25,7 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Write the memory as one HTML file that needs no network."""
-    from lumen_pipeline.steps.report import write_report
+    from lumen_pipeline.reflection.report import write_report
     from lumen_pipeline.store.layout import REPORT
     from lumen_pipeline.store.ownership import is_report
 

@@ -39,7 +39,7 @@ def tune(
 def list_versions(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the adopted tunings, with the figures that they were adopted on."""
     from lumen_pipeline.reflection.tuning.account import name_of
-    from lumen_pipeline.reflection.tuning.versions import read_versions
+    from lumen_pipeline.steps.tuning.versions import read_versions
 
     place = Home.locate(home)
     versions, zone = read_versions(place), place.zone()

@@ -10,14 +10,14 @@ from lumen_pipeline.maintenance.forget.interim import publish_remainder, read_la
 from lumen_pipeline.maintenance.forget.loss import Loss, remove_messages, stored_messages, weigh
 from lumen_pipeline.maintenance.forget.pages import scrub_pages
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.shelf import THOUGHTS
 from lumen_pipeline.reflection.tasks.faculties import FACULTIES
-from lumen_pipeline.reflection.tuning.built_in import ORIGIN
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sources.relayed import forget_relayed
 from lumen_pipeline.steps.ruled_claims import forget_ruled_claims
+from lumen_pipeline.steps.tuning.head import ORIGIN
 from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal

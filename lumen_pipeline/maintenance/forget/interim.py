@@ -16,9 +16,9 @@ from lumen_pipeline.query.recall.index import Index
 from lumen_pipeline.query.recall.removal import reduced_index
 from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.query.standing_context import write_context_file
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.steps.records import record_tables
 from lumen_pipeline.steps.republish import under_journal
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import read_runs

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from lumen_pipeline.core.rows.findings import Finding, Investigation
 from lumen_pipeline.core.rows.questions import Proposal
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.shelf import Shelf
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 
 INVESTIGATIONS = Shelf("investigations", Investigation)

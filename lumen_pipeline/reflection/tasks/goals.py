@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from lumen_pipeline.core.rows.goals import Goal, GoalEvent
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty, Upcoming
 from lumen_pipeline.reflection.goals.book import FOUND, HEARD, read_goals
 from lumen_pipeline.reflection.goals.review import goal_questions
@@ -12,6 +11,7 @@ from lumen_pipeline.reflection.questions.shelves import CLOCK
 from lumen_pipeline.reflection.tasks.publishing import publish_reflections
 from lumen_pipeline.reflection.tasks.questions import raise_questions
 from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable
 

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from lumen_pipeline.core.rows.questions import Question, QueueClock, Raised
 from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty, Upcoming
 from lumen_pipeline.reflection.questions.material import Material
 from lumen_pipeline.reflection.questions.reading import queue_of, read_material, read_questions
 from lumen_pipeline.reflection.questions.shelves import CLOCK, PROPOSALS, RAISED
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.store.aliases import track_belief_ids
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable
 

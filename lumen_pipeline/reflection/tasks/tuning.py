@@ -8,7 +8,6 @@ from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.decisions import AREA, Decision, write_body
 from lumen_pipeline.core.rows.claims import Claim
-from lumen_pipeline.core.rows.tuning import Tuning
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.models.suite import Models
@@ -18,13 +17,11 @@ from lumen_pipeline.reflection.faculty import Faculty
 from lumen_pipeline.reflection.tasks.publishing import publish_reflections
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.tuning.account import Account, HeadAccount
-from lumen_pipeline.reflection.tuning.applying import HELD_BACK
-from lumen_pipeline.reflection.tuning.course import Course, claims_course, clashes_course
-from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Job
-from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.reflection.tuning.trial import run_trial
-from lumen_pipeline.reflection.tuning.versions import Versions, read_versions, write_versions
 from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.steps.tuning.corrections import HELD_BACK, Corrections, Dataset, claims_dataset, clashes_dataset
+from lumen_pipeline.steps.tuning.head import MIN_MISTAKES, HeadName
+from lumen_pipeline.steps.tuning.versions import Tuning, Versions, read_versions, write_versions
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.parquet import from_arrow
@@ -68,15 +65,15 @@ def try_tunings(home: Home, decisions: Sequence[Decision], models: Models) -> Ac
     return Account(heads, versions.in_use)
 
 
-def courses(home: Home, decisions: Sequence[Decision], models: Models) -> dict[Job, tuple[Course, list[str]]]:
+def courses(home: Home, decisions: Sequence[Decision], models: Models) -> dict[HeadName, tuple[Dataset, list[str]]]:
     """Each with the words of its `others`. Claims that are held back count as if they were not."""
     store, _ = read_published(home)
     passed = {row.claim_id for row in store.verifications if row.verdict == "verified" or row.reason == HELD_BACK}
     claims = [claim for claim in store.claims if claim.claim_id in passed]
     corrections = Corrections(decisions, claims, store.groupings, store.messages)
     said = {claim.claim_id: claim.statement for claim in claims}
-    of_claims, others = claims_course(corrections, claims, store.verifications, models)
-    of_clashes, clashes = clashes_course(corrections, claims, store.conflicts, models)
+    of_claims, others = claims_dataset(corrections, claims, store.verifications, models)
+    of_clashes, clashes = clashes_dataset(corrections, claims, store.conflicts, models)
     return {
         "claims": (of_claims, [claim.statement for claim in others]),
         "clashes": (of_clashes, [f"{said[row.earlier_claim_id]}  /  {said[row.later_claim_id]}" for row in clashes]),
@@ -105,7 +102,7 @@ def _save(home: Home, versions: Versions) -> None:
 def _advise(tick: Tick) -> int:
     decisions = read_decisions(tick.home)
     looked = max((each.thought_at for each in tick.thoughts if each.faculty == NAME), default=datetime.min)
-    if len(decisions) >= LEAST_MISTAKES and decisions[-1].at > looked:
+    if len(decisions) >= MIN_MISTAKES and decisions[-1].at > looked:
         better = try_tunings(tick.home, decisions, tick.models).is_better
         advice = "a better tuning exists: `lumen tune --dry-run` shows it" if better else "no tuning does better"
         text = f"After your {len(decisions):,} decisions, {advice}."

@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from lumen_pipeline.core.text import counted
-from lumen_pipeline.reflection.tuning.head import LEAST_MISTAKES, Job
 from lumen_pipeline.reflection.tuning.trial import SELECTIVITY, Outcome, Result, Tally, Trial
+from lumen_pipeline.steps.tuning.head import MIN_MISTAKES, HeadName
 
 SHOWN = 10  # of what would be doubted; `--json` has all
 
-TITLES: dict[Job, str] = {"claims": "Wrong extractions", "clashes": "False clashes"}
-EFFECTS: dict[Job, str] = {"claims": "holds back", "clashes": "takes for nuances"}
-HOW_TO_TEACH: dict[Job, str] = {
+TITLES: dict[HeadName, str] = {"claims": "Wrong extractions", "clashes": "False clashes"}
+EFFECTS: dict[HeadName, str] = {"claims": "holds back", "clashes": "takes for nuances"}
+HOW_TO_TEACH: dict[HeadName, str] = {
     "claims": "`lumen dispute` or `lumen correct` a belief that you never said",
     "clashes": 'answer "both hold" in `lumen review`',
 }
@@ -26,7 +26,7 @@ REASONS: dict[Outcome, str] = {
 
 @dataclass(frozen=True, slots=True)
 class HeadAccount:
-    job: Job
+    job: HeadName
     mistakes: int
     upheld: int
     trial: Trial | None = None
@@ -40,13 +40,13 @@ class HeadAccount:
 
     @property
     def needed(self) -> int:
-        return max(LEAST_MISTAKES - self.mistakes, 0)
+        return max(MIN_MISTAKES - self.mistakes, 0)
 
     @property
     def reason(self) -> str:
         if self.trial:
             return REASONS[self.trial.outcome(self.trial.best)]
-        return f"it takes {LEAST_MISTAKES} mistakes, one to learn from and one to test on, so {self.needed} more"
+        return f"it takes {MIN_MISTAKES} mistakes, one to learn from and one to test on, so {self.needed} more"
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from lumen_pipeline.reflection.tuning.course import Course
-from lumen_pipeline.reflection.tuning.head import Example, Flags, Knobs, sureness_of
-from lumen_pipeline.reflection.tuning.versions import Fit, Score
+from lumen_pipeline.steps.tuning.corrections import Dataset
+from lumen_pipeline.steps.tuning.head import Example, Flags, Hyperparameters, sureness_of
+from lumen_pipeline.steps.tuning.versions import Fit, Score
 
 BARS, STRENGTHS = (0, 0.25, 0.3, 0.4, 0.5), (0, 0.1, 0.15, 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2)
-CANDIDATES = [Knobs(bar=bar, strength=strength) for strength, bar in product(STRENGTHS, BARS)]
+CANDIDATES = [Hyperparameters(bar=bar, strength=strength) for strength, bar in product(STRENGTHS, BARS)]
 
 # Users mostly point out mistakes, so doubting everything would look good on their corrections. A candidate must doubt
 # held-back mistakes this many times as often as the rest, which counts as at least FEWEST_OTHERS in a small memory.
@@ -40,7 +40,7 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    knobs: Knobs
+    knobs: Hyperparameters
     held_back: Tally
     regression: Tally
     doubted: int
@@ -84,13 +84,13 @@ class Trial:
         return Fit(knobs=best.knobs, until=until, held_back=held_back, regression=regression)
 
 
-def run_trial(course: Course, in_use: Fit | None) -> Trial:
+def run_trial(course: Dataset, in_use: Fit | None) -> Trial:
     known = course.known(in_use.knobs, in_use.until) if in_use else []
-    (current,) = _results(course, known, [in_use.knobs if in_use and known else Knobs()])
+    (current,) = _results(course, known, [in_use.knobs if in_use and known else Hyperparameters()])
     return Trial(current, _results(course, list(range(len(course.examples))), CANDIDATES))
 
 
-def _results(course: Course, known: list[int], tried: Sequence[Knobs]) -> list[Result]:
+def _results(course: Dataset, known: list[int], tried: Sequence[Hyperparameters]) -> list[Result]:
     """No correction is ever judged by a head that has seen it."""
     head, regression = course.head(known), course.built_in().regression
     groups = ([each.case for each in course.examples], [each.case for each in regression], course.others)

@@ -1,27 +1,48 @@
-"""The adopted tunings. A version holds two settings and a date for each head, and nothing made from anyone's words."""
+"""What `lumen tune` has adopted."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, NaiveDatetime, ValidationError, model_validator
 
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.core.rows.tuning import Tuning
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.tuning.head import Job, Knobs
+from lumen_pipeline.steps.tuning.head import HeadName, Hyperparameters
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    """One head of one adopted tuning."""
+
+    version: Annotated[int, "Counts from 1. Version 0 is the shipped models alone, and has no row."]
+    head: Annotated[Literal["claims", "clashes"], "What it doubts: claims, or clashes between them."]
+    in_use: Annotated[bool, "True for the version that runs apply."]
+    adopted_at: Annotated[datetime, "When the version was adopted, in UTC."]
+    replaces: Annotated[int, "The version that was in use until then."]
+    bar: Annotated[float, "How sure the shipped models must be of anything."]
+    strength: Annotated[float, "How much likeness to a corrected mistake counts."]
+    learns_until: Annotated[datetime, "It learns from the corrections made up to this time, in UTC."]
+    held_back: Annotated[int, "How many corrections it was tested on, each held back in turn."]
+    held_back_right_before: Annotated[int, "How many of them the head before it judged rightly."]
+    held_back_right: Annotated[int, "How many of them it judged rightly."]
+    regression: Annotated[int, "How many built-in examples it was tested on."]
+    regression_right_before: Annotated[int, "How many of them it had to judge rightly."]
+    regression_right: Annotated[int, "How many of them it judged rightly."]
+
 
 SHIPPED = 0
 
 
-class Strict(BaseModel):
+class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Score(Strict):
+class Score(_Strict):
     """How many were judged rightly."""
 
     before: int
@@ -29,22 +50,22 @@ class Score(Strict):
     of: int
 
 
-class Fit(Strict):
-    knobs: Knobs
+class Fit(_Strict):
+    knobs: Hyperparameters
     until: NaiveDatetime
     """The head learns from the corrections made up to this time, as long as they stand."""
     held_back: Score
     regression: Score
 
 
-class Version(Strict):
+class Version(_Strict):
     number: int
     adopted_at: NaiveDatetime
     replaces: int
-    fits: dict[Job, Fit]
+    fits: dict[HeadName, Fit]
 
 
-class Versions(Strict):
+class Versions(_Strict):
     in_use: int = SHIPPED
     adopted: tuple[Version, ...] = ()
 
@@ -56,14 +77,14 @@ class Versions(Strict):
         return self
 
     @property
-    def fits(self) -> Mapping[Job, Fit]:
+    def fits(self) -> Mapping[HeadName, Fit]:
         return self.adopted[self.in_use - 1].fits if self.in_use else {}
 
     @property
     def fingerprint(self) -> str:
         return content_hash(self.in_use, {job: fit.model_dump() for job, fit in self.fits.items()})
 
-    def adopting(self, fits: Mapping[Job, Fit], at: datetime) -> "Versions":
+    def adopting(self, fits: Mapping[HeadName, Fit], at: datetime) -> "Versions":
         """A head that is not among `fits` carries on as it is."""
         new = Version(number=len(self.adopted) + 1, adopted_at=at, replaces=self.in_use, fits={**self.fits, **fits})
         return Versions(in_use=new.number, adopted=(*self.adopted, new))
@@ -92,19 +113,21 @@ class Versions(Strict):
 
 def read_versions(home: Home) -> Versions:
     try:
-        return Versions.model_validate_json(_file(home).read_bytes())
+        return Versions.model_validate_json(_versions_path(home).read_bytes())
     except FileNotFoundError:
         return Versions()
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"])))
-        raise LumenError(f"{_file(home)}: {cause}. Restore the file, or delete it to go without tunings") from None
+        raise LumenError(
+            f"{_versions_path(home)}: {cause}. Restore the file, or delete it to go without tunings"
+        ) from None
 
 
 def write_versions(home: Home, versions: Versions) -> None:
     """The caller holds the run lock."""
-    write_text(_file(home), versions.model_dump_json(indent=2) + "\n")
+    write_text(_versions_path(home), versions.model_dump_json(indent=2) + "\n")
 
 
-def _file(home: Home) -> Path:
+def _versions_path(home: Home) -> Path:
     return home.history / "tunings.json"

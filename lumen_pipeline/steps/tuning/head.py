@@ -1,25 +1,32 @@
 """A small head over the shipped models: it doubts whatever resembles a mistake that the user corrected."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from pathlib import Path
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-Job = Literal["claims", "clashes"]
-JOBS: tuple[Job, ...] = get_args(Job)
+from lumen_pipeline.claims.neighbours import without_subject
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Verification
+from lumen_pipeline.models.embedder import Embedder, Vectors
+from lumen_pipeline.models.suite import Models
 
-LEAST_MISTAKES = 2  # one to learn from, and one to hold back
+HeadName = Literal["claims", "clashes"]
+HEADS: tuple[HeadName, ...] = get_args(HeadName)
+
+MIN_MISTAKES = 2  # one to learn from, and one to hold back
 RIDGE = 0.1
-LEAST_LIKENESS = 0.2**2  # what unrelated sentences can have by chance
+MIN_LIKENESS = 0.2**2  # what unrelated sentences can have by chance
 
 Numbers = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 
-class Knobs(BaseModel):
+class Hyperparameters(BaseModel):
     """All that a tuning may change. Neither can be negative, so it never lets through what the models refuse."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -64,7 +71,7 @@ class Head:
         self._wrong = np.array([example.wrong for example in examples], np.bool_)
         # What all statements have in common says nothing about a mistake.
         self._centre = np.mean([case.vectors for case in ordinary], axis=(0, 1)) if ordinary else 0
-        self._peaks = self._wrong / self._kernel(ordinary).max(axis=0, initial=LEAST_LIKENESS)
+        self._peaks = self._wrong / self._kernel(ordinary).max(axis=0, initial=MIN_LIKENESS)
         self._between = self._kernel(self._cases)
 
     def likeness(self, cases: Sequence[Case]) -> Numbers:
@@ -107,3 +114,64 @@ class Head:
 
 def sureness_of(cases: Sequence[Case]) -> Numbers:
     return np.array([case.sureness for case in cases], np.float64)
+
+
+def claim_cases(claims: Sequence[Claim], verdicts: Iterable[Verification], models: Models) -> dict[str, Case]:
+    """By claim id. Sureness is the claim's certainty; one that only an LLM has read counts as sure."""
+    certainty = {row.claim_id: row.certainty or 1 for row in verdicts}
+    return {
+        claim.claim_id: Case(vector[None], certainty.get(claim.claim_id, 1))
+        for claim, vector in zip(claims, _embed_claims(claims, models), strict=True)
+    }
+
+
+def clash_cases(conflicts: Iterable[Conflict], claims: Sequence[Claim], models: Models) -> dict[Conflict, Case]:
+    """Sureness runs from 0 at the pair model's threshold to 1 at certainty. A nuance is no clash."""
+    clashes = [row for row in conflicts if row.kind != "nuance"]
+    named = {claim_id for row in clashes for claim_id in (row.earlier_claim_id, row.later_claim_id)}
+    sides = [claim for claim in claims if claim.claim_id in named]
+    vectors, place = _embed_claims(sides, models), {claim.claim_id: number for number, claim in enumerate(sides)}
+    least = models.pairs.threshold("clash")
+    return {
+        row: Case(
+            vectors[[place[row.earlier_claim_id], place[row.later_claim_id]]],
+            # Only an LLM finds a clash below the threshold, and then the small model's score says nothing.
+            round((row.score - least) / (1 - least), 3) if row.score >= least else 1,
+        )
+        for row in clashes
+    }
+
+
+def _embed_claims(claims: Sequence[Claim], models: Models) -> Vectors:
+    texts = [without_subject(claim) for claim in claims]
+    return models.embedder.embed(texts, [[claim.message_key] for claim in claims])
+
+
+REGRESSION, ORDINARY = (Path(__file__).with_name(f"{name}.json") for name in ("regression", "ordinary"))
+ORIGIN = "built-in"  # in the place of a message's key: forgetting removes the results that name none
+
+
+@dataclass(frozen=True, slots=True)
+class BuiltInExamples:
+    regression: Sequence[Example]
+    """Right and wrong results of the shipped models. No head is fitted on them, and none may do worse on them."""
+    ordinary: Sequence[Case]
+    """True claims, or real clashes, of other people than those."""
+
+
+def read_built_in(job: HeadName, embedder: Embedder) -> BuiltInExamples:
+    rows = _read_examples(REGRESSION, job)
+    vectors = _embed_rows([row["statements"] for row in rows], embedder)
+    return BuiltInExamples(
+        [Example(Case(each, row["sureness"]), row["wrong"]) for row, each in zip(rows, vectors, strict=True)],
+        [Case(each, 1) for each in _embed_rows(_read_examples(ORDINARY, job), embedder)],
+    )
+
+
+def _read_examples(path: Path, job: HeadName) -> list[Any]:
+    return list(json.loads(path.read_text(encoding="utf-8"))[job])
+
+
+def _embed_rows(rows: list[list[str]], embedder: Embedder) -> Vectors:
+    texts = [text for row in rows for text in row]
+    return embedder.embed(texts, [(ORIGIN,)] * len(texts)).reshape(len(rows), len(rows[0]), -1)
