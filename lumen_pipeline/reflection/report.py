@@ -28,6 +28,18 @@ from lumen_pipeline.synthesis.report.document import render_report
 COMPARED = ("focused", "butterfly")
 MARGIN = 240  # characters of a message on each side of a quote
 
+CLOSED_KEPT = 30
+THOUGHTS_KEPT = 300
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reflections:
+    questions: Sequence[Question]
+    goals: Sequence[Goal]
+    thoughts: Sequence[Thought]
+    comparison: Mapping[str, Any]
+    """The turns of two attention profiles, as `lumen mind compare` gives them."""
+
 
 def write_report(home: Home, path: Path) -> dict[str, int]:
     """Return the counts that the report shows. Like the home, the file is for its owner only."""
@@ -44,6 +56,29 @@ def write_report(home: Home, path: Path) -> dict[str, int]:
         except OSError as error:
             raise LumenError(f"{path}: the report cannot be written: {error.strerror}") from None
     return dict(contents["counts"])
+
+
+def arrange_reflections(found: Reflections, shown: Set[str], zone: tzinfo) -> dict[str, Any]:
+    """`shown` holds the ids of the report's beliefs. What cites any other, such as a disputed one, is left out."""
+    questions = [question for question in found.questions if shown >= set(question.belief_ids)]
+    asked = sorted((question for question in questions if question.rank), key=lambda question: question.rank or 0)
+    closed = [question for question in questions if question.status in ("answered", "closed") and question.closed_at]
+    closed.sort(key=lambda question: (question.closed_at, question.question_id), reverse=True)
+    goals = sorted(found.goals, key=lambda goal: (goal.step or 0, -goal.priority, goal.created_at, goal.goal_id))
+    return {
+        "questions": [_question(question, zone) for question in asked],
+        "closedQuestions": [_question(question, zone) for question in closed[:CLOSED_KEPT]],
+        "goals": [_goal(goal, shown, zone) for goal in goals],
+        "thoughts": [_thought(thought, zone) for thought in _worth_showing(found.thoughts, shown)],
+        "attention": {
+            "shared": found.comparison["shared"],
+            "divergeAt": found.comparison["diverge_at"],
+            "profiles": [
+                {**profile, "turns": [_turn(turn) for turn in profile["turns"]]}
+                for profile in found.comparison["profiles"]
+            ],
+        },
+    }
 
 
 def _gather(home: Home) -> Material:
@@ -83,42 +118,6 @@ def _reflections(home: Home, as_of: datetime) -> Reflections:
 def _rows(row_type: Any, found: Sequence[Mapping[str, Any]]) -> list[Any]:
     names = [field.name for field in fields(row_type)]
     return [row_type(**{name: row[name] for name in names if name in row}) for row in found]
-
-
-CLOSED_KEPT = 30
-THOUGHTS_KEPT = 300
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Reflections:
-    questions: Sequence[Question]
-    goals: Sequence[Goal]
-    thoughts: Sequence[Thought]
-    comparison: Mapping[str, Any]
-    """The turns of two attention profiles, as `lumen mind compare` gives them."""
-
-
-def arrange_reflections(found: Reflections, shown: Set[str], zone: tzinfo) -> dict[str, Any]:
-    """`shown` holds the ids of the report's beliefs. What cites any other, such as a disputed one, is left out."""
-    questions = [question for question in found.questions if shown >= set(question.belief_ids)]
-    asked = sorted((question for question in questions if question.rank), key=lambda question: question.rank or 0)
-    closed = [question for question in questions if question.status in ("answered", "closed") and question.closed_at]
-    closed.sort(key=lambda question: (question.closed_at, question.question_id), reverse=True)
-    goals = sorted(found.goals, key=lambda goal: (goal.step or 0, -goal.priority, goal.created_at, goal.goal_id))
-    return {
-        "questions": [_question(question, zone) for question in asked],
-        "closedQuestions": [_question(question, zone) for question in closed[:CLOSED_KEPT]],
-        "goals": [_goal(goal, shown, zone) for goal in goals],
-        "thoughts": [_thought(thought, zone) for thought in _worth_showing(found.thoughts, shown)],
-        "attention": {
-            "shared": found.comparison["shared"],
-            "divergeAt": found.comparison["diverge_at"],
-            "profiles": [
-                {**profile, "turns": [_turn(turn) for turn in profile["turns"]]}
-                for profile in found.comparison["profiles"]
-            ],
-        },
-    }
 
 
 def _worth_showing(thoughts: Sequence[Thought], shown: Set[str]) -> list[Thought]:
