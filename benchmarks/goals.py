@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.inputs import message
 from benchmarks.scoring import Figures, share
-from lumen_pipeline.reflection.goals.finding import find_aims
+from lumen_pipeline.reflection.goals.extraction import find_aims
 
 MESSAGES = Path(__file__).with_name("goal_messages.tsv")
 SAID_AT = datetime(2026, 3, 10, 9)

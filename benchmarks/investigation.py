@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.recall import CLOCK, run_pipeline
-from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.settings import DEFAULT_USER
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.research.remembering import remember
+from lumen_pipeline.reflection.questions.rows import Question
+from lumen_pipeline.reflection.research.service import recall_answer
 
 
 def main() -> None:
@@ -26,7 +26,7 @@ def main() -> None:
             run_pipeline(args.folder / "history.jsonl", memory.home.root, user)
         for item in gold["questions"]:
             question = Question(question_id="", text=item["question"], kind="own", raised_at=CLOCK)
-            if found := remember(question, memory, user, ()):
+            if found := recall_answer(question, memory, user, ()):
                 cites = not set(item["evidence"]).isdisjoint(found.hit.message_ids)
                 right["close" if found.answers else "perhaps"].append(cites)
     figures = {name: {"proposed": len(marks), "cite_the_evidence": sum(marks)} for name, marks in right.items()}

@@ -17,7 +17,7 @@ from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.decisions import Decision
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.tasks.tuning import courses, try_tunings
+from lumen_pipeline.reflection.tuning.service import read_datasets, try_tunings
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.tuning.head import Hyperparameters, sureness_of
 from lumen_pipeline.store.home import Home
@@ -97,7 +97,7 @@ def measure_planted(home: Path) -> Iterator[Row]:
         if len(decisions) > 1:
             head = try_tunings(store.home, decisions, models).heads[0]
             return set(head.doubted) if head.outcome == "better" else None
-        course, names = courses(store.home, decisions, models)["claims"]
+        course, names = read_datasets(store.home, decisions, models)["claims"]
         doubts = UNTESTED.doubts(sureness_of(course.others), course.head([0]).likeness(course.others))
         return {name for name, doubted in zip(names, doubts, strict=True) if doubted}
 

@@ -9,8 +9,8 @@ from lumen_pipeline.assets import claims, evidence, memory, reflection, topics
 from lumen_pipeline.assets.partitions import range_tags
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.reflection.state import is_on
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.ticking import is_idle
+from lumen_pipeline.reflection.tasks import is_idle
+from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.resources.build import TRIGGER_TAG, BuildResource
 from lumen_pipeline.resources.instance import fail_killed_run
 from lumen_pipeline.resources.tick import TickResource

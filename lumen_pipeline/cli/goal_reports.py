@@ -4,10 +4,9 @@ import json
 from dataclasses import asdict
 from datetime import datetime, tzinfo
 
-from lumen_pipeline.core.rows.goals import Goal, GoalEvent
 from lumen_pipeline.core.text import one_line
-from lumen_pipeline.reflection.goals.settling import Standing
-from lumen_pipeline.reflection.goals.telling import happening, remarks
+from lumen_pipeline.reflection.goals.rows import Goal, GoalEvent, event_label, status_notes
+from lumen_pipeline.reflection.goals.status import GoalList
 from lumen_pipeline.store.journal import Entry
 from lumen_pipeline.synthesis.markup import day
 
@@ -18,7 +17,7 @@ HINTS = {
 }
 
 
-def print_goals(standing: Standing, everything: bool, as_json: bool, zone: tzinfo) -> None:
+def print_goals(standing: GoalList, everything: bool, as_json: bool, zone: tzinfo) -> None:
     goals = standing.goals if everything else standing.open
     if as_json:
         _print_json([asdict(goal) for goal in goals])
@@ -30,7 +29,7 @@ def print_goals(standing: Standing, everything: bool, as_json: bool, zone: tzinf
         print("", *hints, sep="\n")
 
 
-def print_goal(standing: Standing, goal: Goal, as_json: bool, zone: tzinfo) -> None:
+def print_goal(standing: GoalList, goal: Goal, as_json: bool, zone: tzinfo) -> None:
     steps = [step for step in standing.goals if step.parent_id == goal.goal_id]
     story = standing.events[goal.goal_id]
     if as_json:
@@ -60,9 +59,9 @@ def print_undone(entry: Entry, as_json: bool, zone: tzinfo) -> None:
 
 def _line(goal: Goal, zone: tzinfo, named: bool = False) -> str:
     if goal.parent_id:
-        lead, notes = f"  {goal.step}. " if goal.step else "  -  ", remarks(goal, zone)
+        lead, notes = f"  {goal.step}. " if goal.step else "  -  ", status_notes(goal, zone)
     else:
-        lead, notes = f"{goal.subject}: " if named and goal.subject else "", remarks(goal, zone)
+        lead, notes = f"{goal.subject}: " if named and goal.subject else "", status_notes(goal, zone)
         notes = [f"priority {goal.priority}", *notes] if goal.status == "active" else notes
     return f"{goal.goal_id[:8]}  {lead}{one_line(goal.statement)}" + (f"  ({', '.join(notes)})" if notes else "")
 
@@ -70,7 +69,7 @@ def _line(goal: Goal, zone: tzinfo, named: bool = False) -> str:
 def _event_line(event: GoalEvent, zone: tzinfo) -> str:
     source = f"“{one_line(event.quote)}”" if event.quote else f"(decision {event.event_id[:8]})"
     belief = f" (belief {event.belief_id[:8]})" if event.belief_id else ""
-    return f"{day(event.happened_at, zone)}  {happening(event):<11}  {source}{belief}"
+    return f"{day(event.happened_at, zone)}  {event_label(event):<11}  {source}{belief}"
 
 
 def _print_json(value: object) -> None:

@@ -4,13 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from lumen_pipeline.core.progress import note, warn
-from lumen_pipeline.core.rows.reflection import Thought
 from lumen_pipeline.core.settings.llm import BackendName
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.maintenance.lock import run_lock
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.ticking import is_idle
-from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.reflection.state import Thought
+from lumen_pipeline.reflection.tasks import is_idle
+from lumen_pipeline.reflection.tick import Tick, open_tick
 from lumen_pipeline.store.home import Home
 
 

@@ -10,9 +10,9 @@ from pydantic import Field
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.mcp.reading import as_data
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.goals.book import read_goals
-from lumen_pipeline.reflection.goals.desk import Desk
-from lumen_pipeline.reflection.tasks.goals import publish_goals
+from lumen_pipeline.reflection.goals.service import GoalService
+from lumen_pipeline.reflection.goals.status import read_goals
+from lumen_pipeline.reflection.questions.queue import publish_goals
 
 MOST_GOALS, MOST_EVENTS = 60, 3
 SHOWN = ("goal_id", "parent_id", "subject", "statement", "origin", "status", "review", "priority", "deadline", "quote")
@@ -49,7 +49,7 @@ class Pursuing:
         ] = "agent",
     ) -> str:
         """Add a goal for the user. By default it waits for their approval, and your own idea always does."""
-        desk = Desk(self.memory.home, utc_now())
+        desk = GoalService(self.memory.home, utc_now())
         proposed = said_by == "agent" or desk.home.settings().mcp.require_approval
         goal_id = desk.add(goal, priority, deadline, proposed=proposed)
         publish_goals(desk.home, desk.now)

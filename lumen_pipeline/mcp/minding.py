@@ -20,15 +20,15 @@ class Minding:
     def get_state(self, agent_id: AgentId = None) -> str:
         """What the memory is thinking about between conversations, why, and its latest thoughts. Thoughts are not
         facts about the user."""
-        from lumen_pipeline.reflection.tasks.mind import state_of
+        from lumen_pipeline.reflection.attention.service import attention_state
 
-        return as_data(state_of(self.memory.home, utc_now(), agent_id))
+        return as_data(attention_state(self.memory.home, utc_now(), agent_id))
 
     def list_agents(self) -> str:
         """List the attention profiles that the memory can think with."""
-        from lumen_pipeline.reflection.tasks.mind import profiles_of
+        from lumen_pipeline.reflection.attention.service import list_profiles
 
-        return as_data(profiles_of(self.memory.home))
+        return as_data(list_profiles(self.memory.home))
 
     def start_substrate(self, agent_id: AgentId = None) -> str:
         """Switch the scheduled reflection loop on. A profile that is named is used from now on."""

@@ -6,10 +6,11 @@ from typing import Annotated
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.mcp.observing import WAITS, source_of
 from lumen_pipeline.mcp.reading import as_data
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.questions.service import QuestionDesk, as_plain, choices_for
+from lumen_pipeline.reflection.questions.service import QuestionService, choices_for, question_json
 
 SHOWN = ("question_id", "kind", "status", "text", "why", "belief_ids", "statements", "quotes", "closed_by", "answer")
 PROPOSED = ("proposed_answer", "proposed_from")
@@ -25,7 +26,7 @@ class Questioning:
         include_closed: Annotated[bool, Field(description="After the open ones, those that were closed.")] = False,
     ) -> str:
         """What the memory would like to ask the user, best first. Ask one when it suits the conversation."""
-        rows = [(as_plain(each), choices_for(each)) for each in self._desk().questions(include_closed)[:limit]]
+        rows = [(question_json(each), choices_for(each)) for each in self._desk().questions(include_closed)[:limit]]
         return as_data(
             [
                 {name: row[name] for name in (*SHOWN, *PROPOSED) if row[name]}
@@ -59,5 +60,5 @@ class Questioning:
             }
         )
 
-    def _desk(self) -> QuestionDesk:
-        return QuestionDesk(self.memory.home)
+    def _desk(self) -> QuestionService:
+        return QuestionService(HomeStore(self.memory.home))

@@ -9,15 +9,15 @@ from typing import Any
 
 from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
 from lumen_pipeline.core.rows.claims import Claim
-from lumen_pipeline.core.rows.goals import Goal
-from lumen_pipeline.core.rows.questions import Question
-from lumen_pipeline.core.rows.reflection import Thought
 from lumen_pipeline.core.rows.topics import Topic, TopicEdge
 from lumen_pipeline.core.text import one_line
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.reflection.tasks.mind import compare
+from lumen_pipeline.reflection.attention.service import compare_profiles
+from lumen_pipeline.reflection.goals.rows import Goal
+from lumen_pipeline.reflection.questions.rows import Question
+from lumen_pipeline.reflection.state import Thought
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.atomic import replacing
 from lumen_pipeline.store.home import Home
@@ -111,7 +111,7 @@ def _reflections(home: Home, as_of: datetime) -> Reflections:
         questions=table("questions", Question),
         goals=table("goals", Goal),
         thoughts=table("thoughts", Thought),
-        comparison=compare(home, as_of, *COMPARED),
+        comparison=compare_profiles(home, as_of, *COMPARED),
     )
 
 

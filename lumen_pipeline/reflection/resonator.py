@@ -1,20 +1,32 @@
 """Find the beliefs that changed together, across topics."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import Annotated, Literal
 
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.core.rows.reflection import Resonance
 from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.query.memory import GroundedBelief
+from lumen_pipeline.reflection.beliefs import (
+    RARE,
+    belief_words,
+    dated,
+    embed_beliefs,
+    listed,
+    oldest_first,
+    quoted,
+    standing_beliefs,
+    word_counts,
+)
 from lumen_pipeline.reflection.grammar import is_past
-from lumen_pipeline.reflection.meaning import RARE, holders_of, oldest_first, standing, vectors_of, words_of
-from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.reflection.wording import dated, listed, quoted
+from lumen_pipeline.reflection.state import ParquetTable
+from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
 from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.publish import PlainTable
 from lumen_pipeline.topics.terms import word_classes
 
 TOGETHER, AT_ONCE = timedelta(days=30), timedelta(days=10)
@@ -23,10 +35,29 @@ ALIKE, SOMEWHAT_ALIKE = 0.55, 0.3
 MOST_NAMED = 5
 CALENDAR = re.compile(rf"\w*days?|week|month|year|{'|'.join(MONTHS).lower()}")
 
+ANNOUNCED_PER_TICK = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Resonance:
+    """A link between two beliefs of different topics that changed together."""
+
+    resonance_id: Annotated[str, "Shared by the links of one group of beliefs."]
+    earlier_belief_id: Annotated[str, "The belief that began first."]
+    later_belief_id: Annotated[str, "The other."]
+    basis: Annotated[Literal["meaning", "time"], "meaning, or time: both replaced a belief within days."]
+    days_apart: Annotated[float, "The days between their beginnings."]
+    similarity: Annotated[float, "The cosine of their statements."]
+    shared: Annotated[str | None, "A rare word that both hold."]
+    message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."]
+
+
+RESONANCES = ParquetTable("resonances", Resonance)
+
 
 def find_resonances(tick: Tick) -> list[Resonance]:
-    held = oldest_first(belief for belief in standing(tick) if belief.topic_id)
-    links = list(_links(tick, held[-LATEST:], holders_of(held)))
+    held = oldest_first(belief for belief in standing_beliefs(tick) if belief.topic_id)
+    links = list(_links(tick, held[-LATEST:], word_counts(held)))
     group = {key: {key} for link in links for key in (link.earlier_belief_id, link.later_belief_id)}
     for link in links:
         joined = group[link.earlier_belief_id] | group[link.later_belief_id]
@@ -34,7 +65,20 @@ def find_resonances(tick: Tick) -> list[Resonance]:
     return [replace(link, resonance_id=content_hash(sorted(group[link.earlier_belief_id]))) for link in links]
 
 
-def announce(tick: Tick, links: Sequence[Resonance]) -> None:
+def link_resonances(tick: Tick) -> int:
+
+    known = {link.resonance_id for link in RESONANCES.read(tick.home)}
+    links, new = find_resonances(tick), defaultdict(list)
+    for link in links:
+        if link.resonance_id not in known:
+            new[link.resonance_id].append(link)
+    for group in list(new.values())[-ANNOUNCED_PER_TICK:]:
+        _announce(tick, group)
+    RESONANCES.write(tick.home, links)
+    return len(links)
+
+
+def _announce(tick: Tick, links: Sequence[Resonance]) -> None:
     """One thought for the links of one group."""
     ids = {key for link in links for key in (link.earlier_belief_id, link.later_belief_id)}
     beliefs = oldest_first(tick.beliefs[key] for key in ids)[:MOST_NAMED]
@@ -57,9 +101,9 @@ def _links(tick: Tick, beliefs: Sequence[GroundedBelief], holders: Counter[str])
         row["belief_id"] for row in tick.memory.sql("SELECT belief_id FROM claims WHERE marks_change")
     }
     rivals = {frozenset((each.earlier_belief_id, each.later_belief_id)) for each in tick.contradictions}
-    vectors = vectors_of(tick, beliefs)
+    vectors = embed_beliefs(tick, beliefs)
     rare = [
-        {stem: word for stem, word in words_of(belief).items() if holders[stem] <= RARE and stem not in user}
+        {stem: word for stem, word in belief_words(belief).items() if holders[stem] <= RARE and stem not in user}
         for belief in beliefs
     ]
     for first, earlier in enumerate(beliefs):
@@ -70,7 +114,9 @@ def _links(tick: Tick, beliefs: Sequence[GroundedBelief], holders: Counter[str])
             if earlier.topic_id == later.topic_id or changed.isdisjoint(ids) or frozenset(ids) in rivals:
                 continue
             alike = round(float(vectors[first] @ vectors[second]), 3)
-            shared = sorted(word for stem, word in rare[first].items() if stem in rare[second] and _tells(word, alike))
+            shared = sorted(
+                word for stem, word in rare[first].items() if stem in rare[second] and _is_distinctive(word, alike)
+            )
             by_meaning = bool(shared) or (alike >= ALIKE and earlier.subject == later.subject)
             if by_meaning or (apart <= at_once and successors.issuperset(ids) and earlier.subject == later.subject):
                 days, word = round(apart / timedelta(days=1), 1), next(iter(shared), None)
@@ -83,9 +129,20 @@ def _unusually_soon(tick: Tick, changes: int) -> timedelta:
     return min(AT_ONCE, (max(starts) - min(starts)) / (3 * max(changes, 1)))
 
 
-def _tells(word: str, similarity: float) -> bool:
+def _is_distinctive(word: str, similarity: float) -> bool:
     """A name, which the lexicon lacks, tells by itself. A noun does if the statements are not far apart."""
     classes = word_classes(word)
     if not word.isalpha() or CALENDAR.fullmatch(word) or is_past(word):
         return False
     return not classes or ("NOUN" in classes and similarity >= SOMEWHAT_ALIKE)
+
+
+def _tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
+    links = RESONANCES.read(home)
+    if upcoming:
+        ids = {belief.belief_id for belief in upcoming[0].beliefs}
+        links = [link for link in links if {link.earlier_belief_id, link.later_belief_id} <= ids]
+    return [PlainTable("resonances", Resonance, links)]
+
+
+RESONATOR_TASK = ReflectionTask(tables=_tables, forget=lambda home, _: RESONANCES.clear(home))

@@ -1,19 +1,102 @@
 """Whether the loop is on, and how far it has got. Neither file holds any text."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from lumen_pipeline.reflection.shelf import folder
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.parquet import read_rows, write_rows
+from lumen_pipeline.store.publish import PlainTable
+
+Tier = Literal["arithmetic", "local", "frontier"]
+ConcernKind = Literal["belief", "question", "goal"]
+ThoughtOutcome = Literal["noted", "upheld", "doubted", "conflict", "linked", "asked", "answered", "proposed", "failed"]
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Thought:
+    """One thought about a belief, a question or a goal."""
+
+    thought_id: Annotated[str, "Made from its faculty, its concern and its words."]
+    parent_id: Annotated[str | None, "The thought that led to it."] = None
+    tick: Annotated[int, "The number of the tick in which it was thought."]
+    thought_at: Annotated[datetime, "That tick's clock, in UTC."]
+    profile: Annotated[str, "The attention profile of that tick."]
+    faculty: Annotated[str, "Who thought it: attention, skeptic, resonator, and so on."]
+    kind: Annotated[str, "What sort of thought it is, such as critique, connect or audit."]
+    about_kind: Annotated[ConcernKind | None, "belief, question or goal."] = None
+    about_id: Annotated[str | None, "The id of that belief, question or goal."] = None
+    text: Annotated[str, "The thought."]
+    score: Annotated[float | None, "The attention score that won it its turn, from 0 to 1."] = None
+    tier: Annotated[Tier, "arithmetic (no LLM), local or frontier."] = "arithmetic"
+    cost: Annotated[float, "In dollars."] = 0.0
+    outcome: Annotated[
+        ThoughtOutcome, "noted, upheld, doubted, conflict, linked, asked, answered, proposed or failed."
+    ] = "noted"
+    question: Annotated[str | None, "The question that it raises, for the queue."] = None
+    belief_ids: Annotated[tuple[str, ...], "The beliefs that it cites."] = ()
+    message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
+
+
+@dataclass(frozen=True)
+class ParquetTable(Generic[Row]):
+    """One file, replaced whole. Its writers hold the run lock; what a command decides goes to the journal."""
+
+    name: str
+    row_type: type[Row]
+
+    def path(self, home: Home) -> Path:
+        return reflection_folder(home) / f"{self.name}.parquet"
+
+    def read(self, home: Home) -> list[Row]:
+        return read_rows(self.path(home), self.row_type)
+
+    def table(self, home: Home) -> "PlainTable":
+        """Return the rows as a table of the store, under the file's name."""
+        return PlainTable(self.name, self.row_type, self.read(home))
+
+    def write(self, home: Home, rows: Iterable[Row]) -> None:
+        write_rows(self.path(home), self.row_type, rows)
+
+    def clear(self, home: Home) -> None:
+        self.path(home).unlink(missing_ok=True)
+
+    def discard(self, home: Home, goes: Callable[[Row], bool]) -> None:
+        rows = self.read(home)
+        kept = [row for row in rows if not goes(row)]
+        if len(kept) < len(rows):
+            self.write(home, kept)
+
+
+THOUGHTS = ParquetTable("thoughts", Thought)
 
 
 class LastTick(BaseModel):
     number: int = 0
     at: datetime | None = None
     situation: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class QueueClock:
+    """The time at which reflection last formed the queue."""
+
+    store_as_of: Annotated[datetime, "The clock of the store that it read. With a newer store, this row is void."]
+    at: Annotated[datetime, "The tick's clock, in UTC."]
+
+
+CLOCK = ParquetTable("queue_clock", QueueClock)
+
+
+def reflection_folder(home: Home) -> Path:
+    return home.history / "reflection"
 
 
 def last_tick(home: Home) -> LastTick:
@@ -49,8 +132,8 @@ def stop_loop(home: Home) -> str:
 
 
 def _state(home: Home) -> Path:
-    return folder(home) / "state.json"
+    return reflection_folder(home) / "state.json"
 
 
 def _stopped(home: Home) -> Path:
-    return folder(home) / "stopped"
+    return reflection_folder(home) / "stopped"

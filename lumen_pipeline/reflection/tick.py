@@ -1,24 +1,33 @@
 """What the faculties share during one tick."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import cached_property
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.beliefs import Contradiction
-from lumen_pipeline.core.rows.reflection import ConcernKind, Thought, ThoughtOutcome, Tier
 from lumen_pipeline.core.settings import Settings
+from lumen_pipeline.core.settings.llm import BackendName
+from lumen_pipeline.core.times import utc_now
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.llm.log import UsageLog
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.query.memory import GroundedBelief, Memory
-from lumen_pipeline.reflection.shelf import THOUGHTS
-from lumen_pipeline.reflection.tiers import Tiers
+from lumen_pipeline.reflection.state import THOUGHTS, ConcernKind, Thought, ThoughtOutcome, Tier, last_tick
+from lumen_pipeline.reflection.tiers import Tiers, backends_of
+from lumen_pipeline.steps.llm import open_llm
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.publish import PlainTable, StoreContents
 
 RUN_PREFIX = "tick-"
 CONTENTS = """SELECT (SELECT bit_xor(hash(h)) FROM belief_history h), (SELECT bit_xor(hash(c)) FROM contradictions c),
 (SELECT bit_xor(hash(message_key, length(text))) FROM messages)"""
+
+Upcoming = tuple[StoreContents, datetime]
+"""The store that is about to be published, and its clock."""
 
 
 @dataclass
@@ -131,3 +140,48 @@ class Tick:
         # At once, so that no faculty's rows can outlive the thought that they name.
         THOUGHTS.write(self.home, self.thoughts)
         return thought
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReflectionTask:
+    """The hooks through which a task takes part in scheduling, publishing and forgetting. None loads a model.
+
+    The task's own work is a function `(tick) -> rows`, which its asset calls. With nothing new, that calls no model.
+    """
+
+    is_due: Callable[[Tick], bool] | None = None
+    """Return True if work is left, although the store, the journal and the date are unchanged."""
+    tables: Callable[[Home, Upcoming | None], Sequence[PlainTable]] | None = None
+    """Return the task's tables, for the upcoming store or else for the published one."""
+    forget: Callable[[Home, Erasure], None] | None = None
+    """Delete the task's forgotten rows. Runs under every lock, with no store, before the journal is rewritten, and
+    must be safe to repeat."""
+
+
+def open_tick(
+    home: Home,
+    now: datetime,
+    profile: str | None = None,
+    backend: BackendName | None = None,
+    max_cost: float | None = None,
+) -> Tick:
+    """Nothing is loaded or called until a faculty asks for it. `max_cost` takes the place of the day's cap."""
+    settings = home.settings()
+    profile = profile or settings.reflection.profile
+    settings.reflection.named(profile)
+    if max_cost is None:
+        max_cost = min(settings.llm.max_cost, max(0.0, settings.reflection.max_cost_per_day - spent_today(home)))
+    llm = open_llm(home, backend, max_cost)
+    llm.accounts.budget.raised_by = "--max-cost or reflection.max_cost_per_day"
+    tiers = Tiers(llm, backends_of(settings.reflection, llm.settings, named=backend is not None))
+    models = Models(settings.models, ResultCache(home.cache))
+    tick = Tick(home, now, settings, models, tiers, profile, last_tick(home).number + 1)
+    llm.accounts.run_id = tick.run_id
+    return tick
+
+
+def spent_today(home: Home) -> float:
+    """By the wall clock, whatever the tick's: the money is real."""
+    today = utc_now().date()
+    calls = (call for call in UsageLog(home.history).calls() if (call.run_id or "").startswith(RUN_PREFIX))
+    return round(sum(call.cost for call in calls if call.called_at.date() == today), 6)

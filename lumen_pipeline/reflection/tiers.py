@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic
 
-from lumen_pipeline.core.rows.reflection import Tier
 from lumen_pipeline.core.settings.llm import BackendName, LlmSettings
 from lumen_pipeline.core.settings.reflection import ReflectionSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm.backend import terms_of
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Answer, Item, Task
+from lumen_pipeline.reflection.state import Tier
 
 LOCAL_FROM, FRONTIER_FROM = 0.3, 0.7
 DOWNWARDS: tuple[Tier, ...] = ("frontier", "local", "arithmetic")
 
 
 @dataclass(frozen=True)
-class Consulted(Generic[Answer]):
+class Consultation(Generic[Answer]):
     """Without an answer the tier is arithmetic, and the cost is that of the attempts."""
 
     answer: Answer | None
@@ -63,14 +63,14 @@ class Tiers:
         """For code that takes an `Llm`. It serves every route."""
         return self._llms.get(self.best(wanted))
 
-    def consult(self, task: Task[Answer], item: Item, wanted: Tier = "frontier") -> Consulted[Answer]:
+    def consult(self, task: Task[Answer], item: Item, wanted: Tier = "frontier") -> Consultation[Answer]:
         """Ask the wanted tier and, if it is missing, fails or would pass the cap, the one below."""
         before = self._accounts.cost
         for tier in self._from(wanted):
             (answer,) = self._llms[tier].answers(task, [item])
             if answer is not None:
-                return Consulted(answer, tier, round(self._accounts.cost - before, 6))
-        return Consulted(None, "arithmetic", round(self._accounts.cost - before, 6))
+                return Consultation(answer, tier, round(self._accounts.cost - before, 6))
+        return Consultation(None, "arithmetic", round(self._accounts.cost - before, 6))
 
     def _from(self, wanted: Tier) -> Sequence[Tier]:
         return [tier for tier in DOWNWARDS[DOWNWARDS.index(wanted) :] if tier in self._llms]

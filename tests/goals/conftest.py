@@ -1,9 +1,11 @@
 import pytest
 
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.reflection.tasks import digest, goals, questions
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.publishing import publish_reflections
+from lumen_pipeline.reflection.digest import write_digest
+from lumen_pipeline.reflection.goals.tracking import update_goals
+from lumen_pipeline.reflection.questions.queue import form_questions
+from lumen_pipeline.reflection.tasks import publish_reflections
+from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History, day
 from tests.llm.conftest import provider, scripts  # noqa: F401
 from tests.shell.conftest import home, learn, lumen  # noqa: F401
@@ -33,13 +35,13 @@ def _clock(monkeypatch):
 
 @pytest.fixture
 def reflect(home, learn, life):  # noqa: F811
-    """Publish the life as it is now, and let three of the faculties work."""
+    """Publish the life as it is now, and run the three tasks that bear on goals."""
 
     def reflect(on=TODAY, **options):
         learn(life)
         tick = open_tick(home, day(on), **options)
-        for faculty in (goals.FACULTY, questions.FACULTY, digest.FACULTY):
-            faculty.work(tick)
+        for task in (update_goals, form_questions, write_digest):
+            task(tick)
         publish_reflections(home)
         return tick
 

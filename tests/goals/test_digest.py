@@ -6,7 +6,7 @@ import pytest
 from lumen_pipeline.maintenance.forget.finish import finish_forgetting
 from lumen_pipeline.maintenance.forget.plan import make_plan
 from lumen_pipeline.maintenance.forget.targets import Request
-from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.sources.own_pages import WrittenLines, is_own_page, without_pages
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.republish import republish

@@ -5,9 +5,8 @@ import pytest
 
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.deadlines import deadline_in
-from lumen_pipeline.reflection.goals.closing import find_closings
-from lumen_pipeline.reflection.goals.finding import find_aims
-from lumen_pipeline.reflection.goals.forming import form_goals
+from lumen_pipeline.reflection.goals.extraction import find_aims, find_closings
+from lumen_pipeline.reflection.goals.tracking import form_goals
 from tests.beliefs.histories import day
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.reflection.questions.queue import read_questions
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import day
 from tests.goals.conftest import TODAY

@@ -13,9 +13,8 @@ from lumen_pipeline.query.context import compose
 from lumen_pipeline.query.lines import report
 from lumen_pipeline.query.recall.hits import Hit
 from lumen_pipeline.query.standing_context import write_context_file
-from lumen_pipeline.reflection.goals.book import read_goals
-from lumen_pipeline.reflection.questions.queue import form_queue
-from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.reflection.goals.status import read_goals
+from lumen_pipeline.reflection.questions.queue import form_queue, read_questions
 from lumen_pipeline.reflection.report import write_report
 from lumen_pipeline.steps.republish import republish
 from lumen_pipeline.synthesis.digests import latest_digests

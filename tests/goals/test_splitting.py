@@ -1,7 +1,7 @@
 import pytest
 
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.reflection.questions.queue import read_questions
 from tests.beliefs.histories import day
 from tests.llm.asking import OVER_HTTP, configure
 

@@ -12,7 +12,6 @@ import pytest
 from lumen_pipeline.assets.partitions import MONTHS as PARTITIONS
 from lumen_pipeline.core.times import month_of, utc_now
 from lumen_pipeline.definitions import build_definitions, defs
-from lumen_pipeline.reflection.tasks.faculties import FACULTIES
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.steps import topics
 from lumen_pipeline.steps.context import RunContext
@@ -66,7 +65,17 @@ def test_the_code_location_loads_from_a_checkout_and_creates_no_home(tmp_path):
 
 def test_lineage_is_one_documented_chain():
     specs = {spec.key.to_user_string(): spec for spec in defs().resolve_all_asset_specs()}
-    reflection = [*(faculty.name for faculty in FACULTIES), "thoughts"]
+    reflection = [
+        "scrutinies",
+        "resonances",
+        "goals",
+        "questions",
+        "attention",
+        "findings",
+        "digest",
+        "tunings",
+        "thoughts",
+    ]
     assert specs.keys() == {*CHAIN, *reflection}
     nightly = defs().resolve_job_def("full_synthesis").asset_layer.executable_asset_keys
     assert {key.to_user_string() for key in nightly} == set(CHAIN)

@@ -13,8 +13,8 @@ from lumen_pipeline.core.rows.claims import Conflict, Verification
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.tuning import FACULTY
+from lumen_pipeline.reflection.tick import open_tick
+from lumen_pipeline.reflection.tuning.service import suggest_tuning
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS
@@ -62,8 +62,8 @@ def story(never_run):
     said["too few"] = lumen("tune", "--home", home.root).out
     store.dispute(belief(home, "wizard"))
     tick = open_tick(home, utc_now())
-    FACULTY.work(tick)
-    FACULTY.work(tick)
+    suggest_tuning(tick)
+    suggest_tuning(tick)
     said |= {"tick": tick.warnings, "dry": lumen("tune", "--dry-run", "--home", home.root).out}
     said |= {"before": tune(home, "list"), "adopted": tune(home)}
     backfill(home)

@@ -2,7 +2,7 @@
 
 from datetime import UTC
 
-from lumen_pipeline.reflection.questions.material import Material
+from lumen_pipeline.reflection.questions.beliefs import BeliefIndex
 from lumen_pipeline.reflection.questions.queue import form_queue
 from tests.beliefs.histories import History, day
 
@@ -20,7 +20,7 @@ def dana():
 
 def material(history, user="Dana", zone=UTC):
     found = history.replay(day(0))
-    return Material(
+    return BeliefIndex(
         user, zone, found.history, history.claims, found.supports, found.contradictions, history.conflicts, [], []
     )
 

@@ -7,15 +7,17 @@ from datetime import timedelta
 
 import pytest
 
-from lumen_pipeline.core.rows.questions import Raised
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.questions.decisions import verdicts
-from lumen_pipeline.reflection.questions.queue import id_of_text
-from lumen_pipeline.reflection.questions.reading import read_questions
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.publishing import publish_reflections
-from lumen_pipeline.reflection.tasks.questions import FACULTY, raise_questions
+from lumen_pipeline.reflection.questions.queue import (
+    form_questions,
+    id_of_text,
+    raise_questions,
+    read_questions,
+)
+from lumen_pipeline.reflection.questions.rows import RaisedQuestion, question_decisions
+from lumen_pipeline.reflection.tasks import publish_reflections
+from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.sources.relayed import read_relayed
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import History
@@ -171,7 +173,7 @@ def test_a_tick_publishes_at_its_clock_and_asks_what_the_skeptic_doubts(home, id
     tick = open_tick(home, utc_now().replace(year=2024, month=2, day=1))
     (boston,) = (key for key, belief in tick.beliefs.items() if belief.statement == BOSTON)
     thought = tick.think("skeptic", "audit", "The quote says less.", beliefs=[boston], outcome="doubted")
-    assert FACULTY.work(tick) == 2
+    assert form_questions(tick) == 2
     publish_reflections(home)
     rows = Memory(home).sql("SELECT kind, thought_id FROM questions ORDER BY rank")
     assert rows == [{"kind": "tension", "thought_id": None}, {"kind": "doubt", "thought_id": thought.thought_id}]
@@ -179,9 +181,9 @@ def test_a_tick_publishes_at_its_clock_and_asks_what_the_skeptic_doubts(home, id
 
 def test_an_answer_about_a_goal_names_it_and_adds_no_belief(lumen, home, ids):
     before, words = states(home), "Are you still working on “Learn Welsh”?"
-    raise_questions(home, "goal", [Raised("goal", utc_now(), text=words, goal_id="g12")])
+    raise_questions(home, "goal", [RaisedQuestion("goal", utc_now(), text=words, goal_id="g12")])
     lumen("questions", "answer", id_of_text(words), "no, I finished it")
-    assert [(each.stance, each.goal_id) for each in verdicts(Journal(home).entries())] == [("done", "g12")]
+    assert [(each.stance, each.goal_id) for each in question_decisions(Journal(home).entries())] == [("done", "g12")]
     assert states(home) == before
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from lumen_pipeline.core.rows.questions import Proposal, Raised
+from lumen_pipeline.reflection.questions.rows import Proposal, RaisedQuestion
 from tests.beliefs.histories import History, day
 from tests.questions.lives import dana, material, queue
 
@@ -111,11 +111,11 @@ def test_what_is_raised_joins_the_queue_once():
     history = dana()
     ids = {held.now.statement.split()[-1]: key for key, held in material(history).beliefs.items()}
     raised = [
-        Raised("skeptic", day(-700), (ids["spaces."], ids["tabs."])),
-        Raised("skeptic", day(-700), (ids["Boston."],), why="The quote says less."),
-        Raised("skeptic", day(-700), ("forgotten",)),
-        Raised("goal", day(-700), text="When does the permit office open?", goal_id="g1"),
-        Raised("goal", day(-700), text="when does the permit office open", goal_id="g2"),
+        RaisedQuestion("skeptic", day(-700), (ids["spaces."], ids["tabs."])),
+        RaisedQuestion("skeptic", day(-700), (ids["Boston."],), why="The quote says less."),
+        RaisedQuestion("skeptic", day(-700), ("forgotten",)),
+        RaisedQuestion("goal", day(-700), text="When does the permit office open?", goal_id="g1"),
+        RaisedQuestion("goal", day(-700), text="when does the permit office open", goal_id="g2"),
     ]
     found = {question.kind: question for question in queue(history, -700, raised)}
     assert len(queue(history, -700, raised)) == len(found) == 3

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.research.answers.asking import UNKNOWN
+from lumen_pipeline.reflection.research.answers import UNKNOWN
 from lumen_pipeline.sources.observations import Observation, save, waiting
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence

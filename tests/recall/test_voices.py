@@ -7,8 +7,8 @@ import pytest
 
 from lumen_pipeline.mcp.reading import Reading
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.research.answers.asking import UNKNOWN
-from lumen_pipeline.reflection.research.remembering import best_of
+from lumen_pipeline.reflection.research.answers import UNKNOWN
+from lumen_pipeline.reflection.research.service import best_answer
 from lumen_pipeline.steps.republish import republish
 from lumen_pipeline.store.home import Home
 from tests.llm.conftest import provider  # noqa: F401
@@ -63,7 +63,7 @@ def test_pasted_words_are_found_and_marked_in_every_rendering(memory):
 def test_with_no_llm_they_are_never_the_answer(own, monkeypatch):
     assert ask(own, QUESTION)["known"] is False
     assert UNKNOWN in chat(own, monkeypatch, QUESTION).out
-    assert best_of(QUESTION, [hit_on(own, QUESTION, "post0")], "Dana") is None
+    assert best_answer(QUESTION, [hit_on(own, QUESTION, "post0")], "Dana") is None
 
 
 def test_an_llm_is_told_what_is_pasted(own, replying):  # noqa: F811

@@ -1,8 +1,10 @@
 """Stores with known contents, and ticks over them without Dagster."""
 
-from lumen_pipeline.reflection.tasks import attention, resonator, skeptic
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.ticking import finish_tick
+from lumen_pipeline.reflection.attention.thinking import focus_attention
+from lumen_pipeline.reflection.audit.skeptic import audit_beliefs
+from lumen_pipeline.reflection.resonator import link_resonances
+from lumen_pipeline.reflection.tasks import finish_tick
+from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History
 from tests.report.lives import AS_OF
 
@@ -30,10 +32,10 @@ def life():
     return history
 
 
-def run_tick(home, now=AS_OF, faculties=(skeptic, resonator, attention), **options):
+def run_tick(home, now=AS_OF, tasks=(audit_beliefs, link_resonances, focus_attention), **options):
     tick = open_tick(home, now, **options)
-    for module in faculties:
-        module.FACULTY.work(tick)
+    for task in tasks:
+        task(tick)
     finish_tick(tick)
     return tick
 

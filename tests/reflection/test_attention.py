@@ -4,15 +4,13 @@ from itertools import groupby, islice
 
 import pytest
 
-from lumen_pipeline.core.rows.goals import Goal
 from lumen_pipeline.core.settings.reflection import PRESETS
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.attention.arithmetic import WAYS, Matter
-from lumen_pipeline.reflection.attention.concerns import Concern, gather
-from lumen_pipeline.reflection.attention.scoring import Attention
-from lumen_pipeline.reflection.tasks.attention import concerns_of
-from lumen_pipeline.reflection.tasks.mind import compare, state_of
-from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.attention.scoring import Attention, Concern, _gather_concerns, read_concerns
+from lumen_pipeline.reflection.attention.service import attention_state, compare_profiles
+from lumen_pipeline.reflection.attention.thinking import THOUGHT_KINDS, ConcernContext
+from lumen_pipeline.reflection.goals.rows import Goal
+from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History
 from tests.reflection.minds import configure
 from tests.report.lives import AS_OF, published
@@ -65,7 +63,7 @@ def test_a_matter_rests_until_something_happens_or_a_month_passes():
 def test_a_goal_gains_tension_as_its_deadline_nears(pondered):
     times = {"created_at": AS_OF, "updated_at": AS_OF}
     goals = [Goal(goal_id=f"g{days}", statement="Finish", deadline=AS_OF + days * DAY, **times) for days in (90, 9, -1)]
-    far, near, overdue = [each for each in gather(pondered, [], goals) if each.kind == "goal"]
+    far, near, overdue = [each for each in _gather_concerns(pondered, [], goals) if each.kind == "goal"]
     assert far.tension < near.tension < overdue.tension == 1.0 and "overdue" in overdue.reasons
 
 
@@ -84,8 +82,8 @@ def test_a_goal_gains_tension_as_its_deadline_nears(pondered):
     ],
 )
 def test_an_arithmetic_thought_says_what_the_store_shows_or_nothing(pondered, way, statement, expected):
-    (about,) = [each for each in gather(pondered, [], []) if each.text == statement]
-    idea = WAYS[way](Matter(pondered, about, [], []))
+    (about,) = [each for each in _gather_concerns(pondered, [], []) if each.text == statement]
+    idea = THOUGHT_KINDS[way](ConcernContext(pondered, about, [], []))
     assert expected in idea.text if expected else idea is None
 
 
@@ -95,10 +93,10 @@ def test_a_far_fetched_conflict_takes_no_turn_and_a_plan_to_come_is_not_said_to_
     history.conflicts[-1] = replace(history.conflicts[-1], score=0.9)
     history.say("Dana will sit the exam in May 2027.", 10, frame="plan")
     tick = open_tick(published(tmp_path, history), AS_OF)
-    concerns = concerns_of(tick)
+    concerns = read_concerns(tick)
     assert not any("in conflict" in each.reasons or "Which is right" in each.text for each in concerns)
-    (plan,) = (Matter(tick, each, [], []) for each in concerns if "exam" in each.text)
-    assert WAYS["critique"](plan) is None and "From 2027-06-01" in WAYS["question"](plan).text
+    (plan,) = (ConcernContext(tick, each, [], []) for each in concerns if "exam" in each.text)
+    assert THOUGHT_KINDS["critique"](plan) is None and "From 2027-06-01" in THOUGHT_KINDS["question"](plan).text
 
 
 def test_a_thought_on_the_skeptics_find_is_its_child(pondered):
@@ -109,13 +107,13 @@ def test_a_thought_on_the_skeptics_find_is_its_child(pondered):
 
 def test_profiles_diverge_on_one_history_and_nothing_is_saved(home):
     configure(home, profiles={"twin": {}})
-    assert compare(home, AS_OF, "focused", "butterfly")["diverge_at"]
-    assert compare(home, AS_OF, "default", "twin")["diverge_at"] is None
+    assert compare_profiles(home, AS_OF, "focused", "butterfly")["diverge_at"]
+    assert compare_profiles(home, AS_OF, "default", "twin")["diverge_at"] is None
     assert not (home.history / "reflection").exists()
 
 
 def test_the_parts_of_a_score_add_up(home):
-    focus = state_of(home, AS_OF)["focus"]
+    focus = attention_state(home, AS_OF)["focus"]
     assert len(focus) == 5 and all(each["score"] == pytest.approx(sum(each["parts"].values())) for each in focus)
 
 

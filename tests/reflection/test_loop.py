@@ -11,11 +11,11 @@ from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.mcp.server import make_server
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.shelf import THOUGHTS, TURNS
-from lumen_pipeline.reflection.state import is_on
-from lumen_pipeline.reflection.tasks import attention
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.ticking import is_idle
+from lumen_pipeline.reflection.attention.scoring import TURNS
+from lumen_pipeline.reflection.attention.thinking import focus_attention
+from lumen_pipeline.reflection.state import THOUGHTS, is_on
+from lumen_pipeline.reflection.tasks import is_idle
+from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.steps.republish import republish
 from tests.llm.asking import configure as connect
@@ -73,18 +73,18 @@ def test_the_schedule_obeys_the_switch_and_skips_an_idle_tick(home):
 def test_old_thoughts_expire_but_a_standing_doubt_does_not(home):
     configure(home, keep_days=10)
     run_tick(home, utc_now() - timedelta(days=11))
-    run_tick(home, utc_now(), faculties=[])
+    run_tick(home, utc_now(), tasks=[])
     assert {thought.faculty for thought in THOUGHTS.read(home)} == {"skeptic"} and not TURNS.read(home)
 
 
 def test_a_clock_set_ahead_expires_nothing(home):
-    thoughts = run_tick(home, utc_now(), faculties=[attention]).thoughts
-    run_tick(home, utc_now() + timedelta(days=900), faculties=[])
+    thoughts = run_tick(home, utc_now(), tasks=[focus_attention]).thoughts
+    run_tick(home, utc_now() + timedelta(days=900), tasks=[])
     assert THOUGHTS.read(home) == thoughts != []
 
 
 def test_mind_says_what_and_why(home):
-    run_tick(home, faculties=[attention], profile="butterfly")
+    run_tick(home, tasks=[focus_attention], profile="butterfly")
     printed = say(home, "mind", "--as-of", AS_OF.isoformat())
     printed += say(home, "mind", "compare", "focused", "butterfly", "--as-of", AS_OF.isoformat())
     assert all(part in printed for part in ("tick 1 was on", "score 0.", "Latest thoughts", "They part at turn"))

@@ -1,8 +1,9 @@
 from lumen_pipeline.belief_store import HomeStore
-from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.reflection.audit import skeptic
+from lumen_pipeline.reflection.audit.skeptic import AUDIT_TASK, audit_beliefs
+from lumen_pipeline.reflection.questions.queue import read_questions
 from lumen_pipeline.reflection.resonator import find_resonances
-from lumen_pipeline.reflection.tasks import skeptic
-from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History
 from tests.reflection.minds import run_tick, statements
 from tests.report.lives import AS_OF, published
@@ -28,17 +29,17 @@ def test_what_it_finds_becomes_a_question(pondered):
 
 def test_it_reads_what_the_user_declared(home):
     HomeStore(home).believe("no-nurse", "Dana has never worked as a nurse.", 0.9)
-    pairs = found(run_tick(home, faculties=[skeptic]), "conflict")
+    pairs = found(run_tick(home, tasks=[audit_beliefs]), "conflict")
     assert ["Dana works as a nurse.", "Dana has never worked as a nurse."] in pairs
 
 
 def test_its_work_in_a_tick_is_bounded_and_the_rest_waits(home, monkeypatch):
     monkeypatch.setattr(skeptic, "PER_TICK", 7)
-    run_tick(home, faculties=[skeptic])
+    run_tick(home, tasks=[audit_beliefs])
     assert sum(row.kind == "conflicts" for row in skeptic.SCRUTINIES.read(home)) == 7
-    assert skeptic.FACULTY.is_due(open_tick(home, AS_OF))
-    run_tick(home, faculties=[skeptic])
-    assert not skeptic.FACULTY.is_due(open_tick(home, AS_OF))
+    assert AUDIT_TASK.is_due(open_tick(home, AS_OF))
+    run_tick(home, tasks=[audit_beliefs])
+    assert not AUDIT_TASK.is_due(open_tick(home, AS_OF))
 
 
 def test_a_move_resonates_with_what_shares_its_name_and_not_with_all_that_is_new(pondered):

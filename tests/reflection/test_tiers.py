@@ -4,9 +4,10 @@ import pytest
 
 from benchmarks.loopback import Fault
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.questions.reading import read_questions
-from lumen_pipeline.reflection.tasks import attention, skeptic
-from lumen_pipeline.reflection.tasks.opening import open_tick, spent_today
+from lumen_pipeline.reflection.attention.thinking import focus_attention
+from lumen_pipeline.reflection.audit.skeptic import audit_beliefs
+from lumen_pipeline.reflection.questions.queue import read_questions
+from lumen_pipeline.reflection.tick import open_tick, spent_today
 from lumen_pipeline.reflection.tiers import tier_for
 from tests.llm.asking import configure as connect
 from tests.reflection.minds import configure, run_tick
@@ -28,7 +29,7 @@ def scripts(provider, home):
 
 def think(home, options=(), **settings):
     configure(home, **settings)
-    return run_tick(home, faculties=[attention], profile="focused", **dict(options))
+    return run_tick(home, tasks=[focus_attention], profile="focused", **dict(options))
 
 
 def test_the_score_picks_the_tier_and_the_thought_carries_its_cost(home, scripts):
@@ -103,5 +104,5 @@ def test_a_models_question_joins_the_queue(home, scripts):
 def test_an_llm_has_the_skeptics_last_word(home, scripts):
     scripts["finding"] = lambda question: {"finding": "withdrawn" if "nurse" in question["belief"] else "stands"}
     configure(home, local="openai-compatible")
-    finds = [each for each in run_tick(home, faculties=[skeptic]).thoughts if each.outcome != "upheld"]
+    finds = [each for each in run_tick(home, tasks=[audit_beliefs]).thoughts if each.outcome != "upheld"]
     assert [(each.tier, "nurse" in each.text and "taken back" in each.text) for each in finds] == [("local", True)]

@@ -7,13 +7,18 @@ from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.light.bert import Bert
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.goals.desk import Desk
-from lumen_pipeline.reflection.questions.service import QuestionDesk
-from lumen_pipeline.reflection.tasks.faculties import FACULTIES
-from lumen_pipeline.reflection.tasks.goals import publish_goals
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.ticking import finish_tick, is_idle
-from lumen_pipeline.reflection.tasks.tuning import tune
+from lumen_pipeline.reflection.attention.thinking import focus_attention
+from lumen_pipeline.reflection.audit.skeptic import audit_beliefs
+from lumen_pipeline.reflection.digest import write_digest
+from lumen_pipeline.reflection.goals.service import GoalService
+from lumen_pipeline.reflection.goals.tracking import update_goals
+from lumen_pipeline.reflection.questions.queue import form_questions, publish_goals
+from lumen_pipeline.reflection.questions.service import QuestionService
+from lumen_pipeline.reflection.research.service import research_questions
+from lumen_pipeline.reflection.resonator import link_resonances
+from lumen_pipeline.reflection.tasks import finish_tick, is_idle
+from lumen_pipeline.reflection.tick import open_tick
+from lumen_pipeline.reflection.tuning.service import suggest_tuning, tune
 from lumen_pipeline.store.home import Home
 from tests.keeping.regrets import chat, forget, read
 from tests.keeping.traces import traces
@@ -32,13 +37,24 @@ HISTORY = [
 ]
 MILL = ("https://mills.example/", "Mills", "The town with the oldest tide mill is Zürvenhaag.")
 
+STEPS = (
+    audit_beliefs,
+    link_resonances,
+    update_goals,
+    form_questions,
+    focus_attention,
+    research_questions,
+    write_digest,
+    suggest_tuning,
+)
+
 
 def reflect(home):
     for _ in range(10):
         if is_idle(tick := open_tick(home, utc_now())):
             return
-        for faculty in FACULTIES:
-            faculty.work(tick)
+        for task in STEPS:
+            task(tick)
         finish_tick(tick)
     pytest.fail("it never comes to rest")
 
@@ -60,7 +76,7 @@ def test_reflection_is_no_evidence_comes_to_rest_and_forgets(tmp_path, provider,
         "findings": lambda _: {"findings": [{"passage": 1, "quote": MILL[2], "statement": MILL[2]}]},
     }
     backfill(home, ["2025-01", "2025-02"])
-    questions = QuestionDesk(home)
+    questions = QuestionService(HomeStore(home))
     questions.add("Which town has the oldest tide mill?")
     before = knowledge(home)
 
@@ -90,7 +106,7 @@ def test_reflection_is_no_evidence_comes_to_rest_and_forgets(tmp_path, provider,
     assert tune(home, utc_now()).adopted
     (fading,) = (each for each in questions.questions() if each.kind == "fading" and TOWN in each.text)
     questions.answer(fading.question_id, "no, I left Zürvenhaag last spring")
-    Desk(home, utc_now()).add("Visit Zürvenhaag again")
+    GoalService(home, utc_now()).add("Visit Zürvenhaag again")
     publish_goals(home, utc_now())
     reflect(home)
     forget(home, conversations=["town", "ranger"])

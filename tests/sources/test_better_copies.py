@@ -12,11 +12,10 @@ from lumen_pipeline.beliefs.settling import Grounds, settle
 from lumen_pipeline.claims.quoting import quoting
 from lumen_pipeline.core.rows.claims import Claim, Verification
 from lumen_pipeline.query.published import read_decisions
-from lumen_pipeline.reflection.goals import decisions as goals
-from lumen_pipeline.reflection.goals.book import under_journal
-from lumen_pipeline.reflection.goals.finding import find_aims
-from lumen_pipeline.reflection.goals.forming import form_goals
-from lumen_pipeline.reflection.goals.gathering import _record_former_ids
+from lumen_pipeline.reflection.goals import status as goals
+from lumen_pipeline.reflection.goals.extraction import find_aims
+from lumen_pipeline.reflection.goals.status import apply_decisions
+from lumen_pipeline.reflection.goals.tracking import _record_former_ids, form_goals
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.ruled_claims import with_ruled_claims
@@ -93,7 +92,7 @@ def test_a_dropped_goal_stays_dropped(copies, home, now):
     goals.record(home, goals.Decision(verb="drop", goal_id=before[0].aim_id), now)
     _record_former_ids(after, ReplacedKeys(home))
     for aims in (before, after):
-        (goal,) = under_journal(home, *form_goals(aims, [], "Dana"), now).goals
+        (goal,) = apply_decisions(home, *form_goals(aims, [], "Dana"), now).goals
         assert goal.status == "abandoned"
 
 

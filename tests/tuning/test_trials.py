@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.tuning.trial import run_trial
+from lumen_pipeline.reflection.tuning.evaluation import cross_validate
 from lumen_pipeline.steps.tuning.corrections import Dataset
 from lumen_pipeline.steps.tuning.head import (
     HEADS,
@@ -48,7 +48,7 @@ UNRELATED = [Example(case(8, 100 + number), wrong=False) for number in range(5)]
 
 def test_two_mistakes_of_a_kind_teach_doubt_of_a_third_and_of_nothing_else():
     taught = course(ALIKE, [case(1, 2), case(0, 3), case(2, 4, sureness=0.2)])
-    fit = run_trial(taught, None).fit(MAY)
+    fit = cross_validate(taught, None).fit(MAY)
     assert (fit.held_back.before, fit.held_back.after, fit.held_back.of) == (0, 2, 2)
     assert taught.doubted(fit.knobs, fit.until) == [1]
 
@@ -64,24 +64,24 @@ def test_two_mistakes_of_a_kind_teach_doubt_of_a_third_and_of_nothing_else():
     ids=["mistakes with nothing in common", "their like was confirmed", "a built-in claim is lost", "all is doubted"],
 )
 def test_a_candidate_that_fails_a_test_is_not_adopted(examples, others, regression, outcome):
-    trial = run_trial(course(examples, others, regression=regression), None)
+    trial = cross_validate(course(examples, others, regression=regression), None)
     assert trial.outcome(trial.best) == outcome
     assert trial.fit(MAY) is None
 
 
 def test_mistakes_that_the_models_were_unsure_of_raise_the_bar():
     unsure = [Example(case(kind, kind, sureness=0.22), wrong=True) for kind in (0, 1)]
-    assert run_trial(course(unsure), None).fit(MAY).knobs == Hyperparameters(bar=0.25)
+    assert cross_validate(course(unsure), None).fit(MAY).knobs == Hyperparameters(bar=0.25)
 
 
 def test_a_candidate_must_beat_the_version_in_use():
-    in_use = run_trial(course(ALIKE), None).fit(MAY)
-    assert run_trial(course(ALIKE), in_use).fit(JUNE) is None
+    in_use = cross_validate(course(ALIKE), None).fit(MAY)
+    assert cross_validate(course(ALIKE), in_use).fit(JUNE) is None
     later = course(
         [*ALIKE, *(Example(case(1, n), wrong=True) for n in (2, 3, 5))], [case(1, 4)], [MAY] * 2 + [JUNE] * 3
     )
     assert later.doubted(in_use.knobs, in_use.until) == []
-    fit = run_trial(later, in_use).fit(JUNE)
+    fit = cross_validate(later, in_use).fit(JUNE)
     assert (fit.held_back.before, fit.held_back.after) == (2, 3)
     assert later.doubted(fit.knobs, fit.until) == [0]
 
@@ -127,7 +127,7 @@ def test_holding_back_is_the_same_as_fitting_without():
 
 @pytest.fixture
 def versions():
-    fit = run_trial(course(ALIKE), None).fit(MAY)
+    fit = cross_validate(course(ALIKE), None).fit(MAY)
     return Versions().adopting({"claims": fit}, MAY).adopting({"clashes": fit}, JUNE)
 
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from lumen_pipeline.reflection.research.lines import HEADING
-from lumen_pipeline.reflection.research.research import research
-from lumen_pipeline.reflection.research.web.search import Web
-from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.research.findings import research
+from lumen_pipeline.reflection.research.rows import HEADING
+from lumen_pipeline.reflection.research.search import WebSearch
+from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.sources.cleaning import clean
 from lumen_pipeline.sources.observations import waiting
 from tests.llm.asking import OVER_HTTP, configure
@@ -23,7 +23,7 @@ def searxng(own, services):
 
 def found(home, backend=None):
     tick = open_tick(home, TODAY, backend=backend)
-    return research("q", QUESTION, Web(home), tick.models.reader, tick.tiers)
+    return research("q", QUESTION, WebSearch(home), tick.models.reader, tick.tiers)
 
 
 def extracting(provider, home, *findings):

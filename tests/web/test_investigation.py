@@ -4,16 +4,15 @@ from datetime import timedelta
 import huggingface_hub.constants
 import pytest
 
-from lumen_pipeline.core.rows.questions import Question, Raised
 from lumen_pipeline.models.light import reranker
-from lumen_pipeline.reflection.questions.reading import read_questions
-from lumen_pipeline.reflection.research import passages, remembering
-from lumen_pipeline.reflection.research.agenda import SEARCHES
-from lumen_pipeline.reflection.research.casebook import Casebook
-from lumen_pipeline.reflection.tasks.investigation import FACULTY
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.publishing import publish_reflections
-from lumen_pipeline.reflection.tasks.questions import raise_questions
+from lumen_pipeline.reflection.questions.queue import raise_questions, read_questions
+from lumen_pipeline.reflection.questions.rows import Question, RaisedQuestion
+from lumen_pipeline.reflection.research import findings as findings_module
+from lumen_pipeline.reflection.research import service
+from lumen_pipeline.reflection.research.repository import MAX_SEARCHES_PER_TICK, RESEARCH_TASK, InvestigationRepository
+from lumen_pipeline.reflection.research.service import recall_answer, research_questions
+from lumen_pipeline.reflection.tasks import publish_reflections
+from lumen_pipeline.reflection.tick import open_tick
 from tests.keeping.regrets import HISTORY, WORDS, forget, read
 from tests.keeping.traces import traces
 from tests.pipeline.running import knowledge, lumen
@@ -26,15 +25,15 @@ def investigate(memory, *arguments):
 
 
 def need(home, *texts):
-    raise_questions(home, "goal", [Raised("goal", TODAY, text=text) for text in texts])
+    raise_questions(home, "goal", [RaisedQuestion("goal", TODAY, text=text) for text in texts])
 
 
 def tick(home, **later):
     """Whether the faculty then has work left."""
     opened = open_tick(home, TODAY + timedelta(**later))
-    FACULTY.work(opened)
+    research_questions(opened)
     publish_reflections(home)
-    return FACULTY.is_due(opened)
+    return RESEARCH_TASK.is_due(opened)
 
 
 def test_the_memory_answers_first_with_its_citation_and_no_key(own, services):
@@ -65,7 +64,7 @@ def test_not_knowing_asking_and_an_assistants_guess_answer_nothing(home):
 
     def remembered(text, *doubted, kind="own"):
         question = Question(question_id="q", text=text, kind=kind, raised_at=TODAY)
-        return remembering.remember(question, memory, "Dana", doubted)
+        return recall_answer(question, memory, "Dana", doubted)
 
     assert remembered("What is my blood type?") is None
     assert remembered("Where is my passport?").hit.quote == "My passport is in the attic."
@@ -83,7 +82,7 @@ def test_only_words_on_its_role_or_value_bear_on_whether_a_belief_still_holds(ho
     publish_life(home, story)
     memory = open_tick(home, TODAY).memory
     question = Question(question_id="q", text="Is your boss still Ola?", kind="fading", raised_at=TODAY)
-    found = remembering.remember(question, memory, "Dana", memory.beliefs())
+    found = recall_answer(question, memory, "Dana", memory.beliefs())
     assert (found and found.hit.quote) == (later if suggested else None)
 
 
@@ -105,7 +104,7 @@ def test_a_tick_with_nothing_new_calls_nothing(own, services, monkeypatch):
     enable(own.home, services, "searxng", unattended=True)
     need(own.home, QUESTION)
     assert tick(own.home) is False
-    for module in (passages, remembering):
+    for module in (findings_module, service):
         monkeypatch.delattr(module, "relevance")
     for file in (own.home.cache / "web").iterdir():
         file.unlink()
@@ -116,7 +115,7 @@ def test_a_tick_is_bounded_and_a_failed_search_waits_longer_each_time(own, servi
     enable(own.home, services, "searxng", unattended=True)
     need(own.home, QUESTION, "Who wrote Middlemarch?", "When does rhubarb ripen?")
     services["searxng"].replies.extend([Reply(status=500)] * 9)
-    assert tick(own.home) is True and len(sent(services)) == SEARCHES
+    assert tick(own.home) is True and len(sent(services)) == MAX_SEARCHES_PER_TICK
     counts = []
     for minutes in (0, 59, 60, 60, 179):
         tick(own.home, minutes=minutes)
@@ -138,11 +137,11 @@ def test_offline_without_the_reranker_a_tick_warns_and_comes_to_rest(own, monkey
         patch.setattr(reranker, "MODEL", "lumen/not-downloaded")
         patch.setattr(reranker, "_load", reranker._load.__wrapped__)
         opened = open_tick(own.home, TODAY)
-        FACULTY.work(opened)
+        research_questions(opened)
         publish_reflections(own.home)
-        assert "lumen/not-downloaded" in opened.warnings[0] and not FACULTY.is_due(opened)
+        assert "lumen/not-downloaded" in opened.warnings[0] and not RESEARCH_TASK.is_due(opened)
     tick(own.home)
-    assert QUESTION in {row.question for row in Casebook(own.home).rows.values()}
+    assert QUESTION in {row.question for row in InvestigationRepository(own.home).rows.values()}
 
 
 def test_an_outage_fails_the_command_and_takes_no_finding_away(own, services):
@@ -151,7 +150,7 @@ def test_an_outage_fails_the_command_and_takes_no_finding_away(own, services):
     enable(own.home, services, "tavily")
     services["tavily"].replies.append(Reply(status=500))
     failed = lumen("investigate", QUESTION, "--home", own.home.root)
-    assert failed.code == 1 and "search failed" in failed.out and len(Casebook(own.home).findings) == 1
+    assert failed.code == 1 and "search failed" in failed.out and len(InvestigationRepository(own.home).findings) == 1
 
 
 @pytest.mark.parametrize(("argument", "code", "cause"), [(" ", 2, "empty"), ("q0123abc", 1, "no question has")])
@@ -173,7 +172,7 @@ def test_forget_takes_the_findings_the_question_and_the_cache_and_no_tick_brings
 
     forget(home, messages=["town-0"])
     assert traces(home.root, *WORDS) == set()
-    assert [finding.quote for finding in Casebook(home).findings] == [HEIGHT]
+    assert [finding.quote for finding in InvestigationRepository(home).findings] == [HEIGHT]
     publish_life(home)
     tick(home)
     assert services["searxng"].queries.count("Which town has the oldest tide mill?") == 2

@@ -1,6 +1,6 @@
 import pytest
 
-from lumen_pipeline.reflection.research.web.privacy import Privacy, Withheld
+from lumen_pipeline.reflection.research.privacy import PrivacyFilter, Withheld
 from lumen_pipeline.store.home import Home
 from tests.recall.homes import Life, publish_life
 from tests.web.services import QUESTION
@@ -14,7 +14,7 @@ def privacy(tmp_path_factory):
     story.talk("sam", 2, ("Sam Okafor", "Hello there."))
     publish_life(home, story)
     home.edit_settings(lambda document: document.update(search={"private_words": ["Elm Street"]}))
-    return Privacy(home, home.settings())
+    return PrivacyFilter(home, home.settings())
 
 
 @pytest.mark.parametrize(

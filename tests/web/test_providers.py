@@ -6,8 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.research.web.cache import Kept, WebCache
-from lumen_pipeline.reflection.research.web.search import Web
+from lumen_pipeline.reflection.research.search import CachedPages, WebCache, WebSearch
 from lumen_pipeline.store.tombstones import Tombstone, Tombstones
 from tests.keeping.traces import traces
 from tests.web.services import BREAD, KEYS, NAMES, QUESTION, TOWER, Reply, enable, sent
@@ -16,7 +15,7 @@ NOON = datetime(2026, 3, 1, 12)
 
 
 def search(home, question=QUESTION, after=0):
-    return Web(home, lambda: NOON + timedelta(seconds=after)).search(question)
+    return WebSearch(home, lambda: NOON + timedelta(seconds=after)).search(question)
 
 
 def pages(searched):
@@ -161,7 +160,7 @@ def test_results_are_kept_for_an_hour(home, services):
 def test_a_search_that_a_forget_overtakes_is_not_kept(home):
     cache = WebCache(home, NOON)
     Tombstones(home).add(Tombstone(tombstone_id="t", at=NOON))
-    cache.put(Kept(provider="searxng", retrieved_at=NOON, pages=[]), "key")
+    cache.put(CachedPages(provider="searxng", retrieved_at=NOON, pages=[]), "key")
     assert cache.get("key") is None
 
 

@@ -11,7 +11,7 @@ from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
-    from lumen_pipeline.reflection.goals.desk import Desk
+    from lumen_pipeline.reflection.goals.service import GoalService
 
 app = typer.Typer(name="goals")
 
@@ -124,7 +124,7 @@ def undo(
 ) -> None:
     """Take back a decision about goals."""
     from lumen_pipeline.cli.goal_reports import print_undone
-    from lumen_pipeline.reflection.tasks.goals import publish_goals
+    from lumen_pipeline.reflection.questions.queue import publish_goals
 
     desk = _desk(home)
     entry = desk.undo(decision)
@@ -132,15 +132,15 @@ def undo(
     print_undone(entry, as_json, desk.home.zone())
 
 
-def _desk(home: Path | None) -> "Desk":
-    from lumen_pipeline.reflection.goals.desk import Desk
+def _desk(home: Path | None) -> "GoalService":
+    from lumen_pipeline.reflection.goals.service import GoalService
 
-    return Desk(Home.locate(home), utc_now())
+    return GoalService(Home.locate(home), utc_now())
 
 
-def _decide(home: Path | None, as_json: bool, decide: "Callable[[Desk], str]") -> None:
+def _decide(home: Path | None, as_json: bool, decide: "Callable[[GoalService], str]") -> None:
     from lumen_pipeline.cli.goal_reports import print_outcome
-    from lumen_pipeline.reflection.tasks.goals import publish_goals
+    from lumen_pipeline.reflection.questions.queue import publish_goals
 
     desk = _desk(home)
     goal_id = decide(desk)

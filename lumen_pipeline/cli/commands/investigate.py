@@ -27,12 +27,12 @@ def investigate(
     """Look into a question: in the memory first, then on the web if search is set up."""
     from lumen_pipeline.maintenance.lock import run_lock
     from lumen_pipeline.query.marking import marked
-    from lumen_pipeline.reflection.research.casebook import Casebook
-    from lumen_pipeline.reflection.research.consent import check_web
-    from lumen_pipeline.reflection.research.lines import investigation_lines
-    from lumen_pipeline.reflection.tasks import investigation
-    from lumen_pipeline.reflection.tasks.opening import open_tick
-    from lumen_pipeline.reflection.tasks.publishing import publish_reflections
+    from lumen_pipeline.reflection.research import service as investigation
+    from lumen_pipeline.reflection.research.answers import check_web
+    from lumen_pipeline.reflection.research.repository import InvestigationRepository
+    from lumen_pipeline.reflection.research.rows import investigation_lines
+    from lumen_pipeline.reflection.tasks import publish_reflections
+    from lumen_pipeline.reflection.tick import open_tick
 
     if question is not None and not question.strip():
         raise typer.BadParameter("the question is empty")
@@ -45,7 +45,7 @@ def investigate(
         else:
             rows = investigation.investigate_queue(tick, may_search=web is not False)
         publish_reflections(place)
-        book = Casebook(place)
+        book = InvestigationRepository(place)
     cases = [(row, book.findings_on(row.question_id)) for row in rows]
     if as_json:
         plain = [{**asdict(row), "findings": [asdict(each) for each in findings]} for row, findings in cases]

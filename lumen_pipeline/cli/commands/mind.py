@@ -42,11 +42,11 @@ def reflect(
     from lumen_pipeline.cli import reflecting
     from lumen_pipeline.cli.mind_reports import describe_thoughts
     from lumen_pipeline.core.text import counted
-    from lumen_pipeline.reflection.tasks.mind import plain_thought
+    from lumen_pipeline.reflection.attention.service import thought_json
 
     place = built_home(home)
     done = reflecting.reflect(place, ticks, profile, as_of, cast("BackendName | None", llm and llm.value), max_cost)
-    thoughts = [plain_thought(thought) for thought in done.thoughts]
+    thoughts = [thought_json(thought) for thought in done.thoughts]
     if as_json:
         print(json.dumps(asdict(done) | {"thoughts": thoughts}, indent=2))
     elif not done.ticks:
@@ -73,10 +73,10 @@ def mind(
             raise typer.BadParameter(f"options go after `{context.invoked_subcommand}`")
         return
     from lumen_pipeline.cli.mind_reports import describe_state
-    from lumen_pipeline.reflection.tasks.mind import state_of
+    from lumen_pipeline.reflection.attention.service import attention_state
 
     place = built_home(home)
-    state = state_of(place, as_of or utc_now(), profile, count)
+    state = attention_state(place, as_of or utc_now(), profile, count)
     print(json.dumps(state, indent=2) if as_json else "\n".join(describe_state(state, place.zone())))
 
 
@@ -91,9 +91,9 @@ def compare(
 ) -> None:
     """Show two attention profiles diverging on the same history. Nothing is saved."""
     from lumen_pipeline.cli.mind_reports import describe_comparison
-    from lumen_pipeline.reflection.tasks import mind
+    from lumen_pipeline.reflection.attention.service import compare_profiles
 
-    comparison = mind.compare(built_home(home), as_of or utc_now(), first, second, turns)
+    comparison = compare_profiles(built_home(home), as_of or utc_now(), first, second, turns)
     print(json.dumps(comparison, indent=2) if as_json else "\n".join(describe_comparison(comparison)))
 
 

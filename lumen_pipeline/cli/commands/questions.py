@@ -12,8 +12,8 @@ from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
-    from lumen_pipeline.core.rows.questions import Question
-    from lumen_pipeline.reflection.questions.service import QuestionDesk
+    from lumen_pipeline.reflection.questions.rows import Question
+    from lumen_pipeline.reflection.questions.service import QuestionService
 
 app = typer.Typer(name="questions")
 
@@ -48,13 +48,13 @@ def listing(
 ) -> None:
     """List the open questions, best first."""
     from lumen_pipeline.cli.shell.asking import describe
-    from lumen_pipeline.reflection.questions.service import as_plain
+    from lumen_pipeline.reflection.questions.service import question_json
 
     desk = _desk(home, as_of)
     found = desk.questions(every)
     shown = found[: limit or (None if every else 10)]
     if as_json:
-        print(json.dumps(list(map(as_plain, shown)), indent=2))
+        print(json.dumps(list(map(question_json, shown)), indent=2))
         return
     print("\n\n".join(describe(question, desk.home.zone()) for question in shown) or "No question is open.")
     if any(question.status == "open" for question in shown):
@@ -105,14 +105,15 @@ def add(
     _print(_desk(home, None).add(" ".join(words)), home, as_json)
 
 
-def _desk(home: Path | None, as_of: datetime | None) -> "QuestionDesk":
-    from lumen_pipeline.reflection.questions.service import QuestionDesk
+def _desk(home: Path | None, as_of: datetime | None) -> "QuestionService":
+    from lumen_pipeline.belief_store import HomeStore
+    from lumen_pipeline.reflection.questions.service import QuestionService
 
-    return QuestionDesk(Home.locate(home), lambda: as_of or utc_now())
+    return QuestionService(HomeStore(home), lambda: as_of or utc_now())
 
 
 def _print(question: "Question", home: Path | None, as_json: bool) -> None:
     from lumen_pipeline.cli.shell.asking import describe
-    from lumen_pipeline.reflection.questions.service import as_plain
+    from lumen_pipeline.reflection.questions.service import question_json
 
-    print(json.dumps(as_plain(question), indent=2) if as_json else describe(question, Home.locate(home).zone()))
+    print(json.dumps(question_json(question), indent=2) if as_json else describe(question, Home.locate(home).zone()))

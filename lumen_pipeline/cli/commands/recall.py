@@ -79,11 +79,11 @@ def ask(
 ) -> None:
     """Answer from the memory, with citations. With no LLM, show the supporting beliefs."""
     from lumen_pipeline.query import Memory
-    from lumen_pipeline.reflection.research.answers import chat
+    from lumen_pipeline.reflection.research import answers
     from lumen_pipeline.steps.llm import open_llm
 
     memory = Memory(home)
-    answer = chat.ask(memory, open_llm(memory.home, llm.value if llm else None), question, as_of, deep, web)
+    answer = answers.ask(memory, open_llm(memory.home, llm.value if llm else None), question, as_of, deep, web)
     print(_json({"known": bool(answer.sources), **asdict(answer)}) if as_json else answer.in_words(memory.home.zone()))
 
 
@@ -91,7 +91,7 @@ def ask(
 def chat(llm: LlmOption = None, deep: Deep = False, home: HomeOption = None, web: WebOption = None) -> None:
     """Talk with the memory. What you say is saved, and the next run learns from it."""
     from lumen_pipeline.query import Memory
-    from lumen_pipeline.reflection.research.answers.chat import Chat
+    from lumen_pipeline.reflection.research.answers import Chat
     from lumen_pipeline.steps.llm import open_llm
 
     memory = Memory(home)

@@ -28,17 +28,19 @@ def tune(
         if home or as_json or dry_run:
             raise typer.BadParameter(f"put the options of `{context.invoked_subcommand}` after it")
         return
-    from lumen_pipeline.reflection.tasks import tuning
-    from lumen_pipeline.reflection.tuning import account
+    from lumen_pipeline.maintenance.lock import run_lock
+    from lumen_pipeline.reflection.tuning import service
+    from lumen_pipeline.reflection.tuning.evaluation import report_json, report_lines
 
-    found = tuning.tune(built_home(home), utc_now(), dry_run)
-    _show(account.as_json(found), account.in_words(found), as_json)
+    with run_lock(place := built_home(home)):
+        found = service.tune(place, utc_now(), dry_run)
+    _show(report_json(found), report_lines(found), as_json)
 
 
 @app.command("list")
 def list_versions(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the adopted tunings, with the figures that they were adopted on."""
-    from lumen_pipeline.reflection.tuning.account import name_of
+    from lumen_pipeline.reflection.tuning.evaluation import version_name
     from lumen_pipeline.steps.tuning.versions import read_versions
 
     place = Home.locate(home)
@@ -50,7 +52,11 @@ def list_versions(home: HomeOption = None, as_json: JsonOption = False) -> None:
         f"regression set {row.regression_right_before} to {row.regression_right} of {row.regression}"
         for row in versions.rows()
     ]
-    _show(list(map(asdict, versions.rows())), [*lines, f"{name_of(versions.in_use).capitalize()} is in use."], as_json)
+    _show(
+        list(map(asdict, versions.rows())),
+        [*lines, f"{version_name(versions.in_use).capitalize()} is in use."],
+        as_json,
+    )
 
 
 @app.command()
@@ -60,19 +66,21 @@ def rollback(
     as_json: JsonOption = False,
 ) -> None:
     """Go back to an earlier tuning, or to none."""
-    from lumen_pipeline.reflection.tasks.tuning import roll_back
-    from lumen_pipeline.reflection.tuning.account import name_of
+    from lumen_pipeline.maintenance.lock import run_lock
+    from lumen_pipeline.reflection.tuning.evaluation import version_name
+    from lumen_pipeline.reflection.tuning.service import roll_back
 
     if not (place := Home.locate(home)).settings_file.exists():
         raise LumenError(f"{place.root} is not a home, so there is nothing to roll back")
-    in_use = roll_back(place, version).in_use
-    _show({"in_use": in_use}, [f"From the next `lumen run`, {name_of(in_use)} is in use."], as_json)
+    with run_lock(place):
+        in_use = roll_back(place, version).in_use
+    _show({"in_use": in_use}, [f"From the next `lumen run`, {version_name(in_use)} is in use."], as_json)
 
 
 @app.command()
 def held(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the claims that the tuning has held back."""
-    from lumen_pipeline.reflection.tasks.tuning import held_claims
+    from lumen_pipeline.reflection.tuning.service import held_claims
 
     place = built_home(home)
     claims, zone = held_claims(place), place.zone()
@@ -88,7 +96,7 @@ def keep(
     as_json: JsonOption = False,
 ) -> None:
     """Confirm a claim that the tuning has held back wrongly."""
-    from lumen_pipeline.reflection.tasks.tuning import keep_claim
+    from lumen_pipeline.reflection.tuning.service import keep_claim
 
     kept, entry = keep_claim(built_home(home), claim, utc_now())
     lines = [

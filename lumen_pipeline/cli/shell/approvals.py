@@ -2,17 +2,16 @@
 
 import sys
 
+from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.cli.shell.asking import describe, tell
-from lumen_pipeline.core.rows.goals import Goal
 from lumen_pipeline.core.text import one_line
 from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.goals.book import read_goals
-from lumen_pipeline.reflection.goals.decisions import AREA
-from lumen_pipeline.reflection.goals.desk import Desk
-from lumen_pipeline.reflection.goals.settling import PENDING
-from lumen_pipeline.reflection.questions.service import QuestionDesk
-from lumen_pipeline.reflection.tasks.goals import publish_goals
+from lumen_pipeline.reflection.goals.rows import Goal
+from lumen_pipeline.reflection.goals.service import GoalService
+from lumen_pipeline.reflection.goals.status import AREA, PENDING, read_goals
+from lumen_pipeline.reflection.questions.queue import publish_goals
+from lumen_pipeline.reflection.questions.service import QuestionService
 from lumen_pipeline.sources.observations import observation_by, save
 from lumen_pipeline.sources.relayed import Relayed, discard, read_relayed
 from lumen_pipeline.store.home import Home
@@ -59,7 +58,7 @@ def _review_observation(home: Home, relayed: Relayed) -> str:
 
 
 def _review_answer(home: Home, relayed: Relayed, question_id: str) -> str:
-    desk = QuestionDesk(home)
+    desk = QuestionService(HomeStore(home))
     question = next((each for each in desk.questions(every=True) if each.question_id == question_id), None)
     if question is None or question.status not in ("open", "merged"):
         header = _header(home, relayed, "answered a question that is no longer open")
@@ -79,7 +78,7 @@ def _review_goal(home: Home, goal: Goal) -> str:
     deadline = f", due {goal.deadline.date()}" if goal.deadline else ""
     answer = _ask(f"On {local_day(goal.created_at, home.zone())}, an agent added a goal{deadline}:", goal.statement)
     if answer in ("y", "n"):
-        desk = Desk(home, utc_now())
+        desk = GoalService(home, utc_now())
         desk.decide("approve" if answer == "y" else "reject", goal.goal_id)
         publish_goals(home, desk.now)
     return answer

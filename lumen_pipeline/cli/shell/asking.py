@@ -6,11 +6,11 @@ from datetime import tzinfo
 
 from lumen_pipeline.cli.shell.lines import short
 from lumen_pipeline.cli.shell.output import show
-from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.text import printable
 from lumen_pipeline.core.times import local_day
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.questions.service import Answered, QuestionDesk, choices_for
+from lumen_pipeline.reflection.questions.rows import Question
+from lumen_pipeline.reflection.questions.service import AnswerResult, QuestionService, choices_for
 
 ENDS = {
     "user": "by you",
@@ -44,13 +44,13 @@ def _lines(question: Question, zone: tzinfo) -> Iterator[str]:
         yield f"      Suggested, from {question.proposed_from}: {question.proposed_answer}"
 
 
-def tell(answered: Answered) -> None:
+def tell(answered: AnswerResult) -> None:
     print(answered.summary)
     if answered.outcome:
         show("answer", answered.outcome, as_json=False)
 
 
-def ask_around(desk: QuestionDesk, passed: set[frozenset[str]]) -> None:
+def ask_around(desk: QuestionService, passed: set[frozenset[str]]) -> None:
     """Ask each open question but the tensions that were `passed` over. The queue is read again after each answer."""
     skipped: set[str] = set()
     made: list[str] = []

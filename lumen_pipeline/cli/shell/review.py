@@ -9,8 +9,8 @@ from lumen_pipeline.cli.shell.lines import day_in, short
 from lumen_pipeline.cli.shell.output import show
 from lumen_pipeline.core.text import printable
 from lumen_pipeline.query.changes import tensions
-from lumen_pipeline.reflection.questions.service import QuestionDesk
-from lumen_pipeline.reflection.questions.tensions import WHY_FAR_FETCHED
+from lumen_pipeline.reflection.questions.candidates import WHY_FAR_FETCHED
+from lumen_pipeline.reflection.questions.service import QuestionService
 
 CHOICES = "[1] or [2] is right, [c] it changed from 1 to 2, [b] both hold, [u] undo, [s] skip, [q] quit: "
 
@@ -20,7 +20,7 @@ def review(store: HomeStore, include_held: bool) -> None:
     skipped: set[tuple[str, str]] = set()
     made: list[str] = []
     answer = ""
-    desk = QuestionDesk(store.home)
+    desk = QuestionService(store)
     # These wait at the end of the queue, behind the questions that are worth more.
     later = {frozenset(each.belief_ids) for each in desk.questions() if each.why == WHY_FAR_FETCHED}
     while pending := [

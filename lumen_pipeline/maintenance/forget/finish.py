@@ -10,8 +10,8 @@ from lumen_pipeline.maintenance.forget.interim import publish_remainder, read_la
 from lumen_pipeline.maintenance.forget.loss import Loss, remove_messages, stored_messages, weigh
 from lumen_pipeline.maintenance.forget.pages import scrub_pages
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.reflection.shelf import THOUGHTS
-from lumen_pipeline.reflection.tasks.faculties import FACULTIES
+from lumen_pipeline.reflection.state import THOUGHTS
+from lumen_pipeline.reflection.tasks import TASKS
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sources.relayed import forget_relayed
 from lumen_pipeline.steps.ruled_claims import forget_ruled_claims
@@ -104,7 +104,7 @@ def _scrub_imported(home: Home, loss: Loss) -> None:
 
 def _scrub_reflections(home: Home, erasure: Erasure) -> None:
     THOUGHTS.discard(home, erasure.takes)
-    for faculty in FACULTIES:
+    for faculty in TASKS:
         if faculty.forget:
             faculty.forget(home, erasure)
 

@@ -1,14 +1,32 @@
 """Score concerns under a profile. It is arithmetic alone, so it can be shown, and run ahead, for nothing."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import takewhile
+from typing import Annotated
 
-from lumen_pipeline.core.rows.reflection import Focus
 from lumen_pipeline.core.settings.reflection import Profile
-from lumen_pipeline.reflection.attention.concerns import Concern
+from lumen_pipeline.core.text import counted
+from lumen_pipeline.core.times import local_time
+from lumen_pipeline.query.memory import GroundedBelief
+from lumen_pipeline.reflection.goals.rows import Goal
+from lumen_pipeline.reflection.goals.status import read_goals
+from lumen_pipeline.reflection.questions.candidates import WHY_FAR_FETCHED
+from lumen_pipeline.reflection.questions.queue import read_questions
+from lumen_pipeline.reflection.questions.rows import Question
+from lumen_pipeline.reflection.state import ConcernKind, ParquetTable
+from lumen_pipeline.reflection.tick import ReflectionTask, Tick
+from lumen_pipeline.synthesis.markup import day
+
+NEWS_HALF_LIFE = timedelta(days=30)
+GOAL_HORIZON = timedelta(days=60)
+DIRECTNESS = {"stated": 1.0, "declared": 1.0, "summary": 0.5}
+# What it costs to be wrong about a belief in this frame.
+STAKES = {"permanent": 1.0, "plan": 0.8, "situation": 0.6, "project": 0.6, "preference": 0.4, "event": 0.2}
+SETTLED_WITNESSES = 3
+QUESTION_TENSION = {"tension": 0.9, "doubt": 0.7, "plan": 0.6}
 
 PARTS = ("novelty", "tension", "staleness", "depth", "momentum", "interruption", "monotony")
 REST, FULLY_STALE, TRAIN_OF_THOUGHT = timedelta(days=30), timedelta(days=180), timedelta(days=2)
@@ -20,6 +38,28 @@ OF_THE_LAST_EIGHT = ((7, 0.85), (5, 0.45), (3, 0.2))
 LEADERS, CROWDED, RESTLESS_NOVELTY = 15, 10, 0.7
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Concern:
+    kind: ConcernKind
+    id: str
+    text: str
+    topic_id: str | None
+    changed_at: datetime
+    """When something last happened to it. That ends its rest."""
+    novelty: float
+    tension: float
+    depth: float
+    reasons: tuple[str, ...]
+    belief_ids: tuple[str, ...]
+    """A belief and its rivals, or those of a question or goal."""
+    message_keys: tuple[str, ...] = ()
+
+    @property
+    def covers(self) -> tuple[str, ...]:
+        """The two sides of a conflict and the question about it are one matter."""
+        return (self.id,) if self.kind == "goal" else self.belief_ids or (self.id,)
+
+
 @dataclass(frozen=True, slots=True)
 class Scored:
     concern: Concern
@@ -28,6 +68,29 @@ class Scored:
     @property
     def score(self) -> float:
         return round(min(1.0, max(0.0, sum(self.parts.values()))), 3)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Focus:
+    """One turn of attention, and why its concern won it."""
+
+    tick: Annotated[int, "The number of its tick."]
+    focused_at: Annotated[datetime, "That tick's clock, in UTC."]
+    profile: Annotated[str, "The attention profile."]
+    situation: Annotated[str, "A digest of the store, the journal, the date and the settings at the time."]
+    about_kind: Annotated[ConcernKind, "belief, question or goal."]
+    about_id: Annotated[str, "The id of that belief, question or goal."]
+    covers: Annotated[tuple[str, ...], "The ids that rest after this turn: its own, or its beliefs'."]
+    topic_id: Annotated[str | None, "Its topic."]
+    thought_id: Annotated[str | None, "What came of it. Null when there was nothing new to say."] = None
+    score: Annotated[float, "From 0 to 1: the sum of the seven parts that follow."]
+    novelty: Annotated[float, "What being new added."]
+    tension: Annotated[float, "What conflict or doubt added."]
+    staleness: Annotated[float, "What being left alone added."]
+    depth: Annotated[float, "What mattering added."]
+    momentum: Annotated[float, "What staying on the topic added."]
+    interruption: Annotated[float, "What a tension that breaks into another topic added."]
+    monotony: Annotated[float, "What the topic's recent turns took away. Zero or less."]
 
 
 @dataclass(frozen=True)
@@ -96,7 +159,139 @@ class Attention:
         return sorted(worthy, key=lambda each: (-each.score, each.concern.id))
 
 
+TURNS = ParquetTable("attention", Focus)
+
+
+def read_concerns(tick: Tick) -> list[Concern]:
+    return _gather_concerns(tick, read_questions(tick.home, tick.now), read_goals(tick.home, tick.now).goals)
+
+
+def read_attention(tick: Tick) -> Attention:
+    return Attention(read_concerns(tick), tick.profile, tick.settings.reflection.named(tick.profile), tick.now)
+
+
+def turns_left(tick: Tick, turns: list[Focus]) -> int:
+    taken = sum(turn.situation == tick.situation for turn in turns)
+    return max(0, tick.settings.reflection.thoughts_per_change - taken)
+
+
+def _gather_concerns(tick: Tick, questions: Sequence[Question], goals: Sequence[Goal]) -> list[Concern]:
+    """What the queue takes for a far-fetched conflict is none here either."""
+    asked = [question for question in questions if question.status == "open"]
+    far_fetched = [question for question in asked if question.why == WHY_FAR_FETCHED]
+    return [
+        *_belief_concerns(tick, {frozenset(question.belief_ids) for question in far_fetched}),
+        *(_question_concern(tick, question) for question in asked if question not in far_fetched),
+        *(_goal_concern(tick, goal) for goal in goals if goal.status == "active"),
+    ]
+
+
+def _belief_concerns(tick: Tick, far_fetched: Set[frozenset[str]]) -> Iterator[Concern]:
+    held = {key: belief for key, belief in tick.beliefs.items() if belief.state in ("active", "suspect")}
+    pairs = [(c.earlier_belief_id, c.later_belief_id) for c in tick.contradictions if _is_open(c.kind, c.resolution)]
+    ruled = {frozenset((c.earlier_belief_id, c.later_belief_id)) for c in tick.contradictions}
+    found = [t.belief_ids for t in tick.thoughts if t.outcome == "conflict" and frozenset(t.belief_ids) not in ruled]
+    rivals: defaultdict[str, list[GroundedBelief]] = defaultdict(list)
+    for pair in (*pairs, *found):
+        if all(key in held for key in pair) and frozenset(pair) not in far_fetched:
+            for key in pair:
+                rivals[key] += [held[other] for other in pair if other != key]
+    doubted = {thought.about_id: thought.thought_at for thought in tick.thoughts if thought.outcome == "doubted"}
+    successors = {belief.superseded_by for belief in tick.beliefs.values()}
+    sizes: Counter[str | None] = Counter(belief.topic_id for belief in held.values() if belief.topic_id)
+    largest = max(sizes.values(), default=1)
+    for key, belief in held.items():
+        is_doubted = belief.state == "suspect" or doubted.get(key, datetime.min) >= belief.last_confirmed_at
+        yield _belief_concern(
+            tick, belief, rivals[key], is_doubted, key in successors, sizes[belief.topic_id] / largest
+        )
+
+
+def _is_open(kind: str, resolution: str) -> bool:
+    return kind != "nuance" and resolution in ("open", "held")
+
+
+def _belief_concern(
+    tick: Tick, belief: GroundedBelief, rivals: Sequence[GroundedBelief], doubted: bool, replaced: bool, breadth: float
+) -> Concern:
+    recency = _recency(tick, belief.valid_from)
+    strains = {
+        "in conflict": 1.0 * bool(rivals),
+        "in doubt": 0.7 * doubted,
+        "fading": 0.4 * (belief.band == "LOW"),
+        "replaced another": (0.2 + 0.3 * recency) * replaced,
+    }
+    settled = belief.band == "HIGH" and belief.witnesses >= SETTLED_WITNESSES
+    weight = 0.3 * belief.confidence + 0.45 * STAKES.get(belief.frame, 0.5) + 0.25 * breadth
+    return Concern(
+        kind="belief",
+        id=belief.belief_id,
+        text=belief.statement,
+        topic_id=belief.topic_id,
+        changed_at=max(each.last_confirmed_at for each in (belief, *rivals)),
+        novelty=recency * (0.7 + 0.3 * DIRECTNESS.get(belief.origin, 0.3)),
+        tension=max(strains.values()),
+        depth=weight * (0.4 if settled else 1.0),
+        reasons=(
+            *(name for name, strain in strains.items() if strain),
+            f"last said {day(belief.last_confirmed_at, tick.zone)}",
+        ),
+        belief_ids=(belief.belief_id, *(rival.belief_id for rival in rivals)),
+    )
+
+
+def _question_concern(tick: Tick, question: Question) -> Concern:
+    return Concern(
+        kind="question",
+        id=question.question_id,
+        text=question.text,
+        topic_id=_topic(tick, question.belief_ids),
+        changed_at=question.raised_at,
+        # One that a thought raised is no news, or attention would chase its own tail.
+        novelty=0.0 if question.thought_id else 0.7 * _recency(tick, question.raised_at),
+        tension=QUESTION_TENSION.get(question.kind, 0.3),
+        depth=0.8 * question.priority / 10,
+        reasons=(f"unanswered since {day(question.raised_at, tick.zone)}",),
+        belief_ids=question.belief_ids,
+        message_keys=question.message_keys,
+    )
+
+
+def _goal_concern(tick: Tick, goal: Goal) -> Concern:
+    left = goal.deadline - local_time(tick.now, tick.zone) if goal.deadline else GOAL_HORIZON
+    due = f"due in {counted(left.days, 'day')}" if left.days >= 0 else "overdue"
+    return Concern(
+        kind="goal",
+        id=goal.goal_id,
+        text=goal.statement,
+        topic_id=_topic(tick, goal.belief_ids),
+        changed_at=goal.updated_at,
+        novelty=_recency(tick, goal.updated_at),
+        tension=max(0.2, min(1.0, 1 - left / GOAL_HORIZON)),
+        depth=goal.priority / 10 * (1 - goal.progress / 2),
+        reasons=(*([due] if goal.deadline else []), f"last moved {day(goal.updated_at, tick.zone)}"),
+        belief_ids=goal.belief_ids,
+        message_keys=goal.message_keys,
+    )
+
+
+def _recency(tick: Tick, moment: datetime) -> float:
+    return float(0.5 ** max(0.0, (tick.now - moment) / NEWS_HALF_LIFE))
+
+
+def _topic(tick: Tick, belief_ids: Sequence[str]) -> str | None:
+    return next((tick.beliefs[key].topic_id for key in reversed(belief_ids) if key in tick.beliefs), None)
+
+
 def _monotony(train: Sequence[str | None], topic: str) -> float:
     in_a_row = len(list(takewhile(lambda each: each == topic, reversed(train))))
     counts = ((in_a_row, IN_A_ROW), (train.count(topic), OF_THE_LAST_EIGHT))
     return max((penalty for count, steps in counts for least, penalty in steps if count >= least), default=0.0)
+
+
+def _is_due(tick: Tick) -> bool:
+    turns = TURNS.read(tick.home)
+    return turns_left(tick, turns) > 0 and bool(read_attention(tick).rank(turns))
+
+
+ATTENTION_TASK = ReflectionTask(is_due=_is_due, forget=lambda home, _: TURNS.clear(home))

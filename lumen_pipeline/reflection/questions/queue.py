@@ -1,40 +1,130 @@
 """Gather the questions, apply what the user has said, and put the open ones in order."""
 
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from lumen_pipeline.beliefs.words import words
-from lumen_pipeline.core.rows.questions import Proposal, Question, Raised
+from lumen_pipeline.core.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
+from lumen_pipeline.core.rows.claims import Claim, Conflict
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.questions.decisions import ADD, Verdict, text_in, verdicts
-from lumen_pipeline.reflection.questions.fading import fading_questions
-from lumen_pipeline.reflection.questions.material import Material, priority_of, question_id
-from lumen_pipeline.reflection.questions.ordering import in_order, without_goals_asked_twice, without_repeats
-from lumen_pipeline.reflection.questions.plans import plan_questions
-from lumen_pipeline.reflection.questions.tensions import skeptic_question, tension_questions
-from lumen_pipeline.store.journal import Entry
+from lumen_pipeline.language.deadlines import without_deadlines
+from lumen_pipeline.query.connection import fetch, fetch_all
+from lumen_pipeline.reflection.goals.status import GoalList, goal_tables, read_goals
+from lumen_pipeline.reflection.grammar import stems
+from lumen_pipeline.reflection.questions.beliefs import BeliefIndex, priority_of, question_id
+from lumen_pipeline.reflection.questions.candidates import (
+    fading_questions,
+    goal_questions,
+    plan_questions,
+    skeptic_question,
+    tension_questions,
+)
+from lumen_pipeline.reflection.questions.rows import (
+    ADD,
+    PROPOSALS,
+    RAISED,
+    REVIEW,
+    Proposal,
+    Question,
+    QuestionDecision,
+    RaisedQuestion,
+    question_decisions,
+    reviews_goal,
+    text_in,
+)
+from lumen_pipeline.reflection.state import CLOCK, THOUGHTS, QueueClock
+from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
+from lumen_pipeline.store.aliases import track_belief_ids
+from lumen_pipeline.store.erasure import Erasure
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Entry, Journal
+from lumen_pipeline.store.parquet import from_arrow
+from lumen_pipeline.store.publish import PlainTable, publish_plain
 
-WHY = {"goal": "A goal needs the answer.", "investigation": "It came up while looking into another question."}
+# In the order of `BeliefIndex`'s arguments.
+QUERIES: dict[type, str] = {
+    BeliefVersion: "FROM belief_history",
+    Claim: "FROM claims WHERE belief_id IS NOT NULL",
+    Support: "SELECT claim_id, belief_id FROM claims WHERE belief_id IS NOT NULL",
+    Contradiction: "FROM contradictions",
+    Conflict: "FROM claim_conflicts",
+    UserRecord: "FROM records",
+    Alias: "FROM aliases",
+}
+
+WHY_RAISED = {"goal": "A goal needs the answer.", "investigation": "It came up while looking into another question."}
+
+ALIKE = 0.75
+SAME_KIND, SAME_TOPIC = 0.95, 0.85
+# Variety is sought among the questions that someone will read.
+VARIED = 200
+
+
+def raise_questions(home: Home, origin: str, raised: Iterable[RaisedQuestion]) -> None:
+    """These take the place of all that the origin raised before."""
+    before = RAISED.read(home)
+    after = sorted([*(row for row in before if row.origin != origin), *raised], key=lambda row: row.origin)
+    if after != before:
+        RAISED.write(home, after)
+
+
+def form_questions(tick: Tick) -> int:
+    """Form the queue at the tick's time, and return the number of questions."""
+    _raise_goal_questions(tick.home, tick.now)
+    CLOCK.write(tick.home, [QueueClock(_store_clock(tick.home), tick.now)])
+    return len(read_questions(tick.home, tick.now))
+
+
+def publish_goals(home: Home, now: datetime) -> GoalList:
+    """Show a decision about goals in the store and in the queue at once, and return the goals."""
+    with home.create().lock("publish"):
+        goals = _raise_goal_questions(home, now)
+        publish_plain(home, [*goal_tables(home, None), *_tables(home, None)])
+    return goals
+
+
+def publish_questions(home: Home) -> None:
+    """Show a decision about a question in the store at once."""
+    with home.create().lock("publish"):
+        publish_plain(home, _tables(home, None))
+
+
+def read_questions(home: Home, clock: datetime) -> list[Question]:
+    """From the published store: the open ones by rank, and then the others."""
+    return form_home_queue(home, read_belief_index(home), clock)
+
+
+def read_belief_index(home: Home) -> BeliefIndex:
+    tables = fetch_all(home, [(query, None) for query in QUERIES.values()])
+    rows: list[Any] = [from_arrow(row_type, table) for row_type, table in zip(QUERIES, tables, strict=True)]
+    return BeliefIndex(home.settings().user, home.zone(), *rows)
+
+
+def form_home_queue(home: Home, material: BeliefIndex, clock: datetime) -> list[Question]:
+    raised = [*RAISED.read(home), *_raised_by_thoughts(home)]
+    return form_queue(material, Journal(home).entries(), raised, PROPOSALS.read(home), clock)
 
 
 def form_queue(
-    material: Material,
+    material: BeliefIndex,
     entries: Sequence[Entry],
-    raised: Iterable[Raised],
+    raised: Iterable[RaisedQuestion],
     proposals: Iterable[Proposal],
     clock: datetime,
 ) -> list[Question]:
     """The open questions by rank, and then the others, the last closed first. `entries` are those that stand."""
-    decided = {verdict.question_id: verdict for verdict in verdicts(entries)}
+    decided = {verdict.question_id: verdict for verdict in question_decisions(entries)}
     proposed = {proposal.question_id: proposal for proposal in proposals}
     found: dict[str, Question] = {}
     for question in (
-        *_own(entries),
+        *_added_by_user(entries),
         *tension_questions(material, decided.keys()),
         *plan_questions(material, clock, decided.keys()),
         *fading_questions(material, clock, decided.keys()),
-        *filter(None, (_raised(material, each) for each in raised)),
+        *filter(None, (_from_raised(material, each) for each in raised)),
     ):
         found.setdefault(question.question_id, question)
     questions = []
@@ -43,16 +133,16 @@ def form_queue(
         if proposal := next((proposed[name] for name in names if name in proposed), None):
             question = _with_proposal(question, proposal, material)
         if made := [decided[name] for name in names if name in decided]:
-            question = _with_verdict(question, max(made, key=lambda verdict: verdict.at), material)
+            question = _with_decision(question, max(made, key=lambda verdict: verdict.at), material)
         questions.append(question)
-    return in_order(without_repeats(without_goals_asked_twice(questions, material), material))
+    return _ranked(_merge_repeats(_merge_goal_reviews(questions, material), material))
 
 
 def id_of_text(text: str) -> str:
     return question_id("text", words(text))
 
 
-def named(questions: Iterable[Question], name: str) -> Question:
+def find_question(questions: Iterable[Question], name: str) -> Question:
     """By the start of its id, or of a former one."""
     name = name.strip().lower()
     found = [
@@ -64,7 +154,48 @@ def named(questions: Iterable[Question], name: str) -> Question:
     return found[0]
 
 
-def _own(entries: Iterable[Entry]) -> Iterator[Question]:
+def _tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
+    if upcoming:
+        given, as_of = upcoming
+        rows = (given.history, given.claims, given.supports, given.contradictions, given.conflicts, given.records)
+        material = BeliefIndex(given.user, home.zone(), *rows, track_belief_ids(home, given.supports))
+    elif home.database.is_file():
+        material, as_of = read_belief_index(home), _store_clock(home)
+    else:
+        return [PlainTable("questions", Question, [])]
+    clock = next((row.at for row in CLOCK.read(home) if row.store_as_of == as_of), as_of)
+    return [PlainTable("questions", Question, form_home_queue(home, material, clock))]
+
+
+def _store_clock(home: Home) -> datetime:
+    as_of: datetime = fetch(home, "SELECT as_of FROM store_info")["as_of"][0].as_py()
+    return as_of
+
+
+def _forget(home: Home, erasure: Erasure) -> None:
+    RAISED.discard(home, erasure.takes)
+    PROPOSALS.discard(home, erasure.takes)
+
+
+def _raise_goal_questions(home: Home, now: datetime) -> GoalList:
+    goals = read_goals(home, now)
+    raise_questions(home, "goal", goal_questions(goals, now, home.zone()))
+    return goals
+
+
+def _raised_by_thoughts(home: Home) -> Iterator[RaisedQuestion]:
+    for thought in THOUGHTS.read(home):
+        at, key, cited, keys = thought.thought_at, thought.thought_id, thought.belief_ids, thought.message_keys
+        if thought.outcome in ("conflict", "doubted") and cited:
+            named = cited[: 2 if thought.outcome == "conflict" else 1]
+            yield RaisedQuestion("skeptic", at, named, why=thought.text, thought_id=key, message_keys=keys)
+        elif thought.question:
+            goal = thought.about_id if thought.about_kind == "goal" else None
+            origin: Any = "goal" if goal else "investigation"
+            yield RaisedQuestion(origin, at, cited, thought.question, thought.text, goal, 0.4, key, keys)
+
+
+def _added_by_user(entries: Iterable[Entry]) -> Iterator[Question]:
     for entry in entries:
         if entry.kind == ADD:
             text = text_in(entry, "text")
@@ -78,7 +209,7 @@ def _own(entries: Iterable[Entry]) -> Iterator[Question]:
             )
 
 
-def _raised(material: Material, raised: Raised) -> Question | None:
+def _from_raised(material: BeliefIndex, raised: RaisedQuestion) -> Question | None:
     if raised.belief_ids and (raised.origin == "skeptic" or not raised.text):
         return skeptic_question(material, raised)
     about = [held for key in raised.belief_ids if (held := material.find(key))]
@@ -89,7 +220,7 @@ def _raised(material: Material, raised: Raised) -> Question | None:
         question_id=id_of_text(raised.utc_text or raised.text),
         kind="goal" if raised.origin == "goal" else "follow_up",
         text=" ".join(raised.text.split()),
-        why=raised.why or WHY.get(raised.origin, ""),
+        why=raised.why or WHY_RAISED.get(raised.origin, ""),
         priority=priority_of(raised.weight),
         raised_at=raised.raised_at,
         belief_ids=tuple(held.id for held in about),
@@ -102,7 +233,7 @@ def _raised(material: Material, raised: Raised) -> Question | None:
     )
 
 
-def _with_proposal(question: Question, proposal: Proposal, material: Material) -> Question:
+def _with_proposal(question: Question, proposal: Proposal, material: BeliefIndex) -> Question:
     grounds = [held for key in proposal.belief_ids if (held := material.find(key)) and held.stands]
     if len(grounds) < len(proposal.belief_ids):
         return question
@@ -114,7 +245,7 @@ def _with_proposal(question: Question, proposal: Proposal, material: Material) -
     )
 
 
-def _with_verdict(question: Question, verdict: Verdict, material: Material) -> Question:
+def _with_decision(question: Question, verdict: QuestionDecision, material: BeliefIndex) -> Question:
     ruled = replace(question, closed_by="user", closed_at=verdict.at, closing_id=verdict.entry_id)
     if verdict.stance is None:
         return replace(ruled, status="dismissed", answer=None)
@@ -124,3 +255,89 @@ def _with_verdict(question: Question, verdict: Verdict, material: Material) -> Q
     if confirms and (overtaken or (question.status == "open" and question.raised_at > verdict.at)):
         return question
     return replace(ruled, status="answered", answer=material.words.get(verdict.record_id or "") or verdict.stance)
+
+
+def _merge_goal_reviews(questions: Sequence[Question], material: BeliefIndex) -> list[Question]:
+    """The same words can state a plan and a goal. The plan's question stands for both, and its answer decides both."""
+    found = {question.question_id: question for question in questions}
+    beliefs = ((each, material.beliefs[each.belief_ids[0]]) for each in questions if each.kind in ("plan", "fading"))
+    plans = [(each, held) for each, held in beliefs if each.status == "open" and held.now.frame == "plan"]
+    for review in (each for each in questions if each.kind == "goal" and each.status == "open" and reviews_goal(each)):
+        aim = stems(without_deadlines(review.text.removeprefix(REVIEW).partition("”")[0]))
+        for plan, held in plans:
+            same = 2 * len(aim & held.terms) > len(aim) and not set(plan.message_keys).isdisjoint(review.message_keys)
+            if same and not found[plan.question_id].goal_id:
+                priority = max(plan.priority, review.priority)
+                found[plan.question_id] = replace(plan, goal_id=review.goal_id, priority=priority)
+                found[review.question_id] = _merged(review, plan)
+                break
+    return list(found.values())
+
+
+def _merged(question: Question, leader: Question) -> Question:
+    return replace(question, status="merged", closed_by="duplicate", closing_id=leader.question_id)
+
+
+def _merge_repeats(questions: Sequence[Question], material: BeliefIndex) -> list[Question]:
+    """An open question is merged into a better one that asks the same, and into one that the user has dismissed."""
+    leaders: dict[str, list[tuple[Question, frozenset[str]]]] = defaultdict(list)
+    in_tension = {
+        key: question
+        for question in sorted(questions, key=lambda each: each.priority)
+        if question.kind == "tension" and question.status == "open"
+        for key in question.belief_ids
+    }
+    done = []
+    for question in sorted(questions, key=lambda each: (each.status == "open", -each.priority, each.question_id)):
+        if question.status in ("open", "dismissed") and question.kind != "tension":
+            about_belief = question.kind in ("fading", "plan", "doubt")
+            held = material.beliefs[question.belief_ids[0]] if about_belief else None
+            terms = held.terms if held else stems(question.text)
+            area = held.now.subject if held else ""
+            rivals = (pair for term in sorted(terms) for pair in leaders[f"{area} {term}"])
+            leader = in_tension.get(held.id) if held else None
+            leader = leader if leader and leader.priority >= question.priority else None
+            leader = leader or next((one for one, theirs in rivals if _alike(question, terms, one, theirs)), None)
+            if leader and question.status == "open" and question.kind != "own":
+                question = _merged(question, leader)
+            else:
+                for term in terms:
+                    leaders[f"{area} {term}"].append((question, terms))
+        done.append(question)
+    return done
+
+
+def _alike(one: Question, terms: frozenset[str], other: Question, theirs: frozenset[str]) -> bool:
+    if one.kind == other.kind == "plan" and abs((one.raised_at - other.raised_at).days) > 31:
+        return False
+    shared = len(terms & theirs)
+    within = one.kind in ("fading", "plan") and shared >= 2 and shared == min(len(terms), len(theirs))
+    return within or shared >= ALIKE * len(terms | theirs)
+
+
+def _ranked(questions: Sequence[Question]) -> list[Question]:
+    """Each place goes to the highest priority, lowered for each question above it of the same kind or topic."""
+    groups: dict[tuple[str, str | None], deque[Question]] = defaultdict(deque)
+    for question in sorted(questions, key=lambda each: (-each.priority, each.question_id)):
+        if question.status == "open":
+            groups[question.kind, question.topic_id].append(question)
+    kinds: Counter[str] = Counter()
+    topics: Counter[str | None] = Counter()
+
+    def standing(group: deque[Question]) -> float:
+        best = group[0]
+        repeats = SAME_KIND ** min(kinds[best.kind], 5) * SAME_TOPIC ** (topics[best.topic_id] if best.topic_id else 0)
+        return best.priority * (1 if best.kind == "own" else repeats)
+
+    ranked: list[Question] = []
+    while len(ranked) < VARIED and (waiting := [group for group in groups.values() if group]):
+        ranked.append(max(waiting, key=standing).popleft())
+        kinds[ranked[-1].kind] += 1
+        topics[ranked[-1].topic_id] += 1
+    ranked += sorted((each for group in groups.values() for each in group), key=lambda each: -each.priority)
+    others = [question for question in questions if question.status != "open"]
+    others.sort(key=lambda each: (each.closed_at or datetime.min, each.question_id), reverse=True)
+    return [*(replace(question, rank=rank) for rank, question in enumerate(ranked, start=1)), *others]
+
+
+QUESTIONS_TASK = ReflectionTask(tables=_tables, forget=_forget)

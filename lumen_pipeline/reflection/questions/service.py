@@ -1,30 +1,32 @@
 """A home's questions, and what the user can do with them. The command line and the MCP server share it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
-from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.editing import Outcome
-from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.goals.telling import HAPPENINGS
-from lumen_pipeline.reflection.questions.consequences import changes_for
-from lumen_pipeline.reflection.questions.decisions import ADD, DISMISS, goal_verb, reviews_goal
-from lumen_pipeline.reflection.questions.queue import id_of_text, named
-from lumen_pipeline.reflection.questions.reading import queue_of, read_material, read_questions
-from lumen_pipeline.reflection.questions.replies import Stance, read_reply
-from lumen_pipeline.reflection.tasks.goals import publish_goals
-from lumen_pipeline.reflection.tasks.publishing import publish_reflections
+from lumen_pipeline.reflection.goals.rows import EVENT_LABELS
+from lumen_pipeline.reflection.questions.answers import Stance, changes_for, read_reply
+from lumen_pipeline.reflection.questions.queue import (
+    find_question,
+    form_home_queue,
+    id_of_text,
+    publish_goals,
+    publish_questions,
+    read_belief_index,
+    read_questions,
+)
+from lumen_pipeline.reflection.questions.rows import ADD, DISMISS, Question, goal_verb, reviews_goal
 from lumen_pipeline.sources.observations import fit_to_store
 from lumen_pipeline.sources.relayed import Relayed, hold
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 
-LONGEST = 2000
+MAX_CHARACTERS = 2000
 CHOICES = {
     "tension": "1, 2, both, changed (from 1 to 2), neither",
     "fading": "yes, no, never",
@@ -34,7 +36,7 @@ CHOICES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Answered:
+class AnswerResult:
     question: Question
     """As it stands now."""
     stance: Stance
@@ -49,8 +51,19 @@ class Answered:
             choices = CHOICES[self.question.kind]
             return f"Your words are kept. The question stays open until an answer starts with one of: {choices}."
         verb = goal_verb(self.question, self.stance)
-        goal = f" The goal is {HAPPENINGS[verb]}." if verb else ""
+        goal = f" The goal is {EVENT_LABELS[verb]}." if verb else ""
         return "Answered." if self.stance == "words" else f"Answered: {self.stance}.{goal}"
+
+
+class DecisionStore(Protocol):
+    """What the service needs of `belief_store.HomeStore`, which lies in a layer above reflection."""
+
+    home: Home
+
+    def now(self) -> datetime: ...
+    def refresh(self) -> None: ...
+    def decide(self, verb: str, changes: Sequence[Change]) -> Outcome: ...
+    def undo(self, decision_id: str | None, /) -> Outcome: ...
 
 
 def choices_for(question: Question) -> str | None:
@@ -58,28 +71,24 @@ def choices_for(question: Question) -> str | None:
     return "yes, no, done" if question.kind == "goal" and reviews_goal(question) else CHOICES.get(question.kind)
 
 
-class QuestionDesk:
-    def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now) -> None:
-        self.home, self.clock = home, clock
-
-    @cached_property
-    def store(self) -> HomeStore:
-        return HomeStore(self.home)
+class QuestionService:
+    def __init__(self, store: DecisionStore, clock: Callable[[], datetime] = utc_now) -> None:
+        self.store, self.home, self.clock = store, store.home, clock
 
     def questions(self, every: bool = False) -> list[Question]:
         return [each for each in read_questions(self.home, self.clock()) if every or each.status == "open"]
 
     def find(self, name: str) -> Question:
-        return named(self.questions(every=True), name)
+        return find_question(self.questions(every=True), name)
 
-    def answer(self, name: str, words: str) -> Answered:
-        material = read_material(self.home)
-        question = _waiting(named(queue_of(self.home, material, self.clock()), name))
-        words = _fit(words, "answer", question.text)
+    def answer(self, name: str, words: str) -> AnswerResult:
+        material = read_belief_index(self.home)
+        question = _require_open(find_question(form_home_queue(self.home, material, self.clock()), name))
+        words = _clean_input(words, "answer", question.text)
         about = [material.beliefs[key] for key in question.belief_ids]
         reply = read_reply(words, question.kind, about)
         if reply.stance == "unknown":
-            return Answered(question, reply.stance, None)
+            return AnswerResult(question, reply.stance, None)
         self.store.refresh()
         now = self.store.now()
         changes = changes_for(question, about, reply, words, material.user, now, self.home.today(now))
@@ -88,22 +97,22 @@ class QuestionDesk:
         if question.goal_id and question.kind != "goal":
             publish_goals(self.home, self.store.now())  # or the goal's own question would come up in its place
         after = (each for each in self.questions(every=True) if each.question_id == question.question_id)
-        return Answered(replace(next(after, question), goal_id=question.goal_id), reply.stance, outcome)
+        return AnswerResult(replace(next(after, question), goal_id=question.goal_id), reply.stance, outcome)
 
     def relay(self, name: str, words: str, source_id: str) -> Question:
         """Keep an answer that an agent passes on, for the user's approval. Nothing else changes."""
-        question = _waiting(self.find(name))
-        words = _fit(words, "answer", question.text)
+        question = _require_open(self.find(name))
+        words = _clean_input(words, "answer", question.text)
         hold(self.home, Relayed(source_id, "user", words, self.clock(), question.question_id))
         return question
 
     def dismiss(self, name: str) -> Question:
-        question = _waiting(self.find(name))
+        question = _require_open(self.find(name))
         self._note(DISMISS, {"question_id": question.question_id})
         return self.find(question.question_id)
 
     def add(self, text: str) -> Question:
-        text = _fit(text, "question")
+        text = _clean_input(text, "question")
         known = {each.question_id: each for each in self.questions(every=True)}.get(id_of_text(text))
         if known and known.status != "open":
             raise LumenError(f"that is question {known.question_id[:8]}, which is {known.status}")
@@ -121,28 +130,28 @@ class QuestionDesk:
             self.store.undo(question.closing_id)
         else:
             journal.undo(next(each for each in journal.entries() if each.entry_id == question.closing_id), utc_now())
-            publish_reflections(self.home)
+            publish_questions(self.home)
         return next((each for each in self.questions(True) if each.question_id == question.question_id), question)
 
     def _note(self, kind: str, body: dict[str, str]) -> None:
         Journal(self.home).append(kind, body, utc_now())
-        publish_reflections(self.home)
+        publish_questions(self.home)
 
 
-def as_plain(question: Question) -> dict[str, Any]:
+def question_json(question: Question) -> dict[str, Any]:
     return {name: each.isoformat() if isinstance(each, datetime) else each for name, each in asdict(question).items()}
 
 
-def _waiting(question: Question) -> Question:
+def _require_open(question: Question) -> Question:
     if question.status not in ("open", "merged"):
         way = "; `lumen questions reopen` takes that back" if question.closed_by == "user" else ""
         raise LumenError(f"question {question.question_id[:8]} is already {question.status}{way}")
     return question
 
 
-def _fit(text: str, what: str, *earlier: str) -> str:
-    if len(text) > LONGEST:
-        raise LumenError(f"the {what} is over {LONGEST:,} characters")
+def _clean_input(text: str, what: str, *earlier: str) -> str:
+    if len(text) > MAX_CHARACTERS:
+        raise LumenError(f"the {what} is over {MAX_CHARACTERS:,} characters")
     # A terminal in another encoding gives lone surrogates.
     if not (text := " ".join(fit_to_store(text.encode(errors="replace").decode(), "user", earlier).split())):
         raise LumenError(f"the {what} is empty, or is Lumen's own output")

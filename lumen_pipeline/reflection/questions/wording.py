@@ -22,7 +22,7 @@ from lumen_pipeline.reflection.grammar import (
     uncapitalised,
     without_afterthought,
 )
-from lumen_pipeline.reflection.questions.material import Held
+from lumen_pipeline.reflection.questions.beliefs import BeliefHistory
 from lumen_pipeline.synthesis.markup import month
 
 WISHES = "want|plan|hope|intend|aim|need|expect|mean|decide"
@@ -60,7 +60,7 @@ def intent_of(clause: Clause) -> Intent | None:
     return None
 
 
-def ask_still(held: Held, user: str) -> str:
+def ask_still(held: BeliefHistory, user: str) -> str:
     """As in "Do you still live in Boston?"."""
     clause = held.clause
     if not clause or not _takes_still(clause):
@@ -83,7 +83,7 @@ def ask_still(held: Held, user: str) -> str:
     return _scoped(clause.scope, f"{helper} {said}?")
 
 
-def ask_outcome(held: Held, user: str) -> str:
+def ask_outcome(held: BeliefHistory, user: str) -> str:
     """As in "You planned to run a marathon in May 2026. Did it happen?"."""
     clause = parse(dated(held), held.now.subject)
     if clause and (intent := intent_of(clause)):
@@ -101,7 +101,7 @@ def ask_outcome(held: Held, user: str) -> str:
     return f"In {month(held.said_on)} {_teller(held, user)} {cited(held, user)}. Did it happen?"
 
 
-def ask_which(one: Held, other: Held, user: str) -> str:
+def ask_which(one: BeliefHistory, other: BeliefHistory, user: str) -> str:
     first, second = (month(held.said_on) for held in (one, other))
     tellers = _teller(one, user), _teller(other, user)
     again = f"later {tellers[1]}" if first == second else f"in {second} {tellers[1]}"
@@ -111,17 +111,17 @@ def ask_which(one: Held, other: Held, user: str) -> str:
     return f"{said}. Which is right{'' if absolute else ', or did it change'}?"
 
 
-def ask_whether(held: Held, user: str) -> str:
+def ask_whether(held: BeliefHistory, user: str) -> str:
     return f"Is it right that {reported(held, user)}?" if held.clause else f"Is this right: “{held.now.statement}”?"
 
 
-def reported(held: Held, user: str) -> str:
+def reported(held: BeliefHistory, user: str) -> str:
     scope = _scope(held)
     said = _spoken(held.now.statement.removeprefix(f"{scope}: ").rstrip("."), held, user)
     return f"in {scope} {said}" if scope else said
 
 
-def cited(held: Held, user: str) -> str:
+def cited(held: BeliefHistory, user: str) -> str:
     """The speaker's own words if they can be understood alone, since a statement may be clumsier than they were."""
     quote = held.quote.strip(" .,;")
     whole = len(held.terms & stems(quote)) >= 0.6 * len(held.terms) and not LEANING.match(quote)
@@ -131,7 +131,7 @@ def cited(held: Held, user: str) -> str:
     return f"that {_spoken(statement, held, user)}" if held.clause else f"“{statement}”"
 
 
-def state_ended(held: Held) -> str:
+def state_ended(held: BeliefHistory) -> str:
     """What a "no" to "Do you still ...?" means."""
     clause = held.clause
     if not clause or not _takes_still(clause):
@@ -141,7 +141,7 @@ def state_ended(held: Held) -> str:
     return _stated(replace(clause, verb=verb, rest=rest.removeprefix("got ")))
 
 
-def state_outcome(held: Held, happened: bool) -> str:
+def state_outcome(held: BeliefHistory, happened: bool) -> str:
     clause = parse(dated(held), held.now.subject)
     if not clause or not (intent := intent_of(clause)):
         return f"This {'went' if happened else 'did not go'} ahead: {dated(held).rstrip('.')}"
@@ -149,7 +149,7 @@ def state_outcome(held: Held, happened: bool) -> str:
     return _stated(Clause(intent.scope, intent.who, "", verb, intent.rest))
 
 
-def dated(held: Held) -> str:
+def dated(held: BeliefHistory) -> str:
     """The statement with the year that was obvious when it was said."""
     window = window_of(held.now.statement, held.said_on)
     if not window:
@@ -168,7 +168,7 @@ def _takes_still(clause: Clause) -> bool:
     return plain or clause.verb not in {*AUXILIARIES, "wanna", "gonna"}
 
 
-def _spoken(text: str, held: Held, user: str) -> str:
+def _spoken(text: str, held: BeliefHistory, user: str) -> str:
     text = " ".join(text.split())
     if held.now.origin == "summary" and text.startswith(f"{user} ") and not held.names:
         text = re.sub(r"\b(?:his|her)\b(?= \w)", f"{user}'s".replace("\\", r"\\"), text)
@@ -176,14 +176,14 @@ def _spoken(text: str, held: Held, user: str) -> str:
     return said if said.startswith(held.now.subject) else uncapitalised(said)
 
 
-def _teller(held: Held, user: str) -> str:
+def _teller(held: BeliefHistory, user: str) -> str:
     if held.now.origin in ("summary", "inferred"):
         return "a summary said" if held.now.origin == "summary" else "you agreed"
     speaker = held.claims[-1].speaker if held.claims else user
     return "you said" if speaker == user else f"{speaker} said"
 
 
-def _scope(held: Held) -> str:
+def _scope(held: BeliefHistory) -> str:
     return held.now.subject if held.now.statement.startswith(f"{held.now.subject}: ") else ""
 
 

@@ -1,0 +1,254 @@
+"""The goals of a home: what the last tick found, under the journal as it is now. No model is loaded."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, tzinfo
+from typing import Any, cast
+
+from pydantic import BaseModel, Field, NaiveDatetime, ValidationError
+
+from lumen_pipeline.core.times import local_time
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.reflection.goals.rows import GOAL_EVENTS, GOALS, Goal, GoalEvent, GoalStatus, Verb
+from lumen_pipeline.reflection.state import CLOCK
+from lumen_pipeline.reflection.tick import ReflectionTask, Upcoming
+from lumen_pipeline.store.erasure import Erasure
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Entry, Journal
+from lumen_pipeline.store.publish import PlainTable
+from lumen_pipeline.store.replaced import ReplacedKeys
+
+AREA = "goal"
+
+# How an answer to a question decides a goal. `questions.rows.reason_for` writes it.
+ANSWER_REASON = re.compile(r"question q[0-9a-f]+: \w+(?: in \w+)?, so (?P<verb>keep|drop|done) goal (?P<goal>\w+)")
+
+STALE_AFTER = timedelta(days=60)
+PROPOSED_FOR = timedelta(days=90)
+MOST_PROPOSALS = 3
+PENDING: GoalStatus = "pending_user_approval"
+STATUS_ORDER: tuple[GoalStatus, ...] = ("active", PENDING, "achieved", "abandoned")
+STATUS_AFTER: dict[str, GoalStatus] = {
+    "approve": "active",
+    "keep": "active",
+    "done": "achieved",
+    "drop": "abandoned",
+    "reject": "abandoned",
+}
+
+
+class GoalDecision(BaseModel, frozen=True):
+    verb: Verb
+    goal_id: str = ""
+    """An added goal takes the id of its entry."""
+    statement: str = ""
+    parent_id: str | None = None
+    proposed: bool = False
+    priority: int | None = Field(default=None, ge=1, le=10)
+    deadline: NaiveDatetime | None = None
+
+    @property
+    def body(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"verb"}, exclude_defaults=True)
+
+
+@dataclass(frozen=True, slots=True)
+class GoalDecisions:
+    goals: list[Goal]
+    """Those that were added."""
+    events: list[GoalEvent]
+
+
+@dataclass(frozen=True)
+class GoalList:
+    goals: list[Goal]
+    """The most pressing first, each followed by its subgoals."""
+    events: dict[str, list[GoalEvent]]
+    """By goal, oldest first."""
+
+    @property
+    def open(self) -> list[Goal]:
+        """The active and the proposed, with all their steps."""
+        tops = {goal.goal_id for goal in self.goals if goal.status in ("active", PENDING)}
+        return [goal for goal in self.goals if (goal.parent_id or goal.goal_id) in tops]
+
+    def find(self, name: str) -> Goal:
+        """By its id, a former id, the start of either, or some of its words."""
+        name = name.strip()
+        found = [
+            goal
+            for goal in self.goals
+            if len(name) >= 4 and any(each.startswith(name) for each in _ids(goal, self.events[goal.goal_id]))
+        ] or [goal for goal in self.goals if name and name.casefold() in goal.statement.casefold()]
+        if len(tops := [goal for goal in found if not goal.parent_id]) == 1:
+            found = tops if all(goal.parent_id in (None, tops[0].goal_id) for goal in found) else found
+        if not found:
+            raise LumenError("no goal has that id or those words: `lumen goals --all` lists them")
+        if len(found) > 1:
+            raise LumenError(f"that fits {len(found)} goals: {', '.join(goal.goal_id[:8] for goal in found)}")
+        return found[0]
+
+
+def read_goals(home: Home, now: datetime) -> GoalList:
+    return apply_decisions(home, GOALS.read(home), GOAL_EVENTS.read(home), now)
+
+
+def apply_decisions(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent], now: datetime) -> GoalList:
+    """Return the goals that were found in messages, together with the user's decisions in the journal."""
+    decided = read_goal_decisions(home)
+    events = [*decided.events, *_decided_by_answers(home)]
+    # A goal's id comes from its message, which a better copy may have replaced since the decision.
+    named = {event.goal_id for event in events} | {goal.parent_id for goal in decided.goals if goal.parent_id}
+    moved = ReplacedKeys(home).successors(named - {event.event_id for event in heard})
+    added = [
+        replace(goal, parent_id=goal.parent_id and moved.get(goal.parent_id, goal.parent_id)) for goal in decided.goals
+    ]
+    events = [replace(event, goal_id=moved.get(event.goal_id, event.goal_id)) for event in events]
+    return _apply_events([*found, *added], [*heard, *events], now, home.zone())
+
+
+def record_decision(home: Home, decision: GoalDecision, at: datetime) -> Entry:
+    return Journal(home).append(f"{AREA}.{decision.verb}", decision.body, at)
+
+
+def read_goal_decisions(home: Home) -> GoalDecisions:
+    journal, decided = Journal(home), GoalDecisions([], [])
+    for entry in journal.entries(AREA):
+        try:
+            decision = GoalDecision.model_validate(entry.body | {"verb": entry.kind.partition(".")[2]})
+        except ValidationError:
+            problem = f"entry {entry.entry_id} is damaged: restore the file, or delete its line"
+            raise LumenError(f"{journal.path}: {problem}") from None
+        if decision.verb == "add":
+            decided.goals.append(
+                Goal(
+                    goal_id=entry.entry_id,
+                    parent_id=decision.parent_id,
+                    statement=decision.statement,
+                    origin="self" if decision.proposed else "user",
+                    created_at=entry.at,
+                    updated_at=entry.at,
+                )
+            )
+        decided.events.append(
+            GoalEvent(
+                event_id=entry.entry_id,
+                goal_id=decision.goal_id or entry.entry_id,
+                kind=decision.verb,
+                happened_at=entry.at,
+                deadline=decision.deadline,
+                priority=decision.priority,
+            )
+        )
+    return decided
+
+
+def goal_tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
+    """By the last tick's clock, or the store's if that is later."""
+    standing = read_goals(home, max([*(row.at for row in CLOCK.read(home)), upcoming[1] if upcoming else datetime.min]))
+    events = [event for story in standing.events.values() for event in story]
+    return [PlainTable("goals", Goal, standing.goals), PlainTable("goal_events", GoalEvent, events)]
+
+
+def _decided_by_answers(home: Home) -> Iterator[GoalEvent]:
+    for entry in Journal(home).entries("belief"):
+        for change in entry.body.get("changes", ())[:1]:
+            if found := ANSWER_REASON.fullmatch(change.get("reason", "")):
+                verb = cast("Verb", found["verb"])
+                yield GoalEvent(event_id=entry.entry_id, goal_id=found["goal"], kind=verb, happened_at=entry.at)
+
+
+def _apply_events(goals: Sequence[Goal], events: Sequence[GoalEvent], now: datetime, zone: tzinfo) -> GoalList:
+    """A decision may name a goal by any of its sayings, since a backfill can bring an earlier one."""
+    current = {event.event_id: event.goal_id for event in events if event.kind in ("said", "mused")}
+    stories: dict[str, list[GoalEvent]] = defaultdict(list)
+    for event in sorted(events, key=lambda event: event.happened_at):
+        goal_id = current.get(event.goal_id, event.goal_id)
+        stories[goal_id].append(replace(event, goal_id=goal_id))
+    children = defaultdict(list)
+    known = {goal.goal_id for goal in goals}
+    for goal in goals:
+        parent = current.get(goal.parent_id or "", goal.parent_id)
+        # What the user added outlives its parent. An LLM's step does not.
+        parent = parent if parent in known or goal.origin == "decomposed" else None
+        children[parent].append(_replay(replace(goal, parent_id=parent), stories[goal.goal_id]))
+
+    waiting = [goal for goal in children[None] if goal.status == PENDING and goal.quote]
+    fresh = sorted((goal for goal in waiting if now - goal.updated_at <= PROPOSED_FOR), key=_sort_key)
+    withheld = set(waiting) - set(fresh[:MOST_PROPOSALS])
+    families = [
+        _with_steps(goal, children[goal.goal_id], stories[goal.goal_id], now, zone)
+        for goal in children[None]
+        if goal not in withheld
+    ]
+    listed = [goal for family in sorted(families, key=lambda family: _sort_key(family[0])) for goal in family]
+    return GoalList(listed, {goal.goal_id: stories[goal.goal_id] for goal in listed})
+
+
+def _replay(goal: Goal, story: Sequence[GoalEvent]) -> Goal:
+    """Words close only an active goal. Stating it anew opens it again, without its old deadline."""
+    status = PENDING if goal.origin == "self" else "active"
+    priority, deadline, updated = goal.priority, None, goal.created_at
+    for event in story:
+        if event.kind == "said" and status != "active":
+            status, deadline = "active", None
+        elif event.kind in ("achieved", "abandoned") and status in ("active", PENDING):
+            status = "achieved" if event.kind == "achieved" else "abandoned"
+        elif event.kind not in STATUS_AFTER and status in ("achieved", "abandoned"):
+            if event.quote:
+                continue
+        else:
+            status = STATUS_AFTER.get(event.kind, status)
+        deadline = event.deadline if event.kind == "deadline" else event.deadline or deadline
+        priority, updated = event.priority or priority, event.happened_at
+    return replace(
+        goal,
+        status=status,
+        priority=priority,
+        deadline=deadline,
+        updated_at=updated,
+        belief_ids=tuple(dict.fromkeys(event.belief_id for event in story if event.belief_id)),
+        message_keys=tuple(sorted({*goal.message_keys, *(event.message_key for event in story if event.message_key)})),
+    )
+
+
+def _with_steps(
+    goal: Goal, steps: Sequence[Goal], story: Sequence[GoalEvent], now: datetime, zone: tzinfo
+) -> list[Goal]:
+    """The steps that were open when a goal closed are moot, and left out."""
+    counted = [step for step in steps if step.status in ("active", "achieved")]
+    share = sum(step.status == "achieved" for step in counted) / max(len(counted), 1)
+    updated = max([goal.updated_at, *(step.updated_at for step in steps)])
+    goal = replace(goal, progress=1.0 if goal.status == "achieved" else round(share, 3), updated_at=updated)
+    if goal.status == "active":
+        answers = [event for event in story if event.kind in ("said", "unclear", "deadline", *STATUS_AFTER)]
+        heard = answers[-1].happened_at if answers else goal.created_at
+        if answers and answers[-1].kind == "unclear":
+            goal = replace(goal, review="unclear")
+        elif goal.deadline and local_time(heard, zone) <= goal.deadline < local_time(now, zone):
+            goal = replace(goal, review="overdue")
+        elif now - updated > STALE_AFTER:
+            goal = replace(goal, review="stale")
+    shown = [step for step in steps if goal.status == "active" or step.status != "active"]
+    shown.sort(key=lambda step: (step.step is None, step.step, step.created_at))
+    return [goal, *(replace(step, progress=float(step.status == "achieved")) for step in shown)]
+
+
+def _sort_key(goal: Goal) -> tuple[object, ...]:
+    due = goal.deadline or datetime.max
+    return STATUS_ORDER.index(goal.status), -goal.priority, due, datetime.max - goal.updated_at, goal.goal_id
+
+
+def _ids(goal: Goal, story: Sequence[GoalEvent]) -> list[str]:
+    return [goal.goal_id, *(event.event_id for event in story if event.kind in ("said", "mused"))]
+
+
+def _forget(home: Home, erasure: Erasure) -> None:
+    """A step may paraphrase what is forgotten, so all go. The next tick has the others back from kept methods."""
+    GOAL_EVENTS.discard(home, erasure.takes)
+    GOALS.discard(home, lambda goal: goal.origin == "decomposed" or erasure.takes(goal))
+
+
+GOALS_TASK = ReflectionTask(tables=goal_tables, forget=_forget)

@@ -1,1 +1,0 @@
-"""The digest: a dated page of what is new since the last one."""

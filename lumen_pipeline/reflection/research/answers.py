@@ -1,0 +1,226 @@
+"""One answer: an LLM's sentences with the records that they cite, or without an LLM the records alone."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, tzinfo
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.times import parse_as_of, utc_now
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.llm.session import Llm
+from lumen_pipeline.models.llm.task import Task, estimate_tokens, read_prompt
+from lumen_pipeline.query import Memory
+from lumen_pipeline.query.lines import hit_lines, numbered
+from lumen_pipeline.query.marking import marked, one_line
+from lumen_pipeline.query.recall.hits import Hit
+from lumen_pipeline.query.recall.relevance import relevant
+from lumen_pipeline.reflection.research.rows import NOT_IN_MEMORY, Finding, WebOutcome, web_lines
+from lumen_pipeline.sources.observations import Observation, fit_to_store, save
+from lumen_pipeline.store.home import Home
+
+RECORDS = 12
+RECORD_TOKENS = 1800  # with the prompt and the answer, it fits the smallest context that the settings allow
+WITHOUT_LLM, WITHOUT_LLM_MARGIN = 5, 3.0
+UNKNOWN = "I do not know: the memory holds no answer to that."
+
+
+class Sentence(BaseModel):
+    text: str
+    records: list[int]
+
+
+class Reply(BaseModel):
+    sentences: list[Sentence]
+
+
+ANSWER = Task("answer", "ask", read_prompt(__package__, "answer"), Reply, activity="Answering")
+
+
+@dataclass(frozen=True, slots=True)
+class WebResult:
+    outcome: WebOutcome
+    query: str
+    findings: tuple[Finding, ...]
+    """Only the verified ones."""
+    problems: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str | None = None
+    """Its [1] cites the first source. None without an LLM."""
+    sources: tuple[Hit, ...] = ()
+    """None at all means that the memory does not know."""
+    web: WebResult | None = None
+
+    def in_words(self, zone: tzinfo) -> str:
+        sources = list(self.sources)
+        parts = [self.text or "The memory holds this on it:", numbered(sources, zone)] if sources else []
+        parts = parts or [NOT_IN_MEMORY if self.web and self.web.findings else UNKNOWN]
+        if self.web:
+            parts.append("\n".join(web_lines(self.web.outcome, self.web.findings, self.web.problems, zone)))
+        return marked("\n\n".join(parts))
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerRequest:
+    """All of it must be free of secrets."""
+
+    question: str
+    asker: str
+    today: date
+    zone: tzinfo
+    earlier_turns: Sequence[str] = ()
+    origins: Sequence[str] = ()
+    """The keys that these turns have as messages."""
+
+
+def answer(asked: AnswerRequest, hits: Sequence[Hit], llm: Llm) -> Answer:
+    # Only an LLM can use pasted or invented text without passing it off as the answer.
+    hits = relevant([hit for hit in hits if llm.serves("ask") or not hit.not_own_words])
+    if not hits:
+        return Answer()
+    if not llm.serves("ask"):
+        close = [hit for hit in hits if hit.score >= hits[0].score - WITHOUT_LLM_MARGIN]
+        return Answer(None, tuple(close[:WITHOUT_LLM]))
+    records = _records(hits, asked.zone)
+    question = {
+        "question": asked.question,
+        "today": asked.today.isoformat(),
+        "asker": asked.asker,
+        "earlier_turns": list(asked.earlier_turns),
+        "records": [{"number": number, "text": text} for number, text in records.items()],
+    }
+    origins = [*asked.origins, *(key for hit in hits[: len(records)] for key in hit.origins)]
+    return _cited(llm.ask(ANSWER, question, origins), hits[: len(records)])
+
+
+def _records(hits: Sequence[Hit], zone: tzinfo) -> dict[int, str]:
+    records: dict[int, str] = {}
+    room = RECORD_TOKENS
+    for number, hit in enumerate(hits, 1):
+        lines = hit_lines(hit, zone, around=True)
+        room -= estimate_tokens(text := " ".join(lines))
+        if room < 0 and records:
+            break
+        records[number] = text
+    return records
+
+
+def _cited(reply: Reply, hits: Sequence[Hit]) -> Answer:
+    """A sentence that cites nothing, or a record that was not given, is the model's own and is dropped."""
+    places: dict[int, int] = {}
+    sentences = []
+    for sentence in reply.sentences:
+        if sentence.text.strip() and sentence.records and all(1 <= n <= len(hits) for n in sentence.records):
+            marks = sorted({places.setdefault(number, len(places) + 1) for number in sentence.records})
+            sentences.append(f"{one_line(sentence.text)} {''.join(f'[{mark}]' for mark in marks)}")
+    return Answer(" ".join(sentences) or None, tuple(hits[number - 1] for number in places))
+
+
+SOURCE = "chat"
+REMEMBERED_TURNS, TURN_CHARACTERS = 3, 500
+FOLLOW_UP = re.compile(
+    r"^(?:and|but|what about|how about)\b|\b(?:it|its|that|there|then|he|she|they|him|her|them)\b", re.I
+)
+QUESTION = re.compile(
+    r"[?？]|^\W*(?:who|whom|whose|what|which|when|where|why|how|do|does|did|is|am|are|was|were|have|has|can|could|should"
+    r"|would|will|tell|list|show|remind)\b",
+    re.IGNORECASE,
+)
+
+
+def ask(
+    memory: Memory, llm: Llm, question: str, as_of: str | None = None, deep: bool = False, web: bool | None = None
+) -> Answer:
+    """One question, which is not stored. `web` forces or forbids a search."""
+    check_web(memory.home, web)
+    question = fit_to_store(question, "user")
+    today = memory.home.today(parse_as_of(as_of) if as_of else utc_now())
+    hits = memory.recall(question, RECORDS, as_of=as_of, deep=deep)
+    asked = AnswerRequest(question, memory.home.settings().user, today, memory.home.zone())
+    found = answer(asked, hits, llm)
+    # The web knows only the present.
+    return found if as_of and not web else _with_web(found, asked, memory.home, llm, web)
+
+
+@dataclass
+class Chat:
+    memory: Memory
+    llm: Llm
+    deep: bool = False
+    clock: Callable[[], datetime] = utc_now
+    conversation_id: str = field(default_factory=lambda: f"{SOURCE}-{uuid4().hex[:8]}")
+    web: bool | None = None
+    _typed: list[str] = field(default_factory=list, init=False)
+    _turns: list[Observation] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        check_web(self.memory.home, self.web)
+
+    def say(self, words: str) -> Answer | None:
+        """Save the turn, and answer it if it asks something."""
+        text = fit_to_store(words, "user", self._typed)
+        if not text:
+            raise LumenError("that is all Lumen's own output, so it was not saved")
+        earlier = self._turns[-REMEMBERED_TURNS:]
+        turn = Observation(SOURCE, self.conversation_id, "user", text, self.clock())
+        save(self.memory.home, turn)
+        self._typed.append(words)
+        self._turns.append(turn)
+        if not QUESTION.search(text):
+            return None
+        # "And where does she work?" names its subject only through the turn before.
+        sought = f"{earlier[-1].text} {text}" if earlier and FOLLOW_UP.search(text) else text
+        asked = AnswerRequest(
+            text,
+            self.memory.home.settings().user,
+            self.memory.home.today(turn.said_at),
+            self.memory.home.zone(),
+            [each.text[:TURN_CHARACTERS] for each in earlier],
+            [message.message_key for each in (*earlier, turn) for message in each.arrivals().messages],
+        )
+        found = answer(asked, self.memory.recall(sought, RECORDS, deep=self.deep), self.llm)
+        # Earlier turns are never sent, and without them a follow-up means nothing.
+        return (
+            found if sought != text and not self.web else _with_web(found, asked, self.memory.home, self.llm, self.web)
+        )
+
+
+def _with_web(answer: Answer, asked: AnswerRequest, home: Home, llm: Llm, forced: bool | None) -> Answer:
+    """Nothing is stored but the hour's cache. Unless it is `forced`, only a question left open is searched for."""
+    settings = home.settings()
+    if forced is False or not settings.search.is_on:
+        return answer
+
+    from lumen_pipeline.models.suite import Models
+    from lumen_pipeline.reflection.research.findings import research
+    from lumen_pipeline.reflection.research.rows import only_verified
+    from lumen_pipeline.reflection.research.search import WebSearch
+    from lumen_pipeline.reflection.research.service import best_answer
+    from lumen_pipeline.reflection.tiers import Tiers
+
+    if not forced:
+        # With no LLM the sources are only what comes nearest.
+        remembered = None if answer.text else best_answer(asked.question, answer.sources, asked.asker)
+        if answer.text or (remembered and remembered.answers):
+            return answer
+    tiers = Tiers(llm, {"frontier": llm.settings.backend_for("ask")} if llm.serves("ask") else {})
+    reader = Models(settings.models, llm.accounts.results).reader
+    found = research(content_hash(asked.question), asked.question, WebSearch(home), reader, tiers)
+    if found.outcome == "withheld" and not forced:
+        return answer
+    return replace(
+        answer, web=WebResult(found.outcome, found.query, tuple(only_verified(found.findings)), found.problems)
+    )
+
+
+def check_web(home: Home, forced: bool | None) -> None:
+    if forced and not home.settings().search.is_on:
+        raise LumenError(
+            f"web search is off: enable search.searxng, search.tavily or search.firecrawl in {home.settings_file}"
+        )

@@ -1,1 +1,0 @@
-"""Answers to questions, alone or in a conversation."""

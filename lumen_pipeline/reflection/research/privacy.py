@@ -1,0 +1,107 @@
+"""Make a query of a question, or refuse to. When in doubt a question stays here."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property
+
+from lumen_pipeline.claims.language import is_served
+from lumen_pipeline.core.settings import DEFAULT_USER, Settings
+from lumen_pipeline.query.connection import fetch
+from lumen_pipeline.reflection.research.providers import UNPRINTABLE, key_in, without_key
+from lumen_pipeline.sources.secrets import REPLACEMENT, remove_secrets
+from lumen_pipeline.sql import script
+from lumen_pipeline.store.home import Home
+
+LONGEST_QUERY = 400  # Tavily's limit, and more than that is a paste
+
+# An "I" or a "you" that is only a manner of asking.
+COURTESY = re.compile(
+    r"^(?:please,? )?(?:(?:can|could|would) you (?:please )?)?(?:(?:tell|show) me|find out|look up|do you know) ",
+    re.IGNORECASE,
+)
+HOW_TO = re.compile(r"^how (?:do|can|should|would) (?:i|you|we) (?!still\b|usually\b|normally\b)", re.IGNORECASE)
+PERSON = re.compile(
+    r"\b(?:i(?![/.]\w)|im|ive|me|my|mine|myself|we|(?-i:us|Us)|ours?|ourselves|you|u|ur|yours?|yourself"
+    r"|he|she|him|his|hers?|the user)\b",
+    re.IGNORECASE,
+)
+# The same in other languages, for a question too short to tell its language by.
+PERSON_ABROAD = re.compile(
+    r"\b(?:ich|mich|mir|mein(?:e[mnrs]?)?|wir|unser\w*|dein\w*|du|je|j(?=['’])|moi|mon|ma|mes|nous|notre|tu|vous|votre"
+    r"|yo|mis?|nuestr[oa]s?|eu|meus?|minhas?|mi[oae]|miei|ik|mijn|jag|jeg)\b|[¿我私]",
+    re.IGNORECASE,
+)
+CONTACT = re.compile(
+    r"[\w.+-]@[\w-]+\.\w|\+\d[\d ()-]{7,}|\b\d{9,}|\b\d{3,5}\)?[ -]\d{3,4}[ -]?\d{3,4}\b|/(?:home|Users)/"
+)
+
+
+class Withheld(Exception):
+    """Why a question is not sent. The message quotes none of it."""
+
+
+class PrivacyFilter:
+    """Of the store as it is when this is first used."""
+
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self._home, self._settings = home, settings
+
+    def query_for(self, question: str) -> str:
+        search = self._settings.search
+        text = unicodedata.normalize("NFKC", UNPRINTABLE.sub("", question))
+        for variable in (search.tavily.api_key_env, search.firecrawl.api_key_env):
+            text = without_key(text, key_in(variable))
+        query = " ".join(remove_secrets([text])[0].replace(REPLACEMENT, " ").split())
+        query = HOW_TO.sub("how to ", COURTESY.sub("", query))
+        if not any(map(str.isalnum, query)):
+            raise Withheld("nothing is left of it without its secrets")
+        if len(query) > LONGEST_QUERY:
+            raise Withheld(f"it is over {LONGEST_QUERY} characters long")
+        if PERSON.search(query) or PERSON_ABROAD.search(query):
+            raise Withheld('it has a word such as "I", "my", "you" or "she", so it may be about your own life')
+        if not is_served(query):
+            raise Withheld("only of a question in English can Lumen tell that it is not about your own life")
+        if CONTACT.search(query):
+            raise Withheld("it has what looks like an email address, a phone or account number, or a private path")
+        if _names_any(query, search.private_words):
+            raise Withheld("it has one of search.private_words")
+        if self.names_someone(query):
+            raise Withheld("it names you, or a person or project of yours")
+        return query
+
+    def names_someone(self, text: str) -> bool:
+        text = unicodedata.normalize("NFKC", text)
+        return any(
+            _names_any(text, _people(name) if kind == "speaker" else [name]) and (kind != "relation" or _is_name(name))
+            for name, kind in self._names
+            if name != DEFAULT_USER
+        )
+
+    @cached_property
+    def _names(self) -> list[tuple[str, str]]:
+        rows = fetch(self._home, script("select_private_names")).to_pylist() if self._home.database.exists() else []
+        return [(self._settings.user, "speaker"), *((row["name"], row["kind"]) for row in rows)]
+
+
+def _is_name(word: str) -> bool:
+    """The word after "my sister" is one if it is written as one, or if the lexicon does not know it."""
+    from lumen_pipeline.topics.terms import stop_words, word_classes
+
+    return word.lower() not in stop_words() and (word.istitle() or not word_classes(word.lower()))
+
+
+def _people(name: str) -> list[str]:
+    """A person goes by any part of their name."""
+    return [name, *(part for part in name.split() if len(part) > 2)]
+
+
+def _names_any(query: str, names: Iterable[str]) -> bool:
+    """A script without spaces has no edges to its words."""
+    folded = query.casefold()
+    spelled = (" ".join(unicodedata.normalize("NFKC", name).casefold().split()) for name in names)
+    return any(
+        re.search(rf"(?<![a-z0-9]){re.escape(name)}s?(?![a-z0-9])", folded)
+        for name in spelled
+        if name and name in folded
+    )

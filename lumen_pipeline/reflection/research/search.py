@@ -1,0 +1,171 @@
+"""A search: the cache, then the enabled providers in their order."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.times import utc_now
+from lumen_pipeline.reflection.research.privacy import PrivacyFilter, Withheld
+from lumen_pipeline.reflection.research.providers import Firecrawl, Page, Provider, ProviderError, SearXNG, Tavily
+from lumen_pipeline.reflection.research.rows import WebOutcome
+from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.screen import Screen
+from lumen_pipeline.store.tombstones import Tombstones
+
+QUERIES, WINDOW = 10, timedelta(minutes=1)
+
+RATE_LIMITED = f"Lumen sends at most {QUERIES} queries a minute"
+
+LIFETIME = timedelta(hours=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    page: Page
+    provider: str
+    retrieved_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class SearchResult:
+    status: WebOutcome
+    """`nothing` only when every provider answered, and had nothing."""
+    query: str = ""
+    sources: Sequence[Source] = ()
+    problems: Sequence[str] = ()
+    """They hold no text of the question or of a reply."""
+
+
+class CachedPages(BaseModel):
+    provider: str
+    retrieved_at: datetime
+    pages: Sequence[Page]
+
+
+class WebCache:
+    """One is made for each search. `forget` removes the whole folder."""
+
+    def __init__(self, home: Home, now: datetime) -> None:
+        self._folder = home.cache / "web"
+        self._now = now
+        self._tombstones = Tombstones(home)
+        self._forgettings = len(self._tombstones.all())
+
+    def get(self, *key: object) -> CachedPages | None:
+        return self._fresh(self._file(key))
+
+    def put(self, kept: CachedPages, *key: object) -> None:
+        self.sweep()
+        write_text(self._file(key), kept.model_dump_json())
+        # A `forget` that began after this search did may have emptied the folder already.
+        if len(self._tombstones.all()) != self._forgettings:
+            self._file(key).unlink(missing_ok=True)
+
+    def sweep(self) -> None:
+        for path in self._folder.glob("*.json"):
+            if not self._fresh(path):
+                path.unlink(missing_ok=True)
+
+    def _fresh(self, path: Path) -> CachedPages | None:
+        try:
+            kept = CachedPages.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+        return kept if abs(self._now - kept.retrieved_at) < LIFETIME else None
+
+    def _file(self, key: object) -> Path:
+        return self._folder / f"{content_hash(key, length=32)}.json"
+
+
+class WebSearch:
+    """One serves one question, or one tick."""
+
+    def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now, unasked: bool = False) -> None:
+        """A search that nobody asked for leaves out the pages that would bring forgotten words back."""
+        self._home, self._clock, self._unasked = home, clock, unasked
+        self._screen = Screen(Tombstones(home).all() if unasked else ())
+        self._settings = home.settings()
+        self.privacy = PrivacyFilter(home, self._settings)
+        search = self._settings.search
+        self._firecrawl = Firecrawl(search.firecrawl, search.timeout_seconds)
+        in_order: list[tuple[Provider, bool]] = [
+            (SearXNG(search.searxng, search.timeout_seconds), search.searxng.enabled),
+            (Tavily(search.tavily, search.timeout_seconds), search.tavily.enabled),
+            (self._firecrawl, search.firecrawl.enabled),
+        ]
+        self._providers = [provider for provider, enabled in in_order if enabled]
+
+    def search(self, question: str) -> SearchResult:
+        """No query leaves but through here, so none leaves unscreened or uncounted."""
+        if not self._providers:
+            return SearchResult("off")
+        try:
+            query = self.privacy.query_for(question)
+        except Withheld as why:
+            return SearchResult("withheld", problems=[str(why)])
+        cache = WebCache(self._home, self._clock())
+        key = (query.casefold().rstrip("?. "), self._settings.search.model_dump(), self._unasked)
+        failures: list[tuple[str, ProviderError]] = []
+        if not (kept := cache.get(*key)):
+            if not reserve_query(self._home, self._clock()):
+                return SearchResult("limited", query, problems=[RATE_LIMITED])
+            if kept := self._first_answer(query, failures):
+                cache.put(kept, *key)
+        sources = self._with_whole_pages(kept, cache, failures) if kept else []
+        problems = list(dict.fromkeys(f"{name}: {failure}" for name, failure in failures))
+        if sources or not failures:
+            return SearchResult("found" if sources else "nothing", query, sources, problems)
+        return SearchResult("limited" if all(each.limited for _, each in failures) else "failed", query, (), problems)
+
+    def _first_answer(self, query: str, failures: list[tuple[str, ProviderError]]) -> CachedPages | None:
+        for provider in self._providers:
+            try:
+                if pages := self._screened(provider.search(query)):
+                    return CachedPages(provider=provider.name, retrieved_at=self._clock(), pages=pages)
+            except ProviderError as failure:
+                failures.append((provider.name, failure))
+        return None
+
+    def _with_whole_pages(
+        self, found: CachedPages, cache: WebCache, failures: list[tuple[str, ProviderError]]
+    ) -> list[Source]:
+        """The excerpts stay: a page may have changed since it was indexed, or may not be readable."""
+        settings, batches = self._settings.search.firecrawl, [found]
+        for page in found.pages[: settings.pages if settings.enabled else 0]:
+            try:
+                batches.append(cache.get(page.url, self._unasked) or self._read(page, cache))
+            except ProviderError as failure:
+                failures.append((self._firecrawl.name, failure))
+        return [Source(page, batch.provider, batch.retrieved_at) for batch in batches for page in batch.pages]
+
+    def _read(self, page: Page, cache: WebCache) -> CachedPages:
+        if not reserve_query(self._home, self._clock()):
+            raise ProviderError(f"a page was not read, as {RATE_LIMITED}", limited=True)
+        pages = self._screened([self._firecrawl.read(page)])
+        kept = CachedPages(provider=self._firecrawl.name, retrieved_at=self._clock(), pages=pages)
+        cache.put(kept, page.url, self._unasked)
+        return kept
+
+    def _screened(self, pages: Sequence[Page]) -> list[Page]:
+        return [page for page in pages if not self._screen.echoes_within(astuple(page), self._clock())]
+
+
+def reserve_query(home: Home, now: datetime) -> bool:
+    """Count one query, unless the last minute has had its share."""
+    path = home.root / "locks" / "search.json"
+    with home.lock("search"):
+        try:
+            # A time ahead of `now` is another process's, unless it is so far ahead that the clock was set back.
+            recent = [at for at in json.loads(path.read_bytes()) if abs(now - datetime.fromisoformat(at)) < WINDOW]
+        except (FileNotFoundError, ValueError, TypeError):
+            recent = []
+        if len(recent) >= QUERIES:
+            return False
+        write_text(path, json.dumps([*recent, now.isoformat()]))
+        return True

@@ -1,1 +1,0 @@
-"""The faculties of reflection, and the tick that runs them."""

@@ -1,0 +1,115 @@
+"""Try tunings on the published store. Only the user adopts one: a tick just says when there is a better one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from lumen_pipeline.beliefs.anchors import Anchor
+from lumen_pipeline.beliefs.changes import Change
+from lumen_pipeline.beliefs.decisions import AREA, Decision, write_body
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.suite import Models
+from lumen_pipeline.query.connection import fetch
+from lumen_pipeline.query.published import read_decisions, read_published
+from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
+from lumen_pipeline.reflection.tuning.evaluation import HeadReport, TuningReport, cross_validate
+from lumen_pipeline.steps.tuning.corrections import HELD_BACK, Corrections, Dataset, claims_dataset, clashes_dataset
+from lumen_pipeline.steps.tuning.head import MIN_MISTAKES, HeadName
+from lumen_pipeline.steps.tuning.versions import Tuning, Versions, read_versions, write_versions
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Entry, Journal
+from lumen_pipeline.store.parquet import from_arrow
+from lumen_pipeline.store.publish import PlainTable, publish_plain
+
+NAME = "tunings"
+
+
+def tune(home: Home, now: datetime, dry_run: bool = False) -> TuningReport:
+    """Adopt, as one version, every head that passes cross-validation. The caller holds the run lock."""
+    decisions = read_decisions(home)
+    report = try_tunings(home, decisions, Models(home.settings().models, ResultCache(home.cache)))
+    if dry_run or not report.is_better:
+        return report
+    until = max(decision.at for decision in decisions)
+    fits = {head.job: fit for head in report.heads if head.trial and (fit := head.trial.fit(until))}
+    versions = read_versions(home).adopting(fits, now)
+    _save(home, versions)
+    return replace(report, in_use=versions.in_use, adopted=True)
+
+
+def roll_back(home: Home, number: int | None = None) -> Versions:
+    """Return to the given version, or to the one that the current version replaced. The caller holds the run lock."""
+    versions = read_versions(home).rolled_back(number)
+    _save(home, versions)
+    return versions
+
+
+def try_tunings(home: Home, decisions: Sequence[Decision], models: Models) -> TuningReport:
+    versions, heads = read_versions(home), []
+    for job, (course, names) in read_datasets(home, decisions, models).items():
+        mistakes = sum(example.wrong for example in course.examples)
+        head = HeadReport(job, mistakes, sum(example.testable for example in course.examples) - mistakes)
+        if not head.needed:
+            trial = cross_validate(course, versions.fits.get(job))
+            doubted = course.doubted(trial.best.knobs) if trial.outcome(trial.best) == "better" else []
+            head = replace(head, trial=trial, doubted=[names[number] for number in doubted or ()])
+        heads.append(head)
+    return TuningReport(heads, versions.in_use)
+
+
+def read_datasets(
+    home: Home, decisions: Sequence[Decision], models: Models
+) -> dict[HeadName, tuple[Dataset, list[str]]]:
+    """Each with the words of its `others`. Claims that are held back count as if they were not."""
+    store, _ = read_published(home)
+    passed = {row.claim_id for row in store.verifications if row.verdict == "verified" or row.reason == HELD_BACK}
+    claims = [claim for claim in store.claims if claim.claim_id in passed]
+    corrections = Corrections(decisions, claims, store.groupings, store.messages)
+    said = {claim.claim_id: claim.statement for claim in claims}
+    of_claims, others = claims_dataset(corrections, claims, store.verifications, models)
+    of_clashes, clashes = clashes_dataset(corrections, claims, store.conflicts, models)
+    return {
+        "claims": (of_claims, [claim.statement for claim in others]),
+        "clashes": (of_clashes, [f"{said[row.earlier_claim_id]}  /  {said[row.later_claim_id]}" for row in clashes]),
+    }
+
+
+def held_claims(home: Home) -> list[Claim]:
+    return from_arrow(Claim, fetch(home, "FROM claims WHERE reason = $reason", {"reason": HELD_BACK}))
+
+
+def keep_claim(home: Home, name: str, now: datetime) -> tuple[Claim, Entry]:
+    """Confirm a claim that is held back, and so has no belief to name yet."""
+    found = [claim for claim in held_claims(home) if name and claim.claim_id.startswith(name)]
+    if len(found) != 1:
+        raise LumenError(f"{name!r} fits {len(found):,} of the claims that are held back: `lumen tune held` lists them")
+    (claim,) = found
+    decision = Decision("", "confirm", now, [Change("confirm", claim.claim_id)], {claim.claim_id: [Anchor.of(claim)]})
+    return claim, Journal(home).append(f"{AREA}.{decision.verb}", write_body(decision), now)
+
+
+def suggest_tuning(tick: Tick) -> int:
+    decisions = read_decisions(tick.home)
+    looked = max((each.thought_at for each in tick.thoughts if each.faculty == NAME), default=datetime.min)
+    if len(decisions) >= MIN_MISTAKES and decisions[-1].at > looked:
+        better = try_tunings(tick.home, decisions, tick.models).is_better
+        advice = "a better tuning exists: `lumen tune --dry-run` shows it" if better else "no tuning does better"
+        text = f"After your {len(decisions):,} decisions, {advice}."
+        tick.think(NAME, "trial", text)
+        tick.warnings += [text] if better else []
+    return len(read_versions(tick.home).rows())
+
+
+def _save(home: Home, versions: Versions) -> None:
+    write_versions(home, versions)
+    with home.lock("publish"):
+        publish_plain(home, _tables(home, None))
+
+
+def _tables(home: Home, _: Upcoming | None) -> list[PlainTable]:
+    return [PlainTable(NAME, Tuning, read_versions(home).rows())]
+
+
+TUNING_TASK = ReflectionTask(tables=_tables)
