@@ -1,4 +1,4 @@
-"""The `lumen` command. Its modules import what is slow inside their commands, so that it starts at once."""
+"""The `lumen` command. Commands import what is slow inside their functions, so that it starts at once."""
 
 import atexit
 import gc
@@ -7,15 +7,82 @@ import pkgutil
 import sys
 from functools import cache
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from lumen_pipeline.cli import commands
-from lumen_pipeline.cli.overview import Overview
 from lumen_pipeline.errors import LumenError
 
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# The commands as `lumen --help` lists them.
+HEADINGS = {
+    "Building": "demo run sources import schedule ui worker",
+    "Reading": "recall ask chat context mcp sql changes report",
+    "Correcting": "confirm dispute correct review undo topics shell beliefs forget",
+    "Reflecting": "reflect mind questions goals digest investigate tune",
+    "Upkeep": "status doctor rebuild backup restore",
+}
+# A command lies in the module of its own name, unless it is listed here.
+SHARED_MODULES = {
+    "beliefs": "shell",
+    "corrections": "confirm dispute correct review undo changes",
+    "maintenance": "backup restore doctor",
+    "recall": "ask chat context",
+    "reflection": "reflect mind digest investigate",
+    "sources": "import",
+}
+
+
+class GroupWithHeadings(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for heading, names in HEADINGS.items():
+            for name in names.split():
+                if command := self.commands.pop(name, None):
+                    vars(command)["rich_help_panel"] = heading
+                    self.commands[name] = command
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command line. An expected error becomes one line on stderr and the exit status 1."""
+    if arguments is None:
+        _speed_up_process()
+    name = next(iter(sys.argv[1:] if arguments is None else arguments), "")
+    try:
+        _build_app(_module_of(name))(arguments, prog_name="lumen")
+    except LumenError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """Build `app` only when it is asked for, since it imports every command."""
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _build_app(None)
+
+
+def _module_of(command: str) -> str | None:
+    """Return the name of the module that holds a command, or None if the command is not known."""
+    if not any(command in names.split() for names in HEADINGS.values()):
+        return None
+    return next((module for module, names in SHARED_MODULES.items() if command in names.split()), command)
+
+
+@cache
+def _build_app(module: str | None) -> typer.Typer:
+    """Return an application with the commands of one module, or of all of them."""
+    # Typer's own tracebacks print local variables, which may hold the user's words.
+    app = typer.Typer(
+        name="lumen", cls=GroupWithHeadings, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    app.callback()(_lumen)
+    for name in [module] if module else [each.name for each in pkgutil.iter_modules(commands.__path__)]:
+        app.add_typer(import_module(f"{commands.__name__}.{name}").app)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -26,7 +93,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def lumen(
+def _lumen(
     _version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
@@ -34,43 +101,8 @@ def lumen(
     """A memory for your AI conversations: every belief with its quote, its dates and its doubts."""
 
 
-def main(arguments: list[str] | None = None) -> None:
-    if arguments is None:
-        _tune_process()
-    verb = next(iter(sys.argv[1:] if arguments is None else arguments), None)
-    try:
-        _app_for(verb)(arguments, prog_name="lumen")
-    except LumenError as error:
-        _fail(str(error))
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-
-
-def __getattr__(name: str) -> typer.Typer:
-    """`app` has every command, so it is made only when it is asked for."""
-    if name != "app":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return _app_for(None)
-
-
-@cache
-def _app_for(verb: str | None) -> typer.Typer:
-    """With the one module that is named after the verb, if that holds it, and else with them all."""
-    # Typer's own tracebacks print local variables, which may hold the user's words.
-    app = typer.Typer(
-        name="lumen", cls=Overview, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-    )
-    app.callback()(lumen)
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    for name in [verb] if verb in names else names:
-        app.add_typer(import_module(f"{commands.__name__}.{name}").app)
-    if verb in names and verb not in typer.main.get_group(app).commands:
-        return _app_for(None)
-    return app
-
-
-def _tune_process() -> None:
-    """Spare a short command two searches that find nothing. Only for a process that is the command."""
+def _speed_up_process() -> None:
+    """Turn off start-up work that finds nothing. This changes the whole process, so only the real command does it."""
     # Pydantic would read the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports make many objects and no garbage, and the collector would visit them often, and once more at exit.

@@ -1,4 +1,4 @@
-"""Options that several commands share, and how their values are read."""
+"""Options that several commands share, and the parsers of their values."""
 
 import math
 from datetime import datetime
@@ -29,21 +29,21 @@ WebOption = Annotated[
 ]
 
 
-class Llm(StrEnum):
+class LlmChoice(StrEnum):
     NONE = "none"
     ANTHROPIC = "anthropic"
     LOCAL = "local"
     OPENAI_COMPATIBLE = "openai-compatible"
 
 
-def moment(text: str) -> datetime:
+def parse_date(text: str) -> datetime:
     try:
         return parse_as_of(text)
     except LumenError as error:
         raise typer.BadParameter(str(error)) from None
 
 
-def dollars(text: str) -> float:
+def parse_dollars(text: str) -> float:
     try:
         amount = float(text.removeprefix("$"))
     except ValueError:
@@ -53,8 +53,8 @@ def dollars(text: str) -> float:
     return amount
 
 
-def built_home(path: Path | None) -> Home:
-    """For a command that would otherwise make a home of a mistyped folder."""
+def home_with_store(path: Path | None) -> Home:
+    """Return the home, or raise if it has no store, so that a mistyped folder does not become a new home."""
     if not (home := Home.locate(path)).database.exists():
         raise LumenError(f"{home.root} has no store yet: build one with `lumen run SOURCE`")
     return home

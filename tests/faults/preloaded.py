@@ -10,7 +10,7 @@ from tests.thrift import economise
 for name in (
     "lumen_pipeline.cli.running",
     "lumen_pipeline.cli.launch",
-    "lumen_pipeline.cli.changes",
+    "lumen_pipeline.cli.run_report",
     "lumen_pipeline.store.checks.validate",
     "lumen_pipeline.maintenance.pruning",
     "dagster._core.storage.runs.sqlite.sqlite_run_storage",

@@ -5,8 +5,10 @@ from lumen_pipeline.reflection.tasks import digest, goals, questions
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tasks.publishing import publish_reflections
 from tests.beliefs.histories import History, day
+from tests.cli.conftest import (
+    lumen,  # noqa: F401
+)
 from tests.llm.conftest import provider, scripts  # noqa: F401
-from tests.shell.conftest import home, learn, lumen  # noqa: F401
 
 TODAY = 200
 

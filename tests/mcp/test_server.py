@@ -15,8 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.mcp.http import HOST, VARIABLE, http_server, read_token
-from lumen_pipeline.mcp.server import make_server
+from lumen_pipeline.mcp.server import HOST, TOKEN_VARIABLE, http_server, make_server, read_token
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sources.cleaning import clean
 from lumen_pipeline.sources.observations import waiting
@@ -176,10 +175,10 @@ def test_over_http_others_are_refused(url, headers, status):
 
 
 def test_the_token_is_private_lasting_and_never_short(own, monkeypatch):
-    monkeypatch.delenv(VARIABLE, raising=False)
+    monkeypatch.delenv(TOKEN_VARIABLE, raising=False)
     assert read_token(own.home) == read_token(own.home)
     assert (own.home.root / "mcp-token").stat().st_mode & 0o077 == 0
-    monkeypatch.setenv(VARIABLE, "")
+    monkeypatch.setenv(TOKEN_VARIABLE, "")
     with pytest.raises(LumenError, match="16 or more"):
         read_token(own.home)
 

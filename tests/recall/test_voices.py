@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from lumen_pipeline.mcp.reading import Reading
+from lumen_pipeline.mcp.tools import ReadingTools
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.research.answers.asking import UNKNOWN
 from lumen_pipeline.reflection.research.remembering import best_of
@@ -54,7 +54,7 @@ def test_pasted_words_are_found_and_marked_in_every_rendering(memory):
     hit = hit_on(memory, QUESTION, "post0")
     assert (hit.not_own_words, hit.quote, hit.passage, hit.statement) == ("pasted", POST, POST, PASTED + POST)
     printed = lumen("recall", QUESTION, "--home", memory.home.root).out
-    for text in (printed, Reading(memory).recall(QUESTION), memory.context(QUESTION).text):
+    for text in (printed, ReadingTools(memory).recall(QUESTION), memory.context(QUESTION).text):
         assert f"Dana: {PASTED}“{POST}”" in text and text.count("ADHD") == 1
     rows = json.loads(lumen("recall", QUESTION, "--json", "--home", memory.home.root).out)
     assert [row["not_own_words"] for row in rows if "ADHD" in row["quote"]] == ["pasted"]
@@ -92,7 +92,7 @@ def test_a_pasted_question_is_not_shown_as_asked_by_the_user(memory):
 
 
 def test_the_quote_of_a_belief_is_marked_too(memory):
-    assert f"{PASTED}“I breed alpacas.”" in Reading(memory).recall("alpacas")
+    assert f"{PASTED}“I breed alpacas.”" in ReadingTools(memory).recall("alpacas")
 
 
 def test_voices_outlast_a_decision(memory, tmp_path):

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from lumen_pipeline.cli.changes import snapshot
 from lumen_pipeline.maintenance.lock import run_lock
+from lumen_pipeline.query.run_changes import snapshot
 from tests.pipeline.running import column, lumen
 from tests.report.lives import dana, published
 

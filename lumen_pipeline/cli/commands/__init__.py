@@ -1,4 +1,4 @@
-"""One file for each command or group of commands. Its `app` is found by itself.
+"""One module for each command or group of commands, with its options and its printing.
 
-A command that has the name of its file starts without the other files being loaded.
+Each module has an `app`. `lumen --help` imports them all, so they import what is slow inside their functions.
 """

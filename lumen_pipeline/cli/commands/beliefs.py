@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption, moment
+from lumen_pipeline.cli.options import HomeOption, JsonOption, parse_date
 from lumen_pipeline.cli.shell.verbs import VERBS, Verb
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
@@ -17,7 +17,9 @@ beliefs = typer.Typer(no_args_is_help=True, help="Analyse or change the beliefs:
 app.add_typer(beliefs, name="beliefs")
 
 
-AsOf = Annotated[datetime | None, typer.Option(parser=moment, metavar="DATE", help="Decay to this date, not to now.")]
+AsOf = Annotated[
+    datetime | None, typer.Option(parser=parse_date, metavar="DATE", help="Decay to this date, not to now.")
+]
 FileOption = Annotated[Path | None, typer.Option("--file", metavar="FILE.lm", help="Read this file, not the home.")]
 Arguments = Annotated[
     list[str] | None, typer.Argument(metavar="WORD", help="As in the usage above.", show_default=False)
@@ -29,39 +31,38 @@ def shell(
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE.lm]", help="Open this in a scratch store.", show_default=False)
     ] = None,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_of: AsOf = None,
     as_json: JsonOption = False,
 ) -> None:
     """Explore and change beliefs at a prompt, in the home or in a scratch store."""
     from lumen_pipeline.cli.shell.session import Session
 
-    session = Session(home, file, as_of)
+    session = Session(root, file, as_of)
     if not sys.stdin.isatty():
         raise typer.Exit(0 if session.run(sys.stdin, as_json) else 1)
 
     from lumen_pipeline.cli.shell.prompt import typed_lines
 
-    place = Home.locate(home)
-    where = "a scratch store; `export lm PATH` keeps it" if file else f"{place.root}; changes are saved"
+    home = Home.locate(root)
+    where = "a scratch store; `export lm PATH` keeps it" if file else f"{home.root}; changes are saved"
     print(f"{len(session.store.graph.beliefs):,} beliefs in {where}. Try `help`.")
-    history = place.history / "shell.txt" if place.settings_file.exists() else None
+    history = home.history / "shell.txt" if home.settings_file.exists() else None
     session.run(typed_lines(session.store, history), as_json)
 
 
-def _once(
-    verb: Verb, words: list[str], home: Path | None, file: Path | None, as_of: datetime | None, as_json: bool
+def _run_verb(
+    verb: Verb, words: list[str], root: Path | None, file: Path | None, as_of: datetime | None, as_json: bool
 ) -> None:
-    from lumen_pipeline.cli.shell.dispatch import dispatch
-    from lumen_pipeline.cli.shell.output import show
+    from lumen_pipeline.cli.shell.dispatch import UsageError, Words, dispatch
+    from lumen_pipeline.cli.shell.reports import show
     from lumen_pipeline.cli.shell.session import Session
-    from lumen_pipeline.cli.shell.words import UsageError, Words
 
-    if verb.scope == "reads" and not file and not (place := Home.locate(home)).database.exists():
-        raise LumenError(f"{place.root} has no store yet: build one with `lumen run SOURCE`, or give --file")
-    store = Session(home, file, as_of).store
+    if verb.scope == "reads" and not file and not (home := Home.locate(root)).database.exists():
+        raise LumenError(f"{home.root} has no store yet: build one with `lumen run SOURCE`, or give --file")
+    store = Session(root, file, as_of).store
     try:
-        result = dispatch(store, verb.name, Words.given(words))
+        result = dispatch(store, verb.name, Words.from_arguments(words))
     except UsageError as error:
         raise typer.BadParameter(str(error)) from None
     show(verb.name, result, as_json, zone=store.zone)
@@ -69,25 +70,23 @@ def _once(
         raise typer.Exit(1)
 
 
-def _register(verb: Verb) -> None:
-    def reads(
+def _add_verb_command(verb: Verb) -> None:
+    def read(
         words: Arguments = None,
-        home: HomeOption = None,
+        root: HomeOption = None,
         file: FileOption = None,
         as_of: AsOf = None,
         as_json: JsonOption = False,
     ) -> None:
-        _once(verb, words or [], home, file, as_of, as_json)
+        _run_verb(verb, words or [], root, file, as_of, as_json)
 
-    def changes(words: Arguments = None, home: HomeOption = None, as_json: JsonOption = False) -> None:
-        _once(verb, words or [], home, None, None, as_json)
+    def change(words: Arguments = None, root: HomeOption = None, as_json: JsonOption = False) -> None:
+        _run_verb(verb, words or [], root, None, None, as_json)
 
     usage = str(verb).replace("[", "\\[")  # or Rich reads it as markup
-    beliefs.command(verb.name, help=f"{verb.help}\n\nlumen beliefs {usage}")(
-        reads if verb.scope == "reads" else changes
-    )
+    beliefs.command(verb.name, help=f"{verb.help}\n\nlumen beliefs {usage}")(read if verb.scope == "reads" else change)
 
 
 for _verb in VERBS.values():
     if _verb.scope != "shell":
-        _register(_verb)
+        _add_verb_command(_verb)

@@ -1,12 +1,15 @@
-"""Put the memory right, and see what has changed in it."""
+"""`lumen confirm`, `dispute`, `correct`, `review`, `undo` and `changes`: correct the beliefs, and see what changed."""
 
-import json
+from collections.abc import Iterator
+from datetime import tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption, built_home
+from lumen_pipeline.cli.options import HomeOption, JsonOption, home_with_store
+from lumen_pipeline.cli.output import LONGEST_RECORD, day_in, print_json, section, short_id
+from lumen_pipeline.core.text import one_line, printable
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
@@ -15,17 +18,22 @@ if TYPE_CHECKING:
     from lumen_pipeline.belief_store import HomeStore
     from lumen_pipeline.beliefs.editing import Outcome
 
+
 app = typer.Typer()
 
-Belief = Annotated[str, typer.Argument(help="A belief's id, or its start.", show_default=False)]
-Changed = Annotated[bool, typer.Option("--changed", help="The belief was true, and no longer is.")]
+Row = dict[str, Any]
+
+ROWS_SHOWN = 20  # in a section; `--json` has them all
+
+BeliefArgument = Annotated[str, typer.Argument(help="A belief's id, or its start.", show_default=False)]
+ChangedOption = Annotated[bool, typer.Option("--changed", help="The belief was true, and no longer is.")]
 
 
 @app.command()
-def confirm(belief: Belief, home: HomeOption = None, as_json: JsonOption = False) -> None:
+def confirm(belief: BeliefArgument, root: HomeOption = None, as_json: JsonOption = False) -> None:
     """Vouch for a belief: it becomes HIGH, and fades from today."""
-    store = _open(home)
-    _report(store.confirm(belief), as_json)
+    store = _open(root)
+    _print_outcome(store.confirm(belief), as_json)
     rivals = [other for kind, other in store.explain(belief).links if kind == "contrasts" and other.state == "active"]
     if rivals and not as_json:
         print("Something still stands against it: `lumen review --all` settles that.")
@@ -33,97 +41,128 @@ def confirm(belief: Belief, home: HomeOption = None, as_json: JsonOption = False
 
 @app.command()
 def dispute(
-    belief: Belief,
+    belief: BeliefArgument,
     reason: Annotated[str, typer.Option(help="Why, for your own later reading.", show_default=False)] = "",
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
-    changed: Changed = False,
+    changed: ChangedOption = False,
 ) -> None:
     """Say that a belief is wrong: it leaves the pages, and what it had superseded comes back."""
-    _report(_open(home).dispute(belief, reason, changed), as_json)
+    _print_outcome(_open(root).dispute(belief, reason, changed), as_json)
 
 
 @app.command()
 def correct(
-    belief: Belief,
+    belief: BeliefArgument,
     statement: Annotated[str, typer.Argument(help="What is true instead.", show_default=False)],
-    changed: Changed = False,
-    home: HomeOption = None,
+    changed: ChangedOption = False,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Put your own words in the place of a belief."""
-    _report(_open(home).correct(belief, statement, changed), as_json)
+    _print_outcome(_open(root).correct(belief, statement, changed), as_json)
 
 
 @app.command()
-def review(
+def review_tensions(
     include_held: Annotated[bool, typer.Option("--all", help="Also those in which one side is much stronger.")] = False,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Go through what agents relayed, the open tensions and other questions. With --json, only list the tensions."""
-    from lumen_pipeline.cli.shell.approvals import ask_for_approval, waiting_for_approval
-    from lumen_pipeline.cli.shell.review import review
+    from lumen_pipeline.cli.review import review_relayed, review_tensions, waiting_for_approval
     from lumen_pipeline.query.changes import tensions
 
+    home = Home.locate(root)
     if as_json:
-        print(json.dumps(tensions(Home.locate(home), include_held), indent=2))
+        print_json(tensions(home, include_held))
         return
-    place = Home.locate(home)
     # Agents may have relayed something before the first run.
-    if (waiting := waiting_for_approval(place)) and not (ask_for_approval(place, waiting) and place.database.exists()):
+    if (waiting := waiting_for_approval(home)) and not (review_relayed(home, waiting) and home.database.exists()):
         return
-    review(_open(home), include_held)
+    review_tensions(_open(root), include_held)
 
 
 @app.command()
 def undo(
     decision: Annotated[str | None, typer.Argument(help="The start of a decision's id. Default: the last.")] = None,
     listing: Annotated[bool, typer.Option("--list", help="Only list the decisions that stand.")] = False,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Take back a decision about beliefs."""
-    from lumen_pipeline.cli.shell.news import decision_line
     from lumen_pipeline.query.changes import decisions
 
-    store = _open(home)
+    store = _open(root)
     if not listing:
-        _report(store.undo(decision), as_json)
+        _print_outcome(store.undo(decision), as_json)
         return
     rows = [row | {"dormant": store.dormant.get(row["decision_id"])} for row in decisions(store.home)]
-    lines = (decision_line(row, store.zone) for row in rows)
-    print(json.dumps(rows, indent=2) if as_json else "\n".join(lines) or "No decisions yet.")
+    lines = (_decision_line(row, store.zone) for row in rows)
+    print_json(rows) if as_json else print("\n".join(lines) or "No decisions yet.")
 
 
 @app.command()
 def changes(
     since: Annotated[str, typer.Option(metavar="DATE", help="A date, or a duration back from now such as 7d.")] = "30d",
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Tell what was learned, revised and faded."""
-    from lumen_pipeline.cli.shell.news import tell
     from lumen_pipeline.query.changes import changes_since, parse_since
 
     try:
         start = parse_since(since, utc_now())
     except LumenError as error:
         raise typer.BadParameter(str(error)) from None
-    place = Home.locate(home)
-    found = changes_since(place, start)
-    print(json.dumps(found, indent=2) if as_json else "\n".join(tell(found, place.zone())))
+    home = Home.locate(root)
+    found = changes_since(home, start)
+    print_json(found) if as_json else print(*_describe_changes(found, home.zone()), sep="\n")
 
 
-def _open(home: Path | None) -> "HomeStore":
+def _open(root: Path | None) -> "HomeStore":
     from lumen_pipeline.belief_store import HomeStore
 
-    return HomeStore(built_home(home))
+    return HomeStore(home_with_store(root))
 
 
-def _report(outcome: "Outcome", as_json: bool) -> None:
-    from lumen_pipeline.cli.shell.output import show
+def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
+    from lumen_pipeline.cli.shell.reports import show
 
     show(outcome.verb, outcome, as_json)
     if not as_json and outcome.verb != "undo":
         print(f"To take it back: lumen undo {outcome.decision_id[:8]}")
+
+
+def _describe_changes(changes: Row, zone: tzinfo) -> Iterator[str]:
+    sections = {
+        "Learned": (_dated_line(row, "valid_from", zone) for row in changes["learned"]),
+        "Revised": (f"{_dated_line(row, 'valid_to', zone)}  →  {row['successor']}" for row in changes["revised"]),
+        "Said again": (_dated_line(row, "last_confirmed_at", zone) for row in changes["confirmed"]),
+        "Faded": (f"{row['former_band']} to {row['band']}  {_belief_line(row)}" for row in changes["faded"]),
+        "New tensions": (
+            f"{_belief_line(row['earlier'])}  against  {_belief_line(row['later'])}" for row in changes["tensions"]
+        ),
+        "Your decisions": (_decision_line(row, zone) for row in changes["decisions"]),
+    }
+    lines = [line for heading, rows in sections.items() for line in section(heading, rows, ROWS_SHOWN)]
+    since = day_in(changes["since"], zone)
+    yield f"Since {since}" if lines else f"Nothing has changed since {since}."
+    yield from map(printable, lines)
+    if not changes["learned"] and changes["last_learned_at"]:
+        yield f"The newest belief dates from {day_in(changes['last_learned_at'], zone)}; --since reaches further back."
+
+
+def _decision_line(row: Row, zone: tzinfo) -> str:
+    named = [one_line(each["text"] or short_id(each["id"]), LONGEST_RECORD) for each in row["targets"]]
+    targets = " / ".join(named) if len(named) <= 2 else f"{named[0]} (and {len(named) - 1:,} more)"
+    dormant = f"  (no effect: {row['dormant']})" if row.get("dormant") else ""
+    return printable(f"{day_in(row['at'], zone)}  {row['decision_id'][:8]}  {row['verb']}  {targets}{dormant}")
+
+
+def _belief_line(row: Row) -> str:
+    return f"{short_id(row['belief_id'])}  {row['statement']}"
+
+
+def _dated_line(row: Row, column: str, zone: tzinfo) -> str:
+    return f"{day_in(row[column], zone)}  {_belief_line(row)}"

@@ -20,7 +20,7 @@ app = typer.Typer()
 
 SAMPLE = Path(__file__).resolve().parents[2] / "sample" / "history.jsonl"
 USER, AS_OF = "Maren", "2026-06-30"
-NEXT = (
+SUGGESTED_COMMANDS = (
     'recall "Where does Maren live?"',
     "sql \"SELECT statement, confidence FROM beliefs WHERE state = 'active'\"",
     "report --open",
@@ -30,7 +30,7 @@ NEXT = (
 
 @app.command()
 def demo(
-    home: Annotated[
+    root: Annotated[
         Path | None,
         typer.Option(
             "--home", help="The demo's home. Default: lumen-demo in your user data folder.", show_default=False
@@ -42,22 +42,22 @@ def demo(
 
     from lumen_pipeline.cli.commands.run import run
 
-    place = Home.locate(home or user_data_dir("lumen-demo", appauthor=False))
-    _refuse_real_home(place)
-    place.edit_settings(_prepare)
-    with _without_old_variables():
-        run([SAMPLE], home=place.root, user=USER, as_of=parse_as_of(AS_OF))
+    home = Home.locate(root or user_data_dir("lumen-demo", appauthor=False))
+    _refuse_real_home(home)
+    home.edit_settings(_set_demo_settings)
+    with _without_epistemic_variables():
+        run([SAMPLE], home=home.root, user=USER, as_of=parse_as_of(AS_OF))
     print("\nTry next:")
-    for command in NEXT:
-        print(f"  lumen {command} --home {shlex.quote(str(place.root))}")
+    for command in SUGGESTED_COMMANDS:
+        print(f"  lumen {command} --home {shlex.quote(str(home.root))}")
     print('\nOn your own history, in your own home:\n  lumen run EXPORT.zip --user "YOUR NAME"')
 
 
 def _refuse_real_home(home: Home) -> None:
-    """The invented Maren would be hard to get out of a real memory again."""
+    """Raise if the home holds a real memory, from which the invented history would be hard to remove."""
     sources = [Path(entry.path) for entry in home.saved_settings().sources]
     if sources:
-        # The sample's place changes with the installation, so only the end of its path counts.
+        # The sample's folder changes with the installation, so only the end of its path counts.
         real = any(source.parts[-2:] != SAMPLE.parts[-2:] for source in sources)
     else:
         real = home == Home.locate() or home.evidence.exists() or home.database.exists()
@@ -65,15 +65,15 @@ def _refuse_real_home(home: Home) -> None:
         raise LumenError(f"{home.root} is the home of your own memory: give the demo another with --home")
 
 
-def _prepare(document: "TOMLDocument") -> None:
+def _set_demo_settings(document: "TOMLDocument") -> None:
     if any(entry["path"] != str(SAMPLE) for entry in document.get("sources", ())):
         del document["sources"]
     document.setdefault("pages", {}).setdefault("folder", "syntheses")
 
 
 @contextmanager
-def _without_old_variables() -> Iterator[None]:
-    """Those of Epistemic Memory would add the user's real history as a source."""
+def _without_epistemic_variables() -> Iterator[None]:
+    """Hide the variables of Epistemic Memory, which would add the user's real history as a source."""
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("ES_")}
     try:
         yield

@@ -14,17 +14,17 @@ def mcp(
     http: Annotated[bool, typer.Option("--http", help="Serve on 127.0.0.1 with a token, not on stdio.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port for --http. 0 takes a free one.")] = 8765,
     read_only: Annotated[bool, typer.Option("--read-only", help="Offer only the tools that read.")] = False,
-    home: HomeOption = None,
+    root: HomeOption = None,
 ) -> None:
     """Serve the memory to agents over the Model Context Protocol."""
     from lumen_pipeline.mcp.server import make_server
     from lumen_pipeline.query import Memory
 
-    memory = Memory(home)
+    memory = Memory(root)
     server = make_server(memory, read_only)
     if http:
-        from lumen_pipeline.mcp.http import serve
+        from lumen_pipeline.mcp.server import serve_http
 
-        serve(server, memory.home, port)
+        serve_http(server, memory.home, port)
     else:
         server.run("stdio")

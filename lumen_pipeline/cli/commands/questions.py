@@ -1,62 +1,80 @@
-"""`lumen questions`: what the memory would like to ask, and your answers."""
+"""`lumen questions`: list what the memory would like to ask, and answer it."""
 
-import json
-from datetime import datetime
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption, moment
-from lumen_pipeline.core.times import utc_now
+from lumen_pipeline.cli.options import HomeOption, JsonOption, parse_date
+from lumen_pipeline.cli.output import print_json, short_id
+from lumen_pipeline.core.text import printable
+from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
     from lumen_pipeline.core.rows.questions import Question
-    from lumen_pipeline.reflection.questions.service import QuestionDesk
+    from lumen_pipeline.reflection.questions.service import Answered, QuestionDesk
 
 app = typer.Typer(name="questions")
 
-Name = Annotated[str, typer.Argument(metavar="QUESTION", help="A question's id, or its start.", show_default=False)]
+CLOSING_REASONS = {
+    "user": "by you",
+    "confirmed": "it was confirmed",
+    "superseded": "it was superseded",
+    "withdrawn": "the belief was withdrawn",
+    "settled": "you said that both hold",
+    "reported": "a later conversation told how it went",
+    "duplicate": "another question asks the same",
+}
+QuestionArgument = Annotated[
+    str, typer.Argument(metavar="QUESTION", help="A question's id, or its start.", show_default=False)
+]
 AsOf = Annotated[
     datetime | None,
-    typer.Option(parser=moment, metavar="DATE", help="The clock for fading and deadlines. Default: now."),
+    typer.Option(parser=parse_date, metavar="DATE", help="The clock for fading and deadlines. Default: now."),
 ]
-Every = Annotated[bool, typer.Option("--all", help="Every question, closed ones too.")]
-Limit = Annotated[int | None, typer.Option("--limit", "-n", min=1, help="How many. Default: 10, or all with --all.")]
+AllOption = Annotated[bool, typer.Option("--all", help="Every question, closed ones too.")]
+LimitOption = Annotated[
+    int | None, typer.Option("--limit", "-n", min=1, help="How many. Default: 10, or all with --all.")
+]
 
 
 @app.callback(invoke_without_command=True)
 def questions(
     context: typer.Context,
-    every: Every = False,
-    limit: Limit = None,
+    include_closed: AllOption = False,
+    limit: LimitOption = None,
     as_of: AsOf = None,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List what the memory would like to ask you, or answer, dismiss or add a question."""
     if not context.invoked_subcommand:
-        listing(every, limit, as_of, home, as_json)
-    elif every or limit or as_of or home or as_json:
+        list_questions(include_closed, limit, as_of, root, as_json)
+    elif include_closed or limit or as_of or root or as_json:
         raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`")
 
 
 @app.command("list")
-def listing(
-    every: Every = False, limit: Limit = None, as_of: AsOf = None, home: HomeOption = None, as_json: JsonOption = False
+def list_questions(
+    include_closed: AllOption = False,
+    limit: LimitOption = None,
+    as_of: AsOf = None,
+    root: HomeOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """List the open questions, best first."""
-    from lumen_pipeline.cli.shell.asking import describe
     from lumen_pipeline.reflection.questions.service import as_plain
 
-    desk = _desk(home, as_of)
-    found = desk.questions(every)
-    shown = found[: limit or (None if every else 10)]
+    service = _service(root, as_of)
+    found = service.questions(include_closed)
+    shown = found[: limit or (None if include_closed else 10)]
     if as_json:
-        print(json.dumps(list(map(as_plain, shown)), indent=2))
+        print_json(list(map(as_plain, shown)))
         return
-    print("\n\n".join(describe(question, desk.home.zone()) for question in shown) or "No question is open.")
+    print("\n\n".join(describe_question(question, service.home.zone()) for question in shown) or "No question is open.")
     if any(question.status == "open" for question in shown):
         more = f"{len(found) - len(shown):,} more with --limit. " if len(found) > len(shown) else ""
         print(f"\n{more}To answer: lumen questions answer QUESTION WORDS, or lumen review")
@@ -64,55 +82,80 @@ def listing(
 
 @app.command()
 def answer(
-    name: Name,
+    name: QuestionArgument,
     words: Annotated[list[str], typer.Argument(help="yes, no, 1, 2, both, or your own words.", show_default=False)],
     as_of: AsOf = None,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Answer a question. The answer is evidence, and shows at once."""
-    from lumen_pipeline.cli.shell.asking import tell
-    from lumen_pipeline.cli.shell.output import show
-
-    answered = _desk(home, as_of).answer(name, " ".join(words))
+    answered = _service(root, as_of).answer(name, " ".join(words))
     if as_json:
-        show("answer", answered, as_json=True)
+        print_json(answered)
         return
-    tell(answered)
+    print_answer(answered)
     if answered.outcome:
         print(f"To take it back: lumen undo {answered.outcome.decision_id[:8]}")
 
 
 @app.command()
-def dismiss(name: Name, as_of: AsOf = None, home: HomeOption = None, as_json: JsonOption = False) -> None:
+def dismiss(name: QuestionArgument, as_of: AsOf = None, root: HomeOption = None, as_json: JsonOption = False) -> None:
     """Never ask this again. No belief changes."""
-    _print(_desk(home, as_of).dismiss(name), home, as_json)
+    _print_question(_service(root, as_of).dismiss(name), root, as_json)
 
 
 @app.command()
-def reopen(name: Name, as_of: AsOf = None, home: HomeOption = None, as_json: JsonOption = False) -> None:
+def reopen(name: QuestionArgument, as_of: AsOf = None, root: HomeOption = None, as_json: JsonOption = False) -> None:
     """Take back an answer or a dismissal."""
-    _print(_desk(home, as_of).reopen(name), home, as_json)
+    _print_question(_service(root, as_of).reopen(name), root, as_json)
 
 
 @app.command()
 def add(
     words: Annotated[list[str], typer.Argument(metavar="TEXT", help="The question.", show_default=False)],
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Put a question of your own at the head of the queue."""
-    _print(_desk(home, None).add(" ".join(words)), home, as_json)
+    _print_question(_service(root, None).add(" ".join(words)), root, as_json)
 
 
-def _desk(home: Path | None, as_of: datetime | None) -> "QuestionDesk":
+def _service(root: Path | None, as_of: datetime | None) -> "QuestionDesk":
     from lumen_pipeline.reflection.questions.service import QuestionDesk
 
-    return QuestionDesk(Home.locate(home), lambda: as_of or utc_now())
+    return QuestionDesk(Home.locate(root), lambda: as_of or utc_now())
 
 
-def _print(question: "Question", home: Path | None, as_json: bool) -> None:
-    from lumen_pipeline.cli.shell.asking import describe
+def _print_question(question: "Question", root: Path | None, as_json: bool) -> None:
     from lumen_pipeline.reflection.questions.service import as_plain
 
-    print(json.dumps(as_plain(question), indent=2) if as_json else describe(question, Home.locate(home).zone()))
+    print_json(as_plain(question)) if as_json else print(describe_question(question, Home.locate(root).zone()))
+
+
+def describe_question(question: "Question", zone: tzinfo) -> str:
+    return "\n".join(map(printable, _question_lines(question, zone)))
+
+
+def _question_lines(question: "Question", zone: tzinfo) -> Iterator[str]:
+    yield f"{f'{question.rank}.' if question.rank else '':>3} {question.question_id[:8]}  {question.text}"
+    if question.closed_by:
+        when = f" on {local_day(question.closed_at, zone)}" if question.closed_at else ""
+        yield f"      {question.status.capitalize()}{when}, {CLOSING_REASONS[question.closed_by]}" + (
+            f": “{question.answer}”" if question.answer else "."
+        )
+    else:
+        yield f"      {question.why}"
+    sides = zip(question.belief_ids, question.statements, question.quotes, strict=True)
+    for number, (key, statement, quote) in enumerate(sides, start=1):
+        label = f"{number}:" if question.kind == "tension" else "- "
+        yield f"      {label} {statement}  ({short_id(key)})" + (f"  “{quote}”" if quote else "")
+    if question.proposed_answer and question.status == "open":
+        yield f"      Suggested, from {question.proposed_from}: {question.proposed_answer}"
+
+
+def print_answer(answered: "Answered") -> None:
+    from lumen_pipeline.cli.shell.reports import show
+
+    print(answered.summary)
+    if answered.outcome:
+        show("answer", answered.outcome, as_json=False)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption, moment
+from lumen_pipeline.cli.options import HomeOption, JsonOption, parse_date
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 
@@ -17,7 +17,7 @@ app = typer.Typer()
 def rebuild(
     home: HomeOption = None,
     as_of: Annotated[
-        datetime | None, typer.Option(parser=moment, metavar="DATE", help="Decay confidence to this date.")
+        datetime | None, typer.Option(parser=parse_date, metavar="DATE", help="Decay confidence to this date.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -26,8 +26,8 @@ def rebuild(
     if not place.evidence.exists():
         raise LumenError(f"{place.root} holds no evidence to rebuild from: `lumen run SOURCE` reads a history")
 
-    from lumen_pipeline.cli.costs import describe_spending, spent
     from lumen_pipeline.cli.launch import launch
+    from lumen_pipeline.cli.run_report import describe_spending, spent
     from lumen_pipeline.cli.warning import showing_warnings
     from lumen_pipeline.steps.rebuilding import rebuilding
 

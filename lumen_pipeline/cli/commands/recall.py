@@ -1,35 +1,36 @@
 """`lumen recall`, `context`, `ask` and `chat`."""
 
-import json
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
-from datetime import datetime
 from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption, Llm, WebOption, moment
+from lumen_pipeline.cli.options import HomeOption, JsonOption, LlmChoice, WebOption, parse_date
+from lumen_pipeline.cli.output import print_json
 from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
 
 app = typer.Typer()
 
 
-def _filled(text: str) -> str:
+def _not_empty(text: str) -> str:
     if not text.strip():
         raise typer.BadParameter("the question is empty")
     return text
 
 
-def _moment(text: str) -> str:
-    return moment(text).isoformat()
+def _parse_iso_date(text: str) -> str:
+    return parse_date(text).isoformat()
 
 
-Question = Annotated[str, typer.Argument(help="A question, or just keywords.", callback=_filled, show_default=False)]
-AsOf = Annotated[str | None, typer.Option(parser=_moment, metavar="DATE", help="Use only what was said by then.")]
+Question = Annotated[str, typer.Argument(help="A question, or just keywords.", callback=_not_empty, show_default=False)]
+AsOf = Annotated[
+    str | None, typer.Option(parser=_parse_iso_date, metavar="DATE", help="Use only what was said by then.")
+]
 Deep = Annotated[bool, typer.Option("--deep", help="Rerank with a cross-encoder: slower, and a little better.")]
-LlmOption = Annotated[Llm | None, typer.Option(help="The LLM back end. Default: the setting llm.tasks.ask.")]
+LlmOption = Annotated[LlmChoice | None, typer.Option(help="The LLM back end. Default: the setting llm.tasks.ask.")]
 
 
 @app.command()
@@ -38,16 +39,16 @@ def recall(
     k: Annotated[int, typer.Option("-k", min=1, help="How many hits.")] = 10,
     as_of: AsOf = None,
     deep: Deep = False,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Search the beliefs and the messages that they rest on."""
     from lumen_pipeline.query import Memory
     from lumen_pipeline.query.lines import report
 
-    memory = Memory(home)
+    memory = Memory(root)
     hits = memory.recall(question, k, as_of=as_of, deep=deep)
-    print(_json([asdict(hit) for hit in hits]) if as_json else report(hits, memory.home.zone()))
+    print_json(list(hits)) if as_json else print(report(hits, memory.home.zone()))
 
 
 @app.command()
@@ -56,15 +57,17 @@ def context(
     budget: Annotated[int, typer.Option(min=1, metavar="TOKENS", help="The most tokens to print.")] = 2000,
     as_of: AsOf = None,
     deep: Deep = False,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print what an agent should know before it answers, or nothing if nothing is relevant."""
     from lumen_pipeline.query import Memory
 
-    found = Memory(home).context(question, budget, as_of=as_of, deep=deep)
-    if as_json or found.text:
-        print(_json(asdict(found)) if as_json else found.text)
+    found = Memory(root).context(question, budget, as_of=as_of, deep=deep)
+    if as_json:
+        print_json(found)
+    elif found.text:
+        print(found.text)
 
 
 @app.command()
@@ -73,7 +76,7 @@ def ask(
     llm: LlmOption = None,
     as_of: AsOf = None,
     deep: Deep = False,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
     web: WebOption = None,
 ) -> None:
@@ -82,23 +85,26 @@ def ask(
     from lumen_pipeline.reflection.research.answers import chat
     from lumen_pipeline.steps.llm import open_llm
 
-    memory = Memory(home)
+    memory = Memory(root)
     answer = chat.ask(memory, open_llm(memory.home, llm.value if llm else None), question, as_of, deep, web)
-    print(_json({"known": bool(answer.sources), **asdict(answer)}) if as_json else answer.in_words(memory.home.zone()))
+    if as_json:
+        print_json({"known": bool(answer.sources), **asdict(answer)})
+    else:
+        print(answer.in_words(memory.home.zone()))
 
 
 @app.command()
-def chat(llm: LlmOption = None, deep: Deep = False, home: HomeOption = None, web: WebOption = None) -> None:
+def chat(llm: LlmOption = None, deep: Deep = False, root: HomeOption = None, web: WebOption = None) -> None:
     """Talk with the memory. What you say is saved, and the next run learns from it."""
     from lumen_pipeline.query import Memory
     from lumen_pipeline.reflection.research.answers.chat import Chat
     from lumen_pipeline.steps.llm import open_llm
 
-    memory = Memory(home)
+    memory = Memory(root)
     conversation = Chat(memory, open_llm(memory.home, llm.value if llm else None), deep, web=web)
     note(f"What you say is saved as the conversation {conversation.conversation_id}. Ctrl-D ends it.")
     failed = False
-    for line in filter(str.strip, _lines()):
+    for line in filter(str.strip, _typed_lines()):
         try:
             answer = conversation.say(line)
             print(answer.in_words(memory.home.zone()) if answer else "Saved. The next run learns from it.", flush=True)
@@ -109,7 +115,7 @@ def chat(llm: LlmOption = None, deep: Deep = False, home: HomeOption = None, web
         raise typer.Exit(1)
 
 
-def _lines() -> Iterator[str]:
+def _typed_lines() -> Iterator[str]:
     if not sys.stdin.isatty():
         yield from sys.stdin
         return
@@ -123,7 +129,3 @@ def _lines() -> Iterator[str]:
             continue
         except EOFError:
             return
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, default=datetime.isoformat, indent=2)

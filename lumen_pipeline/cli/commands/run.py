@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption, Llm, dollars, moment
+from lumen_pipeline.cli.options import HomeOption, JsonOption, LlmChoice, parse_date, parse_dollars
 from lumen_pipeline.cli.stages import find_stage
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
@@ -44,13 +44,14 @@ def run(
     ] = None,
     as_of: Annotated[
         datetime | None,
-        typer.Option(parser=moment, metavar="DATE", help="Decay confidence to this date, in this run only."),
+        typer.Option(parser=parse_date, metavar="DATE", help="Decay confidence to this date, in this run only."),
     ] = None,
     llm: Annotated[
-        Llm | None, typer.Option(help="The LLM back end of this run. Default: the setting llm.backend.")
+        LlmChoice | None, typer.Option(help="The LLM back end of this run. Default: the setting llm.backend.")
     ] = None,
     max_cost: Annotated[
-        float | None, typer.Option(parser=dollars, metavar="DOLLARS", help="The most that this run may spend on LLMs.")
+        float | None,
+        typer.Option(parser=parse_dollars, metavar="DOLLARS", help="The most that this run may spend on LLMs."),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Estimate the LLM calls, tokens and cost. Call and save nothing.")
@@ -76,10 +77,10 @@ def run(
         return
     _register(place, sources or (), user)
 
-    from lumen_pipeline.cli.changes import changes_since, describe, snapshot
-    from lumen_pipeline.cli.costs import describe_spending, spent
+    from lumen_pipeline.cli.run_report import describe_changes, describe_spending, spent
     from lumen_pipeline.cli.running import bring_up_to_date
     from lumen_pipeline.maintenance.lock import run_lock
+    from lumen_pipeline.query.run_changes import changes_since, snapshot
     from lumen_pipeline.steps.context import RunContext
 
     with run_lock(place):
@@ -94,7 +95,7 @@ def run(
         report["seconds"] = {name: round(value, 2) for name, value in seconds.items()}
         print(json.dumps(report, default=datetime.isoformat, indent=2))
     else:
-        lines = describe(changes, build.home.zone()) if changes else [f"Built {', '.join(stage.assets)}"]
+        lines = describe_changes(changes, build.home.zone()) if changes else [f"Built {', '.join(stage.assets)}"]
         print(*lines, *describe_spending(build.llm), sep="\n")
 
 
@@ -106,7 +107,7 @@ def _estimate(
     max_cost: float | None,
     as_json: bool,
 ) -> None:
-    from lumen_pipeline.cli.costs import describe_estimate, totals
+    from lumen_pipeline.cli.run_report import describe_estimate, totals
     from lumen_pipeline.steps.context import RunContext
     from lumen_pipeline.steps.estimate import estimate_run
 

@@ -1,6 +1,5 @@
 """`lumen sql`."""
 
-import json
 import math
 import re
 import sys
@@ -12,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.output import print_json
 from lumen_pipeline.core.text import INVISIBLE, counted
 from lumen_pipeline.query.marking import CONTROLS
 from lumen_pipeline.store.home import Home
@@ -29,22 +29,22 @@ PLAIN_TYPES = {"varchar", "boolean", "integer", "bigint", "hugeint", "float", "d
 @app.command()
 def sql(
     query: Annotated[str, typer.Argument(help="A DuckDB query. Try: SHOW TABLES", show_default=False)],
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Query the store with read-only SQL."""
-    columns, rows = _answer(Home.locate(home), query)
+    columns, rows = _run_query(Home.locate(root), query)
     if as_json:
-        print(json.dumps([_jsonable(row) for row in rows], indent=2))
+        print_json([_jsonable(row) for row in rows])
     elif sys.stdout.isatty():
         _print_table(columns, rows)
     else:
         for cells in (columns, *(row.values() for row in rows)):
-            print("\t".join(map(_piped, cells)))
+            print("\t".join(map(_tsv_cell, cells)))
 
 
-def _answer(home: Home, query: str) -> tuple[list[str], Sequence[dict[str, Any]]]:
-    """What `Memory.sql` gives, without Arrow where the columns allow: importing it takes longer than most queries."""
+def _run_query(home: Home, query: str) -> tuple[list[str], Sequence[dict[str, Any]]]:
+    """Return the columns and rows. Arrow is used only where the types need it, as it is slow to import."""
     from lumen_pipeline.query.connection import opened, select
     from lumen_pipeline.query.result import Result, unique_names
 
@@ -56,8 +56,8 @@ def _answer(home: Home, query: str) -> tuple[list[str], Sequence[dict[str, Any]]
         return columns, Result(found.to_arrow_table(), dict)
 
 
-def _piped(cell: object) -> str:
-    """The cell with control characters as escapes, and an apostrophe before text that would be a formula."""
+def _tsv_cell(cell: object) -> str:
+    """Return the cell with control characters as escapes, and an apostrophe before a would-be formula."""
     text = "" if cell is None else str(cell).translate(TSV_ESCAPES)
     text = INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
     return f"'{text}" if isinstance(cell, str) and FORMULA.match(text) and not NUMBER.fullmatch(text) else text
@@ -88,13 +88,13 @@ def _print_table(columns: list[str], rows: Sequence[dict[str, Any]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, caption=counted(len(rows), "row"))
     for name in columns:
         numeric = any(type(row[name]) in (int, float, Decimal) for row in rows)
-        table.add_column(Text(_shown(name)), overflow="fold", justify="right" if numeric else "left")
+        table.add_column(Text(_table_cell(name)), overflow="fold", justify="right" if numeric else "left")
     for row in rows:
-        table.add_row(*(Text(_shown(cell), style="dim" if cell is None else "") for cell in row.values()))
+        table.add_row(*(Text(_table_cell(cell), style="dim" if cell is None else "") for cell in row.values()))
     Console().print(table)
 
 
-def _shown(cell: object) -> str:
+def _table_cell(cell: object) -> str:
     if cell is None:
         return "NULL"
     if isinstance(cell, float) and abs(cell) >= 0.001:

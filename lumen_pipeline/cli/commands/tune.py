@@ -1,14 +1,13 @@
 """`lumen tune`: learn from corrections, and see or take back what was learned."""
 
-import json
 from collections.abc import Iterable
-from dataclasses import asdict
-from datetime import datetime
 from typing import Annotated
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption, built_home
+from lumen_pipeline.cli.options import HomeOption, JsonOption, home_with_store
+from lumen_pipeline.cli.output import print_json
+from lumen_pipeline.core.text import printable
 from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
@@ -20,29 +19,29 @@ app = typer.Typer(name="tune")
 def tune(
     context: typer.Context,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Try the candidates, but adopt none.")] = False,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Learn from your corrections which claims and clashes to doubt, if that passes its tests."""
     if context.invoked_subcommand:
-        if home or as_json or dry_run:
+        if root or as_json or dry_run:
             raise typer.BadParameter(f"put the options of `{context.invoked_subcommand}` after it")
         return
     from lumen_pipeline.reflection.tasks import tuning
     from lumen_pipeline.reflection.tuning import account
 
-    found = tuning.tune(built_home(home), utc_now(), dry_run)
+    found = tuning.tune(home_with_store(root), utc_now(), dry_run)
     _show(account.as_json(found), account.in_words(found), as_json)
 
 
 @app.command("list")
-def list_versions(home: HomeOption = None, as_json: JsonOption = False) -> None:
+def list_versions(root: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the adopted tunings, with the figures that they were adopted on."""
     from lumen_pipeline.reflection.tuning.account import name_of
     from lumen_pipeline.reflection.tuning.versions import read_versions
 
-    place = Home.locate(home)
-    versions, zone = read_versions(place), place.zone()
+    home = Home.locate(root)
+    versions, zone = read_versions(home), home.zone()
     lines = [
         f"{'*' if row.in_use else ' '} {row.version}  {local_day(row.adopted_at, zone)}  {row.head:<7}  "
         f"bar {row.bar:g}, strength {row.strength:g}; "
@@ -50,47 +49,47 @@ def list_versions(home: HomeOption = None, as_json: JsonOption = False) -> None:
         f"regression set {row.regression_right_before} to {row.regression_right} of {row.regression}"
         for row in versions.rows()
     ]
-    _show(list(map(asdict, versions.rows())), [*lines, f"{name_of(versions.in_use).capitalize()} is in use."], as_json)
+    _show(list(versions.rows()), [*lines, f"{name_of(versions.in_use).capitalize()} is in use."], as_json)
 
 
 @app.command()
 def rollback(
     version: Annotated[int | None, typer.Argument(help="A version, or 0 for none. Default: the one before.")] = None,
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Go back to an earlier tuning, or to none."""
     from lumen_pipeline.reflection.tasks.tuning import roll_back
     from lumen_pipeline.reflection.tuning.account import name_of
 
-    if not (place := Home.locate(home)).settings_file.exists():
-        raise LumenError(f"{place.root} is not a home, so there is nothing to roll back")
-    in_use = roll_back(place, version).in_use
+    if not (home := Home.locate(root)).settings_file.exists():
+        raise LumenError(f"{home.root} is not a home, so there is nothing to roll back")
+    in_use = roll_back(home, version).in_use
     _show({"in_use": in_use}, [f"From the next `lumen run`, {name_of(in_use)} is in use."], as_json)
 
 
 @app.command()
-def held(home: HomeOption = None, as_json: JsonOption = False) -> None:
+def held(root: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the claims that the tuning has held back."""
     from lumen_pipeline.reflection.tasks.tuning import held_claims
 
-    place = built_home(home)
-    claims, zone = held_claims(place), place.zone()
+    home = home_with_store(root)
+    claims, zone = held_claims(home), home.zone()
     lines = [f"{claim.claim_id[:8]}  {local_day(claim.said_at, zone)}  {claim.statement}" for claim in claims]
     ending = "If one is right: lumen tune keep CLAIM" if claims else "No claim is held back."
-    _show(list(map(asdict, claims)), [*lines, ending], as_json)
+    _show(list(claims), [*lines, ending], as_json)
 
 
 @app.command()
 def keep(
     claim: Annotated[str, typer.Argument(help="A held claim's id, or its start.", show_default=False)],
-    home: HomeOption = None,
+    root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Confirm a claim that the tuning has held back wrongly."""
     from lumen_pipeline.reflection.tasks.tuning import keep_claim
 
-    kept, entry = keep_claim(built_home(home), claim, utc_now())
+    kept, entry = keep_claim(home_with_store(root), claim, utc_now())
     lines = [
         f"The next `lumen run` makes this a confirmed belief: {kept.statement}",
         f"To take it back: lumen undo {entry.entry_id[:8]}",
@@ -99,6 +98,4 @@ def keep(
 
 
 def _show(value: object, lines: Iterable[str], as_json: bool) -> None:
-    from lumen_pipeline.core.text import printable
-
-    print(json.dumps(value, default=datetime.isoformat, indent=2) if as_json else "\n".join(map(printable, lines)))
+    print_json(value) if as_json else print("\n".join(map(printable, lines)))

@@ -9,16 +9,16 @@ app = typer.Typer()
 
 
 @app.command()
-def worker(home: HomeOption = None) -> None:
+def worker(root: HomeOption = None) -> None:
     """Build the months that a backfill hands out, one at a time, until Ctrl-C."""
     import warnings
 
     from lumen_pipeline.resources.workers import require_broker
 
-    place = Home.locate(home)
-    require_broker(place)
+    home = Home.locate(root)
+    require_broker(home)
     warnings.simplefilter("ignore")  # libraries' advice to programmers
 
     from lumen_pipeline.resources.workers.worker import serve
 
-    serve(place)
+    serve(home)

@@ -1,1 +1,1 @@
-"""The verbs that `lumen shell` and `lumen beliefs` share, and how their results read."""
+"""The verbs that `lumen shell` and `lumen beliefs` share: their parsing, and the printing of their results."""

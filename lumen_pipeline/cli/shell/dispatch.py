@@ -1,18 +1,104 @@
-"""From a verb and its words to a call on a belief store."""
+"""Parse a verb and its arguments, and call the belief store."""
 
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, Self, cast, get_args
 
 from lumen_pipeline.beliefs.editing import DEFAULT_FRAME, BeliefStore, Outcome
+from lumen_pipeline.beliefs.lm.values import read_string, write_string
 from lumen_pipeline.beliefs.model import Selection
 from lumen_pipeline.beliefs.view import BeliefView, Format
 from lumen_pipeline.cli.shell.verbs import SYNONYMS, VERBS
-from lumen_pipeline.cli.shell.words import UsageError, Words
 from lumen_pipeline.core.times import parse_as_of
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.changes import parse_since
 from lumen_pipeline.store.atomic import write_text
+
+# A quote counts only at the start of a word, so that `entity Dana's` needs none.
+TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'(?![^\s)])|\S+""")
+FRACTION = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)%?")
+
+
+class UsageError(LumenError):
+    """The arguments do not fit the verb."""
+
+
+class Quoted(str):
+    """A word that was in quotes, and so is text even if it reads like a keyword or a number."""
+
+
+class Words:
+    """The arguments of a verb. Each method takes what it reads out of `left`."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.left = list(words)
+
+    @classmethod
+    def from_line(cls, line: str) -> Self:
+        return cls(map(_unquoted, TOKEN.findall(line)))
+
+    @classmethod
+    def from_arguments(cls, arguments: Iterable[str]) -> Self:
+        """Take command-line arguments. The shell has removed the quotes, so only a space shows that there were any."""
+        return cls(Quoted(word) if " " in word else word for word in arguments)
+
+    def optional(self, among: Collection[str] | None = None) -> str | None:
+        if self.left and (among is None or self._is(0, among)):
+            return str(self.left.pop(0))
+        return None
+
+    def next(self) -> str:
+        if not self.left:
+            raise UsageError("something is missing")
+        return str(self.left.pop(0))
+
+    def end(self) -> None:
+        if self.left:
+            raise UsageError(f"{self.left[0]} is one word too many")
+
+    def last(self) -> str:
+        word = self.next()
+        self.end()
+        return word
+
+    def last_if_any(self) -> str | None:
+        return self.last() if self.left else None
+
+    def text(self, required: bool = False) -> str:
+        words, self.left = self.left or ([self.next()] if required else []), []
+        return " ".join(words)
+
+    def condition(self) -> str:
+        """Take the rest with its quotes put back, unless the whole condition was one quoted word."""
+        if len(self.left) > 1:
+            self.left = [write_string(word) if isinstance(word, Quoted) else word for word in self.left]
+        return self.text(required=True)
+
+    def fraction(self) -> float | None:
+        """Take a number such as 0.8 or 80% from either end, if there is one."""
+        for end in (0, -1):
+            if self.left and not isinstance(self.left[end], Quoted) and FRACTION.fullmatch(self.left[end]):
+                word = self.left.pop(end)
+                return float(word[:-1]) / 100 if word.endswith("%") else float(word)
+        return None
+
+    def after(self, keyword: str) -> "Words | None":
+        """Cut off what follows the last `keyword`."""
+        for index in reversed(range(len(self.left))):
+            if self._is(index, (keyword, f"{keyword}:")):
+                tail, self.left = self.left[index + 1 :], self.left[:index]
+                return Words(tail)
+        return None
+
+    def ids(self) -> list[str]:
+        return [
+            name for word in self.left for name in ([word] if isinstance(word, Quoted) else word.split(",")) if name
+        ]
+
+    def _is(self, index: int, among: Collection[str]) -> bool:
+        return self.left[index] in among and not isinstance(self.left[index], Quoted)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +109,7 @@ class Exported:
 
 
 def take_verb(words: Words) -> str:
+    """Take the first word, and return the verb that it names or is a synonym of."""
     first = words.next().lower()
     name, *more = SYNONYMS.get(first, first).split() or [""]
     if name not in VERBS:
@@ -32,6 +119,7 @@ def take_verb(words: Words) -> str:
 
 
 def dispatch(view: BeliefView, verb: str, words: Words) -> object:
+    """Run a verb, and return its result."""
     try:
         if VERBS[verb].scope == "reads":
             return _read(view, verb, words)
@@ -56,7 +144,7 @@ def _read(view: BeliefView, verb: str, words: Words) -> object:
         case "entity":
             return view.entity(words.text()) if words.left else view.entities()
         case "bio":
-            name, threshold = words.next(), words.share()
+            name, threshold = words.next(), words.fraction()
             words.end()
             return view.biography(name) if threshold is None else view.biography(name, threshold)
         case "health":
@@ -130,16 +218,24 @@ def _change(store: BeliefStore, verb: str, words: Words) -> Outcome:
             frame = _frame(store, words)
             return store.assert_record(name, words.text(required=True), frame)
         case "believe":
-            frame, cited, confidence = _frame(store, words), words.after("from"), words.share()
+            frame, cited, confidence = _frame(store, words), words.after("from"), words.fraction()
             if confidence is None:
                 raise UsageError("give a confidence, such as 0.8")
             return store.believe(name, words.text(required=True), confidence, frame, cited.ids() if cited else ())
         case "revise":
-            cited, confidence = words.after("from"), words.share()
+            cited, confidence = words.after("from"), words.fraction()
             return store.revise(name, words.text() if words.left else None, confidence, cited.ids() if cited else None)
     raise LumenError(f"{verb} cannot be used here")
 
 
 def _frame(store: BeliefStore, words: Words) -> str:
-    """The `in` may be left out before a frame that exists."""
+    """Take the name of a frame. The `in` may be left out before one that exists."""
     return words.next() if words.optional(["in"]) else words.optional(store.graph.frames) or DEFAULT_FRAME
+
+
+def _unquoted(token: str) -> str:
+    if len(token) > 1 and token[0] == token[-1] and token[0] in "\"'":
+        return Quoted(read_string(token) if token[0] == '"' else token[1:-1])
+    if token[0] == '"':
+        raise UsageError("a quote is not closed")
+    return token

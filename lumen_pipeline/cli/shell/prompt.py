@@ -1,4 +1,4 @@
-"""Lines from a terminal, with history and completion."""
+"""Read lines from a terminal, with history and completion. Only an interactive shell imports prompt_toolkit."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -16,7 +16,7 @@ from lumen_pipeline.beliefs.view import BeliefView, Format
 from lumen_pipeline.cli.shell.verbs import VERBS
 from lumen_pipeline.core.text import one_line
 
-MOST = 200
+COMPLETIONS_SHOWN = 200
 
 
 class Completions(Completer):
@@ -31,7 +31,7 @@ class Completions(Completer):
         if before[:1] == ["load"] or (before[:1] == ["export"] and len(before) > 1):
             yield from PathCompleter(expanduser=True).get_completions(Document(word), complete_event)
             return
-        for name in islice((name for name in self._names(before) if name.startswith(word)), MOST):
+        for name in islice((name for name in self._names(before) if name.startswith(word)), COMPLETIONS_SHOWN):
             graph = self._view.graph
             meaning = VERBS[name].help if not before else one_line(graph.content(name), 60) if name in graph else ""
             yield Completion(write_name(name), -len(word), display_meta=meaning)

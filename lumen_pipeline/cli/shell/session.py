@@ -1,4 +1,4 @@
-"""One sitting at the shell: a store, a clock, and lines to carry out."""
+"""A session of `lumen shell`: a store, a clock, and the lines to run on them."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -6,10 +6,10 @@ from pathlib import Path
 
 from lumen_pipeline.belief_store import BeliefStore, HomeStore, ScratchStore
 from lumen_pipeline.beliefs.lm.values import days_in
-from lumen_pipeline.cli.shell.dispatch import dispatch, take_verb
-from lumen_pipeline.cli.shell.output import show
+from lumen_pipeline.cli.output import print_json
+from lumen_pipeline.cli.shell.dispatch import UsageError, Words, dispatch, take_verb
+from lumen_pipeline.cli.shell.reports import show
 from lumen_pipeline.cli.shell.verbs import VERBS
-from lumen_pipeline.cli.shell.words import UsageError, Words
 from lumen_pipeline.core.progress import note, warn
 from lumen_pipeline.core.text import printable
 from lumen_pipeline.core.times import utc_now
@@ -29,30 +29,30 @@ class Session:
         return (self._as_of or utc_now()) + self._ahead
 
     def run(self, lines: Iterable[str], as_json: bool) -> bool:
-        """Whether every line succeeded. One that fails does not stop the rest."""
+        """Run the lines, and return True if all succeeded. One that fails does not stop the rest."""
         succeeded = True
         for line in lines:
             if not line.strip() or line.lstrip().startswith(("#", "//")):
                 continue
             try:
-                words = Words.typed(line)
+                words = Words.from_line(line)
                 if (verb := take_verb(words)) == "exit":
                     break
-                self._carry_out(verb, words, as_json)
+                self._run_verb(verb, words, as_json)
             except LumenError as error:
                 note(printable(f"error: {error}"))
                 succeeded = False
         return succeeded
 
-    def _carry_out(self, verb: str, words: Words, as_json: bool) -> None:
+    def _run_verb(self, verb: str, words: Words, as_json: bool) -> None:
         if verb == "help":
             shown = [VERBS[take_verb(words)]] if words.left else VERBS.values()
             lines = [f"{each}\n    {each.help}" for each in shown]
-            show(verb, lines, True, None) if as_json else print("\n".join(lines))
+            print_json(lines, indent=None) if as_json else print("\n".join(lines))
         elif verb == "advance":
             self._advance(words.text())
             clock = self.clock().isoformat(" ", "minutes")
-            show(verb, {"clock": self.clock()}, True, None) if as_json else print(f"The clock is at {clock} UTC.")
+            print_json({"clock": self.clock()}, indent=None) if as_json else print(f"The clock is at {clock} UTC.")
         else:
             if isinstance(self.store, HomeStore):
                 self.store.refresh()

@@ -69,7 +69,7 @@ VERBS = {
         Verb("exit", "", "Leave the shell.", "shell"),
     )
 }
-# Each stands for the words that it is replaced by.
+# Each is replaced by its words before the line is parsed.
 SYNONYMS = {
     "cf": "counterfactual",
     "conflicts": "conflict",

@@ -1,20 +1,15 @@
-"""What a run learned and changed: the difference between two stores."""
+"""Find what a run learned and changed, by comparing the store before and after it."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from itertools import zip_longest
 
-from lumen_pipeline.core.text import counted, one_line
+from lumen_pipeline.core.text import one_line
 from lumen_pipeline.core.times import local_day
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
-
-BELIEFS_SHOWN = 24
-PAIRS_SHOWN = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +51,7 @@ class Changes:
 
 
 def snapshot(home: Home) -> Snapshot:
+    """Return the ids of the published beliefs, to be given to `changes_since` after a run."""
     try:
         rows = Memory(home).sql("SELECT belief_id, superseded_by FROM beliefs")
     except LumenError:
@@ -89,49 +85,5 @@ def changes_since(before: Snapshot, home: Home) -> Changes:
     )
 
 
-def describe(changes: Changes, zone: tzinfo) -> Iterator[str]:
-    if changes.learned:
-        yield f"Learned {counted(len(changes.learned), 'new belief')}"
-        yield from _by_topic(changes.learned, zone)
-    else:
-        yield "Learned nothing new"
-    yield from _pairs("Changed", changes.superseded, "was:", "now:", zone)
-    yield from _pairs("Open tensions", changes.tensions, "said:", "also:", zone)
-    beliefs, topics, conversations = (
-        counted(changes.counts[f"{noun}s"], noun) for noun in ("belief", "topic", "conversation")
-    )
-    yield ""
-    yield f"{beliefs} in {topics}, from {conversations}"
-    yield f"Store: {changes.store}"
-    yield f"Pages: {changes.pages} (start at index.md)"
-
-
 def _latest_first(pairs: Sequence[Pair]) -> list[Pair]:
     return sorted(pairs, key=lambda pair: (pair.later.since, pair.earlier.since), reverse=True)
-
-
-def _by_topic(learned: Sequence[Statement], zone: tzinfo) -> Iterator[str]:
-    """Topics take turns, so that one large topic does not fill the screen."""
-    by_topic: dict[str | None, list[Statement]] = defaultdict(list)
-    for belief in learned:
-        if belief.state not in ("superseded", "disputed", "contracted"):
-            by_topic[belief.topic].append(belief)
-    largest = sorted(by_topic, key=lambda topic: (topic is None, -len(by_topic[topic])))[: BELIEFS_SHOWN // 3]
-    turns = [belief for turn in zip_longest(*(by_topic[topic] for topic in largest)) for belief in turn if belief]
-    shown = set(turns[:BELIEFS_SHOWN])
-    for topic in largest:
-        yield f"  {topic or 'Everything else'}"
-        yield from (f"    - {belief.line(zone)}" for belief in by_topic[topic] if belief in shown)
-    if len(learned) > len(shown):
-        yield f"  and {len(learned) - len(shown):,} more"
-
-
-def _pairs(heading: str, pairs: Sequence[Pair], first: str, second: str, zone: tzinfo) -> Iterator[str]:
-    if pairs:
-        yield ""
-        yield heading
-    for pair in pairs[:PAIRS_SHOWN]:
-        yield f"  - {first} {pair.earlier.line(zone)}"
-        yield f"    {second} {pair.later.line(zone)}"
-    if len(pairs) > PAIRS_SHOWN:
-        yield f"  and {len(pairs) - PAIRS_SHOWN:,} more"

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from lumen_pipeline.cli.nightly import job as jobs
-from lumen_pipeline.cli.nightly.job import Nightly
+from lumen_pipeline.maintenance import scheduling as jobs
+from lumen_pipeline.maintenance.scheduling import NightlyJob
 from lumen_pipeline.store.home import Home
 from tests.pipeline.running import lumen
 
@@ -79,7 +79,7 @@ def test_a_schedule_is_installed_replaced_and_removed(desk, home, program, monke
     assert (found["active"], found["at"], sorted(found["files"])) == (True, "23:05", sorted(map(str, written(desk))))
     text = "".join(path.read_text() for path in written(desk))
     assert "/models" in text and "sk-secret" not in text
-    assert not Nightly(home).is_due(datetime.now())
+    assert not NightlyJob(home).is_due(datetime.now())
 
     assert "Removed" in schedule("remove", home).out
     assert not written(desk) and not (desk / "state").read_text()
@@ -141,7 +141,7 @@ def test_elsewhere_a_cron_line_is_given(desk, home, sessionless_systemd, monkeyp
     command = schedule("install", home)
     (line,) = (line for line in command.err.splitlines() if line.startswith("0 * * * * "))
     assert command.code == 1 and not written(desk) and line.count("%") == line.count("\\%")
-    assert shlex.split(line.replace("\\%", "%"))[5:] == Nightly(home).command(if_due=True)
+    assert shlex.split(line.replace("\\%", "%"))[5:] == NightlyJob(home).command(if_due=True)
     monkeypatch.setattr(sys, "platform", "win32")
     monkeypatch.setattr(shutil, "which", lambda program: None)
     assert "schtasks /Create" in schedule("install", home, "--print").out
@@ -169,7 +169,7 @@ def test_what_cannot_be_scheduled_is_refused(desk, home, tmp_path):
     ],
 )
 def test_missed_nights_are_made_up_once(home, done, now, due):
-    job = Nightly(home, time(4))
+    job = NightlyJob(home, time(4))
     job.mark_done(datetime.fromisoformat(f"2026-{done}"))
     assert job.is_due(datetime.fromisoformat(f"2026-{now}")) == due
 
