@@ -10,17 +10,16 @@ from lumen_pipeline.cli.topic_reports import read_catalogue
 from lumen_pipeline.core.progress import note, warn
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.maintenance.forget.finish import finish_forgetting
+from lumen_pipeline.maintenance.cleanup import discard_dagster_logs
 from lumen_pipeline.maintenance.forget.plan import make_plan
+from lumen_pipeline.maintenance.forget.purge import finish_forgetting, scrub_secrets
 from lumen_pipeline.maintenance.forget.targets import NotFound, Request
 from lumen_pipeline.maintenance.lock import run_lock
-from lumen_pipeline.maintenance.redacting import scrub_secrets
 from lumen_pipeline.sources import observations
 from lumen_pipeline.sources.scan import admit_observations
 from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.layout import discard_dagster_logs
-from lumen_pipeline.store.screen import Screen, describe_withheld
+from lumen_pipeline.store.tombstone_filter import TombstoneFilter, describe_withheld
 from lumen_pipeline.store.tombstones import Tombstones
 
 
@@ -45,7 +44,7 @@ def forget_named(home: Home, request: Request, yes: bool, dry_run: bool, as_json
         counts = _forget(home, request, agreed)
     except NotFound:
         # Asking again, as a script does after a crash, is no mistake.
-        if not all(Screen(tombstones.all()).names(*name) for name in request.names):
+        if not all(TombstoneFilter(tombstones.all()).has_hash(*name) for name in request.names):
             raise
         counts = dict.fromkeys(GOING, 0)
     # Counts only, as this may end up in a log.

@@ -4,15 +4,15 @@ from collections.abc import Set
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from lumen_pipeline.store.echoes import key_words
-from lumen_pipeline.store.screen import Screen, strings_in
+from lumen_pipeline.store.keywords import key_words
+from lumen_pipeline.store.tombstone_filter import TombstoneFilter, strings_in
 
 
 @dataclass(frozen=True)
 class Erasure:
     """Reflections can be had again, so it errs towards removal."""
 
-    screen: Screen
+    screen: TombstoneFilter
     messages: Set[str]
     """The keys of the messages that go or are cut."""
     words: Set[str]
@@ -23,4 +23,4 @@ class Erasure:
         return any(text in self.messages or self.echoed_in(text) for text in strings_in(astuple(row)))
 
     def echoed_in(self, text: str) -> bool:
-        return not self.words.isdisjoint(key_words(text)) or self.screen.echoes(text)
+        return not self.words.isdisjoint(key_words(text)) or self.screen.matches(text)

@@ -8,7 +8,7 @@ from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.keywords import key_words
 
 STANDING = ("active", "suspect")
 RARE = 6  # a word that no more beliefs hold

@@ -14,7 +14,7 @@ from lumen_pipeline.reflection.grammar import is_past
 from lumen_pipeline.reflection.meaning import RARE, holders_of, oldest_first, standing, vectors_of, words_of
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, listed, quoted
-from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.keywords import key_words
 from lumen_pipeline.topics.terms import word_classes
 
 TOGETHER, AT_ONCE = timedelta(days=30), timedelta(days=10)

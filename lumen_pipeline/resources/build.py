@@ -11,8 +11,7 @@ from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import parse_as_of, utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.lock import run_lock
-from lumen_pipeline.resources.instance import fail_killed_run, marked_running
-from lumen_pipeline.resources.pruning import prune_instance
+from lumen_pipeline.resources.instance import fail_killed_run, marked_running, prune_instance
 from lumen_pipeline.resources.workers import require_broker
 from lumen_pipeline.steps.context import Discovery, RunContext
 from lumen_pipeline.store.home import Home

@@ -1,18 +1,22 @@
 """The Dagster instance that lives in a home."""
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
+import yaml
 
 from lumen_pipeline.core.progress import warn
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.resources.overrides import blaming_overrides, with_overrides
+from lumen_pipeline.maintenance.damage import damaged_dagster_files
 from lumen_pipeline.store.atomic import write_text
-from lumen_pipeline.store.damage import damaged_dagster_files
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.layout import remove_owned
+from lumen_pipeline.store.layout import remove, remove_owned
 
 INSTANCE_SETTINGS = Path(__file__).with_name("dagster.yaml")
 WORKSPACE = Path(__file__).with_name("workspace.yaml")
@@ -29,7 +33,7 @@ UNCAPTURED = {
 def open_instance(home: Home) -> dg.DagsterInstance:
     """The instance for runs in this process. The UI's processes read the same folder."""
     # Two processes that create the instance's databases at once trip over each other's tables.
-    with home.create().lock("dagster"), blaming_overrides(home):
+    with home.create().lock("dagster"), _explain_override_errors(home):
         _refuse_foreign_instance(home)
         _discard_damaged(home)
         settings = with_overrides(home, INSTANCE_SETTINGS.read_text(encoding="utf-8"))
@@ -56,27 +60,106 @@ def _discard_damaged(home: Home) -> None:
 @contextmanager
 def marked_running(home: Home, run_id: str) -> Iterator[None]:
     """Leave a mark that only the death of the process can strand. Hold the run lock while it is there."""
-    write_text(_mark(home), run_id)
+    write_text(_running_file(home), run_id)
     try:
         yield
     finally:
-        _mark(home).unlink(missing_ok=True)
+        _running_file(home).unlink(missing_ok=True)
 
 
 def fail_killed_run(home: Home, instance: dg.DagsterInstance) -> None:
     """Close a run whose process was killed. Dagster would count it as running, and start no other."""
     try:
         with home.lock("run").acquire(blocking=False):
-            if _mark(home).exists():
-                run_id = _mark(home).read_text(encoding="utf-8", errors="replace")
+            if _running_file(home).exists():
+                run_id = _running_file(home).read_text(encoding="utf-8", errors="replace")
                 workers = instance.get_runs(dg.RunsFilter(tags={PART_OF_TAG: run_id}))
                 for run in (instance.get_run_by_id(run_id), *workers):
                     if run and not run.is_finished:
                         instance.report_run_failed(run, "Its process ended before the run did.")
-                _mark(home).unlink()
+                _running_file(home).unlink()
     except TimeoutError:
         return  # the lock's holder is alive, and has done this itself
 
 
-def _mark(home: Home) -> Path:
+def _running_file(home: Home) -> Path:
     return home.dagster / "running"
+
+
+def with_overrides(home: Home, shipped: str) -> str:
+    """Each top-level section of the home's file replaces the shipped one."""
+    path = _overrides_file(home)
+    if not path.exists():
+        return shipped
+    try:
+        own: Any = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise LumenError(f"{path}: not valid YAML{f' at line {mark.line + 1}' if mark else ''}") from None
+    if not isinstance(own, dict):
+        raise LumenError(f"{path}: expected sections such as `storage:`")
+    if isinstance(own.get("storage"), dict) and "postgres" in own["storage"] and not find_spec("dagster_postgres"):
+        raise LumenError(f'{path}: Postgres needs an extra: in a clone of Lumen, run `pip install ".[postgres]"`')
+    return f"# Made from {path.name} in the home, which is the file to edit.\n" + yaml.safe_dump(
+        yaml.safe_load(shipped) | own
+    )
+
+
+@contextmanager
+def _explain_override_errors(home: Home) -> Iterator[None]:
+    """Dagster's own message would print the whole configuration, with any password in it."""
+    try:
+        yield
+    except Exception as error:
+        if not _overrides_file(home).exists() or isinstance(error, LumenError):
+            raise
+        cause = f"Dagster cannot open its storage ({type(error).__name__}); is the database running?"
+        if isinstance(error, dg.DagsterInvalidConfigError) and error.errors:
+            first = error.errors[0]
+            place = ".".join(first.stack.levels) or "the top level"
+            cause = f"Dagster rejects {place}: a key is unknown or missing, or names a variable that is not set"
+        raise LumenError(f"{_overrides_file(home)}: {cause}") from None
+
+
+def _overrides_file(home: Home) -> Path:
+    return home.root / "dagster.yaml"
+
+
+RUNS_KEPT_FOR = timedelta(days=30)
+MAX_RUNS = 100
+MAX_DELETED_AT_ONCE = 200  # so that the first run after a long time is not held up
+
+
+def prune_instance(home: Home, instance: dg.DagsterInstance, now: datetime) -> None:
+    """A run that last built some asset or month stays, or the UI would show that as never built."""
+    if Path(instance.root_directory).resolve() != home.dagster.resolve():
+        return  # an instance outside the home may hold the runs of other projects
+    since = (now - RUNS_KEPT_FOR).replace(tzinfo=UTC)
+    records = instance.get_run_records()
+    old = {
+        record.dagster_run.run_id
+        for place, record in enumerate(records)
+        if record.dagster_run.is_finished and (place >= MAX_RUNS or record.create_timestamp < since)
+    }
+    for run_id in sorted(old and old - _latest_materializing_runs(instance))[:MAX_DELETED_AT_ONCE]:
+        instance.delete_run(run_id)
+        _remove_leftovers(home, run_id)
+
+
+def _latest_materializing_runs(instance: dg.DagsterInstance) -> set[str]:
+    run_ids = set()
+    for key in instance.get_asset_keys():
+        by_month = instance.get_latest_storage_id_by_partition(key, dg.DagsterEventType.ASSET_MATERIALIZATION)
+        latest = dg.AssetRecordsFilter(key, storage_ids=list(by_month.values()) or None)
+        run_ids |= {record.run_id for record in instance.fetch_materializations(latest, len(by_month) or 1).records}
+    return run_ids
+
+
+def _remove_leftovers(home: Home, run_id: str) -> None:
+    """Dagster empties a deleted run's database but leaves the file, its output, and the results of its checks."""
+    events = home.dagster / "history" / "runs"
+    for path in (*events.glob(f"{run_id}.db*"), home.dagster / "storage" / run_id):
+        remove(path)
+    if (events / "index.db").exists():
+        with closing(sqlite3.connect(events / "index.db", timeout=60)) as db, db:
+            db.execute("DELETE FROM asset_check_executions WHERE run_id = ?", (run_id,))

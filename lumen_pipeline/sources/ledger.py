@@ -110,7 +110,7 @@ class Ledger:
     def record(self, reading: "Reading", read_as: str, now: datetime) -> None:
         """Note a file as read, until `save`."""
         key = self._key(reading.source_id, reading.name)
-        if key not in self._files and any(each.is_told_by(reading.name) for each in self._tombstones):
+        if key not in self._files and any(each.is_revealed_by(reading.name) for each in self._tombstones):
             key = _hidden(*key)
         counts = (reading.conversations, reading.messages, reading.skipped)
         version = self._files[key].rules_version if key in self._files else RULES_VERSION

@@ -39,7 +39,7 @@ from lumen_pipeline.sources.secrets.removal import REPLACEMENT
 from lumen_pipeline.sources.version import RULES_VERSION
 from lumen_pipeline.store.evidence import Arrivals, Evidence, Merged
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.screen import describe_withheld
+from lumen_pipeline.store.tombstone_filter import describe_withheld
 
 # A batch bounds memory. Each merge rewrites the index, so batches are large.
 BATCH_BYTES = 48 << 20

@@ -114,7 +114,9 @@ class RunContext:
         return self._scan
 
     def _scrub_secrets(self, changes: Changes) -> None:
-        from lumen_pipeline.maintenance.redacting import scrub_secrets  # it loads every faculty, and is seldom needed
+        from lumen_pipeline.maintenance.forget.purge import (
+            scrub_secrets,  # it loads every faculty, and is seldom needed
+        )
 
         scrub_secrets(self.home, changes)
 

@@ -13,7 +13,7 @@ from lumen_pipeline.sources.epistemic import Epistemic
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.store.screen import Screen
+from lumen_pipeline.store.tombstone_filter import TombstoneFilter
 from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.topics.decisions import Decision, read_decisions
 
@@ -23,9 +23,9 @@ def keep_import(home: Home, found: Epistemic, now: datetime) -> int:
     imported = Imported(home)
     # A run whose claims changed under it would refuse to publish.
     with run_lock(home):
-        screen = Screen(Tombstones(home).all(), arriving=True)
+        screen = TombstoneFilter(Tombstones(home).all(), arriving=True)
         offered: dict[type, list[Any]] = {kind: imported.merged(kind, found.rows[kind]) for kind in KINDS}
-        merged = screen.imported(offered)
+        merged = screen.filter_imported(offered)
         if withheld := len(offered[ImportedClaim]) - len(merged[ImportedClaim]):
             warn(f"left out for citing or retelling what you forgot: {counted(withheld, 'imported claim')}")
         # A seed that the evidence already accounts for was made before. If the user undid it, it stays undone.

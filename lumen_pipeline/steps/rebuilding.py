@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from lumen_pipeline.maintenance.cleanup import discard_tables
+from lumen_pipeline.maintenance.damage import clear_last_check
 from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.sources.scan import ScanReport
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.store.checked import distrust
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.layout import discard_tables
 
 
 class _FromEvidence(RunContext):
@@ -21,7 +21,7 @@ class _FromEvidence(RunContext):
 @contextmanager
 def rebuilding(home: Home, as_of: datetime | None) -> Iterator[RunContext]:
     """Yield the build to launch. The store stays until that swaps in the next, and the topics stay as they are."""
-    distrust(home)
+    clear_last_check(home)
     with run_lock(home):
         build = _FromEvidence(home, as_of=as_of, discovery="never", all_months=True, reconcile=True)
         build.llm.check()

@@ -1,7 +1,7 @@
 """The first step of a run."""
 
-from lumen_pipeline.maintenance.pruning import remove_scratch_files
 from lumen_pipeline.steps.context import Outcome, RunContext
+from lumen_pipeline.store.layout import remove_scratch_files
 
 
 def scan_sources(build: RunContext) -> Outcome:

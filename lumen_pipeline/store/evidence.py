@@ -19,8 +19,8 @@ from lumen_pipeline.store.misread import find_misread
 from lumen_pipeline.store.note_identity import NoteFile, identify_notes
 from lumen_pipeline.store.parquet import among, from_arrow, to_arrow
 from lumen_pipeline.store.replaced import ReplacedKeys
-from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.segments import Segments
+from lumen_pipeline.store.tombstone_filter import TombstoneFilter
 from lumen_pipeline.store.tombstones import Tombstones
 
 
@@ -127,7 +127,7 @@ class Evidence:
         with self._files.settled():
             known, tombstones = self._files.links(), Tombstones(self._home).all()
             links = _with_links(known, arrivals.links)
-            forgotten = Forgotten(tombstones, Screen(tombstones, links, arriving=True))
+            forgotten = Forgotten(tombstones, TombstoneFilter(tombstones, links, arriving=True))
             notes, note_links = self._identify_notes(arrivals.notes, forgotten, is_present)
             links = _with_links(links, note_links) if note_links else links
             others = [row for row in arrivals.messages if not (row.files and row.is_note)]
@@ -147,9 +147,9 @@ class Evidence:
                 rewritten=[*arrivals.rewritten, *rows.rewritten, *notes.rewritten],
             )
             # This is the only way in, so nothing that was forgotten can come back by another.
-            screen = Screen(tombstones, links, arriving=True)
-            admitted, withheld = screen.admit(arrivals.messages, stored)
-            revised = screen.messages([*_revisions(stored, arrivals)])
+            screen = TombstoneFilter(tombstones, links, arriving=True)
+            admitted, withheld = screen.filter_and_count(arrivals.messages, stored)
+            revised = screen.filter_messages([*_revisions(stored, arrivals)])
             versions = _grouped(rows.with_files([*stored, *admitted, *revised]), joined)
             merged = {key: merge_copies(key, versions[key]) for key in joined}
             changed = {key: rows for key, rows in merged.items() if rows != before[key]}

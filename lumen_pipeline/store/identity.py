@@ -13,9 +13,8 @@ from itertools import chain, groupby
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.core.times import misreadings_of
-from lumen_pipeline.store.echoes import key_words
-from lumen_pipeline.store.fingerprints import time_of
-from lumen_pipeline.store.screen import Screen
+from lumen_pipeline.store.keywords import key_words
+from lumen_pipeline.store.tombstone_filter import TombstoneFilter, time_of
 from lumen_pipeline.store.tombstones import Tombstone
 from lumen_pipeline.store.wording import Wording, squeezed
 
@@ -45,17 +44,17 @@ class Identified:
 class Forgotten:
     """What tombstones say about the keys that are no longer in the evidence."""
 
-    def __init__(self, tombstones: Sequence[Tombstone], screen: Screen) -> None:
+    def __init__(self, tombstones: Sequence[Tombstone], screen: TombstoneFilter) -> None:
         self._tombstones, self._screen = tombstones, screen
         self.keys = {key for each in tombstones for key in each.messages}
 
     def by_words(self, row: StoredMessage) -> bool:
         """Whether it is kept out under any key."""
-        return not self._screen.messages([replace(row, message_key="")])
+        return not self._screen.filter_messages([replace(row, message_key="")])
 
     def may_be(self, row: StoredMessage) -> bool:
         """Whether it could be a forgotten message, edited or cleaned anew."""
-        return self.by_words(row) or Wording(row.text).has_lost_a_secret or self._screen.echoes(row.text)
+        return self.by_words(row) or Wording(row.text).has_lost_a_secret or self._screen.matches(row.text)
 
     def while_misdated(self, row: StoredMessage) -> bool:
         """Whether it was forgotten when Lumen could not read its date. Its key and its time were then others."""

@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from lumen_pipeline.core.rows.evidence import CONVERTED_FORMS, NOTE_FORMS, StoredMessage
 from lumen_pipeline.core.times import misreadings_of
-from lumen_pipeline.store.fingerprints import time_of
 from lumen_pipeline.store.parquet import among
 from lumen_pipeline.store.segments import Segments
+from lumen_pipeline.store.tombstone_filter import time_of
 from lumen_pipeline.store.wording import Wording, squeezed
 
 

@@ -11,9 +11,9 @@ from functools import cache
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import RETELLING, ConversationLink, StoredMessage, is_retelling
-from lumen_pipeline.store.fingerprints import time_of
 from lumen_pipeline.store.identity import NO_FILE, Forgotten, Identified, IsPresent
 from lumen_pipeline.store.replaced import ReplacedKeys
+from lumen_pipeline.store.tombstone_filter import time_of
 from lumen_pipeline.store.wording import Wording, squeezed
 
 # Notes in different files share templates, so it takes more to make them versions of each other.

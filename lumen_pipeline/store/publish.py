@@ -27,10 +27,9 @@ from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.rows.topics import Summary, Topic, TopicEdge, TopicMember
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sql import script
-from lumen_pipeline.store.aliases import track_belief_ids
 from lumen_pipeline.store.atomic import commit
 from lumen_pipeline.store.home import FORMAT_VERSION, Home
-from lumen_pipeline.store.parquet import to_arrow
+from lumen_pipeline.store.parquet import read_rows, to_arrow, write_rows
 
 OLDEST_CLIENT = "v1.0.0"  # of DuckDB, that can open the store
 
@@ -200,3 +199,32 @@ def _check(db: duckdb.DuckDBPyConnection) -> None:
     ]
     if broken:
         raise LumenError(f"the new store was not published: {'; '.join(broken)}")
+
+
+BELIEF_IDS = "belief_ids.parquet"
+
+
+def track_belief_ids(home: Home, supports: Sequence[Support]) -> list[Alias]:
+    """Remember which claims each id stands for, and lead every former id to the belief that holds them now.
+
+    An id follows the earliest of its claims that is still evidence. So aliases never chain, an id that comes
+    back is no alias, and one whose claims are all gone leads nowhere.
+    """
+    ledger = home.history / BELIEF_IDS
+    holder = {support.claim_id: support.belief_id for support in supports}
+    current = set(holder.values())
+    former = [support for support in read_rows(ledger, Support) if support.belief_id not in current]
+    write_rows(ledger, Support, [*former, *supports])
+    aliases: dict[str, str] = {}
+    for support in former:
+        if support.claim_id in holder:
+            aliases.setdefault(support.belief_id, holder[support.claim_id])
+    return [Alias(old_id, belief_id) for old_id, belief_id in aliases.items()]
+
+
+def carry_belief_ids(home: Home, successors: Mapping[str, str]) -> None:
+    """Make the ids that stood for each claim stand for its successor too: the same fact under another quote."""
+    rows = []
+    for support in read_rows(home.history / BELIEF_IDS, Support):
+        rows += [support, Support(successors.get(support.claim_id, support.claim_id), support.belief_id)]
+    write_rows(home.history / BELIEF_IDS, Support, dict.fromkeys(rows))

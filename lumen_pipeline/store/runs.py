@@ -20,7 +20,7 @@ def record_run(home: Home, run: Run) -> None:
     """Record a run when it starts and again when it ends. Its end also reaches the store's `runs` table."""
     with home.create().lock("runs"):
         home.history.mkdir(exist_ok=True)
-        with _audit(home).open("a", encoding="utf-8") as audit:
+        with _log_file(home).open("a", encoding="utf-8") as audit:
             audit.write(_line(run))
             audit.flush()
             os.fsync(audit.fileno())
@@ -37,9 +37,9 @@ def record_run(home: Home, run: Run) -> None:
 
 def read_runs(home: Home) -> list[Run]:
     """Every run as it was last recorded, oldest first."""
-    if not _audit(home).exists():
+    if not _log_file(home).exists():
         return []
-    lines = _audit(home).read_text(encoding="utf-8", errors="replace").splitlines()
+    lines = _log_file(home).read_text(encoding="utf-8", errors="replace").splitlines()
     latest = {run.run_id: run for run in map(_parse, lines) if run}
     return sorted(latest.values(), key=lambda run: run.started_at)
 
@@ -56,11 +56,11 @@ def days_overdue(runs: Sequence[Run], now: datetime) -> int | None:
     return None
 
 
-def thin_runs(home: Home, keep: Callable[[list[Run]], list[Run]]) -> None:
+def prune_runs(home: Home, keep: Callable[[list[Run]], list[Run]]) -> None:
     with home.lock("runs"):
         runs = read_runs(home)
         if (kept := keep(runs)) != runs:
-            write_text(_audit(home), "".join(map(_line, kept)))
+            write_text(_log_file(home), "".join(map(_line, kept)))
 
 
 def _line(run: Run) -> str:
@@ -68,7 +68,7 @@ def _line(run: Run) -> str:
     return "\n" + json.dumps(asdict(run), default=datetime.isoformat)
 
 
-def _audit(home: Home) -> Path:
+def _log_file(home: Home) -> Path:
     return home.history / "runs.jsonl"
 
 

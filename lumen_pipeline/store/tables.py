@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.manifests import Manifest, read_manifest, write_manifest
-from lumen_pipeline.store.ownership import is_owned
 from lumen_pipeline.store.parquet import read_rows, write_rows
 
 Row = TypeVar("Row")
@@ -23,9 +22,6 @@ class Tables:
     def write(self, asset: str, part: str, tables: Mapping[type, Sequence[Any]], manifest: Manifest) -> None:
         """Replace one part of an asset. After a crash in between, the part is out of date and is built again."""
         folder = self._folder(asset, part)
-        for path in (folder / MANIFEST, *(self.file(asset, part, row_type) for row_type in tables)):
-            if not is_owned(name := path.relative_to(self.home.root).as_posix()):
-                raise ValueError(f"{name} is not listed in store/ownership.py, so a forget would not delete it")
         if previous := read_manifest(folder / MANIFEST):
             write_manifest(folder / MANIFEST, previous.voided())
         for row_type, rows in tables.items():

@@ -11,8 +11,8 @@ from typing import Any
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import write_text
-from lumen_pipeline.store.echoes import Mark, hashed, jargon, key_words, plain_text, search_words
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.keywords import Mark, hash_word, jargon, key_words, plain_text, search_words
 
 FINISHED, PENDING = ".json", ".pending"
 LOCK = "forget"
@@ -72,12 +72,12 @@ class Tombstone:
     def has_phrase_in(self, text: str) -> bool:
         if not self.phrases:
             return False
-        words = {hashed(self.tombstone_id, word) for word in search_words(text, plurals=True)}
+        words = {hash_word(self.tombstone_id, word) for word in search_words(text, plurals=True)}
         return any(words.issuperset(phrase) for phrase in self.phrases)
 
-    def is_told_by(self, name: str) -> bool:
+    def is_revealed_by(self, name: str) -> bool:
         """Whether a file's name or an id gives something of it away."""
-        words = {hashed(self.tombstone_id, stem) for stem in key_words(name).keys() - jargon()}
+        words = {hash_word(self.tombstone_id, stem) for stem in key_words(name).keys() - jargon()}
         return (
             not (words.isdisjoint(self.file_words) and words.isdisjoint(self.names))
             or self.has_phrase_in(name)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from lumen_pipeline.store.echoes import UNSPACED
+from lumen_pipeline.store.keywords import UNSPACED
 
 TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 SECRET_REMOVED = "[secret removed]"

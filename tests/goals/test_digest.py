@@ -3,8 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from lumen_pipeline.maintenance.forget.finish import finish_forgetting
 from lumen_pipeline.maintenance.forget.plan import make_plan
+from lumen_pipeline.maintenance.forget.purge import finish_forgetting
 from lumen_pipeline.maintenance.forget.targets import Request
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.sources.own_pages import WrittenLines, is_own_page, without_pages

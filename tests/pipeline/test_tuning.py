@@ -23,7 +23,7 @@ from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS
 from lumen_pipeline.store.home import Home
-from tests.keeping.traces import traces
+from tests.maintenance.forget.traces import traces
 from tests.pipeline.histories import HISTORY, conversation
 from tests.pipeline.running import backfill, column, lumen
 

@@ -15,9 +15,9 @@ from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tasks.ticking import finish_tick, is_idle
 from lumen_pipeline.reflection.tasks.tuning import tune
 from lumen_pipeline.store.home import Home
-from tests.keeping.regrets import chat, forget, read
-from tests.keeping.traces import traces
 from tests.llm.asking import configure
+from tests.maintenance.forget.histories import chat, forget, read
+from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import backfill, column, knowledge, lumen
 from tests.web.conftest import services  # noqa: F401
 from tests.web.services import enable, sent

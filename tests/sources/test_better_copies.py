@@ -24,7 +24,7 @@ from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.topics import decisions as topics
-from tests.keeping.regrets import forget
+from tests.maintenance.forget.histories import forget
 
 SAID = {"2026-09-04T12:10:00Z": "I am a vegetarian.", "2026-09-04T12:13:00Z": "My goal is to run a marathon."}
 

@@ -16,7 +16,7 @@ from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table, write_table
 from lumen_pipeline.store.replaced import ReplacedKeys
-from tests.keeping.regrets import forget
+from tests.maintenance.forget.histories import forget
 
 SEEDS = (0, 4, 5, 17)
 

@@ -14,8 +14,8 @@ from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.claims import refuse_credentials
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.evidence import Evidence
-from lumen_pipeline.store.ownership import REPORT_MARK
-from tests.keeping.traces import traces
+from lumen_pipeline.store.layout import REPORT_MARK
+from tests.maintenance.forget.traces import traces
 
 TIME = "2026-01-12T08:14:00Z"
 

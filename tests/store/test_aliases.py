@@ -1,8 +1,7 @@
 from lumen_pipeline.core.rows.beliefs import Alias, Support
 from lumen_pipeline.query import Memory
-from lumen_pipeline.store.aliases import track_belief_ids
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.publish import publish
+from lumen_pipeline.store.publish import publish, track_belief_ids
 from tests.beliefs.histories import History, day
 
 

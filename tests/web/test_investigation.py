@@ -14,8 +14,8 @@ from lumen_pipeline.reflection.tasks.investigation import FACULTY
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tasks.publishing import publish_reflections
 from lumen_pipeline.reflection.tasks.questions import raise_questions
-from tests.keeping.regrets import HISTORY, WORDS, forget, read
-from tests.keeping.traces import traces
+from tests.maintenance.forget.histories import HISTORY, WORDS, forget, read
+from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import knowledge, lumen
 from tests.recall.homes import TODAY, Life, publish_life
 from tests.web.services import HEIGHT, QUESTION, TOWER, Reply, enable, sent

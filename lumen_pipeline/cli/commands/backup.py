@@ -26,7 +26,7 @@ def backup(
     as_json: JsonOption = False,
 ) -> None:
     """Write all that cannot be rebuilt to a ZIP archive, even during a run."""
-    from lumen_pipeline.maintenance.archive import write_archive
+    from lumen_pipeline.maintenance.backup import write_archive
     from lumen_pipeline.synthesis.export import collect_notes
 
     place, now = Home.locate(home), utc_now()
@@ -58,8 +58,8 @@ def restore(
     as_json: JsonOption = False,
 ) -> None:
     """Make a home of an archive, apply what has been forgotten since, and rebuild the rest."""
+    from lumen_pipeline.maintenance.backup import holds_a_memory, restore_home
     from lumen_pipeline.maintenance.lock import run_lock
-    from lumen_pipeline.maintenance.restoring import holds_a_memory, restore_home
 
     place, others = Home.locate(home), [Home.locate(path) for path in forgets_from or ()]
     if not archive.is_file():

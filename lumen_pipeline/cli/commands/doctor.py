@@ -21,11 +21,10 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check the home and its settings, and name the cure for each problem. Nothing is changed."""
-    from lumen_pipeline.maintenance.doctor.examination import examine
-    from lumen_pipeline.maintenance.doctor.patient import Patient
+    from lumen_pipeline.maintenance.doctor import DiagnosticContext, run_checks
 
     place = Home.named(home)
-    findings = list(examine(Patient(place, utc_now(), deep)))
+    findings = list(run_checks(DiagnosticContext(place, utc_now(), deep)))
     problems, warnings = (sum(found.level == level for _, found in findings) for level in ("problem", "warning"))
     if as_json:
         checks = [{"check": name, **asdict(found)} for name, found in findings]

@@ -26,8 +26,7 @@ def report(
 ) -> None:
     """Write the memory as one HTML file that needs no network."""
     from lumen_pipeline.steps.report import write_report
-    from lumen_pipeline.store.layout import REPORT
-    from lumen_pipeline.store.ownership import is_report
+    from lumen_pipeline.store.layout import REPORT, is_report
 
     place = Home.locate(home)
     path = (output or place.root).expanduser().resolve()

@@ -10,7 +10,7 @@ from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.maintenance.forget.loss import Loss
+from lumen_pipeline.maintenance.forget.removal import Removal
 from lumen_pipeline.query.published import read_published
 from lumen_pipeline.query.recall.index import Index
 from lumen_pipeline.query.recall.removal import reduced_index
@@ -42,7 +42,7 @@ def read_last_store(home: Home) -> LastStore | None:
         return None
 
 
-def publish_remainder(home: Home, last: LastStore, loss: Loss, erasure: Erasure) -> None:
+def publish_remainder(home: Home, last: LastStore, loss: Removal, erasure: Erasure) -> None:
     """Call it when every other file is rid of the text. If it fails, the forget still holds, and there is no store."""
     try:
         contents = under_journal(home, _remainder(home, last.contents, loss, erasure), last.as_of)
@@ -57,7 +57,7 @@ def publish_remainder(home: Home, last: LastStore, loss: Loss, erasure: Erasure)
         warn(f"there is no store until the rebuild ends: {error}")
 
 
-def _remainder(home: Home, last: StoreContents, loss: Loss, erasure: Erasure) -> StoreContents:
+def _remainder(home: Home, last: StoreContents, loss: Removal, erasure: Erasure) -> StoreContents:
     """The evidence decides, since the store may hold an older version of a message than the one that was screened."""
     staying = {row.message_key: row for row in loss.staying if not row.withdrawn}
     messages = {
@@ -115,7 +115,7 @@ def _claims(
                 yield replace(claim, **quoting(message, start, start + len(claim.quote)))
 
 
-def _topics(home: Home, last: StoreContents, loss: Loss, erasure: Erasure) -> Iterator[Topic]:
+def _topics(home: Home, last: StoreContents, loss: Removal, erasure: Erasure) -> Iterator[Topic]:
     """A topic whose label was cleared has none until the rebuild, unless the user chose it."""
     known = read_state(home).known
     for topic in last.topics:

@@ -9,11 +9,11 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sources.relayed import read_relayed
 from lumen_pipeline.sql import script
-from lumen_pipeline.store.echoes import plain_words, search_words, sentences
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.store.screen import strings_in
+from lumen_pipeline.store.keywords import plain_words, search_words, sentences
+from lumen_pipeline.store.tombstone_filter import strings_in
 from lumen_pipeline.synthesis.export import collect_notes
 
 SHORTEST_PREFIX = 6
@@ -52,8 +52,8 @@ class Targets:
 
 def find_targets(home: Home, request: Request, stored: Sequence[StoredMessage]) -> Targets:
     found = Targets()
-    found.messages = {_key(name, "message", stored) for name in request.messages}
-    found.conversations = {_key(name, "conversation", stored) for name in request.conversations}
+    found.messages = {_find_key(name, "message", stored) for name in request.messages}
+    found.conversations = {_find_key(name, "conversation", stored) for name in request.conversations}
     found.messages |= {row.message_key for row in stored if row.conversation_key in found.conversations}
     for words in request.matching:
         _add_matches(home, words, stored, found)
@@ -105,7 +105,7 @@ def _other_texts(home: Home) -> Iterator[str]:
     yield from (path.read_text(encoding="utf-8") for path in (home.history / "notes").glob("*.md"))
 
 
-def _key(name: str, kind: str, stored: Sequence[StoredMessage]) -> str:
+def _find_key(name: str, kind: str, stored: Sequence[StoredMessage]) -> str:
     """By key, else by the source's own id, else by the start of a key."""
     rows = [(getattr(row, f"{kind}_key"), getattr(row, f"{kind}_id"), row) for row in stored if not row.withdrawn]
     found = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lumen_pipeline.models.light.reranker import relevance
 from lumen_pipeline.reflection.research.web.search import Source
-from lumen_pipeline.store.echoes import key_words, sentences
+from lumen_pipeline.store.keywords import key_words, sentences
 
 PASSAGE_CHARACTERS = 600
 READ, KEPT = 24, 5

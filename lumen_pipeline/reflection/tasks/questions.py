@@ -11,9 +11,8 @@ from lumen_pipeline.reflection.questions.material import Material
 from lumen_pipeline.reflection.questions.reading import queue_of, read_material, read_questions
 from lumen_pipeline.reflection.questions.shelves import CLOCK, PROPOSALS, RAISED
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.store.aliases import track_belief_ids
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.publish import PlainTable
+from lumen_pipeline.store.publish import PlainTable, track_belief_ids
 
 
 def raise_questions(home: Home, origin: str, raised: Iterable[Raised]) -> None:

@@ -14,7 +14,7 @@ from lumen_pipeline.reflection.research.web.provider import Page, Provider, Unan
 from lumen_pipeline.reflection.research.web.searxng import SearXNG
 from lumen_pipeline.reflection.research.web.tavily import Tavily
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.screen import Screen
+from lumen_pipeline.store.tombstone_filter import TombstoneFilter
 from lumen_pipeline.store.tombstones import Tombstones
 
 USED_UP = f"Lumen sends at most {QUERIES} queries a minute"
@@ -43,7 +43,7 @@ class Web:
     def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now, unasked: bool = False) -> None:
         """A search that nobody asked for leaves out the pages that would bring forgotten words back."""
         self._home, self._clock, self._unasked = home, clock, unasked
-        self._screen = Screen(Tombstones(home).all() if unasked else ())
+        self._screen = TombstoneFilter(Tombstones(home).all() if unasked else ())
         self._settings = home.settings()
         self.privacy = Privacy(home, self._settings)
         search = self._settings.search
@@ -105,4 +105,4 @@ class Web:
         return kept
 
     def _screened(self, pages: Sequence[Page]) -> list[Page]:
-        return [page for page in pages if not self._screen.echoes_within(astuple(page), self._clock())]
+        return [page for page in pages if not self._screen.matches_within(astuple(page), self._clock())]

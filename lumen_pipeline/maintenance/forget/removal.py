@@ -1,0 +1,225 @@
+"""What tombstones take from the evidence and the journal as they are now."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+
+from lumen_pipeline.beliefs import decisions as about_beliefs
+from lumen_pipeline.beliefs.changes import Change
+from lumen_pipeline.beliefs.model import Document, Node, Record
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.store.copies import merge_copies
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import UNDO, Entry, Journal
+from lumen_pipeline.store.keywords import key_words, sentences
+from lumen_pipeline.store.parquet import from_arrow
+from lumen_pipeline.store.replaced import ReplacedKeys
+from lumen_pipeline.store.segments import Segments
+from lumen_pipeline.store.tombstone_filter import TombstoneFilter, strings_in
+from lumen_pipeline.store.tombstones import Tombstone
+from lumen_pipeline.synthesis.export import collect_notes
+from lumen_pipeline.topics import decisions as about_topics
+
+
+@dataclass(frozen=True)
+class Removal:
+    screen: TombstoneFilter
+    stored: Sequence[StoredMessage]
+    staying: Sequence[StoredMessage]
+    removed: Sequence[StoredMessage]
+    changed: Sequence[tuple[StoredMessage, StoredMessage]]
+    """Each before and after it lost sentences, its title or its ids."""
+    entries: Sequence[Entry]
+    entries_staying: list[Entry]
+
+    @cached_property
+    def touched(self) -> list[StoredMessage]:
+        return [*self.removed, *(old for old, _ in self.changed)]
+
+    @cached_property
+    def cut(self) -> list[tuple[StoredMessage, list[str]]]:
+        """The messages that stay but lose sentences, each with those."""
+        return [(old, lost_sentences(old.text, new.text)) for old, new in self.changed if old.text != new.text]
+
+    @cached_property
+    def entries_touched(self) -> list[Entry]:
+        staying = {entry.entry_id: entry for entry in self.entries_staying}
+        return [entry for entry in self.entries if staying.get(entry.entry_id) != entry]
+
+    @cached_property
+    def words(self) -> set[str]:
+        """The key words that are lost: nothing that stays holds them."""
+        before = [f"{row.title or ''} {row.text}" for row in self.touched]
+        before += [text for entry in self.entries_touched for text in strings_in(entry.body)]
+        after = [f"{row.title or ''} {row.speaker or ''} {row.text}" for row in self.staying]
+        after += [text for entry in self.entries_staying for text in strings_in(entry.body)]
+        lost = {stem for text in before for stem in key_words(text) if not stem.isdigit() or len(stem) > 4}
+        for text in after:
+            lost.difference_update(key_words(text))
+        return lost
+
+
+def lost_sentences(before: str, after: str) -> list[str]:
+    left = {part.strip() for part in sentences(after)} | {""}
+    return [part for part in sentences(before) if part.strip() not in left]
+
+
+def stored_messages(home: Home) -> list[StoredMessage]:
+    files = Segments(home)
+    with files.settled():
+        return files.load(StoredMessage, from_arrow(ConversationMonth, files.index()))
+
+
+def find_removal(home: Home, tombstones: Sequence[Tombstone], stored: Sequence[StoredMessage]) -> Removal:
+    files = Segments(home)
+    with files.settled():
+        screen = TombstoneFilter(tombstones, files.links())
+    staying = screen.filter_messages(stored)
+    after = {row.message_key: row for row in staying}
+    removed = [row for row in stored if row.message_key not in after]
+    changed = [(row, after[row.message_key]) for row in stored if after.get(row.message_key, row) != row]
+    entries = Journal(home).written()
+    keys = {row.message_key for row in removed}
+    left = filter_entries(entries, screen, {*keys, *ReplacedKeys(home).former(keys)})
+    return Removal(screen, stored, staying, removed, changed, entries, left)
+
+
+def remove_messages(home: Home, loss: Removal) -> None:
+    """All conversations change together, or none does."""
+    keys = {row.conversation_key for row in loss.touched}
+    before, after = _by_conversation(loss.stored), _by_conversation(loss.staying)
+    if keys:
+        Segments(home).commit(before, {key: merge_copies(key, after[key]) for key in sorted(keys)}, None)
+
+
+def _by_conversation(rows: Sequence[StoredMessage]) -> dict[str, list[StoredMessage]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.conversation_key].append(row)
+    return grouped
+
+
+def filter_entries(entries: Sequence[Entry], screen: TombstoneFilter, removed: set[str]) -> list[Entry]:
+    """Each loses the parts that are about, or echo, what is forgotten. Undone ones count too: they hold text."""
+    gone = set(removed)
+    kept: dict[str, Entry] = {}
+    for entry in entries:
+        area = entry.kind.partition(".")[0]
+        if entry.kind == UNDO:
+            left = entry if entry.body["entry_id"] in kept else None
+        elif area == about_topics.AREA:
+            left = _topic_entry(entry, screen)
+        elif area == about_beliefs.AREA:
+            left = _belief_entry(entry, screen, gone)
+        else:
+            rests_on_it = not gone.isdisjoint(entry.body.get("message_keys", ()))
+            left = None if rests_on_it or screen.matches_within(entry.body) else entry
+        if left:
+            kept[entry.entry_id] = left
+    return list(kept.values())
+
+
+def _topic_entry(entry: Entry, screen: TombstoneFilter) -> Entry | None:
+    decision = about_topics.Decision.of(entry)
+    label = "" if screen.matches(decision.label) else decision.label
+    keywords = [word for word in decision.keywords if not screen.matches(word)]
+    if decision.topic_id in screen.topics or (decision.verb == "rename" and not label):
+        return None
+    left = decision.model_copy(update={"label": label, "keywords": keywords})
+    return entry if left == decision else replace(entry, body=left.body)
+
+
+def _belief_entry(entry: Entry, screen: TombstoneFilter, gone: set[str]) -> Entry | None:
+    """`gone` holds message keys and ids, and gains those of what this entry declared and now loses."""
+    try:
+        decision = about_beliefs.read_body(entry.entry_id, entry.kind.partition(".")[2], entry.at, entry.body)
+    except (LumenError, KeyError, TypeError, ValueError, AttributeError):
+        raise LumenError(f"the journal's entry {entry.entry_id} is damaged: restore or delete its line") from None
+    anchors = {name: [one for one in found if one.message_key not in gone] for name, found in decision.anchors.items()}
+    gone.update(name for name, found in anchors.items() if not found)
+    changes = [_change(change, screen, gone) for change in decision.changes]
+    # The changes of one decision stand or fall together: half a correction would say something else.
+    if any(change is None for change in changes):
+        for document in (change.document for change in decision.changes if change.document):
+            gone.update([record.id for record in document.records], [node.id for node in document.beliefs])
+        return None
+    # An id that the user chose can be text too.
+    veiled = [
+        about_beliefs.renamed(change, lambda name: _anonymous_id(name, gone)) if _refers_to(change, gone) else change
+        for change in filter(None, changes)
+    ]
+    left = replace(decision, changes=veiled, anchors={name: found for name, found in anchors.items() if found})
+    return entry if left == decision else replace(entry, body=about_beliefs.write_body(left))
+
+
+def _change(change: Change, screen: TombstoneFilter, gone: set[str]) -> Change | None:
+    if change.target in gone or change.other in gone or screen.matches(change.content or ""):
+        return None
+    if change.document:
+        document = _document(change.document, screen, gone)
+        return None if document == Document() else replace(change, document=document)
+    return replace(change, reason=screen.remove_matches(change.reason))
+
+
+def _document(document: Document, screen: TombstoneFilter, gone: set[str]) -> Document:
+    """A declared belief that rested on the forgotten alone is a conclusion from it, and goes. Others become suspect."""
+    items: list[Record | Node] = [*document.records, *document.beliefs]
+    for item in items:
+        if screen.has_hash("declared", item.id) or screen.matches_within(_texts_of(item)):
+            gone.add(item.id)
+    waiting = [node for node in document.beliefs if node.latest.sources]
+    while fallen := [node.id for node in waiting if node.id not in gone and gone.issuperset(node.latest.sources)]:
+        gone.update(fallen)
+    return replace(
+        document,
+        records=[record for record in document.records if record.id not in gone],
+        beliefs=[node for node in document.beliefs if node.id not in gone],
+        bridges=[bridge for bridge in document.bridges if not screen.matches_within(astuple(bridge))],
+        entities=[names for names in document.entities if not screen.matches_within(names)],
+        correlations=[pair for pair in document.correlations if gone.isdisjoint(pair[:2])],
+        retractions=[(name, screen.remove_matches(why)) for name, why in document.retractions if name not in gone],
+        queries=[
+            query
+            for query in document.queries
+            if query.target not in gone and not screen.matches(f"{query.name}\n{query.where}")
+        ],
+        missing=document.missing - gone,
+    )
+
+
+def _texts_of(item: Record | Node) -> list[str | None]:
+    notes = [event.note for event in item.events]
+    if isinstance(item, Record):
+        return [item.id, item.content, item.conversation, *notes]
+    evidence = [one for version in item.versions if version.composition for one in version.composition.evidence]
+    names = [name for one in evidence for name in (one.id, one.witness)]
+    return [item.id, item.subject, *(version.content for version in item.versions), *names, *notes]
+
+
+def _refers_to(change: Change, gone: set[str]) -> bool:
+    return not gone.isdisjoint(about_beliefs.named_by(change))
+
+
+def _anonymous_id(name: str, gone: set[str]) -> str:
+    return f"forgotten-{content_hash(name, length=6)}" if name in gone else name
+
+
+def affected_note_lines(home: Home, screen: TombstoneFilter) -> list[str]:
+    """The lines of the user's notes that would be cut or go."""
+    collect_notes(home)
+    return [
+        line for _, before, after in filter_notes(home, screen) for line in before if line.strip() and line not in after
+    ]
+
+
+def filter_notes(home: Home, screen: TombstoneFilter) -> Iterator[tuple[str, list[str], list[str]]]:
+    for path in sorted((home.history / "notes").glob("*.md")):
+        notes = path.read_text(encoding="utf-8")
+        yield (
+            path.stem,
+            notes.splitlines(),
+            [] if path.stem in screen.topics else screen.remove_matches(notes).splitlines(),
+        )
