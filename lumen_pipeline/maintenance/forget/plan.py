@@ -30,7 +30,6 @@ from lumen_pipeline.store.tombstone_filter import copy_keys, fingerprints_of, is
 from lumen_pipeline.store.tombstones import Tombstone
 from lumen_pipeline.topics.terms import stop_words, word_classes
 
-
 FACT_SHARE, SENTENCE_SHARE = 0.6, 0.7
 SHORTEST_SENTENCE = 3
 MOST_CONVERSATIONS = 5  # a word that more of them use is in general use, and is no echo by itself
