@@ -60,7 +60,7 @@ class HomeStore(HomeView, BeliefStore):
         return replace(document, frames=[frame for frame in document.frames if frame.name not in ours])
 
     def _publish(self, verb: str, decision_id: str, before: Graph) -> Outcome:
-        from lumen_pipeline.steps.republish import republish  # reading needs none of it
+        from lumen_pipeline.steps.publishing import republish  # reading needs none of it
 
         try:
             pages = republish(self.home)

@@ -11,7 +11,7 @@ def economise(patch):
     """Only what collection has imported is touched, so that a single light test stays light."""
     patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each child process compiles Lumen anew
     patch.setattr(os, "fsync", os.fstat)  # no test outlives a power cut; one checks where the syncs are made
-    if validate := sys.modules.get("lumen_pipeline.store.checks.validate"):
+    if validate := sys.modules.get("lumen_pipeline.store.validation"):
         patch.setattr(validate, "_broken", _once_for_equal_rows(validate._broken))
     if events := sys.modules.get("dagster._core.storage.event_log.sqlite.sqlite_event_log"):
         patch.setattr(events, "create_engine", _once_for_each_file(events.create_engine))

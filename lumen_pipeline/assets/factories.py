@@ -14,8 +14,7 @@ from lumen_pipeline.resources.workers import require_broker
 from lumen_pipeline.steps.context import Outcome, RunContext
 from lumen_pipeline.steps.months import EVERY_TABLE, Monthly
 from lumen_pipeline.steps.tail import Tail
-from lumen_pipeline.store.checks.findings import Check
-from lumen_pipeline.store.checks.suites import checks_for
+from lumen_pipeline.store.expectations import Check, checks_for
 
 # Single-run backfills are in beta. Without them, each month would start a process and load the models again.
 warnings.filterwarnings("ignore", message=".*`backfill_policy`", category=dg.BetaWarning)

@@ -10,7 +10,7 @@ import dagster as dg
 from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.steps.context import CheckFailed, Outcome, RunContext
-from lumen_pipeline.store.checks.findings import Finding
+from lumen_pipeline.store.expectations import Finding
 
 Events = Iterator[dg.AssetCheckResult | dg.MaterializeResult[None]]
 

@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 
+from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims
 from lumen_pipeline.cli.forget_preview import GOING, describe, preview
 from lumen_pipeline.cli.topic_reports import read_catalogue
 from lumen_pipeline.core.progress import note, warn
@@ -17,7 +18,6 @@ from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.maintenance.redacting import scrub_secrets
 from lumen_pipeline.sources import observations
 from lumen_pipeline.sources.scan import admit_observations
-from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import discard_dagster_logs
 from lumen_pipeline.store.screen import Screen, describe_withheld

@@ -16,9 +16,9 @@ from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.sources.relayed import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.steps.idle import inputs_fingerprint, is_up_to_date, mark_up_to_date
+from lumen_pipeline.steps.import_batches import ImportBatch, plan_import
 from lumen_pipeline.steps.llm import remember_choice
-from lumen_pipeline.steps.settled import given_to, is_settled, mark_settled
-from lumen_pipeline.steps.waves import Wave, plan_waves
 from lumen_pipeline.store.runs import record_run
 
 TRIGGER = "command line"
@@ -36,14 +36,14 @@ def bring_up_to_date(build: RunContext, only: str | None) -> str:
             build.warnings += approval_notices(build.home)
             if stage != Stage():
                 return _launch(build, only)
-            given = given_to(build)
-            if is_settled(build, given):
+            given = inputs_fingerprint(build)
+            if is_up_to_date(build, given):
                 run_id = _record_idle_run(build)
-            elif waves := plan_waves(build):
+            elif waves := plan_import(build):
                 run_id = _launch_in_waves(build, waves, started)
             else:
                 run_id = _launch(build)
-            mark_settled(build, given)
+            mark_up_to_date(build, given)
             return run_id
 
 
@@ -77,7 +77,7 @@ def _record_idle_run(build: RunContext) -> str:
     return run.run_id
 
 
-def _launch_in_waves(build: RunContext, waves: Sequence[Wave], started: float) -> str:
+def _launch_in_waves(build: RunContext, waves: Sequence[ImportBatch], started: float) -> str:
     total, left = waves[-1].messages, sum(wave.work for wave in waves)
     pace, run_id = GUESSED_PACE, ""
     note(f"Importing {total:,} messages, the newest first. At a first guess, that takes {duration(left / pace)}")

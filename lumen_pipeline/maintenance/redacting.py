@@ -2,10 +2,10 @@
 
 from contextlib import ExitStack
 
+from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims
 from lumen_pipeline.maintenance.forget.finish import LOCKS, scrub_durable
 from lumen_pipeline.maintenance.forget.loss import Loss, stored_messages
 from lumen_pipeline.sources.redaction import Changes
-from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import REPORT, discard
 from lumen_pipeline.store.screen import Screen

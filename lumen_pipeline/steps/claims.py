@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from lumen_pipeline.beliefs.challenges import declared_statements
+from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
 from lumen_pipeline.beliefs.settling import Grounds
 from lumen_pipeline.beliefs.settling import settle as settle_beliefs
 from lumen_pipeline.claims.contradict import find_conflicts
@@ -22,7 +23,6 @@ from lumen_pipeline.reflection.tuning.versions import read_versions
 from lumen_pipeline.sources.secrets import states_credential
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
-from lumen_pipeline.steps.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
 from lumen_pipeline.steps.tail import Derived, Row, Tail
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield

@@ -1,15 +1,19 @@
 """What the steps of one run share."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.progress import LOG_INTERVAL_SECONDS, note_progress
 from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.topics import Summary
 from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.core.settings.llm import BackendName
-from lumen_pipeline.core.times import utc_now
+from lumen_pipeline.core.times import partition_of, utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.session import Llm
@@ -17,12 +21,85 @@ from lumen_pipeline.models.suite import Models
 from lumen_pipeline.sources.redaction import Changes
 from lumen_pipeline.sources.scan import ScanReport, scan
 from lumen_pipeline.steps.llm import llm_for_run
-from lumen_pipeline.steps.scope import Scope
-from lumen_pipeline.store.checks.findings import Check, Finding
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.expectations import Check, Finding
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.manifests import Manifest
-from lumen_pipeline.store.tables import Tables
+from lumen_pipeline.store.tables import Manifest, Tables
+
+
+def sort_key(row: Message | Summary) -> str:
+    """Sorts by time. The conversation breaks ties, since a source without times puts everything on one day."""
+    return f"{row.said_at.isoformat(timespec='seconds')} {row.conversation_key}"
+
+
+def time_of_key(place: str) -> datetime:
+    return datetime.fromisoformat(place.partition(" ")[0])
+
+
+@dataclass
+class Scope:
+    evidence: Evidence
+    now: datetime
+    since: str | None = None
+    """The place of the oldest message that counts. None takes in everything."""
+    _fingerprints: dict[str, str] = field(default_factory=dict, init=False)
+    _said: dict[str, list[Message]] = field(default_factory=dict, init=False)
+
+    def months(self) -> list[str]:
+        """The partitions that hold messages, oldest first."""
+        first = partition_of(time_of_key(self.since), self.now) if self.since else ""
+        return [month for month in self.evidence.partitions(self.now) if month >= first]
+
+    def cut(self, month: str) -> str:
+        """Where the month begins, if only a part of it counts. Otherwise empty."""
+        return self.since if self.since and partition_of(time_of_key(self.since), self.now) == month else ""
+
+    def fingerprint(self, month: str) -> str:
+        if month not in self._fingerprints:
+            whole = self.evidence.fingerprint(month, self.now)
+            self._fingerprints[month] = content_hash(whole, cut) if (cut := self.cut(month)) else whole
+        return self._fingerprints[month]
+
+    def said_in(self, month: str) -> list[Message]:
+        if month not in self._said:
+            messages, cut = self.evidence.read(month, self.now), self.cut(month)
+            self._said[month] = [message for message in messages if sort_key(message) >= cut] if cut else messages
+        return self._said[month]
+
+    def conversations(self, months: Collection[str]) -> list[Message]:
+        """The whole of every conversation that touches the months, by conversation and position."""
+        if not self.since and set(self.months()) <= set(months):
+            return _in_order(message for month in months for message in self.said_in(month))
+        found: dict[str, Message] = {}
+        for month in months:
+            keys = {message.conversation_key for message in self.said_in(month)}
+            around = self.evidence.conversations(month, self.now)
+            found |= {message.message_key: message for message in around if message.conversation_key in keys}
+        return _in_order(found.values())
+
+
+def _in_order(messages: Iterable[Message]) -> list[Message]:
+    return sorted(messages, key=lambda message: (message.conversation_key, message.position))
+
+
+# Enough to fill a model's batches with texts of like length and to spread the cost of a check, yet little memory.
+BATCH_MESSAGES = 4_000
+
+
+def in_batches(months: Sequence[str], messages_in: Callable[[str], int]) -> Iterator[list[str]]:
+    """Says now and then which month is next. A bar would fight with those of the models."""
+    noted, size = time.monotonic(), 0
+    batch: list[str] = []
+    for number, month in enumerate(months, start=1):
+        if not batch and time.monotonic() - noted >= LOG_INTERVAL_SECONDS:
+            noted = time.monotonic()
+            note_progress(f"{month}: month {number} of {len(months)}")
+        batch.append(month)
+        size += messages_in(month)
+        if size >= BATCH_MESSAGES or number == len(months):
+            yield batch
+            batch, size = [], 0
+
 
 Row = TypeVar("Row")
 Rows = Mapping[type, Sequence[Any]]
@@ -144,7 +221,7 @@ class RunContext:
 
 def check(asset: str, tables: Rows, related: Rows, only: Sequence[Check] | None = None) -> list[Finding]:
     """Run the tables' suites, and raise if one fails. Steps call this before they write."""
-    from lumen_pipeline.store.checks.validate import validate  # Great Expectations takes seconds to import
+    from lumen_pipeline.store.validation import validate  # Great Expectations takes seconds to import
 
     findings = validate(tables, related, only)
     if any(finding.blocks for finding in findings):

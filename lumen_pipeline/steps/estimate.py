@@ -28,7 +28,7 @@ from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.claims import GROUPINGS, conflicts_among
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, SUMMARIES
-from lumen_pipeline.steps.overviews import overview_writer
+from lumen_pipeline.steps.publishing import overview_writer
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tables import WHOLE

@@ -7,7 +7,7 @@ from lumen_pipeline.claims.llm.extraction import ground_proposals
 from lumen_pipeline.claims.llm.reading import EXTRACT, Piece, read_messages
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.store.manifests import Manifest
+from lumen_pipeline.store.tables import Manifest
 
 UNREAD = "unread_by_llm"  # each month holds only a manifest, for its count
 

@@ -11,14 +11,11 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Embedding, Summary
 from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.steps import llm_claims
-from lumen_pipeline.steps.batching import in_batches
-from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check
+from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check, in_batches, sort_key
 from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
-from lumen_pipeline.steps.scope import place_of
 from lumen_pipeline.steps.versions import code_version
-from lumen_pipeline.store.checks.findings import Finding
-from lumen_pipeline.store.checks.suites import checks_for
-from lumen_pipeline.store.manifests import Manifest
+from lumen_pipeline.store.expectations import Finding, checks_for
+from lumen_pipeline.store.tables import Manifest
 from lumen_pipeline.topics.embeddings import embed_summaries
 from lumen_pipeline.topics.summaries import summarize
 
@@ -133,7 +130,7 @@ def _messages(build: RunContext, months: Sequence[str]) -> dict[str, list[Messag
 def _summaries(build: RunContext, months: Sequence[str]) -> dict[str, list[Summary]]:
     found = _by_month(build, months, summarize(build.scope.conversations(months)))
     cuts = {month: build.scope.cut(month) for month in months}
-    return {month: [row for row in rows if place_of(row) >= cuts[month]] for month, rows in found.items()}
+    return {month: [row for row in rows if sort_key(row) >= cuts[month]] for month, rows in found.items()}
 
 
 def _embeddings(build: RunContext, months: Sequence[str]) -> dict[str, list[Embedding]]:

@@ -5,7 +5,7 @@ from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.overviews import overview_writer
+from lumen_pipeline.steps.publishing import overview_writer
 from lumen_pipeline.steps.tail import Derived, Tail
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version

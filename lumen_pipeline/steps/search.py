@@ -14,11 +14,10 @@ from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.building import Placed, build_index
 from lumen_pipeline.query.recall.shards import Indexed, Shard, make_shards
-from lumen_pipeline.steps.batching import in_batches
-from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.steps.context import RunContext, in_batches
 from lumen_pipeline.steps.versions import code_version
-from lumen_pipeline.store.manifests import Manifest
 from lumen_pipeline.store.publish import StoreContents
+from lumen_pipeline.store.tables import Manifest
 
 NAME = "search"
 VERSION = code_version("query/recall", "claims")

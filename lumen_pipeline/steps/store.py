@@ -1,5 +1,6 @@
 """Publish the store, then export the pages."""
 
+from lumen_pipeline.beliefs.ruled_claims import follow_requoted
 from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
@@ -13,13 +14,11 @@ from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check
 from lumen_pipeline.steps.downloads import download_remaining_models
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.pages import SYNTHESES
-from lumen_pipeline.steps.records import record_tables
-from lumen_pipeline.steps.republish import under_journal
-from lumen_pipeline.steps.ruled_claims import follow_requoted
+from lumen_pipeline.steps.publishing import record_tables, with_current_beliefs
 from lumen_pipeline.steps.search import search_parts
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
-from lumen_pipeline.store.checks.suites import QUOTES, REFERENCES, UNIQUE
+from lumen_pipeline.store.expectations import QUOTES, REFERENCES, UNIQUE
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import read_runs
@@ -42,7 +41,7 @@ def publish_store(build: RunContext) -> Outcome:
     search = search_parts(contents, build.models.embedder, build)
     with home.lock("publish"):
         if formed.journal != Journal(home).mark():
-            contents = under_journal(home, contents, as_of)
+            contents = with_current_beliefs(home, contents, as_of)
         supported = {support.claim_id for support in contents.supports}
         follow_requoted(home, [claim for claim in contents.claims if claim.claim_id in supported])
         publish(home, contents, as_of, record_tables(home, (contents, as_of)), search)

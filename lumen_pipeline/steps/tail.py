@@ -9,10 +9,8 @@ from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check
 from lumen_pipeline.steps.months import CLAIMS
-from lumen_pipeline.store.checks.findings import Check, Finding
-from lumen_pipeline.store.checks.suites import checks_for
-from lumen_pipeline.store.manifests import Manifest
-from lumen_pipeline.store.tables import WHOLE
+from lumen_pipeline.store.expectations import Check, Finding, checks_for
+from lumen_pipeline.store.tables import WHOLE, Manifest
 
 Row = TypeVar("Row")
 

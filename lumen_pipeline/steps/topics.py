@@ -9,11 +9,10 @@ from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check
 from lumen_pipeline.steps.months import EMBEDDINGS, SUMMARIES
-from lumen_pipeline.store.checks.suites import checks_for
 from lumen_pipeline.store.checks.warnings import ONE_THEME, split_topics
-from lumen_pipeline.store.manifests import Manifest
+from lumen_pipeline.store.expectations import checks_for
 from lumen_pipeline.store.parquet import read_as
-from lumen_pipeline.store.tables import WHOLE
+from lumen_pipeline.store.tables import WHOLE, Manifest
 from lumen_pipeline.topics.decisions import Plan, make_plan, read_decisions
 from lumen_pipeline.topics.llm_labels import relabel
 from lumen_pipeline.topics.split import looks_like_two

@@ -42,8 +42,7 @@ def discard_derived(home: Home) -> None:
 
 def discard_tables(home: Home, folder: Path | None = None) -> None:
     """Voided manifests stay, so that the next run builds every month that was built, whatever range it is given."""
-    from lumen_pipeline.store.manifests import read_manifest, write_manifest
-    from lumen_pipeline.store.tables import MANIFEST
+    from lumen_pipeline.store.tables import MANIFEST, read_manifest, write_manifest
 
     for path in sorted(owned_files(home.root, folder or home.parquet), key=lambda path: path.name != MANIFEST):
         if path.name == MANIFEST and (manifest := read_manifest(path)):

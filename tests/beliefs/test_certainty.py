@@ -8,7 +8,7 @@ import pytest
 from benchmarks.calibration import Outcome, curve, outcomes
 from benchmarks.spans import score_spans
 from lumen_pipeline.query import Memory
-from lumen_pipeline.steps.republish import republish
+from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish
 from tests.beliefs.histories import History, day

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lumen_pipeline.beliefs.anchors import same_fact
+from lumen_pipeline.beliefs.ruled_claims import with_ruled_claims, with_rulings
 from lumen_pipeline.claims.quoting import quoting
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Verification
-from lumen_pipeline.steps.ruled_claims import with_ruled_claims, with_rulings
 from tests.beliefs.histories import History
 from tests.beliefs.stores import seeded
 from tests.beliefs.test_decisions import TODAY, Desk

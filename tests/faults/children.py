@@ -17,7 +17,7 @@ from dagster._core.storage.event_log.base import EventLogConnection
 
 from lumen_pipeline.maintenance import lock
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.store.checks import validate
+from lumen_pipeline.store import validation as validate
 from tests.pipeline.running import lumen
 
 CONTEXT = multiprocessing.get_context("forkserver")

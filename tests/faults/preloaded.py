@@ -11,7 +11,7 @@ for name in (
     "lumen_pipeline.cli.running",
     "lumen_pipeline.cli.launch",
     "lumen_pipeline.cli.changes",
-    "lumen_pipeline.store.checks.validate",
+    "lumen_pipeline.store.validation",
     "lumen_pipeline.maintenance.pruning",
     "dagster._core.storage.runs.sqlite.sqlite_run_storage",
     "dagster._core.storage.event_log.sqlite.sqlite_event_log",

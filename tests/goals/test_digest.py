@@ -9,7 +9,7 @@ from lumen_pipeline.maintenance.forget.targets import Request
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.sources.own_pages import WrittenLines, is_own_page, without_pages
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.steps.republish import republish
+from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table
 from lumen_pipeline.store.tombstones import Tombstones

@@ -16,8 +16,8 @@ from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.questions.queue import form_queue
 from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.steps.report import write_report
-from lumen_pipeline.steps.republish import republish
 from lumen_pipeline.synthesis.digests import latest_digests
 from tests.beliefs.histories import day
 from tests.questions.lives import material

@@ -18,7 +18,7 @@ from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.writer import DRAFT, Draft
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sources.epistemic import read_epistemic
-from lumen_pipeline.steps.importing import keep_import
+from lumen_pipeline.steps.imported import keep_import
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import discard_dagster_logs

@@ -8,9 +8,8 @@ from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedContradicti
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.epistemic import read_epistemic
 from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.steps.imported import check_imported, keep_import
 from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
-from lumen_pipeline.steps.imported_tables import check_imported
-from lumen_pipeline.steps.importing import keep_import
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.topics.decisions import read_decisions

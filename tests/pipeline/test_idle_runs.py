@@ -9,9 +9,9 @@ import pytest
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import parse_as_of
 from lumen_pipeline.sources import observations
-from lumen_pipeline.steps import settled
+from lumen_pipeline.steps import idle as settled
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.settled import given_to, is_settled, mark_settled
+from lumen_pipeline.steps.idle import inputs_fingerprint, is_up_to_date, mark_up_to_date
 from lumen_pipeline.steps.topics import LAST_DISCOVERY, NAME
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.runs import read_runs, record_run
@@ -30,12 +30,12 @@ def scanned(home, **options):
 
 def is_idle(home, **options):
     build = scanned(home, **options)
-    return is_settled(build, given_to(build))
+    return is_up_to_date(build, inputs_fingerprint(build))
 
 
 def settle(home, **options):
     build = scanned(home, **options)
-    mark_settled(build, given_to(build))
+    mark_up_to_date(build, inputs_fingerprint(build))
     assert is_idle(home, **options)
 
 
@@ -98,18 +98,18 @@ def test_the_clock_is_news_when_the_day_or_a_band_changes_or_discovery_is_due(bu
     settle(built, now=discovered, discovery="never")
     assert not is_idle(built, now=discovered + timedelta(days=1), discovery="never")
     later = scanned(built, now=discovered + timedelta(hours=13))
-    mark_settled(later, given_to(later))
-    assert not is_settled(later, given_to(later))
+    mark_up_to_date(later, inputs_fingerprint(later))
+    assert not is_up_to_date(later, inputs_fingerprint(later))
     faded = scanned(built, as_of=datetime(2099, 1, 1))
-    mark_settled(faded, given_to(faded))
-    assert not is_settled(faded, given_to(faded))
+    mark_up_to_date(faded, inputs_fingerprint(faded))
+    assert not is_up_to_date(faded, inputs_fingerprint(faded))
 
 
 def test_a_decision_made_during_a_run_is_news_to_the_next(built):
     build = scanned(built)
-    given = given_to(build)
+    given = inputs_fingerprint(build)
     CHANGES["journal"](built)
-    mark_settled(build, given)
+    mark_up_to_date(build, given)
     assert not is_idle(built)
 
 
@@ -117,5 +117,5 @@ def test_a_decision_made_during_a_run_is_news_to_the_next(built):
 def test_work_that_an_llm_left_undone_is_taken_up_again(built, count):
     build = scanned(built)
     build.llm.accounts.counts[count] += 1
-    mark_settled(build, given_to(build))
+    mark_up_to_date(build, inputs_fingerprint(build))
     assert not is_idle(built)

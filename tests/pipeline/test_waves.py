@@ -10,10 +10,11 @@ from lumen_pipeline.cli import running
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.recall.index import Index
 from lumen_pipeline.query.recall.stored import read_parts
-from lumen_pipeline.steps import search, waves
+from lumen_pipeline.steps import import_batches as waves
+from lumen_pipeline.steps import search
 from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.steps.import_batches import plan_import
 from lumen_pipeline.steps.store import publish_store
-from lumen_pipeline.steps.waves import plan_waves
 from tests.pipeline.histories import AS_OF, EDIT, MONTHS, write_source
 from tests.pipeline.running import backfill, column, knowledge, lumen
 
@@ -27,7 +28,7 @@ def small_waves(monkeypatch):
 def planned(home, **options):
     build = RunContext(home, **options)
     build.scan()
-    return plan_waves(build)
+    return plan_import(build)
 
 
 def test_an_import_that_is_stopped_after_its_first_wave_resumes_and_equals_one_build(

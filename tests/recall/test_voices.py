@@ -9,7 +9,7 @@ from lumen_pipeline.mcp.reading import Reading
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.research.answers.asking import UNKNOWN
 from lumen_pipeline.reflection.research.remembering import best_of
-from lumen_pipeline.steps.republish import republish
+from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.store.home import Home
 from tests.llm.conftest import provider  # noqa: F401
 from tests.pipeline.running import lumen

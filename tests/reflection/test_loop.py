@@ -17,7 +17,7 @@ from lumen_pipeline.reflection.tasks import attention
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tasks.ticking import is_idle
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.steps.republish import republish
+from lumen_pipeline.steps.publishing import republish
 from tests.llm.asking import configure as connect
 from tests.mcp.test_server import call, text
 from tests.pipeline.running import lumen

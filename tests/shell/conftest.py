@@ -7,7 +7,7 @@ import pytest
 
 from lumen_pipeline.cli import main
 from lumen_pipeline.core.rows.topics import Summary, TopicMember
-from lumen_pipeline.steps.republish import under_journal
+from lumen_pipeline.steps.publishing import with_current_beliefs
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish
 from tests.beliefs.histories import day
@@ -54,6 +54,6 @@ def learn(home):
             summaries=[Summary(topic, topic, topic, day(0), "", keys) for topic, keys in grouped.items()],
             members=[TopicMember(topic, topic, topic, topic, 1.0) for topic in grouped],
         )
-        publish(home, under_journal(home.create(), contents, day(200)), day(200))
+        publish(home, with_current_beliefs(home.create(), contents, day(200)), day(200))
 
     return learn

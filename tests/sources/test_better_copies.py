@@ -8,6 +8,7 @@ from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.decisions import Decision, write_body
 from lumen_pipeline.beliefs.frames import load_frames
+from lumen_pipeline.beliefs.ruled_claims import with_ruled_claims
 from lumen_pipeline.beliefs.settling import Grounds, settle
 from lumen_pipeline.claims.quoting import quoting
 from lumen_pipeline.core.rows.claims import Claim, Verification
@@ -19,7 +20,6 @@ from lumen_pipeline.reflection.goals.forming import form_goals
 from lumen_pipeline.reflection.goals.gathering import _record_former_ids
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.steps.ruled_claims import with_ruled_claims
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.replaced import ReplacedKeys

@@ -49,8 +49,7 @@ def epistemic(
     from lumen_pipeline.cli.refresh import refresh
     from lumen_pipeline.core.rows.imported import ImportedClaim
     from lumen_pipeline.core.times import utc_now
-    from lumen_pipeline.steps.imported_tables import STATUSES, check_imported
-    from lumen_pipeline.steps.importing import keep_import
+    from lumen_pipeline.steps.imported import STATUSES, check_imported, keep_import
     from lumen_pipeline.store.imported import KINDS
 
     changed = keep_import(place, found, utc_now())

@@ -11,8 +11,7 @@ from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.store.damage import damaged_dagster_files
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import SET_ASIDE
-from lumen_pipeline.store.manifests import read_manifest
-from lumen_pipeline.store.tables import MANIFEST
+from lumen_pipeline.store.tables import MANIFEST, read_manifest
 from lumen_pipeline.store.tombstones import Tombstones
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 
+from lumen_pipeline.beliefs.ruled_claims import forget_ruled_claims
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource
 from lumen_pipeline.maintenance.forget.interim import publish_remainder, read_last_store
 from lumen_pipeline.maintenance.forget.loss import Loss, remove_messages, stored_messages, weigh
@@ -16,7 +17,6 @@ from lumen_pipeline.reflection.tasks.faculties import FACULTIES
 from lumen_pipeline.reflection.tuning.built_in import ORIGIN
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sources.relayed import forget_relayed
-from lumen_pipeline.steps.ruled_claims import forget_ruled_claims
 from lumen_pipeline.store.echoes import key_words
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported

@@ -17,8 +17,7 @@ from lumen_pipeline.query.recall.removal import reduced_index
 from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.reflection.erasure import Erasure
-from lumen_pipeline.steps.records import record_tables
-from lumen_pipeline.steps.republish import under_journal
+from lumen_pipeline.steps.publishing import record_tables, with_current_beliefs
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import read_runs
@@ -45,7 +44,7 @@ def read_last_store(home: Home) -> LastStore | None:
 def publish_remainder(home: Home, last: LastStore, loss: Loss, erasure: Erasure) -> None:
     """Call it when every other file is rid of the text. If it fails, the forget still holds, and there is no store."""
     try:
-        contents = under_journal(home, _remainder(home, last.contents, loss, erasure), last.as_of)
+        contents = with_current_beliefs(home, _remainder(home, last.contents, loss, erasure), last.as_of)
         before = last.contents
         index = last.index and reduced_index(
             last.index, before.messages, contents.messages, before.claims, contents.claims

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from uuid import uuid4
 
+from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims
 from lumen_pipeline.core.progress import warn
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.maintenance.forget.finish import finish_forgetting
 from lumen_pipeline.maintenance.forget.loss import lost_sentences, stored_messages
 from lumen_pipeline.maintenance.forget.plan import standing_for, told_apart
 from lumen_pipeline.sources.ledger import Ledger
-from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.tombstones import FINISHED, Tombstone, Tombstones

@@ -9,7 +9,7 @@ def _work(tick: Tick) -> int:
     from lumen_pipeline.reflection.narrative.writing import write_digest
     from lumen_pipeline.reflection.questions.reading import read_questions
     from lumen_pipeline.reflection.research.casebook import FINDINGS, INVESTIGATIONS
-    from lumen_pipeline.steps.overviews import overview_writer
+    from lumen_pipeline.steps.publishing import overview_writer
 
     questions = [question for question in read_questions(tick.home, tick.now) if question.status == "open"]
     findings = [finding for finding in FINDINGS.read(tick.home) if finding.verdict == "verified"]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.times import month_of
-from lumen_pipeline.store.checks.findings import Check, Finding
+from lumen_pipeline.store.expectations import Check, Finding
 
 ONE_THEME = Check("one_theme", "No topic looks like two.", blocking=False)
 CLAIM_YIELD = Check("claim_yield", "No month has much text and hardly a claim.", blocking=False)

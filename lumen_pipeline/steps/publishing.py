@@ -2,20 +2,30 @@
 
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
+from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims
 from lumen_pipeline.beliefs.settling import settle
 from lumen_pipeline.beliefs.tabulating import tabulate
+from lumen_pipeline.core.rows.evidence import SkippedRecord
+from lumen_pipeline.core.rows.usage import LlmFailure, Usage
+from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.core.times import utc_now
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.llm.log import UsageLog
+from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.query.published import grounds_of, read_decisions, read_published
 from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.query.standing_context import write_context_file
-from lumen_pipeline.steps.overviews import kept_overviews
-from lumen_pipeline.steps.records import record_tables
-from lumen_pipeline.steps.ruled_claims import save_ruled_claims
+from lumen_pipeline.reflection.faculty import Upcoming
+from lumen_pipeline.reflection.tasks.publishing import reflection_tables
+from lumen_pipeline.sources.ledger import Ledger
+from lumen_pipeline.steps.imported import imported_tables
+from lumen_pipeline.steps.llm import llm_for_run
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.publish import StoreContents, publish
+from lumen_pipeline.store.publish import PlainTable, StoreContents, publish
 from lumen_pipeline.store.runs import last_run, read_runs
-from lumen_pipeline.synthesis.compose import compose_pages
+from lumen_pipeline.synthesis.compose import Writer, compose_pages
 from lumen_pipeline.synthesis.export import ExportReport, export_pages
 from lumen_pipeline.topics.topic_map import TopicMap
 
@@ -30,7 +40,7 @@ def republish(home: Home) -> ExportReport:
         save_ruled_claims(home)
         published, as_of = read_published(home)
         runs = read_runs(home)
-        contents = under_journal(home, replace(published, runs=runs), as_of)
+        contents = with_current_beliefs(home, replace(published, runs=runs), as_of)
         publish(home, contents, as_of, record_tables(home, (contents, as_of)), read_parts(home))
         write_context_file(home)
         run = last_run(runs, "succeeded")
@@ -39,7 +49,7 @@ def republish(home: Home) -> ExportReport:
         return export_pages(home, pages, contents.syntheses, contents.topics, finished_at, contents.aliases)
 
 
-def under_journal(home: Home, contents: StoreContents, as_of: datetime) -> StoreContents:
+def with_current_beliefs(home: Home, contents: StoreContents, as_of: datetime) -> StoreContents:
     """The contents with their beliefs and pages formed anew. The caller holds the publish lock."""
     summaries = {summary.summary_id: summary for summary in contents.summaries}
     topics = TopicMap(list(contents.topics), list(contents.members), [], [], summaries)
@@ -56,3 +66,35 @@ def under_journal(home: Home, contents: StoreContents, as_of: datetime) -> Store
         records=found.records,
         syntheses=compose_pages(home, contents.topics, contents.edges, *rows, kept_overviews(home)),
     )
+
+
+def record_tables(home: Home, upcoming: Upcoming | None = None) -> list[PlainTable]:
+    log = UsageLog(home.history)
+    failures = log.failures()
+    answered = ResultCache(home.cache).lookup(list(failures))
+    return [
+        PlainTable("skipped_records", SkippedRecord, Ledger(home).skipped()),
+        PlainTable("llm_usage", Usage, log.calls()),
+        PlainTable("llm_failures", LlmFailure, [row for key, row in failures.items() if key not in answered]),
+        *imported_tables(home),
+        *reflection_tables(home, upcoming),
+    ]
+
+
+def overview_writer(llm: Llm) -> Writer | None:
+    """The imports are late, because a correction in a home without an LLM should not wait for them."""
+    if not llm.serves("write"):
+        return None
+    from lumen_pipeline.claims.llm.sentences import check_sentences
+    from lumen_pipeline.models.suite import Models
+    from lumen_pipeline.synthesis.prose import write_overviews
+
+    reader = Models(ModelSettings(), llm.accounts.results).reader
+    return partial(write_overviews, llm, partial(check_sentences, llm, reader))
+
+
+def kept_overviews(home: Home) -> Writer | None:
+    """Calls nothing: a page whose beliefs have changed is plain until the next run."""
+    llm = llm_for_run(home, home.settings().llm, ResultCache(home.cache))
+    llm.may_call = False
+    return overview_writer(llm)

@@ -20,8 +20,18 @@ from great_expectations.expectations.expectation import Expectation
 
 from lumen_pipeline.core.rows.columns import columns_of
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.store.checks.findings import Check, Finding, Problem
-from lumen_pipeline.store.checks.suites import QUOTES, RANGES, REFERENCES, SCHEMA, SUITES, UNIQUE, checks_for
+from lumen_pipeline.store.expectations import (
+    QUOTES,
+    RANGES,
+    REFERENCES,
+    SCHEMA,
+    SUITES,
+    UNIQUE,
+    Check,
+    Finding,
+    Problem,
+    checks_for,
+)
 from lumen_pipeline.store.parquet import to_arrow
 
 Rows = Mapping[type, Sequence[Any]]

@@ -1,6 +1,6 @@
-"""The rules of each table. Columns, nulls and allowed values come from the row classes."""
+"""A check, and what it found."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lumen_pipeline.core.rows.beliefs import (
@@ -16,7 +16,52 @@ from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, G
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
-from lumen_pipeline.store.checks.findings import Check
+
+ROWS_NAMED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    description: str
+    blocking: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One broken expectation. It names rows by id, since their text must stay out of logs."""
+
+    rule: str
+    count: int
+    row_ids: tuple[str, ...]
+
+    def __str__(self) -> str:
+        more = self.count - len(self.row_ids)
+        named = ", ".join(self.row_ids) + (f" and {more:,} more" if more > 0 else "")
+        return f"{self.rule}: {named}" if self.row_ids else self.rule
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    check: Check
+    problems: tuple[Problem, ...] = ()
+
+    @classmethod
+    def naming(cls, check: Check, rule: str, row_ids: Sequence[str]) -> "Finding":
+        """A pass when there are no rows to name."""
+        return cls(check, (Problem(rule, len(row_ids), tuple(row_ids[:ROWS_NAMED])),) if row_ids else ())
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    @property
+    def blocks(self) -> bool:
+        return self.check.blocking and not self.passed
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self.problems))
+
 
 SCHEMA = Check("schema", "Required values are set, and enumerations hold known values.")
 UNIQUE = Check("unique_ids", "No id occurs twice.")

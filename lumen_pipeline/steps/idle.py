@@ -28,14 +28,14 @@ IGNORED = {MARK, "__pycache__", "shell.txt", "source_files.parquet", "source_par
 IGNORED |= {"relayed"}
 
 
-def given_to(build: RunContext) -> str:
+def inputs_fingerprint(build: RunContext) -> str:
     """What can change under a run in progress. Take it before the run, so that such a change is news to the next."""
     root, llm = build.home.root, build.llm
     options = (build.settings.model_dump(), llm.settings.model_dump(), llm.may_call, build.as_of, build.now.date())
     return content_hash(options, str(build.home.zone()), _stamps([root / "journal", root / "frames.lm", PACKAGE]))
 
 
-def is_settled(build: RunContext, given: str) -> bool:
+def is_up_to_date(build: RunContext, given: str) -> bool:
     """The caller holds the run lock, and has scanned the sources."""
     try:
         mark = json.loads(_mark(build.home).read_bytes())
@@ -48,7 +48,7 @@ def is_settled(build: RunContext, given: str) -> bool:
     )
 
 
-def mark_settled(build: RunContext, given: str) -> None:
+def mark_up_to_date(build: RunContext, given: str) -> None:
     """Call it when a run of every stage is on record. A run that left an LLM's work undone settles nothing."""
     counts = build.llm.accounts.counts
     if not (counts["items_waiting"] or counts["items_failed"] or build.llm.warnings):
