@@ -13,8 +13,8 @@ from typing import Any
 
 from benchmarks.whole_histories import AS_OF
 from lumen_pipeline.core.settings import DEFAULT_USER, ModelSettings
+from lumen_pipeline.core.text import estimate_tokens
 from lumen_pipeline.core.times import parse_as_of
-from lumen_pipeline.core.tokens import estimate_tokens
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query import Memory

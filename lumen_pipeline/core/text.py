@@ -1,5 +1,6 @@
-"""Text that is fit to show: on one line, without control characters, and with its plurals."""
+"""Text for display (one line, no control characters, plurals), and a cautious count of its tokens."""
 
+import math
 import re
 
 # Stored text can hold escape sequences, which a terminal would obey, and marks that reorder what is around them.
@@ -19,3 +20,11 @@ def one_line(words: str, length: int | None = None) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
+PIECE = re.compile(r"[A-Z]?[a-z]{1,4}|[^ ]")
+
+
+def estimate_tokens(words: str) -> int:
+    """Err on the high side, because the reader's tokeniser is unknown and rare words and scripts split finely."""
+    return sum(1 if piece.isascii() else math.ceil(len(piece.encode()) * 2 / 3) for piece in PIECE.findall(words))

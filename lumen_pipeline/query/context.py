@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from lumen_pipeline.core.tokens import estimate_tokens
+from lumen_pipeline.core.text import estimate_tokens
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.query.lines import belief_line, said_line
 from lumen_pipeline.query.marking import marked, one_line

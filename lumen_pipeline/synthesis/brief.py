@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import tzinfo
 
-from lumen_pipeline.core.tokens import estimate_tokens
+from lumen_pipeline.core.text import estimate_tokens
 from lumen_pipeline.synthesis.markup import day, text
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lumen_pipeline.core.tokens import estimate_tokens
+from lumen_pipeline.core.text import estimate_tokens
 from lumen_pipeline.query.standing_context import TOKENS, write_context_file
 from lumen_pipeline.sources.cleaning import clean
 from tests.pipeline.running import lumen

@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from lumen_pipeline.core.rows.topics import Topic
-from lumen_pipeline.core.tokens import estimate_tokens
+from lumen_pipeline.core.text import estimate_tokens
 from lumen_pipeline.synthesis.brief import MAX_TOKENS
 from lumen_pipeline.synthesis.markup import front_matter
 
