@@ -24,9 +24,8 @@ from lumen_pipeline.steps.downloads import FIXED_MODELS
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import DAMAGED, DURABLE, RESTORED
-from lumen_pipeline.store.manifests import read_manifest
 from lumen_pipeline.store.runs import days_overdue, last_run, read_runs
-from lumen_pipeline.store.tables import MANIFEST
+from lumen_pipeline.store.tables import MANIFEST, read_manifest
 from lumen_pipeline.store.tombstones import Tombstones
 
 Level = Literal["ok", "warning", "problem"]

@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from uuid import uuid4
 
+from lumen_pipeline.beliefs.ruled_claims import forget_ruled_claims, save_ruled_claims
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.progress import warn
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource
@@ -34,7 +35,6 @@ from lumen_pipeline.reflection.tuning.built_in import ORIGIN
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sources.redaction import Changes
 from lumen_pipeline.sources.relayed import forget_relayed
-from lumen_pipeline.steps.ruled_claims import forget_ruled_claims, save_ruled_claims
 from lumen_pipeline.store.atomic import SCRATCH, write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
