@@ -5,10 +5,10 @@ from pathlib import Path
 
 from benchmarks.inputs import claim_on, message, read_lines
 from benchmarks.scoring import Figures, share
-from lumen_pipeline.claims.contradict import find_conflicts, weigh
-from lumen_pipeline.claims.deduplicate import are_same, deduplicate
-from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.contradictions import find_conflicts, score_pairs
+from lumen_pipeline.claims.deduplication import are_same, deduplicate
+from lumen_pipeline.claims.extraction import extract_claims
+from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.settings import ClaimSettings
 from lumen_pipeline.models.suite import Models
@@ -24,7 +24,7 @@ def measure_pairs(path: Path, models: Models) -> Figures:
         source = message("pairs", number, "", datetime.min, shared_subject(row["earlier"], row["later"]))
         pairs.append((claim_on(source, row["earlier"]), claim_on(source, row["later"])))
     merged = are_same(pairs, models.pairs)
-    clashes = [each.clash for each in weigh(pairs, models.embedder, models.pairs)]
+    clashes = [each.conflict for each in score_pairs(pairs, models.embedder, models.pairs)]
     opposed = [
         not same and clash is not None and clash[0] != "nuance" for same, clash in zip(merged, clashes, strict=True)
     ]

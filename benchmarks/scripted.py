@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from benchmarks.loopback import Json, Request, Said
-from lumen_pipeline.claims.person import to_third_person
+from lumen_pipeline.claims.third_person import to_third_person
 
 ABOUT_SELF = re.compile(r"\b(?:I|My) [^.!?]+(?=\.)")
 MOST_SENTENCES = 12

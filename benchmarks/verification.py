@@ -6,8 +6,7 @@ from pathlib import Path
 
 from benchmarks.inputs import claim_on, message, read_lines
 from benchmarks.scoring import Figures, share
-from lumen_pipeline.claims.premise import write_premise
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.verification import verify_claims, write_premise
 from lumen_pipeline.core.settings import DEFAULT_USER
 from lumen_pipeline.core.times import to_utc
 from lumen_pipeline.models.suite import Models

@@ -9,14 +9,13 @@ from pathlib import Path
 
 from sklearn.linear_model import LogisticRegression
 
-from lumen_pipeline.claims.context import turns_of
-from lumen_pipeline.claims.extract import propose
-from lumen_pipeline.claims.grounding import check_grounding
-from lumen_pipeline.claims.language import is_function_word
-from lumen_pipeline.claims.premise import premise_for
+from lumen_pipeline.claims.extraction import propose
+from lumen_pipeline.claims.passages import turns_of
+from lumen_pipeline.claims.verification import check_grounding, premise_for
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.language.detection import is_function_word
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.calibration import log_odds

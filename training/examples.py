@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from lumen_pipeline.claims import context
-from lumen_pipeline.claims.context import turns_of
-from lumen_pipeline.claims.passages import passages_of
+from lumen_pipeline.claims import passages
+from lumen_pipeline.claims.passages import passages_of, turns_of
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.tagger import Passage
 from training.fitting import is_held_out
@@ -27,7 +26,7 @@ class Example:
     offset: int
     turn: Turn
     title_name: str | None
-    source: context.Turn
+    source: passages.Turn
     """The turn as the pipeline has it."""
 
     @property

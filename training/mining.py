@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from lumen_pipeline.claims.context import turns_of
-from lumen_pipeline.claims.extract import propose
-from lumen_pipeline.claims.premise import premise_for
+from lumen_pipeline.claims.extraction import propose
+from lumen_pipeline.claims.passages import turns_of
+from lumen_pipeline.claims.verification import premise_for
 from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.encoder import frozen

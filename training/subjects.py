@@ -2,7 +2,7 @@
 
 import re
 
-from lumen_pipeline.claims.neighbours import STAND_IN
+from lumen_pipeline.claims.neighbours import PLACEHOLDER_NAME
 from lumen_pipeline.core.settings import DEFAULT_USER
 
 NAME = re.compile(r"(?!(?:The|An?|All|Each|Every|Both|No|In|On|At)\b)\b[^\W\da-z_][\w-]+")
@@ -14,4 +14,4 @@ def shared_subject(first: str, second: str) -> str:
         return label[1]
     if DEFAULT_USER.lower() in first.lower():
         return DEFAULT_USER
-    return next((name for name in NAME.findall(first) if name in NAME.findall(second)), STAND_IN)
+    return next((name for name in NAME.findall(first) if name in NAME.findall(second)), PLACEHOLDER_NAME)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lumen_pipeline.claims.person import speaks_of_self
+from lumen_pipeline.claims.third_person import speaks_of_self
 from lumen_pipeline.models.encoder import padded
 from lumen_pipeline.models.tagger_decoding import predict
 from lumen_pipeline.models.tagger_network import OUTSIDE, TaggerNetwork

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lumen_pipeline.claims.contradict import find_conflicts
-from lumen_pipeline.claims.extract import extract_claims
+from lumen_pipeline.claims.contradictions import find_conflicts
+from lumen_pipeline.claims.extraction import extract_claims
 from lumen_pipeline.claims.neighbours import without_subject
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.rows.claims import Claim, Grouping
 from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.models.cache import ResultCache

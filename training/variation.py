@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lumen_pipeline.claims.statement import NEEDS_CONTEXT
+from lumen_pipeline.claims.statements import NEEDS_CONTEXT
 from training.markup import DATA, Conversation, Turn, parse_conversation
 
 SLOT = "{text}"

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
-from lumen_pipeline.claims.extract import Candidate, claim_of
-from lumen_pipeline.claims.person import to_third_person
-from lumen_pipeline.claims.premise import premise_for, write_premise
-from lumen_pipeline.claims.statement import spoken_name, stands_alone
-from lumen_pipeline.claims.tagging import Reading
+from lumen_pipeline.claims.extraction import Candidate, claim_of
+from lumen_pipeline.claims.statements import spoken_name, stands_alone
+from lumen_pipeline.claims.tagging import TaggedPassage
+from lumen_pipeline.claims.third_person import to_third_person
+from lumen_pipeline.claims.verification import premise_for, write_premise
 from lumen_pipeline.core.rows.claims import Verdict
 from lumen_pipeline.models.tagger import Span, Tags
 from lumen_pipeline.models.weights import Weights
@@ -98,7 +98,7 @@ def _junk(example: Example) -> Iterator[tuple[str, Span, str]]:
 def _pair(verdict: str, example: Example, span: Span, statement: str, name: str) -> Pair:
     turn = example.turn
     project = example.title_name or next((turn.text[start:end] for start, end in turn.names), None)
-    reading = Reading(example.offset, example.passage, Tags((), (), (), None))
+    reading = TaggedPassage(example.offset, example.passage, Tags((), (), (), None))
     candidate = Candidate(example.source, reading, span, project, name)
     claim = claim_of(candidate, statement.replace(SPEAKER, spoken_name(name)))
     return Pair(verdict, premise_for(claim, example.source, name), claim.statement)

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lumen_pipeline.claims.person import speaks_of_self
-from lumen_pipeline.claims.prompt import plain, prompt_for
+from lumen_pipeline.claims.statements import plain_spelling, prompt_for
+from lumen_pipeline.claims.third_person import speaks_of_self
 from lumen_pipeline.models.encoder import Adapter, padded
 from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.models.writer_network import NO, START, UNKNOWN, YES, pretrained_t5, tokenizer
@@ -107,7 +107,7 @@ def _needs_context(example: Example, span: Span) -> bool:
 
 def _row(example: Example, start: int, end: int, worth: float, statement: str) -> Row:
     prompt = prompt_for(example.passage, start, end)
-    sentence = tokenizer().encode(plain(statement.replace(SPEAKER, prompt.stand_in))).ids if statement else []
+    sentence = tokenizer().encode(plain_spelling(statement.replace(SPEAKER, prompt.stand_in))).ids if statement else []
     return Row(tokenizer().encode(prompt.text).ids, worth, [] if UNKNOWN in sentence else sentence)
 
 

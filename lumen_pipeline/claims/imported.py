@@ -6,23 +6,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast, get_args
 
-from lumen_pipeline.claims.language import is_served
-from lumen_pipeline.claims.markers import is_hedged
-from lumen_pipeline.claims.person import name_the_user
-from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.claims.passages import locate_quote, quote_fields
+from lumen_pipeline.claims.third_person import name_the_user
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim, Frame, Kind
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource, Status
+from lumen_pipeline.language.detection import is_english
+from lumen_pipeline.language.markers import is_hedged
 
 OTHER_KINDS: dict[str, Kind] = {"interpretive": "evaluative", "abductive": "causal"}
 FRAMES: dict[Kind, Frame] = {"causal": "event", "evaluative": "preference", "analogical": "preference"}
-WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True, slots=True)
 class Citation:
-    """An imported claim whose excerpt stands in a stored summary."""
+    """An imported claim whose excerpt was found in a stored summary."""
 
     claim: ImportedClaim
     message: Message
@@ -38,10 +37,10 @@ class Citation:
         return content_hash(self.message.message_key, self.start, self.end, self.quote, self.claim.text)
 
 
-def cite(
+def find_citations(
     claims: Sequence[ImportedClaim], sources: Sequence[ImportedSource], messages: Sequence[Message]
 ) -> Iterator[tuple[ImportedSource, Citation | Status]]:
-    """Each source with every stored summary that holds its excerpt, or else with the reason why none does."""
+    """Yield each source with every stored summary that holds its excerpt, or with the reason why none does."""
     by_id = {claim.imported_id: claim for claim in claims}
     summaries = defaultdict(list)
     for message in messages:
@@ -49,24 +48,15 @@ def cite(
             summaries[message.message_id].append(message)
     for source in sources:
         claim, named = by_id[source.imported_id], summaries.get(source.message_id, [])
-        found = [Citation(claim, each, *span) for each in named if (span := locate(source.excerpt, each.text))]
+        found = [Citation(claim, each, *span) for each in named if (span := locate_quote(source.excerpt, each.text))]
         if not found:
             yield source, "excerpt_not_found" if named else "summary_missing"
         for citation in found:
-            yield source, citation if is_served(claim.text) and is_served(citation.quote) else "other_language"
-
-
-def locate(excerpt: str, text: str) -> tuple[int, int] | None:
-    """Where the excerpt's words stand in a row. The model that copied them may have changed case and punctuation."""
-    words = WORD.findall(excerpt)
-    if not words:
-        return None
-    patterns = (re.escape(excerpt), "(?i:" + r"\W+".join(map(re.escape, words)) + ")")
-    return next((match.span() for each in patterns if (match := re.search(rf"(?<!\w){each}(?!\w)", text))), None)
+            yield source, citation if is_english(claim.text) and is_english(citation.quote) else "other_language"
 
 
 def to_claims(citations: Sequence[Citation], extracted: Sequence[Claim], user: str) -> list[Claim]:
-    """`extracted` are Lumen's own claims. They lend what the older system did not record: subject and frame."""
+    """Return a claim for each citation. Lumen's own `extracted` claims supply the subject and frame, which it lacks."""
     in_message = defaultdict(list)
     for claim in sorted(extracted, key=lambda claim: claim.order):
         in_message[claim.message_key].append(claim)
@@ -83,17 +73,17 @@ def _claim(citation: Citation, neighbours: Sequence[Claim], user: str) -> Claim:
         return min(claim.quote_end, citation.end) - max(claim.quote_start, citation.start)
 
     nearest = sorted(neighbours, key=overlap, reverse=True)
-    twin = nearest[0] if nearest and overlap(nearest[0]) > 0 else None
+    match = nearest[0] if nearest and overlap(nearest[0]) > 0 else None
     subjects = [claim.subject for claim in nearest]
     named = [name for name in (*subjects, user) if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", statement, re.I)]
     return Claim(
         claim_id=citation.claim_id,
-        subject=twin.subject if twin else (*named, *subjects, user)[0],
+        subject=match.subject if match else (*named, *subjects, user)[0],
         statement=statement,
         kind=kind,
-        frame=twin.frame if twin else FRAMES.get(kind, "situation"),
+        frame=match.frame if match else FRAMES.get(kind, "situation"),
         speaker=user,
-        **quoting(message, citation.start, citation.end),
+        **quote_fields(message, citation.start, citation.end),
         hedged=is_hedged(citation.quote),
-        marks_change=bool(twin and twin.marks_change),
+        marks_change=bool(match and match.marks_change),
     )

@@ -1,10 +1,16 @@
-"""Cut a message into the stretches of prose that the tagger reads."""
+"""The source text of a claim: a message in its conversation, the prose passages in it, and the quote."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
-from lumen_pipeline.claims.context import Turn
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Frame, Kind, Origin
 from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.language.detection import is_english
 from lumen_pipeline.models.tagger import Passage
 from lumen_pipeline.models.words import word_spans
 
@@ -26,8 +32,62 @@ NOT_PROSE = re.compile(
 )
 LETTERS = re.compile(r"[^\W\d_]{2}")
 
+ORIGINS: dict[str, Origin] = {"user": "stated", "summary": "summary", "assistant": "inferred"}
+
+QUOTE_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A message with its place in the conversation."""
+
+    message: Message
+    before: "Turn | None"
+    """The turn that it follows. A summary follows none and is followed by none."""
+    opening: Message | None = None
+    """The first thing that a person said in the conversation, if that was earlier."""
+
+    @property
+    def previous(self) -> Message | None:
+        return self.before.message if self.before else None
+
+    @property
+    def context(self) -> list[Message]:
+        """Return the earlier messages that a model sees: the opening, and the two turns before."""
+        near = list(islice(self.history(), 1, 3))[::-1]
+        return [self.opening, *near] if self.opening and self.opening not in near else near
+
+    @property
+    def keys(self) -> list[str]:
+        """Return the keys of all messages that a model sees when it reads this one."""
+        return [message.message_key for message in (*self.context, self.message)]
+
+    def history(self) -> Iterator[Message]:
+        """Yield this message, then the earlier ones, newest first."""
+        turn: Turn | None = self
+        while turn:
+            yield turn.message
+            turn = turn.before
+
+
+def turns_of(messages: Iterable[Message]) -> dict[str, Turn]:
+    """Return each message's turn by message key, in conversation order."""
+    turns: dict[str, Turn] = {}
+    latest: defaultdict[str, Turn | None] = defaultdict(lambda: None)
+    for message in sorted(messages, key=lambda each: (each.conversation_key, each.position, each.message_key)):
+        if message.role == "summary":
+            turns[message.message_key] = Turn(message, None)
+        else:
+            before = latest[message.conversation_key]
+            spoken = before.message if before and before.message.role == "user" else None
+            opening = before.opening if before and before.opening else spoken
+            turn = Turn(message, before, opening)
+            turns[message.message_key] = latest[message.conversation_key] = turn
+    return turns
+
 
 def prose_ranges(text: str) -> list[tuple[int, int]]:
+    """Return the offsets of the text that is not code, a log, a quotation or an attachment."""
     cuts = [0, *(offset for match in NOT_PROSE.finditer(text) for offset in match.span()), len(text)]
     return [(start, end) for start, end in zip(cuts[::2], cuts[1::2], strict=True) if LETTERS.search(text, start, end)]
 
@@ -37,7 +97,7 @@ def prose(text: str) -> str:
 
 
 def passages_of(turn: Turn) -> Iterator[tuple[int, Passage]]:
-    """Each passage of the turn's message, with its offset there."""
+    """Yield the passages that the tagger reads, each with its offset in the turn's message."""
     message, context = turn.message, _context(turn)
     title = first_words(message.title or "", TITLE_WORDS)
     places = [
@@ -56,20 +116,15 @@ def passages_of(turn: Turn) -> Iterator[tuple[int, Passage]]:
         yield start, Passage(message.role, title, " | ".join(parts), text)
 
 
-def _context(turn: Turn) -> list[str]:
-    excerpts = ((message.role, excerpt_of(message, turn)) for message in turn.context)
-    return [f"> {excerpt}" if role == "assistant" else excerpt for role, excerpt in excerpts if excerpt]
-
-
 def excerpt_of(earlier: Message, turn: Turn) -> str:
-    """A few words of a message before the turn: how a person began theirs, or how the assistant ended its own."""
+    """Return a few words of an earlier message: the start of a person's, or the end of the assistant's."""
     if earlier.role == "assistant":
         return last_words(prose(earlier.text), NEAR_WORDS)
     return first_words(prose(earlier.text), OPENING_WORDS if earlier is turn.opening else NEAR_WORDS)
 
 
 def surroundings(before: str, after: str) -> tuple[str, str]:
-    """The words on either side of a quote, and those with which the text opens."""
+    """Return the words before and after a quote. Those before include the text's opening."""
     opening, near = first_words(before, WORDS_AFTER), last_words(before, WORDS_BEFORE)
     return near if near.startswith(opening) else f"{opening} … {near}", first_words(after, WORDS_AFTER)
 
@@ -84,8 +139,48 @@ def last_words(text: str, count: int) -> str:
     return " ".join(text[spans[0][0] :].split()) if spans else ""
 
 
+def non_english_messages(messages: Iterable[Message]) -> list[Message]:
+    """Return the user messages and summaries that the built-in models extract no claims from."""
+    return [message for message in messages if message.role != "assistant" and not is_english(prose(message.text))]
+
+
+def quote_fields(message: Message, start: int, end: int) -> dict[str, Any]:
+    """Return the fields of a claim that quotes this range of the message."""
+    return {
+        "origin": ORIGINS[message.role],
+        "message_key": message.message_key,
+        "message_hash": content_hash(message.text),
+        "conversation_key": message.conversation_key,
+        "position": message.position,
+        "quote": message.text[start:end],
+        "quote_start": start,
+        "quote_end": end,
+        "said_at": message.said_at,
+        "time_estimated": message.time_estimated,
+    }
+
+
+def frame_of(proposed: Frame, kind: Kind) -> Frame:
+    """Return the claim's frame. The cause of a project's fault is an event: it stays true as the project changes."""
+    return "event" if (proposed, kind) == ("project", "causal") else proposed
+
+
+def locate_quote(excerpt: str, text: str) -> tuple[int, int] | None:
+    """Return the offsets of the excerpt in the text. Case and punctuation may differ, since a model copied it."""
+    words = QUOTE_WORD.findall(excerpt)
+    if not words:
+        return None
+    patterns = (re.escape(excerpt), "(?i:" + r"\W+".join(map(re.escape, words)) + ")")
+    return next((match.span() for each in patterns if (match := re.search(rf"(?<!\w){each}(?!\w)", text))), None)
+
+
+def _context(turn: Turn) -> list[str]:
+    excerpts = ((message.role, excerpt_of(message, turn)) for message in turn.context)
+    return [f"> {excerpt}" if role == "assistant" else excerpt for role, excerpt in excerpts if excerpt]
+
+
 def _windows(text: str) -> Iterator[tuple[int, int]]:
-    """Stretches of at most PASSAGE_WORDS, ending at a sentence where there is one, else at a joining word."""
+    """Yield ranges of at most PASSAGE_WORDS. Each ends at a sentence end if it can, else at a conjunction."""
     spans = word_spans(text.rstrip())
     words = [text[start:end] for start, end in spans]
     first = 0

@@ -1,44 +1,134 @@
-"""Have the tagger read conversations."""
+"""Run the tagger over conversations, and read its tags: fact spans, voices and project names."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from lumen_pipeline.claims.context import Turn
-from lumen_pipeline.claims.language import is_served
-from lumen_pipeline.claims.passages import passages_of
+from lumen_pipeline.claims.passages import LETTERS, Turn, passages_of, prose_ranges, turns_of
+from lumen_pipeline.core.rows.claims import VoiceSpan
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.language.detection import is_english
+from lumen_pipeline.language.words import in_dictionary
 from lumen_pipeline.models.tagger import Passage, Tagger, Tags
 
-SURE_CONFIRMATION = 0.7
+MIN_CONFIRMATION_SCORE = 0.7
+
+LABELLED = re.compile(r"\W*Project\**:[ *]*([\w'’&-]+(?: [\w'’&-]+){0,3}?)\**(?: *[.,;(\n]| [–—-] |$)")
+# One project must get one name, so what follows it in a heading is cut: "Kelp Line API review".
+PROPER_NAME = re.compile(r"[a-z]\S*|\S+(?:(?: (?:of|the|and|&|for|in|on))* (?:[^\Wa-z_][^\WA-Z]*(?:[-'’]\w+)*)\b)*")
+REST_OF_NAME = re.compile(r"(?: [A-Z][a-z]+\b)+")
+NEW_PART = re.compile(r"\n(?:\s*\n|#+ )\W*\Z")
+HEADING = r"#+ "
+LIST_ITEM = r"(?:[-*+•]|\d+[.)]) "
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class TaggedPassage:
     offset: int
     """Where the passage starts in its message."""
     passage: Passage
     tags: Tags
 
 
-def read_turns(turns: Mapping[str, Turn], tagger: Tagger) -> dict[str, list[Reading]]:
-    """By message key: people's messages, summaries, and the assistant's answers that the next message confirms."""
-    readings = read([turn for turn in turns.values() if turn.message.role != "assistant"], tagger)
+@dataclass(frozen=True, slots=True)
+class ProjectMention:
+    name: str
+    start: int
+    scope_end: int
+    """The facts from `start` up to this offset are about the project."""
+
+
+def tag_sources(turns: Mapping[str, Turn], tagger: Tagger) -> dict[str, list[TaggedPassage]]:
+    """Tag all that can hold a claim: user messages, summaries, and answers that the next message confirms."""
+    by_message = tag_turns([turn for turn in turns.values() if turn.message.role != "assistant"], tagger)
     confirmed = [
         turn.before
         for key, turn in turns.items()
-        if turn.before and turn.before.message.role == "assistant" and _confirms(readings.get(key, []))
+        if turn.before and turn.before.message.role == "assistant" and _confirms(by_message.get(key, []))
     ]
-    return readings | read(confirmed, tagger)
+    return by_message | tag_turns(confirmed, tagger)
 
 
-def read(turns: Sequence[Turn], tagger: Tagger) -> dict[str, list[Reading]]:
-    found = [(turn, *each) for turn in turns for each in passages_of(turn) if is_served(each[1].text)]
+def tag_turns(turns: Sequence[Turn], tagger: Tagger) -> dict[str, list[TaggedPassage]]:
+    """Tag the English passages of the turns, and return them by message key."""
+    found = [(turn, *each) for turn in turns for each in passages_of(turn) if is_english(each[1].text)]
     tagged = tagger.tag([passage for _, _, passage in found], [turn.keys for turn, _, _ in found])
-    readings: dict[str, list[Reading]] = {}
+    by_message: dict[str, list[TaggedPassage]] = {}
     for (turn, offset, passage), tags in zip(found, tagged, strict=True):
-        readings.setdefault(turn.message.message_key, []).append(Reading(offset, passage, tags))
-    return readings
+        by_message.setdefault(turn.message.message_key, []).append(TaggedPassage(offset, passage, tags))
+    return by_message
 
 
-def _confirms(readings: Sequence[Reading]) -> bool:
-    spans = (span for reading in readings for span in reading.tags.spans)
-    return any(span.frame == "confirmation" and span.score >= SURE_CONFIRMATION for span in spans)
+def find_voices(conversations: Sequence[Message], wanted: Collection[str], tagger: Tagger) -> list[VoiceSpan]:
+    """Return the voices in the user messages whose keys are `wanted`. The spans of a message do not overlap."""
+    wanted = set(wanted)
+    turns = [turn for key, turn in turns_of(conversations).items() if key in wanted and turn.message.role == "user"]
+    by_message = tag_turns(turns, tagger)
+    spans = []
+    for message in (turn.message for turn in turns):
+        tagged = (
+            VoiceSpan(message.message_key, message.said_at, each.offset + run.start, each.offset + run.end, run.voice)
+            for each in by_message.get(message.message_key, [])
+            for run in each.tags.stretches
+        )
+        spans += sorted([*tagged, *_outside_prose(message)], key=lambda span: span.start)
+    return spans
+
+
+def find_projects(message: Message, tagged: Iterable[tuple[int, int]]) -> list[ProjectMention]:
+    """Return the projects that a "Project:" label or the tagger names in the message, except common nouns."""
+    text = message.text
+    label = LABELLED.match(text)
+    found = [ProjectMention(label[1], 0, len(text))] if label and label[1].lower() not in ("none", "unknown") else []
+    for start, end in tagged:
+        whole = text[start:end] + (rest[0] if (rest := REST_OF_NAME.match(text, end)) else "")
+        name = PROPER_NAME.match(re.sub(r"^Project |['’]s$", "", whole))
+        if not name or is_common_noun(name[0], text) or (label and start < label.end()):
+            continue
+        if message.role != "summary":
+            if not (name[0].islower() and in_dictionary(name[0])):
+                found.append(ProjectMention(name[0], start, _scope_end(text, start)))
+        # A summary is about one project until it begins on another. A name on the way is mostly a tool's.
+        elif not found or NEW_PART.search(text, 0, start) or text.startswith((":", " ("), start + len(whole)):
+            found.append(ProjectMention(name[0], start, len(text)))
+    return found
+
+
+def project_at(mentions: Sequence[ProjectMention], start: int, end: int) -> str | None:
+    """Return the last project that is named before the end of this range and has the range in its scope."""
+    return next((each.name for each in reversed(mentions) if each.start < end and start < each.scope_end), None)
+
+
+def is_common_noun(name: str, text: str) -> bool:
+    """Return True if the text uses the name as a common noun, as "ferry" in "our ferry timetable"."""
+    return in_dictionary(name.lower()) and bool(re.search(rf"\b(?i:the|our|my|an?) {re.escape(name.lower())} \w", text))
+
+
+def _confirms(passages: Sequence[TaggedPassage]) -> bool:
+    spans = (span for each in passages for span in each.tags.spans)
+    return any(span.frame == "confirmation" and span.score >= MIN_CONFIRMATION_SCORE for span in spans)
+
+
+def _outside_prose(message: Message) -> Iterator[VoiceSpan]:
+    """Yield code, quoted lines and logs, which are material whatever they say."""
+    cuts = [0, *(offset for prose in prose_ranges(message.text) for offset in prose), len(message.text)]
+    for start, end in zip(cuts[::2], cuts[1::2], strict=True):
+        if LETTERS.search(message.text, start, end):
+            yield VoiceSpan(message.message_key, message.said_at, start, end, "material")
+
+
+def _scope_end(text: str, start: int) -> int:
+    """Return where the scope of the name at `start` ends.
+
+    In a heading, that is the next heading. In a list, it is the next item that is no deeper. In prose, it is the end of
+    the paragraph.
+    """
+    line = text[text.rfind("\n", 0, start) + 1 :]
+    if re.match(HEADING, line):
+        boundary = rf"\n{HEADING}"
+    elif item := re.match(rf"([ \t]*){LIST_ITEM}", line):
+        boundary = rf"\n(?![ \t]{{{len(item[1]) + 1}}})"
+    else:
+        boundary = rf"\n[ \t\r]*\n|\n{HEADING}"
+    found = re.compile(boundary).search(text, start)
+    return found.start() if found else len(text)

@@ -11,7 +11,7 @@ from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from lumen_pipeline.language.numbers import CARDINALS
+from lumen_pipeline.language.words import CARDINALS
 
 Span = tuple[date, date]
 """From the first day up to the day after the last."""

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from lumen_pipeline.claims.person import ADVERBS, MODALS, OBJECT_STARTS, USUALLY_PAST
+from lumen_pipeline.claims.third_person import ADVERBS, MODALS, OBJECT_STARTS, USUALLY_PAST
 from lumen_pipeline.models.words import WORD
 from lumen_pipeline.query.recall.terms import stem, words_of
 

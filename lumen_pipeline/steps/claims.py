@@ -6,13 +6,12 @@ from functools import cache, partial
 from lumen_pipeline.beliefs.challenges import declared_statements
 from lumen_pipeline.beliefs.settling import Grounds
 from lumen_pipeline.beliefs.settling import settle as settle_beliefs
-from lumen_pipeline.claims.contradict import find_conflicts
-from lumen_pipeline.claims.declared import find_declared_conflicts
-from lumen_pipeline.claims.deduplicate import deduplicate
-from lumen_pipeline.claims.language import unserved
-from lumen_pipeline.claims.llm.judging import settle
+from lumen_pipeline.claims.contradictions import find_conflicts, find_declared_conflicts
+from lumen_pipeline.claims.deduplication import deduplicate
+from lumen_pipeline.claims.llm.contradictions import judge_pairs
 from lumen_pipeline.claims.llm.verification import verify_with_llm
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.passages import non_english_messages
+from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.query.published import read_decisions, read_frames
@@ -61,7 +60,7 @@ def _verify(build: RunContext, claims: list[Claim]) -> Derived:
     verdicts = with_rulings(_verdicts(build, claims, messages), claims, read_decisions(build.home))
     verdicts = refuse_credentials(verdicts, claims)
     read = MESSAGES.read(build, CLAIMS.built(build))
-    missed = [] if llm.serves("extract") and llm.may_call else unserved(read)
+    missed = [] if llm.serves("extract") and llm.may_call else non_english_messages(read)
     translated = {claim.message_key for claim in claims if claim.extractor}
     warnings = [
         low_yield(read, _verified(claims, verdicts)),
@@ -108,7 +107,7 @@ def _declared_conflicts(build: RunContext, claims: list[Claim], conflicts: list[
 def conflicts_among(build: RunContext, claims: Sequence[Claim]) -> list[Conflict]:
     verified = _verified(claims, VERIFICATIONS.read(build, Verification))
     groupings, models = GROUPINGS.read(build, Grouping), build.models
-    second_opinion = partial(settle, build.llm) if build.llm.serves("judge") else None
+    second_opinion = partial(judge_pairs, build.llm) if build.llm.serves("judge") else None
     return find_conflicts(verified, groupings, models.embedder, models.pairs, build.settings.claims, second_opinion)
 
 

@@ -9,10 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from lumen_pipeline.claims.llm.judging import JUDGE
-from lumen_pipeline.claims.llm.reading import read_messages
-from lumen_pipeline.claims.llm.sentences import CHECK
-from lumen_pipeline.claims.llm.verification import VERIFY, llm_verdicts
+from lumen_pipeline.claims.llm.contradictions import JUDGE
+from lumen_pipeline.claims.llm.extraction import read_messages
+from lumen_pipeline.claims.llm.verification import CHECK_SENTENCE, VERIFY, llm_verdicts
 from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
 from lumen_pipeline.core.rows.claims import Grouping
 from lumen_pipeline.core.rows.evidence import Message
@@ -45,7 +44,7 @@ EXPECTED: tuple[tuple[Task[Any], float, int, int], ...] = (
     (JUDGE, 4.0, 130, 13),
     (LABEL, 0.3, 500, 15),
     (WRITE, 0.3, 900, 400),
-    (CHECK, 2.5, 80, 12),
+    (CHECK_SENTENCE, 2.5, 80, 12),
 )
 CHECKS_FOR_A_PAGE = 8
 
@@ -82,8 +81,8 @@ def estimate_run(build: RunContext, sources: Sequence[Path]) -> list[Estimate]:
     pages = llm.unasked["write"].items
     words = sum(estimate_tokens(m.text) for m in messages if m.message_key in unread and m.role != "assistant")
     for task, rate, asked, answered in EXPECTED:
-        items = math.ceil(rate * words / 1000) + (CHECKS_FOR_A_PAGE * pages if task is CHECK else 0)
-        if items and llm.serves(task.route) and (task is not CHECK or llm.serves("write")):
+        items = math.ceil(rate * words / 1000) + (CHECKS_FOR_A_PAGE * pages if task is CHECK_SENTENCE else 0)
+        if items and llm.serves(task.route) and (task is not CHECK_SENTENCE or llm.serves("write")):
             llm.unasked[task.route] += _projected(task, items, asked, answered, llm.terms(task.route).context_tokens)
     return [_priced(build, route) for route in routes]
 

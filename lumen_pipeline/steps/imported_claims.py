@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lumen_pipeline.claims.imported import Citation, cite, to_claims
+from lumen_pipeline.claims.imported import Citation, find_citations, to_claims
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource
 from lumen_pipeline.steps.context import RunContext
@@ -15,7 +15,7 @@ def with_imported(build: RunContext, month: str, extracted: Sequence[Claim]) -> 
     sources = imported.read(ImportedSource)
     if not sources:
         return list(extracted)
-    cited = cite(imported.read(ImportedClaim), sources, build.scope.said_in(month))
+    cited = find_citations(imported.read(ImportedClaim), sources, build.scope.said_in(month))
     found = to_claims([each for _, each in cited if isinstance(each, Citation)], extracted, build.settings.user)
     return sorted([*extracted, *found], key=lambda claim: claim.order)
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import get_args
 
-from lumen_pipeline.claims.imported import Citation, cite
+from lumen_pipeline.claims.imported import Citation, find_citations
 from lumen_pipeline.core.rows.claims import Verification
 from lumen_pipeline.core.rows.imported import (
     CheckedClaim,
@@ -45,7 +45,7 @@ def check_imported(home: Home) -> tuple[list[CheckedClaim], list[CheckedSource]]
         return [], []
     verdicts = {row.claim_id: row.verdict for row in Tables(home).read(VERIFICATIONS.name, WHOLE, Verification)}
     sources = []
-    for source, found in cite(claims, imported.read(ImportedSource), Evidence(home).read_all()):
+    for source, found in find_citations(claims, imported.read(ImportedSource), Evidence(home).read_all()):
         if not isinstance(found, Citation):
             sources.append(CheckedSource(**asdict(source), status=found, claim_id=None))
         elif verdict := verdicts.get(found.claim_id):

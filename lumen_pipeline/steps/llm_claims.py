@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.claims.llm.extraction import ground_proposals
-from lumen_pipeline.claims.llm.reading import EXTRACT, Piece, read_messages
+from lumen_pipeline.claims.extraction import extract_claims
+from lumen_pipeline.claims.llm.extraction import EXTRACT, Chunk, ground_proposals, read_messages
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.manifests import Manifest
@@ -12,7 +11,7 @@ from lumen_pipeline.store.manifests import Manifest
 UNREAD = "unread_by_llm"  # each month holds only a manifest, for its count
 
 
-def ask_about(build: RunContext, months: Collection[str]) -> list[Piece]:
+def ask_about(build: RunContext, months: Collection[str]) -> list[Chunk]:
     """All months go together, so that calls are full and a backfill is one batch."""
     wanted = {message.message_key for month in months for message in build.scope.said_in(month)}
     return read_messages(build.scope.conversations(months), wanted, build.llm.answers, build.settings.user)

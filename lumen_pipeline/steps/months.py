@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.claims.voice import find_voices
+from lumen_pipeline.claims.extraction import extract_claims
+from lumen_pipeline.claims.tagging import find_voices
 from lumen_pipeline.core.rows.claims import Claim, VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Embedding, Summary

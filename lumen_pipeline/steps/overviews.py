@@ -14,7 +14,7 @@ def overview_writer(llm: Llm) -> Writer | None:
     """The imports are late, because a correction in a home without an LLM should not wait for them."""
     if not llm.serves("write"):
         return None
-    from lumen_pipeline.claims.llm.sentences import check_sentences
+    from lumen_pipeline.claims.llm.verification import check_sentences
     from lumen_pipeline.models.suite import Models
     from lumen_pipeline.synthesis.prose import write_overviews
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lumen_pipeline.beliefs.anchors import Anchor, Finder, same_fact
 from lumen_pipeline.beliefs.decisions import Decision
-from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim, Verification
 from lumen_pipeline.core.rows.evidence import Message
@@ -85,7 +85,7 @@ def with_ruled_claims(
     edited = {Anchor.of(claim) for claim in saved if claim.message_hash != hashes.get(claim.message_key)}
     # A statement holds its speaker's name, so it does not outlive a change of that name.
     usable = [
-        replace(claim, **quoting(message, claim.quote_start, claim.quote_end))
+        replace(claim, **quote_fields(message, claim.quote_start, claim.quote_end))
         for claim in saved
         if (message := said.get(claim.message_key))
         and Anchor.of(claim) not in edited
@@ -172,7 +172,7 @@ def _is_held(
 
 def _from_quote(anchor: Anchor, message: Message, user: str) -> Claim | None:
     """A claim in the speaker's own words, for when the statement that the user ruled on is lost."""
-    source, speaker = quoting(message, anchor.quote_start, anchor.quote_end), message.voice(user)
+    source, speaker = quote_fields(message, anchor.quote_start, anchor.quote_end), message.voice(user)
     if content_hash(quote := source["quote"]) != anchor.quote_hash:
         return None
     return Claim(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lumen_pipeline.beliefs.anchors import same_fact
-from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Verification
 from lumen_pipeline.steps.ruled_claims import with_ruled_claims, with_rulings
@@ -43,7 +43,7 @@ class Upgrade(Desk):
             start = TEXT.rfind(" ", 0, max(start - 1, 0)) + 1
         for _ in range(right):
             end = (TEXT + " ").index(" ", min(end + 1, len(TEXT)))
-        source = quoting(self.message, start, end)
+        source = quote_fields(self.message, start, end)
         claim_id = content_hash(self.message.message_key, start, end, source["quote"])
         statement = wording[1].format(" and ".join(facts))
         return replace(self._plain, claim_id=claim_id, subject=wording[0], statement=statement, **source)

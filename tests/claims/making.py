@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.extraction import extract_claims
+from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lumen_pipeline.claims.voice import find_voices
+from lumen_pipeline.claims.tagging import find_voices
 from tests.claims.making import stored_messages, verified_claims
 
 CASES = Path(__file__).with_name("cases")

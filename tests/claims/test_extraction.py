@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from lumen_pipeline.claims.extract import extract_claims
+from lumen_pipeline.claims.extraction import extract_claims
 from tests.claims.making import USER, conversation
 
 

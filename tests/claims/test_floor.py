@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.scoring import matches, share, states
 from benchmarks.whole_histories import DEVELOPMENT, HELD_OUT, source_in
-from lumen_pipeline.claims.contradict import find_conflicts
-from lumen_pipeline.claims.deduplicate import deduplicate
+from lumen_pipeline.claims.contradictions import find_conflicts
+from lumen_pipeline.claims.deduplication import deduplicate
 from lumen_pipeline.core.settings import ClaimSettings
 from tests.claims.making import stored_messages, verified_claims
 

@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lumen_pipeline.claims.context import Turn, turns_of
-from lumen_pipeline.claims.language import is_served, unserved
-from lumen_pipeline.claims.passages import PASSAGE_WORDS, passages_of, prose
+from lumen_pipeline.claims.passages import PASSAGE_WORDS, Turn, non_english_messages, passages_of, prose, turns_of
+from lumen_pipeline.language.detection import is_english
 from lumen_pipeline.models.words import word_spans
 from tests.claims.making import conversation
 
@@ -74,8 +73,8 @@ def test_a_long_message_loses_no_word():
     ],
 )
 def test_other_languages_are_not_served(text):
-    assert not is_served(text)
-    assert len(unserved(conversation(text, text))) == 1
+    assert not is_english(text)
+    assert len(non_english_messages(conversation(text, text))) == 1
 
 
 @pytest.mark.parametrize(
@@ -89,4 +88,4 @@ def test_other_languages_are_not_served(text):
     ],
 )
 def test_terse_or_imperfect_english_is_served(text):
-    assert is_served(text)
+    assert is_english(text)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from lumen_pipeline.claims.projects import mentions_in, project_at
+from lumen_pipeline.claims.tagging import find_projects, project_at
 from tests.claims.making import conversation
 
 
@@ -10,7 +10,7 @@ def project(text, names, role="summary"):
     """The project of the text's last word, if the tagger found these names."""
     (message,) = conversation((role, None, text))
     tagged = sorted(re.search(name, text).span() for name in names)
-    return project_at(mentions_in(message, tagged), len(text) - 2, len(text))
+    return project_at(find_projects(message, tagged), len(text) - 2, len(text))
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from lumen_pipeline.claims.contradict import find_conflicts
-from lumen_pipeline.claims.deduplicate import deduplicate
+from lumen_pipeline.claims.contradictions import find_conflicts
+from lumen_pipeline.claims.deduplication import deduplicate
 from lumen_pipeline.claims.neighbours import earlier_neighbours
 from lumen_pipeline.core.settings import ClaimSettings
 from tests.claims.making import claims_over_time

@@ -2,8 +2,14 @@ from datetime import date
 
 import pytest
 
-from lumen_pipeline.claims.prompt import prompt_for
-from lumen_pipeline.claims.statement import as_said, finish, own_words, stands_alone, tells
+from lumen_pipeline.claims.statements import (
+    finish_statement,
+    matches_quote,
+    prompt_for,
+    quoted_statement,
+    restate_quote,
+    stands_alone,
+)
 from lumen_pipeline.models.tagger import Passage, Span
 
 
@@ -24,7 +30,7 @@ def span(frame="situation"):
     ],
 )
 def test_own_words_serve_only_where_they_are_a_whole_sentence(said, sentence):
-    assert own_words(said, span(), "Tove") == sentence
+    assert restate_quote(said, span(), "Tove") == sentence
 
 
 @pytest.mark.parametrize(
@@ -46,9 +52,9 @@ def test_a_sentence_must_stand_alone(sentence, alone):
 
 
 def test_a_sentence_must_tell_of_its_own_quote():
-    assert tells("Tove is vegetarian.", "yes")
-    assert tells("Tove teaches chemistry.", "teaching chemistry now")
-    assert not tells("Tove lives in Bergen.", "teaching chemistry now")
+    assert matches_quote("Tove is vegetarian.", "yes")
+    assert matches_quote("Tove teaches chemistry.", "teaching chemistry now")
+    assert not matches_quote("Tove lives in Bergen.", "teaching chemistry now")
 
 
 @pytest.mark.parametrize(
@@ -61,7 +67,7 @@ def test_a_sentence_must_tell_of_its_own_quote():
     ],
 )
 def test_titles_stay_as_typed_and_dates_read_well(sentence, statement):
-    assert finish(sentence, span(), "Tove", None, date(2026, 3, 11)) == statement
+    assert finish_statement(sentence, span(), "Tove", None, date(2026, 3, 11)) == statement
 
 
 @pytest.mark.parametrize(
@@ -75,7 +81,7 @@ def test_titles_stay_as_typed_and_dates_read_well(sentence, statement):
     ],
 )
 def test_a_projects_fact_says_whose_it_is(sentence, project, statement):
-    assert finish(sentence, span("project"), "Tove", project, None) == statement
+    assert finish_statement(sentence, span("project"), "Tove", project, None) == statement
 
 
 def test_the_writer_sees_no_accent_and_no_real_name_and_both_come_back():
@@ -101,5 +107,5 @@ def test_a_name_that_the_writer_miscopied_is_spelt_as_typed(typed, written, rest
 
 @pytest.mark.parametrize(("kind", "quoted"), [("procedural", True), ("evaluative", True), ("factual", False)])
 def test_only_a_rule_or_a_view_is_quoted_for_want_of_a_sentence(kind, quoted):
-    found = as_said("tabs, not spaces", Span(0, 0, "project", kind, False, 1.0), "Tove")
+    found = quoted_statement("tabs, not spaces", Span(0, 0, "project", kind, False, 1.0), "Tove")
     assert found == ("Tove said of the project: “tabs, not spaces”." if quoted else None)

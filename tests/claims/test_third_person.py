@@ -1,6 +1,6 @@
 import pytest
 
-from lumen_pipeline.claims.person import name_the_user, to_third_person
+from lumen_pipeline.claims.third_person import name_the_user, to_third_person
 
 
 @pytest.mark.parametrize(

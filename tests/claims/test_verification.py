@@ -1,8 +1,7 @@
 import pytest
 
-from lumen_pipeline.claims.context import Turn
-from lumen_pipeline.claims.premise import premise_for
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.passages import Turn
+from lumen_pipeline.claims.verification import premise_for, verify_claims
 from tests.claims.making import USER, claim_on, conversation
 
 SAID = "I work at Nordlys as a welder, 4 days a week"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.query import Memory
@@ -69,7 +69,7 @@ def another_extractor(conversations, wanted, *_):
     """Quotes without the first word, rewords, and misses the allergy."""
     for message in conversations:
         if message.message_key in wanted and message.role == "user" and message.text in REWORDED:
-            source = quoting(message, 2, len(message.text) - 1)
+            source = quote_fields(message, 2, len(message.text) - 1)
             claim_id = content_hash(message.message_key, 2, len(message.text) - 1, source["quote"])
             yield Claim(
                 claim_id, "Dana", REWORDED[message.text], "factual", frame="situation", speaker="Dana", **source

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from lumen_pipeline.belief_store import HomeStore
-from lumen_pipeline.claims.context import turns_of
+from lumen_pipeline.claims.passages import turns_of
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.forget import finish

@@ -6,11 +6,10 @@ from hypothesis import strategies as st
 
 from benchmarks.loopback import Said
 from benchmarks.scripted import proposal
-from lumen_pipeline.claims.contradict import Comparison
-from lumen_pipeline.claims.llm.extraction import ground_proposals
-from lumen_pipeline.claims.llm.judging import settle
-from lumen_pipeline.claims.llm.lines import pieces
-from lumen_pipeline.claims.llm.reading import read_messages
+from lumen_pipeline.claims.contradictions import Comparison
+from lumen_pipeline.claims.llm.contradictions import judge_pairs
+from lumen_pipeline.claims.llm.extraction import ground_proposals, read_messages
+from lumen_pipeline.claims.llm.prompts import chunk_ranges
 from lumen_pipeline.claims.llm.verification import llm_verdicts
 from tests.claims.making import USER, claim_on, claims_over_time, conversation
 
@@ -131,7 +130,7 @@ def test_a_project_that_nobody_named_is_no_subject(connect, scripts):
 @settings(derandomize=True, max_examples=60)
 @given(st.text("ab .\n。好🙂", max_size=200), st.integers(4, 40))
 def test_pieces_cover_the_text_within_their_size(text, size):
-    parts = [text[start:end] for start, end in pieces(text, size)]
+    parts = [text[start:end] for start, end in chunk_ranges(text, size)]
     assert "".join(parts) == text and all(0 < len(part.encode()) <= size for part in parts)
 
 
@@ -168,6 +167,6 @@ def test_the_judge_gets_only_doubtful_pairs_and_cannot_retire_on_a_doubt(connect
         Comparison(b, a, 0.99, ("update", 0.99)),
         Comparison(c, b, 0.01, None),
     ]
-    kinds = [each.clash and each.clash[0] for each in settle(connect(), comparisons)]
+    kinds = [each.conflict and each.conflict[0] for each in judge_pairs(connect(), comparisons)]
     assert kinds == ["update", "direct", None, "update", None]
     assert len(provider.requests[0].questions) == 3

@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from lumen_pipeline.claims.imported import locate
+from lumen_pipeline.claims.passages import locate_quote
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedContradiction, ImportedTopic
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.epistemic import read_epistemic
@@ -147,5 +147,5 @@ def test_what_is_no_database_is_a_plain_error(tmp_path, name, reason):
 )
 def test_an_excerpt_is_found_by_its_whole_words(excerpt, quote):
     text = "Use “long,\nslow bows”."
-    span = locate(excerpt, text)
+    span = locate_quote(excerpt, text)
     assert (span and text[slice(*span)]) == quote

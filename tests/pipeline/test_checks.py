@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from lumen_pipeline.claims.language import unserved
+from lumen_pipeline.claims.passages import non_english_messages
 from lumen_pipeline.core.rows.beliefs import (
     Alias,
     Belief,
@@ -135,5 +135,7 @@ def test_much_text_with_few_claims_is_a_warning():
 
 
 def test_another_language_is_a_warning():
-    finding = foreign_text(unserved([GOOD[Message], replace(GOOD[Message], message_key="m2", text="我住在北京。")]))
+    finding = foreign_text(
+        non_english_messages([GOOD[Message], replace(GOOD[Message], message_key="m2", text="我住在北京。")])
+    )
     assert not finding.passed and not finding.blocks and str(finding).endswith("1 of the messages: m2")

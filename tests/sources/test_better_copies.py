@@ -9,7 +9,7 @@ from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.decisions import Decision, write_body
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.settling import Grounds, settle
-from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.rows.claims import Claim, Verification
 from lumen_pipeline.query.published import read_decisions
 from lumen_pipeline.reflection.goals import decisions as goals
@@ -44,7 +44,7 @@ def copies(home, write, now):
 
 
 def claim_of(message, statement="Dana is a vegetarian."):
-    source = quoting(message, 0, len(message.text))
+    source = quote_fields(message, 0, len(message.text))
     return Claim(f"k{message.message_key}", "Dana", statement, "factual", frame="situation", speaker="Dana", **source)
 
 

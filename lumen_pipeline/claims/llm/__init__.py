@@ -1,1 +1,1 @@
-"""The claim stages with an LLM. The built-in models stand in for whatever it has not answered."""
+"""The claim stages with an LLM. The built-in models handle whatever it has not answered."""

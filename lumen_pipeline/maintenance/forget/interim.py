@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.progress import warn
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
@@ -112,7 +112,7 @@ def _claims(
             if message.text[claim.quote_start : claim.quote_end] == claim.quote:
                 yield claim
             elif (start := message.text.find(claim.quote)) >= 0:
-                yield replace(claim, **quoting(message, start, start + len(claim.quote)))
+                yield replace(claim, **quote_fields(message, start, start + len(claim.quote)))
 
 
 def _topics(home: Home, last: StoreContents, loss: Loss, erasure: Erasure) -> Iterator[Topic]:

@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel
 
-from lumen_pipeline.claims.grounding import NAME
-from lumen_pipeline.claims.llm.sentences import ADDRESS
-from lumen_pipeline.claims.markers import numbers
+from lumen_pipeline.claims.llm.verification import ADDRESS
+from lumen_pipeline.claims.verification import NAME
 from lumen_pipeline.core.rows.reflection import Tier
 from lumen_pipeline.core.text import one_line
 from lumen_pipeline.core.times import local_day
+from lumen_pipeline.language.markers import numbers
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.attention.arithmetic import Idea, Matter

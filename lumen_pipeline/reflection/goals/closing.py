@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from lumen_pipeline.claims.markers import is_hedged, is_negated
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.goals import Goal, GoalEvent, Happening
+from lumen_pipeline.language.markers import is_hedged, is_negated
 from lumen_pipeline.reflection.goals.cues import HABIT
 from lumen_pipeline.reflection.goals.finding import CLAUSE_END
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences

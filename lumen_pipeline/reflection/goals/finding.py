@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from lumen_pipeline.claims.markers import is_hedged
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.deadlines import deadline_in, find_deadlines
+from lumen_pipeline.language.markers import is_hedged
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.reflection.goals import cues
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences

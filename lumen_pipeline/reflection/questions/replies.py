@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from lumen_pipeline.claims.markers import is_hedged, is_negated
 from lumen_pipeline.core.rows.questions import QuestionKind
+from lumen_pipeline.language.markers import is_hedged, is_negated
 from lumen_pipeline.reflection.grammar import is_past, lemma_of, stems
 from lumen_pipeline.reflection.questions.material import Held
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 from datetime import datetime
 
-from lumen_pipeline.claims.markers import is_negated
 from lumen_pipeline.core.rows.questions import Question, Raised
+from lumen_pipeline.language.markers import is_negated
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.closing import closed, closed_by_confirmation, closed_if_ended
 from lumen_pipeline.reflection.questions.material import Held, Material

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from lumen_pipeline.claims.markers import is_negated
+from lumen_pipeline.language.markers import is_negated
 from lumen_pipeline.query.recall.terms import words_of
 from lumen_pipeline.reflection.grammar import DETERMINERS, is_plural, lemmas, without_afterthought
 from lumen_pipeline.reflection.questions.material import Held, Material

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from lumen_pipeline.claims.grounding import NAME
+from lumen_pipeline.claims.verification import NAME
 from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.models.light.reranker import relevance
 from lumen_pipeline.query.memory import GroundedBelief, Memory

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 
-from lumen_pipeline.claims.markers import is_hedged, is_negated, numbers
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.findings import Finding
+from lumen_pipeline.language.markers import is_hedged, is_negated, numbers
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.reflection.research.extracting import Draft
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from lumen_pipeline.claims.context import Turn, turns_of
-from lumen_pipeline.claims.llm.lines import abridged
-from lumen_pipeline.claims.premise import SUMMARY, premise_for, write_premise
+from lumen_pipeline.claims.llm.prompts import abridged
+from lumen_pipeline.claims.passages import Turn, turns_of
+from lumen_pipeline.claims.verification import SUMMARY, premise_for, write_premise
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.text import counted

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lumen_pipeline.claims.llm.judging import JUDGE
+from lumen_pipeline.claims.llm.contradictions import JUDGE
 from lumen_pipeline.claims.neighbours import anonymised
 from lumen_pipeline.models.llm.task import Item
 from lumen_pipeline.query.memory import GroundedBelief

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
-from lumen_pipeline.claims.language import is_served
 from lumen_pipeline.core.settings import DEFAULT_USER, Settings
+from lumen_pipeline.language.detection import is_english
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.reflection.research.web.http import key_in, without_key
 from lumen_pipeline.reflection.research.web.provider import UNPRINTABLE
@@ -61,7 +61,7 @@ class Privacy:
             raise Withheld(f"it is over {LONGEST_QUERY} characters long")
         if PERSON.search(query) or PERSON_ABROAD.search(query):
             raise Withheld('it has a word such as "I", "my", "you" or "she", so it may be about your own life')
-        if not is_served(query):
+        if not is_english(query):
             raise Withheld("only of a question in English can Lumen tell that it is not about your own life")
         if CONTACT.search(query):
             raise Withheld("it has what looks like an email address, a phone or account number, or a private path")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from lumen_pipeline.claims.markers import numbers
-from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, wording
+from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, wording_key
 from lumen_pipeline.core.rows.claims import Claim, Grouping
 from lumen_pipeline.core.settings import ClaimSettings
+from lumen_pipeline.language.markers import numbers
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.embedder import Embedder
 
@@ -19,34 +19,34 @@ def deduplicate(
     """
     ordered = sorted(claims, key=lambda claim: claim.order)
     neighbours = earlier_neighbours(ordered, embedder, settings.neighbours)
-    firsts = {wording(claim): claim for claim in reversed(ordered)}
+    firsts = {wording_key(claim): claim for claim in reversed(ordered)}
     pairs = [(earlier, claim) for claim in firsts.values() for earlier in neighbours[claim.claim_id]]
     repeats = {(a.claim_id, b.claim_id) for (a, b), same in zip(pairs, are_same(pairs, judge), strict=True) if same}
     leaders: dict[tuple[str, str], Claim] = {}
 
     def leader_for(claim: Claim) -> Claim:
         for earlier in neighbours[claim.claim_id]:
-            leader = leaders[wording(earlier)]
+            leader = leaders[wording_key(earlier)]
             if (earlier.claim_id, claim.claim_id) in repeats and are_same([(leader, claim)], judge)[0]:
                 return leader
         return claim
 
     for claim in ordered:
-        if wording(claim) not in leaders:
-            leaders[wording(claim)] = leader_for(claim)
-    return [Grouping(claim.claim_id, leaders[wording(claim)].claim_id) for claim in ordered]
+        if wording_key(claim) not in leaders:
+            leaders[wording_key(claim)] = leader_for(claim)
+    return [Grouping(claim.claim_id, leaders[wording_key(claim)].claim_id) for claim in ordered]
 
 
 def are_same(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list[bool]:
-    """True where each claim restates the other, read in both orders, and their figures do not differ."""
+    """Return True for each pair that the model finds the same in both orders, and whose numbers do not differ."""
     threshold = judge.threshold("same")
     forward = compare(pairs, judge)
-    likely = [i for i, pair in enumerate(pairs) if forward[i]["same"] >= threshold and not _figures_differ(*pair)]
+    likely = [i for i, pair in enumerate(pairs) if forward[i]["same"] >= threshold and not _numbers_differ(*pair)]
     backward = compare([pairs[i][::-1] for i in likely], judge)
-    same = {i for i, chances in zip(likely, backward, strict=True) if chances["same"] >= threshold}
+    same = {i for i, probabilities in zip(likely, backward, strict=True) if probabilities["same"] >= threshold}
     return [i in same for i in range(len(pairs))]
 
 
-def _figures_differ(first: Claim, second: Claim) -> bool:
+def _numbers_differ(first: Claim, second: Claim) -> bool:
     ours, theirs = numbers(first.statement), numbers(second.statement)
     return bool(ours - theirs) and bool(theirs - ours)

@@ -1,8 +1,8 @@
 """Rewrite "I", "we" and "the user" as a name, and make the verbs agree."""
 
 import re
-from functools import cache
 
+from lumen_pipeline.language.words import lemmas_of
 from lumen_pipeline.models.words import word_spans
 
 # Each form's case, and the auxiliary that is folded into it.
@@ -30,7 +30,10 @@ USER_COMPOUND = re.compile(
 
 
 def to_third_person(text: str, name: str, *, past: bool = False, pronouns: bool = True) -> str:
-    """`past` settles verbs such as "cut". With `pronouns`, mentions after the name as subject become "they"."""
+    """Rewrite the first person as `name`.
+
+    `past` reads ambiguous verbs such as "cut" as past. With `pronouns`, later mentions of the subject become "they".
+    """
     spans = word_spans(text)
     words = [text[start:end] for start, end in spans]
     plain = [word.lower().replace("’", "'") for word in words]
@@ -61,7 +64,34 @@ def to_third_person(text: str, name: str, *, past: bool = False, pronouns: bool 
     return _joined(text, spans, result)
 
 
+def has_verb(text: str) -> bool:
+    """Return False for a bare noun phrase, such as "my little clothing store". An ambiguous word counts as a verb."""
+    words = [text[start:end].lower().replace("’", "'") for start, end in word_spans(text)]
+    for before, word, after in zip(words, words[1:], [*words[2:], ""], strict=False):
+        lemmas = lemmas_of(word)
+        if "'" in word or word in MODALS or word in SINGULAR or "AUX" in lemmas or word.endswith(("ed", "nt", "not")):
+            return True
+        if "VERB" in lemmas and not word.endswith("ing"):
+            inflected = word not in lemmas["VERB"] or word in USUALLY_PAST
+            placed = before.endswith("s") or before in ADVERBS | {"team"} or after in OBJECT_STARTS | {"in", "at"}
+            if inflected or placed or "NOUN" not in lemmas or "and" in words:
+                return True
+    return False
+
+
+def name_the_user(text: str, name: str) -> str:
+    """Replace "the user" with the name, except in compounds such as "the user table"."""
+    return THE_USER.sub(lambda match: match[0] if USER_COMPOUND.match(text, match.end()) else name, text)
+
+
+def speaks_of_self(text: str) -> bool:
+    """Return True if the text has a first-person pronoun."""
+    words = [text[start:end] for start, end in word_spans(text)]
+    return any(_is_first_person(words, index) for index in range(len(words)))
+
+
 def _agree(plain: list[str], result: list[str], subject: int, past: bool) -> None:
+    """Make the subject's verb singular in `result`, and any verb that "and" or "but" joins to it."""
     verb = _verb_after(plain, subject)
     if verb is None or not (form := _singular(plain[verb], past) or _verbed_noun(plain, subject, verb)):
         return
@@ -74,42 +104,18 @@ def _agree(plain: list[str], result: list[str], subject: int, past: bool) -> Non
         following = _verb_after(plain, index) if plain[index] in ("and", "but") else None
         if following is not None and (form := _singular(plain[following], past)):
             takes_object = plain[following + 1 : following + 2] and plain[following + 1] in OBJECT_STARTS
-            if plain[following] in SINGULAR or takes_object or "NOUN" not in _lemmas(plain[following]):
+            if plain[following] in SINGULAR or takes_object or "NOUN" not in lemmas_of(plain[following]):
                 result[following] = form
 
 
 def _verbed_noun(plain: list[str], subject: int, verb: int) -> str | None:
-    """As in "I boulder twice a week": after "I", a word that the dictionary knows only as a noun is the verb."""
+    """Inflect a noun that follows "I" as a verb, as in "I boulder twice a week"."""
     from lemminflect import getInflection
 
     word = plain[verb]
-    if plain[subject] != "i" or word in MODALS or _lemmas(word) != {"NOUN": (word,)} or word.endswith(("ing", "s")):
+    if plain[subject] != "i" or word in MODALS or lemmas_of(word) != {"NOUN": (word,)} or word.endswith(("ing", "s")):
         return None
     return str(getInflection(word, "VBZ")[0])
-
-
-def has_verb(text: str) -> bool:
-    """False for a bare noun phrase, such as "my little clothing store". A doubtful word counts as a verb."""
-    words = [text[start:end].lower().replace("’", "'") for start, end in word_spans(text)]
-    for before, word, after in zip(words, words[1:], [*words[2:], ""], strict=False):
-        lemmas = _lemmas(word)
-        if "'" in word or word in MODALS or word in SINGULAR or "AUX" in lemmas or word.endswith(("ed", "nt", "not")):
-            return True
-        if "VERB" in lemmas and not word.endswith("ing"):
-            inflected = word not in lemmas["VERB"] or word in USUALLY_PAST
-            placed = before.endswith("s") or before in ADVERBS | {"team"} or after in OBJECT_STARTS | {"in", "at"}
-            if inflected or placed or "NOUN" not in lemmas or "and" in words:
-                return True
-    return False
-
-
-def name_the_user(text: str, name: str) -> str:
-    return THE_USER.sub(lambda match: match[0] if USER_COMPOUND.match(text, match.end()) else name, text)
-
-
-def speaks_of_self(text: str) -> bool:
-    words = [text[start:end] for start, end in word_spans(text)]
-    return any(_is_first_person(words, index) for index in range(len(words)))
 
 
 def _is_first_person(words: list[str], index: int) -> bool:
@@ -125,14 +131,14 @@ def _is_first_person(words: list[str], index: int) -> bool:
 
 
 def _is_joint_subject(plain: list[str], index: int) -> bool:
-    """As in "my wife and I"."""
+    """Return True for the "I" of "my wife and I"."""
     if not 2 <= index <= 4 or plain[index - 1] != "and":
         return False
     return index == 2 or (plain[0] == "my" and not set(plain[:index]) & {"is", "was", "died", "left", "works"})
 
 
 def _is_question(plain: list[str], index: int) -> bool:
-    """As in "do I still have it?", where the auxiliary before the subject carries the agreement."""
+    """Return True for the "I" of "do I still have it?", where the auxiliary before it must agree."""
     asking = index > 0 and plain[index - 1] in MODALS | {"do", "did", "am", "are", "have", "were"}
     return asking and (index == 1 or plain[index - 2] in {*".,?!", "what", "when", "where", "why", "how", "and", "so"})
 
@@ -140,7 +146,7 @@ def _is_question(plain: list[str], index: int) -> bool:
 def _auxiliary(plain: list[str], index: int) -> str:
     helper = FIRST_PERSON[plain[index]]
     verb = _verb_after(plain, index)
-    if helper == "would" and verb is not None and plain[verb] not in _lemmas(plain[verb]).get("VERB", (plain[verb],)):
+    if helper == "would" and verb is not None and plain[verb] not in lemmas_of(plain[verb]).get("VERB", (plain[verb],)):
         return "had"
     return helper
 
@@ -148,18 +154,18 @@ def _auxiliary(plain: list[str], index: int) -> str:
 def _verb_after(plain: list[str], subject: int) -> int | None:
     for index in range(subject + 1, len(plain)):
         word = plain[index]
-        if word not in ADVERBS and not (word.endswith("ly") and "VERB" not in _lemmas(word)):
+        if word not in ADVERBS and not (word.endswith("ly") and "VERB" not in lemmas_of(word)):
             return index
     return None
 
 
 def _singular(verb: str, past: bool) -> str | None:
-    """The third-person singular of a present-tense verb, or None for any other word."""
+    """Return the third-person singular of a present-tense verb, or None for any other word."""
     from lemminflect import getInflection
 
     if verb in SINGULAR:
         return SINGULAR[verb]
-    lemmas = _lemmas(verb)
+    lemmas = lemmas_of(verb)
     if verb in MODALS or not re.fullmatch(r"[a-z]{2,}(?:-[a-z]+)?", verb):
         return None
     if not lemmas:
@@ -170,13 +176,6 @@ def _singular(verb: str, past: bool) -> str | None:
     if verb not in lemmas.get("VERB", ()) or verb in USUALLY_PAST or (past and getInflection(verb, "VBD")[0] == verb):
         return None
     return str(getInflection(verb, "VBZ")[0])
-
-
-@cache
-def _lemmas(word: str) -> dict[str, tuple[str, ...]]:
-    from lemminflect import getAllLemmas
-
-    return dict(getAllLemmas(word))
 
 
 def _joined(text: str, spans: list[tuple[int, int]], words: list[str]) -> str:

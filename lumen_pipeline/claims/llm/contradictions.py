@@ -1,4 +1,4 @@
-"""Have an LLM settle the pairs of claims that the small model is unsure of."""
+"""Have an LLM judge the pairs of claims that the pair model is unsure of."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from lumen_pipeline.claims.contradict import Comparison
-from lumen_pipeline.claims.llm.lines import abridged
+from lumen_pipeline.claims.contradictions import Comparison
+from lumen_pipeline.claims.llm.prompts import abridged
 from lumen_pipeline.core.rows.claims import ConflictKind
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 
-LEAST_DOUBT = 0.15
+MIN_PROBABILITY = 0.15
 QUOTE_BYTES = 240
 
 
@@ -23,26 +23,26 @@ class Ruling(BaseModel):
 JUDGE = Task("judge", "judge", read_prompt(__package__, "judge"), Ruling, 12, activity="Settling contradictions")
 
 
-def settle(llm: Llm, comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """Where the small model is sure of an update, or all but sure that nothing clashes, its word stands."""
-    doubtful = [n for n, each in enumerate(comparisons) if each.chance >= LEAST_DOUBT and not _is_update(each)]
-    settled = list(comparisons)
-    for number, ruling in zip(doubtful, llm.answers(JUDGE, [_item(settled[n]) for n in doubtful]), strict=True):
+def judge_pairs(llm: Llm, comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Return the comparisons with the LLM's rulings. Sure updates and very unlikely conflicts are not sent to it."""
+    doubtful = [n for n, each in enumerate(comparisons) if each.probability >= MIN_PROBABILITY and not _is_update(each)]
+    judged = list(comparisons)
+    for number, ruling in zip(doubtful, llm.answers(JUDGE, [_item(judged[n]) for n in doubtful]), strict=True):
         if ruling:
-            settled[number] = _ruled(settled[number], ruling)
-    return settled
+            judged[number] = _apply_ruling(judged[number], ruling)
+    return judged
 
 
 def _is_update(comparison: Comparison) -> bool:
-    return comparison.clash is not None and comparison.clash[0] == "update"
+    return comparison.conflict is not None and comparison.conflict[0] == "update"
 
 
-def _ruled(comparison: Comparison, ruling: Ruling) -> Comparison:
+def _apply_ruling(comparison: Comparison, ruling: Ruling) -> Comparison:
     if ruling.relation == "compatible":
-        return replace(comparison, clash=None)
-    # What was said with doubt retires nothing, whoever judges it.
+        return replace(comparison, conflict=None)
+    # A hedged claim never retires a belief, whichever model judges it.
     kind: ConflictKind = "direct" if ruling.relation == "update" and comparison.later.hedged else ruling.relation
-    return replace(comparison, clash=(kind, comparison.chance))
+    return replace(comparison, conflict=(kind, comparison.probability))
 
 
 def _item(comparison: Comparison) -> Item:

@@ -1,8 +1,8 @@
-"""Words that change what a sentence commits to: negation, doubt, numbers and family ties."""
+"""Words that change what a sentence asserts: negation, hedges, numbers and family ties."""
 
 import re
 
-from lumen_pipeline.language.numbers import CARDINALS, TENS, UNITS
+from lumen_pipeline.language.words import CARDINALS, TENS, UNITS
 
 NEGATION = re.compile(
     r"\b(?:not|no|never|none|nor|neither|nothing|nobody|nowhere|without|cannot|nope|nah"
@@ -23,7 +23,7 @@ NUMBER = re.compile(
 )
 
 
-TIES = {
+FAMILY_TIES = {
     "mother": "mother mum mom mam mummy mommy mama ma amma",
     "father": "father dad daddy papa pa",
     "wife": "wife missus wifey",
@@ -35,15 +35,16 @@ TIES = {
     "sister": "sister sis",
 }
 # Words that can be read as a tie, though they do not name it.
-LOOSE_TIES = {"son": "boy lad", "daughter": "girl", "partner": "wife husband dating"}
+LOOSE_FAMILY_TIES = {"son": "boy lad", "daughter": "girl", "partner": "wife husband dating"}
 
 
-def ties(text: str, *, loosely: bool = False) -> set[str]:
+def family_ties(text: str, *, loosely: bool = False) -> set[str]:
+    """Return the family ties that the text names. With `loosely`, "boy" also counts as a son, and so on."""
     words = {word.removesuffix(ending) for word in re.findall(r"\w+", text.lower()) for ending in ("", "s")}
     return {
         tie
-        for tie, forms in TIES.items()
-        if not words.isdisjoint(f"{forms} {LOOSE_TIES.get(tie, '') if loosely else ''}".split())
+        for tie, forms in FAMILY_TIES.items()
+        if not words.isdisjoint(f"{forms} {LOOSE_FAMILY_TIES.get(tie, '') if loosely else ''}".split())
     }
 
 
@@ -56,7 +57,7 @@ def is_hedged(text: str) -> bool:
 
 
 def numbers(text: str) -> set[float]:
-    """The values in digits or in words. A lone "one" is left out, as it is mostly a pronoun."""
+    """Return the values written in digits or in words. A lone "one" is left out, as it is mostly a pronoun."""
     return {
         float(found.replace(",", ""))
         if found[0].isdigit()

@@ -1,19 +1,15 @@
-"""Tell English, which the default models serve, from other languages."""
+"""Tell English, which the built-in models read, from other languages."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
-
-from lumen_pipeline.claims.passages import prose
-from lumen_pipeline.core.rows.evidence import Message
 
 LETTER_RUN = re.compile(r"[^\W\d_]+")
 
 
-def is_served(text: str) -> bool:
-    """False for text mostly in another script, or with more of another language's small words than of English."""
+def is_english(text: str) -> bool:
+    """Return False for text that is mostly in another script, or has more foreign function words than English ones."""
     typed = LETTER_RUN.findall(text)
     words = [word.lower() for word in typed]
     letters = "".join(words)
@@ -25,20 +21,8 @@ def is_served(text: str) -> bool:
     return signs < 2 or signs <= sum(word in english for word in words) or 6 * signs < len(words)
 
 
-def unserved(messages: Iterable[Message]) -> list[Message]:
-    """The people's messages and summaries that are kept as evidence but yield no claims."""
-    return [message for message in messages if message.role != "assistant" and not is_served(prose(message.text))]
-
-
 def is_function_word(word: str) -> bool:
     return word in _function_words()[0]
-
-
-def is_common(word: str) -> bool:
-    """Whether the dictionary has the lowercase word."""
-    from lemminflect import getAllLemmas
-
-    return bool(getAllLemmas(word))
 
 
 @cache
@@ -48,6 +32,7 @@ def _is_latin(letter: str) -> bool:
 
 @cache
 def _function_words() -> tuple[frozenset[str], frozenset[str]]:
+    """Return the English function words, and those that only other languages have."""
     lines = files(__package__).joinpath("function_words.txt").read_text(encoding="utf-8").splitlines()
     languages = {name: words.split() for name, _, words in (line.partition(":") for line in lines)}
     english = frozenset(languages.pop("en"))

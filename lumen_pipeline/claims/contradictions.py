@@ -1,0 +1,133 @@
+"""Find the claims that contradict an earlier claim, or a belief that the user declared."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from lumen_pipeline.beliefs.challenges import Declared
+from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, similarities, wording_key
+from lumen_pipeline.claims.third_person import to_third_person
+from lumen_pipeline.core.rows.claims import Claim, Conflict, ConflictKind, DeclaredConflict, Grouping
+from lumen_pipeline.core.settings import ClaimSettings, Settings
+from lumen_pipeline.models.classifier import PairClassifier, Probabilities
+from lumen_pipeline.models.embedder import Embedder
+
+# The pair model's false conflicts are mostly between claims that have little in common, so their cosine is weighed in.
+NEUTRAL_SIMILARITY, SIMILARITY_CAP, SIMILARITY_WEIGHT = 0.5, 0.6, 10
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    earlier: Claim
+    later: Claim
+    probability: float
+    """The pair model's probability that the two cannot both hold."""
+    conflict: tuple[ConflictKind, float] | None
+
+
+def find_conflicts(
+    claims: Sequence[Claim],
+    groupings: Sequence[Grouping],
+    embedder: Embedder,
+    judge: PairClassifier,
+    settings: ClaimSettings,
+    second_opinion: Callable[[list[Comparison]], list[Comparison]] | None = None,
+) -> list[Conflict]:
+    """Compare each verified claim with its nearest earlier claims, and return the conflicts.
+
+    `second_opinion` may revise the comparisons, as an LLM does.
+    """
+    ordered = sorted(claims, key=lambda claim: claim.order)
+    group_of = {grouping.claim_id: grouping.group_id for grouping in groupings}
+    neighbours = earlier_neighbours(ordered, embedder, settings.neighbours)
+    latest: dict[str, Claim] = {}
+    pairs, latest_repeats = [], []
+    for claim in ordered:
+        for earlier in neighbours[claim.claim_id]:
+            last = latest[group_of[earlier.claim_id]]
+            # The claims of one message are meant to hold together.
+            if group_of[last.claim_id] != group_of[claim.claim_id] and last.message_key != claim.message_key:
+                pairs.append((earlier, claim))
+                latest_repeats.append(last)
+        latest[group_of[claim.claim_id]] = claim
+    comparisons = [
+        replace(each, earlier=last)
+        for each, last in zip(score_pairs(pairs, embedder, judge), latest_repeats, strict=True)
+    ]
+    conflicts: dict[tuple[str, str], Conflict] = {}
+    for each in second_opinion(comparisons) if second_opinion else comparisons:
+        if each.conflict:
+            ids = each.earlier.claim_id, each.later.claim_id
+            conflicts.setdefault(ids, Conflict(*ids, *each.conflict))
+    return list(conflicts.values())
+
+
+def score_pairs(pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder, judge: PairClassifier) -> list[Comparison]:
+    """Return the probability and the kind of conflict for each (earlier, later) pair."""
+    found = []
+    for pair, scores, cosine in zip(pairs, compare(pairs, judge), similarities(pairs, embedder), strict=True):
+        raw = min(scores["update"] + scores["direct"], 0.999)
+        odds = raw / (1 - raw) * math.exp(SIMILARITY_WEIGHT * (min(cosine, SIMILARITY_CAP) - NEUTRAL_SIMILARITY))
+        probability = round(odds / (1 + odds), 3)
+        found.append(Comparison(*pair, probability, _classify(probability, scores, pair[1], judge)))
+    return found
+
+
+def find_declared_conflicts(
+    declared: Sequence[Declared], claims: Sequence[Claim], embedder: Embedder, judge: PairClassifier, settings: Settings
+) -> list[DeclaredConflict]:
+    """Return the conflicts of verified claims with the declared statements among their nearest earlier ones."""
+    statements = [_as_claim(each, settings.user) for each in declared]
+    subjects = {each.subject.casefold() for each in statements}
+    claims = sorted((claim for claim in claims if claim.subject.casefold() in subjects), key=lambda claim: claim.order)
+    # A neighbour stands for all that share its wording.
+    by_wording = defaultdict(list)
+    for statement in statements:
+        by_wording[wording_key(statement)].append(statement)
+    neighbours = earlier_neighbours([*claims, *statements], embedder, settings.claims.neighbours)
+    pairs = [
+        (statement, claim)
+        for claim in claims
+        for neighbour in neighbours[claim.claim_id]
+        for statement in by_wording.get(wording_key(neighbour), ())
+        if statement.said_at < claim.said_at
+    ]
+    return [
+        DeclaredConflict(each.earlier.claim_id, each.later.claim_id, *each.conflict)
+        for each in score_pairs(pairs, embedder, judge)
+        if each.conflict
+    ]
+
+
+def _classify(
+    probability: float, scores: Probabilities, later: Claim, judge: PairClassifier
+) -> tuple[ConflictKind, float] | None:
+    """Return the kind of conflict and its score. An update retires a belief, so model and speaker must be sure."""
+    if probability < judge.threshold("clash"):
+        return ("nuance", scores["nuance"]) if scores["nuance"] >= judge.threshold("clash") else None
+    changed = later.marks_change or scores["update"] > scores["direct"]
+    sure = probability >= judge.threshold("retire") and not later.hedged
+    return ("update" if changed and sure else "direct"), probability
+
+
+def _as_claim(declared: Declared, user: str) -> Claim:
+    """Return the statement as a third-person claim with no message, which is the form that the models read."""
+    return Claim(
+        claim_id=declared.belief_id,
+        subject=declared.subject,
+        statement=to_third_person(declared.statement, user),
+        kind="factual",
+        origin="stated",
+        frame="situation",
+        speaker=user,
+        message_key="",
+        message_hash="",
+        conversation_key="",
+        position=0,
+        quote=declared.statement,
+        quote_start=0,
+        quote_end=len(declared.statement),
+        said_at=declared.since,
+        time_estimated=False,
+    )
