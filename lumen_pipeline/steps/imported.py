@@ -6,7 +6,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any, get_args
 
-from lumen_pipeline.claims.imported import Citation, cite
+from lumen_pipeline.claims.imported import Citation, find_citations
 from lumen_pipeline.core.progress import warn
 from lumen_pipeline.core.rows.claims import Verification
 from lumen_pipeline.core.rows.imported import (
@@ -85,7 +85,7 @@ def check_imported(home: Home) -> tuple[list[CheckedClaim], list[CheckedSource]]
         return [], []
     verdicts = {row.claim_id: row.verdict for row in Tables(home).read(VERIFICATIONS.name, WHOLE, Verification)}
     sources = []
-    for source, found in cite(claims, imported.read(ImportedSource), Evidence(home).read_all()):
+    for source, found in find_citations(claims, imported.read(ImportedSource), Evidence(home).read_all()):
         if not isinstance(found, Citation):
             sources.append(CheckedSource(**asdict(source), status=found, claim_id=None))
         elif verdict := verdicts.get(found.claim_id):
