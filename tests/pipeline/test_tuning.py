@@ -22,7 +22,7 @@ from lumen_pipeline.steps.tuning.corrections import HELD_BACK, Corrections, soft
 from lumen_pipeline.steps.tuning.head import Hyperparameters
 from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.store.home import Home
-from tests.keeping.traces import traces
+from tests.maintenance.forget.traces import traces
 from tests.pipeline.histories import HISTORY, conversation
 from tests.pipeline.running import backfill, column, lumen
 
