@@ -72,7 +72,7 @@ def forget(
     from lumen_pipeline.maintenance.forget.plan import make_plan
     from lumen_pipeline.maintenance.forget.targets import NotFound, Request
     from lumen_pipeline.query.topic_catalogue import read_catalogue
-    from lumen_pipeline.store.screen import Screen
+    from lumen_pipeline.store.tombstone_filter import TombstoneFilter
     from lumen_pipeline.store.tombstones import Tombstones
 
     home = Home.locate(root)
@@ -96,7 +96,7 @@ def forget(
         counts = _forget(home, request, shown)
     except NotFound:
         # Asking again, as a script does after a crash, is no mistake.
-        if not all(Screen(tombstones.all()).names(*name) for name in request.names):
+        if not all(TombstoneFilter(tombstones.all()).has_hash(*name) for name in request.names):
             raise
         counts = dict.fromkeys(REMOVED, 0)
     # Counts only, as this may end up in a log.
@@ -106,11 +106,11 @@ def forget(
 
 def _admit_observations(home: Home) -> None:
     """Move waiting observations into the evidence, so that the forget finds the words in them too."""
+    from lumen_pipeline.maintenance.forget.purge import scrub_secrets
     from lumen_pipeline.maintenance.lock import run_lock
-    from lumen_pipeline.maintenance.redacting import scrub_secrets
     from lumen_pipeline.sources.observations import waiting
     from lumen_pipeline.sources.scan import admit_observations
-    from lumen_pipeline.store.screen import describe_withheld
+    from lumen_pipeline.store.tombstone_filter import describe_withheld
 
     if waiting(home):
         with run_lock(home):
@@ -127,11 +127,11 @@ def _confirm() -> None:
 
 def _forget(home: Home, request: "Request", confirmed: Preview | None) -> dict[str, int]:
     """Forget, and return the counts. The plan is made again, as a run may have come in while the user was reading."""
-    from lumen_pipeline.maintenance.forget.finish import finish_forgetting
+    from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims
+    from lumen_pipeline.maintenance.cleanup import discard_dagster_logs
     from lumen_pipeline.maintenance.forget.plan import make_plan
+    from lumen_pipeline.maintenance.forget.purge import finish_forgetting
     from lumen_pipeline.maintenance.lock import run_lock
-    from lumen_pipeline.steps.ruled_claims import save_ruled_claims
-    from lumen_pipeline.store.layout import discard_dagster_logs
 
     with run_lock(home):
         plan = make_plan(home, request, utc_now())

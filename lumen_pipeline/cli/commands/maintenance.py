@@ -26,7 +26,7 @@ def backup(
     as_json: JsonOption = False,
 ) -> None:
     """Write all that cannot be rebuilt to a ZIP archive, even during a run."""
-    from lumen_pipeline.maintenance.archive import write_archive
+    from lumen_pipeline.maintenance.backup import write_archive
     from lumen_pipeline.synthesis.export import collect_notes
 
     home, now = Home.locate(root), utc_now()
@@ -58,8 +58,8 @@ def restore(
     as_json: JsonOption = False,
 ) -> None:
     """Make a home of an archive, apply what has been forgotten since, and rebuild the rest."""
+    from lumen_pipeline.maintenance.backup import holds_a_memory, restore_home
     from lumen_pipeline.maintenance.lock import run_lock
-    from lumen_pipeline.maintenance.restoring import holds_a_memory, restore_home
 
     home, others = Home.locate(root), [Home.locate(path) for path in forgets_from or ()]
     if not archive.is_file():
@@ -95,11 +95,10 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check the home and its settings, and name the cure for each problem. Nothing is changed."""
-    from lumen_pipeline.maintenance.doctor.examination import examine
-    from lumen_pipeline.maintenance.doctor.patient import Patient
+    from lumen_pipeline.maintenance.doctor import DiagnosticContext, run_checks
 
     home = Home.named(root)
-    findings = list(examine(Patient(home, utc_now(), deep)))
+    findings = list(run_checks(DiagnosticContext(home, utc_now(), deep)))
     problems, warnings = (sum(found.level == level for _, found in findings) for level in ("problem", "warning"))
     if as_json:
         checks = [{"check": name, **asdict(found)} for name, found in findings]

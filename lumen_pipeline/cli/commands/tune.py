@@ -38,7 +38,7 @@ def tune(
 def list_versions(root: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the adopted tunings, with the figures that they were adopted on."""
     from lumen_pipeline.reflection.tuning.account import name_of
-    from lumen_pipeline.reflection.tuning.versions import read_versions
+    from lumen_pipeline.steps.tuning.versions import read_versions
 
     home = Home.locate(root)
     versions, zone = read_versions(home), home.zone()

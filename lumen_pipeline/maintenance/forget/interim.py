@@ -4,21 +4,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.progress import warn
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.maintenance.forget.loss import Loss
+from lumen_pipeline.maintenance.forget.removal import Removal
 from lumen_pipeline.query.published import read_published
 from lumen_pipeline.query.recall.index import Index
 from lumen_pipeline.query.recall.removal import reduced_index
 from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.query.standing_context import write_context_file
-from lumen_pipeline.reflection.erasure import Erasure
-from lumen_pipeline.steps.records import record_tables
-from lumen_pipeline.steps.republish import under_journal
+from lumen_pipeline.steps.publishing import record_tables, with_current_beliefs
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import read_runs
@@ -42,10 +41,10 @@ def read_last_store(home: Home) -> LastStore | None:
         return None
 
 
-def publish_remainder(home: Home, last: LastStore, loss: Loss, erasure: Erasure) -> None:
+def publish_remainder(home: Home, last: LastStore, loss: Removal, erasure: Erasure) -> None:
     """Call it when every other file is rid of the text. If it fails, the forget still holds, and there is no store."""
     try:
-        contents = under_journal(home, _remainder(home, last.contents, loss, erasure), last.as_of)
+        contents = with_current_beliefs(home, _remainder(home, last.contents, loss, erasure), last.as_of)
         before = last.contents
         index = last.index and reduced_index(
             last.index, before.messages, contents.messages, before.claims, contents.claims
@@ -57,7 +56,7 @@ def publish_remainder(home: Home, last: LastStore, loss: Loss, erasure: Erasure)
         warn(f"there is no store until the rebuild ends: {error}")
 
 
-def _remainder(home: Home, last: StoreContents, loss: Loss, erasure: Erasure) -> StoreContents:
+def _remainder(home: Home, last: StoreContents, loss: Removal, erasure: Erasure) -> StoreContents:
     """The evidence decides, since the store may hold an older version of a message than the one that was screened."""
     staying = {row.message_key: row for row in loss.staying if not row.withdrawn}
     messages = {
@@ -112,10 +111,10 @@ def _claims(
             if message.text[claim.quote_start : claim.quote_end] == claim.quote:
                 yield claim
             elif (start := message.text.find(claim.quote)) >= 0:
-                yield replace(claim, **quoting(message, start, start + len(claim.quote)))
+                yield replace(claim, **quote_fields(message, start, start + len(claim.quote)))
 
 
-def _topics(home: Home, last: StoreContents, loss: Loss, erasure: Erasure) -> Iterator[Topic]:
+def _topics(home: Home, last: StoreContents, loss: Removal, erasure: Erasure) -> Iterator[Topic]:
     """A topic whose label was cleared has none until the rebuild, unless the user chose it."""
     known = read_state(home).known
     for topic in last.topics:
