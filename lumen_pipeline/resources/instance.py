@@ -1,9 +1,9 @@
-"""The Dagster instance that lives in a home."""
+"""The Dagster instance in a home's `dagster/` folder: open it, close killed runs, and prune old ones."""
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -24,42 +24,26 @@ WORKSPACE = Path(__file__).with_name("workspace.yaml")
 OWN_HEADERS = (b"# The Dagster instance.", b"# Made from dagster.yaml in the home")
 PART_OF_TAG = "lumen/part_of"  # on the run that workers do for another
 
-# Capturing a run's output would put a pipe between it and the terminal, and so hide progress bars.
-UNCAPTURED = {
-    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
-}
+
+RUNS_KEPT_FOR = timedelta(days=30)
+MAX_RUNS = 100
+MAX_DELETED_AT_ONCE = 200  # so that the first run after a long time is not held up
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
-    """The instance for runs in this process. The UI's processes read the same folder."""
+    """Open the home's instance for runs in this process. The UI's processes read the same folder."""
     # Two processes that create the instance's databases at once trip over each other's tables.
     with home.create().lock("dagster"), _explain_override_errors(home):
         _refuse_foreign_instance(home)
         _discard_damaged(home)
-        settings = with_overrides(home, INSTANCE_SETTINGS.read_text(encoding="utf-8"))
+        settings = _with_overrides(home, INSTANCE_SETTINGS.read_text(encoding="utf-8"))
         write_text(home.dagster / INSTANCE_SETTINGS.name, settings)
-        return dg.DagsterInstance.local_temp(str(home.dagster), overrides=UNCAPTURED)
-
-
-def _refuse_foreign_instance(home: Home) -> None:
-    """Lumen would overwrite its settings and prune its runs."""
-    path = home.dagster / INSTANCE_SETTINGS.name
-    if path.is_file() and (content := path.read_bytes()) and not content.startswith(OWN_HEADERS):
-        raise LumenError(f"{path} was not written by Lumen, which keeps its Dagster instance there: move it elsewhere")
-
-
-def _discard_damaged(home: Home) -> None:
-    """Runs and their events point at each other, so they go together."""
-    for path in damaged_dagster_files(home):
-        folder = home.dagster / path.relative_to(home.dagster).parts[0]
-        remove_owned(home, folder)
-        lost = "Every schedule is back at its default" if folder.name == "schedules" else "The UI forgets past runs"
-        warn(f"{path} was damaged, and is made again. {lost}.")
+        return dg.DagsterInstance.local_temp(str(home.dagster), overrides={"compute_logs": _no_capture()})
 
 
 @contextmanager
 def marked_running(home: Home, run_id: str) -> Iterator[None]:
-    """Leave a mark that only the death of the process can strand. Hold the run lock while it is there."""
+    """Keep the run's id in a file, which stays behind only if the process dies. The caller holds the run lock."""
     write_text(_running_file(home), run_id)
     try:
         yield
@@ -68,7 +52,7 @@ def marked_running(home: Home, run_id: str) -> Iterator[None]:
 
 
 def fail_killed_run(home: Home, instance: dg.DagsterInstance) -> None:
-    """Close a run whose process was killed. Dagster would count it as running, and start no other."""
+    """Mark the run of a killed process as failed. Dagster would count it as running, and start no other."""
     try:
         with home.lock("run").acquire(blocking=False):
             if _running_file(home).exists():
@@ -82,12 +66,49 @@ def fail_killed_run(home: Home, instance: dg.DagsterInstance) -> None:
         return  # the lock's holder is alive, and has done this itself
 
 
+def prune_instance(home: Home, instance: dg.DagsterInstance, now: datetime) -> None:
+    """Delete old runs, which Dagster keeps for ever.
+
+    The run that last built each asset or month stays, or the UI would show that as never built.
+    """
+    if Path(instance.root_directory).resolve() != home.dagster.resolve():
+        return  # an instance outside the home may hold the runs of other projects
+    since = (now - RUNS_KEPT_FOR).replace(tzinfo=UTC)
+    records = instance.get_run_records()
+    old = {
+        record.dagster_run.run_id
+        for rank, record in enumerate(records)
+        if record.dagster_run.is_finished and (rank >= MAX_RUNS or record.create_timestamp < since)
+    }
+    for run_id in sorted(old and old - _latest_materializing_runs(instance))[:MAX_DELETED_AT_ONCE]:
+        instance.delete_run(run_id)
+        # Dagster empties the run's own database, but leaves the file and the run's output.
+        for path in (*home.dagster.glob(f"history/runs/{run_id}.db*"), home.dagster / "storage" / run_id):
+            remove(path)
+
+
+def _refuse_foreign_instance(home: Home) -> None:
+    """Raise if the folder holds someone else's instance, whose settings and runs Lumen would destroy."""
+    path = home.dagster / INSTANCE_SETTINGS.name
+    if path.is_file() and (content := path.read_bytes()) and not content.startswith(OWN_HEADERS):
+        raise LumenError(f"{path} was not written by Lumen, which keeps its Dagster instance there: move it elsewhere")
+
+
+def _discard_damaged(home: Home) -> None:
+    """Delete damaged databases, for Dagster to create again. Runs and their events go together."""
+    for path in damaged_dagster_files(home):
+        folder = home.dagster / path.relative_to(home.dagster).parts[0]
+        remove_owned(home, folder)
+        lost = "Every schedule is back at its default" if folder.name == "schedules" else "The UI forgets past runs"
+        warn(f"{path} was damaged, and is made again. {lost}.")
+
+
 def _running_file(home: Home) -> Path:
     return home.dagster / "running"
 
 
-def with_overrides(home: Home, shipped: str) -> str:
-    """Each top-level section of the home's file replaces the shipped one."""
+def _with_overrides(home: Home, shipped: str) -> str:
+    """Return the shipped settings, with each top-level section of the home's own `dagster.yaml` in its place."""
     path = _overrides_file(home)
     if not path.exists():
         return shipped
@@ -107,7 +128,7 @@ def with_overrides(home: Home, shipped: str) -> str:
 
 @contextmanager
 def _explain_override_errors(home: Home) -> Iterator[None]:
-    """Dagster's own message would print the whole configuration, with any password in it."""
+    """Turn an error into a short one about the home's `dagster.yaml`. Dagster's own would print any password in it."""
     try:
         yield
     except Exception as error:
@@ -116,34 +137,13 @@ def _explain_override_errors(home: Home) -> Iterator[None]:
         cause = f"Dagster cannot open its storage ({type(error).__name__}); is the database running?"
         if isinstance(error, dg.DagsterInvalidConfigError) and error.errors:
             first = error.errors[0]
-            place = ".".join(first.stack.levels) or "the top level"
-            cause = f"Dagster rejects {place}: a key is unknown or missing, or names a variable that is not set"
+            key = ".".join(first.stack.levels) or "the top level"
+            cause = f"Dagster rejects {key}: a key is unknown or missing, or names a variable that is not set"
         raise LumenError(f"{_overrides_file(home)}: {cause}") from None
 
 
 def _overrides_file(home: Home) -> Path:
     return home.root / "dagster.yaml"
-
-
-RUNS_KEPT_FOR = timedelta(days=30)
-MAX_RUNS = 100
-MAX_DELETED_AT_ONCE = 200  # so that the first run after a long time is not held up
-
-
-def prune_instance(home: Home, instance: dg.DagsterInstance, now: datetime) -> None:
-    """A run that last built some asset or month stays, or the UI would show that as never built."""
-    if Path(instance.root_directory).resolve() != home.dagster.resolve():
-        return  # an instance outside the home may hold the runs of other projects
-    since = (now - RUNS_KEPT_FOR).replace(tzinfo=UTC)
-    records = instance.get_run_records()
-    old = {
-        record.dagster_run.run_id
-        for place, record in enumerate(records)
-        if record.dagster_run.is_finished and (place >= MAX_RUNS or record.create_timestamp < since)
-    }
-    for run_id in sorted(old and old - _latest_materializing_runs(instance))[:MAX_DELETED_AT_ONCE]:
-        instance.delete_run(run_id)
-        _remove_leftovers(home, run_id)
 
 
 def _latest_materializing_runs(instance: dg.DagsterInstance) -> set[str]:
@@ -155,11 +155,13 @@ def _latest_materializing_runs(instance: dg.DagsterInstance) -> set[str]:
     return run_ids
 
 
-def _remove_leftovers(home: Home, run_id: str) -> None:
-    """Dagster empties a deleted run's database but leaves the file, its output, and the results of its checks."""
-    events = home.dagster / "history" / "runs"
-    for path in (*events.glob(f"{run_id}.db*"), home.dagster / "storage" / run_id):
-        remove(path)
-    if (events / "index.db").exists():
-        with closing(sqlite3.connect(events / "index.db", timeout=60)) as db, db:
-            db.execute("DELETE FROM asset_check_executions WHERE run_id = ?", (run_id,))
+@cache
+def _no_capture() -> dict[str, str]:
+    """Return the `compute_logs` setting that leaves a run's output alone.
+
+    Capturing it would put a pipe between the run and the terminal, which hides progress bars. Dagster exports no name
+    for the log manager that captures nothing, but its ephemeral instance has one.
+    """
+    with dg.DagsterInstance.ephemeral() as instance:
+        manager = type(instance.compute_log_manager)
+    return {"module": manager.__module__, "class": manager.__name__}

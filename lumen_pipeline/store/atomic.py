@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, and that outlast a power cut once they have."""
+"""Atomic, durable writes: a file appears whole or not at all, and then survives a power cut."""
 
 import os
 import uuid
@@ -11,7 +11,7 @@ SCRATCH = f".{'[0-9a-f]' * 32}.tmp"  # a glob for what a killed writer leaves
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path to write. It takes the place of `path` only if the block succeeds."""
+    """Yield a scratch path to write to. It replaces `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
@@ -27,7 +27,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def commit(draft: Path, path: Path) -> None:
-    """Rename a finished file. Its content reaches the disk before its name does."""
+    """Sync a finished file to disk, and then rename it to `path`."""
     with draft.open("r+b") as written:
         os.fsync(written.fileno())
     draft.replace(path)
@@ -35,7 +35,7 @@ def commit(draft: Path, path: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Put the folder's names on disk, so that a later rename cannot get there first. Not every system can."""
+    """Sync a folder's entries to disk, where the system can, so that renames reach it in order."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

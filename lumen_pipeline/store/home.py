@@ -1,8 +1,8 @@
-"""One home is one memory: where its files lie, its settings and its locks."""
+"""A home is the folder that holds one memory. This module finds it, and gives its paths, settings and locks."""
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 # Any of these makes a folder a home, also when its settings are lost.
-HOME_MARKS = (
+HOME_FILES = (
     "lumen.toml",
     "evidence/conversations.parquet",
     "journal/entries.jsonl",
@@ -30,8 +30,10 @@ HOME_MARKS = (
     "cache/results.sqlite",
 )
 # What a folder may hold and still become a home: the home's own first files, and those that systems leave anywhere.
-HARMLESS = {"frames.lm", "dagster.yaml", "lumen.duckdb", "locks", ".gitignore", ".gitkeep", ".keep"}
-HARMLESS |= {".DS_Store", ".localized", ".directory", "Thumbs.db", "desktop.ini", "lost+found"}
+IGNORED_FILES = {"frames.lm", "dagster.yaml", "lumen.duckdb", "locks", ".gitignore", ".gitkeep", ".keep"}
+IGNORED_FILES |= {".DS_Store", ".localized", ".directory", "Thumbs.db", "desktop.ini", "lost+found"}
+# The locks of all that changes a home without the run lock. Whoever takes several takes them in this order.
+WRITER_LOCKS = ("copying", "scan", "publish", "pages", "topics", "journal", "evidence")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,10 @@ class Home:
 
     @classmethod
     def locate(cls, path: str | Path | None = None) -> Self:
-        """The given folder, else `LUMEN_HOME`, else the platform's user data folder. Nothing is created."""
+        """Return the given home, else `LUMEN_HOME`, else the platform's user data folder.
+
+        Nothing is created. A newer format, or a folder that holds other things, is refused.
+        """
         home = cls.named(path)
         home.check_format()
         if not home.database.is_file():  # a copy of a store can be read wherever it lies
@@ -49,7 +54,7 @@ class Home:
 
     @classmethod
     def named(cls, path: str | Path | None = None) -> Self:
-        """As `locate`, without a look at what the folder holds."""
+        """Return the home that `locate` would, without checking what the folder holds."""
         chosen = path or os.environ.get("LUMEN_HOME")
         if not chosen:
             from platformdirs import user_data_dir
@@ -95,7 +100,7 @@ class Home:
         return self.root / "dagster"
 
     def resolve(self, setting: str) -> Path:
-        """A path from the settings. A relative one starts at the home, so it moves with it."""
+        """Return a path from the settings. A relative one starts at the home, so it moves with it."""
         return self.root / Path(setting).expanduser()
 
     def create(self) -> Self:
@@ -117,26 +122,35 @@ class Home:
         return self
 
     def lock(self, name: str) -> "BaseFileLock":
-        """An OS lock, which a crash releases. The same thread may take it again."""
+        """Return the named file lock. A crash releases it, and the thread that holds it may take it again."""
         from filelock import FileLock
 
         return FileLock(self.root / "locks" / f"{name}.lock", is_singleton=True)
 
+    @contextmanager
+    def locked(self, *names: str) -> Iterator[None]:
+        """Hold several locks, taken in the order given."""
+        with ExitStack() as held:
+            for name in names:
+                held.enter_context(self.lock(name))
+            yield
+
     def settings(self) -> "Settings":
-        """What `lumen.toml` says, and where it is silent, the `ES_` variables."""
+        """Return the settings in `lumen.toml`, with the `ES_` variables for those that it leaves out."""
         from lumen_pipeline.core.settings.environment import with_environment
 
         return with_environment(self.saved_settings(), os.environ, self.resolve)
 
     def saved_settings(self) -> "Settings":
+        """Return the settings in `lumen.toml` alone."""
         return self._validate(self._read_toml())
 
     def zone(self) -> tzinfo:
-        """The `timezone` setting, else the machine's zone, else UTC. Reading it alone spares a search pydantic."""
+        """Return the `timezone` setting, else the machine's zone, else UTC. It does not import pydantic."""
         return zone_named(self._read_toml().get("timezone")) or machine_zone() or UTC
 
     def today(self, now: datetime) -> date:
-        """The user's own date at that moment."""
+        """Return the user's local date at that moment."""
         return local_day(now, self.zone())
 
     def edit_settings(self, edit: "Callable[[TOMLDocument], None]") -> None:
@@ -150,14 +164,22 @@ class Home:
             self._validate(document.unwrap())
             write_text(self.settings_file, tomlkit.dumps(document))
 
+    def check_format(self) -> None:
+        """Raise a `LumenError` if a newer Lumen wrote the home."""
+        version = self._read_toml().get("format_version", FORMAT_VERSION)
+        if not isinstance(version, int) or version > FORMAT_VERSION:
+            raise LumenError(
+                f"{self.root} has format version {version}; this Lumen reads up to {FORMAT_VERSION}. Upgrade Lumen."
+            )
+
     def _refuse_foreign_folder(self) -> None:
         try:
             # Listed first: another process that is making this home writes its settings before anything else.
             others = sorted(path.name for path in self.root.iterdir() if not path.match(SCRATCH))
         except OSError:
             return
-        others = [name for name in others if name not in HARMLESS]
-        if others and not any((self.root / name).is_file() for name in HOME_MARKS):
+        others = [name for name in others if name not in IGNORED_FILES]
+        if others and not any((self.root / name).is_file() for name in HOME_FILES):
             shown = ", ".join(map(repr, others[:3])) + (", ..." if others[3:] else "")
             raise LumenError(
                 f"{self.root} is not a home, and holds other things ({shown}): "
@@ -184,10 +206,3 @@ class Home:
         except ValidationError as error:
             first = error.errors()[0]
             raise LumenError(f"{self.settings_file}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-
-    def check_format(self) -> None:
-        version = self._read_toml().get("format_version", FORMAT_VERSION)
-        if not isinstance(version, int) or version > FORMAT_VERSION:
-            raise LumenError(
-                f"{self.root} has format version {version}; this Lumen reads up to {FORMAT_VERSION}. Upgrade Lumen."
-            )

@@ -1,4 +1,4 @@
-"""The user's decisions, in the order in which they were made. Only forgetting changes an entry."""
+"""The journal: an append-only log of the user's decisions. Only forgetting changes an entry."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ class Journal:
         self.path = home.root / "journal" / "entries.jsonl"
 
     def append(self, kind: str, body: dict[str, Any], at: datetime) -> Entry:
-        """The entry is on disk when this returns. Its lock is short, so it never waits for a run."""
+        """Add an entry and sync it to disk. It never waits for a run."""
         with self._home.create().lock("journal"):
             whole = self._whole_lines()
             entry = Entry(content_hash(len(whole), kind, body, at.isoformat()), at, kind, body)
@@ -47,29 +47,30 @@ class Journal:
         return self.append(UNDO, {"entry_id": entry.entry_id}, at)
 
     def rewrite(self, entries: list[Entry]) -> None:
-        """The caller has held the journal's lock since it read them."""
+        """Replace all entries. The caller has held the journal's lock since it read them."""
         write_text(self.path, "".join(map(_line, entries)))
 
     def written(self) -> list[Entry]:
-        """Every entry: also those that were undone, and the undos."""
+        """Return every entry, including undos and the entries that they undid."""
         return [self._parse(line, number) for number, line in enumerate(self._whole_lines().splitlines(), start=1)]
 
     def entries(self, area: str = "") -> list[Entry]:
-        """The decisions that stand, oldest first: all of them, or those of one area."""
+        """Return the decisions that were not undone, oldest first: all of them, or those of one area."""
         written = self.written()
         undone = {entry.body["entry_id"] for entry in written if entry.kind == UNDO}
         standing = [entry for entry in written if entry.kind != UNDO and entry.entry_id not in undone]
         return [entry for entry in standing if area in ("", entry.kind.partition(".")[0])]
 
     def fingerprint(self, area: str = "") -> str:
+        """Return a hash of `entries(area)`. A decision and its undo leave it as it was."""
         return content_hash([entry.entry_id for entry in self.entries(area)])
 
     def mark(self) -> str:
-        """Changes with every entry, an undo included."""
+        """Return a hash of the whole file. It changes with every entry, an undo included."""
         return hashlib.sha256(self._whole_lines()).hexdigest()[:16]
 
     def _whole_lines(self) -> bytes:
-        """A last line without its end was torn by a crash, before anyone was told that it was saved."""
+        """Return the file without an unfinished last line, which a crash cut short before it was confirmed."""
         written = self.path.read_bytes() if self.path.exists() else b""
         return written[: written.rfind(b"\n") + 1]
 

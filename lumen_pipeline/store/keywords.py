@@ -1,6 +1,7 @@
-"""Recognise forgotten words without keeping them.
+"""Match text against forgotten sentences by their hashed key words, so that the words need not be stored.
 
-Tombstones last for ever, so what counts as a key word, and its hash, are part of the home's format.
+Tombstones last for ever, so this tokeniser, stop list, stemmer and hash are part of the home's format. They must not
+change, and so are not those of `language`.
 """
 
 import hashlib
@@ -25,8 +26,8 @@ SENTENCE = re.compile(
 ABOUT_THE_USER = re.compile(r"\b(?:the user|you(?:'re|’re| are| have| had| were)|your)\b|^\W*user\b", re.IGNORECASE)
 FIRST_PERSON = re.compile(r"\b(?:I|my)\b", re.IGNORECASE)
 HASH_BYTES = 4
-SHORT_MARK = 2  # so few key words also meet by chance
-MIN_WEIGHTED_OVERLAP = 4  # of the shared key words, when a name is among them and counts twice
+SHORT_MARK = 2  # this few key words can also occur together by chance
+MIN_WEIGHTED_OVERLAP = 4  # shared key words that make a retelling when one is a name, which counts twice
 
 FILLER_WORDS = frozenset(
     re.findall(
@@ -43,73 +44,10 @@ FILLER_WORDS = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """The hashed key words of a forgotten sentence, and how many of them retell it without a name."""
+    """The hashed key words of one forgotten sentence, and how many of them a sentence must share to match it."""
 
     words: tuple[str, ...]
     needed: int
-
-
-def key_words(text: str) -> dict[str, str]:
-    """Each stem, with the word that it came from. Scripts without spaces go in pairs of characters."""
-    return {stem: word for piece in text.split() for stem, word in _key_words_of_token(piece)}
-
-
-@lru_cache(maxsize=100_000)
-def _key_words_of_token(piece: str) -> tuple[tuple[str, str], ...]:
-    found = []
-    for word in plain_words(piece):
-        if UNSPACED_WORD.match(word):
-            found += [(word[start : start + 2], word[start : start + 2]) for start in range(len(word) - 1)]
-        elif len(word) > 1 and word not in FILLER_WORDS:
-            found.append((SUFFIX.sub("", word), word))
-    return tuple(found)
-
-
-def plain_words(text: str) -> list[str]:
-    """All the words in order, without case or accents."""
-    if text.isascii():  # the same words, several times sooner
-        return ASCII_WORD.findall(text.lower())
-    return WORD.findall(ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
-
-
-@lru_cache(maxsize=1024)
-def plain_text(text: str) -> bytes:
-    """The words, joined. Each tombstone asks for them in turn, so the last are kept."""
-    return " ".join(plain_words(text)).encode(errors="replace")
-
-
-def search_words(text: str, plurals: bool = False) -> set[str]:
-    """The words as `--matching` compares them. With `plurals`, a word that ends in s is also there without it."""
-    found = set()
-    for word in plain_words(text):
-        if UNSPACED_WORD.match(word):
-            found |= {*word, *(word[start : start + 2] for start in range(len(word) - 1))}
-        else:
-            found |= {word, word.removesuffix("s")} if plurals else {word}
-    return found
-
-
-@cache
-def jargon() -> frozenset[str]:
-    """The stems that never count as names."""
-    _, _, words = Path(__file__).with_name("jargon.txt").read_text(encoding="utf-8").partition("\n")
-    return frozenset(key_words(words))
-
-
-def sentences(text: str) -> list[str]:
-    """Joined, they are the text."""
-    return SENTENCE.findall(text)
-
-
-def join_uncut(parts: Sequence[str], cut: Sequence[bool]) -> str:
-    """Join the sentences that are not cut. A line keeps its end, so that no two lines become one sentence."""
-    return "".join(
-        part[len(part.rstrip("\n")) :] if goes else part for part, goes in zip(parts, cut, strict=True)
-    ).strip()
-
-
-def hash_word(salt: str, stem: str) -> str:
-    return hashlib.blake2s(f"{salt} {stem}".encode(errors="replace"), digest_size=HASH_BYTES).hexdigest()
 
 
 class KeywordMatcher:
@@ -123,8 +61,8 @@ class KeywordMatcher:
                 self._by_hash[word].append(number)
         self._hashes: dict[str, str] = {}
 
-    def knows(self, stems: Iterable[str]) -> bool:
-        """Whether any of the stems is marked. If none of a text's is, its sentences need no look."""
+    def has_any_word(self, stems: Iterable[str]) -> bool:
+        """Return True if any stem is in a mark, a name or a noun. If none is, no sentence can match."""
         hashes = map(self._hash, stems)
         return any(each in self._by_hash or each in self._names or each in self._nouns for each in hashes)
 
@@ -135,10 +73,11 @@ class KeywordMatcher:
         return {self._hash(stem) for stem in stems if self._hash(stem) in self._nouns and stem not in jargon()}
 
     def matching(self, stems: Iterable[str]) -> list[Mark]:
+        """Return the marks with which the stems share enough words."""
         return [mark for mark, shared in self._shared(stems) if shared >= mark.needed]
 
     def is_retelling(self, sentence: str, by_the_user: bool = False) -> bool:
-        """Whether it has most key words of a forgotten sentence, or a name from one and little else."""
+        """Return True if the sentence has most key words of a forgotten one, or a name from it and little else."""
         stems = key_words(sentence)
         names, personal = self.names_in(stems), FIRST_PERSON if by_the_user else ABOUT_THE_USER
         for mark, shared in self._shared(stems):
@@ -152,7 +91,7 @@ class KeywordMatcher:
         return False
 
     def is_fragment(self, sentence: str) -> bool:
-        """Whether all its key words are from one forgotten sentence, as in a line of it that was wrapped anew."""
+        """Return True if all the sentence's key words are from one forgotten sentence, as in a rewrapped line."""
         stems = key_words(sentence)
         return any(shared == len(stems) for _, shared in self._shared(stems))
 
@@ -164,3 +103,66 @@ class KeywordMatcher:
         if stem not in self._hashes:
             self._hashes[stem] = hash_word(self._salt, stem)
         return self._hashes[stem]
+
+
+def key_words(text: str) -> dict[str, str]:
+    """Return each stem with the word that it came from. Scripts without spaces are split into character pairs."""
+    return {stem: word for token in text.split() for stem, word in _key_words_of_token(token)}
+
+
+def plain_words(text: str) -> list[str]:
+    """Return all the words in order, without case or accents."""
+    if text.isascii():  # the same words, several times faster
+        return ASCII_WORD.findall(text.lower())
+    return WORD.findall(ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+
+
+@lru_cache(maxsize=1024)
+def plain_text(text: str) -> bytes:
+    """Return the plain words joined by spaces. It is cached because each tombstone asks for it in turn."""
+    return " ".join(plain_words(text)).encode(errors="replace")
+
+
+def search_words(text: str, plurals: bool = False) -> set[str]:
+    """Return the words as `--matching` compares them. With `plurals`, a word also counts without its final s."""
+    found = set()
+    for word in plain_words(text):
+        if UNSPACED_WORD.match(word):
+            found |= {*word, *(word[start : start + 2] for start in range(len(word) - 1))}
+        else:
+            found |= {word, word.removesuffix("s")} if plurals else {word}
+    return found
+
+
+@cache
+def jargon() -> frozenset[str]:
+    """Return the stems of common technical terms, which never count as names."""
+    _, _, words = Path(__file__).with_name("jargon.txt").read_text(encoding="utf-8").partition("\n")
+    return frozenset(key_words(words))
+
+
+def sentences(text: str) -> list[str]:
+    """Split the text into sentences that, joined, are the text again."""
+    return SENTENCE.findall(text)
+
+
+def join_uncut(parts: Sequence[str], cut: Sequence[bool]) -> str:
+    """Join the sentences that are not cut. Line breaks stay, so that no two lines become one sentence."""
+    return "".join(
+        part[len(part.rstrip("\n")) :] if goes else part for part, goes in zip(parts, cut, strict=True)
+    ).strip()
+
+
+def hash_word(salt: str, stem: str) -> str:
+    return hashlib.blake2s(f"{salt} {stem}".encode(errors="replace"), digest_size=HASH_BYTES).hexdigest()
+
+
+@lru_cache(maxsize=100_000)
+def _key_words_of_token(token: str) -> tuple[tuple[str, str], ...]:
+    found = []
+    for word in plain_words(token):
+        if UNSPACED_WORD.match(word):
+            found += [(word[start : start + 2], word[start : start + 2]) for start in range(len(word) - 1)]
+        elif len(word) > 1 and word not in FILLER_WORDS:
+            found.append((SUFFIX.sub("", word), word))
+    return tuple(found)

@@ -1,4 +1,4 @@
-"""Rows to and from Parquet files."""
+"""Convert dataclass rows to and from Arrow tables and Parquet files."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from lumen_pipeline.core.rows.columns import columns_of
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import replacing
+from lumen_pipeline.store.layout import signature_of
 
 Row = TypeVar("Row")
 
@@ -38,7 +39,7 @@ def to_arrow(row_type: type[Row], rows: Iterable[Row]) -> pa.Table:
 
 
 def from_arrow(row_type: type[Row], table: pa.Table) -> list[Row]:
-    """A column that the table lacks takes its field's default, so older files stay readable."""
+    """Return the table's rows. A missing column takes its field's default, so older files stay readable."""
     values = {}
     for column in columns_of(row_type):
         if column.name in table.column_names:
@@ -48,6 +49,7 @@ def from_arrow(row_type: type[Row], table: pa.Table) -> list[Row]:
 
 
 def among(column: str, values: Iterable[str]) -> pc.Expression:
+    """Return a filter for the rows whose `column` has one of the values."""
     return pc.field(column).isin(pa.array(list(values), pa.string()))
 
 
@@ -56,6 +58,9 @@ def write_rows(path: Path, row_type: type[Row], rows: Iterable[Row]) -> None:
 
 
 def write_table(path: Path, table: pa.Table) -> None:
+    """Replace the file atomically. A file under `parquet/` is signed, so that forgetting knows it as Lumen's."""
+    if signature := signature_of(path):
+        table = table.replace_schema_metadata({"written_by": signature})
     with replacing(path) as scratch:
         pq.write_table(table, scratch, compression="zstd", write_page_checksum=True)
 
@@ -67,6 +72,7 @@ def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
 
 @contextmanager
 def opened(path: Path) -> Iterator[pq.ParquetFile]:
+    """Open a Parquet file, verifying its checksums. Damage raises a `LumenError` that names the file."""
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
             yield file
@@ -79,7 +85,7 @@ def opened(path: Path) -> Iterator[pq.ParquetFile]:
 
 
 def read_as(path: Path, row_type: type[Any]) -> pa.Table:
-    """Like `read_rows`, for tables too large to turn into objects."""
+    """Read a file as an Arrow table with the columns of `row_type`. For files too large for `read_rows`."""
     empty = to_arrow(row_type, [])
     if not path.exists():
         return empty
@@ -93,5 +99,5 @@ def read_as(path: Path, row_type: type[Any]) -> pa.Table:
 
 
 def read_rows(path: Path, row_type: type[Row]) -> list[Row]:
-    """A file that does not exist holds no rows."""
+    """Return the file's rows, or none if it does not exist."""
     return from_arrow(row_type, read_table(path)) if path.exists() else []

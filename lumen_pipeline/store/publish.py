@@ -1,4 +1,4 @@
-"""Build a new DuckDB file, check it, and swap it in. Readers of the old one are never disturbed."""
+"""Publish the store: build a new DuckDB file, check it, and swap it in. Readers of the old one are not disturbed."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -55,12 +55,15 @@ DESCRIBED_BY: dict[str, tuple[type, ...]] = {
 }
 
 
+BELIEF_IDS = "belief_ids.parquet"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoreContents:
-    """`user` names the speaker of user messages that have none.
+    """The rows to publish.
 
-    `aliases` are the former ids of topics; publishing adds those of beliefs. `derivations` are those of declared
-    beliefs; publishing adds the rest from the supports.
+    `user` names the speaker of user messages that have none. `aliases` are the former ids of topics; publishing adds
+    those of beliefs. `derivations` are those of declared beliefs; publishing adds the rest from the supports.
     """
 
     user: str
@@ -102,7 +105,7 @@ def publish(
     plain: Sequence[PlainTable] = (),
     search: Mapping[str, bytes] | None = None,
 ) -> None:
-    """Replace the home's store, with the parts of its search index. If anything fails, the last good store stays."""
+    """Replace the home's store and its search index. If anything fails, the last good store stays."""
     with _next_store(home.create()) as db:
         contents = replace(contents, aliases=[*contents.aliases, *track_belief_ids(home, contents.supports)])
         for name, hint in get_type_hints(StoreContents).items():
@@ -121,7 +124,7 @@ def publish(
 
 
 def publish_runs(home: Home, runs: Sequence[Run]) -> None:
-    """Replace the `runs` table alone. A run ends after it has published, and a failed one publishes nothing."""
+    """Replace only the `runs` table. This is needed because a run ends after it has published, or fails before."""
     if home.database.exists():
         with _next_store(home, from_current=True) as db:
             db.register("given_runs", to_arrow(Run, runs))
@@ -141,8 +144,36 @@ def publish_copy(home: Home) -> None:
         pass
 
 
+def track_belief_ids(home: Home, supports: Sequence[Support]) -> list[Alias]:
+    """Record which claims each belief id stands for, and return an alias for each former id.
+
+    An id comes from a belief's earliest claim, so a backfill can change it. A former id leads to the belief that now
+    holds the earliest of its remaining claims. So aliases never chain, an id that comes back is no alias, and one whose
+    claims are all gone leads nowhere.
+    """
+    path = home.history / BELIEF_IDS
+    holder = {support.claim_id: support.belief_id for support in supports}
+    current = set(holder.values())
+    former = [support for support in read_rows(path, Support) if support.belief_id not in current]
+    write_rows(path, Support, [*former, *supports])
+    aliases: dict[str, str] = {}
+    for support in former:
+        if support.claim_id in holder:
+            aliases.setdefault(support.belief_id, holder[support.claim_id])
+    return [Alias(old_id, belief_id) for old_id, belief_id in aliases.items()]
+
+
+def carry_belief_ids(home: Home, successors: Mapping[str, str]) -> None:
+    """Make each belief id also stand for the successors of its claims: the same facts under other quotes."""
+    rows = []
+    for support in read_rows(home.history / BELIEF_IDS, Support):
+        rows += [support, Support(successors.get(support.claim_id, support.claim_id), support.belief_id)]
+    write_rows(home.history / BELIEF_IDS, Support, dict.fromkeys(rows))
+
+
 @contextmanager
 def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Yield a connection to a draft store, empty or a copy, which replaces the store if the block succeeds."""
     # A folder with a fixed name, so that the next build removes whatever a killed one left, its log included.
     folder = home.root / ".publishing"
     draft = folder / home.database.name
@@ -162,7 +193,7 @@ def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckD
         except OSError as error:
             raise LumenError(f"{home.database}: cannot be replaced: {error.strerror}") from None
         except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-            # These tell of the disk. Other errors of DuckDB may quote a row.
+            # Only these are shown, as they are about the disk. DuckDB's other errors may quote a row.
             raise LumenError(f"{home.database}: cannot be replaced: {str(error).splitlines()[0]}") from None
         finally:
             shutil.rmtree(folder, ignore_errors=True)
@@ -199,32 +230,3 @@ def _check(db: duckdb.DuckDBPyConnection) -> None:
     ]
     if broken:
         raise LumenError(f"the new store was not published: {'; '.join(broken)}")
-
-
-BELIEF_IDS = "belief_ids.parquet"
-
-
-def track_belief_ids(home: Home, supports: Sequence[Support]) -> list[Alias]:
-    """Remember which claims each id stands for, and lead every former id to the belief that holds them now.
-
-    An id follows the earliest of its claims that is still evidence. So aliases never chain, an id that comes
-    back is no alias, and one whose claims are all gone leads nowhere.
-    """
-    ledger = home.history / BELIEF_IDS
-    holder = {support.claim_id: support.belief_id for support in supports}
-    current = set(holder.values())
-    former = [support for support in read_rows(ledger, Support) if support.belief_id not in current]
-    write_rows(ledger, Support, [*former, *supports])
-    aliases: dict[str, str] = {}
-    for support in former:
-        if support.claim_id in holder:
-            aliases.setdefault(support.belief_id, holder[support.claim_id])
-    return [Alias(old_id, belief_id) for old_id, belief_id in aliases.items()]
-
-
-def carry_belief_ids(home: Home, successors: Mapping[str, str]) -> None:
-    """Make the ids that stood for each claim stand for its successor too: the same fact under another quote."""
-    rows = []
-    for support in read_rows(home.history / BELIEF_IDS, Support):
-        rows += [support, Support(successors.get(support.claim_id, support.claim_id), support.belief_id)]
-    write_rows(home.history / BELIEF_IDS, Support, dict.fromkeys(rows))

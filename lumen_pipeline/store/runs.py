@@ -1,4 +1,4 @@
-"""The durable audit of runs: one JSON line per change, so that a run leaves a trace even if it is killed."""
+"""The log of runs, `history/runs.jsonl`. A run's start is logged too, so a killed run leaves a record."""
 
 import json
 import os
@@ -17,13 +17,13 @@ OVERDUE_AFTER = timedelta(days=2)  # one missed night is a closed laptop
 
 
 def record_run(home: Home, run: Run) -> None:
-    """Record a run when it starts and again when it ends. Its end also reaches the store's `runs` table."""
+    """Log a run's start or end. An end also updates the store's `runs` table."""
     with home.create().lock("runs"):
         home.history.mkdir(exist_ok=True)
-        with _log_file(home).open("a", encoding="utf-8") as audit:
-            audit.write(_line(run))
-            audit.flush()
-            os.fsync(audit.fileno())
+        with _log_file(home).open("a", encoding="utf-8") as log:
+            log.write(_line(run))
+            log.flush()
+            os.fsync(log.fileno())
     if run.outcome != "running":
         from lumen_pipeline.store.publish import publish_runs
 
@@ -31,12 +31,12 @@ def record_run(home: Home, run: Run) -> None:
             with home.lock("publish"):
                 publish_runs(home, read_runs(home))
         except LumenError as error:
-            # The audit is safe and the next store will hold it. Raising would hide how the run itself went.
+            # The log is safe and the next store will hold it. Raising would hide how the run itself went.
             note(f"warning: the runs table is out of date: {error}")
 
 
 def read_runs(home: Home) -> list[Run]:
-    """Every run as it was last recorded, oldest first."""
+    """Return the latest record of every run, oldest first."""
     if not _log_file(home).exists():
         return []
     lines = _log_file(home).read_text(encoding="utf-8", errors="replace").splitlines()
@@ -49,7 +49,10 @@ def last_run(runs: Iterable[Run], outcome: Outcome) -> Run | None:
 
 
 def days_overdue(runs: Sequence[Run], now: datetime) -> int | None:
-    """The age of the last success, if it is old. A run that stops at the topics leaves the store as old as it was."""
+    """Return the age in days of the last success, or None if it is recent.
+
+    A run that published counts before one that stopped earlier, which left the store as old as it was.
+    """
     last = last_run((run for run in runs if run.beliefs is not None), "succeeded") or last_run(runs, "succeeded")
     if last and (age := now - (last.ended_at or last.started_at)) > OVERDUE_AFTER:
         return age.days
@@ -57,6 +60,7 @@ def days_overdue(runs: Sequence[Run], now: datetime) -> int | None:
 
 
 def prune_runs(home: Home, keep: Callable[[list[Run]], list[Run]]) -> None:
+    """Rewrite the log with only the runs that `keep` returns."""
     with home.lock("runs"):
         runs = read_runs(home)
         if (kept := keep(runs)) != runs:
@@ -64,7 +68,7 @@ def prune_runs(home: Home, keep: Callable[[list[Run]], list[Run]]) -> None:
 
 
 def _line(run: Run) -> str:
-    """The newline comes first, so that a line cut short by a crash cannot swallow this one."""
+    """Return the run as JSON. The newline comes first, so that a line cut short by a crash cannot spoil this one."""
     return "\n" + json.dumps(asdict(run), default=datetime.isoformat)
 
 
@@ -73,7 +77,7 @@ def _log_file(home: Home) -> Path:
 
 
 def _parse(line: str) -> Run | None:
-    """None for a line that a crash cut short, or that is damaged."""
+    """Return the run, or None if the line is damaged."""
     try:
         values = json.loads(line)
         for name in ("started_at", "ended_at"):

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.layout import MANIFEST
 from lumen_pipeline.store.parquet import read_rows, write_rows
 
 
@@ -47,7 +48,6 @@ def write_manifest(path: Path, manifest: Manifest) -> None:
 Row = TypeVar("Row")
 
 WHOLE = "all"
-MANIFEST = "manifest.json"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,7 @@
-"""What has been forgotten, as keys, times and hashes. One file each, beside the journal, where no undo reaches."""
+"""Tombstones record what has been forgotten as keys, times and hashes, and hold no text.
+
+Each is a JSON file in `journal/forgotten/`, which undo does not touch. The names of the fields are its format.
+"""
 
 import hashlib
 import json
@@ -21,62 +24,66 @@ READERS_WAIT_SECONDS = 120
 
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
-    """A forgotten message, or one of its sentences, by which a copy under any key is known."""
+    """The hash of a forgotten message or sentence, which identifies a copy of it under any key."""
 
     hash: str
     said_at: datetime | None
     in_note: bool
     telling: bool
-    """It has a key word, and is a whole message or long."""
+    """It is distinctive enough to identify a copy: it has a key word, and is long or a whole message."""
     unique: bool
-    """No message that stayed holds it."""
+    """No remaining message had the same words."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Tombstone:
+    """The record of one `lumen forget`."""
+
     tombstone_id: str
     """Random, and the salt of its hashes."""
     at: datetime
     messages: frozenset[str] = frozenset()
     conversations: frozenset[str] = frozenset()
-    """Forgotten whole, with whatever is added to them."""
+    """The conversations that are forgotten whole, including whatever is added to them later."""
     thinned: frozenset[str] = frozenset()
     """The conversations that lost messages."""
     untitled: frozenset[str] = frozenset()
+    """The conversations that lost their titles."""
     topics: frozenset[str] = frozenset()
     hashes: frozenset[str] = frozenset()
-    """Of whatever else names a forgotten thing, and may be text: its words, or an id that someone chose."""
+    """Hashes of the identifiers that could reveal text: a message's exact words, or an id that someone chose."""
     fingerprints: tuple[Fingerprint, ...] = ()
     marks: tuple[Mark, ...] = ()
     names: frozenset[str] = frozenset()
     nouns: frozenset[str] = frozenset()
-    """One of these or of the names is enough to cut a sentence that is in the home, and so in the preview."""
+    """One of these or of the `names` is enough to cut a sentence that is already stored, which the preview shows."""
     phrases: tuple[tuple[str, ...], ...] = ()
     """The hashed words of each `--matching`."""
     cuts: frozenset[str] = frozenset()
-    """The sentences that the preview showed as cut. They are cut again whenever their source is read."""
+    """Hashes of the sentences that the preview showed as cut. They are cut again whenever their source is read."""
     file_words: frozenset[str] = frozenset()
-    """The hashed key words that only the ids and titles of forgotten things had."""
+    """The hashed key words that occurred only in the ids and titles of what was forgotten."""
     first_format: bool = False
-    """It has no fingerprints or cuts, so its marks and names stand in for them in all that is dated before it."""
+    """It has no fingerprints or cuts, so its marks and names replace them for all text that is dated before it."""
     checked: bool = True
-    """False until the evidence has been searched for copies that the first format let in."""
+    """False until the evidence has been searched for copies that the first format failed to keep out."""
 
     def hash(self, *parts: object) -> str:
         return content_hash(self.tombstone_id, *parts)
 
     def hash_of_text(self, text: str) -> str:
-        """The same whatever the case, accents, punctuation, bullets or line breaks."""
+        """Return a salted hash that ignores case, accents, punctuation, bullets and line breaks."""
         return hashlib.blake2s(self.tombstone_id.encode() + plain_text(text), digest_size=8).hexdigest()
 
     def has_phrase_in(self, text: str) -> bool:
+        """Return True if the text has all the words of one `--matching`."""
         if not self.phrases:
             return False
         words = {hash_word(self.tombstone_id, word) for word in search_words(text, plurals=True)}
         return any(words.issuperset(phrase) for phrase in self.phrases)
 
     def is_revealed_by(self, name: str) -> bool:
-        """Whether a file's name or an id gives something of it away."""
+        """Return True if a file's name or an id reveals something of what was forgotten."""
         words = {hash_word(self.tombstone_id, stem) for stem in key_words(name).keys() - jargon()}
         return (
             not (words.isdisjoint(self.file_words) and words.isdisjoint(self.names))
@@ -91,6 +98,8 @@ class Tombstone:
 
 
 class Tombstones:
+    """A home's tombstone files. One is pending from when it is added until its text is gone from every file."""
+
     def __init__(self, home: Home) -> None:
         self._folder = home.root / "journal" / "forgotten"
 
@@ -99,11 +108,11 @@ class Tombstones:
         return sorted(map(_read, files), key=lambda each: (each.at, each.tombstone_id))
 
     def pending(self) -> list[Tombstone]:
-        """Those whose text may still be in some file."""
+        """Return the tombstones whose text may still be in some file."""
         return [_read(path) for path in sorted(self._folder.glob(f"*{PENDING}"))]
 
     def any_pending(self) -> bool:
-        """It opens no file, so a forget may finish meanwhile."""
+        """Return True if one is pending. It opens no file, so it is safe while a forget finishes."""
         return any(self._folder.glob(f"*{PENDING}"))
 
     def add(self, tombstone: Tombstone, state: str = PENDING) -> None:
@@ -120,7 +129,7 @@ class Tombstones:
 
 
 def refuse_while_forgetting(home: Home) -> None:
-    """Wait for a forget that is at work, and refuse if one was cut short. The forget itself may read."""
+    """Wait for a forget in progress, and raise if one was interrupted. The forget itself may read."""
     if Tombstones(home).any_pending():
         lock = home.lock(LOCK)
         if lock.is_locked:
@@ -153,7 +162,10 @@ def _read(path: Path) -> Tombstone:
 
 
 def _from_first_format(fields: dict[str, Any]) -> dict[str, Any]:
-    """There, a name or a noun is a mark of one word, and a sentence too short for a mark left only its names."""
+    """Convert the fields of the first format.
+
+    There, a name or a noun is a mark of one word, and a sentence too short for a mark left only its names.
+    """
     single = [mark for mark in fields["marks"] if mark["needed"] == 1]
     marks = [mark for mark in fields["marks"] if mark["needed"] > 1]
     names = [mark["words"][0] for mark in single if mark["lasting"]]
