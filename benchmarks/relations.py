@@ -56,7 +56,7 @@ def measure_longmemeval(folder: Path, models: Models) -> Figures:
 def _clashes(history: list[Message], models: Models) -> set[str]:
     claims = extract_claims(history, [each.message_key for each in history], models, USER)
     groupings = deduplicate(claims, models.embedder, models.pairs, ClaimSettings())
-    verdicts = verify_claims(claims, history, models.reader, USER)
+    verdicts = verify_claims(claims, history, models.verifier, USER)
     verified = [claim for claim, result in zip(claims, verdicts, strict=True) if result.verdict == "verified"]
     conversation = {claim.claim_id: claim.conversation_key for claim in claims}
     return {

@@ -36,7 +36,7 @@ def measure_locomo(folder: Path, models: Models) -> Figures:
         ):
             claims = [claim_on(turns[row["message"]], text) for row, text in zip(rows, statements, strict=True)]
             verdicts += [
-                each.verdict for each in verify_claims(claims, list(turns.values()), models.reader, DEFAULT_USER)
+                each.verdict for each in verify_claims(claims, list(turns.values()), models.verifier, DEFAULT_USER)
             ]
     return {
         "observations": len(true),
@@ -51,8 +51,8 @@ def measure_diasumfact(folder: Path, models: Models) -> Figures:
     pairs = [
         (write_premise([line.partition(": ")[::2] for line in row["utterances"]]), row["sentence"]) for row in rows
     ]
-    threshold = models.reader.threshold("verified")
-    verified = [chances["verified"] >= threshold for chances in models.reader.classify(pairs, [[] for _ in pairs])]
+    threshold = models.verifier.threshold("verified")
+    verified = [chances["verified"] >= threshold for chances in models.verifier.classify(pairs, [[] for _ in pairs])]
     kept = share(said for row, said in zip(rows, verified, strict=True) if row["faithful"])
     refused = share(not said for row, said in zip(rows, verified, strict=True) if not row["faithful"])
     return {"faithful_verified": kept, "faulty_refused": refused, "balanced_accuracy": round((kept + refused) / 2, 3)}

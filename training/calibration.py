@@ -47,7 +47,7 @@ def fit_certainty(models: Models, public: Path) -> None:
     ]
     claims = [each.claim for each in proposals]
     pairs = [(premise_for(claim, turns[claim.message_key], SPEAKER), claim.statement) for claim in claims]
-    readings = models.reader.classify(pairs, [[] for _ in pairs])
+    readings = models.verifier.classify(pairs, [[] for _ in pairs])
     right = [is_right(claim, marked[claim.message_key]) for claim in claims]
     facts = [is_true or bool(_told(c, marked[c.message_key])) for c, is_true in zip(claims, right, strict=True)]
     of_facts = [
@@ -57,9 +57,9 @@ def fit_certainty(models: Models, public: Path) -> None:
     card["fact"] = _regression([each.chances[:2] for each in proposals], facts)
     card["sentence"] = _regression(*zip(*of_facts, strict=True))
     both = [(each.scored(card).score, row["verified"]) for each, row in zip(proposals, readings, strict=True)]
-    models.reader.weights.card["calibration"] = _regression(both, right)
-    models.reader.weights.card["thresholds"]["certain"] = CERTAIN
-    for weights in (models.writer.weights, models.reader.weights):
+    models.verifier.weights.card["calibration"] = _regression(both, right)
+    models.verifier.weights.card["thresholds"]["certain"] = CERTAIN
+    for weights in (models.writer.weights, models.verifier.weights):
         save_card(weights, weights.card)
     print(f"{sum(right)} of {len(right)} proposals are right")
 

@@ -36,7 +36,7 @@ def claim_rows(models: Models) -> Iterator[Row]:
     kept_back = [each for each in map(parse_conversation, read_blocks("chats")) if is_kept_back(each)]
     messages, marked = marked_messages(kept_back)
     extracted = extract_claims(messages, marked, models, SPEAKER)
-    verdicts = verify_claims(extracted, messages, models.reader, SPEAKER)
+    verdicts = verify_claims(extracted, messages, models.verifier, SPEAKER)
     claims = [claim for claim, row in zip(extracted, verdicts, strict=True) if row.verdict == "verified"]
     cases = claim_cases(claims, verdicts, models)
     for claim in claims:

@@ -20,10 +20,10 @@ class Models:
         self.tagger = Tagger(Weights("tagger", folder), results)
         self.writer = Writer(Weights("writer", folder), results)
         self.pairs = PairClassifier(Weights("pairs", folder), results, "Comparing claims")
-        self.reader = PairClassifier(Weights("support", folder), results, "Checking claims against their sources")
+        self.verifier = PairClassifier(Weights("support", folder), results, "Checking claims against their sources")
 
     @property
     def version(self) -> str:
         """Changes with the shipped weights and their thresholds."""
-        shipped = [model.weights for model in (self.tagger, self.writer, self.pairs, self.reader)]
+        shipped = [model.weights for model in (self.tagger, self.writer, self.pairs, self.verifier)]
         return content_hash(DECODER_VERSION, [(weights.version, weights.card) for weights in shipped])

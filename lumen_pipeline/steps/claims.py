@@ -51,8 +51,8 @@ def _deduplicate(build: RunContext, claims: list[Claim]) -> Derived:
 def _verdicts(build: RunContext, claims: Sequence[Claim], messages: Sequence[Message]) -> list[Verification]:
     llm, user = build.llm, build.settings.user
     if llm.serves("extract") or llm.serves("verify"):
-        return verify_with_llm(claims, messages, llm, build.models.reader, user)
-    return verify_claims(claims, messages, build.models.reader, user)
+        return verify_with_llm(claims, messages, llm, build.models.verifier, user)
+    return verify_claims(claims, messages, build.models.verifier, user)
 
 
 def _verify(build: RunContext, claims: list[Claim]) -> Derived:

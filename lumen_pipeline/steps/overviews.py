@@ -18,7 +18,7 @@ def overview_writer(llm: Llm) -> Writer | None:
     from lumen_pipeline.models.suite import Models
     from lumen_pipeline.synthesis.prose import write_overviews
 
-    reader = Models(ModelSettings(), llm.accounts.results).reader
+    reader = Models(ModelSettings(), llm.accounts.results).verifier
     return partial(write_overviews, llm, partial(check_sentences, llm, reader))
 
 

@@ -60,7 +60,7 @@ def stored_messages(source, folder):
 
 def verified_claims(messages, models, user):
     claims = extract_claims(messages, [message.message_key for message in messages], models, user)
-    verdicts = verify_claims(claims, messages, models.reader, user)
+    verdicts = verify_claims(claims, messages, models.verifier, user)
     return [claim for claim, result in zip(claims, verdicts, strict=True) if result.verdict == "verified"]
 
 

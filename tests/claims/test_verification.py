@@ -10,7 +10,7 @@ FRIENDS = (("user", "Ravi", "What's new?"), ("user", "Tove", "I adopted a beagle
 
 
 def verdict_of(models, claim, messages):
-    (result,) = verify_claims([claim], messages, models.reader, USER)
+    (result,) = verify_claims([claim], messages, models.verifier, USER)
     return result
 
 
@@ -64,7 +64,7 @@ def test_the_second_pass_is_given_the_source_as_typed():
 def test_certainty_follows_the_extractors_score(models):
     messages = conversation(SAID)
     claims = [claim_on(messages[0], "Tove works at Nordlys.", score=score) for score in (0.1, 0.8, 0.97)]
-    doubtful, likely, sure = verify_claims(claims, messages, models.reader, USER)
+    doubtful, likely, sure = verify_claims(claims, messages, models.verifier, USER)
     assert (doubtful.verdict, doubtful.certainty) == ("unsupported", None)
     assert likely.certainty < sure.certainty
 

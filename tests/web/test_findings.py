@@ -23,7 +23,7 @@ def searxng(own, services):
 
 def found(home, backend=None):
     tick = open_tick(home, TODAY, backend=backend)
-    return research("q", QUESTION, Web(home), tick.models.reader, tick.tiers)
+    return research("q", QUESTION, Web(home), tick.models.verifier, tick.tiers)
 
 
 def extracting(provider, home, *findings):

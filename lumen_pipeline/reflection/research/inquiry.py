@@ -43,7 +43,7 @@ def search_memory(tick: Tick, book: Casebook, question: Question, mark: str) -> 
 def search_web(tick: Tick, book: Casebook, question: Question, web: Web, wanted: Tier = "frontier") -> Investigation:
     old = book.rows[question.question_id]
     if may_be_sent(question):
-        found = research(question.question_id, question.text, web, tick.models.reader, tick.tiers, wanted)
+        found = research(question.question_id, question.text, web, tick.models.verifier, tick.tiers, wanted)
     else:
         found = Research("withheld", problems=(PERSONAL,))
     searches = old.searches + 1 if old.web == found.outcome else 1

@@ -84,7 +84,7 @@ def _reread(tick: Tick, claim: Claim, turn: Turn) -> str:
     speaker = claim.speaker if claim.origin == "stated" else SUMMARY
     alone = write_premise([(speaker, claim.quote)])
     pairs = [(premise, claim.statement) for premise in (premise_for(claim, turn, tick.settings.user), alone)]
-    readings = tick.models.reader.classify(pairs, [turn.keys] * 2)
+    readings = tick.models.verifier.classify(pairs, [turn.keys] * 2)
     if any(reading["verified"] >= BACKED for reading in readings):
         return "stands"
     return max(("unsupported", "overstated", "misattributed"), key=lambda fault: readings[0][fault])

@@ -26,7 +26,7 @@ def with_web(answer: Answer, asked: Asked, home: Home, llm: Llm, forced: bool | 
         if answer.text or (remembered and remembered.answers):
             return answer
     tiers = Tiers(llm, {"frontier": llm.settings.backend_for("ask")} if llm.serves("ask") else {})
-    reader = Models(settings.models, llm.accounts.results).reader
+    reader = Models(settings.models, llm.accounts.results).verifier
     found = research(content_hash(asked.question), asked.question, Web(home), reader, tiers)
     if found.outcome == "withheld" and not forced:
         return answer
