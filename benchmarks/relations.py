@@ -12,7 +12,7 @@ from lumen_pipeline.claims.verify import verify_claims
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.settings import ClaimSettings
 from lumen_pipeline.models.suite import Models
-from training.subjects import shared_subject
+from training.pairs import shared_subject
 
 USER = "Alex"
 

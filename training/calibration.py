@@ -19,10 +19,10 @@ from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.calibration import log_odds
+from lumen_pipeline.models.classifier import log_odds
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.models.weights import Weights
-from training.examples import marked_messages, read_conversations
+from training.conversations import marked_messages, read_conversations
 from training.fitting import save_card
 from training.markup import DATA, SPEAKER, Turn
 

@@ -19,7 +19,7 @@ from lumen_pipeline.models.suite import Models
 from lumen_pipeline.models.tagger_decoding import predict
 from lumen_pipeline.models.tagger_network import TaggerNetwork
 from lumen_pipeline.models.weights import Weights
-from training.examples import NAMES, Example, examples_of, marked_messages
+from training.conversations import NAMES, Example, examples_of, marked_messages
 from training.markup import Conversation, blocks, parse_conversation
 
 

@@ -1,14 +1,21 @@
 """Train the pair model: claim against claim."""
 
 import random
+import re
+import tempfile
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
 
-from lumen_pipeline.claims.neighbours import anonymised
+from lumen_pipeline.claims.neighbours import STAND_IN, anonymised, earlier_neighbours
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.settings import DEFAULT_USER, Settings
+from lumen_pipeline.models.cache import ResultCache
+from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.pair_network import PairNetwork
 from lumen_pipeline.models.weights import Weights
-from training.classifiers import Decision, read_pairs, split, train_classifier
-from training.fitting import Pair, is_held_out
-from training.lives import candidate_pairs
-from training.subjects import shared_subject
+from training.fitting import Decision, Pair, is_held_out, read_pairs, split, train_classifier
+from training.markup import read_blocks
 
 RELATIONS = ("same", "update", "direct", "nuance", "compatible")
 SYMMETRIC = ("same", "direct")
@@ -55,3 +62,50 @@ def _anonymised(pair: Pair) -> Pair:
 def _either_way(pair: Pair) -> Pair:
     flip = pair.label in SYMMETRIC and random.random() < 0.5
     return Pair(pair.label, pair.second, pair.first) if flip else pair
+
+
+def candidate_pairs() -> Iterator[tuple[str, int | None, Pair]]:
+    """Each pair with its subject and its rank among the neighbours. A labelled pair that the search missed has none."""
+    settings = Settings()
+    with tempfile.TemporaryDirectory() as folder:
+        embedder = Embedder(settings.models.embedding, ResultCache(Path(folder)))
+        for block in read_blocks("lives"):
+            subject, claims, labels = parse_life(block)
+            neighbours = earlier_neighbours(list(claims.values()), embedder, settings.claims.neighbours)
+            for later, found in neighbours.items():
+                for rank, earlier in enumerate(found):
+                    label = labels.pop((earlier.claim_id, later), "compatible")
+                    yield subject, rank, _pair(label, earlier, claims[later])
+            for (missed, later), label in labels.items():
+                yield subject, None, _pair(label, claims[missed], claims[later])
+
+
+def _pair(label: str, earlier: Claim, later: Claim) -> Pair:
+    return Pair(label, anonymised(earlier.statement, earlier.subject), anonymised(later.statement, later.subject))
+
+
+def parse_life(block: str) -> tuple[str, dict[str, Claim], dict[tuple[str, str], str]]:
+    subject, *lines = block.strip().splitlines()
+    claims, labels = {}, {}
+    for line in filter(None, lines):
+        numbered, _, relations = line.partition(" | ")
+        number, _, statement = numbered.partition(" ")
+        claims[number] = Claim(
+            *(number, subject, statement, "factual", "stated", "situation", subject),
+            *(number, "", "", int(number), "", 0, 0, datetime.min, False),
+        )
+        for label, earlier in (relation.split() for relation in relations.split(",") if relation):
+            labels[earlier, number] = label
+    return subject, claims, labels
+
+
+NAME = re.compile(r"(?!(?:The|An?|All|Each|Every|Both|No|In|On|At)\b)\b[^\W\da-z_][\w-]+")
+
+
+def shared_subject(first: str, second: str) -> str:
+    """The label before a colon, else "the user", else the first name that both statements hold."""
+    if label := re.match(r"([\w -]{2,30}): ", first):
+        return label[1]
+    if DEFAULT_USER.lower() in first.lower():
+        return DEFAULT_USER
+    return next((name for name in NAME.findall(first) if name in NAME.findall(second)), STAND_IN)

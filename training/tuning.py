@@ -21,10 +21,10 @@ from lumen_pipeline.models.suite import Models
 from lumen_pipeline.reflection.tuning.built_in import ORDINARY, REGRESSION
 from lumen_pipeline.reflection.tuning.cases import claim_cases, clash_cases
 from training.calibration import is_right
-from training.examples import is_kept_back, marked_messages
+from training.conversations import is_held_out_conversation, marked_messages
 from training.fitting import is_held_out
-from training.lives import parse_life
 from training.markup import SPEAKER, parse_conversation, read_blocks
+from training.pairs import parse_life
 
 KEPT_BACK = 15  # per cent, as in training
 CLASHES = ("update", "direct")
@@ -33,7 +33,7 @@ Row = dict[str, Any]
 
 
 def claim_rows(models: Models) -> Iterator[Row]:
-    kept_back = [each for each in map(parse_conversation, read_blocks("chats")) if is_kept_back(each)]
+    kept_back = [each for each in map(parse_conversation, read_blocks("chats")) if is_held_out_conversation(each)]
     messages, marked = marked_messages(kept_back)
     extracted = extract_claims(messages, marked, models, SPEAKER)
     verdicts = verify_claims(extracted, messages, models.verifier, SPEAKER)

@@ -14,12 +14,11 @@ from lumen_pipeline.claims.tagging import Reading
 from lumen_pipeline.core.rows.claims import Verdict
 from lumen_pipeline.models.tagger import Span, Tags
 from lumen_pipeline.models.weights import Weights
-from training.classifiers import Decision, read_pairs, split, train_classifier
-from training.examples import CLAUSE, NAMES, Example, examples_of, read_conversations
-from training.fitting import Pair
+from training.augmentation import retyped
+from training.conversations import CLAUSE, NAMES, Example, examples_of, read_conversations
+from training.fitting import Decision, Pair, read_pairs, split, train_classifier
 from training.markup import SPEAKER, Conversation
-from training.span_labels import FRAME_CODES, KIND_CODES
-from training.variation import retyped
+from training.tagger import FRAME_CODES, KIND_CODES
 
 VERDICTS = get_args(Verdict)
 # The certainty decides what is believed. This threshold only takes out what the verifier is sure is wrong.

@@ -15,13 +15,13 @@ from lumen_pipeline.claims.prompt import plain, prompt_for
 from lumen_pipeline.models.encoder import Adapter, padded
 from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.models.writer_network import NO, START, UNKNOWN, YES, pretrained_t5, tokenizer
-from training.examples import CLAUSE, Example, examples_of, read_conversations
+from training.augmentation import retyped
+from training.conversations import CLAUSE, Example, examples_of, read_conversations
 from training.fitting import fit, resume, save
 from training.int8 import FrozenLinear
 from training.markup import SPEAKER, Conversation, Span
 from training.mining import mistaken_spans
-from training.span_labels import IGNORED
-from training.variation import retyped
+from training.tagger import IGNORED
 
 DRAWN = {"chats": 1, "public": 1, "conversations": 0.2, "spans": 0.15}
 ADAPTED = re.compile(r"(?:decoder\.block\.\d+|encoder\.block\.(?:[4-9]|1\d))\..*\.(?:q|v|o|wi_0|wo)")

@@ -18,7 +18,7 @@ from lumen_pipeline.claims.tagging import Reading, read_turns
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.models.calibration import calibrated
+from lumen_pipeline.models.classifier import calibrated
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.models.tagger import Span
 from lumen_pipeline.models.writer import Draft

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from lumen_pipeline.claims.context import Turn
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.models.tagger import Passage
-from lumen_pipeline.models.words import word_spans
+from lumen_pipeline.models.tagger import Passage, word_spans
 
 PASSAGE_WORDS = 170
 OPENING_WORDS = 26

@@ -8,8 +8,7 @@ from lumen_pipeline.claims.grounding import check_grounding
 from lumen_pipeline.claims.premise import premise_for
 from lumen_pipeline.core.rows.claims import Claim, Verdict, Verification
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.models.calibration import calibrated
-from lumen_pipeline.models.classifier import PairClassifier, Probabilities
+from lumen_pipeline.models.classifier import PairClassifier, Probabilities, calibrated
 
 REASONS: dict[Verdict, str] = {
     "unsupported": "the model finds no support in the source",

@@ -17,7 +17,7 @@ from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.rows.usage import LlmFailure, Usage
 from lumen_pipeline.core.times import month_of
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.llm.log import FILES, UsageLog
+from lumen_pipeline.models.llm.usage import FILES, UsageLog
 from lumen_pipeline.store.atomic import SCRATCH, write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import DURABLE

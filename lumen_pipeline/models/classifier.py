@@ -1,6 +1,7 @@
 """The two models that read a pair of texts: claim against claim, and source against claim."""
 
 import json
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from lumen_pipeline.models.weights import Weights
 
 if TYPE_CHECKING:
     from lumen_pipeline.models.pair_network import PairNetwork
+
 
 Probabilities = dict[str, float]
 
@@ -36,3 +38,18 @@ class PairClassifier:
         from lumen_pipeline.models.pair_network import PairNetwork
 
         return frozen(self.weights.load_into(PairNetwork(len(self.weights.card["labels"]))))
+
+
+MARGIN = 0.005  # no model is surer than this of anything
+
+
+def log_odds(chance: float) -> float:
+    bounded = min(max(chance, MARGIN), 1 - MARGIN)
+    return math.log(bounded / (1 - bounded))
+
+
+def calibrated(coefficients: Sequence[float], chances: Sequence[float]) -> float:
+    """`coefficients` holds a bias, and a weight for each chance."""
+    bias, *weights = coefficients
+    total = bias + sum(weight * log_odds(chance) for weight, chance in zip(weights, chances, strict=True))
+    return round(1 / (1 + math.exp(-total)), 3)

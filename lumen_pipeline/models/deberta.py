@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from lumen_pipeline.models.files import model_folder, readable
+from lumen_pipeline.models.files import model_folder, reporting_damage
 from lumen_pipeline.models.layers import Tensors, layer_norm, split_heads
 from lumen_pipeline.models.weights import ENCODER
 
@@ -30,7 +30,7 @@ def _folder() -> Path:
 
 @cache
 def tokenizer() -> Tokenizer:
-    with readable(ENCODER, _folder()):
+    with reporting_damage(ENCODER, _folder()):
         loaded = Tokenizer.from_file(str(_folder() / "tokenizer.json"))
     loaded.enable_truncation(MAX_TOKENS)
     return loaded
@@ -40,7 +40,7 @@ def tokenizer() -> Tokenizer:
 @torch.inference_mode(False)
 def tensors(device: torch.device) -> Tensors:
     """Under BERT's names. On the processor they are mapped, not read, so only the words in use take up memory."""
-    with readable(ENCODER, _folder()):
+    with reporting_damage(ENCODER, _folder()):
         saved = load_file(_folder() / "model.safetensors")
     return {name.removeprefix("deberta.").replace("_proj.", "."): each.to(device) for name, each in saved.items()}
 

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import Origins, ResultCache
-from lumen_pipeline.models.files import REVISIONS, folder_on_disk
-from lumen_pipeline.models.light.folder import mean_pooled_bert
-from lumen_pipeline.models.loading import load_pretrained
+from lumen_pipeline.models.files import REVISIONS, folder_on_disk, load_pretrained
+from lumen_pipeline.models.light.bert import mean_pooled_bert
 
 Vectors = NDArray[np.float32]
 

@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
@@ -52,7 +53,7 @@ def is_downloaded(name: str) -> bool:
     return folder is not None and has_files(folder)
 
 
-def is_whole(path: Path) -> bool:
+def is_intact(path: Path) -> bool:
     """Whether one of `FILES` is as long as it says that it is. No tensor is read."""
     from safetensors import SafetensorError, safe_open
 
@@ -80,8 +81,29 @@ def model_folder(name: str) -> Path:
 
 
 @contextmanager
-def readable(name: str, folder: Path) -> Iterator[None]:
+def reporting_damage(name: str, folder: Path) -> Iterator[None]:
     try:
         yield
     except Exception:  # noqa: BLE001 - the readers are in Rust, and raise a bare Exception
         raise LumenError(f"{folder}: the model {name} is damaged: delete its files to download them again") from None
+
+
+Model = TypeVar("Model")
+
+
+def load_pretrained(name: str, load: Callable[[bool], Model]) -> Model:
+    """`load` takes the value for `local_files_only`."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        return load(True)
+    except Exception:  # noqa: BLE001 - a download that was cut off can lack any file, and so fail in any way
+        note(f"  Downloading {name}; later runs use the copy on disk")
+    logging.enable_progress_bar()
+    try:
+        return load(False)
+    except Exception as error:  # noqa: BLE001 - the hub's client lets its HTTP library's own errors through
+        raise DownloadError.of(name, error) from None

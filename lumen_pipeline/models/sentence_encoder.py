@@ -6,15 +6,15 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from lumen_pipeline.models.files import readable
+from lumen_pipeline.models.files import reporting_damage
 from lumen_pipeline.models.hardware import device, exact_linear, in_batches, short_floats
 from lumen_pipeline.models.layers import layer_norm, make_layer
-from lumen_pipeline.models.light.folder import BertFolder
+from lumen_pipeline.models.light.bert import BertFolder
 
 
 class SentenceEncoder:
     def __init__(self, model: BertFolder) -> None:
-        with readable(model.name, model.folder):
+        with reporting_damage(model.name, model.folder):
             saved = load_file(model.folder / "model.safetensors")
         # Eight bits would be too few for MiniLM: they move a vector by a cosine of up to 0.015.
         self._tensors = {name.removeprefix("bert."): each.to(device(), short_floats()) for name, each in saved.items()}

@@ -1,5 +1,6 @@
 """The model that marks a passage's voices, its lasting facts and the projects that it names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,15 @@ from lumen_pipeline.models.weights import Weights
 
 if TYPE_CHECKING:
     from lumen_pipeline.models.tagger_network import TaggerNetwork
+
+
+WORD = re.compile(r"[£$€]?\w+(?:(?:['’./@=+-]|(?<=\d)[:,](?=\d))\w+)*[%+#]*|\n|\S")
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Offsets of each word, punctuation mark and line break. Contractions, numbers and paths are one word."""
+    return [match.span() for match in WORD.finditer(text)]
+
 
 DECODER_VERSION = 4
 

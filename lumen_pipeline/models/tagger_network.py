@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from lumen_pipeline.core.rows.claims import Frame, Kind, Voice
 from lumen_pipeline.models.deberta import WIDTH, tokenizer
 from lumen_pipeline.models.encoder import Encoder, padded
-from lumen_pipeline.models.tagger import Passage
-from lumen_pipeline.models.words import word_spans
+from lumen_pipeline.models.tagger import Passage, word_spans
 
 TITLE, CONTEXT, TEXT = range(3)
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)

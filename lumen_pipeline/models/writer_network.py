@@ -14,7 +14,7 @@ from transformers import T5ForConditionalGeneration
 from transformers.utils import logging
 
 from lumen_pipeline.models.encoder import padded
-from lumen_pipeline.models.files import model_folder, readable
+from lumen_pipeline.models.files import model_folder, reporting_damage
 from lumen_pipeline.models.hardware import device, in_batches
 from lumen_pipeline.models.writer import WRITER, Draft
 
@@ -34,7 +34,7 @@ GRAMMAR = """
 @cache
 def tokenizer() -> Tokenizer:
     folder = model_folder(WRITER)
-    with readable(WRITER, folder):
+    with reporting_damage(WRITER, folder):
         loaded = Tokenizer.from_file(str(folder / "tokenizer.json"))
     loaded.enable_truncation(LONGEST_PROMPT, direction="left")
     return loaded
@@ -62,7 +62,7 @@ def pretrained_t5() -> T5ForConditionalGeneration:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     folder = model_folder(WRITER)
-    with readable(WRITER, folder):
+    with reporting_damage(WRITER, folder):
         model = T5ForConditionalGeneration.from_pretrained(folder, dense_act_fn="gelu_pytorch_tanh")
     ready: T5ForConditionalGeneration = model.requires_grad_(False).eval()
     return ready

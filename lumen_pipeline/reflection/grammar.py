@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from lumen_pipeline.claims.person import ADVERBS, MODALS, OBJECT_STARTS, USUALLY_PAST
-from lumen_pipeline.models.words import WORD
+from lumen_pipeline.models.tagger import WORD
 from lumen_pipeline.query.recall.terms import stem, words_of
 
 PLURAL = {"is": "are", "was": "were", "has": "have", "does": "do"}

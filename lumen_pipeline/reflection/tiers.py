@@ -8,7 +8,7 @@ from lumen_pipeline.core.rows.reflection import Tier
 from lumen_pipeline.core.settings.llm import BackendName, LlmSettings
 from lumen_pipeline.core.settings.reflection import ReflectionSettings
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.models.llm.backend import terms_of
+from lumen_pipeline.models.llm.backend import backend_info
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Answer, Item, Task
 
@@ -77,5 +77,5 @@ class Tiers:
 
 
 def _is_paid(backend: BackendName, llm: LlmSettings) -> bool:
-    terms = terms_of(backend, llm)
+    terms = backend_info(backend, llm)
     return bool(terms.input_price or terms.output_price)

@@ -18,9 +18,9 @@ from lumen_pipeline.core.rows.claims import Grouping
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES, Route
-from lumen_pipeline.models.llm.calls import MOST_ANSWER_TOKENS, MOST_INPUT_TOKENS, MOST_ITEMS
-from lumen_pipeline.models.llm.estimate import Load
+from lumen_pipeline.models.llm.calls import MAX_ANSWER_TOKENS, MAX_INPUT_TOKENS, MAX_ITEMS
 from lumen_pipeline.models.llm.task import Task, estimate_tokens
+from lumen_pipeline.models.llm.usage import UsageEstimate
 from lumen_pipeline.sources.registry import add_source, registered
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps import topics
@@ -110,10 +110,10 @@ def _count_waiting(build: RunContext, messages: Sequence[Message], unread: set[s
         write(outline_pages(topic_ids, beliefs, claims, supports, contradictions, build.home.zone()))
 
 
-def _projected(task: Task[Any], items: int, asked: int, answered: int, context_tokens: int) -> Load:
+def _projected(task: Task[Any], items: int, asked: int, answered: int, context_tokens: int) -> UsageEstimate:
     room = (context_tokens - task.overhead_tokens) / (asked + 1.5 * answered)
-    calls = math.ceil(items / max(min(MOST_ITEMS, MOST_INPUT_TOKENS / asked, MOST_ANSWER_TOKENS / answered, room), 1))
-    return Load(items, calls, items * asked + calls * task.overhead_tokens, items * answered)
+    calls = math.ceil(items / max(min(MAX_ITEMS, MAX_INPUT_TOKENS / asked, MAX_ANSWER_TOKENS / answered, room), 1))
+    return UsageEstimate(items, calls, items * asked + calls * task.overhead_tokens, items * answered)
 
 
 def _priced(build: RunContext, route: Route) -> Estimate:

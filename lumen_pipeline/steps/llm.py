@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from lumen_pipeline.core.settings.llm import BackendName, LlmSettings
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.llm.log import UsageLog
 from lumen_pipeline.models.llm.session import Llm
+from lumen_pipeline.models.llm.usage import UsageLog
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 

@@ -3,7 +3,7 @@
 from lumen_pipeline.core.rows.evidence import SkippedRecord
 from lumen_pipeline.core.rows.usage import LlmFailure, Usage
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.llm.log import UsageLog
+from lumen_pipeline.models.llm.usage import UsageLog
 from lumen_pipeline.reflection.faculty import Upcoming
 from lumen_pipeline.reflection.tasks.publishing import reflection_tables
 from lumen_pipeline.sources.ledger import Ledger

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from lumen_pipeline.claims.context import Turn, turns_of
 from lumen_pipeline.claims.language import is_served, unserved
 from lumen_pipeline.claims.passages import PASSAGE_WORDS, passages_of, prose
-from lumen_pipeline.models.words import word_spans
+from lumen_pipeline.models.tagger import word_spans
 from tests.claims.making import conversation
 
 

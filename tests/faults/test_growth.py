@@ -17,7 +17,7 @@ from lumen_pipeline.core.rows.usage import LlmFailure, Usage
 from lumen_pipeline.core.times import month_of, utc_now
 from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.maintenance.pruning import prune
-from lumen_pipeline.models.llm.log import UsageLog
+from lumen_pipeline.models.llm.usage import UsageLog
 from lumen_pipeline.resources import pruning
 from lumen_pipeline.resources.build import BuildResource
 from lumen_pipeline.resources.instance import open_instance

@@ -10,7 +10,7 @@ from lumen_pipeline.language.periods import period_of
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.light import reranker
-from lumen_pipeline.models.light.questions import encode
+from lumen_pipeline.models.light.bert import encode
 from lumen_pipeline.query.recall.terms import words_of
 
 TEXTS = ["Where does Zoë live?", "kettle", "太极拳", "A long one. " * 100]

@@ -10,8 +10,9 @@ from lumen_pipeline.core.text import counted
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.doctor.diagnosis import Diagnosis, ok, problem, warning
 from lumen_pipeline.maintenance.doctor.patient import Patient
-from lumen_pipeline.models.files import FILES, folder_on_disk, has_files, is_whole
-from lumen_pipeline.models.llm.backend import open_backend, terms_of
+from lumen_pipeline.models.files import FILES, folder_on_disk, has_files, is_intact
+from lumen_pipeline.models.llm.backend import backend_info
+from lumen_pipeline.models.llm.session import open_backend
 from lumen_pipeline.sources.registry import list_sources
 from lumen_pipeline.steps.downloads import FIXED_MODELS
 
@@ -48,7 +49,7 @@ def models(patient: Patient) -> Iterator[Diagnosis]:
             yield problem(f"{name} does not exist", "correct models.embedding")
         elif not (folder := folder_on_disk(name)) or (name in FIXED_MODELS and not has_files(folder)):
             yield warning(f"{name} is not on disk", "the next run that needs it downloads it, so be online for that")
-        elif broken := [path for path in map(folder.joinpath, FILES) if path.exists() and not is_whole(path)]:
+        elif broken := [path for path in map(folder.joinpath, FILES) if path.exists() and not is_intact(path)]:
             yield problem(f"{broken[0]} is damaged", f"delete it and {broken[0].resolve()}, to download it again")
         else:
             yield ok(f"{name} is on disk")
@@ -59,7 +60,7 @@ def llm(patient: Patient) -> Iterator[Diagnosis]:
     names = sorted({settings.backend_for(route) for route in ROUTES} - {"none"})
     for name in names:
         try:
-            model = terms_of(name, settings).name
+            model = backend_info(name, settings).name
             open_backend(name, settings, patient.home.root)
             yield ok(f"{name} is set up for {model}; it was not called")
         except LumenError as error:

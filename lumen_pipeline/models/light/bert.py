@@ -1,14 +1,62 @@
 """BERT's forward pass, over the same weights that torch would load."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
+from tokenizers import Tokenizer
 
-from lumen_pipeline.models.files import readable
-from lumen_pipeline.models.light.folder import BertFolder
+from lumen_pipeline.models.embedder import Vectors, encode_texts
+from lumen_pipeline.models.files import folder_on_disk, has_files, reporting_damage
+
+
+@dataclass(frozen=True)
+class BertFolder:
+    name: str
+    folder: Path
+    max_tokens: int
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return dict(_read_json(self.name, self.folder / "config.json"))
+
+    def tokenizer(self) -> Tokenizer:
+        with reporting_damage(self.name, self.folder):
+            loaded = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+        loaded.no_padding()
+        loaded.enable_truncation(min(self.max_tokens, self.config["max_position_embeddings"]))
+        return loaded
+
+
+def mean_pooled_bert(name: str, folder: Path | None) -> BertFolder | None:
+    """None for any other sentence model, which `sentence_transformers` has to run."""
+    if folder is None or not has_files(folder):
+        return None
+    config = _read_json(name, folder / "config.json")
+    kind = (config.get("model_type"), config.get("hidden_act"), config.get("position_embedding_type", "absolute"))
+    modules = {each["type"].rpartition(".")[2]: each["path"] for each in _read_json(name, folder / "modules.json")}
+    if kind != ("bert", "gelu", "absolute") or modules.keys() - {"Normalize"} != {"Transformer", "Pooling"}:
+        return None
+    pooling = _read_json(name, folder / modules["Pooling"] / "config.json")
+    modes = [pooling.get("pooling_mode"), *(mode for mode, on in pooling.items() if "_mode_" in mode and on)]
+    reading = _read_json(name, folder / "sentence_bert_config.json")
+    prompt = _read_json(name, folder / "config_sentence_transformers.json").get("default_prompt_name")
+    if modes not in (["mean"], [None, "pooling_mode_mean_tokens"]) or reading.get("do_lower_case") or prompt:
+        return None
+    return BertFolder(name, folder, reading.get("max_seq_length") or 512)
+
+
+def _read_json(name: str, path: Path) -> Any:
+    with reporting_damage(name, path.parent):
+        return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+
 
 Floats = NDArray[np.float32]
 
@@ -16,7 +64,7 @@ Floats = NDArray[np.float32]
 class Bert:
     def __init__(self, model: BertFolder) -> None:
         self._config = model.config
-        with readable(model.name, model.folder):
+        with reporting_damage(model.name, model.folder):
             weights = load_file(model.folder / "model.safetensors")
         self._weights = {name.removeprefix("bert."): np.asarray(array, np.float32) for name, array in weights.items()}
         self._tokenizer = model.tokenizer()
@@ -80,3 +128,18 @@ def _gelu(x: Floats) -> Floats:
         block = x[start : start + 64]
         block *= 0.5 + 0.5 * np.tanh(block * (0.7978845608 + 0.0356774081 * block * block))
     return x
+
+
+def encode(model: str, texts: Sequence[str]) -> Vectors:
+    """The unit rows that `Embedder` gives. A model that is not a mean-pooled BERT is run as the pipeline runs it."""
+    bert = _mean_pooled_bert(model)
+    if bert is None:
+        return np.array(list(encode_texts(model, list(texts))), np.float32)
+    means = np.stack([states.mean(axis=0) for states in bert.states(texts)])
+    return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
+
+
+@cache
+def _mean_pooled_bert(model: str) -> Bert | None:
+    found = mean_pooled_bert(model, folder_on_disk(model))
+    return Bert(found) if found else None

@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 
 from lumen_pipeline.models.files import model_folder
-from lumen_pipeline.models.light.bert import Bert, Floats
-from lumen_pipeline.models.light.folder import BertFolder
+from lumen_pipeline.models.light.bert import Bert, BertFolder, Floats
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MAX_TOKENS = 192

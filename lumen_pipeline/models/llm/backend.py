@@ -1,13 +1,13 @@
 """What every back end offers, and what it charges."""
 
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Protocol
 
 from lumen_pipeline.core.rows.usage import CallOutcome
 from lumen_pipeline.core.settings.llm import BackendName, LlmSettings
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.models.llm.calls import LEAST_THINKING_TOKENS, THINKING_TOKENS, Call
+from lumen_pipeline.models.llm.calls import MIN_THINKING_TOKENS, THINKING_TOKENS, Call
 
 CLAUDE_CONTEXT_TOKENS = 200_000
 CACHE_WRITE_RATE, CACHE_READ_RATE, BATCH_RATE = 1.25, 0.1, 0.5
@@ -27,7 +27,7 @@ class Reply:
     """A status and an error code. Never the server's message, which may quote the request."""
 
 
-class Stopped(Exception):
+class BackendStopped(Exception):
     """The back end will do no more in this run, and nothing is wrong with the settings."""
 
 
@@ -37,11 +37,11 @@ class BatchesRefused(Exception):
 
 class Backend(Protocol):
     def complete(self, call: Call) -> Reply:
-        """Raises `Stopped`, or `LumenError` for what the user must mend. Any other failure is a reply's outcome."""
+        """Raises `BackendStopped`, or `LumenError` for what the user must mend. Any other failure is a reply's outcome."""
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class BackendInfo:
     """All that is known of a back end without loading it."""
 
     backend: BackendName
@@ -56,7 +56,7 @@ class Terms:
     @property
     def thinking_tokens(self) -> int:
         """The room that each reply gets for thinking."""
-        return THINKING_TOKENS.get(self.effort or "", LEAST_THINKING_TOKENS)
+        return THINKING_TOKENS.get(self.effort or "", MIN_THINKING_TOKENS)
 
     @property
     def name(self) -> str:
@@ -78,31 +78,18 @@ class Terms:
         return 0 < self.batch_from <= calls
 
 
-def terms_of(name: BackendName, settings: LlmSettings) -> Terms:
+def backend_info(name: BackendName, settings: LlmSettings) -> BackendInfo:
     if name == "anthropic":
         claude = settings.anthropic
         prices = (claude.input_price, claude.output_price)
         effort = "high" if claude.effort == "unset" else claude.effort  # the API's default, for a model that thinks
-        return Terms(name, claude.model, CLAUDE_CONTEXT_TOKENS, claude.concurrency, *prices, claude.batch_from, effort)
+        return BackendInfo(
+            name, claude.model, CLAUDE_CONTEXT_TOKENS, claude.concurrency, *prices, claude.batch_from, effort
+        )
     if name == "local":
-        return Terms(name, settings.local.model, settings.local.context_tokens)
+        return BackendInfo(name, settings.local.model, settings.local.context_tokens)
     server = settings.openai_compatible
     if not server.model:
         raise LumenError("name the server's model in lumen.toml: `model` under [llm.openai_compatible]")
     prices = (server.input_price or 0.0, server.output_price or 0.0)
-    return Terms(name, server.model, server.context_tokens, server.concurrency, *prices, effort=server.effort)
-
-
-def open_backend(name: BackendName, settings: LlmSettings, root: Path) -> Backend:
-    """Calls nothing and loads no model. A relative path in the settings starts at `root`."""
-    if name == "anthropic":
-        from lumen_pipeline.models.llm.claude import Claude
-
-        return Claude(settings.anthropic)
-    if name == "local":
-        from lumen_pipeline.models.llm.local import LocalModel
-
-        return LocalModel(settings.local, root)
-    from lumen_pipeline.models.llm.server import Server
-
-    return Server(settings.openai_compatible)
+    return BackendInfo(name, server.model, server.context_tokens, server.concurrency, *prices, effort=server.effort)

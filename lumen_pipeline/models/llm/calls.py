@@ -14,13 +14,13 @@ from pydantic_core import from_json
 
 from lumen_pipeline.models.llm.task import Item, Line, Schema, Task, estimate_tokens
 
-MOST_ITEMS = 80
+MAX_ITEMS = 80
 # Models read less closely in a longer call, and a reply that is cut off wastes more.
-MOST_INPUT_TOKENS = 12_000
-MOST_ANSWER_TOKENS = 5_000
-LEAST_REPLY_TOKENS = 400
+MAX_INPUT_TOKENS = 12_000
+MAX_ANSWER_TOKENS = 5_000
+MIN_REPLY_TOKENS = 400
 # Thinking counts towards a reply's limit, so a reply with too little room is cut off before its answer begins.
-LEAST_THINKING_TOKENS = 2_000
+MIN_THINKING_TOKENS = 2_000
 THINKING_TOKENS = {"medium": 8_000, "high": 16_000, "xhigh": 32_000, "max": 64_000}
 
 OBJECT_OR_END_OF_THINKING = re.compile(r'\{\s*"|</think>')
@@ -32,12 +32,12 @@ class Call:
     items: Mapping[str, Item]
     """By the keys of their results."""
     context_tokens: int
-    thinking_tokens: int = LEAST_THINKING_TOKENS
+    thinking_tokens: int = MIN_THINKING_TOKENS
     is_retry: bool = False
 
     @cached_property
     def text(self) -> str:
-        writer = _Writer()
+        writer = _ItemFormatter()
         return "\n".join(writer.add(item, number) for number, item in enumerate(self.items.values(), start=1))
 
     @cached_property
@@ -54,7 +54,7 @@ class Call:
 
     @property
     def fits(self) -> bool:
-        return self.max_tokens >= LEAST_REPLY_TOKENS
+        return self.max_tokens >= MIN_REPLY_TOKENS
 
     @property
     def numbers(self) -> dict[str, int]:
@@ -87,20 +87,20 @@ class Call:
 
 
 def pack(
-    task: Task[Any], items: Mapping[str, Item], context_tokens: int, thinking_tokens: int = LEAST_THINKING_TOKENS
+    task: Task[Any], items: Mapping[str, Item], context_tokens: int, thinking_tokens: int = MIN_THINKING_TOKENS
 ) -> Iterator[Call]:
     """Fill each call in the order given, leaving room for a reply half as long again as expected."""
     room = context_tokens - task.overhead_tokens
-    room -= min(thinking_tokens - LEAST_THINKING_TOKENS, room // 2)  # a higher effort gets up to half of the context
+    room -= min(thinking_tokens - MIN_THINKING_TOKENS, room // 2)  # a higher effort gets up to half of the context
     taken: dict[str, Item] = {}
-    writer, asked, answered = _Writer(), 0, 0
+    writer, asked, answered = _ItemFormatter(), 0, 0
     for key, item in items.items():
         asked += estimate_tokens(writer.add(item, len(taken) + 1)) + 1
         answered += _answer_tokens(task, item)
-        too_much = asked > MOST_INPUT_TOKENS or answered > MOST_ANSWER_TOKENS or len(taken) == MOST_ITEMS
-        if taken and (too_much or asked + max(1.5 * answered, LEAST_REPLY_TOKENS) > room):
+        too_much = asked > MAX_INPUT_TOKENS or answered > MAX_ANSWER_TOKENS or len(taken) == MAX_ITEMS
+        if taken and (too_much or asked + max(1.5 * answered, MIN_REPLY_TOKENS) > room):
             yield Call(task, taken, context_tokens, thinking_tokens)
-            taken, writer = {}, _Writer()
+            taken, writer = {}, _ItemFormatter()
             asked, answered = estimate_tokens(writer.add(item, 1)), _answer_tokens(task, item)
         taken[key] = item
     if taken:
@@ -143,7 +143,7 @@ def _answer_lists(reply: str) -> list[list[Any]]:
     return found
 
 
-class _Writer:
+class _ItemFormatter:
     """Writes items one after another, without repeating the context that they share."""
 
     def __init__(self) -> None:
@@ -159,13 +159,13 @@ class _Writer:
         fresh = item.context[max(seen, default=0) :]
         self._shown |= {item.name, *(name for name, _ in fresh)}
         lines += [*(line for _, line in fresh), {"id": number, **item.question}]
-        return "\n".join(map(_written, lines))
+        return "\n".join(map(_json_line, lines))
 
 
-def _written(line: Line) -> str:
+def _json_line(line: Line) -> str:
     # llama.cpp would take a chat template's markers, such as <|im_end|>, for the real thing.
     return json.dumps(line, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def _answer_tokens(task: Task[Any], item: Item) -> int:
-    return task.answer_tokens + round(task.answer_share * estimate_tokens(_written(item.question)))
+    return task.answer_tokens + round(task.answer_share * estimate_tokens(_json_line(item.question)))

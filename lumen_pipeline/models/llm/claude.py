@@ -17,7 +17,7 @@ from lumen_pipeline.core.rows.usage import CallOutcome
 from lumen_pipeline.core.settings.llm import AnthropicSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm import http
-from lumen_pipeline.models.llm.backend import BatchesRefused, Reply, Stopped
+from lumen_pipeline.models.llm.backend import BackendStopped, BatchesRefused, Reply
 from lumen_pipeline.models.llm.calls import Call
 
 # No tools and no stop sequences are sent, so any other reason, `pause_turn` too, leaves a reply of no use.
@@ -28,7 +28,7 @@ OUTCOMES: dict[str | None, CallOutcome] = {
     "refusal": "refused",
 }
 CLOCK_SKEW = timedelta(minutes=10)
-LEAST_TIMEOUT_SECONDS, SLOWEST_TOKENS_A_SECOND = 600, 35
+MIN_TIMEOUT_SECONDS, SLOWEST_TOKENS_A_SECOND = 600, 35
 # With these a server says that it did nothing, and will do nothing if asked again. So does a redirect.
 REFUSALS = (400, 403, 404, 405, 410, 413, 415, 422, 501)
 
@@ -52,7 +52,7 @@ class Claude:
 
     def complete(self, call: Call) -> Reply:
         # Without a timeout of its own, the SDK refuses a call whose reply may take over ten minutes.
-        timeout = anthropic.Timeout(max(LEAST_TIMEOUT_SECONDS, call.max_tokens / SLOWEST_TOKENS_A_SECOND), connect=5)
+        timeout = anthropic.Timeout(max(MIN_TIMEOUT_SECONDS, call.max_tokens / SLOWEST_TOKENS_A_SECOND), connect=5)
         try:
             return _reply(self._client.messages.create(**self._parameters(call), timeout=timeout))
         except anthropic.APIStatusError as error:
@@ -141,14 +141,14 @@ class Claude:
         try:
             yield
         except anthropic.APIStatusError as error:
-            raise Stopped(
+            raise BackendStopped(
                 f"{self._host} failed to handle a batch ({self._failure(error).detail}); "
                 "llm.anthropic.batch_from = 0 does without batches"
             ) from None
         except anthropic.APIConnectionError:
             raise http.unreachable(self._host) from None
         except (httpx2.TransportError, ValueError):
-            raise Stopped(f"the results of a batch broke off on their way from {self._host}") from None
+            raise BackendStopped(f"the results of a batch broke off on their way from {self._host}") from None
 
 
 def _server_error(error: anthropic.APIStatusError) -> http.ServerError:

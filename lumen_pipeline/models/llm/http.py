@@ -7,7 +7,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.models.llm.backend import Reply, Stopped
+from lumen_pipeline.models.llm.backend import BackendStopped, Reply
 
 RETRIES = 4
 LONGEST_RETRY_SECONDS = 120
@@ -76,7 +76,7 @@ def failure(host: str, model: str, error: ServerError) -> Reply:
     if error.is_moderation:
         return Reply("refused", detail=detail)
     if error.is_spending_limit:
-        raise Stopped(f"the account at {host} has no credit left, or has reached its spending limit ({detail})")
+        raise BackendStopped(f"the account at {host} has no credit left, or has reached its spending limit ({detail})")
     if status in (401, 403):
         raise LumenError(f"{host} refused the API key ({detail})")
     if status in (404, 405) or status < 400:

@@ -17,7 +17,7 @@ from lumen_pipeline.models.llm.task import estimate_tokens
 
 OUTCOMES: dict[str | None, CallOutcome] = {"stop": "answered", "length": "truncated", "content_filter": "refused"}
 EMBEDDING_SECONDS = 600
-MOST_CHARACTERS_IN_A_TOKEN = 6
+MAX_CHARACTERS_IN_A_TOKEN = 6
 SMALLEST_SERVER_CONTEXT = 1000
 
 
@@ -131,6 +131,6 @@ def _reply(call: Call, completion: ChatCompletion) -> Reply:
     if usage is None:
         return Reply(outcome, text, call.input_tokens, estimate_tokens(text))
     # Ollama drops what does not fit its context, and only the count shows it.
-    if SMALLEST_SERVER_CONTEXT < usage.prompt_tokens < len(call.task.system + call.text) / MOST_CHARACTERS_IN_A_TOKEN:
+    if SMALLEST_SERVER_CONTEXT < usage.prompt_tokens < len(call.task.system + call.text) / MAX_CHARACTERS_IN_A_TOKEN:
         outcome = "too_long"
     return Reply(outcome, text, usage.prompt_tokens, usage.completion_tokens)

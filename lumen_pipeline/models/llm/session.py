@@ -16,19 +16,15 @@ from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES, BackendName, 
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.llm.backend import Backend, BatchesRefused, Stopped, Terms, open_backend, terms_of
-from lumen_pipeline.models.llm.batches import Batches
-from lumen_pipeline.models.llm.budget import Budget
+from lumen_pipeline.models.llm.backend import Backend, BackendInfo, BackendStopped, BatchesRefused, backend_info
 from lumen_pipeline.models.llm.calls import pack
-from lumen_pipeline.models.llm.direct import call_directly
-from lumen_pipeline.models.llm.estimate import Load
-from lumen_pipeline.models.llm.log import UsageLog
+from lumen_pipeline.models.llm.dispatch import BatchRunner, CallQueue, call_directly
 from lumen_pipeline.models.llm.task import Answer, Item, Line, Task
-from lumen_pipeline.models.llm.work import Accounts, Work
+from lumen_pipeline.models.llm.usage import Accounting, Budget, UsageEstimate, UsageLog
 
 
 @dataclass
-class Tally:
+class UsageSummary:
     figures: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
@@ -45,10 +41,10 @@ class Llm:
         """Without `may_call` it gives kept answers only, and adds up in `unasked` what the rest would take."""
         self.settings = settings
         self.may_call = may_call
-        self.accounts = Accounts(results, log, Budget(settings.max_cost, settings.max_calls))
+        self.accounts = Accounting(results, log, Budget(settings.max_cost, settings.max_calls))
         self.warnings: list[str] = []
         """They hold counts and causes, never text."""
-        self.unasked: dict[Route, Load] = defaultdict(Load)
+        self.unasked: dict[Route, UsageEstimate] = defaultdict(UsageEstimate)
         self._root = root
         self._backends: dict[BackendName, Backend] = {}
         self._stopped: dict[BackendName, str] = {}
@@ -63,10 +59,10 @@ class Llm:
     def serves(self, route: Route) -> bool:
         return self.settings.backend_for(route) != "none"
 
-    def terms(self, route: Route) -> Terms:
+    def terms(self, route: Route) -> BackendInfo:
         if not self.serves(route):
             raise LumenError("this needs an LLM: give --llm, or set llm.backend in lumen.toml")
-        terms = terms_of(self.settings.backend_for(route), self.settings)
+        terms = backend_info(self.settings.backend_for(route), self.settings)
         return replace(terms, batch_from=0) if route in OUTSIDE_RUNS else terms  # someone is waiting
 
     def version(self, task: Task[Any]) -> str:
@@ -75,9 +71,9 @@ class Llm:
         return content_hash(terms.backend, terms.name, task.version)
 
     @contextmanager
-    def tally(self, run_id: str | None) -> Iterator[Tally]:
+    def tally(self, run_id: str | None) -> Iterator[UsageSummary]:
         """Log the block's calls under this run. What it yields is filled in when the block ends."""
-        accounts, tally = self.accounts, Tally()
+        accounts, tally = self.accounts, UsageSummary()
         accounts.run_id = run_id
         counts, cost, warned = accounts.counts.copy(), accounts.cost, len(self.warnings)
         yield tally
@@ -116,7 +112,7 @@ class Llm:
         else:
             terms = self.terms(task.route)
             for call in pack(task, missing, terms.context_tokens, terms.thinking_tokens):
-                self.unasked[task.route] += Load(len(call.items), 1, call.input_tokens, call.answer_tokens)
+                self.unasked[task.route] += UsageEstimate(len(call.items), 1, call.input_tokens, call.answer_tokens)
         return [task.answer.model_validate_json(kept[key]) if key in kept else None for key in keys]
 
     def kept(self, task: Task[Answer], items: Sequence[Item]) -> list[Answer | None]:
@@ -148,9 +144,9 @@ class Llm:
                 + ". The table llm_failures lists them, and the next run asks again"
             )
 
-    def _work(self, task: Task[Any], terms: Terms, missing: Mapping[str, Item]) -> Work:
+    def _work(self, task: Task[Any], terms: BackendInfo, missing: Mapping[str, Item]) -> CallQueue:
         with counting(task.activity, len(missing)) as advance:
-            work = Work(task, terms, self.accounts, advance)
+            work = CallQueue(task, terms, self.accounts, advance)
             if terms.backend in self._stopped:
                 return work
             try:
@@ -163,7 +159,7 @@ class Llm:
                 if terms.backend == "anthropic":
                     self._send_batches(work)
                 call_directly(work, self._backend(terms.backend))
-            except Stopped as stop:
+            except BackendStopped as stop:
                 self._stopped[terms.backend] = str(stop)
                 self.warnings.append(
                     f"The {terms.backend} back end stopped before its work was done: {stop}. What it has done is "
@@ -171,7 +167,7 @@ class Llm:
                 )
         return work
 
-    def _send_batches(self, work: Work) -> None:
+    def _send_batches(self, work: CallQueue) -> None:
         try:
             self._batches.send(work)
         except BatchesRefused as refusal:
@@ -200,5 +196,20 @@ class Llm:
         return self._backends[name]
 
     @cached_property
-    def _batches(self) -> Batches:
-        return Batches(cast(Any, self._backend("anthropic")), self.settings.anthropic.batch_wait_minutes)
+    def _batches(self) -> BatchRunner:
+        return BatchRunner(cast(Any, self._backend("anthropic")), self.settings.anthropic.batch_wait_minutes)
+
+
+def open_backend(name: BackendName, settings: LlmSettings, root: Path) -> Backend:
+    """Calls nothing and loads no model. A relative path in the settings starts at `root`."""
+    if name == "anthropic":
+        from lumen_pipeline.models.llm.claude import Claude
+
+        return Claude(settings.anthropic)
+    if name == "local":
+        from lumen_pipeline.models.llm.local import LocalModel
+
+        return LocalModel(settings.local, root)
+    from lumen_pipeline.models.llm.server import Server
+
+    return Server(settings.openai_compatible)

@@ -8,7 +8,7 @@ from lumen_pipeline.core.times import local_date, offset_at
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.language.dates import Span
 from lumen_pipeline.language.periods import period_of
-from lumen_pipeline.models.light.questions import encode
+from lumen_pipeline.models.light.bert import encode
 from lumen_pipeline.query.recall.index import Floats, Index
 from lumen_pipeline.query.recall.terms import STOP_WORDS, stem, words_of
 

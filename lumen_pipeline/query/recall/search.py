@@ -6,7 +6,7 @@ from datetime import datetime
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.light import reranker
-from lumen_pipeline.models.light.questions import encode
+from lumen_pipeline.models.light.bert import encode
 from lumen_pipeline.query.recall.hits import Hit, hit_on_belief, hit_on_message
 from lumen_pipeline.query.recall.index import Index
 from lumen_pipeline.query.recall.ordering import arrange

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from lumen_pipeline.core.settings.llm import BackendName
 from lumen_pipeline.core.times import utc_now
-from lumen_pipeline.models.llm.log import UsageLog
+from lumen_pipeline.models.llm.usage import UsageLog
 from lumen_pipeline.reflection.state import last_tick
 from lumen_pipeline.reflection.tick import RUN_PREFIX, Tick
 from lumen_pipeline.reflection.tiers import Tiers, backends_of

@@ -1,10 +1,12 @@
-"""Every labelled passage, as the pipeline would cut it, and the part of them that training keeps back."""
+"""Real people's conversations from the public training folder, joined with the labels in `data/public`."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from lumen_pipeline.claims import context
 from lumen_pipeline.claims.context import turns_of
@@ -12,8 +14,50 @@ from lumen_pipeline.claims.passages import passages_of
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.models.tagger import Passage
 from training.fitting import is_held_out
-from training.markup import Conversation, Span, Turn, parse_conversation, read_blocks
-from training.public import labelled_public
+from training.markup import DATA, VOICE_CODES, Conversation, Span, Turn, parse_conversation, read_blocks
+
+PublicMessage = tuple[str, str, str]
+"""An id, a role and a text."""
+COPIED = re.compile(r"\{(\d+):(\d+)\}")
+
+
+def public_chats(folder: Path) -> Iterator[list[PublicMessage]]:
+    """Every conversation. A message without an id of its own is named by its file's letter, its line and its place."""
+    for path in sorted((folder / "chats").glob("*.jsonl")):
+        for row in _read_jsonl(path):
+            yield [(each["id"], each["role"], each["content"]) for each in row["messages"]]
+    for line, row in enumerate(_read_jsonl(folder / "ikat/topics.jsonl")):
+        turns = enumerate(row["turns"])
+        yield [(f"k{line}m{n}", role, turn[role] or "") for n, turn in turns for role in ("user", "assistant")]
+    for letter, name in (("v", "movie"), ("r", "recipe")):
+        for line, row in enumerate(_read_jsonl(folder / f"laps/{name}.jsonl")):
+            yield [(f"{letter}{line}m{n}", each["role"], each["content"]) for n, each in enumerate(row["messages"])]
+    for line, row in enumerate(_read_jsonl(folder / "offmychest/sentences.jsonl")):
+        yield [(f"c{line}m0", "user", row["text"])]
+
+
+def labelled_public(folder: Path) -> Iterator[Conversation]:
+    labels = {row["id"]: row for path in sorted((DATA / "public").glob("*.jsonl")) for row in _read_jsonl(path)}
+    for messages in public_chats(folder):
+        turns = [_turn(role, text, labels.get(key) if role == "user" else None) for key, role, text in messages]
+        if any(turn.is_marked for turn in turns):
+            yield Conversation("", turns)
+
+
+def _turn(role: str, text: str, label: dict[str, Any] | None) -> Turn:
+    if label is None:
+        return Turn(role, text, is_marked=False)
+    spans = [
+        Span(start, end, code, COPIED.sub(lambda copy: text[int(copy[1]) : int(copy[2])], statement))
+        for start, end, code, statement in label.get("claims", [])
+    ]
+    return Turn(role, text, True, spans, [(start, VOICE_CODES[code]) for start, code in label["voices"]])
+
+
+def _read_jsonl(path: Path) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
 
 FIRST_DAY = datetime(2023, 1, 1, 12)
 NAMES = ("Ada", "Bram", "Chiara", "Dev", "Eun-ji", "Femi", "Gus", "Hana", "Ivo", "Jun", "Lucía", "The user")
@@ -46,10 +90,12 @@ def read_conversations(public: Path, *, held_out: bool) -> dict[str, list[Conver
     """Those to train on, or those kept back, by the folder that holds their labels."""
     found = {folder: [*map(parse_conversation, read_blocks(folder))] for folder in WRITTEN}
     found["public"] = list(labelled_public(public))
-    return {folder: [each for each in all_ if is_kept_back(each) == held_out] for folder, all_ in found.items()}
+    return {
+        folder: [each for each in all_ if is_held_out_conversation(each) == held_out] for folder, all_ in found.items()
+    }
 
 
-def is_kept_back(conversation: Conversation) -> bool:
+def is_held_out_conversation(conversation: Conversation) -> bool:
     return is_held_out(next(turn.text for turn in conversation.turns if turn.is_marked))
 
 
