@@ -12,7 +12,7 @@ from lumen_pipeline.definitions import defs
 from lumen_pipeline.resources.build import BuildResource
 
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = "\n".join(page.read_text() for page in sorted(DOCS.glob("*.md")))
+MANUAL = "\n".join(page.read_text() for page in sorted(DOCS.rglob("*.md")))
 
 
 def commands(command, name):
@@ -53,5 +53,5 @@ def test_all_that_the_ui_shows_is_documented():
     names = [asset.key.to_user_string() for asset in definitions.assets]
     names += [key.name for asset in definitions.assets for key in asset.check_keys]
     names += [schedule.name for schedule in definitions.schedules] + list(BuildResource.model_fields)
-    manual = (DOCS / "dagster.md").read_text()
+    manual = (DOCS / "reference" / "dagster.md").read_text()
     assert {name for name in names if f"`{name}`" not in manual} == set()
