@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from lumen_pipeline.claims.language import unserved
+from lumen_pipeline.claims.passages import non_english_messages
 from lumen_pipeline.core.rows.beliefs import (
     Alias,
     Belief,
@@ -19,9 +19,9 @@ from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, G
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
-from lumen_pipeline.store.checks.suites import QUOTES, RANGES, REFERENCES, SCHEMA, SUITES, UNIQUE
-from lumen_pipeline.store.checks.validate import validate
 from lumen_pipeline.store.checks.warnings import foreign_text, low_yield, split_topics
+from lumen_pipeline.store.expectations import QUOTES, RANGES, REFERENCES, SCHEMA, SUITES, UNIQUE
+from lumen_pipeline.store.validation import validate
 from lumen_pipeline.topics.split import looks_like_two
 from lumen_pipeline.topics.topic_map import TopicMap
 
@@ -135,5 +135,7 @@ def test_much_text_with_few_claims_is_a_warning():
 
 
 def test_another_language_is_a_warning():
-    finding = foreign_text(unserved([GOOD[Message], replace(GOOD[Message], message_key="m2", text="我住在北京。")]))
+    finding = foreign_text(
+        non_english_messages([GOOD[Message], replace(GOOD[Message], message_key="m2", text="我住在北京。")])
+    )
     assert not finding.passed and not finding.blocks and str(finding).endswith("1 of the messages: m2")
