@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from lumen_pipeline.claims.neighbours import STAND_IN, anonymised, earlier_neighbours
+from lumen_pipeline.claims.neighbours import PLACEHOLDER_NAME, anonymised, earlier_neighbours
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.settings import DEFAULT_USER, Settings
 from lumen_pipeline.models.cache import ResultCache
@@ -108,4 +108,4 @@ def shared_subject(first: str, second: str) -> str:
         return label[1]
     if DEFAULT_USER.lower() in first.lower():
         return DEFAULT_USER
-    return next((name for name in NAME.findall(first) if name in NAME.findall(second)), STAND_IN)
+    return next((name for name in NAME.findall(first) if name in NAME.findall(second)), PLACEHOLDER_NAME)

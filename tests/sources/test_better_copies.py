@@ -8,8 +8,9 @@ from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.decisions import Decision, write_body
 from lumen_pipeline.beliefs.frames import load_frames
+from lumen_pipeline.beliefs.ruled_claims import with_ruled_claims
 from lumen_pipeline.beliefs.settling import Grounds, settle
-from lumen_pipeline.claims.quoting import quoting
+from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.rows.claims import Claim, Verification
 from lumen_pipeline.query.published import read_decisions
 from lumen_pipeline.reflection.goals import decisions as goals
@@ -19,12 +20,11 @@ from lumen_pipeline.reflection.goals.forming import form_goals
 from lumen_pipeline.reflection.goals.gathering import _record_former_ids
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.steps.ruled_claims import with_ruled_claims
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.topics import decisions as topics
-from tests.keeping.regrets import forget
+from tests.maintenance.forget.histories import forget
 
 SAID = {"2026-09-04T12:10:00Z": "I am a vegetarian.", "2026-09-04T12:13:00Z": "My goal is to run a marathon."}
 
@@ -44,7 +44,7 @@ def copies(home, write, now):
 
 
 def claim_of(message, statement="Dana is a vegetarian."):
-    source = quoting(message, 0, len(message.text))
+    source = quote_fields(message, 0, len(message.text))
     return Claim(f"k{message.message_key}", "Dana", statement, "factual", frame="situation", speaker="Dana", **source)
 
 
