@@ -24,7 +24,7 @@ from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.detection import is_english
 from lumen_pipeline.language.markers import is_hedged
-from lumen_pipeline.models.calibration import calibrated
+from lumen_pipeline.models.classifier import calibrated
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.models.tagger import Span
 from lumen_pipeline.models.writer import Draft
