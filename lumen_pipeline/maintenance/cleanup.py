@@ -1,4 +1,4 @@
-"""TODO."""
+"""Delete what a home can do without: derived files on demand, and old records once a day."""
 
 import json
 import os
@@ -25,6 +25,7 @@ from lumen_pipeline.store.layout import (
     DAMAGED,
     DISPOSABLE,
     DURABLE,
+    MANIFEST,
     REPORT,
     is_report,
     owned_files,
@@ -35,9 +36,17 @@ from lumen_pipeline.store.layout import (
 )
 from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.runs import last_run, prune_runs
+from lumen_pipeline.store.tables import read_manifest, write_manifest
+
+DETAIL_KEPT = timedelta(days=90)
+MAX_RUNS = 1000
+RECENT_VERSIONS = 20
+MAX_UI_LOG_BYTES = 2 << 20
+SUMMED = ("items", "items_answered", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "cost")
 
 
 def discard_derived(home: Home) -> None:
+    """Delete the store, the derived tables, scratch files, and whatever else is `DISPOSABLE`."""
     for name in DISPOSABLE:
         discard(home, name)
     discard_tables(home)
@@ -46,10 +55,11 @@ def discard_derived(home: Home) -> None:
 
 
 def discard_tables(home: Home, folder: Path | None = None) -> None:
-    """Voided manifests stay, so that the next run builds every month that was built, whatever range it is given."""
-    from lumen_pipeline.store.tables import MANIFEST, read_manifest, write_manifest
+    """Delete the derived tables, or those in one folder, and void their manifests.
 
-    for path in sorted(owned_files(home.root, folder or home.parquet), key=lambda path: path.name != MANIFEST):
+    The manifests stay so that the next run builds every month that was built, whatever range it is given.
+    """
+    for path in sorted(owned_files(home, folder or home.parquet), key=lambda path: path.name != MANIFEST):
         if path.name == MANIFEST and (manifest := read_manifest(path)):
             write_manifest(path, manifest.voided())
         else:
@@ -57,7 +67,10 @@ def discard_tables(home: Home, folder: Path | None = None) -> None:
 
 
 def discard_dagster_logs(home: Home) -> None:
-    """They are meant to hold no text. A running UI has them open, and keeps them. Which schedules are on is kept."""
+    """Delete Dagster's runs and logs, unless a running UI has them open. The schedules' state stays.
+
+    They should hold no users' text, so this is only a precaution.
+    """
     try:
         with home.lock("ui").acquire(blocking=False), home.lock("dagster"):
             for path in home.dagster.glob("*"):
@@ -68,7 +81,7 @@ def discard_dagster_logs(home: Home) -> None:
 
 
 def discard(home: Home, name: str) -> None:
-    """Delete one of `DISPOSABLE`, as far as Lumen wrote it."""
+    """Delete one of `DISPOSABLE`, or as much of it as Lumen wrote."""
     path = home.root / name
     if path == home.context_file:
         _discard_context(path)
@@ -81,25 +94,8 @@ def discard(home: Home, name: str) -> None:
         remove(path)
 
 
-def _discard_context(path: Path) -> None:
-    """What the user wrote around Lumen's block stays, with an empty block for the next run to fill."""
-    if path.is_file() and CONTEXT_BLOCK.search(content := path.read_bytes()):
-        if CONTEXT_BLOCK.sub(b"", content).strip():
-            with replacing(path) as scratch:
-                scratch.write_bytes(CONTEXT_BLOCK.sub(b"<lumen-context>\n</lumen-context>", content))
-        else:
-            path.unlink()
-
-
-DETAIL_KEPT = timedelta(days=90)
-MAX_RUNS = 1000
-RECENT_VERSIONS = 20
-MAX_UI_LOG_BYTES = 2 << 20
-SUMMED = ("items", "items_answered", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "cost")
-
-
 def prune(home: Home, now: datetime) -> None:
-    """The caller holds the run lock."""
+    """Shrink the logs and page histories, which grow with time. The caller holds the run lock."""
     since, log = now - DETAIL_KEPT, UsageLog(home.history)
     remove_scratch_files(home, now)
     prune_runs(home, lambda runs: _runs_kept(runs, since))
@@ -112,15 +108,26 @@ def prune(home: Home, now: datetime) -> None:
             os.truncate(ui_log, 0)
 
 
+def _discard_context(path: Path) -> None:
+    """Empty Lumen's block in `context.md`, or delete the file if the user wrote nothing around the block."""
+    if path.is_file() and CONTEXT_BLOCK.search(content := path.read_bytes()):
+        if CONTEXT_BLOCK.sub(b"", content).strip():
+            with replacing(path) as scratch:
+                scratch.write_bytes(CONTEXT_BLOCK.sub(b"<lumen-context>\n</lumen-context>", content))
+        else:
+            path.unlink()
+
+
 def _runs_kept(runs: list[Run], since: datetime) -> list[Run]:
+    """Return the recent runs, and the last that succeeded, that failed and that published."""
     publishing = [run for run in runs if run.beliefs is not None]
-    landmarks = {last_run(runs, "succeeded"), last_run(runs, "failed"), *publishing[-1:]}
+    needed = {last_run(runs, "succeeded"), last_run(runs, "failed"), *publishing[-1:]}
     recent = {run for run in runs[-MAX_RUNS:] if run.started_at >= since}
-    return [run for run in runs if run in recent or run in landmarks]
+    return [run for run in runs if run in recent or run in needed]
 
 
 def _sum_old_calls(calls: list[Usage], since: datetime) -> list[Usage]:
-    """Whole months of old calls become a row for each kind of call, so every total by month stays true."""
+    """Replace whole months of old calls with one row for each kind of call, so that monthly totals stay true."""
     groups, recent = defaultdict(list), []
     for call in calls:
         if call.called_at >= datetime(since.year, since.month, 1) or call.outcome == "submitted":
@@ -132,7 +139,10 @@ def _sum_old_calls(calls: list[Usage], since: datetime) -> list[Usage]:
 
 
 def _rewrite_log(path: Path, kept: Callable[[], Sequence[Usage | LlmFailure]]) -> None:
-    """Its writers take no lock, so what they add meanwhile is carried over. A line that is there twice counts once."""
+    """Replace a log with the `kept` rows, if that shrinks it.
+
+    Its writers take no lock, so what they add meanwhile is copied over. A line that ends up there twice counts once.
+    """
     if path.exists():
         with path.open("rb") as old:
             size = old.seek(0, os.SEEK_END)
@@ -149,8 +159,11 @@ def _total(key: str, calls: list[Usage]) -> Usage:
 
 
 def _prune_page_versions(home: Home) -> None:
-    """Forgetting tells Lumen's lines from the user's in an edited page by the version that it was, so those stay."""
-    with home.lock("publish"), home.lock("pages"):
+    """Drop most old versions of each page.
+
+    A version that the user edited stays, because forgetting needs it to tell the user's lines from Lumen's.
+    """
+    with home.locked("publish", "pages"):
         copies = (path.read_bytes() for path in (home.history / "edits").glob("*.md"))
         edited = {int(number) for copy in copies for number in re.findall(rb"^version: (\d+)", copy, re.MULTILINE)}
         for path in (home.history / "pages").glob("*.parquet"):
@@ -161,6 +174,6 @@ def _prune_page_versions(home: Home) -> None:
 
 
 def _is_kept(version: int, latest: int) -> bool:
-    """The first, the recent, and of the others two each time that their age doubles."""
+    """Return True for the first version, the recent ones, and two others for each doubling of age."""
     age = latest - version
     return version == 1 or age < RECENT_VERSIONS or version % (1 << (age.bit_length() - 2)) == 0

@@ -1,4 +1,7 @@
-"""One run at a time in a home, whoever starts it."""
+"""The run lock: one run at a time in a home. Whoever takes it first recovers from what a crash left behind.
+
+Most runs have nothing to recover, so the modules that do that work are imported only when they are needed.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +29,7 @@ from lumen_pipeline.store.tombstones import Tombstones
 
 @contextmanager
 def run_lock(home: Home) -> Iterator[None]:
+    """Wait for the home's run lock, recover the home, and hold the lock for the block."""
     lock = home.create().lock("run")
     try:
         lock.acquire(blocking=False)
@@ -33,9 +37,9 @@ def run_lock(home: Home) -> Iterator[None]:
         note("Waiting for another run in this home to finish")
         lock.acquire()
     try:
-        checked = _recover(home, utc_now())
+        last_check = _recover(home, utc_now())
         yield
-        write_last_check(home, checked)
+        write_last_check(home, last_check)
     except Exception:
         clear_last_check(home)
         raise
@@ -44,7 +48,7 @@ def run_lock(home: Home) -> Iterator[None]:
 
 
 def _recover(home: Home, now: datetime) -> LastCheck:
-    """Whoever holds the lock next deals with what a crash cut short or damaged, before anything else."""
+    """Finish an interrupted restore or forget, repair damaged files, and prune once a day."""
     end_shift(home)
     if (home.root / RESTORED).exists():
         from lumen_pipeline.maintenance.backup import finish_restoring
@@ -52,8 +56,8 @@ def _recover(home: Home, now: datetime) -> LastCheck:
         note("Finishing an interrupted restore")
         finish_restoring(home)
     _reclaim_store(home)
-    checked = read_last_check(home, now)
-    _repair_damage(home, checked, now)
+    last_check = read_last_check(home, now)
+    _repair_damage(home, last_check, now)
     if Tombstones(home).pending():
         from lumen_pipeline.maintenance.forget.purge import finish_forgetting
 
@@ -64,11 +68,11 @@ def _recover(home: Home, now: datetime) -> LastCheck:
 
         remove_reimported(home, unchecked)
     _prune_daily(home, now)
-    return checked
+    return last_check
 
 
 def _reclaim_store(home: Home) -> None:
-    """Make the store readable as it was published, whatever a SQL client has done or is doing with it."""
+    """Make the store readable as it was published, even if a SQL client has opened it for writing."""
     if home.database.is_file() and is_locked(home):
         from lumen_pipeline.store.publish import publish_copy
 
@@ -78,25 +82,25 @@ def _reclaim_store(home: Home) -> None:
 
 
 def _prune_daily(home: Home, now: datetime) -> None:
-    mark, today = home.root / PRUNED, now.date().isoformat()
-    if not mark.exists() or mark.read_bytes() != today.encode():
+    marker, today = home.root / PRUNED, now.date().isoformat()
+    if not marker.exists() or marker.read_bytes() != today.encode():
         from lumen_pipeline.maintenance.cleanup import prune
 
         try:
             prune(home, now)
-            write_text(mark, today)
+            write_text(marker, today)
         except (LumenError, OSError) as error:
             warn(f"old records were not pruned: {error}")
 
 
-def _repair_damage(home: Home, checked: LastCheck, now: datetime) -> None:
-    """The caller holds the run lock. When no file has changed, none is opened."""
+def _repair_damage(home: Home, last_check: LastCheck, now: datetime) -> None:
+    """Check the files that changed since the last run, and repair those that are damaged."""
     files = file_stats(home)
-    if damaged := damaged_files(home, files, checked.files):
+    if damaged := damaged_files(home, files, last_check.files):
         from lumen_pipeline.maintenance.repair import repair_files
 
         repair_files(home, damaged, now)
     cache = ResultCache(home.cache)
     name = cache.path.relative_to(home.root).as_posix()
-    if name in files and files[name] != checked.files.get(name):
+    if name in files and files[name] != last_check.files.get(name):
         cache.file.salvage()

@@ -1,4 +1,4 @@
-"""What is done with each kind of damaged file. A derived one goes; a durable one is named and set aside."""
+"""Repair damaged files. A derived one is deleted; a durable one is copied to `damaged/` and recovered if possible."""
 
 import shutil
 from collections import Counter, defaultdict
@@ -14,17 +14,16 @@ from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.times import month_of, offset_at
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.cleanup import discard_tables
-from lumen_pipeline.maintenance.forget.purge import without_writers
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.store.atomic import replacing
-from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.home import WRITER_LOCKS, Home
 from lumen_pipeline.store.layout import DAMAGED
 from lumen_pipeline.store.parquet import from_arrow, read_rows, write_rows
 from lumen_pipeline.store.segments import INDEX, Segments, content_hash_of, segment_name
 
 Row = TypeVar("Row")
 
-# In this order, no file counts as read while the record of how far it was read is gone.
+# Deleted in this order, so that no source counts as read once the record of how far it was read is gone.
 LEDGER = ("source_files.parquet", "source_parts.parquet")
 CONSEQUENCES = {
     "evidence/imported/*": "Import its database again to get its rows back.",
@@ -33,20 +32,27 @@ CONSEQUENCES = {
     "evidence/*": "The sources are read again.",
     "history/topics.json": "Topics are discovered afresh.",
     "history/belief_ids.parquet": "Former ids of beliefs no longer lead to them.",
-    "history/ruled_claims.parquet": "The claims that you have ruled on are taken from the store again.",
-    "history/notes/*": "The notes are taken from the page again, if it is still there.",
+    "history/ruled_claims.parquet": "The claims that you have ruled on are recovered from the store again.",
+    "history/notes/*": "The notes are recovered from the page again, if it is still there.",
 }
 
 
+SegmentId = tuple[str, int]
+"""A segment's month and number."""
+
+
 def repair_files(home: Home, damaged: Sequence[Path], now: datetime) -> None:
-    """Safe to repeat after a crash: a damaged file stays in its place until all that follows from it is done."""
+    """Repair the files, and tell the user what follows for each. The caller holds the run lock.
+
+    It is safe to repeat after a crash, because a damaged file stays where it is until its repair is complete.
+    """
     derived = [path for path in damaged if path == home.database or path.is_relative_to(home.parquet)]
     durable = [path for path in damaged if path not in derived]
-    with without_writers(home):
+    with home.locked(*WRITER_LOCKS):
         if durable:
             discard_tables(home)
             _repair_durable(home, durable, home.root / DAMAGED / f"{now:%Y-%m-%d-%H%M%S}")
-        # Last, as even a damaged store may have had messages to spare.
+        # These go last, since even a damaged store may have messages to recover.
         for path in derived:
             if path == home.database:
                 path.unlink(missing_ok=True)
@@ -85,10 +91,10 @@ def _repair_durable(home: Home, damaged: Sequence[Path], aside: Path) -> None:
 def _repair_messages(home: Home, segments: Sequence[Path]) -> None:
     months = sorted({_segment_id(path)[0] for path in segments})
     query = "FROM messages WHERE list_contains(?::VARCHAR[], strftime(said_at, '%Y-%m'))"
-    taken = _rebuild_segments(home, segments, _published(home, StoredMessage, query, months))
+    recovered = _rebuild_segments(home, segments, _published(home, StoredMessage, query, months))
     if months:
         note(
-            f"  {taken:,} messages of {', '.join(months)} were recovered from the store, and the sources are read "
+            f"  {recovered:,} messages of {', '.join(months)} were recovered from the store, and the sources are read "
             "again. A message that is in neither is lost, unless a backup holds it."
         )
     else:
@@ -96,14 +102,11 @@ def _repair_messages(home: Home, segments: Sequence[Path]) -> None:
 
 
 def _published(home: Home, row_type: type[Row], query: str, parameter: object) -> list[Row]:
-    """Nothing, if the store is gone or damaged too, or may hold what is being forgotten."""
+    """Return rows from the store, or none if it is missing, damaged, or may hold what is being forgotten."""
     try:
         return from_arrow(row_type, fetch(home, query, [parameter]))
     except LumenError:
         return []
-
-
-SegmentId = tuple[str, int]
 
 
 def _segment_id(segment: Path) -> SegmentId:
@@ -111,42 +114,42 @@ def _segment_id(segment: Path) -> SegmentId:
     return month, int(number or 0)
 
 
-def _rebuild_segments(home: Home, lost: Collection[Path], spares: Iterable[StoredMessage]) -> int:
-    """Fill the lost segments from `spares`, index every segment anew, and return how many spares were taken.
+def _rebuild_segments(home: Home, lost: Collection[Path], published: Iterable[StoredMessage]) -> int:
+    """Fill the lost segments with `published` messages, rebuild the index, and return how many were recovered.
 
-    A spare has no rules version, so the message in the source replaces it when that is read again.
+    A recovered message has no rules version, so the one in the source replaces it when that is read again.
     """
     files = Segments(home)
     with files.settled():
-        sound = (path for path in (home.evidence / "messages").glob("[0-9]*.parquet") if path not in lost)
-        segments = {_segment_id(path): read_rows(path, StoredMessage) for path in sound}
+        intact = (path for path in (home.evidence / "messages").glob("[0-9]*.parquet") if path not in lost)
+        segments = {_segment_id(path): read_rows(path, StoredMessage) for path in intact}
         kept = [row for rows in segments.values() for row in rows]
-        holes = {place[0]: place for place in map(_segment_id, lost)}
+        lost_by_month = {segment_id[0]: segment_id for segment_id in map(_segment_id, lost)}
         present = {(row.conversation_key, month_of(row.said_at)) for row in kept}
         keys = {row.message_key for row in kept}
         zone = home.zone()
-        taken = [
+        recovered = [
             # The store shows the `timezone` setting's offset where the source gave none.
             replace(row, utc_offset=None) if row.utc_offset == offset_at(row.said_at, zone) else row
-            for row in spares
-            if (month := month_of(row.said_at)) in holes
+            for row in published
+            if (month := month_of(row.said_at)) in lost_by_month
             and (row.conversation_key, month) not in present
             and row.message_key not in keys
         ]
         segments |= {_segment_id(path): [] for path in lost}
-        for row in _with_merge_order(taken, kept):
-            segments[holes[month_of(row.said_at)]].append(row)
+        for row in _with_merge_order(recovered, kept):
+            segments[lost_by_month[month_of(row.said_at)]].append(row)
         with files.staged() as staging:
-            for place in map(_segment_id, lost):
-                write_rows(staging / segment_name(*place), StoredMessage, segments[place])
+            for segment_id in map(_segment_id, lost):
+                write_rows(staging / segment_name(*segment_id), StoredMessage, segments[segment_id])
             write_rows(staging / INDEX, ConversationMonth, _index(segments))
-    return len(taken)
+    return len(recovered)
 
 
-def _with_merge_order(taken: list[StoredMessage], kept: list[StoredMessage]) -> Iterator[StoredMessage]:
-    """Give them what a later merge orders them by, and tells a repeat from a twin by."""
-    new, conversations = {row.message_key for row in taken}, _in_conversation_order([*kept, *taken])
-    for key in sorted({row.conversation_key for row in taken}):
+def _with_merge_order(recovered: list[StoredMessage], kept: list[StoredMessage]) -> Iterator[StoredMessage]:
+    """Fill in the fields that the store lacks, which a later merge needs to order messages and to count repeats."""
+    new, conversations = {row.message_key for row in recovered}, _in_conversation_order([*kept, *recovered])
+    for key in sorted({row.conversation_key for row in recovered}):
         latest, form = datetime.min, max(row.form for row in conversations[key])
         said: Counter[tuple[str, str]] = Counter()
         for row in conversations[key]:

@@ -1,5 +1,11 @@
 """A home is private, is never made of someone's folder, and Lumen deletes only what it wrote."""
 
+import os
+import shutil
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from lumen_pipeline.errors import LumenError
@@ -8,8 +14,11 @@ from lumen_pipeline.maintenance.cleanup import discard_dagster_logs, discard_der
 from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.resources.instance import open_instance
+from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.layout import MANIFEST, owned_files
+from lumen_pipeline.store.parquet import write_rows
 from tests.beliefs.histories import day
 from tests.pipeline.running import lumen
 from tests.report.lives import dana, published
@@ -119,3 +128,45 @@ def test_lines_around_the_context_block_outlast_a_forget(home):
     assert "peanuts" in edited and "peanuts" not in home.context_file.read_text()
     write_context_file(published(home.root, dana()))
     assert home.context_file.read_text() == edited
+
+
+@dataclass(frozen=True)
+class Mood:
+    text: str
+
+
+@pytest.fixture
+def new_table(home):
+    """A part of a table that no list in Lumen names."""
+    path = home.parquet / "moods" / "2025-01" / "mood.parquet"
+    write_rows(path, Mood, [Mood("Dana is glad.")])
+    write_text(path.with_name(MANIFEST), '{"files": ["mood.parquet"], "rows": 1, "built_at": "2025-02-01T00:00:00"}')
+    return path
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda path: None,
+        lambda path: path.with_name(MANIFEST).unlink(),
+        lambda path: os.truncate(path.with_name(MANIFEST), 20),
+        lambda path: os.truncate(path, path.stat().st_size // 2),
+    ],
+    ids=["intact", "no manifest yet", "damaged manifest", "damaged file"],
+)
+def test_a_new_table_is_deleted_without_being_listed(home, new_table, fault):
+    fault(new_table)
+    discard_derived(home)
+    assert not new_table.exists()
+
+
+def test_the_users_parquet_files_and_copies_of_a_table_stay(home, new_table):
+    pq.write_table(pa.table({"sales": [1]}), new_table.with_name("sales.parquet"))
+    shutil.copy(new_table, new_table.with_name("mood_before.parquet"))
+    new_table.with_name("cut.parquet").write_bytes(b"PAR1")
+    shutil.copytree(new_table.parents[1], home.parquet / "moods_before")
+    ours = [new_table.with_name(MANIFEST), new_table]
+    assert owned_files(home, home.parquet) == ours
+    theirs = {path: path.read_bytes() for path in home.parquet.rglob("*.*") if path not in ours}
+    discard_derived(home)
+    assert len(theirs) == 5 and {path: path.read_bytes() for path in theirs} == theirs

@@ -162,23 +162,23 @@ def _preview(plan: "Plan", zone: tzinfo) -> Preview:
     def message(row: "Message") -> dict[str, str]:
         return {"id": row.message_key, "day": str(local_day(row.said_at, zone)), "role": row.role, "text": row.text}
 
-    loss = plan.loss
-    removed = sorted((row for row in loss.removed if not row.withdrawn), key=lambda row: row.said_at)
+    removal = plan.removal
+    removed = sorted((row for row in removal.removed if not row.withdrawn), key=lambda row: row.said_at)
     others = [row for row in removed if row.message_key not in plan.targets.messages]
     replies = [row for row in others if not row.covers and row.message_key in plan.tombstone.messages]
     emptied = [row for row in others if not row.covers and row.message_key not in plan.tombstone.messages]
-    titles = {old.conversation_key: old.title for old, new in loss.changed if old.title != new.title}
+    titles = {old.conversation_key: old.title for old, new in removal.changed if old.title != new.title}
     return {
         "messages": [message(row) for row in removed if row.message_key in plan.targets.messages],
         "replies": [message(row) for row in replies],
         "summaries": [message(row) for row in others if row.covers],
-        "echoes": [*map(message, emptied), *(message(row) | {"text": "".join(parts)} for row, parts in loss.cut)],
+        "echoes": [*map(message, emptied), *(message(row) | {"text": "".join(parts)} for row, parts in removal.cut)],
         "titles": [{"id": key, "text": title or ""} for key, title in titles.items()],
         "beliefs": [{"id": key, "text": text} for key, text in plan.beliefs.items()],
         "imported_claims": [{"id": key, "text": text} for key, text in plan.imported.items()],
         "decisions": [
             {"id": entry.entry_id, "day": str(local_day(entry.at, zone)), "text": entry.kind}
-            for entry in loss.entries_touched
+            for entry in removal.entries_touched
             if entry.kind != UNDO
         ],
         "notes": [{"text": line} for line in plan.notes],

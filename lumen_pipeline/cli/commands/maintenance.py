@@ -101,13 +101,15 @@ def doctor(
     findings = list(run_checks(DiagnosticContext(home, utc_now(), deep)))
     problems, warnings = (sum(found.level == level for _, found in findings) for level in ("problem", "warning"))
     if as_json:
-        checks = [{"check": name, **asdict(found)} for name, found in findings]
+        checks = [
+            {"check": name, "level": found.level, "detail": found.detail, "cure": found.fix} for name, found in findings
+        ]
         print_json({"home": home.root, "healthy": not problems, "checks": checks})
     else:
         for name, found in findings:
             print(f"{found.level if found.level == 'ok' else found.level.upper():<9}{name:<13}{found.detail}")
-            if found.cure:
-                print(f"{'':<22}Cure: {found.cure}")
+            if found.fix:
+                print(f"{'':<22}Cure: {found.fix}")
         print(f"\n{counted(problems, 'problem')}, {counted(warnings, 'warning')}")
     if problems:
         raise typer.Exit(1)

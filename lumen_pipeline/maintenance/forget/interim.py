@@ -1,4 +1,4 @@
-"""Publish the last store less what is forgotten, for readers until the rebuild ends. No model is loaded."""
+"""Publish the last store without what was forgotten, for readers until the rebuild ends. No model is loaded."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -34,17 +34,20 @@ class LastStore:
 
 
 def read_last_store(home: Home) -> LastStore | None:
-    """None if there is none, or it cannot be read."""
+    """Return the published store, or None if it is missing or cannot be read."""
     try:
         return LastStore(*read_published(home), Index.from_parts(read_parts(home))) if home.database.exists() else None
     except LumenError:
         return None
 
 
-def publish_remainder(home: Home, last: LastStore, loss: Removal, erasure: Erasure) -> None:
-    """Call it when every other file is rid of the text. If it fails, the forget still holds, and there is no store."""
+def publish_remainder(home: Home, last: LastStore, removal: Removal, erasure: Erasure) -> None:
+    """Publish what remains, once the text is gone from every other file.
+
+    If this fails, the forget still holds, and there is no store until the rebuild.
+    """
     try:
-        contents = with_current_beliefs(home, _remainder(home, last.contents, loss, erasure), last.as_of)
+        contents = with_current_beliefs(home, _remainder(home, last.contents, removal, erasure), last.as_of)
         before = last.contents
         index = last.index and reduced_index(
             last.index, before.messages, contents.messages, before.claims, contents.claims
@@ -56,9 +59,9 @@ def publish_remainder(home: Home, last: LastStore, loss: Removal, erasure: Erasu
         warn(f"there is no store until the rebuild ends: {error}")
 
 
-def _remainder(home: Home, last: StoreContents, loss: Removal, erasure: Erasure) -> StoreContents:
-    """The evidence decides, since the store may hold an older version of a message than the one that was screened."""
-    staying = {row.message_key: row for row in loss.staying if not row.withdrawn}
+def _remainder(home: Home, last: StoreContents, removal: Removal, erasure: Erasure) -> StoreContents:
+    """Return the rows that remain. Text comes from the evidence, as the store may hold an older version of it."""
+    staying = {row.message_key: row for row in removal.staying if not row.withdrawn}
     messages = {
         old.message_key: replace(
             old, text=new.text, title=new.title, message_id=new.message_id, conversation_id=new.conversation_id
@@ -80,7 +83,7 @@ def _remainder(home: Home, last: StoreContents, loss: Removal, erasure: Erasure)
     for claim in sorted(claims, key=lambda claim: claim.order):
         first.setdefault(groups.get(claim.claim_id, ""), claim.claim_id)
     summaries = {row.summary_id: row for row in last.summaries if keys.isdisjoint(row.message_keys)}
-    topics = {topic.topic_id: topic for topic in _topics(home, last, loss, erasure)}
+    topics = {topic.topic_id: topic for topic in _topics(home, last, removal, erasure)}
     return StoreContents(
         user=last.user,
         messages=list(messages.values()),
@@ -102,7 +105,10 @@ def _remainder(home: Home, last: StoreContents, loss: Removal, erasure: Erasure)
 def _claims(
     last: StoreContents, messages: Mapping[str, Message], thinned: set[str], erasure: Erasure
 ) -> Iterator[Claim]:
-    """A statement is written from its whole conversation, so it can hold forgotten words that its quote does not."""
+    """Yield the claims that remain, with their quotes' new positions.
+
+    A statement is written from its whole conversation, so it can hold forgotten words that its quote does not.
+    """
     for claim in last.claims:
         message = messages.get(claim.message_key)
         if message and claim.conversation_key not in thinned:
@@ -114,11 +120,11 @@ def _claims(
                 yield replace(claim, **quote_fields(message, start, start + len(claim.quote)))
 
 
-def _topics(home: Home, last: StoreContents, loss: Removal, erasure: Erasure) -> Iterator[Topic]:
-    """A topic whose label was cleared has none until the rebuild, unless the user chose it."""
+def _topics(home: Home, last: StoreContents, removal: Removal, erasure: Erasure) -> Iterator[Topic]:
+    """Yield the topics that remain. One whose label was cleared is unnamed for now, unless the user named it."""
     known = read_state(home).known
     for topic in last.topics:
-        if topic.topic_id in loss.screen.topics:
+        if topic.topic_id in removal.filter.topics:
             continue
         if topic.topic_id in known and known[topic.topic_id].slug:
             yield topic

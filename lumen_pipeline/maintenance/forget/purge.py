@@ -1,9 +1,8 @@
-"""Make every file agree with the tombstones."""
+"""Remove forgotten text, and redacted secrets, from every file of a home."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -36,7 +35,7 @@ from lumen_pipeline.sources.relayed import forget_relayed
 from lumen_pipeline.steps.tuning.head import ORIGIN
 from lumen_pipeline.store.atomic import SCRATCH, write_text
 from lumen_pipeline.store.erasure import Erasure
-from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.home import WRITER_LOCKS, Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.keywords import key_words
@@ -49,119 +48,57 @@ from lumen_pipeline.synthesis.notes import save_notes, with_notes
 from lumen_pipeline.topics.state import read_state, write_state
 from lumen_pipeline.topics.summaries import summarize
 
-# In the order in which any other holder of two of them takes them.
-LOCKS = ("copying", "scan", "publish", "pages", "topics", "journal", "evidence")
-
-
-@contextmanager
-def without_writers(home: Home) -> Iterator[None]:
-    """The caller holds the run lock."""
-    with ExitStack() as held:
-        for name in LOCKS:
-            held.enter_context(home.lock(name))
-        yield
+DAY = re.compile(r"\d{4}-\d\d-\d\d")
+PAGE_HEADER = b"---\ngenerator: lumen\n"
 
 
 def finish_forgetting(home: Home, exported: bool = True, new: Tombstone | None = None) -> None:
-    """Safe to repeat after a crash: what must go is told from the journal and the evidence, so those change last.
+    """Remove the text of all pending tombstones, and mark them finished. The caller holds the run lock.
 
-    A home that is being restored has `exported` no pages, and the folder in its settings may be another home's.
-    The `new` tombstone is written under the lock that readers wait for, so that they are not refused.
+    It is safe to repeat after a crash: what must go is worked out from the journal and the evidence, so those change
+    last. The `new` tombstone is added under the lock that readers wait for, so that they are not refused. `exported` is
+    False for a home that is being restored, whose pages folder may be another home's.
     """
     tombstones = Tombstones(home)
-    with without_writers(home), home.lock(LOCK):
+    with home.locked(*WRITER_LOCKS, LOCK):
         if new:
             tombstones.add(new)
         pending = tombstones.pending()
         last = read_last_store(home)
         discard_derived(home)
-        loss = find_removal(home, pending, stored_messages(home))
-        erasure = scrub_durable(home, loss, exported)
-        Ledger(home).hide_names(loss.screen.is_revealed_by, {key for each in pending for key in each.messages})
-        if loss.entries_touched:
-            Journal(home).rewrite(loss.entries_staying)
-        remove_messages(home, loss)
+        removal = find_removal(home, pending, stored_messages(home))
+        erasure = _scrub_durable(home, removal, exported)
+        Ledger(home).hide_names(removal.filter.is_revealed_by, {key for each in pending for key in each.messages})
+        if removal.entries_touched:
+            Journal(home).rewrite(removal.entries_staying)
+        remove_messages(home, removal)
         if last:
-            publish_remainder(home, last, loss, erasure)
+            publish_remainder(home, last, removal, erasure)
         for tombstone in pending:
             tombstones.finish(tombstone)
 
 
-def scrub_durable(home: Home, loss: Removal, exported: bool) -> Erasure:
-    """Remove what rests on the lost text from the files that outlive a rebuild, and return the rule for that."""
-    scrub_pages(home, loss, exported)
-    _scrub_topics(home, loss)
-    _scrub_cache(home, loss)
-    _scrub_imported(home, loss)
-    erasure = Erasure(loss.screen, {row.message_key for row in loss.touched}, loss.words)
-    _scrub_reflections(home, erasure)
-    forget_ruled_claims(home, erasure)
-    forget_relayed(home, erasure.echoed_in)
-    return erasure
-
-
-def _scrub_topics(home: Home, loss: Removal) -> None:
-    """A label, a file name and a centroid are all made from a topic's members."""
-    keys, chats = {row.message_key for row in loss.touched}, {row.conversation_key for row in loss.touched}
-    summaries = summarize([row for row in loss.stored if row.conversation_key in chats and not row.withdrawn])
-    touched = {summary.summary_id for summary in summaries if not keys.isdisjoint(summary.message_keys)}
-    state = read_state(home)
-    for topic_id, topic in state.known.items():
-        names = f"{topic.label}\n{topic.slug}"
-        member = not touched.isdisjoint([*topic.members, *topic.labelled_members])
-        echo = not loss.words.isdisjoint(key_words(names)) or loss.screen.matches(names)
-        if member or echo or topic_id in loss.screen.topics:
-            topic.label, topic.slug, topic.labelled_members, topic.centroid = "", "", [], []
-    if state.known:
-        state.shown = ""
-        write_state(home, state)
-
-
-def _scrub_imported(home: Home, loss: Removal) -> None:
-    imported = Imported(home)
-    kept = loss.screen.filter_imported({kind: imported.read(kind) for kind in KINDS})
-    # A source tells that its claim must go, so it goes after it.
-    for kind in sorted(KINDS, key=lambda kind: (kind is ImportedSource, kind is ImportedClaim)):
-        imported.write(kind, kept[kind])
-
-
-def _scrub_reflections(home: Home, erasure: Erasure) -> None:
-    THOUGHTS.discard(home, erasure.takes)
-    for faculty in FACULTIES:
-        if faculty.forget:
-            faculty.forget(home, erasure)
-
-
-def _scrub_cache(home: Home, loss: Removal) -> None:
-    def echoes(result: bytes) -> bool:
-        try:
-            return result[:1] in b'{["' and loss.screen.matches_within(json.loads(result), datetime.max)
-        except ValueError:  # a vector that happens to begin like JSON
-            return False
-
-    cache = ResultCache(home.cache)
-    # A message can lose its key to a better copy. What was made of it under that key may be of the forgotten text.
-    cache.unlink_all_but({ORIGIN, *(row.message_key for row in loss.stored)})
-    cache.forget([row.message_key for row in loss.touched], echoes)
-
-
 def scrub_secrets(home: Home, changes: Changes) -> None:
-    """The store stays readable until the run replaces it. The caller holds the run's and the scan's lock."""
+    """Remove newly redacted secrets from the files that a run would not write again.
+
+    The store stays readable until the run replaces it. The caller holds the run lock and the scan lock.
+    """
     stored, safe = stored_messages(home), {new.message_key: new for _, new in changes}
     staying = [safe.get(row.message_key, row) for row in stored]
     save_ruled_claims(home)
-    with ExitStack() as held:
-        for name in LOCKS[LOCKS.index("scan") :]:
-            held.enter_context(home.lock(name))
-        scrub_durable(home, Removal(TombstoneFilter([]), stored, staying, [], changes, [], []), exported=True)
+    with home.locked(*WRITER_LOCKS[WRITER_LOCKS.index("scan") :]):
+        _scrub_durable(home, Removal(TombstoneFilter([]), stored, staying, [], changes, [], []), exported=True)
         discard(home, REPORT)
         discard(home, "cache/web")
 
 
 def remove_reimported(home: Home, unchecked: Sequence[Tombstone]) -> None:
-    """Forget the copies under a tombstone of their own, which takes no echoes. The caller holds the run lock."""
-    screen, stored = TombstoneFilter(unchecked), stored_messages(home)
-    pairs = list(zip(stored, screen.without_copies(stored), strict=True))
+    """Forget the copies that got past tombstones of the first format, which knew a message only by key and time.
+
+    They get a tombstone of their own, without marks. The caller holds the run lock.
+    """
+    tombstone_filter, stored = TombstoneFilter(unchecked), stored_messages(home)
+    pairs = list(zip(stored, tombstone_filter.without_copies(stored), strict=True))
     whole = [row for row, text in pairs if text is None]
     parts = [
         replace(row, text="\n".join(part.strip() for part in lost_sentences(row.text, text)))
@@ -178,26 +115,114 @@ def remove_reimported(home: Home, unchecked: Sequence[Tombstone]) -> None:
         )
         warn(f"forgotten text had come back, and is removed from {counted(len(whole) + len(parts), 'message')}")
     with home.lock("scan"):
-        Ledger(home).hide_names(screen.is_revealed_by, {key for each in unchecked for key in each.messages})
+        Ledger(home).hide_names(tombstone_filter.is_revealed_by, {key for each in unchecked for key in each.messages})
     for tombstone in unchecked:
         Tombstones(home).add(replace(tombstone, checked=True), FINISHED)
 
 
-DAY = re.compile(r"\d{4}-\d\d-\d\d")
-PAGE_HEADER = b"---\ngenerator: lumen\n"
+class _PageMatcher:
+    """Decide whether a page may hold removed text. Pages can be written again, so it errs towards removal.
+
+    A page dates every quote, so the date finds one in any wording, even from a message that was edited since.
+    """
+
+    def __init__(self, home: Home, removal: Removal) -> None:
+        self._removal = removal
+        cut = [*removal.removed, *(old for old, new in removal.changed if old.text != new.text)]
+        moments = [*(row.said_at for row in cut), *(entry.at for entry in removal.entries_touched)]
+        # An old version of a page may have been written under another `timezone`.
+        self._days = {day.isoformat() for moment in moments for day in days_anywhere(moment)}
+        self._days |= {
+            d for entry in removal.entries_touched for text in strings_in(entry.body) for d in DAY.findall(text)
+        }
+        known = read_state(home).known
+        self._links = [f"({known[key].slug}.md)" for key in removal.filter.topics if key in known]
+
+    def matches(self, page: str) -> bool:
+        return (
+            not self._days.isdisjoint(DAY.findall(page))
+            or self.is_forgotten_topic(page)
+            or any(link in page for link in self._links)
+            or not self._removal.words.isdisjoint(key_words(page))
+            or self._removal.filter.matches(page)
+        )
+
+    def is_forgotten_topic(self, page: str) -> bool:
+        return any(topic_id in page for topic_id in self._removal.filter.topics)
 
 
-def scrub_pages(home: Home, loss: Removal, exported: bool) -> None:
-    """Old versions go last, as they tell Lumen's lines from the user's in an edited page."""
-    suspicion = _PageMatcher(home, loss)
+def _scrub_durable(home: Home, removal: Removal, exported: bool) -> Erasure:
+    """Remove what rests on the removed text from the files that a rebuild keeps, and return the rule that was used."""
+    _scrub_pages(home, removal, exported)
+    _scrub_topics(home, removal)
+    _scrub_cache(home, removal)
+    _scrub_imported(home, removal)
+    erasure = Erasure(removal.filter, {row.message_key for row in removal.touched}, removal.words)
+    _scrub_reflections(home, erasure)
+    forget_ruled_claims(home, erasure)
+    forget_relayed(home, erasure.echoed_in)
+    return erasure
+
+
+def _scrub_topics(home: Home, removal: Removal) -> None:
+    """Clear the label, file name and centroid of each affected topic, since they are made from its members."""
+    keys, chats = {row.message_key for row in removal.touched}, {row.conversation_key for row in removal.touched}
+    summaries = summarize([row for row in removal.stored if row.conversation_key in chats and not row.withdrawn])
+    touched = {summary.summary_id for summary in summaries if not keys.isdisjoint(summary.message_keys)}
+    state = read_state(home)
+    for topic_id, topic in state.known.items():
+        names = f"{topic.label}\n{topic.slug}"
+        member = not touched.isdisjoint([*topic.members, *topic.labelled_members])
+        matches = not removal.words.isdisjoint(key_words(names)) or removal.filter.matches(names)
+        if member or matches or topic_id in removal.filter.topics:
+            topic.label, topic.slug, topic.labelled_members, topic.centroid = "", "", [], []
+    if state.known:
+        state.shown = ""
+        write_state(home, state)
+
+
+def _scrub_imported(home: Home, removal: Removal) -> None:
+    imported = Imported(home)
+    kept = removal.filter.filter_imported({kind: imported.read(kind) for kind in KINDS})
+    # Delete the claims before their sources, which are needed to find them.
+    for kind in sorted(KINDS, key=lambda kind: (kind is ImportedSource, kind is ImportedClaim)):
+        imported.write(kind, kept[kind])
+
+
+def _scrub_reflections(home: Home, erasure: Erasure) -> None:
+    THOUGHTS.discard(home, erasure.takes)
+    for faculty in FACULTIES:
+        if faculty.forget:
+            faculty.forget(home, erasure)
+
+
+def _scrub_cache(home: Home, removal: Removal) -> None:
+    def matches(result: bytes) -> bool:
+        try:
+            return result[:1] in b'{["' and removal.filter.matches_within(json.loads(result), datetime.max)
+        except ValueError:  # a vector that happens to begin like JSON
+            return False
+
+    cache = ResultCache(home.cache)
+    # A better copy can replace a message's key. Results cached under the old key may be of the forgotten text.
+    cache.unlink_all_but({ORIGIN, *(row.message_key for row in removal.stored)})
+    cache.forget([row.message_key for row in removal.touched], matches)
+
+
+def _scrub_pages(home: Home, removal: Removal, exported: bool) -> None:
+    """Remove the text from pages, the user's notes and edits, and old versions of pages.
+
+    The old versions go last, because they are needed to tell Lumen's lines from the user's in an edited page.
+    """
+    matcher = _PageMatcher(home, removal)
     copies: list[Path] = []
     if exported:
-        folder = withdraw_pages(home, suspicion.falls_on)
+        folder = withdraw_pages(home, matcher.matches)
         # Pages that Lumen has lost track of, and copies that it set aside.
         copies = [path for path in folder.glob("*.md") if path.is_file() and path.read_bytes().startswith(PAGE_HEADER)]
         for scratch in folder.glob(SCRATCH):
             scratch.unlink()
-    for topic_id, before, after in filter_notes(home, loss.screen):
+    for topic_id, before, after in filter_notes(home, removal.filter):
         if before != after:
             save_notes(home, topic_id, "\n".join(after))
 
@@ -206,50 +231,19 @@ def scrub_pages(home: Home, loss: Removal, exported: bool) -> None:
     ours.update(with_notes("", "").splitlines())
     for path in [*copies, *(home.history / "edits").glob("*.md")]:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
-        if suspicion.falls_on(f"{path.stem}\n{text}"):
-            theirs = loss.screen.remove_matches("\n".join(line for line in text.splitlines() if line not in ours))
-            _replace_copy(path, "" if suspicion.is_forgotten_topic(text) else theirs)
+        if matcher.matches(f"{path.stem}\n{text}"):
+            theirs = removal.filter.remove_matches("\n".join(line for line in text.splitlines() if line not in ours))
+            _replace_copy(path, "" if matcher.is_forgotten_topic(text) else theirs)
     for path, rows in histories.items():
-        kept = [row for row in rows if not suspicion.falls_on(f"{row.path}\n{row.markdown}")]
+        kept = [row for row in rows if not matcher.matches(f"{row.path}\n{row.markdown}")]
         if not kept:
             path.unlink()
         elif kept != rows:
             write_rows(path, Synthesis, kept)
 
 
-class _PageMatcher:
-    """Pages can be written again, so it errs towards removal.
-
-    Above all, a page dates every quote. That finds it in any wording, even from a version of a message since edited.
-    """
-
-    def __init__(self, home: Home, loss: Removal) -> None:
-        self._loss = loss
-        cut = [*loss.removed, *(old for old, new in loss.changed if old.text != new.text)]
-        moments = [*(row.said_at for row in cut), *(entry.at for entry in loss.entries_touched)]
-        # An old version of a page may have been written under another `timezone`.
-        self._days = {day.isoformat() for moment in moments for day in days_anywhere(moment)}
-        self._days |= {
-            d for entry in loss.entries_touched for text in strings_in(entry.body) for d in DAY.findall(text)
-        }
-        known = read_state(home).known
-        self._links = [f"({known[key].slug}.md)" for key in loss.screen.topics if key in known]
-
-    def falls_on(self, page: str) -> bool:
-        return (
-            not self._days.isdisjoint(DAY.findall(page))
-            or self.is_forgotten_topic(page)
-            or any(link in page for link in self._links)
-            or not self._loss.words.isdisjoint(key_words(page))
-            or self._loss.screen.matches(page)
-        )
-
-    def is_forgotten_topic(self, page: str) -> bool:
-        return any(topic_id in page for topic_id in self._loss.screen.topics)
-
-
 def _replace_copy(path: Path, text: str) -> None:
-    """Under a new name, since a topic's label is in the old one."""
+    """Replace an edited page with the text, or delete it. It gets a new name, as the old one holds a topic's label."""
     renamed = path.with_name(f"edit.kept-{content_hash(text, length=8)}.md")
     if text:
         write_text(renamed, text + "\n")

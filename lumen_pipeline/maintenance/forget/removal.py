@@ -1,4 +1,4 @@
-"""What tombstones take from the evidence and the journal as they are now."""
+"""Work out what tombstones remove from the evidence, the journal and the user's notes as they are now."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,22 +26,25 @@ from lumen_pipeline.topics import decisions as about_topics
 
 @dataclass(frozen=True)
 class Removal:
-    screen: TombstoneFilter
+    """The stored messages and journal entries before and after the tombstones are applied."""
+
+    filter: TombstoneFilter
     stored: Sequence[StoredMessage]
     staying: Sequence[StoredMessage]
     removed: Sequence[StoredMessage]
     changed: Sequence[tuple[StoredMessage, StoredMessage]]
-    """Each before and after it lost sentences, its title or its ids."""
+    """The messages that lose sentences, their title or their ids, each before and after."""
     entries: Sequence[Entry]
     entries_staying: list[Entry]
 
     @cached_property
     def touched(self) -> list[StoredMessage]:
+        """The removed and the changed messages, as they were."""
         return [*self.removed, *(old for old, _ in self.changed)]
 
     @cached_property
     def cut(self) -> list[tuple[StoredMessage, list[str]]]:
-        """The messages that stay but lose sentences, each with those."""
+        """The messages that stay but lose sentences, each with the sentences that it loses."""
         return [(old, lost_sentences(old.text, new.text)) for old, new in self.changed if old.text != new.text]
 
     @cached_property
@@ -51,7 +54,7 @@ class Removal:
 
     @cached_property
     def words(self) -> set[str]:
-        """The key words that are lost: nothing that stays holds them."""
+        """The key words that nothing remaining holds."""
         before = [f"{row.title or ''} {row.text}" for row in self.touched]
         before += [text for entry in self.entries_touched for text in strings_in(entry.body)]
         after = [f"{row.title or ''} {row.speaker or ''} {row.text}" for row in self.staying]
@@ -62,11 +65,6 @@ class Removal:
         return lost
 
 
-def lost_sentences(before: str, after: str) -> list[str]:
-    left = {part.strip() for part in sentences(after)} | {""}
-    return [part for part in sentences(before) if part.strip() not in left]
-
-
 def stored_messages(home: Home) -> list[StoredMessage]:
     files = Segments(home)
     with files.settled():
@@ -74,25 +72,76 @@ def stored_messages(home: Home) -> list[StoredMessage]:
 
 
 def find_removal(home: Home, tombstones: Sequence[Tombstone], stored: Sequence[StoredMessage]) -> Removal:
+    """Apply the tombstones to the stored messages and the journal, without writing anything."""
     files = Segments(home)
     with files.settled():
-        screen = TombstoneFilter(tombstones, files.links())
-    staying = screen.filter_messages(stored)
+        tombstone_filter = TombstoneFilter(tombstones, files.links())
+    staying = tombstone_filter.filter_messages(stored)
     after = {row.message_key: row for row in staying}
     removed = [row for row in stored if row.message_key not in after]
     changed = [(row, after[row.message_key]) for row in stored if after.get(row.message_key, row) != row]
     entries = Journal(home).written()
     keys = {row.message_key for row in removed}
-    left = filter_entries(entries, screen, {*keys, *ReplacedKeys(home).former(keys)})
-    return Removal(screen, stored, staying, removed, changed, entries, left)
+    left = filter_entries(entries, tombstone_filter, {*keys, *ReplacedKeys(home).former(keys)})
+    return Removal(tombstone_filter, stored, staying, removed, changed, entries, left)
 
 
-def remove_messages(home: Home, loss: Removal) -> None:
-    """All conversations change together, or none does."""
-    keys = {row.conversation_key for row in loss.touched}
-    before, after = _by_conversation(loss.stored), _by_conversation(loss.staying)
+def remove_messages(home: Home, removal: Removal) -> None:
+    """Write the remaining messages to the evidence, for all conversations in one commit."""
+    keys = {row.conversation_key for row in removal.touched}
+    before, after = _by_conversation(removal.stored), _by_conversation(removal.staying)
     if keys:
         Segments(home).commit(before, {key: merge_copies(key, after[key]) for key in sorted(keys)}, None)
+
+
+def lost_sentences(before: str, after: str) -> list[str]:
+    left = {part.strip() for part in sentences(after)} | {""}
+    return [part for part in sentences(before) if part.strip() not in left]
+
+
+def filter_entries(entries: Sequence[Entry], tombstone_filter: TombstoneFilter, removed: set[str]) -> list[Entry]:
+    """Return the entries without the parts that refer to or match what is forgotten.
+
+    Undone entries are filtered too, since they hold text.
+    """
+    gone = set(removed)
+    kept: dict[str, Entry] = {}
+    for entry in entries:
+        area = entry.kind.partition(".")[0]
+        if entry.kind == UNDO:
+            left = entry if entry.body["entry_id"] in kept else None
+        elif area == about_topics.AREA:
+            left = _filter_topic_entry(entry, tombstone_filter)
+        elif area == about_beliefs.AREA:
+            left = _filter_belief_entry(entry, tombstone_filter, gone)
+        else:
+            rests_on_it = not gone.isdisjoint(entry.body.get("message_keys", ()))
+            left = None if rests_on_it or tombstone_filter.matches_within(entry.body) else entry
+        if left:
+            kept[entry.entry_id] = left
+    return list(kept.values())
+
+
+def affected_note_lines(home: Home, tombstone_filter: TombstoneFilter) -> list[str]:
+    """Return the lines of the user's notes that would be cut or deleted."""
+    collect_notes(home)
+    return [
+        line
+        for _, before, after in filter_notes(home, tombstone_filter)
+        for line in before
+        if line.strip() and line not in after
+    ]
+
+
+def filter_notes(home: Home, tombstone_filter: TombstoneFilter) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Yield the topic id of each note, with its lines before and after filtering."""
+    for path in sorted((home.history / "notes").glob("*.md")):
+        notes = path.read_text(encoding="utf-8")
+        yield (
+            path.stem,
+            notes.splitlines(),
+            [] if path.stem in tombstone_filter.topics else tombstone_filter.remove_matches(notes).splitlines(),
+        )
 
 
 def _by_conversation(rows: Sequence[StoredMessage]) -> dict[str, list[StoredMessage]]:
@@ -102,89 +151,75 @@ def _by_conversation(rows: Sequence[StoredMessage]) -> dict[str, list[StoredMess
     return grouped
 
 
-def filter_entries(entries: Sequence[Entry], screen: TombstoneFilter, removed: set[str]) -> list[Entry]:
-    """Each loses the parts that are about, or echo, what is forgotten. Undone ones count too: they hold text."""
-    gone = set(removed)
-    kept: dict[str, Entry] = {}
-    for entry in entries:
-        area = entry.kind.partition(".")[0]
-        if entry.kind == UNDO:
-            left = entry if entry.body["entry_id"] in kept else None
-        elif area == about_topics.AREA:
-            left = _topic_entry(entry, screen)
-        elif area == about_beliefs.AREA:
-            left = _belief_entry(entry, screen, gone)
-        else:
-            rests_on_it = not gone.isdisjoint(entry.body.get("message_keys", ()))
-            left = None if rests_on_it or screen.matches_within(entry.body) else entry
-        if left:
-            kept[entry.entry_id] = left
-    return list(kept.values())
-
-
-def _topic_entry(entry: Entry, screen: TombstoneFilter) -> Entry | None:
+def _filter_topic_entry(entry: Entry, tombstone_filter: TombstoneFilter) -> Entry | None:
     decision = about_topics.Decision.of(entry)
-    label = "" if screen.matches(decision.label) else decision.label
-    keywords = [word for word in decision.keywords if not screen.matches(word)]
-    if decision.topic_id in screen.topics or (decision.verb == "rename" and not label):
+    label = "" if tombstone_filter.matches(decision.label) else decision.label
+    keywords = [word for word in decision.keywords if not tombstone_filter.matches(word)]
+    if decision.topic_id in tombstone_filter.topics or (decision.verb == "rename" and not label):
         return None
     left = decision.model_copy(update={"label": label, "keywords": keywords})
     return entry if left == decision else replace(entry, body=left.body)
 
 
-def _belief_entry(entry: Entry, screen: TombstoneFilter, gone: set[str]) -> Entry | None:
-    """`gone` holds message keys and ids, and gains those of what this entry declared and now loses."""
+def _filter_belief_entry(entry: Entry, tombstone_filter: TombstoneFilter, gone: set[str]) -> Entry | None:
+    """Return what remains of the entry. The ids that it declared and now loses are added to `gone`."""
     try:
         decision = about_beliefs.read_body(entry.entry_id, entry.kind.partition(".")[2], entry.at, entry.body)
     except (LumenError, KeyError, TypeError, ValueError, AttributeError):
         raise LumenError(f"the journal's entry {entry.entry_id} is damaged: restore or delete its line") from None
     anchors = {name: [one for one in found if one.message_key not in gone] for name, found in decision.anchors.items()}
     gone.update(name for name, found in anchors.items() if not found)
-    changes = [_change(change, screen, gone) for change in decision.changes]
-    # The changes of one decision stand or fall together: half a correction would say something else.
+    changes = [_filter_change(change, tombstone_filter, gone) for change in decision.changes]
+    # The changes of one decision stay or go together: half a correction would say something else.
     if any(change is None for change in changes):
         for document in (change.document for change in decision.changes if change.document):
             gone.update([record.id for record in document.records], [node.id for node in document.beliefs])
         return None
-    # An id that the user chose can be text too.
-    veiled = [
+    # An id that the user chose can reveal text too.
+    anonymous = [
         about_beliefs.renamed(change, lambda name: _anonymous_id(name, gone)) if _refers_to(change, gone) else change
         for change in filter(None, changes)
     ]
-    left = replace(decision, changes=veiled, anchors={name: found for name, found in anchors.items() if found})
+    left = replace(decision, changes=anonymous, anchors={name: found for name, found in anchors.items() if found})
     return entry if left == decision else replace(entry, body=about_beliefs.write_body(left))
 
 
-def _change(change: Change, screen: TombstoneFilter, gone: set[str]) -> Change | None:
-    if change.target in gone or change.other in gone or screen.matches(change.content or ""):
+def _filter_change(change: Change, tombstone_filter: TombstoneFilter, gone: set[str]) -> Change | None:
+    if change.target in gone or change.other in gone or tombstone_filter.matches(change.content or ""):
         return None
     if change.document:
-        document = _document(change.document, screen, gone)
+        document = _filter_document(change.document, tombstone_filter, gone)
         return None if document == Document() else replace(change, document=document)
-    return replace(change, reason=screen.remove_matches(change.reason))
+    return replace(change, reason=tombstone_filter.remove_matches(change.reason))
 
 
-def _document(document: Document, screen: TombstoneFilter, gone: set[str]) -> Document:
-    """A declared belief that rested on the forgotten alone is a conclusion from it, and goes. Others become suspect."""
+def _filter_document(document: Document, tombstone_filter: TombstoneFilter, gone: set[str]) -> Document:
+    """Return what remains of a declared document.
+
+    A belief that rests only on what is forgotten is a conclusion from it, and goes. One with other sources becomes
+    suspect.
+    """
     items: list[Record | Node] = [*document.records, *document.beliefs]
     for item in items:
-        if screen.has_hash("declared", item.id) or screen.matches_within(_texts_of(item)):
+        if tombstone_filter.has_hash("declared", item.id) or tombstone_filter.matches_within(_texts_of(item)):
             gone.add(item.id)
-    waiting = [node for node in document.beliefs if node.latest.sources]
-    while fallen := [node.id for node in waiting if node.id not in gone and gone.issuperset(node.latest.sources)]:
-        gone.update(fallen)
+    derived = [node for node in document.beliefs if node.latest.sources]
+    while orphans := [node.id for node in derived if node.id not in gone and gone.issuperset(node.latest.sources)]:
+        gone.update(orphans)
     return replace(
         document,
         records=[record for record in document.records if record.id not in gone],
         beliefs=[node for node in document.beliefs if node.id not in gone],
-        bridges=[bridge for bridge in document.bridges if not screen.matches_within(astuple(bridge))],
-        entities=[names for names in document.entities if not screen.matches_within(names)],
+        bridges=[bridge for bridge in document.bridges if not tombstone_filter.matches_within(astuple(bridge))],
+        entities=[names for names in document.entities if not tombstone_filter.matches_within(names)],
         correlations=[pair for pair in document.correlations if gone.isdisjoint(pair[:2])],
-        retractions=[(name, screen.remove_matches(why)) for name, why in document.retractions if name not in gone],
+        retractions=[
+            (name, tombstone_filter.remove_matches(why)) for name, why in document.retractions if name not in gone
+        ],
         queries=[
             query
             for query in document.queries
-            if query.target not in gone and not screen.matches(f"{query.name}\n{query.where}")
+            if query.target not in gone and not tombstone_filter.matches(f"{query.name}\n{query.where}")
         ],
         missing=document.missing - gone,
     )
@@ -205,21 +240,3 @@ def _refers_to(change: Change, gone: set[str]) -> bool:
 
 def _anonymous_id(name: str, gone: set[str]) -> str:
     return f"forgotten-{content_hash(name, length=6)}" if name in gone else name
-
-
-def affected_note_lines(home: Home, screen: TombstoneFilter) -> list[str]:
-    """The lines of the user's notes that would be cut or go."""
-    collect_notes(home)
-    return [
-        line for _, before, after in filter_notes(home, screen) for line in before if line.strip() and line not in after
-    ]
-
-
-def filter_notes(home: Home, screen: TombstoneFilter) -> Iterator[tuple[str, list[str], list[str]]]:
-    for path in sorted((home.history / "notes").glob("*.md")):
-        notes = path.read_text(encoding="utf-8")
-        yield (
-            path.stem,
-            notes.splitlines(),
-            [] if path.stem in screen.topics else screen.remove_matches(notes).splitlines(),
-        )

@@ -1,4 +1,4 @@
-"""What a name on the command line stands for."""
+"""Resolve the ids and words given to `lumen forget` into messages, conversations, topics and declared beliefs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass, field
@@ -31,6 +31,7 @@ class Request:
 
     @property
     def names(self) -> list[tuple[str, str, str]]:
+        """Return an identifier for each thing asked for. A tombstone keeps their hashes, to recognise a repeat."""
         return [("asked", kind, name) for kind, names in asdict(self).items() for name in names]
 
 
@@ -43,14 +44,15 @@ class Targets:
     messages: set[str] = field(default_factory=set)
     conversations: set[str] = field(default_factory=set)
     topics: set[str] = field(default_factory=set)
-    """With their former ids."""
+    """Their ids and former ids."""
     declared: dict[str, str] = field(default_factory=dict)
     """The words of the user's own beliefs and records, by id."""
     sentences: list[str] = field(default_factory=list)
-    """Those of summaries that hold the words of a `--matching`."""
+    """The sentences of summaries that hold the words of a `--matching`."""
 
 
 def find_targets(home: Home, request: Request, stored: Sequence[StoredMessage]) -> Targets:
+    """Return what the request names. Raise `NotFound` for a name that fits nothing."""
     found = Targets()
     found.messages = {_find_key(name, "message", stored) for name in request.messages}
     found.conversations = {_find_key(name, "conversation", stored) for name in request.conversations}
@@ -67,14 +69,14 @@ def find_targets(home: Home, request: Request, stored: Sequence[StoredMessage]) 
 
 
 def published_claims(home: Home, keys: set[str]) -> Sequence[dict[str, Any]]:
-    """Messages can be forgotten before any run has succeeded."""
+    """Return the store's claims from these messages, or none if no run has published yet."""
     if not home.database.exists():
         return []
     return Memory(home).sql(script("select_claims_in"), {"messages": sorted(keys)})
 
 
 def _add_matches(home: Home, words: str, stored: Sequence[StoredMessage], found: Targets) -> None:
-    """A person's message goes whole. Other text loses the sentences that hold the words, which the screen cuts."""
+    """Add what holds the words: a user's message whole, and of other text only the sentences."""
     wanted, phrase = search_words(words), f" {' '.join(plain_words(words))} "
     if not wanted:
         raise LumenError(f"--matching {words!r} holds no word, so nothing was forgotten")
@@ -96,7 +98,7 @@ def _add_matches(home: Home, words: str, stored: Sequence[StoredMessage], found:
 
 
 def _other_texts(home: Home) -> Iterator[str]:
-    """What the user wrote in decisions and on pages, what was imported, and what agents relayed."""
+    """Yield the text outside the messages: decisions, notes on pages, imports, and what agents relayed."""
     yield from (each.text for each in read_relayed(home))
     yield from strings_in([entry.body for entry in Journal(home).written()])
     imported: list[list[Any]] = [Imported(home).read(kind) for kind in KINDS]
@@ -106,7 +108,7 @@ def _other_texts(home: Home) -> Iterator[str]:
 
 
 def _find_key(name: str, kind: str, stored: Sequence[StoredMessage]) -> str:
-    """By key, else by the source's own id, else by the start of a key."""
+    """Return the key of the message or conversation named by its key, its source's id, or a prefix of its key."""
     rows = [(getattr(row, f"{kind}_key"), getattr(row, f"{kind}_id"), row) for row in stored if not row.withdrawn]
     found = (
         {key: row for key, _, row in rows if key == name}

@@ -24,11 +24,11 @@ CONTEXT = multiprocessing.get_context("forkserver")
 CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.truncate", "shutil.rmtree", "shutil.copyfile"}
 NETWORK = {"socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"}
 WRITES = re.compile(r"\s*(CREATE|INSERT|UPDATE|DELETE|COMMIT)\b")
-PATIENCE = 600
+TIMEOUT_SECONDS = 600
 
 
 @dataclass
-class Ending:
+class Result:
     code: int
     out: str = ""
     err: str = ""
@@ -42,7 +42,7 @@ def area_of(operation):
 
 
 class Child:
-    """`fault` strikes just before the operation `at`: an area, and a number in it. It is one of `_strike`.
+    """`fault` is injected just before the operation `at`: an area, and a number in it. It is one of `_inject`.
 
     To be affordable, a child takes the real models' results from the `donor` cache, and saves them in its own. Unless
     it is `checked` it skips Great Expectations, which touches no file; unless `logged`, Dagster stores no events.
@@ -51,7 +51,7 @@ class Child:
     def __init__(self, home, *arguments, fault=None, at=None, donor=None, checked=False, logged=False):
         self._pipe, theirs = CONTEXT.Pipe()
         given = (theirs, home.root, [*arguments, "--home", home.root], fault, at, donor, checked, logged)
-        self._process = CONTEXT.Process(target=_live, args=given, daemon=True)
+        self._process = CONTEXT.Process(target=_run_child, args=given, daemon=True)
         self._process.start()
         theirs.close()
 
@@ -72,17 +72,17 @@ class Child:
             return self._receive()
         except EOFError:
             self._process.join()
-            return Ending(self._process.exitcode)
+            return Result(self._process.exitcode)
         finally:
             self._process.kill()
             self._process.join()
 
     def _receive(self):
-        assert self._pipe.poll(PATIENCE), "the child hangs"
+        assert self._pipe.poll(TIMEOUT_SECONDS), "the child hangs"
         return self._pipe.recv()
 
 
-def _live(pipe, root, arguments, fault, at, donor, checked, logged):
+def _run_child(pipe, root, arguments, fault, at, donor, checked, logged):
     gc.disable()
     if not checked:
         validate._broken = lambda *_: ()
@@ -91,7 +91,7 @@ def _live(pipe, root, arguments, fault, at, donor, checked, logged):
         SqliteEventLogStorage.get_asset_records = lambda *_: []
         SqliteEventLogStorage.get_records_for_run = lambda *_, **__: EventLogConnection([], "", False)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    ending, counts = Ending(0), Counter()
+    ending, counts = Result(0), Counter()
 
     def operation(kind, path, draft=None):
         if str(path).startswith(str(root)) and "/locks" not in str(path):
@@ -99,7 +99,7 @@ def _live(pipe, root, arguments, fault, at, donor, checked, logged):
             ending.operations.append(f"{kind} {name}")
             counts[area := area_of(ending.operations[-1])] += 1
             if (area, counts[area] - 1) == at:
-                _strike(fault, pipe, draft)
+                _inject(fault, pipe, draft)
 
     def audit(event, details):
         if event in NETWORK:
@@ -134,7 +134,7 @@ def _live(pipe, root, arguments, fault, at, donor, checked, logged):
     pipe.send(ending)
 
 
-def _strike(fault, pipe, draft):
+def _inject(fault, pipe, draft):
     if fault == "kill":
         if draft:
             os.truncate(draft, Path(draft).stat().st_size // 2)

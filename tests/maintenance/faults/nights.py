@@ -1,12 +1,13 @@
 """A tiny model-written history that arrives in two nights, and what a run leaves of it."""
 
+import os
 import shutil
 from dataclasses import dataclass
 from functools import cached_property
 
 from lumen_pipeline.query.connection import fetch_all
 from lumen_pipeline.store.home import Home
-from tests.maintenance.faults.children import Child, Ending, area_of
+from tests.maintenance.faults.children import Child, Result, area_of
 from tests.pipeline.histories import conversation
 
 RUN = ("run", "--as-of", "2025-04-30")
@@ -25,7 +26,7 @@ SECOND = [*FIRST, conversation("move", "2025-02-15T09:00", "I no longer live in 
 class Night:
     before: Home
     after: Home
-    undisturbed: Ending
+    undisturbed: Result
     donor: object
 
     def copy(self, folder, done=False):
@@ -72,3 +73,20 @@ def outcome(home):
     """The store and the pages. The index shows the time of the run."""
     pages = {path.name: path.name == "index.md" or path.read_text() for path in home.root.glob("syntheses/*.md")}
     return published(home), pages, (home.root / "context.md").read_text()
+
+
+FEBRUARY = "evidence/messages/2025-02.parquet"
+
+
+def truncate(*paths):
+    assert paths
+    for path in paths:
+        os.truncate(path, path.stat().st_size // 2)
+
+
+def flip_bit(path, at):
+    """As a failing disk would: the size and the time stay."""
+    status, raw = path.stat(), bytearray(path.read_bytes())
+    raw[at] ^= 0x10
+    path.write_bytes(raw)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))

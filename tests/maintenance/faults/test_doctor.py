@@ -10,15 +10,15 @@ from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.maintenance.doctor import DiagnosticContext, run_checks
 from lumen_pipeline.store.runs import record_run
 from lumen_pipeline.store.tombstones import Tombstone, Tombstones
-from tests.maintenance.faults.test_repair import FEBRUARY, cut, rot
+from tests.maintenance.faults.nights import FEBRUARY, flip_bit, truncate
 from tests.pipeline.running import lumen
 
 
-def complaints(home, days=0, deep=False):
+def findings(home, days=0, deep=False):
     found = [
         pair for pair in run_checks(DiagnosticContext(home, utc_now() + timedelta(days), deep)) if pair[1].level != "ok"
     ]
-    assert all(diagnosis.cure for _, diagnosis in found)
+    assert all(diagnosis.fix for _, diagnosis in found)
     return {(name, diagnosis.level) for name, diagnosis in found}
 
 
@@ -46,17 +46,17 @@ PROBLEMS = [
     ("settings", write("frames.lm", "frame {")),
     ("permissions", lambda home: home.root.chmod(0o755)),
     ("journal", write("journal/entries.jsonl", "[]\n")),
-    ("evidence", lambda home: cut(home.root / FEBRUARY)),
-    ("evidence", lambda home: cut(home.evidence / "source_files.parquet")),
+    ("evidence", lambda home: truncate(home.root / FEBRUARY)),
+    ("evidence", lambda home: truncate(home.evidence / "source_files.parquet")),
     ("evidence", lambda home: (home.root / FEBRUARY).unlink()),
-    ("history", lambda home: cut(home.history / "topics.json")),
-    ("cache", lambda home: cut(home.cache / "results.sqlite")),
-    ("tables", lambda home: cut(home.parquet / "beliefs/all/manifest.json")),
-    ("tables", lambda home: cut(home.parquet / "beliefs/all/belief.parquet")),
+    ("history", lambda home: truncate(home.history / "topics.json")),
+    ("cache", lambda home: truncate(home.cache / "results.sqlite")),
+    ("tables", lambda home: truncate(home.parquet / "beliefs/all/manifest.json")),
+    ("tables", lambda home: truncate(home.parquet / "beliefs/all/belief.parquet")),
     ("tables", lambda home: (home.parquet / "beliefs/all/belief.parquet").unlink()),
-    ("store", lambda home: cut(home.database)),
+    ("store", lambda home: truncate(home.database)),
     ("store", lambda home: home.database.unlink()),
-    ("dagster", lambda home: cut(home.dagster / "history/runs/index.db")),
+    ("dagster", lambda home: truncate(home.dagster / "history/runs/index.db")),
     ("pages", setting(pages={"folder": "lumen.toml/pages"})),
     ("pages", lambda home: shutil.rmtree(home.root / "syntheses")),
     ("unfinished", lambda home: Tombstones(home).add(Tombstone(tombstone_id="t", at=utc_now()))),
@@ -76,9 +76,9 @@ CASES = [(*case, "problem") for case in PROBLEMS] + [(*case, "warning") for case
 
 
 @pytest.mark.parametrize(("check", "harm", "level"), CASES)
-def test_each_fault_is_named_once_with_a_cure(home, check, harm, level):
+def test_each_fault_is_named_once_with_a_fix(home, check, harm, level):
     harm(home)
-    assert complaints(home) == {(check, level)}
+    assert findings(home) == {(check, level)}
 
 
 def test_it_changes_nothing_and_exits_by_what_it_finds(home):
@@ -88,29 +88,29 @@ def test_it_changes_nothing_and_exits_by_what_it_finds(home):
     healthy = lumen("doctor", "--deep", "--home", home.root)
     assert healthy.code == 0 and healthy.out.endswith("0 problems, 0 warnings\n")
     shutil.rmtree(home.root / "locks")
-    cut(home.cache / "results.sqlite", home.database, home.root / FEBRUARY)
+    truncate(home.cache / "results.sqlite", home.database, home.root / FEBRUARY)
     before = files()
-    ill = lumen("doctor", "--json", "--home", home.root)
-    report = json.loads(ill.out)
-    assert (ill.code, report["healthy"]) == (1, False)
+    damaged = lumen("doctor", "--json", "--home", home.root)
+    report = json.loads(damaged.out)
+    assert (damaged.code, report["healthy"]) == (1, False)
     assert [each["check"] for each in report["checks"] if each["cure"]] == ["evidence", "cache", "store"]
     assert files() == before
 
 
 def test_deep_finds_what_left_the_time_of_a_file_alone(home):
-    rot(home.root / FEBRUARY, at=40)
-    assert (complaints(home), complaints(home, deep=True)) == (set(), {("evidence", "problem")})
+    flip_bit(home.root / FEBRUARY, at=40)
+    assert (findings(home), findings(home, deep=True)) == (set(), {("evidence", "problem")})
 
 
 def test_an_old_success_and_a_nearly_full_disk(home, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
-    assert complaints(home, days=2.1) == {("runs", "warning"), ("disk", "problem")}
+    assert findings(home, days=2.1) == {("runs", "warning"), ("disk", "problem")}
 
 
 def test_a_run_in_progress_is_no_fault(home):
     record_run(home, Run("going", "command line", utc_now()))
     with home.lock("run"):
-        assert complaints(home) == set()
+        assert findings(home) == set()
         assert dict(run_checks(DiagnosticContext(home, utc_now())))["locks"].detail.endswith(": run")
 
 

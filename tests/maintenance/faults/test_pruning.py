@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
@@ -9,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 import pytest
-from dagster._core.definitions.run_request import InstigatorType
 
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.runs import Run
@@ -157,14 +157,29 @@ def test_dagster_keeps_recent_runs_and_the_last_of_each_month(empty, monkeypatch
         assert kept(now) == [runs[0], *runs[2:]]
         assert kept(now + timedelta(31)) == [runs[0], runs[3]]
         assert instance.get_materialized_partitions(table.key) == {"january", "february"}
-        for kind in (InstigatorType.SCHEDULE, InstigatorType.SENSOR):
-            assert all(0 < days <= 90 for days in instance.get_tick_retention_settings(kind).values())
+        retention = {kind: each["purge_after_days"] for kind, each in instance.get_settings("retention").items()}
+        assert retention["schedule"].keys() == {"skipped", "success", "failure", "started"}
+        assert all(0 < days <= 90 for days in (*retention["schedule"].values(), retention["sensor"]))
 
     rows = [str(path) for path in empty.dagster.rglob("*")]
     for path in list(empty.dagster.rglob("*.db")):
         with closing(sqlite3.connect(path)) as db:
             rows += db.iterdump()
+    rows = [row for row in rows if "asset_check_executions" not in row]  # Dagster has no call that deletes these
     assert [row[:80] for row in rows if runs[1] in row or runs[2] in row] == []
+
+
+def test_a_runs_output_stays_on_the_terminal_and_is_not_kept(empty):
+    @dg.asset
+    def table():
+        seen.append(os.fstat(sys.stderr.fileno()).st_ino)
+        print("a user's words", file=sys.stderr, flush=True)
+
+    seen = []
+    with open_instance(empty) as instance:
+        dg.materialize([table], instance=instance)
+    assert seen == [os.fstat(sys.stderr.fileno()).st_ino]
+    assert not any(b"a user's words" in path.read_bytes() for path in empty.root.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize("resource", [BuildResource, TickResource])

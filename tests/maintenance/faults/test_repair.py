@@ -19,27 +19,11 @@ from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.parquet import read_table
 from lumen_pipeline.store.runs import read_runs
 from tests.maintenance.faults.children import Child
-from tests.maintenance.faults.nights import outcome
+from tests.maintenance.faults.nights import FEBRUARY, flip_bit, outcome, truncate
 from tests.pipeline.running import column
 
-FEBRUARY = "evidence/messages/2025-02.parquet"
 
-
-def cut(*paths):
-    assert paths
-    for path in paths:
-        os.truncate(path, path.stat().st_size // 2)
-
-
-def rot(path, at):
-    """As a failing disk would: the size and the time stay."""
-    status, raw = path.stat(), bytearray(path.read_bytes())
-    raw[at] ^= 0x10
-    path.write_bytes(raw)
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-
-def mended(home, capsys):
+def recover(home, capsys):
     with run_lock(home):
         return capsys.readouterr().err
 
@@ -52,24 +36,24 @@ def texts(home):
     return [(row.message_key, row.position, row.said_at, row.text) for row in Evidence(home).read_all()]
 
 
-def test_derived_files_the_cache_and_dagster_are_mended_by_the_next_run(night, home):
+def test_derived_files_the_cache_and_dagster_are_repaired_by_the_next_run(night, home):
     damaged = [*home.parquet.rglob("*.parquet"), home.database, home.cache / "results.sqlite"]
     damaged += [home.dagster / "history/runs.db", home.dagster / "schedules/schedules.db"]
-    cut(*damaged, home.parquet / "messages/2025-01/manifest.json")
+    truncate(*damaged, home.parquet / "messages/2025-01/manifest.json")
     said = night.recovers(home).err
     assert [path for path in damaged if f"{path} was damaged" not in said] == []
     assert set_aside(home) == set()
 
 
-def test_one_damaged_table_is_news_to_a_run_that_has_nothing_else_to_do(night, home):
-    cut(path := home.parquet / "extracted_claims/2025-01/claim.parquet")
+def test_one_damaged_table_is_repaired_by_a_run_that_has_nothing_else_to_do(night, home):
+    truncate(path := home.parquet / "extracted_claims/2025-01/claim.parquet")
     night.recovers(home)
     assert read_table(path).num_rows
 
 
 def test_damaged_evidence_is_set_aside_and_read_again_from_the_sources(night, home):
     names = {FEBRUARY, "evidence/conversations.parquet", "evidence/links.parquet", "evidence/source_files.parquet"}
-    cut(*(home.root / name for name in names), home.database)
+    truncate(*(home.root / name for name in names), home.database)
     remains = (home.root / FEBRUARY).read_bytes()
     said = night.recovers(home).err
     assert all(f"{home.root / name} was damaged, and is set aside" in said for name in names)
@@ -80,7 +64,7 @@ def test_damaged_evidence_is_set_aside_and_read_again_from_the_sources(night, ho
 
 def test_without_the_sources_evidence_and_page_versions_come_back_from_the_store(night, home):
     (home.root / "history.jsonl").unlink()
-    cut(home.root / FEBRUARY, *home.history.glob("pages/*.parquet"))
+    truncate(home.root / FEBRUARY, *home.history.glob("pages/*.parquet"))
     assert night.run(home).ending().code == 0
     assert texts(home) == texts(night.after)
     assert outcome(home)[1:] == night.outcome[1:]
@@ -89,7 +73,7 @@ def test_without_the_sources_evidence_and_page_versions_come_back_from_the_store
 @pytest.mark.parametrize("name", [FEBRUARY, "evidence/conversations.parquet"])
 def test_a_missing_file_of_the_evidence_is_named_and_made_again(night, home, capsys, name):
     (home.root / name).unlink()
-    assert f"{home.root / name} is missing" in mended(home, capsys)
+    assert f"{home.root / name} is missing" in recover(home, capsys)
     assert texts(home) == texts(night.after)
     scan(home, now := utc_now())
     assert Evidence(home).read_all() == Evidence(night.after).read_all()
@@ -97,9 +81,9 @@ def test_a_missing_file_of_the_evidence_is_named_and_made_again(night, home, cap
 
 
 def test_messages_that_nothing_else_holds_are_said_to_be_lost(night, home, capsys):
-    cut(home.root / FEBRUARY)
+    truncate(home.root / FEBRUARY)
     home.database.unlink()
-    said = mended(home, capsys)
+    said = recover(home, capsys)
     assert "0 messages of 2025-02 were recovered" in said and "is lost" in said
     assert texts(home) == [row for row in texts(night.after) if row[2].month == 1]
     assert set_aside(home) == {FEBRUARY}
@@ -107,7 +91,7 @@ def test_messages_that_nothing_else_holds_are_said_to_be_lost(night, home, capsy
 
 def test_damaged_history_is_set_aside_and_the_run_goes_on(night, home):
     names = {"history/topics.json", "history/belief_ids.parquet", "history/exported.json"}
-    cut(*(home.root / name for name in names))
+    truncate(*(home.root / name for name in names))
     with (home.history / "runs.jsonl").open("ab") as audit:
         audit.write(b'\n[1]\n{"run_id": 5}\n\xff\x00')
     assert night.run(home).ending().code == 0
@@ -118,17 +102,17 @@ def test_damaged_history_is_set_aside_and_the_run_goes_on(night, home):
     assert [run.outcome for run in read_runs(home)] == ["succeeded"] * 3
 
 
-def test_a_flipped_bit_is_an_error_and_the_run_after_it_mends_the_file(night, home, capsys):
-    rot(home.root / FEBRUARY, at=40)
-    assert mended(home, capsys) == ""
+def test_a_flipped_bit_is_an_error_and_the_run_after_it_repairs_the_file(night, home, capsys):
+    flip_bit(home.root / FEBRUARY, at=40)
+    assert recover(home, capsys) == ""
     with pytest.raises(LumenError, match=r"2025-02\.parquet: not a readable Parquet file"), run_lock(home):
         Evidence(home).read_all()
-    assert "set aside" in mended(home, capsys)
+    assert "set aside" in recover(home, capsys)
     assert texts(home) == texts(night.after)
 
 
 def test_a_flipped_bit_in_the_store_is_found_within_a_week(home):
-    rot(home.database, at=home.database.read_bytes().rindex(b"allergic to peanuts"))
+    flip_bit(home.database, at=home.database.read_bytes().rindex(b"allergic to peanuts"))
     found = [
         damage.damaged_files(home, damage.file_stats(home), read_last_check(home, utc_now() + timedelta(days)).files)
         for days in (6, 8)
@@ -138,9 +122,9 @@ def test_a_flipped_bit_in_the_store_is_found_within_a_week(home):
 
 def test_an_unchanged_file_is_not_opened(home, monkeypatch, capsys):
     opened = []
-    monkeypatch.setattr(damage, "_is_sound", lambda path: opened.append(path) or True)
+    monkeypatch.setattr(damage, "_is_readable", lambda path: opened.append(path) or True)
     os.utime(home.root / FEBRUARY)
-    assert (mended(home, capsys), mended(home, capsys)) == ("", "")
+    assert (recover(home, capsys), recover(home, capsys)) == ("", "")
     assert opened == [home.root / FEBRUARY]
 
 

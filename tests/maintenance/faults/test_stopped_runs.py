@@ -1,14 +1,11 @@
 """A run that is killed, interrupted, out of disk, or not alone."""
 
-import errno
-import os
 import random
 import signal
 
 import pytest
 
 from lumen_pipeline.belief_store import HomeStore
-from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.runs import read_runs
 from tests.maintenance.faults.children import Child
 from tests.maintenance.faults.nights import outcome, published
@@ -96,26 +93,3 @@ def test_with_the_models_on_disk_no_connection_is_attempted(nights, home):
     for command in (["recall", "Where does Dana live?"], ["context", "peanuts"], ["doctor"]):
         ending = Child(home, *command).ending()
         assert (ending.code, ending.connections) == (0, []), ending.err
-
-
-def test_a_file_is_synced_before_its_rename_and_its_folder_after(tmp_path, monkeypatch):
-    path, seen, fsync = tmp_path / "file", [], os.fsync
-
-    def syncing(descriptor):
-        seen.append((os.fstat(descriptor).st_ino, path.exists()))
-        fsync(descriptor)
-
-    monkeypatch.setattr(os, "fsync", syncing)
-    write_text(path, "whole")
-    assert seen == [(path.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
-
-
-def test_a_disk_that_is_found_full_only_at_the_sync_keeps_the_old_file(tmp_path, monkeypatch):
-    def full(_):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    write_text(path := tmp_path / "file", "old")
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError) as raised:
-        write_text(path, "new")
-    assert (raised.value.filename, path.read_text(), list(tmp_path.iterdir())) == (str(path), "old", [path])

@@ -1,4 +1,4 @@
-"""A history with something in it to regret, and the means to forget it without deriving the rest again."""
+"""A model-written history that holds a secret, and helpers that forget it without a rebuild."""
 
 import json
 
@@ -52,13 +52,13 @@ def texts(home):
     return {message.message_id: message.text for message in Evidence(home).read_all()}
 
 
-def entomb(home, **names):
+def add_tombstone(home, **names):
     plan = make_plan(home, Request(**names), utc_now())
     Tombstones(home).add(plan.tombstone)
     return plan
 
 
 def forget(home, **names):
-    plan = entomb(home, **names)
+    plan = add_tombstone(home, **names)
     finish_forgetting(home)
     return plan

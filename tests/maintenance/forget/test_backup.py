@@ -152,4 +152,4 @@ def test_whatever_lumen_writes_is_either_backed_up_or_known_to_be_derived(lived_
 
 def test_every_file_that_a_restore_must_replace_is_known_as_lumens(lived_in):
     for folder in (*(lived_in.root / name for name in DURABLE), lived_in.parquet):
-        assert owned_files(lived_in.root, folder) == sorted(path for path in folder.rglob("*") if path.is_file())
+        assert owned_files(lived_in, folder) == sorted(path for path in folder.rglob("*") if path.is_file())

@@ -23,7 +23,7 @@ from lumen_pipeline.steps.imported import keep_import
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.segments import Segments
-from tests.maintenance.forget.histories import HISTORY, LATER, WORDS, entomb, forget, read, texts
+from tests.maintenance.forget.histories import HISTORY, LATER, WORDS, add_tombstone, forget, read, texts
 from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import column, lumen
 
@@ -126,7 +126,7 @@ def test_after_a_crash_nobody_reads_it_and_the_next_run_finishes(lived_in, monke
         real(*arguments)
 
     discard_dagster_logs(lived_in)
-    entomb(lived_in, messages=["town-0"])
+    add_tombstone(lived_in, messages=["town-0"])
     assert traces(lived_in.root / "journal" / "forgotten", *WORDS) == set()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(owner, step, crash)
