@@ -5,17 +5,15 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from lumen_pipeline.beliefs.changes import Change
+from lumen_pipeline.beliefs.changes import Change, declare
 from lumen_pipeline.beliefs.decisions import AREA, Decision, write_body
-from lumen_pipeline.beliefs.declaring import declare
-from lumen_pipeline.beliefs.editing import BeliefStore, Outcome
+from lumen_pipeline.beliefs.editing import BeliefStore, Outcome, ScratchStore
+from lumen_pipeline.beliefs.formation import apply_decisions
 from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.model import Document
-from lumen_pipeline.beliefs.scratch import ScratchStore
-from lumen_pipeline.beliefs.settling import settle
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.query.analyses import HomeView
+from lumen_pipeline.query.published import HomeView
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 
@@ -35,7 +33,7 @@ class HomeStore(HomeView, BeliefStore):
     def decide(self, verb: str, changes: Sequence[Change]) -> Outcome:
         decision = self.draft(verb, [replace(each, document=self._checked(each.document)) for each in changes])
         self.refresh()
-        if problem := settle(self.grounds, [*self.decisions, decision]).dormant.get(decision.entry_id):
+        if problem := apply_decisions(self.inputs, [*self.decisions, decision]).dormant.get(decision.entry_id):
             raise LumenError(problem)
         entry = Journal(self.home).append(f"{AREA}.{verb}", write_body(decision), decision.at)
         return self._publish(verb, entry.entry_id, self.graph)
@@ -51,7 +49,7 @@ class HomeStore(HomeView, BeliefStore):
         """A replay forgives a source that has gone missing. A new declaration must name what is there."""
         if document is None:
             return None
-        ours = self.grounds.frames
+        ours = self.inputs.frames
         for frame in document.frames:
             if ours.get(frame.name, frame) != frame:
                 place = document.places.get(("frame", frame.name), frame.name)

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from lumen_pipeline.beliefs import agm
-from lumen_pipeline.beliefs.graph import GONE, Graph
-from lumen_pipeline.beliefs.model import DECLARED, Node
+from lumen_pipeline.beliefs.changes import supersede
+from lumen_pipeline.beliefs.graph import Graph
+from lumen_pipeline.beliefs.model import DECLARED, RETIRED, Node
 from lumen_pipeline.core.rows.claims import Claim, DeclaredConflict
 
 
@@ -60,15 +60,15 @@ def apply_challenges(
     ended, ruled = {}, set(map(frozenset, ruled_pairs))
     for each in sorted(challenges, key=lambda each: (each.at, each.belief_id, each.challenger, each.is_change)):
         node = graph.beliefs.get(each.belief_id)
-        if node is None or node.id == each.challenger or graph.signal(node.id) in GONE:
+        if node is None or node.id == each.challenger or graph.signal(node.id) in RETIRED:
             continue
         is_later, link = each.at > node.latest.asserted_at, ("contrasts", each.challenger)
         if each.is_change and is_later:
-            agm.supersede(graph, node.id, each.challenger, each.at)
+            supersede(graph, node.id, each.challenger, each.at)
             ended[node.id] = each.challenger
         elif (
             (each.is_change or is_later)
-            and graph.signal(each.challenger) not in GONE
+            and graph.signal(each.challenger) not in RETIRED
             and frozenset((node.id, each.challenger)) not in ruled
             and link not in node.links
         ):

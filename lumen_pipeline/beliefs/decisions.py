@@ -1,20 +1,46 @@
 """A decision about beliefs, to and from the body of a journal entry."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
-from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.declaring import cited_by
-from lumen_pipeline.beliefs.lm.loading import read_text
+from lumen_pipeline.beliefs.lm.reading import read_text
 from lumen_pipeline.beliefs.lm.writing import write_document
-from lumen_pipeline.beliefs.model import Node, Version
+from lumen_pipeline.beliefs.model import Node, Version, cited_by
+from lumen_pipeline.beliefs.words import terms
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.replaced import ReplacedKeys
 
 AREA = "belief"  # of the journal
 
 Rename = Callable[[str], str]
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    message_key: str
+    quote_start: int
+    quote_end: int
+    quote_hash: str
+    statement_hash: str
+    """Tells apart the claims that share a quote."""
+
+    @classmethod
+    def of(cls, claim: Claim) -> Self:
+        return cls(
+            claim.message_key,
+            claim.quote_start,
+            claim.quote_end,
+            content_hash(claim.quote),
+            content_hash(claim.statement),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +95,7 @@ def keys_in(decision: Decision) -> set[str]:
     return quoted | {name for change in decision.changes for name in named_by(change)}
 
 
-def following(decision: Decision, successors: Mapping[str, str]) -> Decision:
+def with_successor_keys(decision: Decision, successors: Mapping[str, str]) -> Decision:
     """The decision with its quotes anchored under both keys, since the store keeps the old one until the next run."""
     if not (moved := {key: successors[key] for key in keys_in(decision) if key in successors}):
         return decision
@@ -84,7 +110,7 @@ def renamed(change: Change, rename: Rename) -> Change:
     """The same change, with `rename` applied to each id that it names."""
     document = change.document and replace(
         change.document,
-        beliefs=[_node(node, rename) for node in change.document.beliefs],
+        beliefs=[_renamed_node(node, rename) for node in change.document.beliefs],
         queries=[replace(query, target=rename(query.target)) for query in change.document.queries],
         retractions=[(rename(name), reason) for name, reason in change.document.retractions],
         correlations=[(rename(one), rename(other), r) for one, other, r in change.document.correlations],
@@ -98,12 +124,12 @@ def renamed(change: Change, rename: Rename) -> Change:
     )
 
 
-def _node(node: Node, rename: Rename) -> Node:
+def _renamed_node(node: Node, rename: Rename) -> Node:
     links = tuple((kind, rename(name)) for kind, name in node.links)
-    return replace(node, versions=tuple(_version(version, rename) for version in node.versions), links=links)
+    return replace(node, versions=tuple(_renamed_version(version, rename) for version in node.versions), links=links)
 
 
-def _version(version: Version, rename: Rename) -> Version:
+def _renamed_version(version: Version, rename: Rename) -> Version:
     if composition := version.composition:
         evidence = tuple(replace(item, source=item.source and rename(item.source)) for item in composition.evidence)
         composition = replace(composition, evidence=evidence)
@@ -114,3 +140,87 @@ def _version(version: Version, rename: Rename) -> Version:
         superseded_by=version.superseded_by and rename(version.superseded_by),
         composition=composition,
     )
+
+
+def read_decisions(home: Home) -> list[Decision]:
+    journal, decisions = Journal(home), []
+    for entry in journal.entries(AREA):
+        try:
+            decisions.append(read_body(entry.entry_id, entry.kind.partition(".")[2], entry.at, entry.body))
+        except (LumenError, KeyError, TypeError, ValueError, AttributeError):
+            problem = f"entry {entry.entry_id} is damaged: restore the file, or delete its line"
+            raise LumenError(f"{journal.path}: {problem}") from None
+    successors = ReplacedKeys(home).successors({key for decision in decisions for key in keys_in(decision)})
+    return [with_successor_keys(decision, successors) for decision in decisions]
+
+
+STEM_LETTERS = 4  # letters: enough for "lives" to meet "live"
+
+
+class ClaimFinder:
+    def __init__(self, claims: Iterable[Claim], texts: Mapping[str, str]) -> None:
+        self._texts = texts
+        self._claims: dict[str, list[Claim]] = defaultdict(list)
+        for claim in claims:
+            self._claims[claim.message_key].append(claim)
+
+    def find(self, anchors: Iterable[Anchor]) -> list[Claim]:
+        """Today's claims for the anchors. The last is the one that stands for the belief: its latest in own words."""
+        found = {claim for anchor in anchors for claim in self._matches(anchor)}
+        return sorted(found, key=lambda claim: (claim.origin != "summary", claim.order))
+
+    def _matches(self, anchor: Anchor) -> list[Claim]:
+        """The claim with its statement or its quote; else all that say its words, which may have been split."""
+        claims = self._claims.get(anchor.message_key, ())
+
+        def likeness(claim: Claim) -> tuple[bool, bool, int, str]:
+            same = (
+                content_hash(claim.statement) == anchor.statement_hash,
+                content_hash(claim.quote) == anchor.quote_hash,
+            )
+            return *same, _overlap(claim, anchor), claim.claim_id
+
+        if same := [claim for claim in claims if any(likeness(claim)[:2])]:
+            return [max(same, key=likeness)]
+        quote = self._texts.get(anchor.message_key, "")[anchor.quote_start : anchor.quote_end]
+        unedited = content_hash(quote) == anchor.quote_hash
+        return [claim for claim in claims if unedited and _says_the_same(claim, quote, _overlap(claim, anchor))]
+
+
+def same_fact(old: Claim, new: Claim, others: Iterable[Claim] = ()) -> bool:
+    """Whether a claim by another extractor, from the same message, states all or a part of the old one's fact.
+
+    `others` are the old extractor's claims from that message. Words that one of them explains better count for it.
+    """
+    if (overlap := _overlap(old, new)) <= 0:
+        return old.statement == new.statement
+    ours, theirs = _stated_stems(old), _stated_stems(new)
+    shared = ours & theirs
+    if any(shared < _stated_stems(other) & theirs for other in others if _overlap(other, new) > 0):
+        return False
+    # One word of two is too little for "play the violin" and "play chess", unless the quotes are much the same.
+    half, alike = min(len(ours), len(theirs)) / 2, overlap * 2 >= max(len(old.quote), len(new.quote))
+    return len(shared) > min(half, 1) or (alike and len(shared) == half)
+
+
+def _says_the_same(claim: Claim, quote: str, shared: int) -> bool:
+    """Another extractor cuts other quotes. A wider one may be there for another fact of the same sentence."""
+    if shared * 2 < min(len(quote), len(claim.quote)):
+        return False
+    told, quoted = _stated_stems(claim), _stems(quote)
+    common = len(told & quoted)
+    return shared * 4 >= len(claim.quote) * 3 or common * 2 >= len(told) or common * 2 > len(quoted)
+
+
+def _stated_stems(claim: Claim) -> set[str]:
+    """The words of the quote that the statement uses. All of them, if it is a paraphrase."""
+    quoted = _stems(claim.quote)
+    return quoted & _stems(claim.statement) or quoted
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:STEM_LETTERS] for word in terms(text)}
+
+
+def _overlap(one: Claim, other: Claim | Anchor) -> int:
+    return min(one.quote_end, other.quote_end) - max(one.quote_start, other.quote_start)

@@ -1,27 +1,29 @@
 """The changes as methods. Each is made whole or not at all, and can be undone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from lumen_pipeline.beliefs.analysis.items import Item, item
-from lumen_pipeline.beliefs.changes import Change, members
-from lumen_pipeline.beliefs.composition import CEILING
+from lumen_pipeline.beliefs.changes import Change, apply_change, members
+from lumen_pipeline.beliefs.confidence import CEILING
 from lumen_pipeline.beliefs.decisions import Decision, renamed
-from lumen_pipeline.beliefs.graph import GONE, Graph
-from lumen_pipeline.beliefs.lm.loading import read_file, read_text
-from lumen_pipeline.beliefs.model import Document, Node, Record, Version
+from lumen_pipeline.beliefs.frames import builtin_frames
+from lumen_pipeline.beliefs.graph import Graph, gc_paused
+from lumen_pipeline.beliefs.lm.reading import read_file, read_text
+from lumen_pipeline.beliefs.model import RETIRED, Document, Node, Record, Version
 from lumen_pipeline.beliefs.view import BeliefView
 from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 
 DEFAULT_FRAME = "reasoning"
 
 
 @dataclass(frozen=True, slots=True)
-class Shift:
+class ItemChange:
     """A record or belief that a decision added, removed or changed."""
 
     before: Item | None
@@ -32,7 +34,7 @@ class Shift:
 class Outcome:
     verb: str
     decision_id: str
-    shifts: list[Shift]
+    shifts: list[ItemChange]
     pages: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -59,13 +61,13 @@ class BeliefStore(BeliefView, ABC):
         return self._declare("load", read_text(text, self.now(), graph=self.graph))
 
     def assert_record(self, name: str, content: str, frame: str = DEFAULT_FRAME) -> Outcome:
-        return self._declare("assert", Document(records=[Record(name, frame, _words(content), self.now())]))
+        return self._declare("assert", Document(records=[Record(name, frame, _checked_content(content), self.now())]))
 
     def believe(
         self, name: str, content: str, confidence: float, frame: str = DEFAULT_FRAME, sources: Sequence[str] = ()
     ) -> Outcome:
         now = self.now()
-        version = Version(now, _words(content), confidence, now, frame, self._sources(sources))
+        version = Version(now, _checked_content(content), confidence, now, frame, self._sources(sources))
         return self._declare("believe", Document(beliefs=[Node(name, (version,))]))
 
     def retract(self, name: str, reason: str = "") -> Outcome:
@@ -104,7 +106,7 @@ class BeliefStore(BeliefView, ABC):
     ) -> Outcome:
         """Reword a record; or assert a belief again, with whatever is given in place of what it had."""
         cited = None if sources is None else self._sources(sources)
-        words = None if content is None else _words(content)
+        words = None if content is None else _checked_content(content)
         return self.decide("revise", [Change("revise", self._node_id(name), "", "", words, confidence, cited)])
 
     def confirm(self, name: str) -> Outcome:
@@ -122,7 +124,7 @@ class BeliefStore(BeliefView, ABC):
         old, now = self.graph.beliefs[self.belief_id(name)], self.now()
         if successor := old.latest.superseded_by:
             raise LumenError(f"{old.id} is superseded: correct its successor {successor}, or dispute it")
-        version = Version(now, _words(content), CEILING, now, old.latest.frame)
+        version = Version(now, _checked_content(content), CEILING, now, old.latest.frame)
         new_id = "u" + content_hash("correction", old.id, content, now, length=15)
         new = Node(new_id, (version,), old.subject, old.decay, (("references", old.id),))
         changes = [Change("declare", document=Document(beliefs=[new])), Change("supersede", old.id, other=new.id)]
@@ -152,7 +154,7 @@ class BeliefStore(BeliefView, ABC):
             raise LumenError("there is no decision to undo" if decision_id is None else wrong)
         return self.withdraw(found[0])
 
-    def shifts(self, before: Graph, after: Graph) -> list[Shift]:
+    def shifts(self, before: Graph, after: Graph) -> list[ItemChange]:
         clock, found = self.clock(), []
         names = [
             name for name in {**after.records, **before.records} if after.records.get(name) != before.records.get(name)
@@ -160,7 +162,7 @@ class BeliefStore(BeliefView, ABC):
         for name in (*names, *{**after.beliefs, **before.beliefs}):
             old, new = (item(graph, name, clock) if name in graph else None for graph in (before, after))
             if old != new:
-                found.append(Shift(old, new))
+                found.append(ItemChange(old, new))
         return found
 
     def _declare(self, verb: str, document: Document) -> Outcome:
@@ -188,18 +190,48 @@ class BeliefStore(BeliefView, ABC):
     def _sources(self, names: Sequence[str]) -> tuple[str, ...]:
         sources = tuple(dict.fromkeys(map(self._node_id, names)))
         for name in sources:
-            if self.graph.signal(name) in GONE:
+            if self.graph.signal(name) in RETIRED:
                 raise LumenError(f"{name} is {self.graph.signal(name)}, so nothing new can rest on it")
         return sources
 
     def _rivals(self, one: str, other: str) -> tuple[str, str]:
         pair = self.belief_id(one), self.belief_id(other)
-        if len({name for name in pair if self.graph.signal(name) not in GONE}) < 2:
+        if len({name for name in pair if self.graph.signal(name) not in RETIRED}) < 2:
             raise LumenError("a tension is between two beliefs that are both held")
         return pair
 
 
-def _words(content: str) -> str:
+def _checked_content(content: str) -> str:
     if not content.strip():
         raise LumenError("the content cannot be blank")
     return content.encode(errors="replace").decode()  # a terminal in another encoding gives lone surrogates
+
+
+class ScratchStore(BeliefStore):
+    """It starts empty and touches no home. `export("lm")` is the way to keep it."""
+
+    def __init__(self, *, clock: Callable[[], datetime] = utc_now) -> None:
+        super().__init__(Graph(builtin_frames()), clock)
+
+    def decide(self, verb: str, changes: Sequence[Change]) -> Outcome:
+        last = self.decisions[-1].entry_id if self.decisions else ""
+        decision = Decision(content_hash(last, verb, self.now()), verb, self.now(), changes)
+        return self._adopt(verb, decision, self.graph.copy(), [decision], [*self.decisions, decision])
+
+    def withdraw(self, decision: Decision) -> Outcome:
+        rest = [each for each in self.decisions if each is not decision]
+        try:
+            return self._adopt("undo", decision, Graph(builtin_frames()), rest, rest)
+        except LumenError as error:
+            raise LumenError(f"a later decision needs this one: {error}") from None
+
+    def _adopt(
+        self, verb: str, decision: Decision, draft: Graph, todo: Sequence[Decision], standing: Sequence[Decision]
+    ) -> Outcome:
+        with gc_paused():
+            for each in todo:
+                for change in each.changes:
+                    apply_change(draft, change, each.at)
+            shifts = self.shifts(self.graph, draft)
+        self.graph, self.decisions = draft, standing
+        return Outcome(verb, decision.entry_id, shifts)

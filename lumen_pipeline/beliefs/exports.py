@@ -8,9 +8,9 @@ from datetime import datetime, tzinfo
 from itertools import pairwise
 from typing import Any
 
-from lumen_pipeline.beliefs.analysis.items import Item, item, listing, ranked
-from lumen_pipeline.beliefs.graph import GONE, Graph
-from lumen_pipeline.beliefs.model import Record
+from lumen_pipeline.beliefs.analysis.items import Item, held_items, item, ranked_items
+from lumen_pipeline.beliefs.graph import Graph
+from lumen_pipeline.beliefs.model import RETIRED, Record
 from lumen_pipeline.core.text import one_line
 from lumen_pipeline.core.times import local_day
 
@@ -25,14 +25,14 @@ def to_json(graph: Graph, clock: datetime) -> str:
         "generator": "lumen",
         "exported_at": clock,
         "records": [_record_fields(record) for record in _records(graph)],
-        "beliefs": [_belief_fields(graph, row) for row in ranked(graph, graph.beliefs, clock)],
+        "beliefs": [_belief_fields(graph, row) for row in ranked_items(graph, graph.beliefs, clock)],
     }
     return json.dumps(exported, default=lambda moment: f"{moment.isoformat()}Z", indent=2) + "\n"
 
 
 def to_markdown(graph: Graph, clock: datetime, zone: tzinfo) -> str:
     """The front matter marks it as Lumen's own, like a page, so that it is never read back as evidence."""
-    held, records = listing(graph, clock), _records(graph)
+    held, records = held_items(graph, clock), _records(graph)
     lines = ["---", "generator: lumen", "---", "", "# Beliefs", ""]
     lines.append(f"As of {local_day(clock, zone)}. Beliefs: {len(held):,}. Records: {len(records):,}.")
     by_frame = defaultdict(list)
@@ -54,7 +54,7 @@ def to_markdown(graph: Graph, clock: datetime, zone: tzinfo) -> str:
 
 def to_dot(graph: Graph, clock: datetime, everything: bool = False) -> str:
     rows = [item(graph, name, clock) for name in (*(record.id for record in _records(graph)), *graph.beliefs)]
-    shown = {row.id: row for row in rows if everything or row.state not in (*GONE, "retracted")}
+    shown = {row.id: row for row in rows if everything or row.state not in (*RETIRED, "retracted")}
     fills = {name: FRAME_FILLS[number % len(FRAME_FILLS)] for number, name in enumerate(sorted(graph.frames))}
     lines = [f"{_quoted(name)} [{', '.join(_attributes(row, fills))}]" for name, row in shown.items()]
     lines += [f"{_quoted(s)} -> {_quoted(name)}" for name in shown for s in graph.sources(name) if s in shown]
@@ -106,7 +106,7 @@ def _attributes(row: Item, frame_fills: dict[str, str]) -> Iterator[str]:
     # A digest says nothing to a reader, so what was extracted shows its words.
     name = row.id if row.origin == "declared" else one_line(row.content, LABEL_LENGTH)
     styles = {"filled": True, "bold": row.kind == "foundational", "dashed": row.state == "suspect"}
-    styles["dotted"] = row.state in (*GONE, "retracted")
+    styles["dotted"] = row.state in (*RETIRED, "retracted")
     label = f"{name}\n{row.confidence:.0%}" if belief else name
     yield f"label={_quoted(label.replace('&', '&amp;'))}"
     yield f"shape={'ellipse' if belief else 'box'}"

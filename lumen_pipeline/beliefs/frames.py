@@ -5,9 +5,10 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from lumen_pipeline.beliefs.lm.loading import read_file, read_text
+from lumen_pipeline.beliefs.lm.reading import read_file, read_text
 from lumen_pipeline.beliefs.model import Document, FrameDefinition
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.store.home import Home
 
 
 def load_frames(override: Path | None = None) -> dict[str, FrameDefinition]:
@@ -33,3 +34,7 @@ def builtin_frames() -> dict[str, FrameDefinition]:
 @cache
 def _shipped(name: str) -> tuple[FrameDefinition, ...]:
     return tuple(read_text(files(__package__).joinpath(name).read_text(encoding="utf-8"), datetime.min, name).frames)
+
+
+def read_frames(home: Home) -> dict[str, FrameDefinition]:
+    return load_frames(home.root / "frames.lm")

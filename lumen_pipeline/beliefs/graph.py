@@ -1,19 +1,30 @@
 """Records, beliefs and the derivations between them: the one structure that every command reads or changes."""
 
+import gc
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, TypeVar
 
-from lumen_pipeline.beliefs.decay import Decay
-from lumen_pipeline.beliefs.model import Bridge, FrameDefinition, NamedQuery, Node, Record, Version
-from lumen_pipeline.beliefs.standing import Signal, belief_signal, doubt_of, record_signal
-from lumen_pipeline.beliefs.walks import parents_first, reach
+from lumen_pipeline.beliefs.confidence import Decay
+from lumen_pipeline.beliefs.model import (
+    RETIRED,
+    Bridge,
+    FrameDefinition,
+    NamedQuery,
+    Node,
+    Record,
+    Status,
+    Version,
+    belief_status,
+    doubt_of,
+    record_status,
+)
 from lumen_pipeline.core.rows.beliefs import Doubt
 from lumen_pipeline.errors import LumenError
 
 Index = TypeVar("Index")
-
-GONE = frozenset({"contracted", "disputed", "superseded"})
 
 
 class Graph:
@@ -26,7 +37,7 @@ class Graph:
         self.records: dict[str, Record] = {}
         self.beliefs: dict[str, Node] = {}
         self.doubts: dict[str, Doubt] = {}
-        self._signals: dict[str, Signal] = {}
+        self._signals: dict[str, Status] = {}
         self._dependants: dict[str, list[str]] = {}
         self._indexes: dict[Callable[[Graph], Any], Any] = {}
 
@@ -67,18 +78,18 @@ class Graph:
         return self._dependants.get(name, [])
 
     def ancestors(self, name: str) -> dict[str, int]:
-        return reach([name], self.sources)
+        return reachable([name], self.sources)
 
     def descendants(self, names: Iterable[str]) -> list[str]:
         """Parents first."""
-        return parents_first(reach(names, self.dependants), self.sources)
+        return topological_order(reachable(names, self.dependants), self.sources)
 
-    def signal(self, name: str) -> Signal:
+    def signal(self, name: str) -> Status:
         return self._signals.get(name, "missing")
 
     def held(self) -> Iterator[Node]:
         """The beliefs that are not superseded, contracted or disputed."""
-        return (node for name, node in self.beliefs.items() if self._signals[name] not in GONE)
+        return (node for name, node in self.beliefs.items() if self._signals[name] not in RETIRED)
 
     def notable_records(self) -> Iterator[Record]:
         """All but the messages that nothing rests on and nobody has ruled on, which are most of a history."""
@@ -111,7 +122,7 @@ class Graph:
             changed.append(item.id)
             if isinstance(item, Record):
                 self.records[item.id] = item
-                self._signals[item.id] = record_signal(item)
+                self._signals[item.id] = record_status(item)
                 continue
             if (before := self.sources(item.id)) != item.latest.sources:
                 for source in before:
@@ -119,15 +130,72 @@ class Graph:
                 for source in item.latest.sources:
                     self._dependants.setdefault(source, []).append(item.id)
             self.beliefs[item.id] = item
-        for name in parents_first([*changed, *reach(changed, self.dependants)], self.sources):
+        for name in topological_order([*changed, *reachable(changed, self.dependants)], self.sources):
             if node := self.beliefs.get(name):
                 self._weigh(node)
 
     def _weigh(self, node: Node) -> None:
         version = node.versions[-1]
         doubt = doubt_of(node, [self._signals.get(source, "missing") for source in version.sources])
-        self._signals[node.id] = belief_signal(node, version, doubt)
+        self._signals[node.id] = belief_status(node, version, doubt)
         if doubt:
             self.doubts[node.id] = doubt
         else:
             self.doubts.pop(node.id, None)
+
+
+Neighbours = Callable[[str], Iterable[str]]
+
+
+class CycleError(LumenError):
+    def __init__(self, member: str) -> None:
+        super().__init__(f"{member} would derive from itself")
+        self.member = member
+
+
+def reachable(starts: Iterable[str], neighbours: Neighbours) -> dict[str, int]:
+    """Each node that the starts lead to, with its fewest hops, nearest first. The starts are left out."""
+    hops = dict.fromkeys(starts, 0)
+    queue = deque(hops)
+    while queue:
+        here = queue.popleft()
+        for there in neighbours(here):
+            if there not in hops:
+                hops[there] = hops[here] + 1
+                queue.append(there)
+    return {name: distance for name, distance in hops.items() if distance}
+
+
+def topological_order(names: Iterable[str], parents: Neighbours) -> list[str]:
+    """Each name after those of its parents that are among the names, and otherwise in the order given."""
+    waiting = dict.fromkeys(names, False)  # True while it is on the stack
+    ordered = []
+    for start in list(waiting):
+        if start not in waiting:
+            continue
+        waiting[start] = True
+        stack = [(start, iter(parents(start)))]
+        while stack:
+            for parent in stack[-1][1]:
+                if parent in waiting:
+                    if waiting[parent]:
+                        raise CycleError(parent)
+                    waiting[parent] = True
+                    stack.append((parent, iter(parents(parent))))
+                    break
+            else:
+                ordered.append(stack.pop()[0])
+                del waiting[ordered[-1]]
+    return ordered
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Pause the cycle collector. These objects form no cycles, and each of its passes would visit the whole graph."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

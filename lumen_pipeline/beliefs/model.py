@@ -1,12 +1,13 @@
 """What a belief graph holds. Every value is immutable: a change puts a new one in its place."""
 
 from bisect import bisect_right
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from lumen_pipeline.beliefs.decay import Decay
-from lumen_pipeline.beliefs.evidence import Composition, Method
+from lumen_pipeline.beliefs.confidence import Composition, Decay, Method, band_of
+from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Doubt, State, Withdrawal
 
 StaleAction = Literal["mark_suspect", "fail", "retry"]
 LinkKind = Literal["references", "contrasts", "extends"]
@@ -171,3 +172,98 @@ def _in_force(
         if event.kind in begun_by:
             return event
     return None
+
+
+RETIRED = frozenset({"contracted", "disputed", "superseded"})
+
+
+def cited_by(node: Node) -> tuple[str, ...]:
+    """Every id that the belief names now."""
+    version = node.versions[-1]
+    if not node.links and not version.superseded_by:
+        return version.sources
+    return (*version.sources, *(name for _, name in node.links), *filter(None, [version.superseded_by]))
+
+
+def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
+    decay = Decay(version.decay_policy, version.decay_days, version.decay_amount)
+    confidence = decay.apply(version.fresh_confidence, clock - version.last_confirmed_at)
+    band = band_of(confidence)
+    doubt = version.doubt or ("stale" if version.stale_from and clock >= version.stale_from else None)
+    state = state_of(version.withdrawn, version.superseded_by, doubt, confidence)
+    return Belief(
+        belief_id=version.belief_id,
+        subject=version.subject,
+        statement=version.statement,
+        kind=version.kind,
+        origin=version.origin,
+        state=state,
+        frame=version.frame,
+        confidence=confidence,
+        band=band,
+        entrenchment=version.entrenchment,
+        witnesses=version.witnesses,
+        valid_from=version.valid_from,
+        valid_to=version.valid_to,
+        last_confirmed_at=version.last_confirmed_at,
+        superseded_by=version.superseded_by,
+        topic_id=version.topic_id,
+        doubt=doubt if state == "suspect" else None,
+        sure=version.sure,
+    )
+
+
+# How a record or belief stands, as the beliefs that cite it see it.
+Status = Literal["sound", "orphaned", "contracted", "retracted", "missing", "disputed", "superseded", "inherited"]
+
+DOUBT_REASONS: dict[Doubt, str] = {
+    "retracted": "a source was retracted",
+    "revised": "a source was revised",
+    "orphaned": "its source has dropped the summary that it rests on",
+    "missing": "a source is gone",
+    "disputed": "a source was disputed",
+    "superseded": "a source was superseded",
+    "inherited": "a source is suspect",
+    "stale": "a source has faded",
+}
+
+STALE = 0.3  # a source belief below this is stale
+
+# One such source is enough, whatever other support there is. The first that applies is the reason given.
+INHERITED_DOUBTS: tuple[Doubt, ...] = ("retracted", "missing", "disputed", "superseded", "inherited")
+
+
+def doubt_of(node: Node, signals: Collection[Status]) -> Doubt | None:
+    for taint in INHERITED_DOUBTS:
+        if taint in signals:
+            return taint
+    if signals and "sound" not in signals:
+        if "orphaned" not in signals:
+            return "retracted"
+        if not node.confirmed:
+            return "orphaned"
+    return "revised" if node.events and node.revision else None
+
+
+def record_status(record: Record) -> Status:
+    if record.events and (retraction := record.retraction):
+        return "contracted" if retraction.kind == "contracted" else "retracted"
+    return "orphaned" if record.orphaned else "sound"
+
+
+def belief_status(node: Node, version: Version, doubt: Doubt | None) -> Status:
+    if node.events and (withdrawn := withdrawal(node)):
+        return withdrawn
+    if version.superseded_by:
+        return "superseded"
+    return "inherited" if doubt else "sound"
+
+
+def withdrawal(node: Node) -> Withdrawal | None:
+    return "disputed" if node.dispute else "contracted" if node.contraction else None
+
+
+def state_of(withdrawn: Withdrawal | None, successor: str | None, doubt: Doubt | None, confidence: float) -> State:
+    if withdrawn or successor:
+        return withdrawn or "superseded"
+    return "suspect" if doubt else "decayed" if band_of(confidence) == "decayed" else "active"

@@ -8,17 +8,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lumen_pipeline.beliefs.anchors import Anchor, Finder, same_fact
-from lumen_pipeline.beliefs.decisions import Decision
+from lumen_pipeline.beliefs.decisions import Anchor, ClaimFinder, Decision, read_decisions, same_fact
 from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.query.published import read_decisions
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.sources.secrets import remove_secrets
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow, read_rows, write_rows
 from lumen_pipeline.store.publish import carry_belief_ids
@@ -166,7 +164,7 @@ def _is_held(
     """Whether a claim that is sure to be verified stands for the belief."""
     keys = sorted({anchor.message_key for anchor in anchors} & said.keys())
     near = (claim for key in keys for claim in claims[key])
-    found = Finder(near, {key: said[key].text for key in keys}).find(anchors)
+    found = ClaimFinder(near, {key: said[key].text for key in keys}).find(anchors)
     return any(_is_ruled(claim, set(anchors)) for claim in found) or bool(found and verify(found))
 
 

@@ -12,13 +12,13 @@ from lumen_pipeline.core.progress import duration, expecting, note
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.sources.relayed import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.idle import inputs_fingerprint, is_up_to_date, mark_up_to_date
 from lumen_pipeline.steps.import_batches import ImportBatch, plan_import
 from lumen_pipeline.steps.llm import remember_choice
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.runs import record_run
 
 TRIGGER = "command line"

@@ -16,9 +16,9 @@ from lumen_pipeline.maintenance.damage import (
     write_last_check,
 )
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.query.connection import is_locked
 from lumen_pipeline.steps.shifts import end_shift
 from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.connection import is_locked
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import PRUNED, RESTORED
 from lumen_pipeline.store.tombstones import Tombstones

@@ -15,8 +15,8 @@ from lumen_pipeline.core.times import month_of, offset_at
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.cleanup import discard_tables
 from lumen_pipeline.maintenance.forget.purge import without_writers
-from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.store.atomic import replacing
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import DAMAGED
 from lumen_pipeline.store.parquet import from_arrow, read_rows, write_rows

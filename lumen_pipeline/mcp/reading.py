@@ -9,9 +9,9 @@ from pydantic import Field
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.mcp.sandbox import Limits, run_sql
 from lumen_pipeline.query import Memory
-from lumen_pipeline.query.lines import report
+from lumen_pipeline.query.context import format_hits
 from lumen_pipeline.query.marking import marked
-from lumen_pipeline.query.plain import select
+from lumen_pipeline.store.connection import fetch_plain
 
 LONGEST_LIST = 40
 PAGE_CHARACTERS = 40_000
@@ -33,7 +33,7 @@ class Reading:
     ) -> str:
         """Search the user's beliefs and messages. A hit has a statement, confidence, dates, an id and a quote.
         Text marked as pasted or invented says nothing about the user."""
-        return report(self.memory.recall(question, k, as_of=as_of, deep=deep), self.memory.home.zone())
+        return format_hits(self.memory.recall(question, k, as_of=as_of, deep=deep), self.memory.home.zone())
 
     def context(
         self,
@@ -46,7 +46,7 @@ class Reading:
 
     def topics(self) -> str:
         """List the topics that the memory has pages on, the largest first."""
-        rows = select(self.memory.home, "select_topics", {})
+        rows = fetch_plain(self.memory.home, "select_topics", {})
         return as_data([{name: row[name] for name in ("topic_id", "label", "beliefs", "last_said_at")} for row in rows])
 
     def topic_page(

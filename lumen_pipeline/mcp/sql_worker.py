@@ -36,8 +36,8 @@ def _confine(limits: Limits) -> None:
 
 
 def _answer(home: Home, query: str, limits: Limits) -> dict[str, Any]:
-    from lumen_pipeline.query.connection import opened, select
     from lumen_pipeline.query.result import Result
+    from lumen_pipeline.store.connection import opened, select
 
     with opened(home, threads=1, memory_limit=f"{limits.megabytes // 2}MB") as db:
         result = Result[dict[str, Any]](select(db, query).limit(limits.rows + 1).to_arrow_table(), dict)

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from lumen_pipeline.beliefs.decisions import Decision
-from lumen_pipeline.beliefs.lm.values import days_in
+from lumen_pipeline.beliefs.decisions import Decision, read_decisions
+from lumen_pipeline.beliefs.lm.syntax import days_in
 from lumen_pipeline.core.times import parse_as_of, to_utc, utc_now
-from lumen_pipeline.query.plain import select
-from lumen_pipeline.query.published import read_decisions
+from lumen_pipeline.store.connection import fetch_plain
 from lumen_pipeline.store.home import Home
 
 Row = dict[str, Any]
@@ -23,7 +22,7 @@ def changes_since(home: Home, since: str | date, clock: datetime | None = None) 
     """
     now = clock or utc_now()
     start = to_utc(since) if isinstance(since, datetime) else parse_since(str(since), now)
-    rows = select(home, "select_changes", {"since": start, "known": datetime.max, "clock": now})
+    rows = fetch_plain(home, "select_changes", {"since": start, "known": datetime.max, "clock": now})
     first = start.isoformat()
     return {
         "since": first,
@@ -31,20 +30,22 @@ def changes_since(home: Home, since: str | date, clock: datetime | None = None) 
         **{kind: [row for row in rows if row["change"] == kind] for kind in KINDS},
         "tensions": [pair for pair in tensions(home, clock=now) if pair["later"]["valid_from"] >= first],
         "decisions": [row for row in reversed(decisions(home)) if row["at"] >= first],
-        "last_learned_at": select(home, "select_last_learned", {})[0]["at"],
+        "last_learned_at": fetch_plain(home, "select_last_learned", {})[0]["at"],
     }
 
 
 def tensions(home: Home, include_held: bool = False, clock: datetime | None = None) -> list[Row]:
     """The pairs that cannot both hold and that nothing has settled, newest first."""
-    return select(home, "select_tensions", {"held": include_held, "known": datetime.max, "clock": clock or utc_now()})
+    return fetch_plain(
+        home, "select_tensions", {"held": include_held, "known": datetime.max, "clock": clock or utc_now()}
+    )
 
 
 def decisions(home: Home) -> list[Row]:
     """The user's decisions about beliefs that stand, oldest first, each with what it is about."""
     made = [(decision, list(dict.fromkeys(_targets(decision)))) for decision in read_decisions(home)]
     wanted = [name for _, names in made for name in names]
-    texts = {row["id"]: row["text"] for row in select(home, "select_texts", {"ids": wanted})} if wanted else {}
+    texts = {row["id"]: row["text"] for row in fetch_plain(home, "select_texts", {"ids": wanted})} if wanted else {}
     return [
         {
             "decision_id": decision.entry_id,

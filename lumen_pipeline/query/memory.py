@@ -12,9 +12,9 @@ from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.core.times import parse_as_of, to_utc, utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.query.connection import Parameters, fetch
 from lumen_pipeline.query.result import Result
 from lumen_pipeline.sql import script
+from lumen_pipeline.store.connection import Parameters, fetch, fetch_plain
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
@@ -60,10 +60,10 @@ class Memory:
         self, question: str, budget: int = 2000, *, as_of: str | date | None = None, deep: bool = False
     ) -> "Context":
         """Marked text for an agent's prompt, of at most `budget` tokens. It is empty when nothing is relevant."""
-        from lumen_pipeline.query.context import compose, hits_wanted
+        from lumen_pipeline.query.context import compose_context, hits_wanted
 
         hits = self.recall(question, hits_wanted(budget), as_of=as_of, deep=deep)
-        return compose(self.home, hits, budget, with_briefs=as_of is None)  # a brief knows only the present
+        return compose_context(self.home, hits, budget, with_briefs=as_of is None)  # a brief knows only the present
 
     def beliefs(
         self,
@@ -99,10 +99,19 @@ class Memory:
         raise LumenError(f"no belief has the id {belief_id}")
 
     def explain(self, belief_id: str) -> dict[str, Any]:
-        """Why a belief is held, as plain data. The start of an id will do."""
-        from lumen_pipeline.query.explain import explain_belief
+        """Return a belief's columns, quotes, sources, dependants, contradictions and history, as plain data.
 
-        return explain_belief(self.home, belief_id, to_utc(self._clock()))
+        A former id, or the start of an id, will do.
+        """
+        from lumen_pipeline.beliefs.model import DOUBT_REASONS
+
+        rows = fetch_plain(self.home, "select_belief_ids", {"name": belief_id}) if belief_id else []
+        found = [row["belief_id"] for row in rows]
+        if len(found) > 1:
+            raise LumenError(f"{belief_id} fits {len(found):,} beliefs: {', '.join(found[:6])}")
+        for row in fetch_plain(self.home, "select_explanation", {"id": found[0], **self._times(None)}) if found else ():
+            return row | {"why_suspect": DOUBT_REASONS.get(row["doubt"])}
+        raise LumenError(f"no belief has the id {belief_id}")
 
     def changes(self, since: str | date = "30d") -> dict[str, Any]:
         """What was learned, revised and faded since a date, or in a duration such as `7d`, as plain data."""
@@ -112,7 +121,7 @@ class Memory:
 
     def analyses(self) -> "BeliefView":
         """The belief engine over the home as it is now: `impact`, `provenance`, `fragility` and the rest."""
-        from lumen_pipeline.query.analyses import HomeView
+        from lumen_pipeline.query.published import HomeView
 
         return HomeView(self.home, lambda: to_utc(self._clock()))
 

@@ -1,21 +1,27 @@
 """Read back what beliefs are formed from: the published claims, the frames and the journal."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, get_args, get_type_hints
 
-from lumen_pipeline.beliefs.decisions import AREA, Decision, following, keys_in, read_body
-from lumen_pipeline.beliefs.frames import load_frames
-from lumen_pipeline.beliefs.model import FrameDefinition
-from lumen_pipeline.beliefs.settling import Grounds
+from lumen_pipeline.beliefs.analysis.items import ranked_items
+from lumen_pipeline.beliefs.analysis.sensitivity import Impact
+from lumen_pipeline.beliefs.changes import Change
+from lumen_pipeline.beliefs.decisions import Anchor, Decision, named_by, read_decisions
+from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions
+from lumen_pipeline.beliefs.graph import Graph
+from lumen_pipeline.beliefs.model import RETIRED
+from lumen_pipeline.beliefs.view import BeliefView
 from lumen_pipeline.core.times import utc_now
-from lumen_pipeline.errors import LumenError
-from lumen_pipeline.query.connection import opened, select
 from lumen_pipeline.query.voices import voices_table
+from lumen_pipeline.sql import script
+from lumen_pipeline.store.connection import fetch, opened, select
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.publish import StoreContents
-from lumen_pipeline.store.replaced import ReplacedKeys
 
 # The fields of `StoreContents` that no decision about beliefs changes, and where the store holds each.
 QUERIES = {
@@ -53,22 +59,57 @@ def read_published(home: Home) -> tuple[StoreContents, datetime]:
     return StoreContents(user=user, **rows), info["as_of"][0].as_py()
 
 
-def grounds_of(home: Home, contents: StoreContents, topic_of_message: dict[str, str]) -> Grounds:
-    claims = (contents.claims, contents.groupings, contents.verifications, contents.conflicts)
-    return Grounds(read_frames(home), contents.messages, *claims, topic_of_message, contents.declared_conflicts)
+class HomeView(BeliefView):
+    """The published claims under the journal, as they were when this was made or last refreshed."""
 
+    def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now) -> None:
+        super().__init__(Graph({}), clock)
+        self.home = home
+        self.zone = home.zone()
+        self._seen: object = None
+        self.refresh()
 
-def read_frames(home: Home) -> dict[str, FrameDefinition]:
-    return load_frames(home.root / "frames.lm")
+    def refresh(self) -> None:
+        """Read the home again if a run, or a decision made elsewhere, has changed it."""
+        if (seen := self._state()) == self._seen:
+            return
+        contents, _ = read_published(self.home)
+        self.inputs = BeliefInputs.from_store(self.home, contents)
+        self.decisions: Sequence[Decision] = read_decisions(self.home)
+        applied = apply_decisions(self.inputs, self.decisions)
+        self.graph, self.claims_of, self.dormant = applied.graph, applied.claims_of, applied.dormant
+        names: dict[str, dict[str, None]] = defaultdict(dict)
+        for message in contents.messages:
+            names[message.message_id][message.message_key] = None
+            # A summary that stands alone has one id for itself and its conversation.
+            if message.conversation_id != message.message_id or message.role != "summary":
+                names[message.conversation_id][message.conversation_key] = None
+        for alias in fetch(self.home, "FROM aliases").to_pylist() if contents.messages else ():
+            names[alias["old_id"]][alias["id"]] = None
+        self.other_names, self._seen = {name: list(found) for name, found in names.items()}, seen
 
+    def impact(self, name: str) -> Impact:
+        """With what comes back and which pages change, from a trial of the retraction."""
+        found, graph = super().impact(name), self.graph
+        change = Change("dispute" if found.target in graph.beliefs else "retract", found.target)
+        trial = apply_decisions(self.inputs, [*self.decisions, self.draft(change.verb, [change])]).graph
+        back = [node.id for node in trial.held() if node.id in graph and graph.signal(node.id) in RETIRED]
+        moved = [
+            n for n, node in graph.beliefs.items() if trial.beliefs.get(n) != node or trial.signal(n) != graph.signal(n)
+        ]
+        pages = self._pages([*moved, *(effect.belief.id for effect in found.effects)])
+        return replace(found, returning=ranked_items(trial, back, self.clock()), pages=pages)
 
-def read_decisions(home: Home) -> list[Decision]:
-    journal, decisions = Journal(home), []
-    for entry in journal.entries(AREA):
-        try:
-            decisions.append(read_body(entry.entry_id, entry.kind.partition(".")[2], entry.at, entry.body))
-        except (LumenError, KeyError, TypeError, ValueError, AttributeError):
-            problem = f"entry {entry.entry_id} is damaged: restore the file, or delete its line"
-            raise LumenError(f"{journal.path}: {problem}") from None
-    successors = ReplacedKeys(home).successors({key for decision in decisions for key in keys_in(decision)})
-    return [following(decision, successors) for decision in decisions]
+    def draft(self, verb: str, changes: Sequence[Change]) -> Decision:
+        named = dict.fromkeys(name for change in changes for name in named_by(change) if name in self.claims_of)
+        anchors = {name: [Anchor.of(claim) for claim in self.claims_of[name]] for name in named}
+        return Decision("", verb, utc_now(), changes, anchors)
+
+    def _pages(self, beliefs: Iterable[str]) -> list[str]:
+        if not self.home.database.exists():
+            return []
+        return list(fetch(self.home, script("select_pages_of"), {"beliefs": list(beliefs)})["path"].to_pylist())
+
+    def _state(self) -> object:
+        files = (self.home.database, self.home.root / "frames.lm")
+        return Journal(self.home).mark(), [file.stat().st_mtime_ns if file.exists() else None for file in files]

@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+
 Row = TypeVar("Row")
+
 
 DAYS_PER_MONTH = 30  # DuckDB's own rule for intervals
 

@@ -15,7 +15,7 @@ NO_VOICES = """(SELECT '' AS message_key, NULL::TIMESTAMP AS said_at, 0 AS start
 WORD = re.compile(r"\w")
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     start: int
     end: int
     not_own: NotOwn | None
@@ -31,24 +31,24 @@ def not_own_query(db: DuckDBPyConnection) -> str:
     return f"FROM {voices_table(db)} WHERE voice IN {tuple(NOT_OWN)} ORDER BY message_key, start"
 
 
-def split_by_voice(text: str, start: int, end: int, spans: Sequence[VoiceSpan]) -> list[Stretch]:
+def split_by_voice(text: str, start: int, end: int, spans: Sequence[VoiceSpan]) -> list[Segment]:
     """Cut part of a message where pasted or invented text begins or ends. `spans` are those of `not_own_query`."""
     cut, place = [], start
     for span in spans:
         if span.start < end and start < span.end:
             first, last = max(span.start, start), min(span.end, end)
-            cut += [Stretch(place, first, None), Stretch(first, last, NOT_OWN[span.voice])]
+            cut += [Segment(place, first, None), Segment(first, last, NOT_OWN[span.voice])]
             place = last
     if not cut:
-        return [Stretch(start, end, None)]
-    joined: list[Stretch] = []
-    for stretch in (*cut, Stretch(place, end, None)):
+        return [Segment(start, end, None)]
+    joined: list[Segment] = []
+    for stretch in (*cut, Segment(place, end, None)):
         has_words = WORD.search(text, stretch.start, stretch.end)
         if joined and (stretch.not_own == joined[-1].not_own or not has_words):
             joined[-1] = joined[-1]._replace(end=stretch.end)
         elif has_words:
             joined.append(stretch)
-    return joined or [Stretch(start, end, not_own(start, end, spans))]
+    return joined or [Segment(start, end, not_own(start, end, spans))]
 
 
 def not_own(start: int, end: int, spans: Sequence[VoiceSpan]) -> NotOwn | None:

@@ -1,11 +1,11 @@
 """The step that forms the beliefs."""
 
-from lumen_pipeline.beliefs.settling import Grounds, settle
-from lumen_pipeline.beliefs.tabulating import tabulate
+from lumen_pipeline.beliefs.decisions import read_decisions
+from lumen_pipeline.beliefs.formation import BeliefInputs, form_beliefs
+from lumen_pipeline.beliefs.frames import read_frames
 from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
 from lumen_pipeline.core.rows.topics import Topic
-from lumen_pipeline.query.published import read_decisions, read_frames
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.context import Rows, RunContext
 from lumen_pipeline.steps.months import MESSAGES
@@ -19,7 +19,7 @@ ROW_TYPES = (Belief, Support, Contradiction, BeliefVersion, Derivation, UserReco
 
 def _believe(build: RunContext, claims: list[Claim]) -> Derived:
     topics = read_topics(build)
-    grounds = Grounds(
+    inputs = BeliefInputs(
         read_frames(build.home),
         MESSAGES.current(build),
         claims,
@@ -30,10 +30,9 @@ def _believe(build: RunContext, claims: list[Claim]) -> Derived:
         CONFLICTS.read(build, DeclaredConflict),
     )
     mark = Journal(build.home).mark()  # first, so that an entry made meanwhile shows as news
-    settled = settle(grounds, read_decisions(build.home))
-    if settled.dormant:
-        build.warnings.append(f"{len(settled.dormant)} of your decisions no longer apply: see `lumen undo --list`")
-    found = tabulate(grounds, settled, build.clock)
+    found = form_beliefs(inputs, read_decisions(build.home), build.clock)
+    if found.dormant:
+        build.warnings.append(f"{len(found.dormant)} of your decisions no longer apply: see `lumen undo --list`")
     tables: Rows = {
         Belief: found.beliefs,
         Support: found.supports,

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from lumen_pipeline.beliefs.challenges import declared_statements
+from lumen_pipeline.beliefs.decisions import read_decisions
+from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions
+from lumen_pipeline.beliefs.frames import read_frames
 from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
-from lumen_pipeline.beliefs.settling import Grounds
-from lumen_pipeline.beliefs.settling import settle as settle_beliefs
 from lumen_pipeline.claims.contradictions import find_conflicts, find_declared_conflicts
 from lumen_pipeline.claims.deduplication import deduplicate
 from lumen_pipeline.claims.llm.contradictions import judge_pairs
@@ -15,7 +16,6 @@ from lumen_pipeline.claims.passages import non_english_messages
 from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.query.published import read_decisions, read_frames
 from lumen_pipeline.reflection.tuning.applying import hold_back, soften
 from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.reflection.tuning.versions import read_versions
@@ -98,9 +98,9 @@ def _declared_conflicts(build: RunContext, claims: list[Claim], conflicts: list[
     if not any(change.document or change.content for decision in decisions for change in decision.changes):
         return []
     verdicts, groupings = VERIFICATIONS.read(build, Verification), GROUPINGS.read(build, Grouping)
-    grounds = Grounds(read_frames(build.home), MESSAGES.current(build), claims, groupings, verdicts, conflicts)
-    settled, models = settle_beliefs(grounds, decisions), build.models
-    declared = declared_statements(settled.graph, settled.claims_of)
+    inputs = BeliefInputs(read_frames(build.home), MESSAGES.current(build), claims, groupings, verdicts, conflicts)
+    applied, models = apply_decisions(inputs, decisions), build.models
+    declared = declared_statements(applied.graph, applied.claims_of)
     return find_declared_conflicts(declared, _verified(claims, verdicts), models.embedder, models.pairs, build.settings)
 
 

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sql import script
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.topics import is_discovery_due
 from lumen_pipeline.steps.versions import PACKAGE
 from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import DURABLE
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES
-from lumen_pipeline.query.recall.passages import CODE
+from lumen_pipeline.query.recall.index import CODE
 from lumen_pipeline.steps.context import RunContext, sort_key
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES, SINCE
 

@@ -9,7 +9,7 @@ from lumen_pipeline.steps.publishing import overview_writer
 from lumen_pipeline.steps.tail import Derived, Tail
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
-from lumen_pipeline.synthesis.compose import compose_pages
+from lumen_pipeline.synthesis.pages import compose_pages
 
 
 def _compose(build: RunContext, claims: list[Claim]) -> Derived:

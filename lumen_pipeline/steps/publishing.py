@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from lumen_pipeline.beliefs.decisions import read_decisions
+from lumen_pipeline.beliefs.formation import BeliefInputs, form_beliefs
 from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims
-from lumen_pipeline.beliefs.settling import settle
-from lumen_pipeline.beliefs.tabulating import tabulate
 from lumen_pipeline.core.rows.evidence import SkippedRecord
 from lumen_pipeline.core.rows.usage import LlmFailure, Usage
 from lumen_pipeline.core.settings import ModelSettings
@@ -14,9 +14,9 @@ from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.log import UsageLog
 from lumen_pipeline.models.llm.session import Llm
-from lumen_pipeline.query.published import grounds_of, read_decisions, read_published
-from lumen_pipeline.query.recall.stored import read_parts
-from lumen_pipeline.query.standing_context import write_context_file
+from lumen_pipeline.query.context import write_context_file
+from lumen_pipeline.query.published import read_published
+from lumen_pipeline.query.recall.catalogue import read_index_parts
 from lumen_pipeline.reflection.faculty import Upcoming
 from lumen_pipeline.reflection.tasks.publishing import reflection_tables
 from lumen_pipeline.sources.ledger import Ledger
@@ -25,9 +25,8 @@ from lumen_pipeline.steps.llm import llm_for_run
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable, StoreContents, publish
 from lumen_pipeline.store.runs import last_run, read_runs
-from lumen_pipeline.synthesis.compose import Writer, compose_pages
 from lumen_pipeline.synthesis.export import ExportReport, export_pages
-from lumen_pipeline.topics.topic_map import TopicMap
+from lumen_pipeline.synthesis.pages import OverviewWriter, compose_pages
 
 
 def republish(home: Home) -> ExportReport:
@@ -41,7 +40,7 @@ def republish(home: Home) -> ExportReport:
         published, as_of = read_published(home)
         runs = read_runs(home)
         contents = with_current_beliefs(home, replace(published, runs=runs), as_of)
-        publish(home, contents, as_of, record_tables(home, (contents, as_of)), read_parts(home))
+        publish(home, contents, as_of, record_tables(home, (contents, as_of)), read_index_parts(home))
         write_context_file(home)
         run = last_run(runs, "succeeded")
         finished_at = run.ended_at if run and run.ended_at else utc_now()
@@ -51,10 +50,7 @@ def republish(home: Home) -> ExportReport:
 
 def with_current_beliefs(home: Home, contents: StoreContents, as_of: datetime) -> StoreContents:
     """The contents with their beliefs and pages formed anew. The caller holds the publish lock."""
-    summaries = {summary.summary_id: summary for summary in contents.summaries}
-    topics = TopicMap(list(contents.topics), list(contents.members), [], [], summaries)
-    grounds = grounds_of(home, contents, topics.topic_of_message())
-    found = tabulate(grounds, settle(grounds, read_decisions(home)), as_of)
+    found = form_beliefs(BeliefInputs.from_store(home, contents), read_decisions(home), as_of)
     rows = (found.beliefs, contents.claims, found.supports, found.contradictions, found.records)
     return replace(
         contents,
@@ -81,7 +77,7 @@ def record_tables(home: Home, upcoming: Upcoming | None = None) -> list[PlainTab
     ]
 
 
-def overview_writer(llm: Llm) -> Writer | None:
+def overview_writer(llm: Llm) -> OverviewWriter | None:
     """The imports are late, because a correction in a home without an LLM should not wait for them."""
     if not llm.serves("write"):
         return None
@@ -93,7 +89,7 @@ def overview_writer(llm: Llm) -> Writer | None:
     return partial(write_overviews, llm, partial(check_sentences, llm, reader))
 
 
-def kept_overviews(home: Home) -> Writer | None:
+def kept_overviews(home: Home) -> OverviewWriter | None:
     """Calls nothing: a page whose beliefs have changed is plain until the next run."""
     llm = llm_for_run(home, home.settings().llm, ResultCache(home.cache))
     llm.may_call = False

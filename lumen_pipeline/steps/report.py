@@ -15,14 +15,13 @@ from lumen_pipeline.core.rows.reflection import Thought
 from lumen_pipeline.core.rows.topics import Topic, TopicEdge
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
-from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.reflection.tasks.mind import compare
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.atomic import replacing
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.synthesis.report.contents import Material, Passage, arrange
-from lumen_pipeline.synthesis.report.document import render_report
+from lumen_pipeline.synthesis.report.document import Passage, ReportRows, render_report, report_contents
 from lumen_pipeline.synthesis.report.reflections import Reflections, arrange_reflections
 
 COMPARED = ("focused", "butterfly")
@@ -34,7 +33,7 @@ def write_report(home: Home, path: Path) -> dict[str, int]:
     # Without the lock, a report could be read before a forget and written after it.
     with home.lock("copying") if home.database.exists() else nullcontext():
         material = _gather(home)
-        contents = arrange(material)
+        contents = report_contents(material)
         shown = {belief["id"] for belief in contents["beliefs"]}
         contents |= arrange_reflections(_reflections(home, material.as_of), shown, material.zone)
         try:
@@ -46,9 +45,9 @@ def write_report(home: Home, path: Path) -> dict[str, int]:
     return dict(contents["counts"])
 
 
-def _gather(home: Home) -> Material:
+def _gather(home: Home) -> ReportRows:
     (found,) = Memory(home).sql(script("select_report"), {"margin": MARGIN})
-    return Material(
+    return ReportRows(
         user=home.settings().user,
         as_of=found["as_of"],
         zone=home.zone(),

@@ -12,8 +12,7 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.search import ShardPart
 from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.query.recall.building import Placed, build_index
-from lumen_pipeline.query.recall.shards import Indexed, Shard, make_shards
+from lumen_pipeline.query.recall.building import IndexedMessage, MappedShard, Shard, build_index, make_shards
 from lumen_pipeline.steps.context import RunContext, in_batches
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.publish import StoreContents
@@ -37,10 +36,10 @@ def search_parts(contents: StoreContents, embedder: Embedder, build: RunContext 
     for number, message in enumerate(messages):
         numbers[partition_of(message.said_at, build.now) if build else ""].append(number)
 
-    def indexed(number: int) -> Indexed:
+    def indexed(number: int) -> IndexedMessage:
         # These are the texts by which claims found their neighbours, so their vectors are paid for.
         claims = {claim: without_subject(claim) for claim in made.get(messages[number].message_key, ())}
-        return Indexed(messages[number], _answered(messages, number), claims)
+        return IndexedMessage(messages[number], _answered(messages, number), claims)
 
     inputs = {month: _inputs(build, month, messages, rows, made) for month, rows in numbers.items()} if build else {}
     shards = {month: kept for month in inputs if build and (kept := _kept(build, month, inputs[month]))}
@@ -50,7 +49,7 @@ def search_parts(contents: StoreContents, embedder: Embedder, build: RunContext 
             shards[month] = shard
             if build:
                 _keep(build, month, inputs[month], shard)
-    placed = [Placed(shards[month], np.array(numbers[month], np.int32)) for month in sorted(shards)]
+    placed = [MappedShard(shards[month], np.array(numbers[month], np.int32)) for month in sorted(shards)]
     return build_index(messages, placed, contents.user, embedder).to_parts()
 
 

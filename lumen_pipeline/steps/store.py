@@ -7,7 +7,7 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.core.times import utc_now
-from lumen_pipeline.query.standing_context import write_context_file
+from lumen_pipeline.query.context import write_context_file
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.context import Outcome, Rows, RunContext, check

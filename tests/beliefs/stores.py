@@ -5,7 +5,7 @@ from datetime import datetime
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from lumen_pipeline.beliefs.scratch import ScratchStore
+from lumen_pipeline.beliefs.editing import ScratchStore
 
 NOW = datetime(2026, 6, 1)
 seeded = settings(max_examples=40, deadline=None, derandomize=True, database=None)

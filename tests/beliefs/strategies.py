@@ -4,7 +4,7 @@ from typing import get_args
 
 from hypothesis import strategies as st
 
-from lumen_pipeline.beliefs.decay import Decay
+from lumen_pipeline.beliefs.confidence import Decay
 from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.core.rows.claims import ConflictKind, Origin
 from tests.beliefs.histories import History

@@ -5,9 +5,9 @@ from itertools import pairwise
 import pytest
 from pytest import approx
 
-from lumen_pipeline.beliefs.analysis.health import freshness
+from lumen_pipeline.beliefs.analysis.audit import freshness
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.evidence import Composition, Evidence, Mass, combine, compose
+from lumen_pipeline.beliefs.confidence import Composition, Evidence, Mass, combine_masses, compose
 from lumen_pipeline.beliefs.model import Document, Node, Record, Version
 from lumen_pipeline.errors import LumenError
 from tests.beliefs.stores import NOW, sketch, store_of
@@ -61,10 +61,10 @@ def test_identical_items_count_as_one(method, count):
 
 
 def test_dempsters_rule():
-    found = combine(Mass(0.6, 0.1), Mass(0.5, 0.2))
+    found = combine_masses(Mass(0.6, 0.1), Mass(0.5, 0.2))
     assert (found.true, found.true + found.unknown) == approx((0.63 / 0.83, 0.72 / 0.83))
     with pytest.raises(LumenError, match="total conflict"):
-        combine(Mass(1, 0), Mass(0, 1))
+        combine_masses(Mass(1, 0), Mass(0, 1))
 
 
 def test_an_opaque_frame_ignores_evidence():

@@ -1,6 +1,6 @@
 import pytest
 
-from lumen_pipeline.beliefs.composition import posterior, weight
+from lumen_pipeline.beliefs.confidence import posterior, weight
 from tests.beliefs.histories import History, day
 
 

@@ -7,14 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lumen_pipeline.beliefs.anchors import Anchor
-from lumen_pipeline.beliefs.decisions import Decision, named_by, read_body, write_body
+from lumen_pipeline.beliefs.decisions import Anchor, Decision, named_by, read_body, write_body
 from lumen_pipeline.beliefs.editing import BeliefStore, Outcome
+from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions, form_beliefs
 from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.lm.writing import document_of
-from lumen_pipeline.beliefs.period import belief_at
-from lumen_pipeline.beliefs.settling import Grounds, settle
-from lumen_pipeline.beliefs.tabulating import tabulate
+from lumen_pipeline.beliefs.model import belief_at
 from lumen_pipeline.errors import LumenError
 from tests.beliefs.histories import History, day
 from tests.beliefs.stores import seeded, store_of
@@ -24,7 +22,7 @@ TODAY = 300
 
 
 class Desk(BeliefStore):
-    """A home without its files: decisions pass through JSON, and everything is settled anew each time."""
+    """A home without its files: decisions pass through JSON, and everything is formed anew each time."""
 
     def __init__(self, history):
         super().__init__(Graph({}), lambda: day(TODAY))
@@ -33,11 +31,11 @@ class Desk(BeliefStore):
 
     def rows(self):
         h = self.history
-        grounds = Grounds(h.frames, h.messages, h.claims, h.groupings, h.verifications, h.conflicts, h.topics)
-        grounds = replace(grounds, declared_conflicts=self.declared_conflicts)
-        self.settled = settle(grounds, self.decisions)
-        self.graph, self.claims_of = self.settled.graph, self.settled.claims_of
-        return tabulate(grounds, self.settled, day(TODAY))
+        inputs = BeliefInputs(h.frames, h.messages, h.claims, h.groupings, h.verifications, h.conflicts, h.topics)
+        inputs = replace(inputs, declared_conflicts=self.declared_conflicts)
+        self.applied = apply_decisions(inputs, self.decisions)
+        self.graph, self.claims_of = self.applied.graph, self.applied.claims_of
+        return form_beliefs(inputs, self.decisions, day(TODAY))
 
     def decide(self, verb, changes):
         named = {name for change in changes for name in named_by(change)} & self.claims_of.keys()
@@ -150,7 +148,7 @@ def test_a_decision_follows_its_quote_to_another_extractor(start, end, statement
     )
     history.verifications[0] = replace(history.verifications[0], claim_id="new")
     assert desk.states() == [f"{statement} {state}"]
-    assert bool(desk.settled.dormant) == (state == "active")
+    assert bool(desk.applied.dormant) == (state == "active")
 
 
 @pytest.mark.parametrize(

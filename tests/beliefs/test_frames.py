@@ -3,7 +3,7 @@ from typing import get_args
 
 import pytest
 
-from lumen_pipeline.beliefs.decay import Decay, band_of
+from lumen_pipeline.beliefs.confidence import Decay, band_of
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.core.rows.claims import Frame
 from lumen_pipeline.errors import LumenError

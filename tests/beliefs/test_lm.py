@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lumen_pipeline.beliefs.lm.values import write_string
+from lumen_pipeline.beliefs.editing import ScratchStore
+from lumen_pipeline.beliefs.lm.syntax import write_string
 from lumen_pipeline.beliefs.lm.writing import document_of
-from lumen_pipeline.beliefs.scratch import ScratchStore
 from lumen_pipeline.errors import LumenError
 from tests.beliefs.stores import NOW, seeded, store_of
 

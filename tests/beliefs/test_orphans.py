@@ -1,7 +1,7 @@
 from lumen_pipeline.query import Memory
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish
-from lumen_pipeline.synthesis.compose import compose_pages
+from lumen_pipeline.synthesis.pages import compose_pages
 from tests.beliefs.histories import History, day
 
 

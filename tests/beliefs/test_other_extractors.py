@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lumen_pipeline.beliefs.anchors import same_fact
+from lumen_pipeline.beliefs.decisions import same_fact
 from lumen_pipeline.beliefs.ruled_claims import with_ruled_claims, with_rulings
 from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.ids import content_hash
@@ -110,7 +110,7 @@ def test_a_decision_holds_for_its_facts_alone_however_they_are_cut(before, after
     ]
     (now,) = (row for row in home.rows().beliefs if row.belief_id == name)
     assert (now.statement, now.state, now.superseded_by) == (decided.statement, decided.state, decided.superseded_by)
-    assert now.confidence == pytest.approx(decided.confidence) and home.settled.dormant == {}
+    assert now.confidence == pytest.approx(decided.confidence) and home.applied.dormant == {}
     declared = [row.state for row in home.rows().beliefs if row.origin == "declared"]
     assert declared == ["active"] * (verb in ("correct", "change", "rest"))
 
@@ -125,7 +125,7 @@ def test_without_the_old_claims_a_decision_follows_quotes_that_are_shifted_or_sp
         home.claim([f], data.draw(widening), data.draw(widening), data.draw(st.sampled_from(WORDINGS))) for f in FACTS
     ]
     home.extract(new, saved=[])
-    assert home.facts() == [fact for fact in FACTS if fact not in ruled] and home.settled.dormant == {}
+    assert home.facts() == [fact for fact in FACTS if fact not in ruled] and home.applied.dormant == {}
 
 
 @pytest.fixture
@@ -152,7 +152,7 @@ def test_without_the_old_claims_a_confirmed_belief_stays_as_its_quote(home, refu
 def test_a_correction_stands_when_what_it_replaced_is_gone(home):
     home.correct(home.about("goats").belief_id, "Dana keeps sheep.")
     home.extract([])
-    assert (home.states(), home.settled.dormant) == (["Dana keeps sheep. active"], {})
+    assert (home.states(), home.applied.dormant) == (["Dana keeps sheep. active"], {})
 
 
 def test_a_saved_claim_goes_with_an_edit_of_its_message(home):
@@ -160,7 +160,7 @@ def test_a_saved_claim_goes_with_an_edit_of_its_message(home):
     home.confirm(home.about("invoices").belief_id)
     home.message = home.history.messages[0] = replace(home.message, text=TEXT.replace("at last", "no more"))
     home.extract([], saved=saved)
-    assert home.held() == [] and len(home.settled.dormant) == 1
+    assert home.held() == [] and len(home.applied.dormant) == 1
 
 
 def test_a_confirmed_belief_takes_the_users_new_name(home):

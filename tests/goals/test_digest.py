@@ -13,9 +13,8 @@ from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.synthesis.digests import MOST_DIGESTS, latest_digests, record_digest
 from lumen_pipeline.synthesis.export import export_digests
-from lumen_pipeline.synthesis.versions import read_versions
+from lumen_pipeline.synthesis.history import MAX_DIGESTS, latest_digests, read_versions, record_digest
 from tests.beliefs.histories import day
 from tests.llm.asking import configure
 
@@ -96,12 +95,12 @@ def test_the_index_links_digests_and_exports_keep_and_move_them(moved, reflect, 
 
 
 def test_old_digests_go(home):
-    for number in range(MOST_DIGESTS + 3):
+    for number in range(MAX_DIGESTS + 3):
         record_digest(home.create(), day(0) + timedelta(number), f"Page {number}\n")
         export_digests(home)
-    assert len(digests(home.root / "syntheses")) == MOST_DIGESTS
-    assert len(read_versions(home, "digests")) == MOST_DIGESTS + 1
-    assert latest_digests(home)[0].markdown == f"Page {MOST_DIGESTS + 2}\n"
+    assert len(digests(home.root / "syntheses")) == MAX_DIGESTS
+    assert len(read_versions(home, "digests")) == MAX_DIGESTS + 1
+    assert latest_digests(home)[0].markdown == f"Page {MAX_DIGESTS + 2}\n"
 
 
 def test_an_llm_paragraph_keeps_only_what_the_facts_back(life, reflect, lumen, home, provider, scripts):

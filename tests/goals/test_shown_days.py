@@ -9,16 +9,14 @@ import pytest
 
 from lumen_pipeline.core.times import days_anywhere, local_day
 from lumen_pipeline.query import Memory
-from lumen_pipeline.query.context import compose
-from lumen_pipeline.query.lines import report
+from lumen_pipeline.query.context import compose_context, format_hits, write_context_file
 from lumen_pipeline.query.recall.hits import Hit
-from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.questions.queue import form_queue
 from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.steps.report import write_report
-from lumen_pipeline.synthesis.digests import latest_digests
+from lumen_pipeline.synthesis.history import latest_digests
 from tests.beliefs.histories import day
 from tests.questions.lives import material
 
@@ -78,7 +76,11 @@ def test_recall_and_context_show_the_users_day(evening, home):
     words = dict.fromkeys(("statement", "quote", "passage"), "I keep bees.")
     ids = {"conversation_id": "c0", "message_ids": ("m0",), "message_keys": ("m0",)}
     hit = Hit(**words, **ids, belief=evening, speaker="Dana", said_at=day(EVENING), score=1, relevance=1)
-    assert days_in(report([hit], home.zone())) == days_in(compose(home, [hit], 500, True).text) == {"2026-07-10"}
+    assert (
+        days_in(format_hits([hit], home.zone()))
+        == days_in(compose_context(home, [hit], 500, True).text)
+        == {"2026-07-10"}
+    )
 
 
 def test_commands_print_the_users_day_and_keep_json_in_utc(evening, lumen):

@@ -6,13 +6,13 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.backup import restore_home, write_archive
 from lumen_pipeline.maintenance.cleanup import discard_dagster_logs, discard_derived, discard_tables
 from lumen_pipeline.maintenance.lock import run_lock
-from lumen_pipeline.query.standing_context import write_context_file
+from lumen_pipeline.query.context import write_context_file
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import day
 from tests.pipeline.running import lumen
-from tests.report.lives import dana, published
+from tests.synthesis.report.lives import dana, published
 
 THEIRS = (
     "context.md",

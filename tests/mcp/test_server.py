@@ -24,7 +24,7 @@ from lumen_pipeline.sources.relayed import read_relayed
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
 from tests.pipeline.running import lumen
-from tests.recall.homes import HOSTILE, TODAY, life, publish_life
+from tests.query.recall.homes import HOSTILE, TODAY, life, publish_life
 
 TOKEN = "a-token-for-this-test"
 

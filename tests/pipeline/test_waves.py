@@ -8,8 +8,8 @@ import pytest
 
 from lumen_pipeline.cli import running
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.query.recall.catalogue import read_index_parts
 from lumen_pipeline.query.recall.index import Index
-from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.steps import import_batches as waves
 from lumen_pipeline.steps import search
 from lumen_pipeline.steps.context import RunContext
@@ -57,7 +57,7 @@ def test_an_import_that_is_stopped_after_its_first_wave_resumes_and_equals_one_b
     seconds = json.loads(command.out)["seconds"]
     assert seconds["extracted_claims"] < seconds["until_first_publishing"] < seconds["total"]
 
-    ours, theirs = (Index.from_parts(read_parts(each)) for each in (home, original))
+    ours, theirs = (Index.from_parts(read_index_parts(each)) for each in (home, original))
     for field in fields(Index):
         assert np.array_equal(getattr(ours, field.name), getattr(theirs, field.name)), field.name
 
@@ -83,7 +83,7 @@ def test_only_the_month_that_changed_is_indexed_again(built):
     write_source(built, [EDIT])
     backfill(built)
     assert [old != new for old, new in zip(before, built_at(), strict=True)] == [False, True, False]
-    kept = read_parts(built)
+    kept = read_index_parts(built)
     assert "lyon" in Index.from_parts(kept).terms and "oslo" not in Index.from_parts(kept).terms
     publish_store(RunContext(built, reconcile=True))
-    assert not {*before} & {*built_at()} and read_parts(built) == kept
+    assert not {*before} & {*built_at()} and read_index_parts(built) == kept

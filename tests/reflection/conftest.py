@@ -5,7 +5,7 @@ import pytest
 from lumen_pipeline.store.home import Home
 from tests.llm.conftest import provider  # noqa: F401
 from tests.reflection.minds import life, run_tick
-from tests.report.lives import published
+from tests.synthesis.report.lives import published
 
 
 @pytest.fixture(scope="session")

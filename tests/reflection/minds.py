@@ -4,7 +4,7 @@ from lumen_pipeline.reflection.tasks import attention, resonator, skeptic
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tasks.ticking import finish_tick
 from tests.beliefs.histories import History
-from tests.report.lives import AS_OF
+from tests.synthesis.report.lives import AS_OF
 
 
 def life():

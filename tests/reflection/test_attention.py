@@ -15,7 +15,7 @@ from lumen_pipeline.reflection.tasks.mind import compare, state_of
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from tests.beliefs.histories import History
 from tests.reflection.minds import configure
-from tests.report.lives import AS_OF, published
+from tests.synthesis.report.lives import AS_OF, published
 
 DAY = timedelta(days=1)
 

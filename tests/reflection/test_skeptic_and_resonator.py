@@ -5,7 +5,7 @@ from lumen_pipeline.reflection.tasks import skeptic
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from tests.beliefs.histories import History
 from tests.reflection.minds import run_tick, statements
-from tests.report.lives import AS_OF, published
+from tests.synthesis.report.lives import AS_OF, published
 
 
 def found(tick, outcome):

@@ -10,7 +10,7 @@ from lumen_pipeline.reflection.tasks.opening import open_tick, spent_today
 from lumen_pipeline.reflection.tiers import tier_for
 from tests.llm.asking import configure as connect
 from tests.reflection.minds import configure, run_tick
-from tests.report.lives import AS_OF
+from tests.synthesis.report.lives import AS_OF
 
 BOTH = {"local": "openai-compatible", "frontier": "anthropic"}
 

@@ -4,15 +4,13 @@ from uuid import UUID
 
 import pytest
 
-from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.decisions import Decision, write_body
+from lumen_pipeline.beliefs.decisions import Anchor, Decision, read_decisions, write_body
+from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.ruled_claims import with_ruled_claims
-from lumen_pipeline.beliefs.settling import Grounds, settle
 from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.rows.claims import Claim, Verification
-from lumen_pipeline.query.published import read_decisions
 from lumen_pipeline.reflection.goals import decisions as goals
 from lumen_pipeline.reflection.goals.book import under_journal
 from lumen_pipeline.reflection.goals.finding import find_aims
@@ -56,7 +54,7 @@ def decide(home, now, verb, target, claim=None):
 def settled(home, messages):
     claim = claim_of(messages[0])
     verdicts = [Verification(claim.claim_id, "verified", None, 1.0, 0.9)]
-    found = settle(Grounds(load_frames(), messages, [claim], (), verdicts), read_decisions(home))
+    found = apply_decisions(BeliefInputs(load_frames(), messages, [claim], (), verdicts), read_decisions(home))
     assert not found.dormant
     return found.graph
 

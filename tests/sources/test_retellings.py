@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from lumen_pipeline.beliefs.retellings import attribute_retellings
+from lumen_pipeline.beliefs.replay import attribute_retellings
 from tests.beliefs.histories import History
 
 

@@ -9,7 +9,7 @@ import pytest
 from lumen_pipeline.cli.changes import snapshot
 from lumen_pipeline.maintenance.lock import run_lock
 from tests.pipeline.running import column, lumen
-from tests.report.lives import dana, published
+from tests.synthesis.report.lives import dana, published
 
 CLIENT = """
 import duckdb, os, sys

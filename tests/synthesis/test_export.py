@@ -5,7 +5,7 @@ import pytest
 
 from lumen_pipeline.core.rows.beliefs import Alias
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.synthesis.notes import END
+from lumen_pipeline.synthesis.history import NOTES_END
 
 NOTE = "Ask Ida about *queens*.\n\n## Notes\n\n- [ ] order wax"
 
@@ -17,7 +17,7 @@ def page(world):
 
 
 def annotate(path, newline="\n"):
-    path.write_text(path.read_text().replace(f"\n\n{END}", f"\n{NOTE}\n{END}"), newline=newline)
+    path.write_text(path.read_text().replace(f"\n\n{NOTES_END}", f"\n{NOTE}\n{NOTES_END}"), newline=newline)
 
 
 def copies(world):
@@ -53,7 +53,7 @@ def test_notes_outlive_a_new_version_and_the_folder(world, page, newline):
     [
         lambda content: content.replace(b"two hives", b"three hives"),
         lambda content: content + b"a line after the notes\n",
-        lambda content: content.replace(END.encode(), b"my notes, with the end marker lost"),
+        lambda content: content.replace(NOTES_END.encode(), b"my notes, with the end marker lost"),
         lambda content: content + b"\xff caf\xe9",
     ],
 )

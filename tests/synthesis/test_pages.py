@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.core.text import estimate_tokens
-from lumen_pipeline.synthesis.brief import MAX_TOKENS
 from lumen_pipeline.synthesis.markup import front_matter
+from lumen_pipeline.synthesis.pages import BRIEF_TOKENS
 
 TWICE = ("2026-01-04", "2026-05-06")
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -126,7 +126,7 @@ def test_the_brief_keeps_to_its_budget_and_to_its_tensions(world, words):
         world.believe(f"Noor {words} {number}.")
     world.oppose(world.believe("Noor feeds syrup."), world.believe("Noor never feeds syrup."), "direct", "open")
     brief = world.page().brief
-    assert estimate_tokens(brief) <= MAX_TOKENS
+    assert estimate_tokens(brief) <= BRIEF_TOKENS
     assert "never feeds syrup" in brief
 
 

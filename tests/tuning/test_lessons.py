@@ -4,9 +4,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.decisions import Decision
+from lumen_pipeline.beliefs.decisions import Anchor, Decision
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping
 from lumen_pipeline.reflection.tuning.lessons import Corrections
 

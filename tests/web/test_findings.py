@@ -10,8 +10,8 @@ from lumen_pipeline.sources.cleaning import clean
 from lumen_pipeline.sources.observations import waiting
 from tests.llm.asking import OVER_HTTP, configure
 from tests.pipeline.running import lumen
-from tests.recall.homes import TODAY
-from tests.recall.test_answers import ask, chat
+from tests.query.recall.homes import TODAY
+from tests.query.recall.test_answers import ask, chat
 from tests.web.services import BREAD, HEIGHT, QUESTION, TOWER, Reply, enable, sent
 
 

@@ -17,7 +17,7 @@ from lumen_pipeline.reflection.tasks.questions import raise_questions
 from tests.maintenance.forget.histories import HISTORY, WORDS, forget, read
 from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import knowledge, lumen
-from tests.recall.homes import TODAY, Life, publish_life
+from tests.query.recall.homes import TODAY, Life, publish_life
 from tests.web.services import HEIGHT, QUESTION, TOWER, Reply, enable, sent
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from lumen_pipeline.reflection.research.web.privacy import Privacy, Withheld
 from lumen_pipeline.store.home import Home
-from tests.recall.homes import Life, publish_life
+from tests.query.recall.homes import Life, publish_life
 from tests.web.services import QUESTION
 
 

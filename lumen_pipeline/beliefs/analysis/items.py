@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from lumen_pipeline.beliefs.bulk import bulk
-from lumen_pipeline.beliefs.conditions import BELIEF_FIELDS, compile_condition
-from lumen_pipeline.beliefs.graph import GONE, Graph
-from lumen_pipeline.beliefs.model import DECLARED
-from lumen_pipeline.beliefs.standing import STALE, state_of, withdrawal
+from lumen_pipeline.beliefs.graph import Graph, gc_paused
+from lumen_pipeline.beliefs.lm.conditions import BELIEF_FIELDS, compile_condition
+from lumen_pipeline.beliefs.model import DECLARED, RETIRED, STALE, state_of, withdrawal
 from lumen_pipeline.core.rows.beliefs import Doubt
 from lumen_pipeline.errors import LumenError
 
@@ -40,7 +38,11 @@ def item(graph: Graph, name: str, clock: datetime) -> Item:
     if not (node := graph.beliefs.get(name)):
         return Item(name, "missing", "", "", "missing", 0.0, None)
     now, doubt = node.latest, graph.doubts.get(name)
-    if not doubt and graph.frames[now.frame].on_stale in ("mark_suspect", "retry") and stale(graph, name, clock):
+    if (
+        not doubt
+        and graph.frames[now.frame].on_stale in ("mark_suspect", "retry")
+        and stale_sources(graph, name, clock)
+    ):
         doubt = "stale"
     state = state_of(withdrawal(node), now.superseded_by, doubt, confidence)
     doubt = doubt if state == "suspect" else None
@@ -48,32 +50,32 @@ def item(graph: Graph, name: str, clock: datetime) -> Item:
     return Item(name, "belief", now.content, now.frame, state, confidence, begun, now.origin, node.subject, doubt)
 
 
-def stale(graph: Graph, name: str, clock: datetime) -> list[str]:
+def stale_sources(graph: Graph, name: str, clock: datetime) -> list[str]:
     return [s for s in graph.sources(name) if s in graph.beliefs and graph.confidence(s, clock) < STALE]
 
 
-def query(graph: Graph, name: str, clock: datetime) -> Item:
+def checked_item(graph: Graph, name: str, clock: datetime) -> Item:
     """As `item`, but a frame that asks for it refuses to answer from stale sources."""
     action = graph.frames[graph.frame_of(name)].on_stale
-    if action in ("fail", "retry") and (sources := stale(graph, name, clock)):
+    if action in ("fail", "retry") and (sources := stale_sources(graph, name, clock)):
         advice = "; assert them again, then retry" if action == "retry" else ""
         raise LumenError(f"{name} rests on stale sources: {', '.join(sources)}{advice}")
     return item(graph, name, clock)
 
 
-def ranked(graph: Graph, names: Iterable[str], clock: datetime) -> list[Item]:
+def ranked_items(graph: Graph, names: Iterable[str], clock: datetime) -> list[Item]:
     """Surest first."""
-    with bulk():
+    with gc_paused():
         return sorted((item(graph, name, clock) for name in names), key=lambda row: (-row.confidence, row.id))
 
 
-def listing(graph: Graph, clock: datetime) -> list[Item]:
-    return ranked(graph, (node.id for node in graph.held()), clock)
+def held_items(graph: Graph, clock: datetime) -> list[Item]:
+    return ranked_items(graph, (node.id for node in graph.held()), clock)
 
 
-def find(graph: Graph, condition: str, clock: datetime) -> list[Item]:
+def find_items(graph: Graph, condition: str, clock: datetime) -> list[Item]:
     """Beliefs that are no longer held are found only by a condition that asks for their state."""
     holds = compile_condition(condition, BELIEF_FIELDS)
-    asked = {state for state in GONE if state in condition.casefold()} if "state" in condition.casefold() else set()
-    names = (name for name in graph.beliefs if graph.signal(name) not in GONE - asked)
-    return [row for row in ranked(graph, names, clock) if holds(row)]
+    asked = {state for state in RETIRED if state in condition.casefold()} if "state" in condition.casefold() else set()
+    names = (name for name in graph.beliefs if graph.signal(name) not in RETIRED - asked)
+    return [row for row in ranked_items(graph, names, clock) if holds(row)]

@@ -1,12 +1,14 @@
 """The graph in time: its timeline, and how it stood at a moment."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
 
 from lumen_pipeline.beliefs.analysis.items import Item, item
-from lumen_pipeline.beliefs.graph import Graph
-from lumen_pipeline.beliefs.model import Event, Node, Record
-from lumen_pipeline.beliefs.walks import reach
+from lumen_pipeline.beliefs.graph import Graph, reachable
+from lumen_pipeline.beliefs.lm.conditions import EVENT_FIELDS, compile_condition
+from lumen_pipeline.beliefs.model import Event, NamedQuery, Node, Record, Version
 
 
 def timeline(graph: Graph, clock: datetime) -> list[Item]:
@@ -28,7 +30,7 @@ def snapshot(graph: Graph, moment: datetime) -> Graph:
         for source in node.latest.sources:
             dependants.setdefault(source, []).append(node.id)
     later = [name for name in dependants if name in graph and _begun(graph, name) > moment]
-    for name in reach(later, lambda name: dependants.get(name, ())):
+    for name in reachable(later, lambda name: dependants.get(name, ())):
         del nodes[name]
     then = Graph(graph.frames)
     then.bridges, then.entities, then.correlations = dict(graph.bridges), dict(graph.entities), dict(graph.correlations)
@@ -57,3 +59,58 @@ def _node_at(node: Node, moment: datetime) -> Node:
         said = tuple(each for each in composition.evidence if each.source in versions[-1].sources)
         versions[-1] = replace(versions[-1], composition=replace(composition, evidence=said))
     return replace(node, versions=tuple(versions), events=_until(node.events, moment))
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryEvent:
+    at: datetime
+    action: str
+    reason: str = ""
+    before: float | None = None
+    after: float | None = None
+    change: float | None = None
+    source: str | None = None
+    record: str | None = None
+
+
+def run_query(graph: Graph, query: NamedQuery) -> list[HistoryEvent]:
+    """Oldest first."""
+    node = graph.belief(query.target)
+    holds = compile_condition(query.where, EVENT_FIELDS) if query.where else lambda row: True
+    selections = {
+        "confidence-changes": confidence_changes(node),
+        "source-changes": source_changes(node),
+        "retraction-events": retractions(graph, node),
+    }
+    return [row for row in selections[query.select] if row.at >= (query.since or datetime.min) and holds(row)]
+
+
+def confidence_changes(node: Node) -> Iterator[HistoryEvent]:
+    """Of the confidence as declared or composed. Decay is no event."""
+    for old, new in pairwise(node.versions):
+        if change := new.confidence - old.confidence:
+            action = "raised" if change > 0 else "lowered"
+            yield HistoryEvent(new.at, action, _cause(node, old, new), old.confidence, new.confidence, change)
+
+
+def source_changes(node: Node) -> Iterator[HistoryEvent]:
+    for old, new in pairwise(node.versions):
+        for action, has, lacks in (("added", new, old), ("removed", old, new)):
+            for source in sorted({*has.sources} - {*lacks.sources}):
+                yield HistoryEvent(new.at, action, _cause(node, old, new), source=source)
+
+
+def retractions(graph: Graph, node: Node) -> Iterator[HistoryEvent]:
+    records = (graph.records[name] for name in sorted(graph.ancestors(node.id)) if name in graph.records)
+    events = [(event, record.id) for record in records for event in record.events if event.kind != "revised"]
+    for event, name in sorted(events, key=lambda pair: pair[0].at):
+        yield HistoryEvent(event.at, event.kind, event.note, record=name)
+
+
+def _cause(node: Node, old: Version, new: Version) -> str:
+    for event in node.events:
+        if event.at == new.at and event.kind in ("reasserted", "confirmed"):
+            return event.kind
+    if not node.extracted:
+        return "reasserted"
+    return "said again" if new.sources != old.sources else "challenged" if new.confidence < old.confidence else "upheld"

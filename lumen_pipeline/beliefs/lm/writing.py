@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from lumen_pipeline.beliefs.decay import Decay
-from lumen_pipeline.beliefs.declaring import cited_by
-from lumen_pipeline.beliefs.evidence import Evidence, Interval
+from lumen_pipeline.beliefs.confidence import Decay, Evidence, Interval
 from lumen_pipeline.beliefs.graph import Graph
-from lumen_pipeline.beliefs.lm.values import write_duration, write_name, write_number, write_string, write_time
+from lumen_pipeline.beliefs.lm.syntax import write_duration, write_name, write_number, write_string, write_time
 from lumen_pipeline.beliefs.model import (
     DECLARED,
     Bridge,
@@ -17,6 +15,7 @@ from lumen_pipeline.beliefs.model import (
     Node,
     Record,
     Version,
+    cited_by,
 )
 
 

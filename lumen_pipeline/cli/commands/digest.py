@@ -21,7 +21,7 @@ def digest(
     import json
 
     from lumen_pipeline.store.tombstones import refuse_while_forgetting
-    from lumen_pipeline.synthesis.digests import day_of, latest_digests
+    from lumen_pipeline.synthesis.history import day_of, latest_digests
 
     place = Home.locate(home)
     refuse_while_forgetting(place)

@@ -43,11 +43,11 @@ def recall(
 ) -> None:
     """Search the beliefs and the messages that they rest on."""
     from lumen_pipeline.query import Memory
-    from lumen_pipeline.query.lines import report
+    from lumen_pipeline.query.context import format_hits
 
     memory = Memory(home)
     hits = memory.recall(question, k, as_of=as_of, deep=deep)
-    print(_json([asdict(hit) for hit in hits]) if as_json else report(hits, memory.home.zone()))
+    print(_json([asdict(hit) for hit in hits]) if as_json else format_hits(hits, memory.home.zone()))
 
 
 @app.command()

@@ -45,8 +45,8 @@ def sql(
 
 def _answer(home: Home, query: str) -> tuple[list[str], Sequence[dict[str, Any]]]:
     """What `Memory.sql` gives, without Arrow where the columns allow: importing it takes longer than most queries."""
-    from lumen_pipeline.query.connection import opened, select
     from lumen_pipeline.query.result import Result, unique_names
+    from lumen_pipeline.store.connection import opened, select
 
     with opened(home) as db:
         found = select(db, query)

@@ -72,7 +72,7 @@ def _inspect(home: Home) -> Status:
     settings, runs = home.settings(), read_runs(home)
     as_of = counts = store_error = None
     if home.database.exists():
-        from lumen_pipeline.query.connection import opened
+        from lumen_pipeline.store.connection import opened
 
         # A damaged store is when the rest of the report is needed most.
         try:

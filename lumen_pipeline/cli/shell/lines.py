@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from lumen_pipeline.beliefs.analysis.items import Item
-from lumen_pipeline.beliefs.standing import REASONS
+from lumen_pipeline.beliefs.model import DOUBT_REASONS
 from lumen_pipeline.core.text import one_line
 from lumen_pipeline.core.times import local_day
 
@@ -31,7 +31,7 @@ def day_in(timestamp: str, zone: tzinfo) -> str:
 def standing(item: Item) -> str:
     if item.state in ("active", "standing"):
         return ""
-    return f"⚠ suspect: {REASONS[item.doubt]}" if item.doubt else item.state
+    return f"⚠ suspect: {DOUBT_REASONS[item.doubt]}" if item.doubt else item.state
 
 
 def line(item: Item) -> str:

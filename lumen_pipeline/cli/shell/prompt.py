@@ -10,7 +10,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, InMemoryHistory
 
-from lumen_pipeline.beliefs.lm.values import write_name
+from lumen_pipeline.beliefs.lm.syntax import write_name
 from lumen_pipeline.beliefs.model import Selection
 from lumen_pipeline.beliefs.view import BeliefView, Format
 from lumen_pipeline.cli.shell.verbs import VERBS

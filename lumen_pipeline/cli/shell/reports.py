@@ -3,18 +3,14 @@
 from collections.abc import Iterator
 from functools import singledispatch
 
-from lumen_pipeline.beliefs.analysis.audit import Flagged, Problem, Summary
-from lumen_pipeline.beliefs.analysis.conflicts import Clash
-from lumen_pipeline.beliefs.analysis.entities import Entity, Mentions
-from lumen_pipeline.beliefs.analysis.events import Happening
-from lumen_pipeline.beliefs.analysis.health import Health
+from lumen_pipeline.beliefs.analysis.audit import BeliefConflict, Flagged, Health, Problem, Summary
+from lumen_pipeline.beliefs.analysis.explanation import Route
 from lumen_pipeline.beliefs.analysis.items import Item
-from lumen_pipeline.beliefs.analysis.provenance import Route
-from lumen_pipeline.beliefs.analysis.search import Match
-from lumen_pipeline.beliefs.analysis.support import Counterfactual, Fragility, Impact
-from lumen_pipeline.beliefs.editing import Outcome, Shift
-from lumen_pipeline.beliefs.graph import GONE
-from lumen_pipeline.beliefs.model import Bridge, NamedQuery
+from lumen_pipeline.beliefs.analysis.search import Entity, Match, Mentions
+from lumen_pipeline.beliefs.analysis.sensitivity import Counterfactual, Fragility, Impact
+from lumen_pipeline.beliefs.analysis.temporal import HistoryEvent
+from lumen_pipeline.beliefs.editing import ItemChange, Outcome
+from lumen_pipeline.beliefs.model import RETIRED, Bridge, NamedQuery
 from lumen_pipeline.cli.shell.lines import day, line, marked, section, short
 from lumen_pipeline.core.text import counted
 
@@ -47,8 +43,8 @@ def _mentions(result: Mentions) -> Lines:
 def _entity(result: Entity) -> Lines:
     if not result.beliefs and not result.records:
         yield f"Nothing mentions {result.name}."
-    yield from section(f"Believed about {result.name}", (line(b) for b in result.beliefs if b.state not in GONE))
-    yield from section("No longer held", (line(each) for each in result.beliefs if each.state in GONE))
+    yield from section(f"Believed about {result.name}", (line(b) for b in result.beliefs if b.state not in RETIRED))
+    yield from section("No longer held", (line(each) for each in result.beliefs if each.state in RETIRED))
     yield from section("Records", map(line, result.records))
     if result.related:
         yield "Mentioned with: " + ", ".join(f"{each.name} ({each.count})" for each in result.related[:15])
@@ -87,7 +83,7 @@ def _counterfactual(result: Counterfactual) -> Lines:
 
 
 @report.register
-def _clash(result: Clash) -> Lines:
+def _clash(result: BeliefConflict) -> Lines:
     yield from section(f"{result.kind}, strength {result.strength:.2f}", map(line, (result.one, result.other)))
 
 
@@ -115,7 +111,7 @@ def _summary(result: Summary) -> Lines:
 
 
 @report.register
-def _happening(result: Happening) -> Lines:
+def _happening(result: HistoryEvent) -> Lines:
     what = short(result.source or result.record or "") or f"from {result.before:.0%} to {result.after:.0%}"
     yield f"{day(result.at)}  {result.action} {what}" + (f" ({result.reason})" if result.reason else "")
 
@@ -168,11 +164,11 @@ def _outcome(result: Outcome) -> Lines:
         yield f"Pages changed: {', '.join(result.pages)}"
 
 
-def _is_belief(shift: Shift) -> bool:
+def _is_belief(shift: ItemChange) -> bool:
     return any(each and each.kind == "belief" for each in (shift.before, shift.after))
 
 
-def _shift(shift: Shift) -> str:
+def _shift(shift: ItemChange) -> str:
     before, after = shift.before, shift.after
     if not before or not after:
         return f"{'Added' if after else 'Removed'}: {''.join(line(each) for each in (before, after) if each)}"

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from lumen_pipeline.belief_store import BeliefStore, HomeStore, ScratchStore
-from lumen_pipeline.beliefs.lm.values import days_in
+from lumen_pipeline.beliefs.lm.syntax import days_in
 from lumen_pipeline.cli.shell.dispatch import dispatch, take_verb
 from lumen_pipeline.cli.shell.output import show
 from lumen_pipeline.cli.shell.verbs import VERBS

@@ -1,8 +1,7 @@
 """How the long reports about one belief read."""
 
-from lumen_pipeline.beliefs.analysis.composed import Composed, Sensitivity
-from lumen_pipeline.beliefs.analysis.provenance import Crossing, Provenance
-from lumen_pipeline.beliefs.analysis.stories import Biography, Explanation
+from lumen_pipeline.beliefs.analysis.explanation import Biography, Crossing, Explanation, Provenance
+from lumen_pipeline.beliefs.analysis.sensitivity import CompositionReport, Sensitivity
 from lumen_pipeline.cli.shell.lines import LONGEST_RECORD, MARKS, day, line, marked, section, short, standing
 from lumen_pipeline.cli.shell.reports import Lines, report
 from lumen_pipeline.core.text import one_line
@@ -84,7 +83,7 @@ def _sources(result: Explanation) -> Lines:
             yield marked(source)
 
 
-def _composed(result: Composed) -> Lines:
+def _composed(result: CompositionReport) -> Lines:
     low, high, value = result.posterior.low, result.posterior.high, result.posterior.value
     ends = "belief and plausibility" if result.method == "dempster-shafer" else "between"
     yield f"The evidence gives {value:.0%}" + (f" ({ends} {low:.0%} and {high:.0%})." if low != high else ".")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Self
 
-from lumen_pipeline.beliefs.lm.values import read_string, write_string
+from lumen_pipeline.beliefs.lm.syntax import read_string, write_string
 from lumen_pipeline.errors import LumenError
 
 # A quote counts only at the start of a word, so that `entity Dana's` needs none.

@@ -11,11 +11,11 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.forget.removal import Removal
+from lumen_pipeline.query.context import write_context_file
 from lumen_pipeline.query.published import read_published
+from lumen_pipeline.query.recall.building import reduced_index
+from lumen_pipeline.query.recall.catalogue import read_index_parts
 from lumen_pipeline.query.recall.index import Index
-from lumen_pipeline.query.recall.removal import reduced_index
-from lumen_pipeline.query.recall.stored import read_parts
-from lumen_pipeline.query.standing_context import write_context_file
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.steps.publishing import record_tables, with_current_beliefs
 from lumen_pipeline.store.home import Home
@@ -36,7 +36,11 @@ class LastStore:
 def read_last_store(home: Home) -> LastStore | None:
     """None if there is none, or it cannot be read."""
     try:
-        return LastStore(*read_published(home), Index.from_parts(read_parts(home))) if home.database.exists() else None
+        return (
+            LastStore(*read_published(home), Index.from_parts(read_index_parts(home)))
+            if home.database.exists()
+            else None
+        )
     except LumenError:
         return None
 

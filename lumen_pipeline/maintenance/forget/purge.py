@@ -45,7 +45,7 @@ from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.tombstone_filter import TombstoneFilter, strings_in
 from lumen_pipeline.store.tombstones import FINISHED, LOCK, Tombstone, Tombstones
 from lumen_pipeline.synthesis.export import withdraw_pages
-from lumen_pipeline.synthesis.notes import save_notes, with_notes
+from lumen_pipeline.synthesis.history import save_notes, with_notes
 from lumen_pipeline.topics.state import read_state, write_state
 from lumen_pipeline.topics.summaries import summarize
 

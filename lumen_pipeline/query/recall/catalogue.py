@@ -5,28 +5,33 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from threading import Lock
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from lumen_pipeline.core.rows.beliefs import BeliefVersion
 from lumen_pipeline.core.rows.claims import VoiceSpan
-from lumen_pipeline.query.connection import fetch, select
+from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.memory import Quote
+from lumen_pipeline.query.recall.index import Index, Mask
 from lumen_pipeline.query.voices import not_own_query
 from lumen_pipeline.sql import script
+from lumen_pipeline.store.connection import fetch, opened, select
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.tombstones import refuse_while_forgetting
 
 Value = TypeVar("Value")
 
 # The messages of a larger store would take too much memory, so each search reads its own from the file.
-MOST_BYTES = 250_000_000
-KEPT_AS_OBJECTS = 4096
+MAX_STORE_BYTES = 250_000_000
+CACHED_KEYS = 4096
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class StoredMessage:
     message_key: str
     message_id: str
     conversation_id: str
@@ -37,7 +42,7 @@ class Said:
 
 
 @dataclass(frozen=True, slots=True)
-class Ground(Quote):
+class SupportingClaim(Quote):
     """A claim that a belief rests on."""
 
     claim_id: str
@@ -52,7 +57,7 @@ class Lookup(Generic[Value]):
             places.setdefault(key, []).append(place)
         values = table["value"]
 
-        @lru_cache(KEPT_AS_OBJECTS)
+        @lru_cache(CACHED_KEYS)
         def values_of(key: str) -> tuple[Value, ...]:
             return tuple(make(values[place].as_py()) for place in places.get(key, ()))
 
@@ -71,7 +76,7 @@ class Catalogue:
             return select(db, query, parameters).to_arrow_table()
 
         self._home = home
-        fits = home.database.stat().st_size <= MOST_BYTES
+        fits = home.database.stat().st_size <= MAX_STORE_BYTES
         self._messages = _by_message(table(script("recall_messages"), keys=None)) if fits else None
         self.believed_in = Lookup(
             table("SELECT message_key AS key, belief_id AS value FROM claims WHERE value NOT NULL"), str
@@ -80,7 +85,7 @@ class Catalogue:
             table("SELECT belief_id AS key, belief_history AS value FROM belief_history"),
             lambda row: BeliefVersion(**row),
         )
-        self.grounds = Lookup(table(script("recall_grounds")), lambda row: Ground(**row))
+        self.grounds = Lookup(table(script("recall_grounds")), lambda row: SupportingClaim(**row))
         self.rivals = Lookup(table(script("recall_rivals")), str)
         self.not_own = Lookup(
             table(f"SELECT message_key AS key, span AS value FROM ({not_own_query(db)}) span"),
@@ -88,11 +93,72 @@ class Catalogue:
         )
         self.declared: list[str] = table("SELECT belief_id FROM beliefs WHERE origin = 'declared'")[0].to_pylist()
 
-    def messages(self, keys: Sequence[str]) -> dict[str, Said]:
+    def messages(self, keys: Sequence[str]) -> dict[str, StoredMessage]:
         """Where they come from the file, a store that was published meanwhile may lack some."""
         found = self._messages or _by_message(fetch(self._home, script("recall_messages"), {"keys": json.dumps(keys)}))
         return {key: said for key in keys for said in found[key]}
 
 
-def _by_message(table: pa.Table) -> Lookup[Said]:
-    return Lookup(table, lambda row: Said(**row))
+def _by_message(table: pa.Table) -> Lookup[StoredMessage]:
+    return Lookup(table, lambda row: StoredMessage(**row))
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedStore:
+    index: Index
+    catalogue: Catalogue
+    all_own: Mask
+    """For each message, whether it is free of pasted and invented text."""
+
+
+class StoreLoader:
+    """It holds no file open, so it never keeps a replaced store, and what was forgotten in it, on the disk."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._lock = Lock()
+        self._signature: object = None
+        self._loaded: LoadedStore | None = None
+
+    def current(self) -> LoadedStore | None:
+        """Of the store that is published now. None if it is empty."""
+        with self._lock:
+            refuse_while_forgetting(self._home)
+            # Taken before reading, so that a swap in between is noticed by the next search.
+            file = self._home.database.stat() if self._home.database.is_file() else None
+            signature = file and (file.st_ino, file.st_mtime_ns, file.st_ctime_ns, file.st_size)
+            if signature is None or signature != self._signature:
+                self._signature = self._loaded = None  # two stores need not be in memory at once
+                self._loaded, self._signature = _load(self._home), signature
+            return self._loaded
+
+
+@lru_cache(maxsize=1)
+def loader_of(home: Home) -> StoreLoader:
+    """The last home's is kept, for a program that makes a new `Memory` for each question."""
+    return StoreLoader(home)
+
+
+def read_index_parts(home: Home) -> dict[str, bytes]:
+    """The index's parts. There are none without a store, or in one from before there was an index."""
+    if not home.database.is_file():
+        return {}
+    with opened(home) as db:
+        return _parts(db)
+
+
+def _load(home: Home) -> LoadedStore | None:
+    with opened(home) as db:
+        if index := Index.from_parts(_parts(db)):
+            catalogue = Catalogue(home, db)
+            mixed = catalogue.not_own.keys
+            return LoadedStore(index, catalogue, np.array([key not in mixed for key in index.message_keys], bool))
+        if db.sql("SELECT 1 FROM messages UNION SELECT 1 FROM beliefs").fetchall():
+            raise LumenError(f"{home.root} has no search index yet: `lumen run` builds it")
+    return None
+
+
+def _parts(db: DuckDBPyConnection) -> dict[str, bytes]:
+    if not db.sql("SELECT 1 FROM duckdb_tables() WHERE schema_name = 'search'").fetchall():
+        return {}
+    return dict(db.sql("SELECT name, data FROM search.parts").fetchall())

@@ -1,15 +1,65 @@
 """A hit: the belief that a message holds on the question, or else the message's own words."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from lumen_pipeline.beliefs.model import RETIRED, belief_at
 from lumen_pipeline.core.rows.beliefs import Belief
-from lumen_pipeline.query.recall.catalogue import Ground, Said
-from lumen_pipeline.query.recall.passages import lead_in, windows
+from lumen_pipeline.query.recall.catalogue import Catalogue, StoredMessage, SupportingClaim
+from lumen_pipeline.query.recall.index import lead_in, windows
 from lumen_pipeline.query.recall.question import Question
 from lumen_pipeline.query.recall.ranking import Candidate, Ranking
-from lumen_pipeline.query.recall.records import RETIRED, Records
-from lumen_pipeline.query.voices import NotOwn, Stretch, not_own, split_by_voice, warning
+from lumen_pipeline.query.voices import NotOwn, Segment, not_own, split_by_voice, warning
+
+
+class CandidateRows:
+    """The candidates' beliefs, the declared ones, whatever replaced any of these, and the rivals of them all."""
+
+    def __init__(self, catalogue: Catalogue, candidates: Sequence[Candidate], known: datetime, clock: datetime) -> None:
+        keys = [candidate.message_key for candidate in candidates]
+        self.messages = catalogue.messages(keys + [each.previous_key for each in candidates if each.previous_key])
+        self.not_own = catalogue.not_own
+        self._rivals = catalogue.rivals
+        found: dict[str, Belief] = {}
+
+        def add(belief_id: str) -> None:
+            for version in catalogue.versions[belief_id]:
+                if version.known_from <= known and (version.known_to is None or known < version.known_to):
+                    found[belief_id] = belief_at(version, clock)
+
+        waiting = [*catalogue.declared, *(belief_id for key in keys for belief_id in catalogue.believed_in[key])]
+        while waiting:
+            if (belief_id := waiting.pop()) not in found:
+                add(belief_id)
+                if belief_id in found and (successor := found[belief_id].superseded_by):
+                    waiting.append(successor)
+        for rival in {rival for belief_id in found for rival in self._rivals[belief_id]} - found.keys():
+            add(rival)
+        self.beliefs = dict(sorted(found.items(), key=lambda item: (item[1].valid_from, item[0])))
+        self.grounds = {each: [g for g in catalogue.grounds[each] if g.said_at <= known] for each in self.beliefs}
+        self.made_in: dict[str, list[tuple[SupportingClaim, Belief]]] = defaultdict(list)
+        for belief in self.beliefs.values():
+            for ground in self.grounds[belief.belief_id]:
+                self.made_in[ground.message_key].append((ground, belief))
+
+    def current(self, belief: Belief) -> Belief | None:
+        """What stands in the place of a superseded belief, after however many changes."""
+        latest = belief
+        for _ in self.beliefs:
+            if latest.superseded_by not in self.beliefs:
+                break
+            latest = self.beliefs[latest.superseded_by]
+        return None if latest.state in RETIRED or latest is belief else latest
+
+    def rivals(self, belief: Belief) -> tuple[Belief, ...]:
+        others = (self.beliefs.get(other) for other in self._rivals[belief.belief_id])
+        return tuple(other for other in others if other and other.state not in RETIRED and belief.state not in RETIRED)
+
+    def origins(self, *beliefs: Belief | None) -> list[str]:
+        return [ground.message_key for belief in beliefs if belief for ground in self.grounds[belief.belief_id]]
+
 
 # A belief heads a hit if it fits nearly as well as the passage. Else the message was found for its other words.
 BELIEF_SHARE = 0.7
@@ -48,14 +98,14 @@ class Hit:
     """The keys of all the messages that any of this comes from."""
 
 
-def hit_on_message(candidate: Candidate, question: Question, ranking: Ranking, records: Records) -> Hit:
+def hit_on_message(candidate: Candidate, question: Question, ranking: Ranking, records: CandidateRows) -> Hit:
     said = records.messages[candidate.message_key]
     # Keyword search also reads the code and the far parts of a message, which have no vector.
     spans = dict.fromkeys(windows(said.text, 0, min(len(said.text), SEARCHED_CHARACTERS)), 0.0) | candidate.passages
     fits = {(start, end): ranking.fit(said.text[start:end], cosine) for (start, end), cosine in spans.items()}
     window = max(fits, key=lambda span: (fits[span], span in candidate.passages))
     stretches = split_by_voice(said.text, *window, records.not_own[said.message_key])
-    start, end, kind = _best_stretch(said, stretches, question, ranking)
+    start, end, kind = _best_segment(said, stretches, question, ranking)
     passage, made = said.text[start:end].strip(), records.made_in[said.message_key]
     before = records.messages.get(candidate.previous_key or "")
     lead = lead_in(before.text) if before and window[0] == 0 else ""
@@ -88,13 +138,13 @@ def hit_on_message(candidate: Candidate, question: Question, ranking: Ranking, r
         fit = max(fit, fits[window] * quoted / max(end - start, 1))
         if (fit := fit * (RETIRED_SHARE if belief.state in RETIRED else 1)) > best:
             best, chosen = fit, (belief, ground)
-    return _headed(hit, *chosen, records) if chosen else hit
+    return _with_belief(hit, *chosen, records) if chosen else hit
 
 
-def _best_stretch(said: Said, stretches: list[Stretch], question: Question, ranking: Ranking) -> Stretch:
+def _best_segment(said: StoredMessage, stretches: list[Segment], question: Question, ranking: Ranking) -> Segment:
     """Choose the part of a window to show, so that a passage never mixes own words with others."""
 
-    def merit(stretch: Stretch) -> tuple[bool, float, bool, int]:
+    def merit(stretch: Segment) -> tuple[bool, float, bool, int]:
         words = ranking.fit(said.text[stretch.start : stretch.end], 0)
         sought = question.wants_pasted and stretch.not_own is not None
         own = question.wants_own_words and stretch.not_own is None and words > 0
@@ -103,7 +153,7 @@ def _best_stretch(said: Said, stretches: list[Stretch], question: Question, rank
     return max(stretches, key=merit) if len(stretches) > 1 else stretches[0]
 
 
-def hit_on_belief(belief: Belief, score: float, relevance: float, records: Records) -> Hit:
+def hit_on_belief(belief: Belief, score: float, relevance: float, records: CandidateRows) -> Hit:
     """With its latest quote, if it has one."""
     ground = next(reversed(records.grounds[belief.belief_id]), None)
     hit = Hit(
@@ -119,10 +169,10 @@ def hit_on_belief(belief: Belief, score: float, relevance: float, records: Recor
         score=score,
         relevance=relevance,
     )
-    return _headed(hit, belief, ground, records)
+    return _with_belief(hit, belief, ground, records)
 
 
-def _headed(hit: Hit, belief: Belief, ground: Ground | None, records: Records) -> Hit:
+def _with_belief(hit: Hit, belief: Belief, ground: SupportingClaim | None, records: CandidateRows) -> Hit:
     quote = ground.quote if ground else ""
     kind = not_own(ground.quote_start, ground.quote_end, records.not_own[ground.message_key]) if ground else None
     if kind != hit.not_own_words:
@@ -138,3 +188,14 @@ def _headed(hit: Hit, belief: Belief, ground: Ground | None, records: Records) -
         origins=tuple(dict.fromkeys([*hit.origins, *records.origins(belief, current, *rivals)])),
         outdated=tuple(other for other in hit.outdated if other != belief),
     )
+
+
+RELEVANT = 0.39
+SCORE_MARGIN = 7.0
+
+
+def relevant(hits: Sequence[Hit]) -> list[Hit]:
+    """Search always finds something. Unless one of its first hits fits in itself, none counts."""
+    if not any(hit.relevance >= RELEVANT for hit in hits[:5]):
+        return []
+    return [hit for hit in hits if hit.score >= hits[0].score - SCORE_MARGIN]

@@ -12,8 +12,8 @@ from lumen_pipeline.models.light.questions import encode
 from lumen_pipeline.query.recall.index import Floats, Index
 from lumen_pipeline.query.recall.terms import STOP_WORDS, stem, words_of
 
-MOST_CHARACTERS = 2000
-MOST_WORDS = 32
+MAX_CHARACTERS = 2000
+MAX_WORDS = 32
 
 ABOUT_SELF = re.compile(r"\b(?:i|my|mine|we|our)\b", re.IGNORECASE)
 ABOUT_ASSISTANT = re.compile(
@@ -52,8 +52,8 @@ def read_question(text: str, index: Index, now: datetime, zone: tzinfo) -> Quest
     text = " ".join(text.encode(errors="ignore").decode().split())
     if not text:
         raise LumenError("the question is empty")
-    if len(text) > MOST_CHARACTERS:
-        text = f"{text[: MOST_CHARACTERS // 2]} {text[-MOST_CHARACTERS // 2 :]}"
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
     offset = offset_at(now, zone)
     today = local_date(now, offset)
     period = period_of(text, today, sorted({*index.years[-30:], today.year} - {date.max.year, date.min.year}))
@@ -62,7 +62,7 @@ def read_question(text: str, index: Index, now: datetime, zone: tzinfo) -> Quest
         speakers = (index.speakers.index(index.user),)
     if not words_of(bare):
         bare = text
-    words = dict(list({stem(word): word for word in words_of(bare)}.items())[:MOST_WORDS])
+    words = dict(list({stem(word): word for word in words_of(bare)}.items())[:MAX_WORDS])
     vector, *_ = vectors = encode(index.model, [bare, *words.values()])
     if vector.shape != index.centre.shape and index.message_keys:
         raise LumenError(

@@ -1,26 +1,25 @@
 """One search, from the question to its hits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 
+from lumen_pipeline.core.rows.beliefs import Belief
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.language.dates import Span
 from lumen_pipeline.models.light import reranker
 from lumen_pipeline.models.light.questions import encode
-from lumen_pipeline.query.recall.hits import Hit, hit_on_belief, hit_on_message
+from lumen_pipeline.query.recall.catalogue import loader_of
+from lumen_pipeline.query.recall.hits import RELEVANT, CandidateRows, Hit, hit_on_belief, hit_on_message
 from lumen_pipeline.query.recall.index import Index
-from lumen_pipeline.query.recall.ordering import arrange
 from lumen_pipeline.query.recall.question import Question, read_question
-from lumen_pipeline.query.recall.ranking import Ranking, rank, score_alone
-from lumen_pipeline.query.recall.records import Records
-from lumen_pipeline.query.recall.signals import above_chance
-from lumen_pipeline.query.recall.stored import loader_of
+from lumen_pipeline.query.recall.ranking import WEIGHTS, Ranking, above_chance, rank, score_alone
 from lumen_pipeline.store.home import Home
 
-SPARE = 15  # candidates beyond k, for those that turn out to be repeats or out of date
+SPARE_CANDIDATES = 15  # candidates beyond k, for those that turn out to be repeats or out of date
 RERANKED = 25
 RERANKER_WEIGHT = 0.4
-DECLARED = 24
+MAX_DECLARED = 24
 
 
 class Search:
@@ -36,18 +35,18 @@ class Search:
             return []
         index = loaded.index
         question = read_question(text, index, clock, self._home.zone())
-        ranking = rank(index, question, known, k + SPARE, loaded.all_own)
-        records = Records(loaded.catalogue, ranking.candidates, known, clock)
+        ranking = rank(index, question, known, k + SPARE_CANDIDATES, loaded.all_own)
+        records = CandidateRows(loaded.catalogue, ranking.candidates, known, clock)
         found = (candidate for candidate in ranking.candidates if candidate.message_key in records.messages)
         hits = [hit_on_message(candidate, question, ranking, records) for candidate in found]
-        hits += _declared(index, question, ranking, records)
-        return arrange(_reranked(question, hits) if deep and hits else hits, question, records, k)
+        hits += _declared_hits(index, question, ranking, records)
+        return order_hits(_reranked(question, hits) if deep and hits else hits, question, records, k)
 
 
-def _declared(index: Index, question: Question, ranking: Ranking, records: Records) -> Iterator[Hit]:
+def _declared_hits(index: Index, question: Question, ranking: Ranking, records: CandidateRows) -> Iterator[Hit]:
     """The user's own statements count at once, so they cannot wait for a run to index them."""
     newest_first = [belief for belief in reversed(records.beliefs.values()) if belief.origin == "declared"]
-    beliefs = sorted(newest_first, key=lambda belief: -ranking.fit(belief.statement, 0))[:DECLARED]
+    beliefs = sorted(newest_first, key=lambda belief: -ranking.fit(belief.statement, 0))[:MAX_DECLARED]
     if beliefs:
         vectors = encode(index.model, [belief.statement.removeprefix(f"{belief.subject} ") for belief in beliefs])
         for belief, cosine in zip(beliefs, above_chance(vectors @ question.vector, index.chance[0]), strict=True):
@@ -65,3 +64,66 @@ def _reranked(question: Question, hits: list[Hit]) -> list[Hit]:
     odds = reranker.relevance(question.text, texts).tolist()
     odds += [min(odds)] * (len(hits) - len(odds))
     return [replace(hit, score=hit.score + RERANKER_WEIGHT * odd) for hit, odd in zip(hits, odds, strict=True)]
+
+
+PENALTIES = {"superseded": 0.5, "suspect": 0.5, "disputed": 2.0, "contracted": 2.0}
+# No more than these go first whatever their scores, since a wrong voice must not bury a message.
+OWN_HITS_FIRST = 3
+SCORE_STEP = 0.01
+
+
+def order_hits(hits: Sequence[Hit], question: Question, records: CandidateRows, k: int) -> list[Hit]:
+    """Return the best `k`. A belief that held at a time that the question asks about is not out of date for it."""
+    chosen: dict[object, Hit] = {}
+    for place, hit in enumerate(_current_first(hits, question, records)):
+        key = hit.belief.belief_id if hit.belief else (hit.speaker, hit.passage, hit.not_own_words)
+        if key not in chosen:
+            if len(chosen) == k:
+                break
+            chosen[key] = hit
+        elif place < k and not {*hit.message_keys} <= {*chosen[key].message_keys}:
+            first = chosen[key]
+            ids, keys = first.message_ids + hit.message_ids, first.message_keys + hit.message_keys
+            chosen[key] = replace(first, message_ids=ids, message_keys=keys)
+    return list(chosen.values())
+
+
+def _current_first(hits: Sequence[Hit], question: Question, records: CandidateRows) -> Iterator[Hit]:
+    def penalty(belief: Belief | None) -> float:
+        return PENALTIES.get(belief.state, 0) if belief and not _held_then(belief, question.spans) else 0
+
+    waiting = sorted((replace(hit, score=hit.score - penalty(hit.belief)) for hit in hits), key=lambda hit: -hit.score)
+    if question.wants_own_words:
+        waiting = _own_words_first(waiting)
+    shown: set[Belief | None] = set()
+    while waiting:
+        hit = waiting.pop(0)
+        current = hit.replaced_by
+        # The news often shares no word with the question: "I moved to Denver" for "do I like Boston?".
+        if current and current not in shown and penalty(hit.belief):
+            found = next((other for other in waiting if other.belief == current), None)
+            if found:
+                waiting.remove(found)
+            news = found or hit_on_belief(current, hit.score, hit.relevance, records)
+            shown.add(current)
+            yield replace(news, score=hit.score, relevance=max(news.relevance, hit.relevance))
+        shown.add(hit.belief)
+        yield hit
+
+
+def _own_words_first(hits: list[Hit]) -> list[Hit]:
+    """Lower pasted and invented hits by what their speaker earned them, and below the best own words that fit."""
+    best = next((hit.score for hit in hits if hit.not_own_words), None)
+    if best is None:
+        return hits
+    own = [hit for hit in hits if not hit.not_own_words and hit.speaker != "(assistant)" and hit.relevance >= RELEVANT]
+    drop = max([WEIGHTS["speaker"], *(best - hit.score + SCORE_STEP for hit in own[:OWN_HITS_FIRST])])
+    lowered = (replace(hit, score=hit.score - drop) if hit.not_own_words else hit for hit in hits)
+    return sorted(lowered, key=lambda hit: -hit.score)
+
+
+def _held_then(belief: Belief, spans: Sequence[Span]) -> bool:
+    ended = belief.valid_to.date() if belief.valid_to else date.max
+    return belief.state == "superseded" and any(
+        start < ended and belief.valid_from.date() < end for start, end in spans
+    )

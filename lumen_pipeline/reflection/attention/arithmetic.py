@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from lumen_pipeline.beliefs.decay import BAND_FLOORS, Decay
+from lumen_pipeline.beliefs.confidence import BAND_FLOORS, Decay
 from lumen_pipeline.core.rows.reflection import ThoughtOutcome
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.core.times import local_day, local_time

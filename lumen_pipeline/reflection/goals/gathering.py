@@ -7,7 +7,6 @@ from dataclasses import replace
 from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.goals import Goal, GoalEvent
-from lumen_pipeline.query.connection import opened, select
 from lumen_pipeline.query.voices import not_own_query
 from lumen_pipeline.reflection.goals.book import FOUND, HEARD, under_journal
 from lumen_pipeline.reflection.goals.closing import find_closings
@@ -19,6 +18,7 @@ from lumen_pipeline.reflection.goals.splitting import SPLIT, Method, plan_goals,
 from lumen_pipeline.reflection.goals.tracking import track_goals
 from lumen_pipeline.reflection.goals.wording import TRACKING
 from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.store.connection import opened, select
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.replaced import ReplacedKeys
 

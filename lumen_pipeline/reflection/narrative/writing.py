@@ -6,17 +6,17 @@ from lumen_pipeline.core.rows.beliefs import Support
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.findings import Finding
 from lumen_pipeline.core.rows.questions import Question
-from lumen_pipeline.query.connection import fetch_all
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.narrative.choosing import Digest, choose
 from lumen_pipeline.reflection.narrative.news import TOLD, News
 from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.store.connection import fetch_all
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.synthesis.compose import Writer
-from lumen_pipeline.synthesis.digests import record_digest
 from lumen_pipeline.synthesis.export import export_digests
+from lumen_pipeline.synthesis.history import record_digest
 from lumen_pipeline.synthesis.markup import day, render, with_front_matter
 from lumen_pipeline.synthesis.outline import outline_pages
+from lumen_pipeline.synthesis.pages import OverviewWriter
 
 QUERIES = (
     "FROM claims WHERE belief_id IS NOT NULL",
@@ -31,7 +31,7 @@ def write_digest(
     questions: Sequence[Question],
     findings: Sequence[Finding],
     asked: Mapping[str, str],
-    writer: Writer | None,
+    writer: OverviewWriter | None,
 ) -> bool:
     """`questions` are the open ones by rank, and `asked` has the text of those that the findings answer."""
     claims, supports, aliases, topics = fetch_all(tick.home, [(query, None) for query in QUERIES])

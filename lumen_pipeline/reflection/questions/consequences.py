@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime
 
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.composition import CEILING
+from lumen_pipeline.beliefs.confidence import CEILING
 from lumen_pipeline.beliefs.model import Document, Node, Record, Version
 from lumen_pipeline.claims.third_person import to_third_person
 from lumen_pipeline.core.ids import content_hash

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Set
 from datetime import datetime, timedelta
 
-from lumen_pipeline.beliefs.decay import Decay
-from lumen_pipeline.beliefs.period import belief_at
+from lumen_pipeline.beliefs.confidence import Decay
+from lumen_pipeline.beliefs.model import belief_at
 from lumen_pipeline.core.rows.beliefs import BeliefVersion
 from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.times import local_day

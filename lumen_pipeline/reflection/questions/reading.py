@@ -7,11 +7,11 @@ from typing import Any
 from lumen_pipeline.core.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict
 from lumen_pipeline.core.rows.questions import Question, Raised
-from lumen_pipeline.query.connection import fetch_all
 from lumen_pipeline.reflection.questions.material import Material
 from lumen_pipeline.reflection.questions.queue import form_queue
 from lumen_pipeline.reflection.questions.shelves import PROPOSALS, RAISED
 from lumen_pipeline.reflection.shelf import THOUGHTS
+from lumen_pipeline.store.connection import fetch_all
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.parquet import from_arrow

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from lumen_pipeline.beliefs.model import RETIRED
 from lumen_pipeline.claims.verification import NAME
 from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.models.light.reranker import relevance
 from lumen_pipeline.query.memory import GroundedBelief, Memory
 from lumen_pipeline.query.recall.hits import Hit
-from lumen_pipeline.query.recall.records import RETIRED
 from lumen_pipeline.reflection.grammar import is_past, parse, stems
 from lumen_pipeline.reflection.research.agenda import ABOUT_THE_WORLD, may_be_sent
 from lumen_pipeline.reflection.research.passages import sentence_spans

@@ -12,10 +12,10 @@ from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
-from lumen_pipeline.query.connection import fetch_all
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, quoted
+from lumen_pipeline.store.connection import fetch_all
 from lumen_pipeline.store.parquet import from_arrow
 
 BACKED = 0.5  # the nightly pass admits far less, since a refusal there loses the claim

@@ -10,7 +10,6 @@ from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.files import DownloadError, is_downloaded
-from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty, Upcoming
 from lumen_pipeline.reflection.questions.material import question_id
@@ -22,6 +21,7 @@ from lumen_pipeline.reflection.research.casebook import Casebook
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.tiers import tier_for
 from lumen_pipeline.sql import script
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.publish import PlainTable
@@ -132,7 +132,7 @@ def _has_reranker() -> bool:
 
 def _is_searchable(home: Home) -> bool:
     """A store that another version of Lumen wrote may not be, and the other faculties can do without."""
-    from lumen_pipeline.query.recall.stored import loader_of
+    from lumen_pipeline.query.recall.catalogue import loader_of
 
     try:
         loader_of(home).current()

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from lumen_pipeline.core.rows.questions import Question, QueueClock, Raised
-from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.faculty import Faculty, Upcoming
 from lumen_pipeline.reflection.questions.material import Material
 from lumen_pipeline.reflection.questions.reading import queue_of, read_material, read_questions
 from lumen_pipeline.reflection.questions.shelves import CLOCK, PROPOSALS, RAISED
 from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable, track_belief_ids
 

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.decisions import AREA, Decision, write_body
+from lumen_pipeline.beliefs.decisions import AREA, Anchor, Decision, read_decisions, write_body
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.tuning import Tuning
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.query.published import read_decisions, read_published
+from lumen_pipeline.query.published import read_published
 from lumen_pipeline.reflection.faculty import Faculty
 from lumen_pipeline.reflection.tasks.publishing import publish_reflections
 from lumen_pipeline.reflection.tick import Tick
@@ -25,6 +23,7 @@ from lumen_pipeline.reflection.tuning.lessons import Corrections
 from lumen_pipeline.reflection.tuning.trial import run_trial
 from lumen_pipeline.reflection.tuning.versions import Versions, read_versions, write_versions
 from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.parquet import from_arrow

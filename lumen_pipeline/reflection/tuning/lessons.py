@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from lumen_pipeline.beliefs.anchors import Finder
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.decisions import Decision
+from lumen_pipeline.beliefs.decisions import ClaimFinder, Decision
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping
 from lumen_pipeline.core.rows.evidence import Message
 
@@ -41,7 +40,7 @@ class Corrections:
         groupings: Iterable[Grouping],
         messages: Iterable[Message],
     ) -> None:
-        finder = Finder(claims, {message.message_key: message.text for message in messages})
+        finder = ClaimFinder(claims, {message.message_key: message.text for message in messages})
         self._claims = claims
         self._group_of = {row.claim_id: row.group_id for row in groupings}
         self._decisions = [

@@ -9,7 +9,7 @@ from lumen_pipeline.core.rows.goals import Goal
 from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.rows.reflection import Thought
 from lumen_pipeline.core.text import one_line
-from lumen_pipeline.synthesis.report.contents import seconds
+from lumen_pipeline.synthesis.report.document import seconds
 
 CLOSED_KEPT = 30
 THOUGHTS_KEPT = 300

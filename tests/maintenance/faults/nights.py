@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from functools import cached_property
 
-from lumen_pipeline.query.connection import fetch_all
+from lumen_pipeline.store.connection import fetch_all
 from lumen_pipeline.store.home import Home
 from tests.maintenance.faults.children import Child, Ending, area_of
 from tests.pipeline.histories import conversation

@@ -26,7 +26,7 @@ from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import prune_runs, read_runs, record_run
-from lumen_pipeline.synthesis.versions import read_versions, record_versions
+from lumen_pipeline.synthesis.history import read_versions, record_versions
 
 START = datetime(2025, 1, 1)
 

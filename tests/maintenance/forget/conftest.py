@@ -5,7 +5,7 @@ import pytest
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.sources.relayed import Relayed, hold
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.synthesis.notes import START
+from lumen_pipeline.synthesis.history import NOTES_START
 from tests.maintenance.forget.histories import HISTORY, read, write
 from tests.migrating.databases import write_epistemic
 from tests.pipeline.running import column, lumen
@@ -40,8 +40,8 @@ def _lived_in(tmp_path_factory):
     run("undo")
     pages = (home.root / "syntheses" / name for name in column(home, "SELECT path FROM syntheses ORDER BY 1"))
     page = next(path for path in pages if "in Zürvenhaag" in path.read_text() and "## Brief" in path.read_text())
-    notes = f"{START}\nBuy stamps.\nNever mention Zürvenhaag."
-    page.write_text(page.read_text().replace(START, notes).replace("## Brief", "My own line.\n\n## Brief"))
+    notes = f"{NOTES_START}\nBuy stamps.\nNever mention Zürvenhaag."
+    page.write_text(page.read_text().replace(NOTES_START, notes).replace("## Brief", "My own line.\n\n## Brief"))
     run("confirm", belief)
     run("report")
     hold(home, Relayed("mcp:agent", "user", "I live in Zürvenhaag.", utc_now()))

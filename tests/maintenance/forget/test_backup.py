@@ -14,7 +14,7 @@ from lumen_pipeline.query import Memory
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import DISPOSABLE, DURABLE, PRUNED, owned_files
-from lumen_pipeline.synthesis.notes import START
+from lumen_pipeline.synthesis.history import NOTES_START
 from tests.maintenance.forget.histories import WORDS, chat, forget, read, texts
 from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import knowledge, lumen
@@ -27,8 +27,8 @@ def back_up(home, folder):
 
 
 def test_a_restored_home_knows_the_same_and_calls_no_model(lived_in, tmp_path, monkeypatch):
-    (page, *_) = (path for path in sorted((lived_in.root / "syntheses").iterdir()) if START in path.read_text())
-    page.write_text(page.read_text().replace(START, f"{START}\nWritten after the last run."))
+    (page, *_) = (path for path in sorted((lived_in.root / "syntheses").iterdir()) if NOTES_START in path.read_text())
+    page.write_text(page.read_text().replace(NOTES_START, f"{NOTES_START}\nWritten after the last run."))
     (lived_in.root / "holiday.jpg").write_text("not Lumen's")
     archive = back_up(lived_in, tmp_path)
     assert stat.S_IMODE(archive.stat().st_mode) == 0o600

@@ -14,7 +14,7 @@ from pathlib import Path
 from lumen_pipeline.cli import main
 from lumen_pipeline.query import Memory
 from lumen_pipeline.store.home import FORMAT_VERSION, Home
-from lumen_pipeline.synthesis.notes import START
+from lumen_pipeline.synthesis.history import NOTES_START
 
 SAID = [
     ("home", "2025-01-06", "I live in Boston."),
@@ -58,7 +58,7 @@ def live_in(home):
     lumen("topics", "rename", topic["topic_id"], "Daily life")
     (page,) = Memory(home).sql(f"SELECT DISTINCT path FROM syntheses WHERE topic_id = '{topic['topic_id']}'")
     page = home.root / "syntheses" / page["path"]
-    page.write_text(page.read_text().replace(START, f"{START}\nBuy stamps."))
+    page.write_text(page.read_text().replace(NOTES_START, f"{NOTES_START}\nBuy stamps."))
     lumen("forget", "--conversation", "sister", "--yes")
 
 

@@ -9,10 +9,9 @@ from pydantic import BaseModel
 from lumen_pipeline.core.rows.findings import Finding, WebOutcome
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Task, estimate_tokens, read_prompt
-from lumen_pipeline.query.lines import hit_lines, numbered
+from lumen_pipeline.query.context import hit_lines, numbered_hits
 from lumen_pipeline.query.marking import marked, one_line
-from lumen_pipeline.query.recall.hits import Hit
-from lumen_pipeline.query.recall.relevance import relevant
+from lumen_pipeline.query.recall.hits import Hit, relevant
 from lumen_pipeline.reflection.research.lines import NOT_IN_MEMORY, web_lines
 
 RECORDS = 12
@@ -52,7 +51,7 @@ class Answer:
 
     def in_words(self, zone: tzinfo) -> str:
         sources = list(self.sources)
-        parts = [self.text or "The memory holds this on it:", numbered(sources, zone)] if sources else []
+        parts = [self.text or "The memory holds this on it:", numbered_hits(sources, zone)] if sources else []
         parts = parts or [NOT_IN_MEMORY if self.web and self.web.findings else UNKNOWN]
         if self.web:
             parts.append("\n".join(web_lines(self.web.outcome, self.web.findings, self.web.problems, zone)))

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from lumen_pipeline.core.settings import DEFAULT_USER, Settings
 from lumen_pipeline.language.detection import is_english
-from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.reflection.research.web.http import key_in, without_key
 from lumen_pipeline.reflection.research.web.provider import UNPRINTABLE
 from lumen_pipeline.sources.secrets import REPLACEMENT, remove_secrets
 from lumen_pipeline.sql import script
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 
 LONGEST_QUERY = 400  # Tavily's limit, and more than that is a paste

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.report.lives import dana, published
-
-
-@pytest.fixture(scope="session")
-def dana_home(tmp_path_factory):
-    return published(tmp_path_factory.mktemp("dana"), dana())

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.synthesis.report.lives import dana, published
+
+
+@pytest.fixture(scope="session")
+def dana_home(tmp_path_factory):
+    return published(tmp_path_factory.mktemp("dana"), dana())
