@@ -13,8 +13,7 @@ from lumen_pipeline.language.detection import is_function_word
 from lumen_pipeline.language.markers import NEGATION, family_ties, is_hedged, is_negated, numbers
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.language.words import in_dictionary
-from lumen_pipeline.models.calibration import calibrated
-from lumen_pipeline.models.classifier import PairClassifier, Probabilities
+from lumen_pipeline.models.classifier import PairClassifier, Probabilities, calibrated
 
 REASONS: dict[Verdict, str] = {
     "unsupported": "the model finds no support in the source",

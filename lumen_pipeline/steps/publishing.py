@@ -12,8 +12,8 @@ from lumen_pipeline.core.rows.usage import LlmFailure, Usage
 from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.llm.log import UsageLog
 from lumen_pipeline.models.llm.session import Llm
+from lumen_pipeline.models.llm.usage import UsageLog
 from lumen_pipeline.query.published import grounds_of, read_decisions, read_published
 from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.query.standing_context import write_context_file
@@ -89,7 +89,7 @@ def overview_writer(llm: Llm) -> Writer | None:
     from lumen_pipeline.models.suite import Models
     from lumen_pipeline.synthesis.prose import write_overviews
 
-    reader = Models(ModelSettings(), llm.accounts.results).reader
+    reader = Models(ModelSettings(), llm.accounts.results).verifier
     return partial(write_overviews, llm, partial(check_sentences, llm, reader))
 
 
