@@ -14,9 +14,9 @@ from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.sources.secrets import remove_secrets
 from lumen_pipeline.store.connection import fetch
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow, read_rows, write_rows
 from lumen_pipeline.store.publish import carry_belief_ids

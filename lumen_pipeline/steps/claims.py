@@ -16,13 +16,12 @@ from lumen_pipeline.claims.passages import non_english_messages
 from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.reflection.tuning.applying import hold_back, soften
-from lumen_pipeline.reflection.tuning.lessons import Corrections
-from lumen_pipeline.reflection.tuning.versions import read_versions
 from lumen_pipeline.sources.secrets import states_credential
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, MESSAGES
 from lumen_pipeline.steps.tail import Derived, Row, Tail
+from lumen_pipeline.steps.tuning.corrections import Corrections, hold_back, soften
+from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.checks.warnings import CLAIM_YIELD, LANGUAGE, foreign_text, low_yield
 
@@ -50,8 +49,8 @@ def _deduplicate(build: RunContext, claims: list[Claim]) -> Derived:
 def _verdicts(build: RunContext, claims: Sequence[Claim], messages: Sequence[Message]) -> list[Verification]:
     llm, user = build.llm, build.settings.user
     if llm.serves("extract") or llm.serves("verify"):
-        return verify_with_llm(claims, messages, llm, build.models.reader, user)
-    return verify_claims(claims, messages, build.models.reader, user)
+        return verify_with_llm(claims, messages, llm, build.models.verifier, user)
+    return verify_claims(claims, messages, build.models.verifier, user)
 
 
 def _verify(build: RunContext, claims: list[Claim]) -> Derived:

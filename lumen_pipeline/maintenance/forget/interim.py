@@ -16,8 +16,8 @@ from lumen_pipeline.query.published import read_published
 from lumen_pipeline.query.recall.building import reduced_index
 from lumen_pipeline.query.recall.catalogue import read_index_parts
 from lumen_pipeline.query.recall.index import Index
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.steps.publishing import record_tables, with_current_beliefs
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import StoreContents, publish
 from lumen_pipeline.store.runs import read_runs

@@ -28,14 +28,14 @@ from lumen_pipeline.maintenance.forget.removal import (
     stored_messages,
 )
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.reflection.shelf import THOUGHTS
 from lumen_pipeline.reflection.tasks.faculties import FACULTIES
-from lumen_pipeline.reflection.tuning.built_in import ORIGIN
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sources.redaction import Changes
 from lumen_pipeline.sources.relayed import forget_relayed
+from lumen_pipeline.steps.tuning.head import ORIGIN
 from lumen_pipeline.store.atomic import SCRATCH, write_text
+from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal

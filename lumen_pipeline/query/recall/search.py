@@ -8,7 +8,7 @@ from lumen_pipeline.core.rows.beliefs import Belief
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.language.dates import Span
 from lumen_pipeline.models.light import reranker
-from lumen_pipeline.models.light.questions import encode
+from lumen_pipeline.models.light.bert import encode
 from lumen_pipeline.query.recall.catalogue import loader_of
 from lumen_pipeline.query.recall.hits import RELEVANT, CandidateRows, Hit, hit_on_belief, hit_on_message
 from lumen_pipeline.query.recall.index import Index
