@@ -141,7 +141,7 @@ def digest(
 ) -> None:
     """Print the latest digest: what was learned, what changed and what is open."""
     from lumen_pipeline.store.tombstones import refuse_while_forgetting
-    from lumen_pipeline.synthesis.digests import day_of, latest_digests
+    from lumen_pipeline.synthesis.history import day_of, latest_digests
 
     home = Home.locate(root)
     refuse_while_forgetting(home)
