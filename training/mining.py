@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from lumen_pipeline.claims.context import turns_of
-from lumen_pipeline.claims.extract import propose
-from lumen_pipeline.claims.premise import premise_for
+from lumen_pipeline.claims.extraction import propose
+from lumen_pipeline.claims.passages import turns_of
+from lumen_pipeline.claims.verification import premise_for
 from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.encoder import frozen
@@ -19,7 +19,7 @@ from lumen_pipeline.models.suite import Models
 from lumen_pipeline.models.tagger_decoding import predict
 from lumen_pipeline.models.tagger_network import TaggerNetwork
 from lumen_pipeline.models.weights import Weights
-from training.examples import NAMES, Example, examples_of, marked_messages
+from training.conversations import NAMES, Example, examples_of, marked_messages
 from training.markup import Conversation, blocks, parse_conversation
 
 

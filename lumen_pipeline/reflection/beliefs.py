@@ -11,7 +11,7 @@ from lumen_pipeline.core.text import one_line
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.keywords import key_words
 from lumen_pipeline.synthesis.markup import day
 
 STANDING = ("active", "suspect")

@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 
 from lumen_pipeline.core.rows.beliefs import Support
 from lumen_pipeline.core.rows.claims import Claim
-from lumen_pipeline.query.connection import fetch_all
 from lumen_pipeline.reflection.goals.rows import Goal, GoalEvent, event_label, last_event, status_notes
 from lumen_pipeline.reflection.goals.status import GoalList, read_goals
 from lumen_pipeline.reflection.questions.queue import read_questions
@@ -17,10 +16,11 @@ from lumen_pipeline.reflection.research.repository import FINDINGS, INVESTIGATIO
 from lumen_pipeline.reflection.research.rows import Finding, only_verified
 from lumen_pipeline.reflection.state import ParquetTable
 from lumen_pipeline.reflection.tick import Tick
-from lumen_pipeline.steps.overviews import overview_writer
+from lumen_pipeline.steps.publishing import overview_writer
+from lumen_pipeline.store.connection import fetch_all
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.synthesis.digests import record_digest
 from lumen_pipeline.synthesis.export import export_digests
+from lumen_pipeline.synthesis.history import record_digest
 from lumen_pipeline.synthesis.markup import day, render, with_front_matter
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, Section, outline_pages
 

@@ -24,8 +24,8 @@ from lumen_pipeline.reflection.beliefs import (
 from lumen_pipeline.reflection.grammar import is_past
 from lumen_pipeline.reflection.state import ParquetTable
 from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
-from lumen_pipeline.store.echoes import key_words
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.keywords import key_words
 from lumen_pipeline.store.publish import PlainTable
 from lumen_pipeline.topics.terms import word_classes
 

@@ -11,7 +11,7 @@ from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.core.settings.llm import BackendName
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.llm.log import UsageLog
+from lumen_pipeline.models.llm.usage import UsageLog
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.query.memory import GroundedBelief, Memory
 from lumen_pipeline.reflection.state import THOUGHTS, ConcernKind, Thought, ThoughtOutcome, Tier, last_tick

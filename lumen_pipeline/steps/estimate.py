@@ -9,18 +9,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from lumen_pipeline.claims.llm.judging import JUDGE
-from lumen_pipeline.claims.llm.reading import read_messages
-from lumen_pipeline.claims.llm.sentences import CHECK
-from lumen_pipeline.claims.llm.verification import VERIFY, llm_verdicts
+from lumen_pipeline.claims.llm.contradictions import JUDGE
+from lumen_pipeline.claims.llm.extraction import read_messages
+from lumen_pipeline.claims.llm.verification import CHECK_SENTENCE, VERIFY, llm_verdicts
 from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
 from lumen_pipeline.core.rows.claims import Grouping
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES, Route
-from lumen_pipeline.models.llm.calls import MOST_ANSWER_TOKENS, MOST_INPUT_TOKENS, MOST_ITEMS
-from lumen_pipeline.models.llm.estimate import Load
+from lumen_pipeline.models.llm.calls import MAX_ANSWER_TOKENS, MAX_INPUT_TOKENS, MAX_ITEMS
 from lumen_pipeline.models.llm.task import Task, estimate_tokens
+from lumen_pipeline.models.llm.usage import UsageEstimate
 from lumen_pipeline.sources.registry import add_source, registered
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps import topics
@@ -28,7 +27,7 @@ from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.claims import GROUPINGS, conflicts_among
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, SUMMARIES
-from lumen_pipeline.steps.overviews import overview_writer
+from lumen_pipeline.steps.publishing import overview_writer
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tables import WHOLE
@@ -45,7 +44,7 @@ EXPECTED: tuple[tuple[Task[Any], float, int, int], ...] = (
     (JUDGE, 4.0, 130, 13),
     (LABEL, 0.3, 500, 15),
     (WRITE, 0.3, 900, 400),
-    (CHECK, 2.5, 80, 12),
+    (CHECK_SENTENCE, 2.5, 80, 12),
 )
 CHECKS_FOR_A_PAGE = 8
 
@@ -82,8 +81,8 @@ def estimate_run(build: RunContext, sources: Sequence[Path]) -> list[Estimate]:
     pages = llm.unasked["write"].items
     words = sum(estimate_tokens(m.text) for m in messages if m.message_key in unread and m.role != "assistant")
     for task, rate, asked, answered in EXPECTED:
-        items = math.ceil(rate * words / 1000) + (CHECKS_FOR_A_PAGE * pages if task is CHECK else 0)
-        if items and llm.serves(task.route) and (task is not CHECK or llm.serves("write")):
+        items = math.ceil(rate * words / 1000) + (CHECKS_FOR_A_PAGE * pages if task is CHECK_SENTENCE else 0)
+        if items and llm.serves(task.route) and (task is not CHECK_SENTENCE or llm.serves("write")):
             llm.unasked[task.route] += _projected(task, items, asked, answered, llm.terms(task.route).context_tokens)
     return [_priced(build, route) for route in routes]
 
@@ -110,10 +109,10 @@ def _count_waiting(build: RunContext, messages: Sequence[Message], unread: set[s
         write(outline_pages(topic_ids, beliefs, claims, supports, contradictions, build.home.zone()))
 
 
-def _projected(task: Task[Any], items: int, asked: int, answered: int, context_tokens: int) -> Load:
+def _projected(task: Task[Any], items: int, asked: int, answered: int, context_tokens: int) -> UsageEstimate:
     room = (context_tokens - task.overhead_tokens) / (asked + 1.5 * answered)
-    calls = math.ceil(items / max(min(MOST_ITEMS, MOST_INPUT_TOKENS / asked, MOST_ANSWER_TOKENS / answered, room), 1))
-    return Load(items, calls, items * asked + calls * task.overhead_tokens, items * answered)
+    calls = math.ceil(items / max(min(MAX_ITEMS, MAX_INPUT_TOKENS / asked, MAX_ANSWER_TOKENS / answered, room), 1))
+    return UsageEstimate(items, calls, items * asked + calls * task.overhead_tokens, items * answered)
 
 
 def _priced(build: RunContext, route: Route) -> Estimate:

@@ -7,8 +7,6 @@ from lumen_pipeline.reflection.questions.queue import form_questions
 from lumen_pipeline.reflection.tasks import publish_reflections
 from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History, day
-from tests.llm.conftest import provider, scripts  # noqa: F401
-from tests.shell.conftest import home, learn, lumen  # noqa: F401
 
 TODAY = 200
 
@@ -22,7 +20,7 @@ class Life(History):
 
 
 @pytest.fixture
-def life(home):  # noqa: F811
+def life(home):
     home.edit_settings(lambda document: document.update(user="Dana"))
     return Life()
 
@@ -34,7 +32,7 @@ def _clock(monkeypatch):
 
 
 @pytest.fixture
-def reflect(home, learn, life):  # noqa: F811
+def reflect(home, learn, life):
     """Publish the life as it is now, and run the three tasks that bear on goals."""
 
     def reflect(on=TODAY, **options):

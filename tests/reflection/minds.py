@@ -6,7 +6,7 @@ from lumen_pipeline.reflection.resonator import link_resonances
 from lumen_pipeline.reflection.tasks import finish_tick
 from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History
-from tests.report.lives import AS_OF
+from tests.synthesis.report.lives import AS_OF
 
 
 def life():

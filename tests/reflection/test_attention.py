@@ -13,7 +13,7 @@ from lumen_pipeline.reflection.goals.rows import Goal
 from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History
 from tests.reflection.minds import configure
-from tests.report.lives import AS_OF, published
+from tests.synthesis.report.lives import AS_OF, published
 
 DAY = timedelta(days=1)
 

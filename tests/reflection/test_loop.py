@@ -17,14 +17,14 @@ from lumen_pipeline.reflection.state import THOUGHTS, is_on
 from lumen_pipeline.reflection.tasks import is_idle
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.steps.republish import republish
+from lumen_pipeline.steps.publishing import republish
 from tests.llm.asking import configure as connect
 from tests.mcp.test_server import call, text
 from tests.pipeline.running import lumen
 from tests.pipeline.test_code_location import run_tick as run_scheduled
 from tests.pipeline.test_code_location import tick as evaluate
 from tests.reflection.minds import configure, run_tick
-from tests.report.lives import AS_OF
+from tests.synthesis.report.lives import AS_OF
 
 EVIDENCE = ("messages", "claims", "beliefs", "belief_history", "contradictions", "derivations")
 

@@ -20,9 +20,9 @@ from lumen_pipeline.reflection.tasks import finish_tick, is_idle
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.reflection.tuning.service import suggest_tuning, tune
 from lumen_pipeline.store.home import Home
-from tests.keeping.regrets import chat, forget, read
-from tests.keeping.traces import traces
 from tests.llm.asking import configure
+from tests.maintenance.forget.histories import chat, forget, read
+from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import backfill, column, knowledge, lumen
 from tests.web.conftest import services  # noqa: F401
 from tests.web.services import enable, sent

@@ -13,10 +13,10 @@ from lumen_pipeline.reflection.research.repository import MAX_SEARCHES_PER_TICK,
 from lumen_pipeline.reflection.research.service import recall_answer, research_questions
 from lumen_pipeline.reflection.tasks import publish_reflections
 from lumen_pipeline.reflection.tick import open_tick
-from tests.keeping.regrets import HISTORY, WORDS, forget, read
-from tests.keeping.traces import traces
+from tests.maintenance.forget.histories import HISTORY, WORDS, forget, read
+from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import knowledge, lumen
-from tests.recall.homes import TODAY, Life, publish_life
+from tests.query.recall.homes import TODAY, Life, publish_life
 from tests.web.services import HEIGHT, QUESTION, TOWER, Reply, enable, sent
 
 

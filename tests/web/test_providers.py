@@ -8,7 +8,7 @@ import pytest
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.research.search import CachedPages, WebCache, WebSearch
 from lumen_pipeline.store.tombstones import Tombstone, Tombstones
-from tests.keeping.traces import traces
+from tests.maintenance.forget.traces import traces
 from tests.web.services import BREAD, KEYS, NAMES, QUESTION, TOWER, Reply, enable, sent
 
 NOON = datetime(2026, 3, 1, 12)

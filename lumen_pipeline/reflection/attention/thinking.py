@@ -11,14 +11,14 @@ from random import Random
 import numpy as np
 from pydantic import BaseModel
 
-from lumen_pipeline.beliefs.decay import BAND_FLOORS, Decay
-from lumen_pipeline.claims.grounding import NAME
-from lumen_pipeline.claims.llm.sentences import ADDRESS
-from lumen_pipeline.claims.markers import numbers
+from lumen_pipeline.beliefs.confidence import BAND_FLOORS, Decay
+from lumen_pipeline.claims.llm.verification import ADDRESS
+from lumen_pipeline.claims.verification import NAME
 from lumen_pipeline.core.settings.reflection import Mix
 from lumen_pipeline.core.text import counted, one_line
 from lumen_pipeline.core.times import local_day, local_time
 from lumen_pipeline.language.deadlines import window_of
+from lumen_pipeline.language.markers import numbers
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.query.memory import GroundedBelief

@@ -8,21 +8,21 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel
 
-from lumen_pipeline.claims.context import Turn, turns_of
-from lumen_pipeline.claims.llm.judging import JUDGE
-from lumen_pipeline.claims.llm.lines import abridged
+from lumen_pipeline.claims.llm.contradictions import JUDGE
+from lumen_pipeline.claims.llm.prompts import abridged
 from lumen_pipeline.claims.neighbours import anonymised
-from lumen_pipeline.claims.premise import SUMMARY, premise_for, write_premise
+from lumen_pipeline.claims.passages import Turn, turns_of
+from lumen_pipeline.claims.verification import SUMMARY, premise_for, write_premise
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
-from lumen_pipeline.query.connection import fetch_all
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.beliefs import belief_words, dated, embed_beliefs, oldest_first, quoted, standing_beliefs
 from lumen_pipeline.reflection.state import ParquetTable
 from lumen_pipeline.reflection.tick import ReflectionTask, Tick
+from lumen_pipeline.store.connection import fetch_all
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.synthesis.markup import day
 
@@ -220,7 +220,7 @@ def _reread(tick: Tick, claim: Claim, turn: Turn) -> str:
     speaker = claim.speaker if claim.origin == "stated" else SUMMARY
     alone = write_premise([(speaker, claim.quote)])
     pairs = [(premise, claim.statement) for premise in (premise_for(claim, turn, tick.settings.user), alone)]
-    readings = tick.models.reader.classify(pairs, [turn.keys] * 2)
+    readings = tick.models.verifier.classify(pairs, [turn.keys] * 2)
     if any(reading["verified"] >= BACKED for reading in readings):
         return "stands"
     return max(("unsupported", "overstated", "misattributed"), key=lambda fault: readings[0][fault])

@@ -7,7 +7,6 @@ from dataclasses import replace
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.query.connection import opened, select
 from lumen_pipeline.query.memory import GroundedBelief, Quote
 from lumen_pipeline.query.voices import not_own_query
 from lumen_pipeline.reflection.beliefs import embed_beliefs
@@ -17,6 +16,7 @@ from lumen_pipeline.reflection.goals.rows import GOAL_EVENTS, GOALS, STATED_PRIO
 from lumen_pipeline.reflection.goals.status import PENDING, GoalList, apply_decisions, read_goal_decisions, read_goals
 from lumen_pipeline.reflection.goals.steps import SPLIT, Method, plan_goals, split_item
 from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.store.connection import opened, select
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.replaced import ReplacedKeys
 

@@ -7,12 +7,12 @@ from datetime import date, datetime
 from typing import Literal
 
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.composition import CEILING
+from lumen_pipeline.beliefs.confidence import CEILING
 from lumen_pipeline.beliefs.model import Document, Node, Record, Version
-from lumen_pipeline.claims.markers import is_hedged, is_negated
-from lumen_pipeline.claims.person import to_third_person
+from lumen_pipeline.claims.third_person import to_third_person
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.settings import DEFAULT_USER
+from lumen_pipeline.language.markers import is_hedged, is_negated
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.reflection.grammar import capitalised, is_past, lemma_of, stems
 from lumen_pipeline.reflection.questions.beliefs import BeliefHistory

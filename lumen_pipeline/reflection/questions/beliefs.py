@@ -10,12 +10,12 @@ from functools import cache, cached_property
 from importlib.resources import files
 from itertools import product
 
-from lumen_pipeline.claims.markers import is_negated
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict
 from lumen_pipeline.core.times import local_day
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
+from lumen_pipeline.language.markers import is_negated
 from lumen_pipeline.query.recall.terms import words_of
 from lumen_pipeline.reflection.grammar import DETERMINERS, Clause, is_plural, lemmas, parse, stems, without_afterthought
 from lumen_pipeline.reflection.questions.rows import Question, QuestionKind

@@ -11,7 +11,6 @@ from lumen_pipeline.core.rows.beliefs import Alias, BeliefVersion, Contradiction
 from lumen_pipeline.core.rows.claims import Claim, Conflict
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.language.deadlines import without_deadlines
-from lumen_pipeline.query.connection import fetch, fetch_all
 from lumen_pipeline.reflection.goals.status import GoalList, goal_tables, read_goals
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.beliefs import BeliefIndex, priority_of, question_id
@@ -37,12 +36,12 @@ from lumen_pipeline.reflection.questions.rows import (
 )
 from lumen_pipeline.reflection.state import CLOCK, THOUGHTS, QueueClock
 from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
-from lumen_pipeline.store.aliases import track_belief_ids
+from lumen_pipeline.store.connection import fetch, fetch_all
 from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.store.publish import PlainTable, publish_plain
+from lumen_pipeline.store.publish import PlainTable, publish_plain, track_belief_ids
 
 # In the order of `BeliefIndex`'s arguments.
 QUERIES: dict[type, str] = {

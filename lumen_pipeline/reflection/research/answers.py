@@ -14,10 +14,9 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Task, estimate_tokens, read_prompt
 from lumen_pipeline.query import Memory
-from lumen_pipeline.query.lines import hit_lines, numbered
+from lumen_pipeline.query.context import hit_lines, numbered_hits
 from lumen_pipeline.query.marking import marked, one_line
-from lumen_pipeline.query.recall.hits import Hit
-from lumen_pipeline.query.recall.relevance import relevant
+from lumen_pipeline.query.recall.hits import Hit, relevant
 from lumen_pipeline.reflection.research.rows import NOT_IN_MEMORY, Finding, WebOutcome, web_lines
 from lumen_pipeline.sources.observations import Observation, fit_to_store, save
 from lumen_pipeline.store.home import Home
@@ -59,7 +58,7 @@ class Answer:
 
     def in_words(self, zone: tzinfo) -> str:
         sources = list(self.sources)
-        parts = [self.text or "The memory holds this on it:", numbered(sources, zone)] if sources else []
+        parts = [self.text or "The memory holds this on it:", numbered_hits(sources, zone)] if sources else []
         parts = parts or [NOT_IN_MEMORY if self.web and self.web.findings else UNKNOWN]
         if self.web:
             parts.append("\n".join(web_lines(self.web.outcome, self.web.findings, self.web.problems, zone)))
@@ -210,7 +209,7 @@ def _with_web(answer: Answer, asked: AnswerRequest, home: Home, llm: Llm, forced
         if answer.text or (remembered and remembered.answers):
             return answer
     tiers = Tiers(llm, {"frontier": llm.settings.backend_for("ask")} if llm.serves("ask") else {})
-    reader = Models(settings.models, llm.accounts.results).reader
+    reader = Models(settings.models, llm.accounts.results).verifier
     found = research(content_hash(asked.question), asked.question, WebSearch(home), reader, tiers)
     if found.outcome == "withheld" and not forced:
         return answer

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from lumen_pipeline.claims.markers import is_hedged, is_negated, numbers
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.language.markers import is_hedged, is_negated, numbers
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.light.reranker import relevance
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
@@ -20,7 +20,7 @@ from lumen_pipeline.reflection.research.rows import Finding, WebOutcome, only_ve
 from lumen_pipeline.reflection.research.search import Source, WebSearch
 from lumen_pipeline.reflection.state import Tier
 from lumen_pipeline.reflection.tiers import Tiers
-from lumen_pipeline.store.echoes import key_words, sentences
+from lumen_pipeline.store.keywords import key_words, sentences
 
 PASSAGE_CHARACTERS = 600
 READ, KEPT = 24, 5

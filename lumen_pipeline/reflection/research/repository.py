@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.files import is_downloaded
-from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.reflection.questions.rows import PROPOSALS, Proposal, Question
 from lumen_pipeline.reflection.research.rows import Finding, Investigation, WebOutcome
 from lumen_pipeline.reflection.state import ParquetTable
 from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
 from lumen_pipeline.sql import script
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow
@@ -98,7 +98,7 @@ def save_proposals(home: Home, book: InvestigationRepository) -> None:
 
 def is_searchable(home: Home) -> bool:
     """A store that another version of Lumen wrote may not be, and the other faculties can do without."""
-    from lumen_pipeline.query.recall.stored import loader_of
+    from lumen_pipeline.query.recall.catalogue import loader_of
 
     try:
         loader_of(home).current()

@@ -15,7 +15,7 @@ from lumen_pipeline.reflection.research.providers import Firecrawl, Page, Provid
 from lumen_pipeline.reflection.research.rows import WebOutcome
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.screen import Screen
+from lumen_pipeline.store.tombstone_filter import TombstoneFilter
 from lumen_pipeline.store.tombstones import Tombstones
 
 QUERIES, WINDOW = 10, timedelta(minutes=1)
@@ -89,7 +89,7 @@ class WebSearch:
     def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now, unasked: bool = False) -> None:
         """A search that nobody asked for leaves out the pages that would bring forgotten words back."""
         self._home, self._clock, self._unasked = home, clock, unasked
-        self._screen = Screen(Tombstones(home).all() if unasked else ())
+        self._screen = TombstoneFilter(Tombstones(home).all() if unasked else ())
         self._settings = home.settings()
         self.privacy = PrivacyFilter(home, self._settings)
         search = self._settings.search
@@ -153,7 +153,7 @@ class WebSearch:
         return kept
 
     def _screened(self, pages: Sequence[Page]) -> list[Page]:
-        return [page for page in pages if not self._screen.echoes_within(astuple(page), self._clock())]
+        return [page for page in pages if not self._screen.matches_within(astuple(page), self._clock())]
 
 
 def reserve_query(home: Home, now: datetime) -> bool:

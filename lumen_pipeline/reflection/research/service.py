@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from lumen_pipeline.claims.grounding import NAME
+from lumen_pipeline.beliefs.model import RETIRED
+from lumen_pipeline.claims.verification import NAME
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.files import DownloadError
 from lumen_pipeline.models.light.reranker import relevance
 from lumen_pipeline.query.memory import GroundedBelief, Memory
 from lumen_pipeline.query.recall.hits import Hit
-from lumen_pipeline.query.recall.records import RETIRED
 from lumen_pipeline.reflection.grammar import is_past, parse, stems
 from lumen_pipeline.reflection.questions.beliefs import question_id
 from lumen_pipeline.reflection.questions.queue import find_question, read_questions
@@ -127,7 +127,7 @@ def search_web(
 ) -> Investigation:
     old = book.rows[question.question_id]
     if may_be_sent(question):
-        found = research(question.question_id, question.text, web, tick.models.reader, tick.tiers, wanted)
+        found = research(question.question_id, question.text, web, tick.models.verifier, tick.tiers, wanted)
     else:
         found = Research("withheld", problems=(PERSONAL,))
     searches = old.searches + 1 if old.web == found.outcome else 1

@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.decisions import AREA, Decision, write_body
+from lumen_pipeline.beliefs.decisions import AREA, Anchor, Decision, read_decisions, write_body
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.query.published import read_decisions, read_published
+from lumen_pipeline.query.published import read_published
 from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
 from lumen_pipeline.reflection.tuning.evaluation import HeadReport, TuningReport, cross_validate
 from lumen_pipeline.steps.tuning.corrections import HELD_BACK, Corrections, Dataset, claims_dataset, clashes_dataset
 from lumen_pipeline.steps.tuning.head import MIN_MISTAKES, HeadName
 from lumen_pipeline.steps.tuning.versions import Tuning, Versions, read_versions, write_versions
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.parquet import from_arrow
