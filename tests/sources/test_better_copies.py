@@ -11,9 +11,8 @@ from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.ruled_claims import with_ruled_claims
 from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.rows.claims import Claim, Verification
-from lumen_pipeline.reflection.goals import status as goals
 from lumen_pipeline.reflection.goals.extraction import find_aims
-from lumen_pipeline.reflection.goals.status import apply_decisions
+from lumen_pipeline.reflection.goals.status import GoalDecision, record_decision, with_decisions
 from lumen_pipeline.reflection.goals.tracking import _record_former_ids, form_goals
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
@@ -87,10 +86,10 @@ def test_a_decision_is_forgotten_with_the_better_copy(copies, home, now):
 
 def test_a_dropped_goal_stays_dropped(copies, home, now):
     before, after = (find_aims(messages, []) for messages in copies)
-    goals.record(home, goals.Decision(verb="drop", goal_id=before[0].aim_id), now)
+    record_decision(home, GoalDecision(verb="drop", goal_id=before[0].aim_id), now)
     _record_former_ids(after, ReplacedKeys(home))
     for aims in (before, after):
-        (goal,) = apply_decisions(home, *form_goals(aims, [], "Dana"), now).goals
+        (goal,) = with_decisions(home, *form_goals(aims, [], "Dana"), now).goals
         assert goal.status == "abandoned"
 
 

@@ -27,8 +27,7 @@ from lumen_pipeline.maintenance.forget.removal import (
     stored_messages,
 )
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.reflection.state import THOUGHTS
-from lumen_pipeline.reflection.tasks import TASKS
+from lumen_pipeline.reflection.tasks import forget_reflections
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sources.redaction import Changes
 from lumen_pipeline.sources.relayed import forget_relayed
@@ -158,7 +157,7 @@ def _scrub_durable(home: Home, removal: Removal, exported: bool) -> Erasure:
     _scrub_cache(home, removal)
     _scrub_imported(home, removal)
     erasure = Erasure(removal.filter, {row.message_key for row in removal.touched}, removal.words)
-    _scrub_reflections(home, erasure)
+    forget_reflections(home, erasure)
     forget_ruled_claims(home, erasure)
     forget_relayed(home, erasure.echoed_in)
     return erasure
@@ -187,13 +186,6 @@ def _scrub_imported(home: Home, removal: Removal) -> None:
     # Delete the claims before their sources, which are needed to find them.
     for kind in sorted(KINDS, key=lambda kind: (kind is ImportedSource, kind is ImportedClaim)):
         imported.write(kind, kept[kind])
-
-
-def _scrub_reflections(home: Home, erasure: Erasure) -> None:
-    THOUGHTS.discard(home, erasure.takes)
-    for faculty in TASKS:
-        if faculty.forget:
-            faculty.forget(home, erasure)
 
 
 def _scrub_cache(home: Home, removal: Removal) -> None:

@@ -92,10 +92,10 @@ class GoalList:
 
 
 def read_goals(home: Home, now: datetime) -> GoalList:
-    return apply_decisions(home, GOALS.read(home), GOAL_EVENTS.read(home), now)
+    return with_decisions(home, GOALS.read(home), GOAL_EVENTS.read(home), now)
 
 
-def apply_decisions(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent], now: datetime) -> GoalList:
+def with_decisions(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent], now: datetime) -> GoalList:
     """Return the goals that were found in messages, together with the user's decisions in the journal."""
     decided = read_goal_decisions(home)
     events = [*decided.events, *_decided_by_answers(home)]

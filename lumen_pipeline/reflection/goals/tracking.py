@@ -13,7 +13,7 @@ from lumen_pipeline.reflection.beliefs import embed_beliefs
 from lumen_pipeline.reflection.goals.extraction import Aim, find_aims, find_closings
 from lumen_pipeline.reflection.goals.patterns import TRACKING, amounts, is_same_goal, terms, undated, verb_and_object
 from lumen_pipeline.reflection.goals.rows import GOAL_EVENTS, GOALS, STATED_PRIORITY, Goal, GoalEvent, Happening
-from lumen_pipeline.reflection.goals.status import PENDING, GoalList, apply_decisions, read_goal_decisions, read_goals
+from lumen_pipeline.reflection.goals.status import PENDING, GoalList, with_decisions, read_goal_decisions, read_goals
 from lumen_pipeline.reflection.goals.steps import SPLIT, Method, plan_goals, split_item
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.store.connection import opened, select
@@ -50,7 +50,7 @@ def update_goals(tick: Tick) -> int:
     everything = [*found, *decided.goals]
     heard += find_closings(everything, messages, user, skipped)
     heard += list(track_goals(tick, everything, heard))
-    standing = apply_decisions(tick.home, found, heard, tick.now)
+    standing = with_decisions(tick.home, found, heard, tick.now)
     steps = _split(tick, standing)
     GOAL_EVENTS.write(tick.home, heard)
     GOALS.write(tick.home, [*found, *steps])
