@@ -274,9 +274,9 @@ def _as_data(value: object) -> str:
 
 def _shortened(report: dict[str, object]) -> dict[str, object]:
     """Cut a report's long lists. An agent's window is small, and a first import learns thousands of things."""
-    long = {name: rows for name, rows in format_hits.items() if isinstance(rows, list) and len(rows) > LONGEST_LIST}
+    long = {name: rows for name, rows in report.items() if isinstance(rows, list) and len(rows) > LONGEST_LIST}
     kept = {name: rows[:LONGEST_LIST] for name, rows in long.items()}
-    return format_hits | kept | {f"{name}_left_out": len(rows) - LONGEST_LIST for name, rows in long.items()}
+    return report | kept | {f"{name}_left_out": len(rows) - LONGEST_LIST for name, rows in long.items()}
 
 
 def _source_of(context: Context) -> str:
