@@ -23,7 +23,7 @@ from lumen_pipeline.reflection.state import start_loop, stop_loop
 from lumen_pipeline.reflection.tasks.goals import publish_goals
 from lumen_pipeline.sources.observations import fit_to_store, observation_by, save
 from lumen_pipeline.sources.relayed import Relayed, hold
-from lumen_pipeline.store.connection import select
+from lumen_pipeline.store.connection import fetch_plain
 
 LONGEST_LIST = 40
 PAGE_CHARACTERS = 40_000
@@ -88,7 +88,7 @@ class ReadingTools:
 
     def topics(self) -> str:
         """List the topics that the memory has pages on, the largest first."""
-        rows = select(self.memory.home, "select_topics", {})
+        rows = fetch_plain(self.memory.home, "select_topics", {})
         return _as_data(
             [{name: row[name] for name in ("topic_id", "label", "beliefs", "last_said_at")} for row in rows]
         )
