@@ -15,8 +15,8 @@ from lumen_pipeline.maintenance.forget.plan import make_plan
 from lumen_pipeline.maintenance.forget.targets import NotFound, Request
 from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.maintenance.redacting import scrub_secrets
-from lumen_pipeline.sources import observations
-from lumen_pipeline.sources.scan import admit_observations
+from lumen_pipeline.sources.observations import pending_observations
+from lumen_pipeline.sources.scan import merge_observations
 from lumen_pipeline.steps.ruled_claims import save_ruled_claims
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import discard_dagster_logs
@@ -28,10 +28,10 @@ def forget_named(home: Home, request: Request, yes: bool, dry_run: bool, as_json
     tombstones = Tombstones(home)
     if not dry_run and (tombstones.pending() or (tombstones.all() and not home.database.exists())):
         _refresh(home)
-    if request.matching and observations.waiting(home):
+    if request.matching and pending_observations(home):
         # They may hold the words too, and would be read only after the forget.
         with run_lock(home):
-            for warning in describe_withheld(admit_observations(home, partial(scrub_secrets, home)).withheld):
+            for warning in describe_withheld(merge_observations(home, partial(scrub_secrets, home)).withheld):
                 warn(warning)
     request = replace(request, topics=[read_catalogue(home).find(name).topic_id for name in request.topics])
     try:

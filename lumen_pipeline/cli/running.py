@@ -13,7 +13,7 @@ from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.sources.relayed import approval_notices
+from lumen_pipeline.sources.observations import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.llm import remember_choice

@@ -13,9 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import replacing
+from lumen_pipeline.store.evidence.messages import Segments
 from lumen_pipeline.store.home import FORMAT_VERSION, Home
 from lumen_pipeline.store.layout import BACKING_UP, DISPOSABLE, DURABLE, remove
-from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.tombstones import refuse_while_forgetting
 
 LABEL = "lumen-backup.json"
@@ -46,7 +46,7 @@ def write_archive(home: Home, path: Path, now: datetime) -> Label:
                     for lock in LOCKS.get(name, ()):
                         held.enter_context(home.lock(lock))
                     if name == home.evidence.name:
-                        held.enter_context(Segments(home).settled())
+                        held.enter_context(Segments(home).locked())
                     for file in list(_files(home, home.root / name)):
                         _add(archive, home, file)
             label.files = archive.namelist()

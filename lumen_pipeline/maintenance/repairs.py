@@ -13,11 +13,11 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.forget.finish import without_writers
 from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.store.atomic import replacing
+from lumen_pipeline.store.evidence.messages import INDEX
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import SET_ASIDE, discard_tables
 from lumen_pipeline.store.parquet import from_arrow, write_rows
 from lumen_pipeline.store.rescue import place_of, rescue_evidence
-from lumen_pipeline.store.segments import INDEX
 
 Row = TypeVar("Row")
 

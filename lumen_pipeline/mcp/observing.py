@@ -11,8 +11,8 @@ from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
-from lumen_pipeline.sources.observations import fit_to_store, observation_by, save
-from lumen_pipeline.sources.relayed import Relayed, hold
+from lumen_pipeline.sources.messages import sanitise
+from lumen_pipeline.sources.observations import RelayedStatement, agent_observation, save_observation, save_relayed
 
 # An agent's note weighs as an upstream summary does: less than the user's own words.
 ROLES: dict[str, Role] = {"user": "user", "agent": "summary"}
@@ -35,16 +35,16 @@ class Observing:
         """Save something new and lasting about the user or their work. By default it counts only once the user has
         approved it. Never save what you got from this memory."""
         role, now, source = ROLES[said_by], utc_now(), source_of(context)
-        text = fit_to_store(content, role)
+        text = sanitise(content, role)
         if not text:
             raise LumenError("nothing was saved: the content is empty, or is Lumen's own output")
         if said_by == "agent" and self._repeats_a_belief(text):
             return "Not saved: the memory already holds this, and an agent's repeating it is no evidence."
-        observation = observation_by(source, role, text, now)
+        observation = agent_observation(source, role, text, now)
         if self.memory.home.settings().mcp.require_approval:
-            hold(self.memory.home, Relayed(source, role, text, now))
+            save_relayed(self.memory.home, RelayedStatement(source, role, text, now))
             return f"Saved as message {observation.message_id}. {WAITS}"
-        save(self.memory.home, observation)
+        save_observation(self.memory.home, observation)
         return f"Saved as message {observation.message_id}. The next run learns from it."
 
     def _repeats_a_belief(self, text: str) -> bool:

@@ -11,11 +11,11 @@ from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.connection import opened, select
 from lumen_pipeline.query.voices import voices_table
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.publish import StoreContents
-from lumen_pipeline.store.replaced import ReplacedKeys
 
 # The fields of `StoreContents` that no decision about beliefs changes, and where the store holds each.
 QUERIES = {

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
-from lumen_pipeline.sources.agent_homes import HISTORY, agent_of, is_history
 from lumen_pipeline.sources.records import SourceUnavailable
 
 NOTE_SUFFIXES = (".md", ".markdown", ".txt")
@@ -19,6 +19,35 @@ NOT_HISTORY = re.compile(
     r"|^(?:readme|licen[cs]e|changelog|agents|claude|skill|soul|tools|identity|heartbeat|bootstrap)\.(?:md|txt)$",
     re.IGNORECASE,
 )
+
+
+NOTES = "*.md"
+# Paths from the home. A last part of `**` is anything below.
+HISTORY = {
+    ".claude": (
+        "projects/*/*.jsonl*",
+        f"projects/*/memory/{NOTES}",
+        f"projects/*/memory/*/{NOTES}",
+        f"agent-memory/*/{NOTES}",
+        f"memory/{NOTES}",
+    ),
+    ".codex": ("sessions/**", "archived_sessions/**", f"memories/{NOTES}", f"memories/rollout_summaries/{NOTES}"),
+    ".openclaw": (
+        "agents/*/sessions/**",
+        "agents/*/agent/openclaw-agent.sqlite",
+        "sessions/**",
+        "lcm.db",
+        "workspace*/MEMORY.md",
+        "workspace*/USER.md",
+        f"workspace*/memory/{NOTES}",
+    ),
+}
+# A home that was moved or copied has another name. It holds a folder of the first kind and a name of the second.
+CONTENTS = {
+    ".claude": ({"projects"}, {"shell-snapshots", "file-history", "statsig", "session-env", "history.jsonl"}),
+    ".codex": ({"sessions", "archived_sessions"}, {"worktrees", "history.jsonl", "auth.json", "session_index.jsonl"}),
+    ".openclaw": ({"agents"}, {"openclaw.json"}),
+}
 
 
 def is_wanted(inner: PurePath) -> bool:
@@ -58,6 +87,24 @@ def files_of(source: Path) -> list[Path]:
     raise SourceUnavailable(f"{source}: {cause}")
 
 
+def write_ahead_log(path: Path) -> Path:
+    real = path.resolve()
+    return real.with_name(f"{real.name}-wal")
+
+
+def agent_of(name: str, contents: Collection[str] = ()) -> str | None:
+    """The agent whose home a folder is, as a key of `HISTORY`."""
+    if name in HISTORY:
+        return name
+    signs = CONTENTS.items()
+    return next((agent for agent, kinds in signs if not any(kind.isdisjoint(contents) for kind in kinds)), None)
+
+
+def is_history(agent: str, parts: Sequence[str], is_folder: bool = False) -> bool:
+    """Whether this path from the agent's home is history or a memory note, or a folder on the way to one."""
+    return any(_matches(parts, pattern.split("/"), is_folder) for pattern in HISTORY[agent])
+
+
 def _walk(source: Path) -> Iterator[Path]:
     """Links to folders are not followed, and what a Lumen home derives is never read back."""
 
@@ -90,3 +137,11 @@ def _home_around(source: Path) -> tuple[str, Path] | None:
 
 def _is_open(name: str) -> bool:
     return name in (*HISTORY, "..") or not (name.startswith(".") or name in TOOL_FOLDERS)
+
+
+def _matches(parts: Sequence[str], pattern: Sequence[str], is_folder: bool) -> bool:
+    if pattern[-1] == "**":
+        fits = is_folder or len(parts) >= len(pattern)
+    else:
+        fits = len(parts) < len(pattern) if is_folder else len(parts) == len(pattern)
+    return fits and all(map(fnmatchcase, parts, pattern))

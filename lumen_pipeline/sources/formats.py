@@ -4,21 +4,37 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain, groupby, islice
 from pathlib import Path, PurePath, PurePosixPath
+from typing import Protocol
 
-from lumen_pipeline.sources import limits, tables
-from lumen_pipeline.sources.databases import snapshot, translated_errors
-from lumen_pipeline.sources.dispatch import Records, is_record, read_items
 from lumen_pipeline.sources.folders import is_agents_other_file, is_note, is_table, is_wanted, should_be_history
-from lumen_pipeline.sources.jsonstream import read_records
-from lumen_pipeline.sources.readers import lcm, notes, openclaw_store
+from lumen_pipeline.sources.readers import (
+    chatgpt,
+    claude_ai,
+    claude_code,
+    codex,
+    lcm,
+    native,
+    notes,
+    openclaw,
+    rows,
+    sharegpt,
+)
+from lumen_pipeline.sources.readers.databases import snapshot, translated_errors
+from lumen_pipeline.sources.readers.fields import ROLES, TIME_FIELDS, Record, first, label, lowered
+from lumen_pipeline.sources.readers.rows import csv_records, find_header, parquet_records
 from lumen_pipeline.sources.records import (
+    ARCHIVE_DEPTH,
+    DEEP_ARCHIVE,
     EMPTY,
+    PACKED_DATABASE_BYTES,
+    BadRecord,
     Conversation,
-    Damaged,
+    DamagedFile,
     Item,
     OverLimit,
     Part,
@@ -27,10 +43,18 @@ from lumen_pipeline.sources.records import (
     UnknownFormat,
     Unreadable,
 )
-from lumen_pipeline.sources.stray_tables import read_unless_stray
-from lumen_pipeline.sources.streams import GZIP, HEAD_BYTES, ZSTD, Allowance, as_utf8, decompressed, peekable
+from lumen_pipeline.sources.streams import (
+    GZIP,
+    HEAD_BYTES,
+    ZSTD,
+    UnpackBudget,
+    as_utf8,
+    decompressed,
+    peekable,
+    read_records,
+)
 
-DATABASE_READERS = (lcm, openclaw_store)
+DATABASE_READERS = (lcm, openclaw)
 KNOWN_FORMATS = (
     "Lumen reads ChatGPT and Claude.ai exports, Claude Code, Codex and OpenClaw sessions, lcm.db, JSON Lines,"
     " ShareGPT, notes (.md, .txt), and CSV or Parquet with `role` and `content` columns or a `summary` column"
@@ -43,19 +67,25 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Unicode
 Items = Generator[Item, None, bool]
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
-    path: PurePath
-    allowance: Allowance
-    undated_notes: bool
-    among_others: bool
-    unfiltered: bool
-    depth: int = 0
+# In these a record is a whole conversation.
+RECORD_READERS = (chatgpt, claude_ai, sharegpt, native)
+# In these a record is an event of a session.
+TRANSCRIPT_READERS = (claude_code, codex, openclaw)
+RECORDS_TO_DETECT = 100
+ENVELOPES = ("conversations", "chats", "data", "items", "summaries")
 
-    def inside(self, path: PurePath) -> "_Place":
-        if self.depth >= limits.ARCHIVE_DEPTH:
-            raise OverLimit(limits.DEEP_ARCHIVE)
-        return replace(self, path=path, depth=self.depth + 1)
+Records = Iterable[tuple[str, object] | Skip]
+
+
+HISTORY_NAME = re.compile(
+    r"(?<![a-z])(?:chats?|messages|conversations?|summaries|transcripts?)(?![a-z])", re.IGNORECASE
+)
+STRAY = "nothing shows that this table holds a chat; if it does, add it as a source of its own"
+
+
+class Transcript(Protocol):
+    def add(self, record: Record) -> None: ...
+    def finish(self) -> Iterator[Conversation]: ...
 
 
 def read_file(
@@ -71,14 +101,71 @@ def read_file(
             assert isinstance(file, io.BufferedReader)
             if not file.peek():
                 raise UnknownFormat(path, EMPTY)
-            allowance = Allowance.for_size(path.stat().st_size)
+            allowance = UnpackBudget.for_size(path.stat().st_size)
             known = yield from _read(file, _Place(path, allowance, undated_notes, among_others, unfiltered))
     except OSError as error:
         raise SourceUnavailable(f"{path}: cannot be read: {error.strerror}") from None
     except (Unreadable, OverLimit) as error:
-        raise Damaged(path, str(error)) from None
+        raise DamagedFile(path, str(error)) from None
     if not known:
         raise UnknownFormat(path, f"no conversations in a known format. {KNOWN_FORMATS}")
+
+
+def is_record(value: object) -> bool:
+    """Whether this is a record in its own right. A bare message is also what a broken conversation falls apart into."""
+    readers = (*RECORD_READERS, *TRANSCRIPT_READERS)
+    return isinstance(value, dict) and (any(r.recognises(value) for r in readers) or rows.names_conversation(value))
+
+
+def read_items(records: Records, label: str | None = None) -> Generator[Item, None, bool]:
+    """Returns whether the format is known. `label` names the format where the container does, as CSV does."""
+    remaining, seen = _unwrapped(records), []
+    for record in remaining:
+        seen.append(record)
+        value = None if isinstance(record, Skip) else record[1]
+        if isinstance(value, dict) and (is_record(value) or rows.recognises(value)):
+            break
+        if len(seen) == RECORDS_TO_DETECT and not label:
+            return False
+        if len(seen) > RECORDS_TO_DETECT and not isinstance(record, Skip):
+            return False
+    else:
+        yield from (record for record in seen if label and isinstance(record, Skip))
+        return bool(label and seen and all(isinstance(record, Skip) for record in seen))
+    for reader in TRANSCRIPT_READERS:
+        if reader.recognises(value):
+            yield from _read_transcript(chain(seen, remaining), reader.Transcript())
+            return True
+    for item in _read_conversations(chain(seen, remaining)):
+        yield replace(item, format=label) if label and isinstance(item, Conversation) else item
+    return True
+
+
+def read_unless_stray(records: Records, path: PurePath, container: str | None) -> Generator[Item, None, bool]:
+    """Like `read_items`, for a file that lies among others and that nobody named."""
+    remaining = iter(records)
+    opening = list(islice(remaining, RECORDS_TO_DETECT))
+    values = [lowered(each[1]) for each in opening if not isinstance(each, Skip) and isinstance(each[1], dict)]
+    is_table = values and all(rows.recognises(row) or (container and "summary" in row) for row in values)
+    if is_table and not (HISTORY_NAME.search(path.name) or _is_chat(values)):
+        yield Skip("the file", STRAY)
+        return True
+    return (yield from read_items(chain(opening, remaining), container))
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    path: PurePath
+    allowance: UnpackBudget
+    undated_notes: bool
+    among_others: bool
+    unfiltered: bool
+    depth: int = 0
+
+    def inside(self, path: PurePath) -> "_Place":
+        if self.depth >= ARCHIVE_DEPTH:
+            raise OverLimit(DEEP_ARCHIVE)
+        return replace(self, path=path, depth=self.depth + 1)
 
 
 def _read(file: io.BufferedReader, place: _Place) -> Items:
@@ -92,15 +179,15 @@ def _read(file: io.BufferedReader, place: _Place) -> Items:
             inner = place.inside(place.path.parent / place.path.stem)
             return (yield from _read(decompressed(file, place.allowance), inner))
     if head.startswith(b"PAR1\x15"):
-        return (yield from _read_records(tables.parquet_records(file), place, "parquet"))
+        return (yield from _read_records(parquet_records(file), place, "parquet"))
     file = as_utf8(file)
     opening = file.peek().decode(errors="ignore").lstrip("\ufeff")
     with io.TextIOWrapper(file, "utf-8-sig") as text:
         if not OPENS_AS_JSON.match(opening):
             if opening.rstrip("\0").count("\0") > STRAY_NULS:
                 return False
-            if place.path.suffix.lower() not in (".md", ".markdown") and (header := tables.find_header(opening)):
-                return (yield from _read_records(tables.csv_records(text, header), place, "csv"))
+            if place.path.suffix.lower() not in (".md", ".markdown") and (header := find_header(opening)):
+                return (yield from _read_records(csv_records(text, header), place, "csv"))
             if is_note(place.path):
                 return (yield from notes.read(text, place.path, place.undated_notes))
         return (yield from _read_records(read_records(text, is_record), place))
@@ -119,16 +206,16 @@ def _read_database(source: Path | bytes) -> Items:
 
     with snapshot(source) as database:
         for reader in DATABASE_READERS:
-            if reader.recognises(database):
-                for part in reader.read(database):
+            if reader.recognises_database(database):
+                for part in reader.read_database(database):
                     yield replace(part, items=translated(part.items))
                 return True
     return False
 
 
 def _database_bytes(file: io.BufferedReader) -> bytes:
-    content = file.read(limits.PACKED_DATABASE_BYTES + 1)
-    if len(content) > limits.PACKED_DATABASE_BYTES:
+    content = file.read(PACKED_DATABASE_BYTES + 1)
+    if len(content) > PACKED_DATABASE_BYTES:
         raise Unreadable("the database is too large to read inside an archive; unpack it first")
     return content
 
@@ -195,3 +282,59 @@ def _damage(cause: str, *others: type[Exception]) -> Iterator[None]:
         yield
     except errors:
         raise Unreadable(cause) from None
+
+
+def _unwrapped(records: Records) -> Iterator[tuple[str, object] | Skip]:
+    """Some tools save their list as `{"conversations": [...]}`."""
+    for record in records:
+        if not isinstance(record, Skip) and isinstance(value := record[1], dict):
+            lists = (value.get(name) for name in ENVELOPES)
+            if inner := next((each for each in lists if isinstance(each, list) and each and is_record(each[0])), None):
+                yield from ((f"{record[0]}, item {number}", each) for number, each in enumerate(inner, 1))
+                continue
+        yield record
+
+
+def _read_transcript(records: Records, transcript: Transcript) -> Iterator[Item]:
+    for record in records:
+        if isinstance(record, Skip):
+            yield record
+        elif not isinstance(record[1], dict):
+            yield Skip(record[0], "it is not an object")
+        else:
+            try:
+                transcript.add(record[1])
+            except BadRecord as error:
+                yield Skip(record[0], str(error))
+    yield from (Part(conversation.id or "", [conversation]) for conversation in transcript.finish())
+
+
+def _read_conversations(records: Records) -> Iterator[Conversation | Skip]:
+    loose = rows.Grouping()
+    for record in records:
+        if isinstance(record, Skip):
+            yield record
+            continue
+        position, value = record
+        value = value if isinstance(value, dict) else {}
+        try:
+            if rows.recognises(value):
+                yield from loose.add(value)
+            elif reader := next((each for each in RECORD_READERS if each.recognises(value)), None):
+                yield from reader.read(value, position)
+            else:
+                yield Skip(position, "it is neither a conversation, a message nor a summary")
+        except BadRecord as error:
+            yield Skip(position, str(error))
+    yield from loose.finish()
+
+
+def _is_chat(table: Sequence[Record]) -> bool:
+    """It names conversations or roles, holds nothing but summaries with ids, or has speakers who take turns."""
+    turns = [name for name, _ in groupby(label(first(row, "speaker", "sender")) for row in table)]
+    return len(set(turns)) < len(turns) or any(
+        first(row, *rows.CONVERSATION_FIELDS) is not None
+        or str(first(row, "role", *rows.SPEAKER_FIELDS)).lower() in ROLES
+        or row.keys() - {*TIME_FIELDS} == {"id", "summary"}
+        for row in table
+    )

@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import SkippedRecord, SourceFile, SourcePart
-from lumen_pipeline.sources.databases import write_ahead_log
-from lumen_pipeline.sources.folders import is_note
-from lumen_pipeline.sources.records import SourceUnavailable
-from lumen_pipeline.sources.version import RULES_VERSION
+from lumen_pipeline.sources.folders import is_note, write_ahead_log
+from lumen_pipeline.sources.records import RULES_VERSION, SourceUnavailable
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tombstones import Tombstone, Tombstones
 
 if TYPE_CHECKING:
-    from lumen_pipeline.sources.reading import Reading
+    from lumen_pipeline.sources.reading import FileReader
+
 
 RowReader = Callable[[Path, type[Any]], list[Any]]
 HIDDEN = "(forgotten)/"
@@ -52,11 +51,6 @@ def _without_secrets(name: str) -> str:
     return name if safe == name else f"{safe.removesuffix(suffix)} #{content_hash(name, length=4)}{suffix}"
 
 
-def file_id(source_id: str, name: str, part: str = "") -> str:
-    """What a message's `files` call a file, or the note in one."""
-    return content_hash("file", source_id, name, part)
-
-
 def _hidden(source_id: str, name: str) -> tuple[str, str]:
     """The key of a file whose name would give away something forgotten."""
     return source_id, name if name.startswith(HIDDEN) else HIDDEN + content_hash(source_id, name)
@@ -78,7 +72,7 @@ class Ledger:
         self._files: dict[tuple[str, str], SourceFile] = {
             (row.source_id, row.file): row for row in self._read(self._files_path, SourceFile)
         }
-        self._unsaved: dict[tuple[str, str], Reading] = {}
+        self._unsaved: dict[tuple[str, str], FileReader] = {}
         self._changed = False
 
     def get(self, source_id: str, name: str) -> SourceFile | None:
@@ -107,7 +101,7 @@ class Ledger:
     def skipped(self) -> list[SkippedRecord]:
         return self._read(self._skipped_path, SkippedRecord)
 
-    def record(self, reading: "Reading", read_as: str, now: datetime) -> None:
+    def record(self, reading: "FileReader", read_as: str, now: datetime) -> None:
         """Note a file as read, until `save`."""
         key = self._key(reading.source_id, reading.name)
         if key not in self._files and any(each.is_told_by(reading.name) for each in self._tombstones):

@@ -4,24 +4,19 @@ They wait under `evidence/observations/` for the next scan, so that evidence nev
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import Role
+from lumen_pipeline.core.text import counted
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources.cleaning import Cleaner, clean
-from lumen_pipeline.sources.messages import to_messages
-from lumen_pipeline.sources.records import Conversation, Turn
-from lumen_pipeline.sources.secrets import remove_secrets
 from lumen_pipeline.store.atomic import write_text
-from lumen_pipeline.store.evidence import Arrivals, Evidence, Merged
 from lumen_pipeline.store.home import Home
-
-FORMAT = "observation"
-LONGEST = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,52 +32,85 @@ class Observation:
     def message_id(self) -> str:
         return content_hash(self.conversation_id, self.role, self.text)
 
-    def arrivals(self, cleaner: Cleaner | None = None) -> Arrivals:
-        turn = Turn(self.role, self.text, self.message_id, said_at=self.said_at)
-        conversation = Conversation(
-            FORMAT, [turn], self.conversation_id, key=content_hash(FORMAT, self.conversation_id)
-        )
-        prepared = to_messages(conversation, self.source_id, self.said_at, cleaner=cleaner)
-        return Arrivals(prepared.messages if prepared else [])
+
+@dataclass(frozen=True, slots=True)
+class RelayedStatement:
+    """An observation or, with a `question_id`, an answer. Its text must come from `fit_to_store`."""
+
+    source_id: str
+    role: Role
+    text: str
+    said_at: datetime
+    question_id: str | None = None
 
 
-def observation_by(source_id: str, role: Role, text: str, said_at: datetime) -> Observation:
+Pending = TypeVar("Pending", Observation, RelayedStatement)
+
+
+def agent_observation(source_id: str, role: Role, text: str, said_at: datetime) -> Observation:
     """An agent's observation. A day with one client is one witness, so an agent cannot talk a belief up."""
     return Observation(source_id, f"{source_id}:{said_at.date()}", role, text, said_at)
 
 
-def fit_to_store(text: str, role: Role, earlier: Sequence[str] = ()) -> str:
-    """The words without Lumen's own output or secrets. An `earlier` turn can show that a word is a secret."""
-    if len(text) > LONGEST:
-        raise LumenError(f"the text is over {LONGEST:,} characters: save it as a file, and give that to `lumen run`")
-    return remove_secrets([*earlier, clean(text, role)])[-1]
-
-
-def save(home: Home, observation: Observation) -> None:
+def save_observation(home: Home, observation: Observation) -> None:
     """Its text must come from `fit_to_store`. The same words in the same conversation are one message."""
-    record = json.dumps(asdict(observation), default=datetime.isoformat)
-    write_text(_folder(home.create()) / f"{observation.message_id}.json", record)
+    _write(home.create().evidence / "observations" / f"{observation.message_id}.json", observation)
 
 
-def waiting(home: Home) -> list[Path]:
-    return sorted(_folder(home).glob("*.json"))
+def pending_observations(home: Home) -> list[Path]:
+    return sorted((home.evidence / "observations").glob("*.json"))
 
 
-def admit(home: Home, cleaner: Cleaner, screen: Callable[[Arrivals], Arrivals]) -> Merged:
-    """Move what waits into the evidence. After a crash in between, it is merged again to the same effect."""
-    files, arrivals = waiting(home), Arrivals()
-    for file in files:
-        try:
-            record = json.loads(file.read_bytes())
-            observation = Observation(**record | {"said_at": datetime.fromisoformat(record["said_at"])})
-            arrivals.extend(observation.arrivals(cleaner))
-        except (ValueError, KeyError, TypeError):
-            raise LumenError(f"{file} is damaged: restore it from a backup, or delete it") from None
-    merged = Evidence(home).merge(screen(arrivals))
-    for file in files:
-        file.unlink()
-    return merged
+def save_relayed(home: Home, relayed: RelayedStatement) -> None:
+    """Keep it for the user's approval. The same words from the same client wait once."""
+    _write(_file(home.create(), relayed), relayed)
 
 
-def _folder(home: Home) -> Path:
-    return home.evidence / "observations"
+def read_relayed(home: Home) -> list[RelayedStatement]:
+    """All that waits, oldest first."""
+    return sorted((read_pending(file, RelayedStatement) for file in _files(home)), key=lambda each: each.said_at)
+
+
+def discard_relayed(home: Home, relayed: RelayedStatement) -> None:
+    _file(home, relayed).unlink(missing_ok=True)
+
+
+def forget_relayed(home: Home, is_forgotten: Callable[[str], bool]) -> None:
+    for relayed in read_relayed(home):
+        if is_forgotten(relayed.text):
+            discard_relayed(home, relayed)
+
+
+def approval_notices(home: Home) -> list[str]:
+    """A line for the user, if anything waits."""
+    count = len(_files(home))
+    return [f"agents have relayed {counted(count, 'statement')}: approve or reject in `lumen review`"] if count else []
+
+
+@contextmanager
+def reporting_damage(file: Path) -> Iterator[None]:
+    """Turn the errors that a damaged JSON file causes into one that names the file."""
+    try:
+        yield
+    except (ValueError, KeyError, TypeError):
+        raise LumenError(f"{file} is damaged: restore it from a backup, or delete it") from None
+
+
+def read_pending(file: Path, kind: type[Pending]) -> Pending:
+    """Read one pending observation or relayed statement."""
+    with reporting_damage(file):
+        record = json.loads(file.read_bytes())
+        return kind(**record | {"said_at": datetime.fromisoformat(record["said_at"])})
+
+
+def _write(file: Path, pending: Observation | RelayedStatement) -> None:
+    write_text(file, json.dumps(asdict(pending), default=datetime.isoformat))
+
+
+def _files(home: Home) -> list[Path]:
+    return sorted((home.evidence / "relayed").glob("*.json"))
+
+
+def _file(home: Home, relayed: RelayedStatement) -> Path:
+    name = content_hash(relayed.source_id, relayed.role, relayed.text, relayed.question_id)
+    return home.evidence / "relayed" / f"{name}.json"

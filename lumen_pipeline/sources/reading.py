@@ -4,26 +4,38 @@ from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import SourcePart, StoredMessage
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources import limits
 from lumen_pipeline.sources.cleaning import Cleaner
 from lumen_pipeline.sources.formats import read_file
-from lumen_pipeline.sources.ledger import file_id
-from lumen_pipeline.sources.messages import Prepared, to_messages
+from lumen_pipeline.sources.merging import MessageBatch
+from lumen_pipeline.sources.messages import PreparedConversation, to_messages
+from lumen_pipeline.sources.note_identity import NoteFile
 from lumen_pipeline.sources.readers import lcm, notes
-from lumen_pipeline.sources.records import Conversation, Damaged, Fidelity, Part, Skip, Unreadable
-from lumen_pipeline.sources.version import RULES_VERSION
-from lumen_pipeline.store.evidence import Arrivals
-from lumen_pipeline.store.note_identity import NoteFile
+from lumen_pipeline.sources.records import (
+    LONG_MESSAGE,
+    MESSAGE_CHARACTERS,
+    RULES_VERSION,
+    Conversation,
+    DamagedFile,
+    Fidelity,
+    Part,
+    Skip,
+    Unreadable,
+)
+
+if TYPE_CHECKING:
+    pass
+
 
 SKIPS_LISTED = 1000
 
 
 @dataclass(slots=True)
-class Reading:
+class FileReader:
     path: Path
     source_id: str = ""
     name: str = ""
@@ -42,7 +54,7 @@ class Reading:
     skips: list[Skip] = field(default_factory=list)
     _doubts: int = 0
 
-    def stream(self, now: datetime) -> Generator[Arrivals, None, None]:
+    def stream(self, now: datetime) -> Generator[MessageBatch, None, None]:
         """Yield what is new, a conversation at a time."""
         for item in read_file(self.path, self.undated_notes, self.among_others):
             if isinstance(item, Skip):
@@ -51,16 +63,16 @@ class Reading:
                 try:
                     yield from self._read_part(item, now)
                 except Unreadable as error:  # a packed database's rows are fetched outside `read_file`
-                    raise Damaged(self.path, str(error)) from None
+                    raise DamagedFile(self.path, str(error)) from None
             elif prepared := self._prepare(item, now, file=self._file_of(item)):
                 self._count(item.format, prepared.total)
-                yield Arrivals(prepared.messages, prepared.links, secrets=prepared.secrets)
+                yield MessageBatch(prepared.messages, prepared.links, secrets=prepared.secrets)
         for name, part in self.before.items():
             if name not in self.parts and part.format == lcm.FORMAT:
                 self.parts[name] = part
                 if not self._doubts:
                     self.parts[name] = replace(part, stamp="", turns=0, held=(), dropped=(*part.dropped, *part.held))
-                    yield Arrivals(dropped=_keys(part.held))
+                    yield MessageBatch(dropped=_keys(part.held))
 
     def skip(self, skip: Skip) -> None:
         self.skipped += 1
@@ -77,13 +89,13 @@ class Reading:
         first = f" ({self.skips[0].position}: {self.skips[0].cause})" if self.skips else ""
         return LumenError(f"{self.path}: holds no messages that Lumen can read{first}")
 
-    def _read_part(self, part: Part, now: datetime) -> Iterator[Arrivals]:
+    def _read_part(self, part: Part, now: datetime) -> Iterator[MessageBatch]:
         name, stamp = content_hash(part.name), part.stamp and content_hash(RULES_VERSION, part.stamp)
         last = self.before.get(name) or SourcePart(self.source_id, self.name, name)
         cut, automated = self.cleaner.cut, self.cleaner.automated
         if not stamp or stamp != last.stamp or (last.automated and self.cleaner.reads_automated):
             skipped, doubts = self.skipped, self._doubts
-            arrivals, state = Arrivals(), replace(last, messages=0, turns=0)
+            arrivals, state = MessageBatch(), replace(last, messages=0, turns=0)
             for item in part.items:
                 if isinstance(item, Skip):
                     self.skip(item)
@@ -91,7 +103,7 @@ class Reading:
                     file = file_id(self.source_id, self.name, name)
                     state = _note_read(state, file, self._prepare(item, now, file=file), arrivals)
                 elif prepared := self._prepare(item, now, last):
-                    arrivals.extend(Arrivals(prepared.messages, prepared.links, secrets=prepared.secrets))
+                    arrivals.extend(MessageBatch(prepared.messages, prepared.links, secrets=prepared.secrets))
                     state = replace(prepared.progress or state, format=item.format, messages=prepared.total)
             if part.tracked and state.format != notes.FORMAT:
                 state = _reconcile(state, arrivals, sure=doubts == self._doubts)
@@ -105,7 +117,7 @@ class Reading:
 
     def _prepare(
         self, conversation: Conversation, now: datetime, known: SourcePart | None = None, file: str = ""
-    ) -> Prepared | None:
+    ) -> PreparedConversation | None:
         return to_messages(self._within_limit(conversation), self.source_id, now, known, self.cleaner, file)
 
     def _file_of(self, conversation: Conversation) -> str:
@@ -115,9 +127,9 @@ class Reading:
         """A turn that is too long is blanked, so that the others keep their places."""
         turns = list(conversation.turns)
         for place, turn in enumerate(turns):
-            if len(turn.text) > limits.MESSAGE_CHARACTERS:
+            if len(turn.text) > MESSAGE_CHARACTERS:
                 position = f"conversation {self.conversations + 1}, message {place + 1}"
-                self.skip(Skip(position, limits.LONG_MESSAGE, may_hide_summary=turn.role == "summary"))
+                self.skip(Skip(position, LONG_MESSAGE, may_hide_summary=turn.role == "summary"))
                 turns[place] = replace(turn, text="", typed=None)
         return replace(conversation, turns=turns)
 
@@ -128,18 +140,25 @@ class Reading:
             self.messages += messages
 
 
-def _note_read(state: SourcePart, file: str, prepared: Prepared | None, arrivals: Arrivals) -> SourcePart:
+def file_id(source_id: str, name: str, part: str = "") -> str:
+    """What a message's `files` call a file, or the note in one."""
+    return content_hash("file", source_id, name, part)
+
+
+def _note_read(
+    state: SourcePart, file: str, prepared: PreparedConversation | None, arrivals: MessageBatch
+) -> SourcePart:
     """Add the note to `arrivals`. Whether it is new, edited or moved is decided against the evidence."""
     rows = prepared.messages if prepared else []
     note = next((row for row in rows if row.files), None)
-    arrivals.extend(Arrivals(rows, secrets=prepared.secrets if prepared else set()))
+    arrivals.extend(MessageBatch(rows, secrets=prepared.secrets if prepared else set()))
     last_key, was_absent = next(iter(_keys(state.held)), None), bool(state.held) and state.held == state.dropped
     arrivals.notes.append(NoteFile(file, note, prepared.links if prepared else (), last_key, was_absent))
     held = (_entry(note),) if note else state.held
     return replace(state, format=notes.FORMAT, messages=int(note is not None), held=held, dropped=())
 
 
-def _reconcile(state: SourcePart, arrivals: Arrivals, sure: bool) -> SourcePart:
+def _reconcile(state: SourcePart, arrivals: MessageBatch, sure: bool) -> SourcePart:
     """Compare the summaries with those of the last reading, and add the differences to `arrivals`."""
     rows = [row for row in arrivals.messages if row.role == "summary"]
     held = {_entry(row): row for row in rows}

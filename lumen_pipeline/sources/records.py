@@ -1,5 +1,6 @@
 """What readers hand over: conversations as their source has them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +9,24 @@ from pathlib import Path
 
 from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.errors import LumenError
+
+# Raise this when readers, cleaning or secret removal change. Sources are then read again: the new text wins, and
+# `leftovers` finds what the new rules no longer store, or store under another key.
+RULES_VERSION = 4
+
+
+MESSAGE_CHARACTERS = 1_000_000
+RECORD_CHARACTERS = 64_000_000
+ARCHIVE_DEPTH = 4
+EXPANSION_RATIO = 500
+EXPANSION_ALWAYS_ALLOWED = 128_000_000
+PACKED_DATABASE_BYTES = 256_000_000
+
+LONG_MESSAGE = f"it is longer than the limit of {MESSAGE_CHARACTERS:,} characters for a message"
+LONG_RECORD = f"it is longer than the limit of {RECORD_CHARACTERS:,} characters for a record"
+DEEP_ARCHIVE = f"archives are nested more than {ARCHIVE_DEPTH} deep, which is the limit; unpack the file first"
+LARGE_EXPANSION = f"it unpacks to more than {EXPANSION_RATIO} times its size, which is the limit; unpack it first"
+
 
 EMPTY = "the file is empty"
 
@@ -97,7 +116,7 @@ class UnknownFormat(RefusedFile):
     """No reader recognises the file."""
 
 
-class Damaged(RefusedFile):
+class DamagedFile(RefusedFile):
     """The file is broken, or past a limit."""
 
 
@@ -105,7 +124,7 @@ class SourceUnavailable(LumenError):
     """The source is missing, locked or forbidden, which may pass."""
 
 
-class Locked(SourceUnavailable):
+class DatabaseLocked(SourceUnavailable):
     """Another program holds the database."""
 
 
@@ -115,3 +134,6 @@ class Unreadable(Exception):
 
 class OverLimit(Exception):
     """An archive is past a limit, so the whole file is refused."""
+
+
+GLOBAL_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d{0,31}[a-f])[0-9a-f]{16}", re.IGNORECASE)

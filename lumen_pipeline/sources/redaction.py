@@ -1,10 +1,11 @@
 """Keep secrets out of the evidence as a whole: those that another conversation gave away, and those of older rules."""
 
+import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from secrets import token_hex
 from typing import Any
@@ -13,17 +14,18 @@ import pyarrow.compute as pc
 
 from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources.epistemic import remove_from_imported
 from lumen_pipeline.sources.ledger import Ledger
+from lumen_pipeline.sources.merging import MessageBatch
+from lumen_pipeline.sources.readers.epistemic import redact_imported
+from lumen_pipeline.sources.records import RULES_VERSION
 from lumen_pipeline.sources.secrets import remove_from_name, remove_secrets, removed_from
-from lumen_pipeline.sources.secrets.fingerprints import Fingerprints
-from lumen_pipeline.sources.version import RULES_VERSION
+from lumen_pipeline.sources.secrets.removal import replace_spans
+from lumen_pipeline.sources.secrets.values import COMPOUND, Span
 from lumen_pipeline.store.atomic import write_text
-from lumen_pipeline.store.evidence import Arrivals
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
+from lumen_pipeline.store.evidence.messages import Segments
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.parquet import among, from_arrow, read_table
-from lumen_pipeline.store.segments import Segments
 
 Changes = Sequence[tuple[StoredMessage, StoredMessage]]
 """Stored messages, each before and after it loses a secret."""
@@ -32,6 +34,45 @@ Listener = Callable[[Changes], None]
 SEARCHED = ["text", "title", "speaker", "conversation_id", "message_id"]
 CONVERSATIONS_AT_ONCE = 2000
 SECRETS_AT_ONCE = 200
+
+
+# Letters and digits mixed, or a long number. Anything plainer may mean something else in another conversation.
+FOLLOWED = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[^\s<>]{8,128}|(?!0?12345|(\d)\1{4})\d{9,30}")
+CORE = re.compile(r"[^\W_](?:.*[^\W_])?")
+WITH_DIGIT = re.compile(r"(?<!\S)(?=\S{8})[^\s\d]*\d\S*")
+RUN = re.compile(r"[^\W_]+")
+# Short, so that many wrong guesses fit as well, and yet no word of a large history does by chance.
+HASH_BYTES = 5
+
+
+@dataclass
+class SecretHashes:
+    salt: str
+    hashes: set[str] = field(default_factory=set)
+    lengths: set[int] = field(default_factory=set)
+
+    def learn(self, secrets: Iterable[str]) -> set[str]:
+        """Add those that are worth following, and return the new ones, without the punctuation at their ends."""
+        cores = {core[0] for secret in secrets if FOLLOWED.fullmatch(secret) and (core := CORE.search(secret))}
+        new = {core for core in cores if _is_followed(core) and self._hash(core) not in self.hashes}
+        self.hashes.update(map(self._hash, new))
+        self.lengths.update(map(len, new))
+        return new
+
+    def remove(self, text: str) -> str:
+        return replace_spans(text, self._find(text)) if self.hashes else text
+
+    def _find(self, text: str) -> Iterator[Span]:
+        for word in WITH_DIGIT.finditer(text):
+            runs = [run.span() for run in RUN.finditer(text, *word.span())]
+            ends = {end for _, end in runs}
+            for start, _ in runs:
+                for end in ends.intersection(start + length for length in self.lengths):
+                    if self._hash(text[start:end]) in self.hashes:
+                        yield start, end
+
+    def _hash(self, secret: str) -> str:
+        return hashlib.blake2s(f"{self.salt} {secret}".encode(errors="replace"), digest_size=HASH_BYTES).hexdigest()
 
 
 class Redactor:
@@ -63,20 +104,20 @@ class Redactor:
                 for row, text in zip(rows, safe[len(titles) :], strict=True)
             ]
 
-        with self._files.settled():
+        with self._files.locked():
             keys = self._files.index()["conversation_key"].unique().to_pylist()
         self._rewrite(keys, by_rules)
         self._follow(found)
-        imported = Imported(self._home)
+        imported = ImportedRepository(self._home)
         rows: dict[type, list[Any]] = defaultdict(list, {kind: imported.read(kind) for kind in KINDS})
-        remove_from_imported(rows)
+        redact_imported(rows)
         for kind in KINDS:
             imported.write(kind, rows[kind])
         Ledger(self._home).remove_secrets()
         self._version = RULES_VERSION
         self._save()
 
-    def admit(self, arrivals: Arrivals) -> Arrivals:
+    def admit(self, arrivals: MessageBatch) -> MessageBatch:
         """Return the arrivals without any known secret. Those that they give away leave the stored messages too."""
         if self._follow(arrivals.secrets):
             self._save()
@@ -103,7 +144,7 @@ class Redactor:
     def _conversations_holding(self, secrets: Sequence[str]) -> set[str]:
         groups = (secrets[start : start + SECRETS_AT_ONCE] for start in range(0, len(secrets), SECRETS_AT_ONCE))
         patterns, keys = ["|".join(map(re.escape, group)) for group in groups], set()
-        with self._files.settled():
+        with self._files.locked():
             for path in (self._home.evidence / "messages").glob("[0-9]*.parquet"):
                 table = read_table(path, ["conversation_key", *SEARCHED])
                 for holds in (pc.match_substring_regex(table[name], each) for name in SEARCHED for each in patterns):
@@ -113,7 +154,7 @@ class Redactor:
     def _rewrite(self, keys: Collection[str], fix: Callable[[Sequence[StoredMessage]], list[StoredMessage]]) -> None:
         before, after, waiting = {}, {}, list(keys)
         for start in range(0, len(waiting), CONVERSATIONS_AT_ONCE):
-            with self._files.settled():
+            with self._files.locked():
                 entries = self._files.index().filter(among("conversation_key", waiting[start:][:CONVERSATIONS_AT_ONCE]))
                 stored = self._files.load(StoredMessage, from_arrow(ConversationMonth, entries))
             for key, group in groupby(stored, key=lambda row: row.conversation_key):
@@ -125,15 +166,15 @@ class Redactor:
         if self._before_change:
             pairs = (pair for key in after for pair in zip(before[key], after[key], strict=True))
             self._before_change([(old, new) for old, new in pairs if old != new])
-        with self._files.settled():
+        with self._files.locked():
             self._files.commit(before, after, None)
 
-    def _load(self) -> tuple[int | None, Fingerprints]:
+    def _load(self) -> tuple[int | None, SecretHashes]:
         try:
             saved = json.loads(self._path.read_bytes())
-            return saved["rules_version"], Fingerprints(saved["salt"], set(saved["hashes"]), set(saved["lengths"]))
+            return saved["rules_version"], SecretHashes(saved["salt"], set(saved["hashes"]), set(saved["lengths"]))
         except FileNotFoundError:
-            return None, Fingerprints(token_hex(16))
+            return None, SecretHashes(token_hex(16))
         except (ValueError, KeyError, TypeError):
             raise LumenError(f"{self._path} is damaged: restore it from a backup, or delete it") from None
 
@@ -141,3 +182,8 @@ class Redactor:
         known = self._known
         saved = {"salt": known.salt, "hashes": sorted(known.hashes), "lengths": sorted(known.lengths)}
         write_text(self._path, json.dumps({"rules_version": self._version, **saved}))
+
+
+def _is_followed(core: str) -> bool:
+    """A stand-in such as "postgres16" or "test-db-2" is also the name of something."""
+    return bool(FOLLOWED.fullmatch(core)) and not (COMPOUND.fullmatch(core) or re.fullmatch(r"[a-z]+\d\d?", core))

@@ -11,12 +11,12 @@ from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.folders import files_of
 from lumen_pipeline.sources.ledger import Ledger, name_in, signature
-from lumen_pipeline.sources.records import Damaged, Locked, Skip, SourceUnavailable, UnknownFormat
+from lumen_pipeline.sources.records import DamagedFile, DatabaseLocked, Skip, SourceUnavailable, UnknownFormat
 from lumen_pipeline.store.home import Home
 
 # The readers are imported where they are used, so that `lumen status` lists the sources without them.
 if TYPE_CHECKING:
-    from lumen_pipeline.sources.reading import Reading
+    from lumen_pipeline.sources.reading import FileReader
 
 State = Literal["new", "changed", "read", "missing"]
 
@@ -37,7 +37,7 @@ class Source:
     read_at: datetime | None
 
 
-def registered(home: Home, saved_only: bool = False) -> dict[Path, str]:
+def registered_sources(home: Home, saved_only: bool = False) -> dict[Path, str]:
     """Each source's path and id. The id follows the path as written, so a relative one moves with the home."""
     settings = home.saved_settings() if saved_only else home.settings()
     return {home.resolve(entry.path).resolve(): content_hash("source", entry.path) for entry in settings.sources}
@@ -51,16 +51,16 @@ def add_source(home: Home, path: str | Path) -> Source:
     _probe(source)
 
     def append(document: tomlkit.TOMLDocument) -> None:
-        if source not in registered(home, saved_only=True):
+        if source not in registered_sources(home, saved_only=True):
             written = source.relative_to(home.root) if source.is_relative_to(home.root) else source
             entries = document.setdefault("sources", tomlkit.aot())
             entry = tomlkit.table() if isinstance(entries, tomlkit.items.AoT) else tomlkit.inline_table()
             entry["path"] = str(written)
             entries.append(entry)
 
-    if source not in registered(home, saved_only=True):
+    if source not in registered_sources(home, saved_only=True):
         home.edit_settings(append)
-    return _describe(source, registered(home)[source], Ledger(home))
+    return _describe(source, registered_sources(home)[source], Ledger(home))
 
 
 def remove_source(home: Home, path: str | Path) -> None:
@@ -68,9 +68,9 @@ def remove_source(home: Home, path: str | Path) -> None:
     import tomlkit
 
     source = _locate(path)
-    if source not in registered(home):
+    if source not in registered_sources(home):
         raise LumenError(f"{source} is not a registered source; `lumen sources list` shows them")
-    if source not in registered(home, saved_only=True):
+    if source not in registered_sources(home, saved_only=True):
         raise LumenError(f"{source} comes from the environment variable ES_LCM_DB; unset that")
 
     def drop(document: tomlkit.TOMLDocument) -> None:
@@ -85,10 +85,10 @@ def remove_source(home: Home, path: str | Path) -> None:
 def list_sources(home: Home, ledger: Ledger | None = None) -> list[Source]:
     """Describe the sources without parsing any."""
     ledger = ledger or Ledger(home)
-    return [_describe(path, source_id, ledger) for path, source_id in registered(home).items()]
+    return [_describe(path, source_id, ledger) for path, source_id in registered_sources(home).items()]
 
 
-def no_history_in(folder: Path, readings: Sequence["Reading"]) -> LumenError:
+def no_history_in(folder: Path, readings: Sequence["FileReader"]) -> LumenError:
     from lumen_pipeline.sources.formats import KNOWN_FORMATS
 
     causes = (f"{each.path.name}, {skip.position}: {skip.cause}" for each in readings for skip in each.skips)
@@ -106,21 +106,21 @@ def _locate(path: str | Path) -> Path:
 
 def _probe(source: Path) -> None:
     """Read as far as the first message. A database that is locked for now is left to the scan."""
-    from lumen_pipeline.sources.reading import Reading
+    from lumen_pipeline.sources.reading import FileReader
 
     readings = []
     for file in (files := files_of(source)):
-        readings.append(reading := Reading(file, among_others=len(files) > 1))
+        readings.append(reading := FileReader(file, among_others=len(files) > 1))
         try:
             with closing(reading.stream(datetime.min)) as conversations:
                 if any(not row.withdrawn for arrivals in conversations for row in arrivals.messages):
                     return
-        except Locked:
+        except DatabaseLocked:
             return
-        except (Damaged, UnknownFormat, SourceUnavailable) as error:
+        except (DamagedFile, UnknownFormat, SourceUnavailable) as error:
             if file == source:
                 raise
-            if isinstance(error, Damaged):
+            if isinstance(error, DamagedFile):
                 reading.skip(Skip("the file", error.cause))
         if reading.left_out_anything():
             return

@@ -15,17 +15,19 @@ from lumen_pipeline.core.progress import LOG_INTERVAL_SECONDS, note
 from lumen_pipeline.core.rows.evidence import SourceFile
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources import observations
-from lumen_pipeline.sources.cleaning import Cleaner
+from lumen_pipeline.sources.cleaning import Cleaner, PublishedLines
 from lumen_pipeline.sources.folders import files_of, is_note, is_table, should_be_history
 from lumen_pipeline.sources.formats import read_file
-from lumen_pipeline.sources.ledger import HIDDEN, Ledger, file_id, name_in, signature
-from lumen_pipeline.sources.leftovers import Leftovers
-from lumen_pipeline.sources.own_pages import WrittenLines
-from lumen_pipeline.sources.reading import Reading
+from lumen_pipeline.sources.ledger import HIDDEN, Ledger, name_in, signature
+from lumen_pipeline.sources.merging import MergeCounts, MessageBatch, merge_batch
+from lumen_pipeline.sources.messages import observation_messages
+from lumen_pipeline.sources.observations import Observation, pending_observations, read_pending, reporting_damage
+from lumen_pipeline.sources.outdated import Leftovers, remove_misread
+from lumen_pipeline.sources.reading import FileReader, file_id
 from lumen_pipeline.sources.records import (
     EMPTY,
-    Damaged,
+    RULES_VERSION,
+    DamagedFile,
     RefusedFile,
     Skip,
     SourceUnavailable,
@@ -33,11 +35,10 @@ from lumen_pipeline.sources.records import (
     Unreadable,
 )
 from lumen_pipeline.sources.redaction import Listener, Redactor
-from lumen_pipeline.sources.registry import no_history_in, registered
+from lumen_pipeline.sources.registry import no_history_in, registered_sources
 from lumen_pipeline.sources.secrets import remove_from_name
 from lumen_pipeline.sources.secrets.removal import REPLACEMENT
-from lumen_pipeline.sources.version import RULES_VERSION
-from lumen_pipeline.store.evidence import Arrivals, Evidence, Merged
+from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.screen import describe_withheld
 
@@ -71,16 +72,16 @@ def scan(home: Home, now: datetime, before_redacting: Listener | None = None) ->
     A source that is missing or locked is a warning. One that is there and yields nothing is an error, raised after
     the others are read. `before_redacting` is told of stored messages that are about to lose a secret.
     """
-    sources = registered(home)
+    sources = registered_sources(home)
     report = ScanReport(sources=len(sources))
     if not sources and not home.evidence.exists():
         return report
     with home.lock("scan"):
         redactor, cleaner = Redactor(home, before_redacting), _cleaner_for(home)
         redactor.apply_newer_rules()
-        scanner = _Scanner(Evidence(home), Ledger(home), cleaner, redactor, report, now, sources)
+        scanner = _Scanner(home, Evidence(home), Ledger(home), cleaner, redactor, report, now, sources)
         with scanner.carrying_on():
-            observed = observations.admit(home, replace(cleaner), redactor.admit)
+            observed = _merge_observations(home, replace(cleaner), redactor)
             report.messages_added += observed.added
             report.withheld += observed.withheld
         for path, source_id in sources.items():
@@ -96,19 +97,32 @@ def scan(home: Home, now: datetime, before_redacting: Listener | None = None) ->
     return report
 
 
-def admit_observations(home: Home, before_redacting: Listener) -> Merged:
+def merge_observations(home: Home, before_redacting: Listener) -> MergeCounts:
     """Move the observations that wait into the evidence, and read no source."""
     with home.lock("scan"):
-        return observations.admit(home, _cleaner_for(home), Redactor(home, before_redacting).admit)
+        return _merge_observations(home, _cleaner_for(home), Redactor(home, before_redacting))
+
+
+def _merge_observations(home: Home, cleaner: Cleaner, redactor: Redactor) -> MergeCounts:
+    """After a crash between the merge and the deletion, the files are merged again to the same effect."""
+    files, batch = pending_observations(home), MessageBatch()
+    for file in files:
+        with reporting_damage(file):
+            batch.messages += observation_messages(read_pending(file, Observation), cleaner)
+    counts = merge_batch(home, redactor.admit(batch))
+    for file in files:
+        file.unlink()
+    return counts
 
 
 def _cleaner_for(home: Home) -> Cleaner:
     settings = home.settings()
-    return Cleaner(WrittenLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
+    return Cleaner(PublishedLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
 
 
 @dataclass(slots=True)
 class _Scanner:
+    home: Home
     evidence: Evidence
     ledger: Ledger
     cleaner: Cleaner
@@ -117,7 +131,7 @@ class _Scanner:
     now: datetime
     sources: Mapping[Path, str]
     errors: list[LumenError] = field(default_factory=list)
-    _batch: Arrivals = field(default_factory=Arrivals)
+    _batch: MessageBatch = field(default_factory=MessageBatch)
     _size: int = 0
     _arrived: set[str] = field(default_factory=set)
     """The files, as messages name them, that this scan has read."""
@@ -146,7 +160,7 @@ class _Scanner:
                 current, last = signature(file), self.ledger.get(source_id, name)
                 if not last or last.signature != current or (last.automated and self.cleaner.reads_automated):
                     parts, cleaner = self.ledger.parts(source_id, name), replace(self.cleaner)
-                    reading = Reading(file, source_id, name, only_notes, parts, cleaner, among_others=len(files) > 1)
+                    reading = FileReader(file, source_id, name, only_notes, parts, cleaner, among_others=len(files) > 1)
                     self._read(reading, alone=file == source, gave_messages=bool(last and last.messages))
                     self.ledger.record(reading, current, self.now)
                     self.report.files_read += bool(reading.messages)
@@ -182,8 +196,10 @@ class _Scanner:
         """
         if not (files := self._files_to_upgrade()):
             return
-        leftovers = Leftovers(*self.evidence.older_than(RULES_VERSION), self.now)
-        again = _Scanner(self.evidence, self.ledger, self.cleaner, self.redactor, ScanReport(), self.now, self.sources)
+        leftovers = Leftovers(self.home, self.now)
+        again = _Scanner(
+            self.home, self.evidence, self.ledger, self.cleaner, self.redactor, ScanReport(), self.now, self.sources
+        )
         done, changed = [], set()
         for file, entry in files:
             with suppress(SourceUnavailable):
@@ -233,13 +249,13 @@ class _Scanner:
 
     def store(self, last: bool = False) -> None:
         present, arrivals = cache(self._present_files), self.redactor.admit(self._batch)
-        merged = self.evidence.merge(arrivals, lambda file: file in self._arrived or file in present())
+        merged = merge_batch(self.home, arrivals, lambda file: file in self._arrived or file in present())
         if last and self._read_again:
-            dropped = self.evidence.drop_misread(self._read_again, self.now)
+            dropped = remove_misread(self.home, self._read_again, self.now)
             self.report.messages_added -= min(dropped, self.report.messages_added + merged.added)
             self.report.messages_changed += dropped
         self.ledger.save()
-        self._batch, self._size = Arrivals(), 0
+        self._batch, self._size = MessageBatch(), 0
         self.report.messages_added += merged.added
         self.report.messages_changed += merged.changed
         self.report.summaries_orphaned += merged.orphaned
@@ -254,16 +270,16 @@ class _Scanner:
                     present |= {file_id(source_id, name, part) for part in ("", *self.ledger.parts(source_id, name))}
         return present
 
-    def _read(self, reading: Reading, alone: bool, gave_messages: bool) -> None:
+    def _read(self, reading: FileReader, alone: bool, gave_messages: bool) -> None:
         try:
             for arrivals in reading.stream(self.now):
                 self._add(arrivals, reading)
-        except (Damaged, UnknownFormat) as error:
+        except (DamagedFile, UnknownFormat) as error:
             # A folder holds other things too, but an export in it that changes shape must not go unnoticed.
             drifted = gave_messages and isinstance(error, UnknownFormat) and not is_note(reading.path)
             if alone or (drifted and error.cause != EMPTY):
                 raise
-            if isinstance(error, Damaged) or should_be_history(reading.path):
+            if isinstance(error, DamagedFile) or should_be_history(reading.path):
                 reading.skip(Skip("the file", error.cause))
             reading.parts = {**reading.before, **reading.parts}
         # A database may have dropped all that it held.
@@ -271,7 +287,7 @@ class _Scanner:
         if alone and not (reading.messages or reading.left_out_anything() or emptied):
             raise reading.nothing_found()
 
-    def _add(self, arrivals: Arrivals, reading: Reading) -> None:
+    def _add(self, arrivals: MessageBatch, reading: FileReader) -> None:
         self._batch.extend(arrivals)
         self._size += sum(len(message.text) + ROW_BYTES for message in arrivals.messages)
         self.report.messages_read += sum(not message.withdrawn for message in arrivals.messages)
@@ -295,7 +311,7 @@ def _path_of(entry: SourceFile, source: Path, paths_by_entry: Callable[[], Mappi
     return paths_by_entry().get(entry.file) if is_disguised else source / entry.file
 
 
-def _skip_warnings(source: Path, readings: Sequence[Reading]) -> list[str]:
+def _skip_warnings(source: Path, readings: Sequence[FileReader]) -> list[str]:
     paths = ((remove_from_name(str(each.path)), each) for each in readings if each.skips)
     skips = (f"{path}: skipped {skip.position}: {skip.cause}" for path, each in paths for skip in each.skips)
     warnings = list(islice(skips, SKIPS_SHOWN))

@@ -1,6 +1,6 @@
 """Whether a scheduled run has anything to do. Nothing here parses a source or loads a model."""
 
-from lumen_pipeline.sources.observations import waiting
+from lumen_pipeline.sources.observations import pending_observations
 from lumen_pipeline.sources.registry import list_sources
 from lumen_pipeline.steps import topics
 from lumen_pipeline.steps.context import RunContext
@@ -9,11 +9,13 @@ from lumen_pipeline.store.tables import WHOLE
 
 
 def has_input(build: RunContext) -> bool:
-    return bool(build.settings.sources or waiting(build.home) or build.evidence.partitions(build.now))
+    return bool(build.settings.sources or pending_observations(build.home) or build.evidence.partitions(build.now))
 
 
 def has_untagged_input(build: RunContext) -> bool:
-    if waiting(build.home) or any(source.state in ("new", "changed") for source in list_sources(build.home)):
+    if pending_observations(build.home) or any(
+        source.state in ("new", "changed") for source in list_sources(build.home)
+    ):
         return True
     if stale_months(build, FOR_TOPICS):
         return True

@@ -21,7 +21,7 @@ from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES, Route
 from lumen_pipeline.models.llm.calls import MOST_ANSWER_TOKENS, MOST_INPUT_TOKENS, MOST_ITEMS
 from lumen_pipeline.models.llm.estimate import Load
 from lumen_pipeline.models.llm.task import Task, estimate_tokens
-from lumen_pipeline.sources.registry import add_source, registered
+from lumen_pipeline.sources.registry import add_source, registered_sources
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps import topics
 from lumen_pipeline.steps.beliefs import BELIEFS
@@ -130,7 +130,7 @@ def _scratch_copy(home: Home, sources: Sequence[Path]) -> Iterator[Home]:
         for name in ("evidence", "journal"):
             if (home.root / name).exists():
                 shutil.copytree(home.root / name, copy.root / name)
-        paths = [{"path": str(path)} for path in registered(home, saved_only=True)]
+        paths = [{"path": str(path)} for path in registered_sources(home, saved_only=True)]
         copy.edit_settings(lambda document: document.update({"sources": paths} if paths else {}))
         for source in sources:
             add_source(copy, source)

@@ -6,12 +6,12 @@ from lumen_pipeline.claims.imported import Citation, cite, to_claims
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.store.imported import Imported
+from lumen_pipeline.store.evidence.imported import ImportedRepository
 
 
 def with_imported(build: RunContext, month: str, extracted: Sequence[Claim]) -> list[Claim]:
     """The month's extracted claims, and the imported ones whose excerpts stand in its summaries."""
-    imported = Imported(build.home)
+    imported = ImportedRepository(build.home)
     sources = imported.read(ImportedSource)
     if not sources:
         return list(extracted)
@@ -21,4 +21,4 @@ def with_imported(build: RunContext, month: str, extracted: Sequence[Claim]) -> 
 
 
 def imported_fingerprint(build: RunContext) -> str:
-    return Imported(build.home).fingerprint()
+    return ImportedRepository(build.home).fingerprint()

@@ -17,8 +17,8 @@ from lumen_pipeline.core.rows.imported import (
 )
 from lumen_pipeline.steps.claims import VERIFICATIONS
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence.imported import ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import Imported
 from lumen_pipeline.store.publish import PlainTable
 from lumen_pipeline.store.tables import WHOLE, Tables
 
@@ -26,7 +26,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 def imported_tables(home: Home) -> list[PlainTable]:
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     claims, sources = check_imported(home)
     return [
         PlainTable("imported_topics", ImportedTopic, imported.read(ImportedTopic)),
@@ -39,7 +39,7 @@ def imported_tables(home: Home) -> list[PlainTable]:
 
 def check_imported(home: Home) -> tuple[list[CheckedClaim], list[CheckedSource]]:
     """Every imported claim and source, with its status after the last verification."""
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     claims = imported.read(ImportedClaim)
     if not claims:
         return [], []

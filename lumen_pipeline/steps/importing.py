@@ -9,18 +9,18 @@ from lumen_pipeline.core.progress import warn
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedMember, ImportedTopic
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.maintenance.lock import run_lock
-from lumen_pipeline.sources.epistemic import Epistemic
+from lumen_pipeline.sources.readers.epistemic import EpistemicRows
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.topics.decisions import Decision, read_decisions
 
 
-def keep_import(home: Home, found: Epistemic, now: datetime) -> int:
+def keep_import(home: Home, found: EpistemicRows, now: datetime) -> int:
     """Return how many rows are new or changed. After a crash, importing again finishes the work."""
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     # A run whose claims changed under it would refuse to publish.
     with run_lock(home):
         screen = Screen(Tombstones(home).all(), arriving=True)

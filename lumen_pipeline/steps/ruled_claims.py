@@ -20,9 +20,9 @@ from lumen_pipeline.query.published import read_decisions
 from lumen_pipeline.reflection.erasure import Erasure
 from lumen_pipeline.sources.secrets import remove_secrets
 from lumen_pipeline.store.aliases import carry_belief_ids
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow, read_rows, write_rows
-from lumen_pipeline.store.replaced import ReplacedKeys
 
 Verify = Callable[[Sequence[Claim]], Sequence[Claim]]  # returns those that pass
 

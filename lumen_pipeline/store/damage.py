@@ -123,8 +123,8 @@ def _is_sound_sqlite(path: Path) -> bool:
 
 
 def _missing_evidence(home: Home, damaged: list[Path]) -> list[Path]:
+    from lumen_pipeline.store.evidence.messages import COMMITTED, INDEX, segment_name
     from lumen_pipeline.store.parquet import read_table
-    from lumen_pipeline.store.segments import COMMITTED, INDEX, segment_name
 
     index = home.evidence / INDEX
     if index in damaged or (home.evidence / COMMITTED).exists():

@@ -7,8 +7,8 @@ from datetime import datetime, time, timedelta
 
 from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.store.echoes import Echoes, key_words, plain_words, sentences, without
+from lumen_pipeline.store.evidence.copies import collapse_whitespace
 from lumen_pipeline.store.tombstones import Fingerprint, Tombstone
-from lumen_pipeline.store.wording import squeezed
 
 # Shorter words, said on the same day, may be a coincidence.
 TELLING_CHARACTERS = 20
@@ -19,7 +19,7 @@ ZONES = sorted((ZONE_STEP * step for step in range(-56, 57)), key=lambda zone: (
 
 def copy_names(message: StoredMessage) -> tuple[tuple[object, ...], tuple[object, ...]]:
     """How an exact copy is known: within its conversation, and anywhere."""
-    words = squeezed(message.text)
+    words = collapse_whitespace(message.text)
     second = None if message.time_estimated else message.said_at.replace(microsecond=0)
     return ("turn", message.role, words, message.occurrence), ("moment", message.role, words, second)
 

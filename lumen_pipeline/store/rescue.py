@@ -8,9 +8,9 @@ from pathlib import Path
 
 from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
 from lumen_pipeline.core.times import month_of, offset_at
+from lumen_pipeline.store.evidence.messages import INDEX, Segments, content_hash_of, segment_name
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
-from lumen_pipeline.store.segments import INDEX, Segments, content_hash_of, segment_name
 
 Place = tuple[str, int]
 
@@ -26,7 +26,7 @@ def rescue_evidence(home: Home, lost: Collection[Path], spares: Iterable[StoredM
     A spare has no rules version, so the message in the source replaces it when that is read again.
     """
     files = Segments(home)
-    with files.settled():
+    with files.locked():
         sound = (path for path in (home.evidence / "messages").glob("[0-9]*.parquet") if path not in lost)
         segments = {place_of(path): read_rows(path, StoredMessage) for path in sound}
         kept = [row for rows in segments.values() for row in rows]

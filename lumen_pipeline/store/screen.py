@@ -17,8 +17,8 @@ from lumen_pipeline.core.rows.imported import (
     ImportedTopic,
 )
 from lumen_pipeline.core.text import counted
-from lumen_pipeline.store.copies import joined_keys
 from lumen_pipeline.store.echoes import Echoes, key_words, sentences, without
+from lumen_pipeline.store.evidence.copies import joined_keys
 from lumen_pipeline.store.fingerprints import CopyFinder, copy_names
 from lumen_pipeline.store.tombstones import Tombstone
 

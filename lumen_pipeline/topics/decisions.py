@@ -11,9 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from lumen_pipeline.core.rows.topics import Summary
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
-from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.topics.terms import UNSPACED, UNSPACED_RUN
 
 AREA = "topic"

@@ -7,7 +7,7 @@ from lumen_pipeline.maintenance.forget.finish import finish_forgetting
 from lumen_pipeline.maintenance.forget.plan import make_plan
 from lumen_pipeline.maintenance.forget.targets import Request
 from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.sources.own_pages import WrittenLines, is_own_page, without_pages
+from lumen_pipeline.sources.cleaning import PublishedLines, is_own_page, without_pages
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.republish import republish
 from lumen_pipeline.store.evidence import Evidence
@@ -43,7 +43,7 @@ def test_a_digest_cites_what_was_learned_what_changed_and_what_is_open(moved, re
     assert all(lines[n + 1].strip().startswith("> “") for n, line in enumerate(lines) if line.strip().startswith("- "))
     printed = lumen("digest").out
     assert printed.startswith("# Digest of 2026-07-20") and printed in page
-    assert is_own_page(page) and not without_pages(printed, WrittenLines(home.history / "pages")).strip()
+    assert is_own_page(page) and not without_pages(printed, PublishedLines(home.history / "pages")).strip()
 
 
 def test_what_the_skeptic_doubts_is_asked_and_not_told_as_learned(life, reflect, learn, lumen, home):

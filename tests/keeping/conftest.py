@@ -3,12 +3,12 @@ import shutil
 import pytest
 
 from lumen_pipeline.core.times import utc_now
-from lumen_pipeline.sources.relayed import Relayed, hold
+from lumen_pipeline.sources.observations import RelayedStatement, save_relayed
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.synthesis.notes import START
 from tests.keeping.regrets import HISTORY, read, write
-from tests.migrating.databases import write_epistemic
 from tests.pipeline.running import column, lumen
+from tests.sources.epistemic_db import write_epistemic
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def _lived_in(tmp_path_factory):
     page.write_text(page.read_text().replace(START, notes).replace("## Brief", "My own line.\n\n## Brief"))
     run("confirm", belief)
     run("report")
-    hold(home, Relayed("mcp:agent", "user", "I live in Zürvenhaag.", utc_now()))
+    save_relayed(home, RelayedStatement("mcp:agent", "user", "I live in Zürvenhaag.", utc_now()))
     (home.history / "shell.txt").write_text("search Zürvenhaag\n")
     (home.evidence / f".{'0' * 32}.tmp").write_text("left by a killed run: Zürvenhaag")
     (home.dagster / "ui.log").write_text("Zürvenhaag")

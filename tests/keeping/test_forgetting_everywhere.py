@@ -17,12 +17,11 @@ from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.writer import DRAFT, Draft
 from lumen_pipeline.query import Memory
-from lumen_pipeline.sources.epistemic import read_epistemic
+from lumen_pipeline.sources.readers.epistemic import read_epistemic
 from lumen_pipeline.steps.importing import keep_import
-from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence.messages import Evidence, Segments
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import discard_dagster_logs
-from lumen_pipeline.store.segments import Segments
 from tests.keeping.regrets import HISTORY, LATER, WORDS, entomb, forget, read, texts
 from tests.keeping.traces import traces
 from tests.pipeline.running import column, lumen

@@ -19,8 +19,7 @@ from lumen_pipeline.mcp.http import HOST, VARIABLE, http_server, read_token
 from lumen_pipeline.mcp.server import make_server
 from lumen_pipeline.query import Memory
 from lumen_pipeline.sources.cleaning import clean
-from lumen_pipeline.sources.observations import waiting
-from lumen_pipeline.sources.relayed import read_relayed
+from lumen_pipeline.sources.observations import pending_observations, read_relayed
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
 from tests.pipeline.running import lumen
@@ -79,7 +78,7 @@ def test_sql_returns_stored_text_unchanged(memory):
 )
 def test_a_mistake_is_explained(own, tool, arguments, cause):
     result = call(own, tool, **arguments)
-    assert result.is_error and cause in text(result) and waiting(own.home) == read_relayed(own.home) == []
+    assert result.is_error and cause in text(result) and pending_observations(own.home) == read_relayed(own.home) == []
 
 
 def test_what_an_agent_relays_is_evidence_only_once_it_is_approved(own, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import parse_as_of
-from lumen_pipeline.sources import observations
+from lumen_pipeline.sources.observations import Observation, save_observation
 from lumen_pipeline.steps import settled
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.settled import given_to, is_settled, mark_settled
@@ -61,7 +61,7 @@ def test_an_idle_run_loads_neither_dagster_nor_a_model_and_is_on_record(built):
 CHANGES = {
     "source": lambda home: write_source(home, [EDIT]),
     "bad record": lambda home: append(home.root / "history.jsonl", "{torn\n"),
-    "observation": lambda home: observations.save(home, observations.Observation("s", "c", "user", "I row.", DAY)),
+    "observation": lambda home: save_observation(home, Observation("s", "c", "user", "I row.", DAY)),
     "journal": lambda home: Journal(home).append("belief.confirm", {}, DAY),
     "settings": lambda home: home.edit_settings(lambda document: document.update(user="Robin")),
     "frames": lambda home: (home.root / "frames.lm").write_text(""),

@@ -16,7 +16,7 @@ from lumen_pipeline.reflection.questions.reading import read_questions
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tasks.publishing import publish_reflections
 from lumen_pipeline.reflection.tasks.questions import FACULTY, raise_questions
-from lumen_pipeline.sources.relayed import read_relayed
+from lumen_pipeline.sources.observations import read_relayed
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import History
 from tests.mcp.test_server import call, text

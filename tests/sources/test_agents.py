@@ -14,7 +14,7 @@ import pytest
 
 from lumen_pipeline.sources.folders import files_of
 from lumen_pipeline.sources.ledger import Ledger
-from lumen_pipeline.sources.reading import Reading
+from lumen_pipeline.sources.reading import FileReader
 from lumen_pipeline.sources.registry import add_source, list_sources
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
@@ -83,7 +83,7 @@ def said(messages):
 @pytest.fixture
 def read(write, now):
     """What people said in a file of these records."""
-    return lambda *records: said(m for each in Reading(write(*records)).stream(now) for m in each.messages if m.text)
+    return lambda *records: said(m for each in FileReader(write(*records)).stream(now) for m in each.messages if m.text)
 
 
 def claude(number, content, kind="user", **fields):
@@ -374,10 +374,9 @@ def test_newer_rules_leave_no_copy_under_a_key_that_they_changed(write, home, no
     secret = {"messages": [{"role": "user", "content": "My PIN is 4821."}, {"role": "assistant", "content": "Noted."}]}
     lost = {"messages": [{"role": "user", "content": "I row at dawn."}, {"role": "assistant", "content": "Noted."}]}
     with monkeypatch.context() as older:
-        for module in ("ledger", "messages", "scan"):
+        for module in ("ledger", "messages", "outdated", "scan"):
             older.setattr(f"lumen_pipeline.sources.{module}.RULES_VERSION", 0)
-        for module in ("increments", "keys"):
-            older.setattr(f"lumen_pipeline.sources.{module}.remove_secrets", list)
+        older.setattr("lumen_pipeline.sources.messages.remove_secrets", list)
         add_source(home, path := write(secret, lost))
         scan(home, now)
     write(secret, path=path)
@@ -393,7 +392,7 @@ def test_rollouts_of_2025_that_were_read_as_one_conversation_come_apart(write, h
         header = {"id": f"{SESSION[:-1]}{day}", "timestamp": f"2025-08-0{day}T10:00:00Z"}
         write(header, *({"type": "message", "role": "user", "content": p} for p in prompts), path=folder / str(day))
     with monkeypatch.context() as older:
-        for module in ("ledger", "messages", "scan"):
+        for module in ("ledger", "messages", "outdated", "scan"):
             older.setattr(f"lumen_pipeline.sources.{module}.RULES_VERSION", 0)
         older.setattr("lumen_pipeline.sources.readers.codex.recognises", lambda record: False)
         add_source(home, folder)

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lumen_pipeline.sources.secrets import assignments, numbers, prose
-from lumen_pipeline.sources.secrets.anchors import Anchored
+from lumen_pipeline.sources.secrets import prose, shapes, structured
+from lumen_pipeline.sources.secrets.values import AnchoredPattern
 
-MODULES = (assignments, numbers, prose)
-SEARCHES = {name: v for module in MODULES for name, v in vars(module).items() if isinstance(v, Anchored)}
+MODULES = (structured, shapes, prose)
+SEARCHES = {name: v for module in MODULES for name, v in vars(module).items() if isinstance(v, AnchoredPattern)}
 ENDINGS = [" code", " key", " phrase", " security number", " for the gate", "_key=v", "_token=v", "=v", " -p v", " v"]
 ENDINGS += [
     " 48213",

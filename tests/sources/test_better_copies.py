@@ -21,8 +21,8 @@ from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.ruled_claims import with_ruled_claims
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.topics import decisions as topics
 from tests.keeping.regrets import forget
 

@@ -15,8 +15,9 @@ import pytest
 
 from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources import jsonstream, limits
-from lumen_pipeline.sources.reading import Reading
+from lumen_pipeline.sources import streams
+from lumen_pipeline.sources.reading import FileReader
+from lumen_pipeline.sources.records import ARCHIVE_DEPTH
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.parquet import to_arrow
@@ -46,7 +47,7 @@ def test_archive_paths_never_touch_the_disk(name, write, ingest, tmp_path, monke
 
 def test_archives_nested_too_deeply_are_refused(write, home):
     content = LINE
-    for _ in range(limits.ARCHIVE_DEPTH + 1):
+    for _ in range(ARCHIVE_DEPTH + 1):
         content = zipped(content, "inner")
     with pytest.raises(LumenError, match="nested more than 4 deep"):
         add_source(home, write(content))
@@ -54,14 +55,14 @@ def test_archives_nested_too_deeply_are_refused(write, home):
 
 @pytest.mark.parametrize("pack", [zipped, gzip.compress, lambda data: pa.compress(data, "zstd", asbytes=True)])
 def test_an_archive_that_expands_too_far_is_refused(pack, write, home, monkeypatch):
-    monkeypatch.setattr(limits, "EXPANSION_ALWAYS_ALLOWED", 100_000)
+    monkeypatch.setattr(streams, "EXPANSION_ALWAYS_ALLOWED", 100_000)
     with pytest.raises(LumenError, match="more than 500 times its size"):
         add_source(home, write(pack(b" " * 2_000_000 + LINE)))
 
 
 @pytest.mark.parametrize(("size", "cause"), [(1_000_001, "for a message"), (3_000_000, "for a record")])
 def test_an_oversized_record_is_skipped(size, cause, write, home, now, monkeypatch):
-    monkeypatch.setattr(limits, "RECORD_CHARACTERS", 2 * jsonstream.CHUNK_CHARACTERS)
+    monkeypatch.setattr(streams, "RECORD_CHARACTERS", 2 * streams.CHUNK_CHARACTERS)
     add_source(home, write({"summary": "x" * size}, LINE))
     report = scan(home, now)
     assert (report.messages_added, report.records_skipped) == (1, 1)
@@ -121,7 +122,7 @@ def test_a_mutated_file_is_read_skipped_or_refused(name, tmp_path, now):
     rng, path = random.Random(name), tmp_path / name
     for _ in range(40):
         path.write_bytes(mutated(VALID[name], rng))
-        reading = Reading(path)
+        reading = FileReader(path)
         try:
             rows = [row for arrivals in reading.stream(now) for row in arrivals.messages]
         except LumenError as error:

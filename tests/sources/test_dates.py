@@ -5,8 +5,8 @@ from datetime import datetime
 import pytest
 
 from lumen_pipeline.sources.formats import read_file
+from lumen_pipeline.sources.readers.fields import read_time
 from lumen_pipeline.sources.records import BadRecord, Part, Skip
-from lumen_pipeline.sources.timestamps import read_time
 
 
 @pytest.fixture

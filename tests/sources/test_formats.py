@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources import databases
+from lumen_pipeline.sources.readers import databases
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence

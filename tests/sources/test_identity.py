@@ -9,13 +9,12 @@ from uuid import UUID
 
 import pytest
 
-from lumen_pipeline.sources import tables, timestamps
-from lumen_pipeline.sources.readers import notes, rows
+from lumen_pipeline.sources.readers import fields, notes, rows
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.parquet import read_table, write_table
-from lumen_pipeline.store.replaced import ReplacedKeys
 from tests.keeping.regrets import forget
 
 SEEDS = (0, 4, 5, 17)
@@ -270,9 +269,8 @@ def misdated(folder, monkeypatch):
         }
     )
     with monkeypatch.context() as older:
-        for module in (rows, tables):
-            older.setattr(module, "with_time_fields", dict)
-        older.setattr(timestamps, "COMPACT", timestamps.NAMED_OFFSET)
+        older.setattr(rows, "with_time_fields", dict)
+        older.setattr(fields, "COMPACT", fields.NAMED_OFFSET)
         older.setattr(notes, "MONTH_NAMED", [])
         add_source(folder.home, folder.path / "notes")
         keys = folder.keys()
@@ -295,7 +293,9 @@ def test_a_home_with_wrong_dates_is_put_right(misdated, folder, home):
 def test_a_home_whose_namesakes_had_one_key_is_put_right(folder, monkeypatch):
     texts = {f"{thing}/notes.md": f"Status: in progress\nI bought {thing}." for thing in ("a Volvo", "oak worktops")}
     with monkeypatch.context() as older:
-        older.setattr("lumen_pipeline.store.note_identity._Notes._add", lambda s, f, note, _: s._accept(f, note, note))
+        older.setattr(
+            "lumen_pipeline.sources.note_identity._Notes._add", lambda s, f, note, _: s._accept(f, note, note)
+        )
         (key,) = folder.save(texts).keys().values()
     folder.age()
     messages = folder.read()
@@ -305,8 +305,8 @@ def test_a_home_whose_namesakes_had_one_key_is_put_right(folder, monkeypatch):
 
 def test_a_home_with_doubles_is_put_right(folder, home, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("lumen_pipeline.sources.marks._shared_messages", lambda *_: ())
-        older.setattr("lumen_pipeline.store.segments.Segments.select", lambda *_: [])
+        older.setattr("lumen_pipeline.sources.messages._shared_messages", lambda *_: ())
+        older.setattr("lumen_pipeline.store.evidence.messages.Segments.select", lambda *_: [])
         folder.save({"a.csv": table("I have a black cat."), "2026-03-14.md": "I row on the lake."}).read()
         folder.save({"a.csv": table("I play the cello.", "I have a black cat."), "2026-03-14.md": None})
         assert len(folder.save({"rowing 2026-03-14.md": "I row on the lake."}).texts()) == 5

@@ -11,8 +11,8 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources import scan as scanning
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.store import segments
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence import messages as segments
 from lumen_pipeline.store.parquet import read_table, write_table
 
 JAN, FEB, MAR = "2026-01-31T23:59:00Z", "2026-02-01T00:01:00Z", "2026-03-05T10:00:00Z"

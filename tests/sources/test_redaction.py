@@ -7,8 +7,8 @@ import pytest
 from benchmarks.inputs import claim_on, message
 from lumen_pipeline.core.rows.claims import Verification
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.sources import increments, ledger, messages, redaction
-from lumen_pipeline.sources.observations import Observation, save
+from lumen_pipeline.sources import ledger, messages, redaction
+from lumen_pipeline.sources.observations import Observation, save_observation
 from lumen_pipeline.sources.registry import add_source, list_sources
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.claims import refuse_credentials
@@ -36,7 +36,7 @@ def test_a_secret_leaves_other_conversations_in_any_order(order, chat, write, in
 def test_a_known_secret_leaves_an_observation(chat, write, home, now):
     add_source(home, write(chat("q1", (TIME, "My wifi password is Rpt7Kq2zLp."))))
     scan(home, now)
-    save(home, Observation("chat", "c", "user", "Print Rpt7Kq2zLp for the guests.", now))
+    save_observation(home, Observation("chat", "c", "user", "Print Rpt7Kq2zLp for the guests.", now))
     assert scan(home, now).messages_added == 1
     assert not traces(home.root, "Rpt7Kq2zLp")
 
@@ -64,7 +64,7 @@ def test_what_older_rules_stored_leaves_every_file_without_its_source(home, now,
     with monkeypatch.context() as older:
         for module in (messages, redaction):
             older.setattr(module, "RULES_VERSION", 0)
-        older.setattr(increments, "remove_secrets", list)
+        older.setattr(messages, "remove_secrets", list)
         older.setattr(redaction, "remove_from_name", str)
         older.setattr(ledger, "_without_secrets", str)
         add_source(home, note.parent)

@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lumen_pipeline.sources import jsonstream
-from lumen_pipeline.sources.dispatch import is_record
+from lumen_pipeline.sources import streams
+from lumen_pipeline.sources.formats import is_record
 from lumen_pipeline.sources.messages import to_messages
 from lumen_pipeline.sources.readers import chatgpt, native
+from lumen_pipeline.sources.readers.fields import read_time
 from lumen_pipeline.sources.records import BadRecord, Conversation, Skip
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.sources.timestamps import read_time
 
 RECORDS = [
     {"id": "c1", "messages": [{"role": "user", "timestamp": "2026-01-12T08:14:00Z", "content": "I run a café."}]},
@@ -41,7 +41,7 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 @pytest.mark.parametrize("chunk", [7, 1 << 20])
 def test_saved_form_reads_like_the_clean_one(name, chunk, write, ingest, monkeypatch):
-    monkeypatch.setattr(jsonstream, "CHUNK_CHARACTERS", chunk)
+    monkeypatch.setattr(streams, "CHUNK_CHARACTERS", chunk)
     saved, clean = ([replace(m, source_id="") for m in ingest(write(data))] for data in (SAVED[name], LINES.encode()))
     assert saved == clean
     assert {m.text for m in saved} == {"I run a café.", "The user’s café opens at eight."}
@@ -109,7 +109,7 @@ def test_a_bad_record_is_reported_and_the_rest_loads(bad, report, write, home, n
 
 def test_reading_resumes_after_a_broken_pretty_record():
     text = json.dumps([RECORDS[0], RECORDS[1]], indent=2).replace('"c1"', "c1")
-    skip, (_, record) = jsonstream.read_records(io.StringIO(text), is_record)
+    skip, (_, record) = streams.read_records(io.StringIO(text), is_record)
     assert (skip, record) == (Skip("line 2", "not valid JSON"), RECORDS[1])
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lumen_pipeline.sources import increments, messages
+from lumen_pipeline.sources import messages
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.sources.secrets import remove_from_name, remove_secrets, states_credential
@@ -287,7 +287,7 @@ def test_newer_rules_replace_what_older_ones_stored(chat, write, home, now, monk
     record = chat("c", ("2026-01-12T08:14:00Z", "My PIN is 4821. The rolling pin is 450 grams."))
     with monkeypatch.context() as older:
         older.setattr(messages, "RULES_VERSION", 0)
-        older.setattr(increments, "remove_secrets", lambda texts: [t.replace("450", "[secret removed]") for t in texts])
+        older.setattr(messages, "remove_secrets", lambda texts: [t.replace("450", "[secret removed]") for t in texts])
         add_source(home, write(record))
         scan(home, now)
     add_source(home, write(record))

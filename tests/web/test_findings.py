@@ -7,7 +7,7 @@ from lumen_pipeline.reflection.research.research import research
 from lumen_pipeline.reflection.research.web.search import Web
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.sources.cleaning import clean
-from lumen_pipeline.sources.observations import waiting
+from lumen_pipeline.sources.observations import pending_observations
 from tests.llm.asking import OVER_HTTP, configure
 from tests.pipeline.running import lumen
 from tests.recall.homes import TODAY
@@ -97,7 +97,7 @@ def test_ask_searches_only_for_what_the_memory_cannot_answer(own, searxng):
     assert ask(own, QUESTION, "--as-of", "2026-02-01")["web"] is None and searxng.queries == []
     answer = ask(own, QUESTION)
     assert (answer["known"], answer["sources"], answer["web"]["findings"][0]["url"]) == (False, [], TOWER[0])
-    assert not (own.home.history / "reflection").exists() and waiting(own.home) == []
+    assert not (own.home.history / "reflection").exists() and pending_observations(own.home) == []
 
 
 def test_the_flag_forces_a_search_but_overrides_neither_consent_nor_privacy(own, services):
@@ -117,4 +117,4 @@ def test_web_text_stays_text_and_never_comes_back_as_evidence(own, searxng, monk
     assert HEADING in out and TOWER[0] in out and "\x1b" not in out and "\u202e" not in out
     assert searxng.queries == [QUESTION]
     assert clean(f"{out}I keep bees.", "user") == "I keep bees."
-    assert not any("330" in json.loads(file.read_text())["text"] for file in waiting(own.home))
+    assert not any("330" in json.loads(file.read_text())["text"] for file in pending_observations(own.home))

@@ -36,7 +36,7 @@ def epistemic(
     as_json: JsonOption = False,
 ) -> None:
     """Import the topics, claims, sources and contradictions of Epistemic Memory, and verify the claims again."""
-    from lumen_pipeline.sources.epistemic import read_epistemic
+    from lumen_pipeline.sources.readers.epistemic import read_epistemic
 
     place = Home.locate(home)
     place.settings()
@@ -51,7 +51,7 @@ def epistemic(
     from lumen_pipeline.core.times import utc_now
     from lumen_pipeline.steps.imported_tables import STATUSES, check_imported
     from lumen_pipeline.steps.importing import keep_import
-    from lumen_pipeline.store.imported import KINDS
+    from lumen_pipeline.store.evidence.imported import KINDS
 
     changed = keep_import(place, found, utc_now())
     refresh(place, "the import")

@@ -17,7 +17,7 @@ from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources.relayed import approval_notices
+from lumen_pipeline.sources.observations import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import days_overdue, last_run, read_runs

@@ -13,8 +13,13 @@ from lumen_pipeline.reflection.goals.desk import Desk
 from lumen_pipeline.reflection.goals.settling import PENDING
 from lumen_pipeline.reflection.questions.service import QuestionDesk
 from lumen_pipeline.reflection.tasks.goals import publish_goals
-from lumen_pipeline.sources.observations import observation_by, save
-from lumen_pipeline.sources.relayed import Relayed, discard, read_relayed
+from lumen_pipeline.sources.observations import (
+    RelayedStatement,
+    agent_observation,
+    discard_relayed,
+    read_relayed,
+    save_observation,
+)
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 
@@ -22,14 +27,14 @@ CHOICES = "[y] approve, [n] reject, [s] skip, [q] quit: "
 ANSWERS = {"y": "y", "yes": "y", "n": "n", "no": "n", "s": "s", "skip": "s", "": "s", "q": "q", "quit": "q"}
 
 
-def waiting_for_approval(home: Home) -> list[Relayed | Goal]:
+def waiting_for_approval(home: Home) -> list[RelayedStatement | Goal]:
     """Observations and answers, then the goals that agents have added. Such a goal has its journal entry's id."""
     added = {entry.entry_id for entry in Journal(home).entries(AREA)}
     goals = read_goals(home, utc_now()).goals if added else []
     return [*read_relayed(home), *(goal for goal in goals if goal.status == PENDING and goal.goal_id in added)]
 
 
-def ask_for_approval(home: Home, waiting: list[Relayed | Goal]) -> bool:
+def ask_for_approval(home: Home, waiting: list[RelayedStatement | Goal]) -> bool:
     """Return False if the user quits."""
     for number, item in enumerate(waiting):
         print(f"\n{len(waiting) - number:,} from agents to go")
@@ -48,30 +53,30 @@ def ask_for_approval(home: Home, waiting: list[Relayed | Goal]) -> bool:
     return True
 
 
-def _review_observation(home: Home, relayed: Relayed) -> str:
+def _review_observation(home: Home, relayed: RelayedStatement) -> str:
     answer = _ask(_header(home, relayed, "says that you said" if relayed.role == "user" else "notes"), relayed.text)
     if answer == "y":
-        save(home, observation_by(relayed.source_id, relayed.role, relayed.text, relayed.said_at))
+        save_observation(home, agent_observation(relayed.source_id, relayed.role, relayed.text, relayed.said_at))
         print("Approved. The next run learns from it.")
     if answer in ("y", "n"):
-        discard(home, relayed)
+        discard_relayed(home, relayed)
     return answer
 
 
-def _review_answer(home: Home, relayed: Relayed, question_id: str) -> str:
+def _review_answer(home: Home, relayed: RelayedStatement, question_id: str) -> str:
     desk = QuestionDesk(home)
     question = next((each for each in desk.questions(every=True) if each.question_id == question_id), None)
     if question is None or question.status not in ("open", "merged"):
         header = _header(home, relayed, "answered a question that is no longer open")
         print(f"{header} “{one_line(relayed.text)}”. Dropped.")
-        discard(home, relayed)
+        discard_relayed(home, relayed)
         return "n"
     print(describe(question, home.zone()))
     answer = _ask(_header(home, relayed, "says that you answered"), relayed.text)
     if answer == "y":
         tell(desk.answer(question_id, relayed.text))
     if answer in ("y", "n"):
-        discard(home, relayed)
+        discard_relayed(home, relayed)
     return answer
 
 
@@ -85,7 +90,7 @@ def _review_goal(home: Home, goal: Goal) -> str:
     return answer
 
 
-def _header(home: Home, relayed: Relayed, did: str) -> str:
+def _header(home: Home, relayed: RelayedStatement, did: str) -> str:
     return f"On {local_day(relayed.said_at, home.zone())}, {relayed.source_id} {did}:"
 
 

@@ -15,11 +15,11 @@ from lumen_pipeline.reflection.shelf import THOUGHTS
 from lumen_pipeline.reflection.tasks.faculties import FACULTIES
 from lumen_pipeline.reflection.tuning.built_in import ORIGIN
 from lumen_pipeline.sources.ledger import Ledger
-from lumen_pipeline.sources.relayed import forget_relayed
+from lumen_pipeline.sources.observations import forget_relayed
 from lumen_pipeline.steps.ruled_claims import forget_ruled_claims
 from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import discard_derived
 from lumen_pipeline.store.tombstones import LOCK, Tombstone, Tombstones
@@ -95,7 +95,7 @@ def _scrub_topics(home: Home, loss: Loss) -> None:
 
 
 def _scrub_imported(home: Home, loss: Loss) -> None:
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     kept = loss.screen.imported({kind: imported.read(kind) for kind in KINDS})
     # A source tells that its claim must go, so it goes after it.
     for kind in sorted(KINDS, key=lambda kind: (kind is ImportedSource, kind is ImportedClaim)):

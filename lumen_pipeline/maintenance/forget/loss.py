@@ -7,14 +7,13 @@ from functools import cached_property
 
 from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
 from lumen_pipeline.maintenance.forget.decisions import screen_entries
-from lumen_pipeline.store.copies import merge_copies
 from lumen_pipeline.store.echoes import key_words, sentences
+from lumen_pipeline.store.evidence.copies import ReplacedKeys, merge_copies
+from lumen_pipeline.store.evidence.messages import Segments
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.store.screen import Screen, strings_in
-from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.tombstones import Tombstone
 
 
@@ -63,13 +62,13 @@ def lost_sentences(before: str, after: str) -> list[str]:
 
 def stored_messages(home: Home) -> list[StoredMessage]:
     files = Segments(home)
-    with files.settled():
+    with files.locked():
         return files.load(StoredMessage, from_arrow(ConversationMonth, files.index()))
 
 
 def weigh(home: Home, tombstones: Sequence[Tombstone], stored: Sequence[StoredMessage]) -> Loss:
     files = Segments(home)
-    with files.settled():
+    with files.locked():
         screen = Screen(tombstones, files.links())
     staying = screen.messages(stored)
     after = {row.message_key: row for row in staying}

@@ -13,9 +13,9 @@ from lumen_pipeline.maintenance.forget.marking import Forgotten, choose_marks
 from lumen_pipeline.maintenance.forget.pages import notes_at_stake
 from lumen_pipeline.maintenance.forget.targets import Request, Targets, find_targets, published_claims
 from lumen_pipeline.store.echoes import hashed, key_words, search_words, sentences
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.fingerprints import copy_names, fingerprints_of, pieces_of
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.screen import gave_title
 from lumen_pipeline.store.tombstones import Tombstone
 
@@ -131,7 +131,7 @@ def _is_whole(row: StoredMessage, loss: Loss) -> bool:
 
 
 def _imported_claims(home: Home, loss: Loss) -> dict[str, str]:
-    before: dict[type, list[Any]] = {kind: Imported(home).read(kind) for kind in KINDS}
+    before: dict[type, list[Any]] = {kind: ImportedRepository(home).read(kind) for kind in KINDS}
     kept = set(loss.screen.imported(before)[ImportedClaim])
     return {row.imported_id: row.text for row in before[ImportedClaim] if row not in kept}
 

@@ -7,11 +7,11 @@ from typing import Any
 from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
-from lumen_pipeline.sources.relayed import read_relayed
+from lumen_pipeline.sources.observations import read_relayed
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.echoes import plain_words, search_words, sentences
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.screen import strings_in
 from lumen_pipeline.synthesis.export import collect_notes
@@ -99,7 +99,7 @@ def _other_texts(home: Home) -> Iterator[str]:
     """What the user wrote in decisions and on pages, what was imported, and what agents relayed."""
     yield from (each.text for each in read_relayed(home))
     yield from strings_in([entry.body for entry in Journal(home).written()])
-    imported: list[list[Any]] = [Imported(home).read(kind) for kind in KINDS]
+    imported: list[list[Any]] = [ImportedRepository(home).read(kind) for kind in KINDS]
     yield from strings_in([astuple(row) for rows in imported for row in rows])
     collect_notes(home)
     yield from (path.read_text(encoding="utf-8") for path in (home.history / "notes").glob("*.md"))

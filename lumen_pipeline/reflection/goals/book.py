@@ -9,9 +9,9 @@ from lumen_pipeline.reflection.goals.decisions import read_decided
 from lumen_pipeline.reflection.goals.settling import Standing, settle
 from lumen_pipeline.reflection.questions.decisions import verdicts
 from lumen_pipeline.reflection.shelf import Shelf
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.store.replaced import ReplacedKeys
 
 FOUND = Shelf("goals", Goal)
 HEARD = Shelf("goal_events", GoalEvent)

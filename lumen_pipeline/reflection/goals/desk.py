@@ -13,7 +13,7 @@ from lumen_pipeline.reflection.goals.decisions import AREA, Decision, record
 from lumen_pipeline.reflection.goals.forming import STATED_PRIORITY
 from lumen_pipeline.reflection.goals.settling import COMMANDS, PENDING, Standing
 from lumen_pipeline.reflection.goals.wording import amounts, terms, verb_and_object
-from lumen_pipeline.sources.observations import fit_to_store
+from lumen_pipeline.sources.messages import sanitise
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 
@@ -35,7 +35,7 @@ class Desk:
         self, words: str, priority: int | None = None, by: str = "", under: str = "", *, proposed: bool = False
     ) -> str:
         """Without `by`, a deadline in the words counts."""
-        statement = one_line(fit_to_store(words.encode(errors="replace").decode(), "user")).rstrip(".")
+        statement = one_line(sanitise(words.encode(errors="replace").decode(), "user")).rstrip(".")
         if not terms(statement) or len(statement) > LONGEST_GOAL:
             raise LumenError(f"say what the goal is, in at most {LONGEST_GOAL} characters")
         parent = self.standing.find(under) if under else None

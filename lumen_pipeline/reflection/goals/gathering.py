@@ -19,8 +19,8 @@ from lumen_pipeline.reflection.goals.splitting import SPLIT, Method, plan_goals,
 from lumen_pipeline.reflection.goals.tracking import track_goals
 from lumen_pipeline.reflection.goals.wording import TRACKING
 from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.store.replaced import ReplacedKeys
 
 FACULTY = "goals"
 OWN_WORDS = """FROM messages WHERE role = 'user'

@@ -19,8 +19,8 @@ from lumen_pipeline.reflection.questions.reading import queue_of, read_material,
 from lumen_pipeline.reflection.questions.replies import Stance, read_reply
 from lumen_pipeline.reflection.tasks.goals import publish_goals
 from lumen_pipeline.reflection.tasks.publishing import publish_reflections
-from lumen_pipeline.sources.observations import fit_to_store
-from lumen_pipeline.sources.relayed import Relayed, hold
+from lumen_pipeline.sources.messages import sanitise
+from lumen_pipeline.sources.observations import RelayedStatement, save_relayed
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 
@@ -94,7 +94,7 @@ class QuestionDesk:
         """Keep an answer that an agent passes on, for the user's approval. Nothing else changes."""
         question = _waiting(self.find(name))
         words = _fit(words, "answer", question.text)
-        hold(self.home, Relayed(source_id, "user", words, self.clock(), question.question_id))
+        save_relayed(self.home, RelayedStatement(source_id, "user", words, self.clock(), question.question_id))
         return question
 
     def dismiss(self, name: str) -> Question:
@@ -144,6 +144,6 @@ def _fit(text: str, what: str, *earlier: str) -> str:
     if len(text) > LONGEST:
         raise LumenError(f"the {what} is over {LONGEST:,} characters")
     # A terminal in another encoding gives lone surrogates.
-    if not (text := " ".join(fit_to_store(text.encode(errors="replace").decode(), "user", earlier).split())):
+    if not (text := " ".join(sanitise(text.encode(errors="replace").decode(), "user", earlier).split())):
         raise LumenError(f"the {what} is empty, or is Lumen's own output")
     return text

@@ -70,9 +70,9 @@ def _work_through(tick: Tick, book: Casebook, due: Sequence[Due], mark: str) -> 
 
 
 def _find(tick: Tick, book: Casebook, asked: str) -> Question:
-    from lumen_pipeline.sources.observations import fit_to_store
+    from lumen_pipeline.sources.messages import sanitise
 
-    text = " ".join(fit_to_store(asked, "user").split())
+    text = " ".join(sanitise(asked, "user").split())
     if not text:
         raise LumenError("that is all Lumen's own output, and no question")
     known = {question.question_id: question for question in read_questions(tick.home, tick.now)}

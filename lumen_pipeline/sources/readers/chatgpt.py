@@ -4,9 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from lumen_pipeline.sources.readers.fields import Record, ancestry, child, first, label
+from lumen_pipeline.sources.readers.fields import Record, ancestry, child, first, label, read_time
 from lumen_pipeline.sources.records import BadRecord, Conversation, Skip, Turn
-from lumen_pipeline.sources.timestamps import read_time
 
 FORMAT = "chatgpt"
 MARKER = re.compile("\ue200([^\ue200-\ue202]*)(?:\ue202([^\ue200\ue201]*))?\ue201")

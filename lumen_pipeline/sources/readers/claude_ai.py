@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from lumen_pipeline.sources.readers.fields import Record, ancestry, label, role_of, words
+from lumen_pipeline.sources.readers.fields import Record, ancestry, label, read_time, role_of, words
 from lumen_pipeline.sources.records import BadRecord, Conversation, Skip, Turn
-from lumen_pipeline.sources.timestamps import read_time
 
 FORMAT = "claude-ai"
 PLACEHOLDER = re.compile(r"```\nThis block is not supported[^\n`]{0,80}\n```\n*")

@@ -6,10 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from lumen_pipeline.core.rows.evidence import Role
-from lumen_pipeline.sources.keys import GLOBAL_ID
-from lumen_pipeline.sources.readers.fields import Record, child, label, text_parts
-from lumen_pipeline.sources.records import Conversation, Fidelity, Turn
-from lumen_pipeline.sources.timestamps import read_time
+from lumen_pipeline.sources.readers.fields import Record, child, label, read_time, text_parts
+from lumen_pipeline.sources.records import GLOBAL_ID, Conversation, Fidelity, Turn
 
 FORMAT = "codex"
 SPEAKERS: dict[str | None, Role] = {

@@ -1,11 +1,16 @@
 """Loosely typed JSON fields, read the same way by every reader."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
 
+from dateutil import parser
+
 from lumen_pipeline.core.rows.evidence import Role
+from lumen_pipeline.core.times import to_utc
+from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.sources.records import BadRecord
 
 Record = Mapping[str, Any]
@@ -24,6 +29,52 @@ BESIDE_TIME_WORDS = "message|msg|chat|send|start|file|note|entry|at|on|of|and|ut
 TIME_NAME = re.compile(f"(?:{BESIDE_TIME_WORDS})*(?:{TIME_WORDS})(?:{TIME_WORDS}|{BESIDE_TIME_WORDS})*")
 # "Sent" may also hold a yes, and "Day" a count.
 TIME_VALUE = re.compile(r"\d{8}|\d[-./]\d+[-./]\d|\d:\d\d|[^\d.].*\b(?:19|20)\d\d\b")
+
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+LARGEST_SECONDS = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
+SMALLEST_SECONDS = 1e8  # below this lie counters, years and spreadsheet day numbers
+LONGEST_TIME = 100
+NUMBER = re.compile(r"\d{9,19}(?:[.,]\d+)?")
+YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[./-](\d{1,2})[./-](\d{2,4})")
+# As epoch times these would lie in the 1970s, or decades ahead.
+COMPACT = re.compile(r"20\d{8}|(?:19|20)\d{6}(?:\d{4}|\d{6}|\d{9})?")
+NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")
+UNREADABLE = "its time is unreadable; write it as 2026-03-01T09:30:00Z"
+
+
+class DateOrder:
+    """Whether a column's dates are day-first. One that holds 25/03/2026 says how to read its 03/02/2026."""
+
+    def __init__(self, dates: Iterable[str] = ()) -> None:
+        self._shown: list[bool] = []
+        for text in dates:
+            self._note(text)
+
+    def with_month_named(self, text: str) -> str:
+        """The first date that shows an order sets it. Once another disagrees, none that could be either is read."""
+        match, shown = self._note(text)
+        if not match or not self._shown or (shown is None and len(self._shown) > 1):
+            return text
+        if shown not in (None, self._shown[0]):
+            order = "day-first" if self._shown[0] else "month-first"
+            raise BadRecord(f"its date does not fit its column, which is {order}; write it as 2026-03-01")
+        day, month = (match[1], int(match[2])) if self._shown[0] else (match[2], int(match[1]))
+        year = match[3] if len(match[3]) == 4 else datetime.strptime(match[3], "%y").year
+        named = f"{text[: match.start()]}{day} {MONTHS[(month - 1) % 12][:3]} {year}{text[match.end() :]}"
+        return named if 1 <= month <= 12 else text
+
+    def _note(self, text: str) -> tuple[re.Match[str] | None, bool | None]:
+        """The date in the text, and whether it is day-first, if it shows that."""
+        match = YEAR_LAST.search(text)
+        # After a full date, 09.15.30 is a time of day.
+        if not match or len(match[3]) == 3 or re.search(r"\d{4}", text[: match.start()]):
+            return None, None
+        one, other = int(match[1]), int(match[2])
+        shown = one > other if min(one, other) <= 12 < max(one, other) <= 31 else None
+        if shown is not None and shown not in self._shown:
+            self._shown.append(shown)
+        return match, shown
 
 
 def first(record: Record, *names: str) -> object:
@@ -59,15 +110,6 @@ def with_time_fields(record: Record) -> Record:
     return {**record, **found}
 
 
-@lru_cache(maxsize=1000)
-def _time_field(name: str) -> str | None:
-    letters = re.sub("[^a-z]", "", name.lower())
-    if len(letters) > 40 or not TIME_NAME.fullmatch(letters):
-        return None
-    halves = [half for half in ("date", "time") if half in letters]
-    return halves[0] if len(halves) == 1 and "stamp" not in letters else "timestamp"
-
-
 def role_of(value: object) -> Role | None:
     """None for the roles of machinery."""
     name = (label(value) or "").lower()
@@ -97,3 +139,83 @@ def ancestry(parents: Mapping[str, str | None], leaf: str | None) -> list[str]:
         path[leaf] = None
         leaf = parents[leaf]
     return list(reversed(path))
+
+
+def read_time(value: object) -> datetime | None:
+    """Read ISO and other unambiguous dates, and epoch seconds to nanoseconds. A time without a zone is UTC."""
+    try:
+        return to_utc(moment) if (moment := _as_written(value)) else None
+    except (ValueError, OverflowError):
+        raise BadRecord(UNREADABLE) from None
+
+
+def read_offset(value: object, unmarked: int | None = None) -> int | None:
+    """The speaker's minutes ahead of UTC, where the time shows them. `unmarked` is for a time without a zone.
+
+    Programs write Z, +00:00 and epoch times wherever their user is, so those show nothing.
+    """
+    offset = moment.utcoffset() if (moment := _as_written(value)) else None
+    return unmarked if offset is None else offset // timedelta(minutes=1) or None
+
+
+@lru_cache(maxsize=1000)
+def _time_field(name: str) -> str | None:
+    letters = re.sub("[^a-z]", "", name.lower())
+    if len(letters) > 40 or not TIME_NAME.fullmatch(letters):
+        return None
+    halves = [half for half in ("date", "time") if half in letters]
+    return halves[0] if len(halves) == 1 and "stamp" not in letters else "timestamp"
+
+
+def _as_written(value: object) -> datetime | None:
+    if isinstance(value, str | int | float) and COMPACT.fullmatch(digits := str(value).strip().removesuffix(".0")):
+        try:
+            return datetime.fromisoformat(f"{digits[:8]}T{digits[8:14]:0<6}.{digits[14:]:0<3}")
+        except ValueError:
+            raise BadRecord(UNREADABLE) from None
+    if isinstance(value, str):
+        value = value.strip()
+        if NUMBER.fullmatch(value):
+            value = float(value.replace(",", "."))
+    if value is None or value in ("", 0):
+        return None
+    try:
+        if isinstance(value, date):
+            moment = value if isinstance(value, datetime) else datetime.combine(value, time.min)
+            return datetime.combine(moment.date(), moment.timetz())
+        if isinstance(value, int | float):
+            return _from_epoch(value)
+        if isinstance(value, str) and len(value) <= LONGEST_TIME:
+            return _from_text(value)
+    except (ValueError, ArithmeticError):
+        raise BadRecord(UNREADABLE) from None
+    raise BadRecord(UNREADABLE)
+
+
+def _from_epoch(number: float) -> datetime:
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if SMALLEST_SECONDS <= number / per_second < LARGEST_SECONDS:
+            return EPOCH + timedelta(seconds=number / per_second)
+    raise BadRecord(UNREADABLE)
+
+
+def _from_text(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        pass
+    if (match := YEAR_LAST.search(text)) and int(match[1]) != int(match[2]) and max(int(match[1]), int(match[2])) <= 12:
+        raise BadRecord("its date could be day-first or month-first; write it as 2026-03-01")
+    # dateutil reads GMT+2 the POSIX way, as two hours behind.
+    text = NAMED_OFFSET.sub("", text)
+    # It also fills gaps from a default date. Two defaults that disagree show that there was a gap.
+    one, other = (parser.parse(text, default=datetime(2000 + n, n, n), tzinfos=_zone) for n in (1, 3))
+    if one != other:
+        raise BadRecord(UNREADABLE)
+    return one
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        raise BadRecord("its time zone is an abbreviation; write an offset such as +01:00")
+    return offset

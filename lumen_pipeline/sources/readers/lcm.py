@@ -7,11 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.sources.databases import has_columns, rows_of
-from lumen_pipeline.sources.readers.fields import Record, label
-from lumen_pipeline.sources.readers.openclaw_text import AUTOMATED_KEY, GROUP_KEY, Sender, attributed
+from lumen_pipeline.sources.readers.databases import has_columns, rows_of
+from lumen_pipeline.sources.readers.fields import Record, label, read_time
+from lumen_pipeline.sources.readers.openclaw import AUTOMATED_KEY, GROUP_KEY, Sender, with_speakers
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Part, Skip, Turn
-from lumen_pipeline.sources.timestamps import read_time
 
 FORMAT = "lcm"
 REQUIRED_COLUMNS = {
@@ -24,11 +23,11 @@ REQUIRED_COLUMNS = {
 DEGRADED = re.compile(r"\[(?:LCM fallback summary|Truncated from \d+ tokens|Truncated for context management)")
 
 
-def recognises(database: sqlite3.Connection) -> bool:
+def recognises_database(database: sqlite3.Connection) -> bool:
     return all(has_columns(database, table, *columns) for table, columns in REQUIRED_COLUMNS.items())
 
 
-def read(database: sqlite3.Connection) -> Iterator[Part]:
+def read_database(database: sqlite3.Connection) -> Iterator[Part]:
     """Columns are taken by name and with defaults, because releases differ in which they have and in their order."""
     query = "SELECT conversation_id, count(*), max(message_id), total(seq + length(content)) FROM messages GROUP BY 1"
     counts = {identifier: figures for identifier, *figures in database.execute(query)}
@@ -76,7 +75,9 @@ def _conversation(database: sqlite3.Connection, conversation: Record) -> Iterato
     session_key = str(conversation.get("session_key"))
     yield Conversation(
         FORMAT,
-        attributed(sent, "group" if GROUP_KEY.search(session_key) else None, bool(AUTOMATED_KEY.search(session_key))),
+        with_speakers(
+            sent, "group" if GROUP_KEY.search(session_key) else None, bool(AUTOMATED_KEY.search(session_key))
+        ),
         str(identifier),
         label(conversation.get("title")),
         read_time(conversation["created_at"]),

@@ -2,9 +2,18 @@
 
 from collections.abc import Iterator
 
-from lumen_pipeline.sources.readers.fields import TIME_FIELDS, Record, first, label, lowered, role_of, words
+from lumen_pipeline.sources.readers.fields import (
+    TIME_FIELDS,
+    Record,
+    first,
+    label,
+    lowered,
+    read_offset,
+    read_time,
+    role_of,
+    words,
+)
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Skip, Turn
-from lumen_pipeline.sources.timestamps import read_offset, read_time
 
 FORMAT = "native"
 # Claude's exports and transcripts also have a `summary`. Reading that alone would silently drop their messages.

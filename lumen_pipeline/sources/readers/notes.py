@@ -10,13 +10,31 @@ import yaml
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.language.dates import MONTHS
-from lumen_pipeline.sources import limits
-from lumen_pipeline.sources.cleaning import normalise
-from lumen_pipeline.sources.own_pages import is_own_page
-from lumen_pipeline.sources.readers.fields import ROLES, Record, child, first, label, lowered, with_time_fields
-from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Item, Part, Skip, Turn, Unreadable
+from lumen_pipeline.sources.cleaning import is_own_page, normalise
+from lumen_pipeline.sources.readers.fields import (
+    ROLES,
+    Record,
+    child,
+    first,
+    label,
+    lowered,
+    read_offset,
+    read_time,
+    with_time_fields,
+)
+from lumen_pipeline.sources.records import (
+    LONG_MESSAGE,
+    MESSAGE_CHARACTERS,
+    BadRecord,
+    Conversation,
+    Fidelity,
+    Item,
+    Part,
+    Skip,
+    Turn,
+    Unreadable,
+)
 from lumen_pipeline.sources.secrets import remove_secrets
-from lumen_pipeline.sources.timestamps import read_offset, read_time
 
 FORMAT = "notes"
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,10000}?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -49,7 +67,7 @@ ABOUT_THE_USER = re.compile(
 
 def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None, bool]:
     """Returns whether it is a note. Beside conversations, an undated text file may be an attachment or a manual."""
-    text = normalise(stream.read(limits.MESSAGE_CHARACTERS + 1))
+    text = normalise(stream.read(MESSAGE_CHARACTERS + 1))
     if is_own_page(text):
         return False
     fields, body = _split(text)
@@ -67,8 +85,8 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
             "the note", "it has no date and lies beside conversations; date it, or add it as a source of its own"
         )
         return True
-    if len(text) > limits.MESSAGE_CHARACTERS:
-        raise Unreadable(limits.LONG_MESSAGE)
+    if len(text) > MESSAGE_CHARACTERS:
+        raise Unreadable(LONG_MESSAGE)
     retold = ROLES.get(author.lower()) != "user" and bool(by_agent or session or ABOUT_THE_USER.search(body))
     name = label(fields.get("id")) or path.stem
     # The key that it gets if it is new and no other note has it: see `store.note_identity`.

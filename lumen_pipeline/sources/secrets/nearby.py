@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from lumen_pipeline.sources.secrets.numbers import DATE_OR_AMOUNT, LABEL
 from lumen_pipeline.sources.secrets.prose import SENTENCE_END, is_other_pin
-from lumen_pipeline.sources.secrets.values import COMPOUND, YEAR, Span, is_literal
-from lumen_pipeline.sources.secrets.words import FOREIGN_PASSWORD, is_quantity
+from lumen_pipeline.sources.secrets.shapes import DATE_OR_AMOUNT, LABEL
+from lumen_pipeline.sources.secrets.values import COMPOUND, FOREIGN_PASSWORD, YEAR, Span, is_literal, is_quantity
 
 # Cues are searched in lower case, with spaces for underscores.
 PASSWORD_CUE = re.compile(
@@ -87,7 +86,7 @@ NAME_WITH_NUMBER = re.compile(
 REACH_BACK, REACH_AHEAD = 100, 50
 
 
-def find(text: str, previous: str) -> Iterator[Span]:
+def find_near_cues(text: str, previous: str) -> Iterator[Span]:
     """The end of the previous text counts as the start of this one, if it is a question or this is a short reply."""
     is_reply = previous.endswith("?") or (previous and len(text) <= REACH_AHEAD)
     question = previous[-REACH_BACK:].rstrip("?.: ") + ": " if is_reply else ""

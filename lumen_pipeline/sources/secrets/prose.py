@@ -3,17 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from lumen_pipeline.sources.secrets.anchors import Anchored
-from lumen_pipeline.sources.secrets.values import COMPOUND, YEAR, Span, is_keylike, is_literal, is_unwordlike
-from lumen_pipeline.sources.secrets.words import (
+from lumen_pipeline.sources.secrets.values import (
+    COMPOUND,
     DESCRIPTION,
     FOREIGN_PASSWORD,
     FUNCTION_WORDS,
     SUBJECT_MATTER,
+    YEAR,
+    AnchoredPattern,
+    Span,
     could_be_password,
     is_coined,
     is_foreign_name,
+    is_keylike,
+    is_literal,
     is_quantity,
+    is_unwordlike,
 )
 
 LOCKS = r"(?:door|gate|alarm|lock|padlock|safe|garage|keypad|lock[ ]?box|key[ ]?(?:box|safe)|locker|building|voicemail)"
@@ -142,18 +147,18 @@ OTHER_LANGUAGES = re.compile(
     r" ?[:：是为は—]? ?(?P<value>[!-~À-ɏа-я]{0,99}[A-Za-z0-9!#À-ɏа-я])"
 )
 
-NOUNS = Anchored(
+NOUNS = AnchoredPattern(
     NOUN,
     "pas recovery pw wifi wi-fi memorable answer pin puk digits cv otp door gate alarm lock padlock safe garage key"
     " mother building voicemail entr access sec unlock verification 2fa mfa one-time backup code comb api licen private"
     " product setup totp auth client app bot token",
 )
-WALLETS = Anchored(WALLET, "seed recovery mnemonic wallet backup ledger trezor metamask 12 24 twelve")
-HANDOVERS = Anchored(HANDED_OVER, "pasted supplied provided shared entered typed sent gave here")
-FOREIGN_NOUNS = Anchored(OTHER_LANGUAGES, " ".join(re.findall(r"(?:^|\|)(\w+)", FOREIGN_PASSWORD)))
+WALLETS = AnchoredPattern(WALLET, "seed recovery mnemonic wallet backup ledger trezor metamask 12 24 twelve")
+HANDOVERS = AnchoredPattern(HANDED_OVER, "pasted supplied provided shared entered typed sent gave here")
+FOREIGN_NOUNS = AnchoredPattern(OTHER_LANGUAGES, " ".join(re.findall(r"(?:^|\|)(\w+)", FOREIGN_PASSWORD)))
 
 
-def find(text: str) -> Iterator[Span]:
+def find_in_prose(text: str) -> Iterator[Span]:
     for noun in NOUNS.finditer(text):
         kind, before = str(noun.lastgroup), text[max(0, noun.start() - 80) : noun.start()]
         spans = _told_after(text, noun.end(), kind, before)

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from lumen_pipeline.sources.secrets import assignments, nearby, numbers, private, prose, shapes, tables
-from lumen_pipeline.sources.secrets.values import Span, is_distinctive
-from lumen_pipeline.sources.secrets.words import is_quantity
+from lumen_pipeline.sources.secrets.nearby import find_near_cues
+from lumen_pipeline.sources.secrets.prose import NOUNS, find_answer, find_in_prose, speaks_of_secret
+from lumen_pipeline.sources.secrets.shapes import find_by_shape, find_labelled, find_numbers, find_prefixed
+from lumen_pipeline.sources.secrets.structured import find_assignments, find_in_tables, find_private_blocks
+from lumen_pipeline.sources.secrets.values import Span, is_distinctive, is_quantity
 
 REPLACEMENT = "[secret removed]"
 # Each one is searched for in every text, so a pasted dump of keys must not make that quadratic.
@@ -16,14 +18,25 @@ NAME_PART = re.compile(r"[^/]+?(?=(?:\.[a-z]{2,8}){1,2}$|/|$)")
 WORD_JOINER = re.compile(r"(?<=[^\W\d_])[-_]|[-_](?=[^\W\d_])")
 
 
+# "…is stored in Bitwarden" says where it is, and "…is amazing" may say what it is.
+VALUE_AFTER = re.compile(
+    r"(?: (?:for|to|on|of|at|in|from) [^.!?]{1,60}?)?(?: (?:is|was|are|were|will be|has been)|:)"
+    r" (?!(?:\w+ )?(?:\w+ed|kept|written|not) \w+ |(?:in|on|at|too|not) )\S",
+    re.IGNORECASE,
+)
+VALUE_BEFORE = re.compile(r"\b(?:as|is|was) (?:her|his|their|its|my|the|a|\w+['’]s) (?:[\w-]+ ){0,2}$", re.IGNORECASE)
+CHANGED = re.compile(r"\b(?:changed|set|reset|updated)\b", re.IGNORECASE)
+AFTER_NOUN = re.compile(r"[.,;]|$| (?:for|on|at|to|everywhere)\b")
+
+
 def remove_secrets(texts: Sequence[str]) -> list[str]:
     """Replace the secrets in consecutive texts. A secret found in one also goes wherever another repeats it."""
     told = [
-        [*prose.find(text), *prose.find_answer(previous, text), *nearby.find(text, previous)]
+        [*find_in_prose(text), *find_answer(previous, text), *find_near_cues(text, previous)]
         for previous, text in zip(["", *texts], texts, strict=False)
     ]
     found = [
-        [*spans, *(span for rules in (shapes, assignments, numbers, tables) for span in rules.find(text))]
+        [*spans, *find_by_shape(text), *find_assignments(text), *find_numbers(text), *find_in_tables(text)]
         for text, spans in zip(texts, told, strict=True)
     ]
     followed = [*filter(is_distinctive, _values(texts, found)), *_values(texts, told)]
@@ -32,7 +45,7 @@ def remove_secrets(texts: Sequence[str]) -> list[str]:
         for text, lower, spans in zip(texts, lowered, found, strict=True):
             if value.lower() in lower:
                 spans += _echoes(value, text)
-    return [replace_spans(text, [*spans, *private.find(text)]) for text, spans in zip(texts, found, strict=True)]
+    return [replace_spans(text, [*spans, *find_private_blocks(text)]) for text, spans in zip(texts, found, strict=True)]
 
 
 @lru_cache(maxsize=4096)
@@ -40,12 +53,12 @@ def remove_from_name(name: str) -> str:
     """Replace the secrets in an id or a path. There a random string is no secret, and hyphens may stand for spaces."""
     if PLAIN_ID.fullmatch(name):
         return name
-    spans = [*shapes.find_prefixed(name), *private.find(name)]
+    spans = [*find_prefixed(name), *find_private_blocks(name)]
     for part in NAME_PART.finditer(name):
         for text in {part[0], WORD_JOINER.sub(" ", part[0])}:
-            found = (*prose.find(text), *assignments.find(text), *numbers.find_labelled(text))
+            found = (*find_in_prose(text), *find_assignments(text), *find_labelled(text))
             if " " in part[0] and REPLACEMENT not in name:  # a person wrote it, and no hash was added to it since
-                found += tuple(nearby.find(text, ""))
+                found += tuple(find_near_cues(text, ""))
             spans += [(part.start() + start, part.start() + end) for start, end in found]
     return replace_spans(name, spans)
 
@@ -70,6 +83,13 @@ def replace_spans(text: str, spans: Iterable[Span]) -> str:
     return "".join([*pieces, text[done:]])
 
 
+def states_credential(statement: str) -> bool:
+    """True also if it tells of a secret that was removed: nothing is left to believe."""
+    if REPLACEMENT.strip("[]") in statement.lower() or remove_secrets([statement]) != [statement]:
+        return True
+    return any(_gives_value(statement, noun) for noun in NOUNS.finditer(statement) if noun.lastgroup == "password")
+
+
 def _values(texts: Sequence[str], found: Sequence[Sequence[Span]]) -> list[str]:
     return [text[start:end] for text, spans in zip(texts, found, strict=True) for start, end in spans]
 
@@ -82,5 +102,11 @@ def _echoes(value: str, text: str) -> Iterator[Span]:
         if value.isdigit() and len(value) < 7 and is_quantity(text, start, end):
             continue
         quoted = text.endswith(('"', "“", "'", "‘", "`", "*"), 0, start)
-        if distinctive or quoted or prose.speaks_of_secret(text, (start, end)):
+        if distinctive or quoted or speaks_of_secret(text, (start, end)):
             yield start, end
+
+
+def _gives_value(statement: str, noun: re.Match[str]) -> bool:
+    before, after = statement[: noun.start()], statement[noun.end() :]
+    named = VALUE_BEFORE.search(before) and AFTER_NOUN.match(after)
+    return bool(VALUE_AFTER.match(after) or named or (CHANGED.search(before) and after.startswith(" to ")))

@@ -1,6 +1,8 @@
 """Tell a value that could be a secret from a word, a placeholder or a piece of code."""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 
 Span = tuple[int, int]
 
@@ -35,6 +37,84 @@ COMPOUND = re.compile(
 YEAR = re.compile(r"(?:19|20)\d\d")
 
 
+FUNCTION_WORDS = re.compile(
+    r"\b(?:a|an|the|my|your|our|his|her|their|its|it|i|you|we|not|no|never|too|very|so|in|on|at|to|of|for|with|from|by"
+    r"|and|or|is|as|that|this|what|how|being|also|only|really|pretty|quite|than|via|per|when|because"
+    r"|now|again|like|about|under|over|after|before|behind|inside|between|within|without|every|each|all|some|any|both"
+    r"|which|where|who|can|must|should|will|has|have|was|are|be|if|then|there|these|those|they|less|more|much|most)\b",
+    re.IGNORECASE,
+)
+# What people say about a password, as opposed to what it is.
+DESCRIPTION = re.compile(
+    r"""(?:\w+-)+(?:\w+ed|sensitive|text|only|time|use)
+      | wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|long|short|blank|empty
+      | (?:weak|strong|long|short|saf|bett)er|gone|lost|here
+      | fine|ok|okay|good|bad|old|new|same|safe|unsafe|(?:in)?secure|secret|private|public|set|unset|reset
+      | there|simple|easy|hard|complex|random|unique|known|unknown|hidden|stolen|broken|shown|kept|read|mine|yours|ours
+      | enough|default|plain|plaintext|none|null|true|false|str|string|yes|yeah|yep|nope|sure|thanks|done|below|above
+      | somewhere|elsewhere|nowhere|everywhere|whatever|nothing|fake|stale|due|out|up|off|down|ready|important|key
+      | common|later|sorry|why|please|help|hi|hello|wait|skip|cancel|stop|continue|maybe|unsure|dunno|forgot|idk
+      | rubbish|garbage|overkill|gibberish|nonsense|junk|trash|crap|history|toast|nevermind|sent|held|built|obsolete
+      | required|optional|expired|missing|working|pending|temporary|encrypted|hashed""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# A phrase with one of these is about passwords.
+SUBJECT_MATTER = re.compile(
+    r"""char(?:acter)?s?|letters?|digits?|numbers?|symbols?|words?|text|ascii|unicode|min(?:imum)?|max(?:imum)?|length
+      | (?:lower|upper)(?:case)?|case|hash|fields?|rules?|policy|step|error|option|version|managers?|rotation
+      | bitwarden|lastpass|keepass\w*|dashlane|nordpass|keychain|okta|bcrypt|scrypt|sso|ldap
+      | null|secretstr|bytes|bool(?:ean)?|varchar""",
+    re.VERBOSE | re.IGNORECASE,
+)
+DESCRIBING_ENDING = re.compile(r"\w*(?:(?P<participle>ed|ing|en)|ly|able|ible|ive|ous|ful|less|ary|ory|al|ic|ent)")
+UNIT = re.compile(
+    r"""[ ]?(?:%|(?:char\w*|digit|bit|byte|day|week|month|year|hour|minute|second|time|word|token|line|attempt
+                 |[kmc]?[gml]|[kmg]b|ms|[km]?hz|ft|feet|inch|yen|euro|usd|eur|gbp|inr|kr|people)s?\b)
+      | [ ](?:a|an|per)[ ](?:day|week|month|year|hour|night)\b
+      | [ ](?!(?:this|thanks|cheers|always|perhaps|unless|plus|does|gets|lets|works|opens|unlocks|fails|keeps|seems
+               |expires|belongs|gives|means|looks|needs|goes|disarms|sorts|yours|ours)\b)[a-z]{3,}s\b
+      | (?:[ ][A-Z]\w+){1,2}[ ](?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Lane|Drive|Way|Boulevard)\b""",
+    re.VERBOSE,
+)
+FOREIGN_PASSWORD = (
+    r"passwort|kennwort|contrase[nñ]a|clave\b(?! es [a-z]+\b)|mot de passe|mdp\b|senha|wachtwoord|passord\w*"
+    r"|lösenord\w*|adgangskode\w*|salasana\w*|hasło|heslo|jelsz\w*|şifre\w*|wlan-schlüssel|kata sandi|mật khẩu"
+    r"|المرور|пароль|密码|密碼|パスワード|비밀번호"
+)
+# Without their dictionaries, participles and adjectives are known by their endings, and the commonest are listed.
+FOREIGN_DESCRIPTION = re.compile(
+    r"\w*(?:[ai][dt][ao]|ée?|du|ig|lich|[ai]ble|[aá]vel|ect[ao]?|ire|[ae]nte?|en|ert|[aoá]ri[ao]|cil|ый|ой)"
+    r"|(?:ge|ver|un|in|on)\w+|falsch|sicher|schwach|(?:segur|cort|larg|nuev|frac)[ao]|d[eé]bil|fuerte|forte|court|sterk"
+)
+CURRENCY = tuple("$€£¥₹")
+
+
+# `re.IGNORECASE` takes these for other letters than `str.lower` does.
+ODD_CASE = re.compile("[\u0130\u0131\u017f\u1c80-\u1c88]")
+
+
+class AnchoredPattern:
+    def __init__(self, pattern: re.Pattern[str], starts: str) -> None:
+        """Every match must begin with one of the words in `starts`, which are in lower case."""
+        self.pattern, self._starts = pattern, starts.split()
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        lowered = _lowered(text)
+        if lowered is None:
+            yield from self.pattern.finditer(text)
+            return
+        places, done = [], 0
+        for word in filter(lowered.__contains__, self._starts):
+            place = lowered.find(word)
+            while place >= 0:
+                places.append(place)
+                place = lowered.find(word, place + 1)
+        for place in sorted(places):
+            if place >= done and (match := self.pattern.match(text, place)):
+                done = match.end()
+                yield match
+
+
 def is_literal(value: str) -> bool:
     """It is written out, rather than standing for something kept elsewhere."""
     return not (PLACEHOLDER.fullmatch(value) or REFERENCE.fullmatch(value) or TECHNICAL_TERM.fullmatch(value))
@@ -59,3 +139,53 @@ def is_distinctive(value: str) -> bool:
     return not (YEAR.fullmatch(value) or re.fullmatch(r"\d{1,4}00", value)) and (
         is_unwordlike(value) or len(value) >= 16
     )
+
+
+def is_quantity(text: str, start: int, end: int) -> bool:
+    """Whether the number there counts, measures or prices something, or is that of a house."""
+    return bool(UNIT.match(text, end)) or text.endswith(CURRENCY, 0, start)
+
+
+def could_be_password(phrase: str) -> bool:
+    """Whether the words after "my password is" give it away, rather than say something about it."""
+    words = phrase.rstrip("!").split()
+    if len(phrase) < 4 or FUNCTION_WORDS.search(phrase) or any(map(SUBJECT_MATTER.fullmatch, words)):
+        return False
+    if len(words) == 1:
+        return not _describes(words[0], alone=True)
+    return sum(_describes(word, alone=False) for word in words) * 3 <= len(words)
+
+
+def is_coined(word: str) -> bool:
+    """Whether it is long, and in no dictionary: words run together, as in "bananabread"."""
+    return len(word) >= 8 and word.isalpha() and could_be_password(word) and not _word_classes(word)
+
+
+def is_foreign_name(word: str) -> bool:
+    """Whether the word after "mi contraseña es" and the like gives the password away."""
+    return len(word) >= 5 and word.rstrip("!").isalpha() and not FOREIGN_DESCRIPTION.fullmatch(word)
+
+
+def _describes(word: str, alone: bool) -> bool:
+    """The dictionary tells "butterfly" from "badly". An adjective before a noun, or a capital, makes a name."""
+    if DESCRIPTION.fullmatch(word):
+        return True
+    if word.istitle():
+        return False
+    classes = _word_classes(word)
+    modifies = bool(classes & {"ADJ", "ADV"})
+    if ending := DESCRIBING_ENDING.fullmatch(word.lower()):
+        is_verb_form = ending["participle"] in ("ed", "ing") and "VERB" in classes
+        return modifies or is_verb_form or "NOUN" not in classes
+    return alone and modifies and "NOUN" not in classes
+
+
+def _word_classes(word: str) -> set[str]:
+    from lemminflect import getAllLemmas  # slow to load, and few histories come this far
+
+    return set(getAllLemmas(word.lower()))
+
+
+@lru_cache(maxsize=1)  # each pattern in turn asks for the same text
+def _lowered(text: str) -> str | None:
+    return None if not text.isascii() and ODD_CASE.search(text) else text.lower()

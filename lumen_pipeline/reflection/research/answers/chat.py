@@ -13,7 +13,8 @@ from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.research.answers.asking import RECORDS, Answer, Asked, answer
 from lumen_pipeline.reflection.research.answers.searching import with_web
 from lumen_pipeline.reflection.research.consent import check_web
-from lumen_pipeline.sources.observations import Observation, fit_to_store, save
+from lumen_pipeline.sources.messages import observation_messages, sanitise
+from lumen_pipeline.sources.observations import Observation, save_observation
 
 SOURCE = "chat"
 REMEMBERED_TURNS, TURN_CHARACTERS = 3, 500
@@ -32,7 +33,7 @@ def ask(
 ) -> Answer:
     """One question, which is not stored. `web` forces or forbids a search."""
     check_web(memory.home, web)
-    question = fit_to_store(question, "user")
+    question = sanitise(question, "user")
     today = memory.home.today(parse_as_of(as_of) if as_of else utc_now())
     hits = memory.recall(question, RECORDS, as_of=as_of, deep=deep)
     asked = Asked(question, memory.home.settings().user, today, memory.home.zone())
@@ -57,12 +58,12 @@ class Chat:
 
     def say(self, words: str) -> Answer | None:
         """Save the turn, and answer it if it asks something."""
-        text = fit_to_store(words, "user", self._typed)
+        text = sanitise(words, "user", self._typed)
         if not text:
             raise LumenError("that is all Lumen's own output, so it was not saved")
         earlier = self._turns[-REMEMBERED_TURNS:]
         turn = Observation(SOURCE, self.conversation_id, "user", text, self.clock())
-        save(self.memory.home, turn)
+        save_observation(self.memory.home, turn)
         self._typed.append(words)
         self._turns.append(turn)
         if not QUESTION.search(text):
@@ -75,7 +76,7 @@ class Chat:
             self.memory.home.today(turn.said_at),
             self.memory.home.zone(),
             [each.text[:TURN_CHARACTERS] for each in earlier],
-            [message.message_key for each in (*earlier, turn) for message in each.arrivals().messages],
+            [message.message_key for each in (*earlier, turn) for message in observation_messages(each)],
         )
         found = answer(asked, self.memory.recall(sought, RECORDS, deep=self.deep), self.llm)
         # Earlier turns are never sent, and without them a follow-up means nothing.

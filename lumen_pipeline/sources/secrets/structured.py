@@ -3,9 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from lumen_pipeline.sources.secrets.anchors import Anchored
-from lumen_pipeline.sources.secrets.values import COMPOUND, PLACEHOLDER, Span, is_keylike, is_literal, is_unwordlike
-from lumen_pipeline.sources.secrets.words import is_coined
+from lumen_pipeline.sources.secrets.values import (
+    COMPOUND,
+    PLACEHOLDER,
+    AnchoredPattern,
+    Span,
+    could_be_password,
+    is_coined,
+    is_keylike,
+    is_literal,
+    is_unwordlike,
+)
 
 VALUE = r"""(?:"(?P<double>[^"\n]{1,500})"|'(?P<single>[^'\n]{1,500})'|(?P<bare>[^\s"'`]{1,500}))"""
 ASSIGNMENT = re.compile(
@@ -60,21 +68,35 @@ MESSAGE = re.compile(r"password|\b(?:must|should|required|invalid)\b", re.IGNORE
 BEFORE_PROPERTY = re.compile(r"(?!self\.|this\.)(?:[a-z-]+\.)+|.*\w=[\w.-]+[ ;]|.*--(?:[\w-]+=)?")
 END_OF_BARE = re.compile(r"[&;]\w+=|[,;.)}\]\\]*$")
 
-ASSIGNMENTS = Anchored(
+ASSIGNMENTS = AnchoredPattern(
     ASSIGNMENT, "pass pw psk secret api access private auth signing encryption master bot refresh token key"
 )
-COMMANDS = Anchored(
+COMMANDS = AnchoredPattern(
     COMMAND,
     "-- sshpass mysql mariadb curl identified redis-cli sqlcmd mosquitto zip unzip docker podman mongo ldap"
     " -storepass -keypass -pass bearer authorization",
 )
-NAMED_PAIRS = Anchored(NAMED_PAIR, "< define setenv putenv setproperty name key")
-USERS_AND_PASSWORDS = Anchored(USER_AND_PASSWORD, "login auth echo")
-COOKIE_HEADERS = Anchored(COOKIE_HEADER, "cookie")
-BASIC_AUTHS = Anchored(BASIC_AUTH, "authorization")
+NAMED_PAIRS = AnchoredPattern(NAMED_PAIR, "< define setenv putenv setproperty name key")
+USERS_AND_PASSWORDS = AnchoredPattern(USER_AND_PASSWORD, "login auth echo")
+COOKIE_HEADERS = AnchoredPattern(COOKIE_HEADER, "cookie")
+BASIC_AUTHS = AnchoredPattern(BASIC_AUTH, "authorization")
 
 
-def find(text: str) -> Iterator[Span]:
+HEADING = re.compile(
+    r"""[ *"`]*(?:\w+[ _])?(?:pass(?:word|phrase|code)|passwd|pwd|pw|cvv|cvc|api[ _]?key|ssn|(?-i:PIN))[ *"`]*""",
+    re.IGNORECASE,
+)
+HINT = re.compile(r"pass|pw|cv[vc]|key|ssn|pin")
+CELLS = {mark: re.compile(rf'(?:^|(?<=[{mark}]))(?:"[^"]*"|[^{mark}]*)') for mark in "|\t,;"}
+LONGEST_HEADINGS = 300
+
+
+PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>\n]{0,100})?(?<!/)>", re.IGNORECASE)
+# "the <private> tag", "`<private>`" and a log's "user=<private>," name the tag and open nothing.
+MENTION = re.compile(r"""[`"'”’,.;:)\]]| (?:tags?|blocks?|elements?|markers?|and </private>)(?!\w)""", re.IGNORECASE)
+
+
+def find_assignments(text: str) -> Iterator[Span]:
     for match in ASSIGNMENTS.finditer(text):
         value, span = _value(match)
         if _is_assigned_secret(match, value):
@@ -95,6 +117,42 @@ def find(text: str) -> Iterator[Span]:
     for header in COOKIE_HEADERS.finditer(text):
         yield from (match.span(1) for match in COOKIE.finditer(text, *header.span()) if is_literal(match[1]))
     yield from (match.span(1) for match in BASIC_AUTHS.finditer(text))
+
+
+def find_in_tables(text: str) -> Iterator[Span]:
+    if "\n" not in text or not HINT.search(text.lower()):
+        return
+    lines = list(re.finditer(r".+|(?<=\n)\n", text))
+    number = 0
+    while number < len(lines):
+        table = _headings(lines[number][0])
+        number += 1
+        while table and number < len(lines):
+            mark, width, columns = table
+            cells = list(CELLS[mark].finditer(lines[number][0]))
+            if len(cells) != width:
+                break
+            for cell in (cells[column] for column in columns):
+                if _is_secret(value := cell[0].strip(' "`')):
+                    start = lines[number].start() + cell.start() + cell[0].index(value)
+                    yield start, start + len(value)
+            number += 1
+
+
+def find_private_blocks(text: str) -> Iterator[Span]:
+    """A block that is never closed runs to the end of the text."""
+    opened: list[re.Match[str]] = []
+    for tag in PRIVATE_TAG.finditer(text):
+        if not tag[1]:
+            opened.append(tag)
+        elif opened:
+            first = opened.pop()
+            if not (MENTION.match(text, first.end()) and _only_joins(text[first.end() : tag.start()])):
+                yield first.start(), tag.end()
+    for tag in opened:
+        if not MENTION.match(text, tag.end()):
+            yield tag.start(), len(text)
+            return
 
 
 def _is_property(match: re.Match[str]) -> bool:
@@ -135,3 +193,26 @@ def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
     if ends_line and match["password"] and match["operator"] in ("=", ": ") and re.fullmatch("[a-z]+", value):
         return not VARIABLE.fullmatch(f"${value}") and is_coined(value)
     return is_unwordlike(value) and not re.fullmatch(r"[a-z]+(?:_[a-z]+)+\d?|(?i:password|secret)\d", value)
+
+
+def _headings(line: str) -> tuple[str, int, list[int]] | None:
+    """The separator, the number of columns, and the places of those that hold secrets."""
+    if len(line) <= LONGEST_HEADINGS and HINT.search(line.lower()):
+        # A list of arguments has spaces after its commas, and a file of values has none.
+        for mark in (mark for mark in CELLS if mark in line and (mark in "|\t" or f"{mark} " not in line)):
+            cells = CELLS[mark].findall(line)
+            if (columns := [place for place, cell in enumerate(cells) if HEADING.fullmatch(cell)]) and sum(
+                bool(cell.strip()) for cell in cells
+            ) > 1:
+                return mark, len(cells), columns
+    return None
+
+
+def _is_secret(value: str) -> bool:
+    if value.isdecimal():
+        return len(value) >= 3
+    return is_literal(value) and " " not in value and (is_unwordlike(value) or could_be_password(value))
+
+
+def _only_joins(between: str) -> bool:
+    return re.fullmatch(r"\W*(?:and\W*)?", between) is not None

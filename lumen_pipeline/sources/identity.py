@@ -5,23 +5,33 @@ no part of that: a reader's key, which counts places, is only what a new message
 Other words are the same message only where something shows an edit.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, groupby
+
+import pyarrow as pa
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.core.times import misreadings_of
-from lumen_pipeline.store.echoes import key_words
+from lumen_pipeline.store.echoes import UNSPACED, key_words
+from lumen_pipeline.store.evidence.copies import collapse_whitespace
 from lumen_pipeline.store.fingerprints import time_of
 from lumen_pipeline.store.screen import Screen
 from lumen_pipeline.store.tombstones import Tombstone
-from lumen_pipeline.store.wording import Wording, squeezed
 
 TELLING_CHARACTERS = 20
 IsPresent = Callable[[str], bool]  # whether one of a message's `files` is still there
 NO_FILE = "none"  # in `files`, once the last file has let the message go
+
+
+TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+SECRET_REMOVED = "[secret removed]"
+ALIKE = 0.5
+FEWEST_WORDS = 3
 
 
 @dataclass(slots=True)
@@ -42,29 +52,77 @@ class Identified:
         return [row if row.files == files else replace(row, files=files) for row, files in now]
 
 
-class Forgotten:
+class ForgottenMessages:
     """What tombstones say about the keys that are no longer in the evidence."""
 
-    def __init__(self, tombstones: Sequence[Tombstone], screen: Screen) -> None:
-        self._tombstones, self._screen = tombstones, screen
+    def __init__(self, tombstones: Sequence[Tombstone], links: pa.Table) -> None:
+        self._tombstones = tombstones
+        self.filter = Screen(tombstones, links, arriving=True)
         self.keys = {key for each in tombstones for key in each.messages}
 
     def by_words(self, row: StoredMessage) -> bool:
         """Whether it is kept out under any key."""
-        return not self._screen.messages([replace(row, message_key="")])
+        return not self.filter.messages([replace(row, message_key="")])
 
     def may_be(self, row: StoredMessage) -> bool:
         """Whether it could be a forgotten message, edited or cleaned anew."""
-        return self.by_words(row) or Wording(row.text).has_lost_a_secret or self._screen.echoes(row.text)
+        return self.by_words(row) or ComparableText(row.text).has_lost_a_secret or self.filter.echoes(row.text)
 
     def while_misdated(self, row: StoredMessage) -> bool:
         """Whether it was forgotten when Lumen could not read its date. Its key and its time were then others."""
         said_before = [each for each in self._tombstones if row.said_at.date() <= each.at.date()]
         if not said_before or row.time_estimated:
             return False
-        names = [("moment", row.role, squeezed(row.text), time) for time in (None, *misreadings_of(row.said_at))]
+        names = [
+            ("moment", row.role, collapse_whitespace(row.text), time) for time in (None, *misreadings_of(row.said_at))
+        ]
         return any(each.hash(*name) in each.hashes for each in said_before for name in names) and bool(
             len(row.text) >= TELLING_CHARACTERS or (row.role == "user" and key_words(row.text))
+        )
+
+
+@dataclass(frozen=True)
+class ComparableText:
+    text: str
+
+    @cached_property
+    def words(self) -> list[str]:
+        return TOKEN.findall(self.text.casefold())
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    @property
+    def has_lost_a_secret(self) -> bool:
+        return SECRET_REMOVED in self.text
+
+    def likeness(self, other: "ComparableText") -> float:
+        """The share of their distinct words that both have (Dice), from 0 to 1."""
+        total = len(self.vocabulary) + len(other.vocabulary)
+        return 2 * len(self.vocabulary & other.vocabulary) / total if total else 0.0
+
+    def contains(self, other: "ComparableText") -> bool:
+        """Whether it has all the other's words in their order: unbroken, or with no more than as much again added."""
+        if len(other.words) < FEWEST_WORDS or not other.vocabulary <= self.vocabulary:
+            return False
+        if f" {' '.join(other.words)} " in f" {' '.join(self.words)} ":
+            return True
+        remaining = iter(self.words)
+        return len(self.words) <= 2 * len(other.words) and all(word in remaining for word in other.words)
+
+    def resembles(self, other: "ComparableText") -> bool:
+        return self.likeness(other) >= ALIKE or self.contains(other) or other.contains(self)
+
+    def may_be_recleaned(self, other: "ComparableText") -> bool:
+        """Whether other rules for cleaning, secrets or encodings may have made both of one text."""
+        return (
+            self.resembles(other)
+            or self.has_lost_a_secret
+            or other.has_lost_a_secret
+            or self.text in other.text
+            or other.text in self.text
+            or self.text.encode("ascii", "replace") == other.text.encode("ascii", "replace")
         )
 
 
@@ -73,7 +131,7 @@ def identify_rows(
     stored: Mapping[str, Sequence[StoredMessage]],
     joined: Mapping[str, str],
     retired: Collection[str],
-    forgotten: Forgotten,
+    forgotten: ForgottenMessages,
     is_present: IsPresent,
 ) -> Identified:
     """`stored` is by joined conversation. `retired` keys have given way to others, and are not used again."""
@@ -97,7 +155,7 @@ class _Conversation:
         stored: Sequence[StoredMessage],
         found: Identified,
         retired: Collection[str],
-        forgotten: Forgotten,
+        forgotten: ForgottenMessages,
         is_present: IsPresent,
     ) -> None:
         self._found, self._retired, self._forgotten, self._is_present = found, retired, forgotten, is_present
@@ -117,7 +175,7 @@ class _Conversation:
             # Again, since an earlier copy may have brought the same new rows.
             rows = [row for row in rows if not self._match(row, keys)]
             unseen = [each for each in self._stored if each.message_key not in self._seen] if rows else []
-            missing = [(each, Wording(each.text)) for each in unseen if self._is_only_in(each, rows[0])]
+            missing = [(each, ComparableText(each.text)) for each in unseen if self._is_only_in(each, rows[0])]
             for row in rows:
                 if not self._edit(row, missing, keys):
                     self._add(row, rows, keys)
@@ -146,8 +204,10 @@ class _Conversation:
             self._accept(row, known, taken, rewritten=moved)
         return known is not None
 
-    def _edit(self, row: StoredMessage, missing: Sequence[tuple[StoredMessage, Wording]], taken: set[str]) -> bool:
-        holder, wording = self._by_key.get(row.message_key), Wording(row.text)
+    def _edit(
+        self, row: StoredMessage, missing: Sequence[tuple[StoredMessage, ComparableText]], taken: set[str]
+    ) -> bool:
+        holder, wording = self._by_key.get(row.message_key), ComparableText(row.text)
         beside = (each for each in self._by_place[_place_of(row)] if _are_comparable(each, row))
         moved = (
             each for each, before in missing if _place_of(each)[:2] == _place_of(row)[:2] and wording.contains(before)
@@ -157,7 +217,7 @@ class _Conversation:
                 continue
             # A second, or a number of the source's, names one message more surely than a place does.
             named = _is_to_the_second(row) or row.message_id != row.message_key
-            before, exact = Wording(known.text), known is holder and named
+            before, exact = ComparableText(known.text), known is holder and named
             if known is holder and (row.has_edit_time or known.has_edit_time):
                 rewritten = False
             elif known.message_key not in self._seen and (
@@ -177,11 +237,11 @@ class _Conversation:
         key = row.message_key
         if key in self._forgotten.keys:
             if self._is_in_a_forgotten_place(row, beside):
-                key = content_hash(key, squeezed(row.text))
+                key = content_hash(key, collapse_whitespace(row.text))
         elif key in self._retired and not _has_id(row):
-            key = content_hash(key, squeezed(row.text))
+            key = content_hash(key, collapse_whitespace(row.text))
         while key in self._by_key:
-            key = content_hash(key, squeezed(row.text))
+            key = content_hash(key, collapse_whitespace(row.text))
         self._know(new := rekeyed(row, key))
         self._accept(row, new, taken, rewritten=False)
 
@@ -230,7 +290,7 @@ def _copies(rows: Iterable[StoredMessage]) -> Iterator[list[StoredMessage]]:
         yield copy
 
 
-def _without_misdated(copy: Iterable[StoredMessage], forgotten: Forgotten) -> Iterator[StoredMessage]:
+def _without_misdated(copy: Iterable[StoredMessage], forgotten: ForgottenMessages) -> Iterator[StoredMessage]:
     """A reply was forgotten with its question."""
     gone = False
     for row in copy:
@@ -261,7 +321,7 @@ def _is_to_the_second(row: StoredMessage) -> bool:
 
 
 def _words_of(row: StoredMessage) -> object:
-    return row.role, row.speaker, time_of(row), squeezed(row.text)
+    return row.role, row.speaker, time_of(row), collapse_whitespace(row.text)
 
 
 def _place_of(row: StoredMessage) -> tuple[object, ...]:

@@ -6,14 +6,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from lumen_pipeline.sources.records import Damaged, Locked, Unreadable
+from lumen_pipeline.sources.folders import write_ahead_log
+from lumen_pipeline.sources.records import DamagedFile, DatabaseLocked, Unreadable
 
 BUSY_TIMEOUT_SECONDS = 10.0
-
-
-def write_ahead_log(path: Path) -> Path:
-    real = path.resolve()
-    return real.with_name(f"{real.name}-wal")
 
 
 @contextmanager
@@ -31,9 +27,9 @@ def translated_errors(source: Path | bytes) -> Iterator[None]:
     except (sqlite3.Error, UnicodeDecodeError) as error:
         code = getattr(error, "sqlite_errorname", type(error).__name__)
         if isinstance(source, Path) and code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            raise Locked(f"{source}: the database is locked by another program") from None
+            raise DatabaseLocked(f"{source}: the database is locked by another program") from None
         cause = f"the database cannot be read ({code})"
-        raise (Damaged(source, cause) if isinstance(source, Path) else Unreadable(cause)) from None
+        raise (DamagedFile(source, cause) if isinstance(source, Path) else Unreadable(cause)) from None
 
 
 def rows_of(database: sqlite3.Connection, query: str, *values: object) -> Iterator[dict[str, Any]]:

@@ -4,7 +4,9 @@ import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
+from datetime import datetime, tzinfo
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +16,7 @@ import pyarrow.compute as pc
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import ConversationLink, ConversationMonth, Message, StoredMessage
-from lumen_pipeline.core.times import month_of
+from lumen_pipeline.core.times import local_date, month_of, offset_at, partition_of
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import sync_folder
 from lumen_pipeline.store.home import Home
@@ -26,7 +28,71 @@ Conversations = Mapping[str, Sequence[StoredMessage]]
 INDEX, LINKS, COMMITTED = "conversations.parquet", "links.parquet", ".committed"
 # A change rewrites the segments that it touches. Whole months would make a large import quadratic.
 SEGMENT_BYTES = 2 << 20
+IN_ORDER = attrgetter("conversation_key", "position")
 content_of = attrgetter(*(field.name for field in fields(Message)))
+
+
+class Evidence:
+    """Files follow the true month of `said_at`. Partitions are a view of them, as the open one moves with the clock."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._files = Segments(home)
+
+    def partitions(self, now: datetime) -> list[str]:
+        """The partitions that hold messages, oldest first."""
+        with self._files.locked():
+            return sorted({_partition(month, now) for month in self._index()["month"].unique().to_pylist()})
+
+    def read(self, partition: str, now: datetime) -> list[Message]:
+        """The messages said in the partition, by conversation and position."""
+        with self._files.locked():
+            return self._load(_within(self._index(), partition, now), now)
+
+    def conversations(self, partition: str, now: datetime) -> list[Message]:
+        """All messages of every conversation that touches the partition, by conversation and position."""
+        with self._files.locked():
+            index = self._index()
+            keys = _within(index, partition, now)["conversation_key"].to_pylist()
+            return self._load(index.filter(among("conversation_key", keys)), now)
+
+    def fingerprint(self, partition: str, now: datetime) -> str:
+        """Changes exactly when `conversations` would. Reads only the index, and the open month."""
+        with self._files.locked():
+            entries = _within(self._index(), partition, now)
+            recent = from_arrow(ConversationMonth, entries.filter(pc.field("month") >= month_of(now)))
+            future = [row.message_key for row in self._files.load(Message, recent) if self.is_future(row, now)]
+        return content_hash(sorted({*entries["content_hash"].to_pylist()}), str(self._zone), future)
+
+    def is_future(self, message: Message, now: datetime) -> bool:
+        """Whether it is dated after the user's today. A time later today may be a local one without its zone."""
+        if message.said_at <= now:
+            return False
+        offset = offset_at(message.said_at, self._zone) if message.utc_offset is None else message.utc_offset
+        return local_date(message.said_at, offset) > local_date(now, offset or offset_at(now, self._zone))
+
+    def read_all(self) -> list[Message]:
+        """Every message, by conversation and position."""
+        with self._files.locked():
+            return self._load(self._index(), None)
+
+    def _index(self) -> pa.Table:
+        return self._files.index().filter(~pc.field("withdrawn"))
+
+    @cached_property
+    def _zone(self) -> tzinfo:
+        return self._home.zone()
+
+    def _load(self, entries: pa.Table, now: datetime | None) -> list[Message]:
+        """Apply the zone and the clock, which are not stored since either may be wrong today and right tomorrow."""
+        return [
+            replace(
+                row,
+                utc_offset=offset_at(row.said_at, self._zone) if row.utc_offset is None else row.utc_offset,
+                time_estimated=row.time_estimated or (now is not None and self.is_future(row, now)),
+            )
+            for row in self._files.load(Message, from_arrow(ConversationMonth, entries))
+        ]
 
 
 class Segments:
@@ -38,7 +104,7 @@ class Segments:
         self._committed = home.evidence / COMMITTED
 
     @contextmanager
-    def settled(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """Exclude writers and finish a commit that a crash cut short. Reading never creates a home."""
         if not self._root.exists():
             yield
@@ -66,14 +132,21 @@ class Segments:
         for name, keys in wanted.items():
             table = self._read(name).filter(among("conversation_key", keys))
             rows += from_arrow(row_type, table if row_type is StoredMessage else table.filter(~pc.field("withdrawn")))
-        return sorted(rows, key=lambda row: (row.conversation_key, row.position))
+        return sorted(rows, key=IN_ORDER)
 
     def select(self, condition: pc.Expression) -> list[StoredMessage]:
-        """The messages of all segments that meet the condition. Only those become objects."""
-        places = self.index().group_by(["month", "segment"], use_threads=False).aggregate([]).to_pylist()
-        tables = (self._read(segment_name(**place)).filter(condition) for place in places)
-        rows = (row for table in tables for row in from_arrow(StoredMessage, table))
-        return sorted(rows, key=lambda row: (row.conversation_key, row.position))
+        """Return the messages that meet the condition, by conversation and position."""
+        rows = (row for table in self._tables(condition) for row in from_arrow(StoredMessage, table))
+        return sorted(rows, key=IN_ORDER)
+
+    def distinct(self, column: str, condition: pc.Expression) -> set[str]:
+        """Return the values of a column among the messages that meet the condition."""
+        return {value for table in self._tables(condition) for value in table[column].unique().to_pylist()}
+
+    def load_conversations(self, keys: Collection[str]) -> list[StoredMessage]:
+        """Return all messages of these conversations, including the withdrawn ones."""
+        entries = self.index().filter(among("conversation_key", keys))
+        return self.load(StoredMessage, from_arrow(ConversationMonth, entries))
 
     def commit(self, before: Conversations, after: Conversations, links: pa.Table | None) -> None:
         index, changed = self.index(), among("conversation_key", after)
@@ -123,6 +196,10 @@ class Segments:
                 segments[row["month"]] = row["segment_max"] + (_unpacked_size(file) >= SEGMENT_BYTES)
         return segments
 
+    def _tables(self, condition: pc.Expression) -> Iterator[pa.Table]:
+        segments = self.index().group_by(["month", "segment"], use_threads=False).aggregate([]).to_pylist()
+        return (self._read(segment_name(**segment)).filter(condition) for segment in segments)
+
     def _read(self, name: Path) -> pa.Table:
         return read_as(self._existing(name), StoredMessage)
 
@@ -149,6 +226,15 @@ def segment_name(month: str, segment: int) -> Path:
 def content_hash_of(rows: Iterable[StoredMessage]) -> str:
     """Of one conversation's messages, in order."""
     return content_hash([content_of(row) for row in rows if not row.withdrawn])
+
+
+def _partition(month: str, now: datetime) -> str:
+    return partition_of(datetime.fromisoformat(f"{month}-01"), now)
+
+
+def _within(index: pa.Table, partition: str, now: datetime) -> pa.Table:
+    months = [month for month in index["month"].unique().to_pylist() if _partition(month, now) == partition]
+    return index.filter(among("month", months))
 
 
 def _unpacked_size(file: Path) -> int:

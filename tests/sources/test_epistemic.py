@@ -6,16 +6,16 @@ import pytest
 from lumen_pipeline.claims.imported import locate
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedContradiction, ImportedTopic
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources.epistemic import read_epistemic
+from lumen_pipeline.sources.readers.epistemic import read_epistemic
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
 from lumen_pipeline.steps.imported_tables import check_imported
 from lumen_pipeline.steps.importing import keep_import
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.topics.decisions import read_decisions
 from lumen_pipeline.topics.undoing import undo_decision
-from tests.migrating.databases import CLAIMS, DETECTED, add_summaries, write_epistemic
+from tests.sources.epistemic_db import CLAIMS, DETECTED, add_summaries, write_epistemic
 
 NOW = datetime(2026, 4, 1)
 
@@ -86,7 +86,7 @@ def test_versions_and_databases_merge_in_any_order(tmp_path, database):
     for home, order in zip(homes, ([earlier, later, other], [other, later, earlier]), strict=True):
         for path in order:
             bring(home, path)
-    one, two = ({kind: Imported(home).read(kind) for kind in KINDS} for home in homes)
+    one, two = ({kind: ImportedRepository(home).read(kind) for kind in KINDS} for home in homes)
     assert one == two
     assert len(one[ImportedClaim]) == 12 and "Music" in {topic.label for topic in one[ImportedTopic]}
     assert {pair.original_type for pair in one[ImportedContradiction]} == {"temporal_evolution"}
@@ -100,7 +100,7 @@ def test_secrets_are_removed(home, tmp_path):
     script = f"""{DETECTED} UPDATE claim_contradictions SET explanation = 'Now {secret}.';
         UPDATE topics SET label = 'password={secret}' WHERE id = 1;"""
     bring(home, write_epistemic(tmp_path / "secret.db", script, claims))
-    kept = str([read_decisions(home), *(Imported(home).read(kind) for kind in KINDS)])
+    kept = str([read_decisions(home), *(ImportedRepository(home).read(kind) for kind in KINDS)])
     assert "logs in with [secret removed]" in kept and secret not in kept
 
 

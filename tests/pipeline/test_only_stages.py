@@ -6,8 +6,8 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.upstream import require_upstream
 from lumen_pipeline.store.home import Home
-from tests.migrating.databases import add_summaries
 from tests.pipeline.running import lumen
+from tests.sources.epistemic_db import add_summaries
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import json
 
 from lumen_pipeline.query import Memory
 from lumen_pipeline.store.home import Home
-from tests.migrating.databases import add_summaries, write_epistemic
 from tests.pipeline.running import column, lumen
+from tests.sources.epistemic_db import add_summaries, write_epistemic
 
 
 def test_a_move_from_epistemic_memory(tmp_path):

@@ -9,12 +9,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+import pyarrow.compute as pc
+
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.core.rows.evidence import RETELLING, ConversationLink, StoredMessage, is_retelling
+from lumen_pipeline.core.rows.evidence import NOTE_FORMS, RETELLING, ConversationLink, StoredMessage, is_retelling
+from lumen_pipeline.sources.identity import NO_FILE, ComparableText, ForgottenMessages, Identified, IsPresent
+from lumen_pipeline.store.evidence.copies import ReplacedKeys, collapse_whitespace
+from lumen_pipeline.store.evidence.messages import Segments
 from lumen_pipeline.store.fingerprints import time_of
-from lumen_pipeline.store.identity import NO_FILE, Forgotten, Identified, IsPresent
-from lumen_pipeline.store.replaced import ReplacedKeys
-from lumen_pipeline.store.wording import Wording, squeezed
 
 # Notes in different files share templates, so it takes more to make them versions of each other.
 VERSIONS = 0.8
@@ -36,12 +38,17 @@ class NoteFile:
 
 def identify_notes(
     files: Sequence[NoteFile],
-    stored: Iterable[StoredMessage],
+    segments: Segments,
     replaced: ReplacedKeys,
-    forgotten: Forgotten,
+    forgotten: ForgottenMessages,
     is_present: IsPresent,
 ) -> tuple[Identified, list[ConversationLink]]:
     """The notes under their own keys, and their links. `replaced` remembers a file's note even once it is forgotten."""
+    if not files:
+        return Identified(), []
+    # A message that a repair recovered from the store has no form, and may be a note.
+    recovered = (pc.field("form") == "") & (pc.field("conversation_id") == pc.field("message_id"))
+    stored = segments.select(pc.match_substring_regex(pc.field("form"), NOTE_FORMS) | recovered)
     names = {
         each.file: content_hash(each.file, each.last_key or (each.note and each.note.message_key)) for each in files
     }
@@ -60,14 +67,14 @@ class _Notes:
         stored: Iterable[StoredMessage],
         last: Mapping[str, str | None],
         retired: Mapping[str, str],
-        forgotten: Forgotten,
+        forgotten: ForgottenMessages,
         is_present: IsPresent,
     ) -> None:
         self.found = Identified()
         self.links: list[ConversationLink] = []
         self.given: dict[str, str] = {}
         self._last, self._retired, self._forgotten, self._is_present = last, retired, forgotten, is_present
-        self._wording = cache(Wording)
+        self._wording = cache(ComparableText)
         self._notes: dict[str, StoredMessage] = {}
         self._by_words: dict[object, list[str]] = defaultdict(list)
         self._by_name: dict[object, list[str]] = defaultdict(list)
@@ -221,10 +228,11 @@ class _Notes:
 def _under_another_key(note: StoredMessage) -> StoredMessage:
     prefix = RETELLING if is_retelling(note.message_key) else ""
     key, conversation = (
-        prefix + content_hash(each, squeezed(note.text)) for each in (note.message_key, note.conversation_key)
+        prefix + content_hash(each, collapse_whitespace(note.text))
+        for each in (note.message_key, note.conversation_key)
     )
     return replace(note, message_key=key, conversation_key=conversation, form=f"{note.kind} {conversation}")
 
 
 def _words_of(row: StoredMessage) -> object:
-    return row.role, time_of(row), squeezed(row.text)
+    return row.role, time_of(row), collapse_whitespace(row.text)

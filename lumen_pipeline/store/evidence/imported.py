@@ -32,7 +32,7 @@ KINDS: dict[type, tuple[str, tuple[str, ...]]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Imported:
+class ImportedRepository:
     home: Home
 
     def read(self, row_type: type[Row]) -> list[Row]:

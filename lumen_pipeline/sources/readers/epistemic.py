@@ -19,10 +19,10 @@ from lumen_pipeline.core.rows.imported import (
 )
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.cleaning import normalise
-from lumen_pipeline.sources.databases import snapshot
+from lumen_pipeline.sources.readers.databases import snapshot
+from lumen_pipeline.sources.readers.fields import read_time
 from lumen_pipeline.sources.records import BadRecord
 from lumen_pipeline.sources.secrets import remove_secrets
-from lumen_pipeline.sources.timestamps import read_time
 
 SCHEMA_VERSION = 2
 # A database from before claims existed has only the first two.
@@ -38,13 +38,13 @@ Record = dict[str, Any]
 
 
 @dataclass
-class Epistemic:
+class EpistemicRows:
     rows: dict[type, list[Any]] = field(default_factory=lambda: defaultdict(list))
     skipped: list[str] = field(default_factory=list)
     """The table, row and cause of each record that could not be read."""
 
 
-def read_epistemic(path: Path) -> Epistemic:
+def read_epistemic(path: Path) -> EpistemicRows:
     if not path.is_file():
         raise LumenError(f"{path}: {'this is a folder; name the epistemic.db' if path.is_dir() else 'no such file'}")
     reader = _Reader()
@@ -62,7 +62,7 @@ def read_epistemic(path: Path) -> Epistemic:
                     reader.found.skipped.append(f"{table}, {place}: {error}")
     if not reader.found.rows:
         raise LumenError(f"{path}: it holds no topic or claim that can be read")
-    remove_from_imported(reader.found.rows)
+    redact_imported(reader.found.rows)
     return reader.found
 
 
@@ -97,7 +97,7 @@ def _records(database: sqlite3.Connection, table: str) -> list[Record]:
 class _Reader:
     """A row's id is unique only in its database, so a key adds the millisecond at which the row was made."""
 
-    found: Epistemic = field(default_factory=Epistemic)
+    found: EpistemicRows = field(default_factory=EpistemicRows)
     topics: dict[object, str] = field(default_factory=dict)
     claims: dict[object, str] = field(default_factory=dict)
 
@@ -138,7 +138,7 @@ class _Reader:
         )
 
 
-def remove_from_imported(rows: dict[type, list[Any]]) -> None:
+def redact_imported(rows: dict[type, list[Any]]) -> None:
     """A claim's texts are read together, so a secret that only its excerpt gives away leaves the claim as well."""
     sources = defaultdict(list)
     for source in rows.pop(ImportedSource, []):
