@@ -9,20 +9,19 @@ from pathlib import Path
 
 from sklearn.linear_model import LogisticRegression
 
-from lumen_pipeline.claims.context import turns_of
-from lumen_pipeline.claims.extract import propose
-from lumen_pipeline.claims.grounding import check_grounding
-from lumen_pipeline.claims.language import is_function_word
-from lumen_pipeline.claims.premise import premise_for
+from lumen_pipeline.claims.extraction import propose
+from lumen_pipeline.claims.passages import turns_of
+from lumen_pipeline.claims.verification import check_grounding, premise_for
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.language.detection import is_function_word
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.calibration import log_odds
+from lumen_pipeline.models.classifier import log_odds
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.models.weights import Weights
-from training.examples import marked_messages, read_conversations
+from training.conversations import marked_messages, read_conversations
 from training.fitting import save_card
 from training.markup import DATA, SPEAKER, Turn
 
@@ -47,7 +46,7 @@ def fit_certainty(models: Models, public: Path) -> None:
     ]
     claims = [each.claim for each in proposals]
     pairs = [(premise_for(claim, turns[claim.message_key], SPEAKER), claim.statement) for claim in claims]
-    readings = models.reader.classify(pairs, [[] for _ in pairs])
+    readings = models.verifier.classify(pairs, [[] for _ in pairs])
     right = [is_right(claim, marked[claim.message_key]) for claim in claims]
     facts = [is_true or bool(_told(c, marked[c.message_key])) for c, is_true in zip(claims, right, strict=True)]
     of_facts = [
@@ -57,9 +56,9 @@ def fit_certainty(models: Models, public: Path) -> None:
     card["fact"] = _regression([each.chances[:2] for each in proposals], facts)
     card["sentence"] = _regression(*zip(*of_facts, strict=True))
     both = [(each.scored(card).score, row["verified"]) for each, row in zip(proposals, readings, strict=True)]
-    models.reader.weights.card["calibration"] = _regression(both, right)
-    models.reader.weights.card["thresholds"]["certain"] = CERTAIN
-    for weights in (models.writer.weights, models.reader.weights):
+    models.verifier.weights.card["calibration"] = _regression(both, right)
+    models.verifier.weights.card["thresholds"]["certain"] = CERTAIN
+    for weights in (models.writer.weights, models.verifier.weights):
         save_card(weights, weights.card)
     print(f"{sum(right)} of {len(right)} proposals are right")
 

@@ -1,4 +1,7 @@
-"""One run at a time in a home, whoever starts it."""
+"""The run lock: one run at a time in a home. Whoever takes it first recovers from what a crash left behind.
+
+Most runs have nothing to recover, so the modules that do that work are imported only when they are needed.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,11 +10,18 @@ from datetime import datetime
 from lumen_pipeline.core.progress import note, warn
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.maintenance.mending import mend
-from lumen_pipeline.query.connection import is_locked
+from lumen_pipeline.maintenance.damage import (
+    LastCheck,
+    clear_last_check,
+    damaged_files,
+    file_stats,
+    read_last_check,
+    write_last_check,
+)
+from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.steps.shifts import end_shift
 from lumen_pipeline.store.atomic import write_text
-from lumen_pipeline.store.checked import Checked, distrust, read_checked, write_checked
+from lumen_pipeline.store.connection import is_locked
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import PRUNED, RESTORED
 from lumen_pipeline.store.tombstones import Tombstones
@@ -19,6 +29,7 @@ from lumen_pipeline.store.tombstones import Tombstones
 
 @contextmanager
 def run_lock(home: Home) -> Iterator[None]:
+    """Wait for the home's run lock, recover the home, and hold the lock for the block."""
     lock = home.create().lock("run")
     try:
         lock.acquire(blocking=False)
@@ -26,42 +37,42 @@ def run_lock(home: Home) -> Iterator[None]:
         note("Waiting for another run in this home to finish")
         lock.acquire()
     try:
-        checked = _make_ready(home, utc_now())
+        last_check = _recover(home, utc_now())
         yield
-        write_checked(home, checked)
+        write_last_check(home, last_check)
     except Exception:
-        distrust(home)
+        clear_last_check(home)
         raise
     finally:
         lock.release()
 
 
-def _make_ready(home: Home, now: datetime) -> Checked:
-    """Whoever holds the lock next deals with what a crash cut short or damaged, before anything else."""
+def _recover(home: Home, now: datetime) -> LastCheck:
+    """Finish an interrupted restore or forget, repair damaged files, and prune once a day."""
     end_shift(home)
     if (home.root / RESTORED).exists():
-        from lumen_pipeline.maintenance.restoring import finish_restoring
+        from lumen_pipeline.maintenance.backup import finish_restoring
 
         note("Finishing an interrupted restore")
         finish_restoring(home)
     _reclaim_store(home)
-    checked = read_checked(home, now)
-    mend(home, checked, now)
+    last_check = read_last_check(home, now)
+    _repair_damage(home, last_check, now)
     if Tombstones(home).pending():
-        from lumen_pipeline.maintenance.forget.finish import finish_forgetting
+        from lumen_pipeline.maintenance.forget.purge import finish_forgetting
 
         note("Finishing an interrupted forget")
         finish_forgetting(home)
     if unchecked := [each for each in Tombstones(home).all() if not each.checked]:
-        from lumen_pipeline.maintenance.forget.returned import remove_returned
+        from lumen_pipeline.maintenance.forget.purge import remove_reimported
 
-        remove_returned(home, unchecked)
+        remove_reimported(home, unchecked)
     _prune_daily(home, now)
-    return checked
+    return last_check
 
 
 def _reclaim_store(home: Home) -> None:
-    """Make the store readable as it was published, whatever a SQL client has done or is doing with it."""
+    """Make the store readable as it was published, even if a SQL client has opened it for writing."""
     if home.database.is_file() and is_locked(home):
         from lumen_pipeline.store.publish import publish_copy
 
@@ -71,12 +82,25 @@ def _reclaim_store(home: Home) -> None:
 
 
 def _prune_daily(home: Home, now: datetime) -> None:
-    mark, today = home.root / PRUNED, now.date().isoformat()
-    if not mark.exists() or mark.read_bytes() != today.encode():
-        from lumen_pipeline.maintenance.pruning import prune
+    marker, today = home.root / PRUNED, now.date().isoformat()
+    if not marker.exists() or marker.read_bytes() != today.encode():
+        from lumen_pipeline.maintenance.cleanup import prune
 
         try:
             prune(home, now)
-            write_text(mark, today)
+            write_text(marker, today)
         except (LumenError, OSError) as error:
             warn(f"old records were not pruned: {error}")
+
+
+def _repair_damage(home: Home, last_check: LastCheck, now: datetime) -> None:
+    """Check the files that changed since the last run, and repair those that are damaged."""
+    files = file_stats(home)
+    if damaged := damaged_files(home, files, last_check.files):
+        from lumen_pipeline.maintenance.repair import repair_files
+
+        repair_files(home, damaged, now)
+    cache = ResultCache(home.cache)
+    name = cache.path.relative_to(home.root).as_posix()
+    if name in files and files[name] != last_check.files.get(name):
+        cache.file.salvage()

@@ -17,10 +17,9 @@ import pyarrow as pa
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.core.times import misreadings_of
-from lumen_pipeline.store.echoes import UNSPACED, key_words
 from lumen_pipeline.store.evidence.copies import collapse_whitespace
-from lumen_pipeline.store.fingerprints import time_of
-from lumen_pipeline.store.screen import Screen
+from lumen_pipeline.store.keywords import UNSPACED, key_words
+from lumen_pipeline.store.tombstone_filter import TombstoneFilter, time_of
 from lumen_pipeline.store.tombstones import Tombstone
 
 TELLING_CHARACTERS = 20
@@ -57,16 +56,16 @@ class ForgottenMessages:
 
     def __init__(self, tombstones: Sequence[Tombstone], links: pa.Table) -> None:
         self._tombstones = tombstones
-        self.filter = Screen(tombstones, links, arriving=True)
+        self.filter = TombstoneFilter(tombstones, links, arriving=True)
         self.keys = {key for each in tombstones for key in each.messages}
 
     def by_words(self, row: StoredMessage) -> bool:
         """Whether it is kept out under any key."""
-        return not self.filter.messages([replace(row, message_key="")])
+        return not self.filter.filter_messages([replace(row, message_key="")])
 
     def may_be(self, row: StoredMessage) -> bool:
         """Whether it could be a forgotten message, edited or cleaned anew."""
-        return self.by_words(row) or ComparableText(row.text).has_lost_a_secret or self.filter.echoes(row.text)
+        return self.by_words(row) or ComparableText(row.text).has_lost_a_secret or self.filter.matches(row.text)
 
     def while_misdated(self, row: StoredMessage) -> bool:
         """Whether it was forgotten when Lumen could not read its date. Its key and its time were then others."""

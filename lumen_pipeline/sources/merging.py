@@ -93,8 +93,8 @@ def merge_batch(home: Home, batch: MessageBatch, is_present: IsPresent = lambda 
 
         # A note's links may tie it to a forgotten conversation.
         tombstone_filter = (ForgottenMessages(tombstones, links) if note_links else forgotten).filter
-        admitted, withheld = tombstone_filter.admit(incoming, stored)
-        revised = tombstone_filter.messages([*_revisions(stored, rewritten, batch.dropped)])
+        admitted, withheld = tombstone_filter.filter_and_count(incoming, stored)
+        revised = tombstone_filter.filter_messages([*_revisions(stored, rewritten, batch.dropped)])
 
         versions = by_conversation(rows.with_files([*stored, *admitted, *revised]), joined)
         merged = {key: merge_copies(key, versions[key]) for key in joined}

@@ -16,7 +16,7 @@ from lumen_pipeline.core.rows.evidence import NOTE_FORMS, RETELLING, Conversatio
 from lumen_pipeline.sources.identity import NO_FILE, ComparableText, ForgottenMessages, Identified, IsPresent
 from lumen_pipeline.store.evidence.copies import ReplacedKeys, collapse_whitespace
 from lumen_pipeline.store.evidence.messages import Segments
-from lumen_pipeline.store.fingerprints import time_of
+from lumen_pipeline.store.tombstone_filter import time_of
 
 # Notes in different files share templates, so it takes more to make them versions of each other.
 VERSIONS = 0.8

@@ -24,9 +24,9 @@ from lumen_pipeline.sources.records import RULES_VERSION, Conversation, Item, Pa
 from lumen_pipeline.sources.secrets.removal import REPLACEMENT
 from lumen_pipeline.store.evidence.copies import ReplacedKeys, collapse_whitespace, merge_copies
 from lumen_pipeline.store.evidence.messages import Segments
-from lumen_pipeline.store.fingerprints import time_of
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import among
+from lumen_pipeline.store.tombstone_filter import time_of
 
 WORD = re.compile(r"\w+")
 

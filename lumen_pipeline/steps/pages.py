@@ -5,11 +5,11 @@ from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.steps.beliefs import BELIEFS
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.overviews import overview_writer
+from lumen_pipeline.steps.publishing import overview_writer
 from lumen_pipeline.steps.tail import Derived, Tail
 from lumen_pipeline.steps.topics import read_topics
 from lumen_pipeline.steps.versions import code_version
-from lumen_pipeline.synthesis.compose import compose_pages
+from lumen_pipeline.synthesis.pages import compose_pages
 
 
 def _compose(build: RunContext, claims: list[Claim]) -> Derived:

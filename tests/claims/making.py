@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.extraction import extract_claims
+from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
@@ -60,7 +60,7 @@ def stored_messages(source, folder):
 
 def verified_claims(messages, models, user):
     claims = extract_claims(messages, [message.message_key for message in messages], models, user)
-    verdicts = verify_claims(claims, messages, models.reader, user)
+    verdicts = verify_claims(claims, messages, models.verifier, user)
     return [claim for claim, result in zip(claims, verdicts, strict=True) if result.verdict == "verified"]
 
 

@@ -5,8 +5,10 @@ from lumen_pipeline.reflection.tasks import digest, goals, questions
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tasks.publishing import publish_reflections
 from tests.beliefs.histories import History, day
+from tests.cli.conftest import (
+    lumen,  # noqa: F401
+)
 from tests.llm.conftest import provider, scripts  # noqa: F401
-from tests.shell.conftest import home, learn, lumen  # noqa: F401
 
 TODAY = 200
 
@@ -20,7 +22,7 @@ class Life(History):
 
 
 @pytest.fixture
-def life(home):  # noqa: F811
+def life(home):
     home.edit_settings(lambda document: document.update(user="Dana"))
     return Life()
 
@@ -32,7 +34,7 @@ def _clock(monkeypatch):
 
 
 @pytest.fixture
-def reflect(home, learn, life):  # noqa: F811
+def reflect(home, learn, life):
     """Publish the life as it is now, and let three of the faculties work."""
 
     def reflect(on=TODAY, **options):

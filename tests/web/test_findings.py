@@ -10,8 +10,8 @@ from lumen_pipeline.sources.cleaning import clean
 from lumen_pipeline.sources.observations import pending_observations
 from tests.llm.asking import OVER_HTTP, configure
 from tests.pipeline.running import lumen
-from tests.recall.homes import TODAY
-from tests.recall.test_answers import ask, chat
+from tests.query.recall.homes import TODAY
+from tests.query.recall.test_answers import ask, chat
 from tests.web.services import BREAD, HEIGHT, QUESTION, TOWER, Reply, enable, sent
 
 
@@ -23,7 +23,7 @@ def searxng(own, services):
 
 def found(home, backend=None):
     tick = open_tick(home, TODAY, backend=backend)
-    return research("q", QUESTION, Web(home), tick.models.reader, tick.tiers)
+    return research("q", QUESTION, Web(home), tick.models.verifier, tick.tiers)
 
 
 def extracting(provider, home, *findings):
