@@ -18,3 +18,11 @@ def lemmas_of(word: str) -> dict[str, tuple[str, ...]]:
 
 def in_dictionary(word: str) -> bool:
     return bool(lemmas_of(word))
+
+
+@lru_cache(maxsize=100_000)
+def word_classes(word: str) -> frozenset[str]:
+    """The parts of speech that a word can be. Names and jargon, which the lexicon lacks, have none."""
+    from lemminflect import getAllLemmas
+
+    return frozenset(getAllLemmas(word))

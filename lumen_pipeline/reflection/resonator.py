@@ -9,13 +9,13 @@ from datetime import timedelta
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.reflection import Resonance
 from lumen_pipeline.language.dates import MONTHS
+from lumen_pipeline.language.words import word_classes
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.grammar import is_past
 from lumen_pipeline.reflection.meaning import RARE, holders_of, oldest_first, standing, vectors_of, words_of
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.wording import dated, listed, quoted
 from lumen_pipeline.store.keywords import key_words
-from lumen_pipeline.topics.terms import word_classes
 
 TOGETHER, AT_ONCE = timedelta(days=30), timedelta(days=10)
 LATEST, NEXT = 2000, 200

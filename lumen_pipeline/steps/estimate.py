@@ -33,7 +33,7 @@ from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tables import WHOLE
 from lumen_pipeline.synthesis.outline import outline_pages
 from lumen_pipeline.synthesis.prose import WRITE
-from lumen_pipeline.topics.llm_labels import LABEL, relabel
+from lumen_pipeline.topics.labels import LABEL, relabel
 from lumen_pipeline.topics.state import read_state
 from lumen_pipeline.topics.topic_map import TopicMap
 

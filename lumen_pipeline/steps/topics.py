@@ -14,10 +14,9 @@ from lumen_pipeline.store.expectations import checks_for
 from lumen_pipeline.store.parquet import read_as
 from lumen_pipeline.store.tables import WHOLE, Manifest
 from lumen_pipeline.topics.decisions import Plan, make_plan, read_decisions
-from lumen_pipeline.topics.llm_labels import relabel
-from lumen_pipeline.topics.split import looks_like_two
+from lumen_pipeline.topics.labels import relabel
 from lumen_pipeline.topics.state import read_state
-from lumen_pipeline.topics.topic_map import TopicMap
+from lumen_pipeline.topics.topic_map import TopicMap, find_mixed_topics
 from lumen_pipeline.topics.update import update_topics
 
 NAME = "topics"
@@ -59,7 +58,7 @@ def build_topics(build: RunContext) -> Outcome:
         "edges": len(found.edges),
     }
     merged = set(plan.heirs.values())
-    mixed = [topic_id for topic_id in looks_like_two(found, embeddings) if topic_id not in merged]
+    mixed = [topic_id for topic_id in find_mixed_topics(found, embeddings) if topic_id not in merged]
     return Outcome(len(found.topics), [*findings, split_topics(mixed)], counts)
 
 

@@ -8,8 +8,8 @@ from datetime import UTC, tzinfo
 from lumen_pipeline.core.rows.topics import Summary, Topic
 from lumen_pipeline.core.times import local_day
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.topics.decisions import SHORT_ID
 
-SHORT_ID = 8
 CANDIDATES_SHOWN = 12
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
@@ -109,7 +110,7 @@ def make_plan(decisions: Sequence[Decision], summaries: Collection[Summary], sou
             plan.members[topic_id] = {member for own_id in decision.imported for member in by_source_id[own_id]}
         for kept, keys in (*decision.keeps.items(), (topic_id, decision.moves)):
             plan.take(kept, {member for key in keys for member in holders[key]})
-        plan.take(topic_id, {summary.summary_id for summary in matching(summaries, decision.keywords)})
+        plan.take(topic_id, {summary.summary_id for summary in summaries_matching(summaries, decision.keywords)})
         for other in decision.absorbs:
             plan.absorb(topic_id, plan.heir(other))
         plan.spared.update(decision.spares)
@@ -120,7 +121,7 @@ def make_plan(decisions: Sequence[Decision], summaries: Collection[Summary], sou
     return plan
 
 
-def matching(summaries: Collection[Summary], keywords: Sequence[str]) -> list[Summary]:
+def summaries_matching(summaries: Collection[Summary], keywords: Sequence[str]) -> list[Summary]:
     """The summaries that hold any of the words or phrases, in any case, alone or with a plural ending."""
     if not keywords:
         return []
@@ -132,3 +133,34 @@ def _pattern(keyword: str) -> str:
     words = r"\s+".join(map(re.escape, unicodedata.normalize("NFC", keyword).split()))
     letter = rf"[^\W{UNSPACED}]"
     return words if UNSPACED_RUN.search(keyword) else rf"(?<!{letter}){words}(?:e?s)?(?!{letter})"
+
+
+SHORT_ID = 8
+
+
+def undo_decision(home: Home, name: str | None, at: datetime) -> Entry:
+    """Undo the decision whose id starts with `name`, or else the last, and return it."""
+    journal = Journal(home)
+    entries = journal.entries(AREA)
+    found = entries[-1:] if name is None else [entry for entry in entries if name and entry.entry_id.startswith(name)]
+    if not found:
+        what = "there is no decision to undo" if name is None else f"no decision has the id {name!r}"
+        raise LumenError(f"{what}; `lumen topics history` lists those that stand")
+    if len(found) > 1:
+        raise LumenError(f"{name!r} fits {len(found):,} decisions: {_listed(found)}")
+    (entry,) = found
+    undone = Decision.of(entry)
+    if undone.verb in ("seed", "split"):
+        later = [each for each in entries[entries.index(entry) + 1 :] if _touches(Decision.of(each), undone.topic_id)]
+        if later:
+            raise LumenError(f"later decisions need the topic that this one made; undo them first: {_listed(later)}")
+    journal.undo(entry, at)
+    return entry
+
+
+def _touches(decision: Decision, topic_id: str) -> bool:
+    return topic_id == decision.topic_id or topic_id in decision.keeps
+
+
+def _listed(entries: list[Entry]) -> str:
+    return ", ".join(f"{entry.entry_id[:SHORT_ID]} ({Decision.of(entry).verb})" for entry in entries)

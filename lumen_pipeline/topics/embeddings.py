@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.topics import Embedding, Summary
@@ -61,3 +62,9 @@ def _passages(text: str) -> list[str]:
         passages.append(text[:cut].strip())
         text = text[cut:]
     return [*passages, text.strip()]
+
+
+def bisect_rows(vectors: Vectors) -> NDArray[np.bool_]:
+    """The side of each row, along the direction in which the rows differ most."""
+    centred = vectors - vectors.mean(axis=0)
+    return np.asarray(centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0)

@@ -1,19 +1,24 @@
 """Name a topic in the words of its own conversations, or else by its general theme."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, combinations, count
 
 import numpy as np
+from pydantic import BaseModel
 
 from lumen_pipeline.core.rows.topics import Summary
+from lumen_pipeline.language.words import word_classes
 from lumen_pipeline.models.embedder import Embedder, Vectors
+from lumen_pipeline.models.llm.session import Llm
+from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.topics.embeddings import centroid
-from lumen_pipeline.topics.phrases import Phrase, definitions, noun_phrases
-from lumen_pipeline.topics.state import KnownTopic
-from lumen_pipeline.topics.terms import terms, word_classes
-from lumen_pipeline.topics.themes import all_themes, as_listed, general_terms, theme_vectors
+from lumen_pipeline.topics.state import KnownTopic, TopicState, make_slug
+from lumen_pipeline.topics.terms import Phrase, definitions, noun_phrases, terms
+from lumen_pipeline.topics.themes import all_themes, general_terms, theme_vectors, with_theme_capitals
+from lumen_pipeline.topics.topic_map import TopicMap
 
 MEMBERS_READ = 40
 WORDS_TRIED, PHRASES_TRIED = 20, 40
@@ -28,13 +33,13 @@ PAIR_COST = 0.11
 TYPICAL_NAME, TYPICAL_NOUN = 0.6, 0.8
 # A theme's score is its cosine to the centroid, and a bonus for those of its words that are typical of the topic.
 THEME_WORD_BONUS = 0.1
-LEAST_THEME_SCORE = 0.3
+MIN_THEME_SCORE = 0.3
 
 FILLER = {"untitled", "topic", "note"}
 
 
 @dataclass(frozen=True, slots=True)
-class Option:
+class Candidate:
     words: Phrase
     typicality: float
     origins: tuple[str, ...]
@@ -69,8 +74,8 @@ class Labeller:
         phrases = self._ranked(_phrases(central, typicality), centre)
         options = self._ranked([row for row in phrases if len(row.words) > 1] + _pairs(phrases), centre)
         texts = chain(
-            () if options and _is_telling(options[0], typicality) else self._theme(centre, uses, typicality),
-            (as_listed(option.text) for option in options),
+            () if options and _is_specific(options[0], typicality) else self._theme(centre, uses, typicality),
+            (with_theme_capitals(option.text) for option in options),
             (f"{phrase.text} notes" for phrase in phrases if len(phrase.words) == 1),
             (f"Untitled topic {number}" for number in count(1)),
         )
@@ -80,9 +85,9 @@ class Labeller:
         """The label of the best theme, if it fits. The second best would mislead, so it is never offered."""
         shared = np.array([sum(typicality.get(term, 0.0) for term in used) for used in self._theme_terms])
         scores = np.where(shared > 0, self._themes @ centre + THEME_WORD_BONUS * np.sqrt(shared), 0)
-        return [all_themes()[scores.argmax()].label_for(uses)] if scores.max() >= LEAST_THEME_SCORE else []
+        return [all_themes()[scores.argmax()].label_for(uses)] if scores.max() >= MIN_THEME_SCORE else []
 
-    def _ranked(self, options: Sequence[Option], centre: Vectors) -> list[Option]:
+    def _ranked(self, options: Sequence[Candidate], centre: Vectors) -> list[Candidate]:
         vectors = self._embedder.embed([option.text for option in options], [option.origins for option in options])
         scores = {
             option: float(vector @ centre) + option.prior for option, vector in zip(options, vectors, strict=True)
@@ -102,7 +107,7 @@ def still_fits(topic: KnownTopic, members: Sequence[str], summaries: Mapping[str
     return not missing
 
 
-def _is_telling(option: Option, typicality: Mapping[str, float]) -> bool:
+def _is_specific(option: Candidate, typicality: Mapping[str, float]) -> bool:
     """Whether the phrase names what nearly the whole topic is about, and not one conversation in it."""
     return any(
         typicality.get(term, 0.0) >= TYPICAL_NAME
@@ -112,7 +117,7 @@ def _is_telling(option: Option, typicality: Mapping[str, float]) -> bool:
     )
 
 
-def _phrases(members: Sequence[Summary], typicality: Mapping[str, float]) -> list[Option]:
+def _phrases(members: Sequence[Summary], typicality: Mapping[str, float]) -> list[Candidate]:
     spellings: dict[str, Counter[Phrase]] = defaultdict(Counter)
     users: dict[str, dict[str, Summary]] = defaultdict(dict)
     defining: set[Phrase] = set()
@@ -132,7 +137,7 @@ def _phrases(members: Sequence[Summary], typicality: Mapping[str, float]) -> lis
             else:
                 # Words that stood together once may have met by chance.
                 typical = (max(values) + sum(values) / len(values)) / 2 * (1 if len(users[key]) > 1 else 0.75)
-            options.append(Option(_spelling(written), typical, next(iter(users[key].values())).message_keys))
+            options.append(Candidate(_spelling(written), typical, next(iter(users[key].values())).message_keys))
     options.sort(key=lambda option: -option.typicality)
     words = [option for option in options if len(option.words) == 1]
     return words[:WORDS_TRIED] + [option for option in options if len(option.words) > 1][:PHRASES_TRIED]
@@ -150,7 +155,7 @@ def _spelling(written: Counter[Phrase]) -> Phrase:
     return tuple(words)
 
 
-def _pairs(phrases: Sequence[Option]) -> list[Option]:
+def _pairs(phrases: Sequence[Candidate]) -> list[Candidate]:
     """Two phrases, for a topic that no single one sums up. Those of other languages stand side by side."""
     pairs = []
     for first, second in combinations([row for row in phrases if len(row.words) < 3][:PHRASES_PAIRED], 2):
@@ -158,5 +163,83 @@ def _pairs(phrases: Sequence[Option]) -> list[Option]:
             joint = ("and",) if first.text.isascii() or second.text.isascii() else ()
             words = (*first.words, *joint, *second.words)
             typicality = (first.typicality + second.typicality) / 2
-            pairs.append(Option(words, typicality, first.origins + second.origins, paired=True))
+            pairs.append(Candidate(words, typicality, first.origins + second.origins, paired=True))
     return [pair for pair in pairs if len(pair.words) <= 4]
+
+
+def name_topics(
+    state: TopicState,
+    members: Mapping[str, list[str]],
+    chosen: Mapping[str, str],
+    summaries: Mapping[str, Summary],
+    vectors: Mapping[str, Vectors],
+    embedder: Embedder,
+) -> None:
+    """Label the topics that are new or have outgrown their label. The larger topic has the first choice.
+
+    `chosen` are the user's labels. They stay out of the state, and no label is generated for their topics.
+    """
+    known = state.known
+    taken = {label.casefold() for label in chosen.values()}
+    for topic_id, topic in known.items():
+        if not still_fits(topic, members.get(topic_id, topic.members), summaries):
+            topic.label = ""
+        elif topic_id in members and topic_id not in chosen:
+            if topic.label.casefold() in taken:
+                topic.label = ""
+            taken.add(topic.label.casefold())
+    labeller = None
+    for topic_id in sorted(members, key=lambda key: (-len(members[key]), members[key], key)):
+        topic = known[topic_id]
+        if not topic.label and topic_id not in chosen:
+            labeller = labeller or Labeller(list(summaries.values()), embedder)
+            rows = np.array([vectors[member] for member in members[topic_id]])
+            topic.label = labeller.label([summaries[member] for member in members[topic_id]], rows, taken)
+            topic.labelled_members = list(members[topic_id])
+            taken.add(topic.label.casefold())
+        slugs = {other.slug for other in known.values()}
+        topic.slug = topic.slug or make_slug(chosen.get(topic_id, topic.label), slugs)
+
+
+EXCERPTS = 5
+EXCERPT_BYTES = 450
+MAX_LLM_WORDS = 7
+PLAIN_WORDS = re.compile(r"(?=.*[^\W\d_])[^\x00-\x1f\x7f-\x9f<>\[\]{}`|\\]{2,60}")
+
+
+class Label(BaseModel):
+    label: str
+
+
+LABEL = Task("label", "label", read_prompt(__package__, "llm_label"), Label, 18, activity="Labelling topics")
+
+
+def relabel(found: TopicMap, state: TopicState, llm: Llm) -> TopicMap:
+    """It reads the members that the generated label was chosen for, so it is asked again only when that one is."""
+    known = state.known
+    members = {
+        topic.topic_id: [
+            found.summaries[key] for key in known[topic.topic_id].labelled_members if key in found.summaries
+        ]
+        for topic in found.topics
+        if not topic.named_by_user and topic.topic_id in known
+    }
+    items = {topic_id: _item(summaries) for topic_id, summaries in members.items() if summaries}
+    labels = {topic.topic_id: topic.label for topic in found.topics}
+    for topic_id, answer in zip(items, llm.answers(LABEL, list(items.values())), strict=True):
+        label = " ".join(answer.label.split()).strip("\"'“”.") if answer else ""
+        taken = {each.casefold() for other, each in labels.items() if other != topic_id}
+        if _is_label(label) and label.casefold() not in taken:
+            labels[topic_id] = label
+    return replace(found, topics=[replace(topic, label=labels[topic.topic_id]) for topic in found.topics])
+
+
+def _item(summaries: list[Summary]) -> Item:
+    count = min(EXCERPTS, len(summaries))
+    spread = [summaries[number * len(summaries) // count] for number in range(count)]
+    excerpts = [summary.text.encode()[:EXCERPT_BYTES].decode(errors="ignore") for summary in spread]
+    return Item({"excerpts": excerpts}, tuple(key for summary in spread for key in summary.message_keys))
+
+
+def _is_label(label: str) -> bool:
+    return bool(PLAIN_WORDS.fullmatch(label)) and len(label.split()) <= MAX_LLM_WORDS and "://" not in label

@@ -29,7 +29,7 @@ def summarize(conversations: Sequence[Message]) -> list[Summary]:
         if message.role != "summary" and message.message_key not in covered:
             uncovered[message.conversation_key].append(message)
     summaries = [_summary(message, message.text, (message.message_key, *message.covers)) for message in upstream]
-    summaries += [_digest(stretch) for messages in uncovered.values() for stretch in _stretches(messages)]
+    summaries += [_stretch_summary(stretch) for messages in uncovered.values() for stretch in _stretches(messages)]
     return sorted(summaries, key=lambda summary: (summary.said_at, summary.summary_id))
 
 
@@ -49,7 +49,7 @@ def _stretches(messages: Sequence[Message]) -> Iterator[list[Message]]:
     yield stretch
 
 
-def _digest(stretch: Sequence[Message]) -> Summary:
+def _stretch_summary(stretch: Sequence[Message]) -> Summary:
     lines = [" ".join((stretch[0].title or "").split()), *map(_excerpt, stretch)]
     return _summary(stretch[-1], "\n".join(filter(None, lines)), tuple(message.message_key for message in stretch))
 

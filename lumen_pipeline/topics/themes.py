@@ -12,7 +12,7 @@ from lumen_pipeline.models.embedder import Embedder, Vectors
 from lumen_pipeline.topics.embeddings import centred
 from lumen_pipeline.topics.terms import terms
 
-SOFTNESS = 0.15  # a short text's nearest theme is often wrong, so its next nearest must count too
+TEMPERATURE = 0.15  # a short text's nearest theme is often wrong, so its next nearest must count too
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +46,11 @@ def theme_vectors(embedder: Embedder) -> Vectors:
 
 def theme_profiles(vectors: Vectors, themes: Vectors) -> Vectors:
     """For each row, how much more than the other rows it leans to each theme."""
-    leanings = np.exp(vectors @ themes.T / SOFTNESS)
+    leanings = np.exp(vectors @ themes.T / TEMPERATURE)
     return centred(leanings / np.linalg.norm(leanings, axis=1, keepdims=True))
 
 
-def as_listed(label: str) -> str:
+def with_theme_capitals(label: str) -> str:
     """A label that a theme also gives takes the theme's capitals: people type "learning portuguese"."""
     exact = (theme.form.format(filler) for theme in all_themes() for filler in theme.fillers.split())
     return next((text for text in exact if text.casefold() == label.casefold()), label)

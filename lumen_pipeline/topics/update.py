@@ -1,6 +1,8 @@
 """Keep the topics in step with the summaries: tag what is new, or discover afresh."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,17 +12,13 @@ from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicMemb
 from lumen_pipeline.core.settings import TopicSettings
 from lumen_pipeline.models.embedder import Embedder, Vectors
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.topics.arrange import Arrangement, arrange
-from lumen_pipeline.topics.cluster import cluster
+from lumen_pipeline.topics.cluster import cluster, groups
 from lumen_pipeline.topics.decisions import Plan
-from lumen_pipeline.topics.edges import find_edges
 from lumen_pipeline.topics.embeddings import centroid, current_vectors, unit
-from lumen_pipeline.topics.identity import inherit_ids
-from lumen_pipeline.topics.naming import name_topics
-from lumen_pipeline.topics.refine import groups
-from lumen_pipeline.topics.state import KnownTopic, TopicState, read_state, write_state
+from lumen_pipeline.topics.labels import name_topics
+from lumen_pipeline.topics.state import KnownTopic, TopicState, inherit_ids, read_state, write_state
 from lumen_pipeline.topics.themes import theme_vectors
-from lumen_pipeline.topics.topic_map import TopicMap
+from lumen_pipeline.topics.topic_map import TopicMap, find_edges
 
 # Tagging gives way to discovery when this share of all summaries is new and fits no topic.
 UNTAGGED_SHARE = 0.2
@@ -54,7 +52,7 @@ def update_topics(
         elif state.seen != seen:
             state.discovered = ""
         state.model, state.seen = embedder.name, seen
-        shown = arrange(state, plan, vectors, settings.tag_similarity)
+        shown = apply_decisions(state, plan, vectors, settings.tag_similarity)
         state.shown = content_hash(shown.members, plan.labels)
         if state != before:
             _keep_names(state, before, shown)
@@ -115,7 +113,7 @@ def _discover(
     state.outliers = sorted(summaries.keys() - {member for members in clusters for member in members})
 
 
-def _keep_names(state: TopicState, before: TopicState, shown: Arrangement) -> None:
+def _keep_names(state: TopicState, before: TopicState, shown: Assignment) -> None:
     """A topic that a decision holds keeps its label and file name while discovery loses it, or finds it again."""
     state.held = {key: KnownTopic(members=[], centroid=[]) for key in shown.members if key not in state.topics}
     known = before.known
@@ -126,7 +124,7 @@ def _keep_names(state: TopicState, before: TopicState, shown: Arrangement) -> No
 
 def _topic_map(
     state: TopicState,
-    shown: Arrangement,
+    shown: Assignment,
     chosen: Mapping[str, str],
     summaries: dict[str, Summary],
     vectors: dict[str, Vectors],
@@ -144,3 +142,56 @@ def _topic_map(
             members.append(TopicMember(topic_id, member, row.conversation_key, row.conversation_id, similarity))
     aliases = [Alias(old, new) for old, new in sorted(shown.aliases.items())]
     return TopicMap(topics, members, find_edges(centroids, members), aliases, summaries)
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    members: dict[str, list[str]]
+    aliases: dict[str, str]
+
+
+def apply_decisions(state: TopicState, plan: Plan, vectors: Mapping[str, Vectors], tag_similarity: float) -> Assignment:
+    """Summaries that no decision names go where the summaries that they were discovered with have gone."""
+    members = {topic_id: sorted(chosen) for topic_id, chosen in plan.members.items()}
+    centres = {key: centroid(np.array([vectors[each] for each in chosen])) for key, chosen in members.items() if chosen}
+    owners = defaultdict(list)
+    for topic_id, chosen in sorted(members.items()):
+        for member in chosen:
+            owners[member].append(topic_id)
+
+    def closeness(member: str, topic_id: str) -> float:
+        return float(vectors[member] @ centres[topic_id]) if topic_id in centres else 0.0
+
+    def nearest(member: str, among: Sequence[str]) -> str:
+        return max(among, key=lambda topic_id: closeness(member, topic_id))
+
+    heirs = dict(plan.heirs)
+    for topic_id, topic in state.topics.items():
+        free = [member for member in topic.members if member not in owners]
+        takers = Counter(owner for member in topic.members for owner in owners.get(member, ()))
+        if plan.heir(topic_id) in plan.members:
+            # One summary that was moved elsewhere must not draw later ones after it.
+            among = [plan.heir(topic_id), *(taker for taker in takers if 2 * takers[taker] >= len(plan.members[taker]))]
+        elif not free or (2 * len(free) <= len(topic.members) and topic_id not in plan.spared):
+            among = list(takers)
+            heirs[topic_id] = takers.most_common(1)[0][0]
+        else:
+            members[topic_id] = free
+            continue
+        for member in free:
+            members[nearest(member, among)].append(member)
+
+    if seeds := sorted(plan.seeds & centres.keys()):
+        placed = {member for chosen in members.values() for member in chosen}
+        for member in vectors.keys() - placed:
+            if closeness(member, seed := nearest(member, seeds)) >= tag_similarity:
+                members[seed].append(member)
+
+    order = {member: place for place, member in enumerate(vectors)}
+    members = {
+        topic_id: sorted(chosen, key=order.__getitem__)
+        for topic_id, chosen in members.items()
+        if chosen or (topic_id in plan.seeds and topic_id in plan.labels)
+    }
+    aliases = {old: heirs.get(new, new) for old, new in state.aliases.items()} | heirs
+    return Assignment(members, {old: new for old, new in aliases.items() if new in members and old not in members})

@@ -4,7 +4,7 @@ from datetime import date, datetime
 import pytest
 
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.language.deadlines import deadline_in
+from lumen_pipeline.language.periods import deadline_in
 from lumen_pipeline.reflection.goals.closing import find_closings
 from lumen_pipeline.reflection.goals.finding import find_aims
 from lumen_pipeline.reflection.goals.forming import form_goals

@@ -7,7 +7,7 @@ import pytest
 from lumen_pipeline.core.rows.topics import Summary, Topic
 from lumen_pipeline.steps.publishing import overview_writer
 from lumen_pipeline.synthesis.compose import compose_pages
-from lumen_pipeline.topics.llm_labels import relabel
+from lumen_pipeline.topics.labels import relabel
 from lumen_pipeline.topics.state import KnownTopic, TopicState
 from lumen_pipeline.topics.topic_map import TopicMap
 from tests.synthesis.conftest import World

@@ -12,8 +12,7 @@ from lumen_pipeline.steps.imported import check_imported, keep_import
 from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
-from lumen_pipeline.topics.decisions import read_decisions
-from lumen_pipeline.topics.undoing import undo_decision
+from lumen_pipeline.topics.decisions import read_decisions, undo_decision
 from tests.migrating.databases import CLAIMS, DETECTED, add_summaries, write_epistemic
 
 NOW = datetime(2026, 4, 1)

@@ -22,8 +22,7 @@ from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge
 from lumen_pipeline.store.checks.warnings import foreign_text, low_yield, split_topics
 from lumen_pipeline.store.expectations import QUOTES, RANGES, REFERENCES, SCHEMA, SUITES, UNIQUE
 from lumen_pipeline.store.validation import validate
-from lumen_pipeline.topics.split import looks_like_two
-from lumen_pipeline.topics.topic_map import TopicMap
+from lumen_pipeline.topics.topic_map import TopicMap, find_mixed_topics
 
 DAY = datetime(2025, 1, 6)
 TEXT = "🥜 I am allergic to peanuts."
@@ -122,7 +121,7 @@ def test_a_long_list_of_rows_is_cut_short():
 def test_a_topic_that_looks_like_two_is_a_warning():
     vectors = [Embedding(f"s{n}", "model", (1.0, 0.0) if n % 2 else (0.0, 1.0)) for n in range(8)]
     members = [replace(GOOD[TopicMember], summary_id=row.summary_id) for row in vectors]
-    finding = split_topics(looks_like_two(TopicMap([GOOD[Topic]], members, [], [], {}), vectors))
+    finding = split_topics(find_mixed_topics(TopicMap([GOOD[Topic]], members, [], [], {}), vectors))
     assert not finding.passed and not finding.blocks and "t1" in str(finding)
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lumen_pipeline.language.deadlines import window_of
+from lumen_pipeline.language.periods import window_of
 from lumen_pipeline.reflection.questions.replies import read_reply
 from lumen_pipeline.reflection.questions.wording import ask_outcome, ask_still, ask_which, state_ended, state_outcome
 from tests.beliefs.histories import History

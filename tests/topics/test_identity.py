@@ -1,7 +1,7 @@
 import pytest
 
-from lumen_pipeline.topics.identity import inherit_ids, make_slug
-from lumen_pipeline.topics.phrases import definitions
+from lumen_pipeline.topics.state import inherit_ids, make_slug
+from lumen_pipeline.topics.terms import definitions
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import pytest
 
 from lumen_pipeline.topics.embeddings import current_vectors
 from lumen_pipeline.topics.labels import Labeller, still_fits
-from lumen_pipeline.topics.neighbours import Space
+from lumen_pipeline.topics.similarity import SimilaritySpace
 from lumen_pipeline.topics.state import KnownTopic
 from lumen_pipeline.topics.summaries import summarize
-from lumen_pipeline.topics.themes import all_themes, as_listed, theme_vectors
+from lumen_pipeline.topics.themes import all_themes, theme_vectors, with_theme_capitals
 
 # Model-written.
 VEHICLE = [
@@ -39,13 +39,13 @@ def test_every_theme_gives_labels_of_its_own_and_of_the_right_length():
 
 
 def test_a_phrase_that_a_theme_also_gives_takes_its_capitals():
-    assert as_listed("Learning portuguese") == "Learning Portuguese"
-    assert as_listed("Learning curves") == "Learning curves"
+    assert with_theme_capitals("Learning portuguese") == "Learning Portuguese"
+    assert with_theme_capitals("Learning curves") == "Learning curves"
 
 
 def test_themes_draw_together_texts_that_share_no_words(summaries_of, talks, embedder):
     summaries = summaries_of(VEHICLE) + talks("bread", "cello", "tax")
-    space = Space.of(current_vectors(summaries, [], embedder), [row.text for row in summaries])
+    space = SimilaritySpace.of(current_vectors(summaries, [], embedder), [row.text for row in summaries])
     plain, themed = (
         view.similarities(slice(4))[np.triu_indices(4, 1)].mean()
         for view in (space.centred(), space.themed(theme_vectors(embedder)))

@@ -7,9 +7,9 @@ from lumen_pipeline.core.settings import TopicSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.topics.embeddings import embed_summaries, unit
-from lumen_pipeline.topics.split import looks_like_two
 from lumen_pipeline.topics.state import read_state, write_state
 from lumen_pipeline.topics.summaries import summarize
+from lumen_pipeline.topics.topic_map import find_mixed_topics
 from lumen_pipeline.topics.update import update_topics
 
 
@@ -131,11 +131,11 @@ def test_a_merge_leaves_an_alias_and_a_mixed_topic_is_flagged(update, talks, emb
     summaries = talks("bread", "cello")
     embeddings = embed_summaries(summaries, embedder)
     apart = update(summaries)
-    assert looks_like_two(apart, embeddings) == []
+    assert find_mixed_topics(apart, embeddings) == []
     merged = update(summaries, merge_similarity=0.0)
     (topic,), (alias,) = merged.topics, merged.aliases
     assert {alias.old_id, alias.id} == {row.topic_id for row in apart.topics}
-    assert looks_like_two(merged, embeddings) == [topic.topic_id] == [alias.id]
+    assert find_mixed_topics(merged, embeddings) == [topic.topic_id] == [alias.id]
 
 
 def test_conversations_that_pass_through_two_topics_link_them(update, talks):

@@ -21,7 +21,6 @@ from lumen_pipeline.store.home import Home
 if TYPE_CHECKING:
     from lumen_pipeline.core.rows.topics import Summary
     from lumen_pipeline.store.journal import Entry
-    from lumen_pipeline.topics.care import Care
     from lumen_pipeline.topics.catalogue import Catalogue
     from lumen_pipeline.topics.decisions import Decision
 
@@ -201,7 +200,7 @@ def undo(
     as_json: JsonOption = False,
 ) -> None:
     """Take back a decision about topics."""
-    from lumen_pipeline.topics.undoing import undo_decision
+    from lumen_pipeline.topics.decisions import undo_decision
 
     home = Home.locate(root)
     before = _topic_rows(home)
@@ -213,12 +212,12 @@ def _open(root: Path | None) -> "tuple[Home, Catalogue, Care]":
     from lumen_pipeline.models.cache import ResultCache
     from lumen_pipeline.models.embedder import Embedder
     from lumen_pipeline.query.topic_catalogue import read_catalogue
-    from lumen_pipeline.topics.care import Care
+    from lumen_pipeline.topics.editor import TopicEditor
     from lumen_pipeline.topics.state import read_state
 
     home = Home.locate(root)
     model, catalogue = home.settings().models.embedding, read_catalogue(home)
-    return home, catalogue, Care(catalogue, read_state(home), Embedder(model, ResultCache(home.cache)))
+    return home, catalogue, TopicEditor(catalogue, read_state(home), Embedder(model, ResultCache(home.cache)))
 
 
 def _select(
@@ -228,9 +227,9 @@ def _select(
     keywords: Sequence[str] | None = None,
 ) -> "list[Summary]":
     """Return the summaries that --conversation, --summary and --keyword name."""
-    from lumen_pipeline.topics.decisions import matching
+    from lumen_pipeline.topics.decisions import summaries_matching
 
-    found = matching(catalogue.summaries, keywords or ())
+    found = summaries_matching(catalogue.summaries, keywords or ())
     if keywords and not found:
         raise LumenError(f"no summary holds {' or '.join(map(repr, keywords))}")
     found += [row for name in conversations or () for row in catalogue.conversation(name)]

@@ -12,6 +12,7 @@ from uuid import uuid4
 from lumen_pipeline.core.rows.evidence import Message, StoredMessage
 from lumen_pipeline.core.rows.imported import ImportedClaim
 from lumen_pipeline.language.dates import MONTHS
+from lumen_pipeline.language.words import word_classes
 from lumen_pipeline.maintenance.forget.removal import Removal, affected_note_lines, find_removal, stored_messages
 from lumen_pipeline.maintenance.forget.targets import Request, Targets, find_targets, published_claims
 from lumen_pipeline.store.home import Home
@@ -28,7 +29,7 @@ from lumen_pipeline.store.keywords import (
 )
 from lumen_pipeline.store.tombstone_filter import copy_keys, fingerprints_of, is_source_of_title, texts_to_fingerprint
 from lumen_pipeline.store.tombstones import Tombstone
-from lumen_pipeline.topics.terms import stop_words, word_classes
+from lumen_pipeline.topics.terms import stop_words
 
 FACT_SHARE, SENTENCE_SHARE = 0.6, 0.7
 SHORTEST_SENTENCE = 3

@@ -8,7 +8,7 @@ from lumen_pipeline.beliefs.decay import BAND_FLOORS, Decay
 from lumen_pipeline.core.rows.reflection import ThoughtOutcome
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.core.times import local_day, local_time
-from lumen_pipeline.language.deadlines import window_of
+from lumen_pipeline.language.periods import window_of
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.attention.concerns import Concern
 from lumen_pipeline.reflection.grammar import is_absolute

@@ -7,7 +7,7 @@ from functools import cached_property
 from lumen_pipeline.core.rows.goals import Verb
 from lumen_pipeline.core.text import one_line
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.language.deadlines import deadline_in
+from lumen_pipeline.language.periods import deadline_in
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.goals.decisions import AREA, Decision, record
 from lumen_pipeline.reflection.goals.forming import STATED_PRIORITY

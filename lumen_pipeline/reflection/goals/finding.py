@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.language.deadlines import deadline_in, find_deadlines
 from lumen_pipeline.language.markers import is_hedged
+from lumen_pipeline.language.periods import deadline_in, find_deadlines
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.reflection.goals import cues
 from lumen_pipeline.reflection.goals.voice import Sentence, own_sentences

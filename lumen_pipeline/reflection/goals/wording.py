@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from lumen_pipeline.language.deadlines import without_deadlines
 from lumen_pipeline.language.markers import NUMBER, numbers
+from lumen_pipeline.language.periods import without_deadlines
 from lumen_pipeline.query.recall.terms import stem, words_of
 from lumen_pipeline.reflection.goals.cues import HORIZON
 

@@ -9,7 +9,7 @@ from lumen_pipeline.beliefs.period import belief_at
 from lumen_pipeline.core.rows.beliefs import BeliefVersion
 from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.times import local_day
-from lumen_pipeline.language.deadlines import window_of
+from lumen_pipeline.language.periods import window_of
 from lumen_pipeline.reflection.questions.closing import closed_by_confirmation, closed_if_ended
 from lumen_pipeline.reflection.questions.material import Held, Material
 from lumen_pipeline.reflection.questions.plans import reported_outcome

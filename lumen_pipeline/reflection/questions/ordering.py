@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from lumen_pipeline.core.rows.questions import Question
-from lumen_pipeline.language.deadlines import without_deadlines
+from lumen_pipeline.language.periods import without_deadlines
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.decisions import REVIEW, reviews_goal
 from lumen_pipeline.reflection.questions.material import Material

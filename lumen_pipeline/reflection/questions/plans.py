@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.times import local_time
-from lumen_pipeline.language.deadlines import Window, window_of
 from lumen_pipeline.language.markers import is_hedged, is_negated
+from lumen_pipeline.language.periods import Window, window_of
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.closing import closed_by_belief, closed_by_confirmation, closed_if_ended
 from lumen_pipeline.reflection.questions.material import Held, Material

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from lumen_pipeline.language.deadlines import window_of
 from lumen_pipeline.language.markers import is_negated
+from lumen_pipeline.language.periods import window_of
 from lumen_pipeline.reflection.grammar import (
     AUXILIARIES,
     DETERMINERS,

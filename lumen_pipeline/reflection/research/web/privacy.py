@@ -87,7 +87,8 @@ class Privacy:
 
 def _is_name(word: str) -> bool:
     """The word after "my sister" is one if it is written as one, or if the lexicon does not know it."""
-    from lumen_pipeline.topics.terms import stop_words, word_classes
+    from lumen_pipeline.language.words import word_classes
+    from lumen_pipeline.topics.terms import stop_words
 
     return word.lower() not in stop_words() and (word.istitle() or not word_classes(word.lower()))
 

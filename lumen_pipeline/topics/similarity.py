@@ -18,11 +18,11 @@ WORD_SHARE = 0.35
 ENOUGH_TERMS = 25  # in shorter texts one chance word is most of the overlap, so words count for less
 # The themes' share falls between these numbers of texts: a long history has finer subjects than they tell apart.
 THEME_SHARE, THEME_SIZES = (0.35, 0.0), (100, 500)
-BLOCK = 512  # rows compared at a time, which keeps memory linear in the number of texts
+BLOCK_ROWS = 512  # rows compared at a time, which keeps memory linear in the number of texts
 
 
 @dataclass(frozen=True, slots=True)
-class Space:
+class SimilaritySpace:
     vectors: Vectors
     words: Sparse
     word_share: float
@@ -65,8 +65,8 @@ class Space:
     def nearest(self, count: int) -> tuple[Indices, Vectors]:
         """Each row's `count` nearest rows, itself first, and their distances. Exact, so no seed is involved."""
         indices, distances = [], []
-        for start in range(0, len(self.vectors), BLOCK):
-            apart = np.maximum(1 - self.similarities(slice(start, start + BLOCK)), 1e-6)
+        for start in range(0, len(self.vectors), BLOCK_ROWS):
+            apart = np.maximum(1 - self.similarities(slice(start, start + BLOCK_ROWS)), 1e-6)
             np.fill_diagonal(apart[:, start:], 0)
             near = np.argpartition(apart, count - 1, axis=1)[:, :count]
             near = np.take_along_axis(near, np.take_along_axis(apart, near, 1).argsort(axis=1, kind="stable"), 1)

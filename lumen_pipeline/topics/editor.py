@@ -10,14 +10,13 @@ from lumen_pipeline.core.rows.topics import Summary, Topic
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.embedder import Embedder, Vectors
 from lumen_pipeline.topics.catalogue import Catalogue
-from lumen_pipeline.topics.decisions import Decision, matching
-from lumen_pipeline.topics.embeddings import centroid, embed_summaries, unit
-from lumen_pipeline.topics.split import halves
+from lumen_pipeline.topics.decisions import Decision, summaries_matching
+from lumen_pipeline.topics.embeddings import bisect_rows, centroid, embed_summaries, unit
 from lumen_pipeline.topics.state import TopicState
 
 
 @dataclass(frozen=True, slots=True)
-class Care:
+class TopicEditor:
     catalogue: Catalogue
     state: TopicState
     embedder: Embedder
@@ -25,9 +24,14 @@ class Care:
     def seed(self, label: str, keywords: Sequence[str], chosen: Sequence[Summary] = ()) -> Decision:
         self.catalogue.refuse_taken(label)
         words = list(keywords or ([] if chosen else [label]))
-        spares = sorted(self.catalogue.holders([*chosen, *matching(self.catalogue.summaries, words)]))
+        spares = sorted(self.catalogue.holders([*chosen, *summaries_matching(self.catalogue.summaries, words)]))
         return Decision(
-            verb="seed", topic_id=_new_id(), label=label, keywords=words, moves=_anchors(chosen), spares=spares
+            verb="seed",
+            topic_id=_new_id(),
+            label=label,
+            keywords=words,
+            moves=_first_message_keys(chosen),
+            spares=spares,
         )
 
     def rename(self, topic: Topic, label: str) -> Decision:
@@ -49,14 +53,14 @@ class Care:
         if len(members) < 2:
             raise LumenError(f"{topic.label!r} has fewer than two summaries, so it cannot be split")
         if chosen is None:
-            side = halves(self._vectors(members))
+            side = bisect_rows(self._vectors(members))
             smaller = side if 2 * side.sum() <= len(side) else ~side
             chosen = [row for row, goes in zip(members, smaller, strict=True) if goes]
-        moves = set(_anchors(members)) & set(_anchors(chosen))
+        moves = set(_first_message_keys(members)) & set(_first_message_keys(chosen))
         if len(moves) in (0, len(members)):
             amount = "all" if moves else "none"
             raise LumenError(f"that would move {amount} of the {len(members):,} summaries of {topic.label!r}")
-        keeps = {topic.topic_id: sorted(set(_anchors(members)) - moves)}
+        keeps = {topic.topic_id: sorted(set(_first_message_keys(members)) - moves)}
         return Decision(verb="split", topic_id=_new_id(), label=label, keeps=keeps, moves=sorted(moves))
 
     def retag(self, topic: Topic, chosen: Sequence[Summary]) -> Decision | None:
@@ -66,7 +70,9 @@ class Care:
         if not moved:
             return None
         spares, keeps = sorted(self.catalogue.holders(moved)), self._keeps(topic)
-        return Decision(verb="retag", topic_id=topic.topic_id, keeps=keeps, moves=_anchors(moved), spares=spares)
+        return Decision(
+            verb="retag", topic_id=topic.topic_id, keeps=keeps, moves=_first_message_keys(moved), spares=spares
+        )
 
     def drawn_to(self, topic: Topic, similarity: float) -> list[Summary]:
         """The summaries that are close to the topic, and closer than to the rest of their own.
@@ -94,14 +100,14 @@ class Care:
                 found = self.state.topics.get(topic.topic_id)
                 own = set(found.members if found else ())
                 members = [row for row in members if row.summary_id in own]
-            keeps[topic.topic_id] = _anchors(members)
+            keeps[topic.topic_id] = _first_message_keys(members)
         return keeps
 
     def _vectors(self, summaries: Sequence[Summary]) -> Vectors:
         return np.array([row.vector for row in embed_summaries(summaries, self.embedder)], np.float32)
 
 
-def _anchors(summaries: Sequence[Summary]) -> list[str]:
+def _first_message_keys(summaries: Sequence[Summary]) -> list[str]:
     """A summary's first message outlasts it, as when an upstream summary takes the place of a digest."""
     return sorted({row.message_keys[0] for row in summaries})
 

@@ -7,7 +7,7 @@ array operations, so there is nothing to compile.
 import numpy as np
 
 from lumen_pipeline.models.embedder import Vectors
-from lumen_pipeline.topics.neighbours import Indices
+from lumen_pipeline.topics.similarity import Indices
 from lumen_pipeline.topics.terms import Sparse
 
 DIMENSIONS = 5

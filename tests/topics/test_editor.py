@@ -9,12 +9,11 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.topics.care import Care
 from lumen_pipeline.topics.catalogue import Catalogue
-from lumen_pipeline.topics.decisions import Decision, make_plan, matching, read_decisions
+from lumen_pipeline.topics.decisions import Decision, make_plan, read_decisions, summaries_matching, undo_decision
+from lumen_pipeline.topics.editor import TopicEditor
 from lumen_pipeline.topics.state import read_state
 from lumen_pipeline.topics.summaries import summarize
-from lumen_pipeline.topics.undoing import undo_decision
 from lumen_pipeline.topics.update import update_topics
 
 NOW = datetime(2026, 4, 1)
@@ -46,7 +45,7 @@ class Garden:
             members[row.topic_id].append(found.summaries[row.summary_id])
         topics, aliases = {t.topic_id: t for t in found.topics}, {a.old_id: a.id for a in found.aliases}
         self.catalogue = Catalogue(topics, members, aliases, self.summaries)
-        self.care, self.find = Care(self.catalogue, read_state(self.home), self.embedder), self.catalogue.find
+        self.care, self.find = TopicEditor(self.catalogue, read_state(self.home), self.embedder), self.catalogue.find
         assert len({topic.slug for topic in found.topics}) == len(found.topics)
         assert set(aliases.values()) <= topics.keys() and topics.keys().isdisjoint(aliases)
         return found
@@ -238,4 +237,4 @@ def test_a_whole_label_beats_a_part_and_ambiguity_lists_the_candidates():
     [("cat", "Two CATS", True), ("cat", "a catalogue", False), ("C++", "in c++.", True), ("蜜蜂", "で蜜蜂を", True)],
 )
 def test_keywords_are_whole_words(talks, keyword, text, found):
-    assert bool(matching([replace(talks("tax")[0], text=text)], [keyword])) == found
+    assert bool(summaries_matching([replace(talks("tax")[0], text=text)], [keyword])) == found
