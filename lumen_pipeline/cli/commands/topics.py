@@ -207,7 +207,7 @@ def undo(
     _publish(home, before, [undo_decision(home, decision, utc_now())], as_json, undone=True)
 
 
-def _open(root: Path | None) -> "tuple[Home, Catalogue, Care]":
+def _open(root: Path | None) -> "tuple[Home, Catalogue, TopicEditor]":
     """Return the home, its published topics, and an editor of them."""
     from lumen_pipeline.models.cache import ResultCache
     from lumen_pipeline.models.embedder import Embedder
