@@ -50,7 +50,7 @@ def read_status(home: Home) -> Status:
     settings, runs = home.settings(), read_runs(home)
     as_of = counts = store_error = None
     if home.database.exists():
-        from lumen_pipeline.query.connection import opened
+        from lumen_pipeline.store.connection import opened
 
         try:
             with opened(home) as db:
