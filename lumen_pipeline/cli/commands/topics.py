@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lumen_pipeline.store.journal import Entry
     from lumen_pipeline.topics.catalogue import Catalogue
     from lumen_pipeline.topics.decisions import Decision
+    from lumen_pipeline.topics.editor import TopicEditor
 
 app = typer.Typer(name="topics")
 
