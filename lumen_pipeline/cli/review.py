@@ -20,8 +20,13 @@ from lumen_pipeline.reflection.goals.settling import PENDING
 from lumen_pipeline.reflection.questions.service import QuestionDesk, choices_for
 from lumen_pipeline.reflection.questions.tensions import WHY_FAR_FETCHED
 from lumen_pipeline.reflection.tasks.goals import publish_goals
-from lumen_pipeline.sources.observations import observation_by, save
-from lumen_pipeline.sources.relayed import Relayed, discard, read_relayed
+from lumen_pipeline.sources.observations import (
+    RelayedStatement,
+    agent_observation,
+    discard_relayed,
+    read_relayed,
+    save_observation,
+)
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 
@@ -30,7 +35,7 @@ APPROVAL_ANSWERS = {"y": "y", "yes": "y", "n": "n", "no": "n", "s": "s", "skip":
 TENSION_CHOICES = "[1] or [2] is right, [c] it changed from 1 to 2, [b] both hold, [u] undo, [s] skip, [q] quit: "
 
 
-def waiting_for_approval(home: Home) -> list[Relayed | Goal]:
+def waiting_for_approval(home: Home) -> list[RelayedStatement | Goal]:
     """Return the relayed observations and answers, then the goals that agents have added."""
     # An added goal has the id of its journal entry.
     added = {entry.entry_id for entry in Journal(home).entries(AREA)}
@@ -38,7 +43,7 @@ def waiting_for_approval(home: Home) -> list[Relayed | Goal]:
     return [*read_relayed(home), *(goal for goal in goals if goal.status == PENDING and goal.goal_id in added)]
 
 
-def review_relayed(home: Home, waiting: list[Relayed | Goal]) -> bool:
+def review_relayed(home: Home, waiting: list[RelayedStatement | Goal]) -> bool:
     """Ask the user to approve or reject each item. Return False if they quit."""
     for number, item in enumerate(waiting):
         print(f"\n{len(waiting) - number:,} from agents to go")
@@ -156,32 +161,32 @@ def _review_questions(service: QuestionDesk, skipped_tensions: set[frozenset[str
     print(f"Closed {len(decided):,}; {len(queue):,} still open.")
 
 
-def _review_observation(home: Home, relayed: Relayed) -> str:
+def _review_observation(home: Home, relayed: RelayedStatement) -> str:
     answer = _ask_approval(
         _header(home, relayed, "says that you said" if relayed.role == "user" else "notes"), relayed.text
     )
     if answer == "y":
-        save(home, observation_by(relayed.source_id, relayed.role, relayed.text, relayed.said_at))
+        save_observation(home, agent_observation(relayed.source_id, relayed.role, relayed.text, relayed.said_at))
         print("Approved. The next run learns from it.")
     if answer in ("y", "n"):
-        discard(home, relayed)
+        discard_relayed(home, relayed)
     return answer
 
 
-def _review_answer(home: Home, relayed: Relayed, question_id: str) -> str:
+def _review_answer(home: Home, relayed: RelayedStatement, question_id: str) -> str:
     service = QuestionDesk(home)
     question = next((each for each in service.questions(every=True) if each.question_id == question_id), None)
     if question is None or question.status not in ("open", "merged"):
         header = _header(home, relayed, "answered a question that is no longer open")
         print(f"{header} “{one_line(relayed.text)}”. Dropped.")
-        discard(home, relayed)
+        discard_relayed(home, relayed)
         return "n"
     print(describe_question(question, home.zone()))
     answer = _ask_approval(_header(home, relayed, "says that you answered"), relayed.text)
     if answer == "y":
         print_answer(service.answer(question_id, relayed.text))
     if answer in ("y", "n"):
-        discard(home, relayed)
+        discard_relayed(home, relayed)
     return answer
 
 
@@ -197,7 +202,7 @@ def _review_goal(home: Home, goal: Goal) -> str:
     return answer
 
 
-def _header(home: Home, relayed: Relayed, did: str) -> str:
+def _header(home: Home, relayed: RelayedStatement, did: str) -> str:
     return f"On {local_day(relayed.said_at, home.zone())}, {relayed.source_id} {did}:"
 
 

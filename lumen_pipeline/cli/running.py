@@ -12,7 +12,7 @@ from lumen_pipeline.core.progress import duration, expecting, note
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources.relayed import approval_notices
+from lumen_pipeline.sources.observations import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.idle import inputs_fingerprint, is_up_to_date, mark_up_to_date

@@ -21,11 +21,11 @@ from lumen_pipeline.core.rows.imported import (
 )
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.maintenance.lock import run_lock
-from lumen_pipeline.sources.epistemic import Epistemic
+from lumen_pipeline.sources.readers.epistemic import EpistemicRows
 from lumen_pipeline.steps.claims import VERIFICATIONS
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.publish import PlainTable
 from lumen_pipeline.store.tables import WHOLE, Tables
@@ -34,9 +34,9 @@ from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.topics.decisions import Decision, read_decisions
 
 
-def keep_import(home: Home, found: Epistemic, now: datetime) -> int:
+def keep_import(home: Home, found: EpistemicRows, now: datetime) -> int:
     """Return how many rows are new or changed. After a crash, importing again finishes the work."""
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     # A run whose claims changed under it would refuse to publish.
     with run_lock(home):
         screen = TombstoneFilter(Tombstones(home).all(), arriving=True)
@@ -66,7 +66,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 def imported_tables(home: Home) -> list[PlainTable]:
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     claims, sources = check_imported(home)
     return [
         PlainTable("imported_topics", ImportedTopic, imported.read(ImportedTopic)),
@@ -79,7 +79,7 @@ def imported_tables(home: Home) -> list[PlainTable]:
 
 def check_imported(home: Home) -> tuple[list[CheckedClaim], list[CheckedSource]]:
     """Every imported claim and source, with its status after the last verification."""
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     claims = imported.read(ImportedClaim)
     if not claims:
         return [], []

@@ -12,10 +12,11 @@ from uuid import uuid4
 from lumen_pipeline.core.rows.evidence import Message, StoredMessage
 from lumen_pipeline.core.rows.imported import ImportedClaim
 from lumen_pipeline.language.dates import MONTHS
+from lumen_pipeline.language.words import word_classes
 from lumen_pipeline.maintenance.forget.removal import Removal, affected_note_lines, find_removal, stored_messages
 from lumen_pipeline.maintenance.forget.targets import Request, Targets, find_targets, published_claims
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.keywords import (
     SHORT_MARK,
     UNSPACED_WORD,
@@ -28,7 +29,7 @@ from lumen_pipeline.store.keywords import (
 )
 from lumen_pipeline.store.tombstone_filter import copy_keys, fingerprints_of, is_source_of_title, texts_to_fingerprint
 from lumen_pipeline.store.tombstones import Tombstone
-from lumen_pipeline.topics.terms import stop_words, word_classes
+from lumen_pipeline.topics.terms import stop_words
 
 FACT_SHARE, SENTENCE_SHARE = 0.6, 0.7
 SHORTEST_SENTENCE = 3
@@ -222,7 +223,7 @@ def _is_whole(row: StoredMessage, removal: Removal) -> bool:
 
 
 def _imported_claims(home: Home, removal: Removal) -> dict[str, str]:
-    before: dict[type, list[Any]] = {kind: Imported(home).read(kind) for kind in KINDS}
+    before: dict[type, list[Any]] = {kind: ImportedRepository(home).read(kind) for kind in KINDS}
     kept = set(removal.filter.filter_imported(before)[ImportedClaim])
     return {row.imported_id: row.text for row in before[ImportedClaim] if row not in kept}
 

@@ -30,13 +30,13 @@ from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.reflection.shelf import THOUGHTS
 from lumen_pipeline.reflection.tasks.faculties import FACULTIES
 from lumen_pipeline.sources.ledger import Ledger
+from lumen_pipeline.sources.observations import forget_relayed
 from lumen_pipeline.sources.redaction import Changes
-from lumen_pipeline.sources.relayed import forget_relayed
 from lumen_pipeline.steps.tuning.head import ORIGIN
 from lumen_pipeline.store.atomic import SCRATCH, write_text
 from lumen_pipeline.store.erasure import Erasure
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import WRITER_LOCKS, Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.keywords import key_words
 from lumen_pipeline.store.layout import REPORT
@@ -182,7 +182,7 @@ def _scrub_topics(home: Home, removal: Removal) -> None:
 
 
 def _scrub_imported(home: Home, removal: Removal) -> None:
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     kept = removal.filter.filter_imported({kind: imported.read(kind) for kind in KINDS})
     # Delete the claims before their sources, which are needed to find them.
     for kind in sorted(KINDS, key=lambda kind: (kind is ImportedSource, kind is ImportedClaim)):
