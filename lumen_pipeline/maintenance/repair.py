@@ -16,10 +16,10 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.cleanup import discard_tables
 from lumen_pipeline.store.atomic import replacing
 from lumen_pipeline.store.connection import fetch
+from lumen_pipeline.store.evidence.messages import INDEX, Segments, content_hash_of, segment_name
 from lumen_pipeline.store.home import WRITER_LOCKS, Home
 from lumen_pipeline.store.layout import DAMAGED
 from lumen_pipeline.store.parquet import from_arrow, read_rows, write_rows
-from lumen_pipeline.store.segments import INDEX, Segments, content_hash_of, segment_name
 
 Row = TypeVar("Row")
 
@@ -120,7 +120,7 @@ def _rebuild_segments(home: Home, lost: Collection[Path], published: Iterable[St
     A recovered message has no rules version, so the one in the source replaces it when that is read again.
     """
     files = Segments(home)
-    with files.settled():
+    with files.locked():
         intact = (path for path in (home.evidence / "messages").glob("[0-9]*.parquet") if path not in lost)
         segments = {_segment_id(path): read_rows(path, StoredMessage) for path in intact}
         kept = [row for rows in segments.values() for row in rows]

@@ -22,9 +22,9 @@ from lumen_pipeline.reflection.goals.status import read_goals
 from lumen_pipeline.reflection.questions.queue import publish_goals
 from lumen_pipeline.reflection.questions.service import QuestionService, choices_for, question_json
 from lumen_pipeline.reflection.state import start_loop, stop_loop
-from lumen_pipeline.sources.observations import fit_to_store, observation_by, save
-from lumen_pipeline.sources.relayed import Relayed, hold
-from lumen_pipeline.store.connection import select
+from lumen_pipeline.sources.messages import sanitise
+from lumen_pipeline.sources.observations import RelayedStatement, agent_observation, save_observation, save_relayed
+from lumen_pipeline.store.connection import fetch_plain
 
 LONGEST_LIST = 40
 PAGE_CHARACTERS = 40_000
@@ -89,7 +89,7 @@ class ReadingTools:
 
     def topics(self) -> str:
         """List the topics that the memory has pages on, the largest first."""
-        rows = select(self.memory.home, "select_topics", {})
+        rows = fetch_plain(self.memory.home, "select_topics", {})
         return _as_data(
             [{name: row[name] for name in ("topic_id", "label", "beliefs", "last_said_at")} for row in rows]
         )
@@ -136,16 +136,16 @@ class ObservationTools:
         """Save something new and lasting about the user or their work. By default it counts only once the user has
         approved it. Never save what you got from this memory."""
         role, now, source = ROLES[said_by], utc_now(), _source_of(context)
-        text = fit_to_store(content, role)
+        text = sanitise(content, role)
         if not text:
             raise LumenError("nothing was saved: the content is empty, or is Lumen's own output")
         if said_by == "agent" and self._repeats_a_belief(text):
             return "Not saved: the memory already holds this, and an agent's repeating it is no evidence."
-        observation = observation_by(source, role, text, now)
+        observation = agent_observation(source, role, text, now)
         if self.memory.home.settings().mcp.require_approval:
-            hold(self.memory.home, Relayed(source, role, text, now))
+            save_relayed(self.memory.home, RelayedStatement(source, role, text, now))
             return f"Saved as message {observation.message_id}. {AWAITS_APPROVAL}"
-        save(self.memory.home, observation)
+        save_observation(self.memory.home, observation)
         return f"Saved as message {observation.message_id}. The next run learns from it."
 
     def _repeats_a_belief(self, text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.language.dates import MONTHS
+from lumen_pipeline.language.words import word_classes
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.beliefs import (
     RARE,
@@ -27,7 +28,6 @@ from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.keywords import key_words
 from lumen_pipeline.store.publish import PlainTable
-from lumen_pipeline.topics.terms import word_classes
 
 TOGETHER, AT_ONCE = timedelta(days=30), timedelta(days=10)
 LATEST, NEXT = 2000, 200

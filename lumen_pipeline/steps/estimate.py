@@ -20,7 +20,7 @@ from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES, Route
 from lumen_pipeline.models.llm.calls import MAX_ANSWER_TOKENS, MAX_INPUT_TOKENS, MAX_ITEMS
 from lumen_pipeline.models.llm.task import Task, estimate_tokens
 from lumen_pipeline.models.llm.usage import UsageEstimate
-from lumen_pipeline.sources.registry import add_source, registered
+from lumen_pipeline.sources.registry import add_source, registered_sources
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps import topics
 from lumen_pipeline.steps.beliefs import BELIEFS
@@ -33,7 +33,7 @@ from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tables import WHOLE
 from lumen_pipeline.synthesis.outline import outline_pages
 from lumen_pipeline.synthesis.prose import WRITE
-from lumen_pipeline.topics.llm_labels import LABEL, relabel
+from lumen_pipeline.topics.labels import LABEL, relabel
 from lumen_pipeline.topics.state import read_state
 from lumen_pipeline.topics.topic_map import TopicMap
 
@@ -129,7 +129,7 @@ def _scratch_copy(home: Home, sources: Sequence[Path]) -> Iterator[Home]:
         for name in ("evidence", "journal"):
             if (home.root / name).exists():
                 shutil.copytree(home.root / name, copy.root / name)
-        paths = [{"path": str(path)} for path in registered(home, saved_only=True)]
+        paths = [{"path": str(path)} for path in registered_sources(home, saved_only=True)]
         copy.edit_settings(lambda document: document.update({"sources": paths} if paths else {}))
         for source in sources:
             add_source(copy, source)

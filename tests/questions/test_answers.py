@@ -9,16 +9,11 @@ import pytest
 
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.query import Memory
-from lumen_pipeline.reflection.questions.queue import (
-    form_questions,
-    id_of_text,
-    raise_questions,
-    read_questions,
-)
+from lumen_pipeline.reflection.questions.queue import form_questions, id_of_text, raise_questions, read_questions
 from lumen_pipeline.reflection.questions.rows import RaisedQuestion, question_decisions
 from lumen_pipeline.reflection.tasks import publish_reflections
 from lumen_pipeline.reflection.tick import open_tick
-from lumen_pipeline.sources.relayed import read_relayed
+from lumen_pipeline.sources.observations import read_relayed
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import History
 from tests.mcp.test_server import call, text

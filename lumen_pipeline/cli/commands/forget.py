@@ -108,13 +108,13 @@ def _admit_observations(home: Home) -> None:
     """Move waiting observations into the evidence, so that the forget finds the words in them too."""
     from lumen_pipeline.maintenance.forget.purge import scrub_secrets
     from lumen_pipeline.maintenance.lock import run_lock
-    from lumen_pipeline.sources.observations import waiting
-    from lumen_pipeline.sources.scan import admit_observations
+    from lumen_pipeline.sources.observations import pending_observations
+    from lumen_pipeline.sources.scan import merge_observations
     from lumen_pipeline.store.tombstone_filter import describe_withheld
 
-    if waiting(home):
+    if pending_observations(home):
         with run_lock(home):
-            for warning in describe_withheld(admit_observations(home, partial(scrub_secrets, home)).withheld):
+            for warning in describe_withheld(merge_observations(home, partial(scrub_secrets, home)).withheld):
                 warn(warning)
 
 

@@ -17,8 +17,8 @@ from lumen_pipeline.claims.verification import NAME
 from lumen_pipeline.core.settings.reflection import Mix
 from lumen_pipeline.core.text import counted, one_line
 from lumen_pipeline.core.times import local_day, local_time
-from lumen_pipeline.language.deadlines import window_of
 from lumen_pipeline.language.markers import numbers
+from lumen_pipeline.language.periods import window_of
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.query.memory import GroundedBelief

@@ -9,8 +9,8 @@ from lumen_pipeline.claims.passages import prose_ranges
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.language.deadlines import deadline_in, find_deadlines
 from lumen_pipeline.language.markers import is_hedged, is_negated
+from lumen_pipeline.language.periods import deadline_in, find_deadlines
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.query.voices import not_own
 from lumen_pipeline.reflection.goals.patterns import (

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from lumen_pipeline.language.deadlines import without_deadlines
 from lumen_pipeline.language.markers import NUMBER, numbers
+from lumen_pipeline.language.periods import without_deadlines
 from lumen_pipeline.query.recall.terms import stem, words_of
 
 # named: called a goal, or as good as. wish: a goal only with a horizon or a life's concern. intent: only with a

@@ -15,10 +15,10 @@ from lumen_pipeline.reflection.goals.rows import GOAL_EVENTS, GOALS, Goal, GoalE
 from lumen_pipeline.reflection.state import CLOCK
 from lumen_pipeline.reflection.tick import ReflectionTask, Upcoming
 from lumen_pipeline.store.erasure import Erasure
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.publish import PlainTable
-from lumen_pipeline.store.replaced import ReplacedKeys
 
 AREA = "goal"
 

@@ -13,12 +13,12 @@ from lumen_pipeline.reflection.beliefs import embed_beliefs
 from lumen_pipeline.reflection.goals.extraction import Aim, find_aims, find_closings
 from lumen_pipeline.reflection.goals.patterns import TRACKING, amounts, is_same_goal, terms, undated, verb_and_object
 from lumen_pipeline.reflection.goals.rows import GOAL_EVENTS, GOALS, STATED_PRIORITY, Goal, GoalEvent, Happening
-from lumen_pipeline.reflection.goals.status import PENDING, GoalList, with_decisions, read_goal_decisions, read_goals
+from lumen_pipeline.reflection.goals.status import PENDING, GoalList, read_goal_decisions, read_goals, with_decisions
 from lumen_pipeline.reflection.goals.steps import SPLIT, Method, plan_goals, split_item
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.store.connection import opened, select
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.store.replaced import ReplacedKeys
 
 THINKER = "goals"
 OWN_WORDS = """FROM messages WHERE role = 'user'

@@ -10,8 +10,8 @@ from lumen_pipeline.beliefs.confidence import Decay
 from lumen_pipeline.beliefs.model import belief_at
 from lumen_pipeline.core.rows.beliefs import BeliefVersion
 from lumen_pipeline.core.times import local_day, local_time
-from lumen_pipeline.language.deadlines import Window, window_of
 from lumen_pipeline.language.markers import is_hedged, is_negated
+from lumen_pipeline.language.periods import Window, window_of
 from lumen_pipeline.reflection.beliefs import quoted
 from lumen_pipeline.reflection.goals.patterns import TRACKING
 from lumen_pipeline.reflection.goals.rows import Goal, GoalEvent, last_event

@@ -10,7 +10,7 @@ from lumen_pipeline.beliefs.words import words
 from lumen_pipeline.core.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.language.deadlines import without_deadlines
+from lumen_pipeline.language.periods import without_deadlines
 from lumen_pipeline.reflection.goals.status import GoalList, goal_tables, read_goals
 from lumen_pipeline.reflection.grammar import stems
 from lumen_pipeline.reflection.questions.beliefs import BeliefIndex, priority_of, question_id

@@ -21,8 +21,8 @@ from lumen_pipeline.reflection.questions.queue import (
     read_questions,
 )
 from lumen_pipeline.reflection.questions.rows import ADD, DISMISS, Question, goal_verb, reviews_goal
-from lumen_pipeline.sources.observations import fit_to_store
-from lumen_pipeline.sources.relayed import Relayed, hold
+from lumen_pipeline.sources.messages import sanitise
+from lumen_pipeline.sources.observations import RelayedStatement, save_relayed
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 
@@ -103,7 +103,7 @@ class QuestionService:
         """Keep an answer that an agent passes on, for the user's approval. Nothing else changes."""
         question = _require_open(self.find(name))
         words = _clean_input(words, "answer", question.text)
-        hold(self.home, Relayed(source_id, "user", words, self.clock(), question.question_id))
+        save_relayed(self.home, RelayedStatement(source_id, "user", words, self.clock(), question.question_id))
         return question
 
     def dismiss(self, name: str) -> Question:
@@ -153,6 +153,6 @@ def _clean_input(text: str, what: str, *earlier: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise LumenError(f"the {what} is over {MAX_CHARACTERS:,} characters")
     # A terminal in another encoding gives lone surrogates.
-    if not (text := " ".join(fit_to_store(text.encode(errors="replace").decode(), "user", earlier).split())):
+    if not (text := " ".join(sanitise(text.encode(errors="replace").decode(), "user", earlier).split())):
         raise LumenError(f"the {what} is empty, or is Lumen's own output")
     return text

@@ -35,7 +35,7 @@ from lumen_pipeline.reflection.research.search import WebCache, WebSearch
 from lumen_pipeline.reflection.state import Tier
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.tiers import tier_for
-from lumen_pipeline.sources.observations import fit_to_store
+from lumen_pipeline.sources.messages import sanitise
 
 AN_ID = re.compile(r"q[0-9a-f]{3,}")
 
@@ -207,7 +207,7 @@ def _work_through(
 
 
 def _find(tick: Tick, book: InvestigationRepository, asked: str) -> Question:
-    text = " ".join(fit_to_store(asked, "user").split())
+    text = " ".join(sanitise(asked, "user").split())
     if not text:
         raise LumenError("that is all Lumen's own output, and no question")
     known = {question.question_id: question for question in read_questions(tick.home, tick.now)}
