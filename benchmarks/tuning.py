@@ -97,8 +97,8 @@ def measure_planted(home: Path) -> Iterator[Row]:
         if len(decisions) > 1:
             head = try_tunings(store.home, decisions, models).heads[0]
             return set(head.doubted) if head.outcome == "better" else None
-        course, names = read_datasets(store.home, decisions, models)["claims"]
-        doubts = UNTESTED.doubts(sureness_of(course.others), course.head([0]).likeness(course.others))
+        dataset, names = read_datasets(store.home, decisions, models)["claims"]
+        doubts = UNTESTED.doubts(sureness_of(dataset.others), dataset.head([0]).likeness(dataset.others))
         return {name for name, doubted in zip(names, doubts, strict=True) if doubted}
 
     for group, kinds in LIKES.items():

@@ -1,1 +1,4 @@
-"""What the memory does between conversations. It reads the published store, and is never evidence."""
+"""What the memory does between conversations: goals, questions, attention, audits, research and tuning.
+
+Reflection runs in ticks. It reads the published store, and nothing that it writes is evidence. `tasks` lists its tasks.
+"""

@@ -1,4 +1,4 @@
-"""Beliefs as the small models read them."""
+"""Select, embed and quote published beliefs, for all of reflection's tasks."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,32 +15,33 @@ from lumen_pipeline.store.keywords import key_words
 from lumen_pipeline.synthesis.markup import day
 
 STANDING = ("active", "suspect")
-RARE = 6  # a word that no more beliefs hold
+RARE = 6  # a word is rare if at most this many beliefs hold it
 
 
 def standing_beliefs(tick: Tick) -> list[GroundedBelief]:
-    """Surest first."""
+    """Return the active and suspect beliefs, the most confident first."""
     return [with_subject(tick, belief) for belief in tick.beliefs.values() if belief.state in STANDING]
 
 
 def with_subject(tick: Tick, belief: GroundedBelief) -> GroundedBelief:
-    """A declared belief that names no subject is about the user."""
+    """Return the belief with a subject: a declared one that names none is about the user."""
     return belief if belief.subject else replace(belief, subject=tick.settings.user)
 
 
 def embed_beliefs(tick: Tick, beliefs: Sequence[GroundedBelief]) -> Vectors:
-    """The nightly pass embedded the same words, so no model is loaded but for a declared belief."""
+    """Return the beliefs' vectors. The nightly run has cached all but those of declared beliefs."""
     texts = [without_subject(belief) for belief in beliefs]
     return tick.models.embedder.embed(texts, [tick.messages_of([belief.belief_id]) for belief in beliefs])
 
 
 def belief_words(belief: GroundedBelief) -> dict[str, str]:
-    """Its key words by stem, without its subject's name."""
+    """Return a belief's key words by stem, without its subject's name."""
     name = key_words(belief.subject)
     return {stem: word for stem, word in key_words(belief.statement).items() if stem not in name}
 
 
 def word_counts(beliefs: Iterable[GroundedBelief]) -> Counter[str]:
+    """Count the beliefs that hold each stem."""
     return Counter(stem for belief in beliefs for stem in belief_words(belief))
 
 
@@ -53,8 +54,10 @@ def quoted(words: str) -> str:
 
 
 def dated(belief: Belief, zone: tzinfo) -> str:
+    """Return a belief in quotes with its date. The date is absolute, so that a thought reads the same on any day."""
     return f"{quoted(belief.statement)} ({day(belief.valid_from, zone)})"
 
 
 def listed(parts: Sequence[str]) -> str:
+    """Join the parts as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

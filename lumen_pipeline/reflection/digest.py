@@ -1,4 +1,4 @@
-"""What the digests have told."""
+"""The digest: a dated page of what was learned, what changed and what is open since the last one."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,8 +26,8 @@ from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, Section, outl
 
 NewsKind = Literal["learned", "changed", "question", "goal", "finding", "resonance"]
 
-MOST_LEARNED, MOST_CHANGES, MOST_QUESTIONS, MOST_GOALS, MOST_FINDINGS = 8, 5, 3, 5, 3
-MOST_RESONANCES, MOST_RESONATING = 2, 3
+MAX_LEARNED, MAX_CHANGES, MAX_QUESTIONS, MAX_GOALS, MAX_FINDINGS = 8, 5, 3, 5, 3
+MAX_RESONANCES, MAX_RESONATING = 2, 3
 # The sections of a topic's page whose beliefs are plain and current. The rest need the marks that they have there.
 FIRM: tuple[Section, ...] = ("declared", "established", "stated")
 
@@ -56,7 +56,7 @@ class DigestQuestion:
     question: Question
     entries: Sequence[Entry]
     goal: GoalEvent | None
-    """Where its goal was stated or added."""
+    """The event in which its goal was stated or added."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +65,14 @@ class DigestGoal:
     status_notes: Sequence[str]
     source: GoalEvent
     latest: GoalEvent | None
-    """Its newest news, which `label` names."""
+    """Its newest event, which `label` names."""
     label: str
 
 
 @dataclass(frozen=True)
 class Digest:
+    """What the digest's template shows."""
+
     now: datetime
     zone: tzinfo
     since: str | None
@@ -91,7 +93,7 @@ class Digest:
 
     @property
     def outline(self) -> Outline:
-        """What an LLM may write about. No side of a tension is in it."""
+        """What an LLM may write the overview from. It holds no side of an open conflict."""
         return Outline(self.zone, entries=list(self.learned), changes=list(self.changes))
 
 
@@ -162,78 +164,78 @@ def write_digest(tick: Tick) -> int:
 
 def _select(tick: Tick, news: News, outlines: Mapping[str, Outline]) -> Digest:
     """Choose the few items that the digest shows."""
-    now, zone, standing = tick.now, tick.zone, read_goals(tick.home, tick.now)
+    now, zone, goal_list = tick.now, tick.zone, read_goals(tick.home, tick.now)
     questions = [question for question in read_questions(tick.home, now) if question.status == "open"]
     findings = only_verified(FINDINGS.read(tick.home))
     links = [thought for thought in reversed(tick.thoughts) if thought.kind == "resonance"]
     entries = {entry.belief.belief_id: entry for outline in outlines.values() for entry in outline.entries}
     new = {key for key in entries if news.is_new("learned", key)}
     pairs = {pair.earlier.belief.belief_id: pair for outline in outlines.values() for pair in outline.changes}
-    # What Lumen is about to question is not told as settled.
+    # A belief that the queue questions is not reported as a fact.
     doubted = {key for question in questions if question.kind in ("tension", "doubt") for key in question.belief_ids}
     changes = [pair for key, pair in pairs.items() if news.is_new("changed", key) and pair.later.current]
     changes = [pair for pair in changes if pair.later.belief.belief_id not in doubted]
-    # Of several beliefs that one replaced, the latest speaks for all.
+    # Where one belief replaced several, only the latest of them is shown.
     changes.sort(key=lambda pair: (pair.later.first, pair.earlier.first))
     changes = list({pair.later.belief.belief_id: pair for pair in changes}.values())[::-1]
-    shown = {pair.later.belief.belief_id for pair in changes[:MOST_CHANGES]}
+    shown = {pair.later.belief.belief_id for pair in changes[:MAX_CHANGES]}
     firm = [entry for outline in outlines.values() for name in FIRM for entry in outline.sections.get(name, ())]
     learned = _varied([entry for entry in firm if entry.belief.belief_id in new - shown - doubted])
 
     fresh = [question for question in questions if news.is_new("question", question.question_id)]
     asked = [
         DigestQuestion(
-            question, [entries[key] for key in question.belief_ids if key in entries], _source(standing, question)
+            question, [entries[key] for key in question.belief_ids if key in entries], _goal_source(goal_list, question)
         )
         for question in questions
     ]
     cited = [each for each in asked if each.entries or each.goal]
-    pursued = _goals_with_news(news, standing, zone)
+    goals = _goals_with_news(news, goal_list, zone)
     resonances = [
-        members[:MOST_RESONATING]
+        members[:MAX_RESONATING]
         for link in links
         if len(members := [entries[key] for key in link.belief_ids if key in entries]) > 1
         and news.is_new("resonance", link.thought_id)
     ]
     found = [finding for finding in findings if news.is_new("finding", finding.finding_id)]
-    # What is open is shown beside news, but is itself news only once.
-    any_news = learned or changes or pursued or found or resonances
-    top = cited[:MOST_QUESTIONS] if any_news else [each for each in cited if each.question in fresh][:MOST_QUESTIONS]
+    # Open questions accompany any news, but each causes a digest only once.
+    any_news = learned or changes or goals or found or resonances
+    top = cited[:MAX_QUESTIONS] if any_news else [each for each in cited if each.question in fresh][:MAX_QUESTIONS]
     return Digest(
         now=now,
         zone=zone,
         since=news.since,
         new=[entries[key] for key in sorted(new)],
         learned=learned,
-        changes=changes[:MOST_CHANGES],
-        more_changes=len(changes[MOST_CHANGES:]),
+        changes=changes[:MAX_CHANGES],
+        more_changes=len(changes[MAX_CHANGES:]),
         questions=top,
         more_questions=len(questions) - len(top),
-        goals=pursued[:MOST_GOALS],
-        more_goals=len(pursued[MOST_GOALS:]),
-        findings=found[:MOST_FINDINGS],
-        resonances=resonances[:MOST_RESONANCES],
+        goals=goals[:MAX_GOALS],
+        more_goals=len(goals[MAX_GOALS:]),
+        findings=found[:MAX_FINDINGS],
+        resonances=resonances[:MAX_RESONANCES],
     )
 
 
 def _varied(entries: Sequence[Entry]) -> list[Entry]:
-    """The best of each topic first, so that one busy topic does not fill the page."""
+    """Pick the learned beliefs to show, the best of each topic first, so that no topic fills the page."""
     taken: Counter[str] = Counter()
     turns: list[tuple[bool, int, int, Entry]] = []
     for entry in sorted(entries, key=lambda entry: entry.rank):
         turns.append((entry.section == "stated", taken[entry.topic_id], len(turns), entry))
         taken[entry.topic_id] += 1
-    return [entry for *_, entry in sorted(turns, key=lambda turn: (turn[1] // 2, *turn[:3]))[:MOST_LEARNED]]
+    return [entry for *_, entry in sorted(turns, key=lambda turn: (turn[1] // 2, *turn[:3]))[:MAX_LEARNED]]
 
 
-def _goals_with_news(news: News, standing: GoalList, zone: tzinfo) -> list[DigestGoal]:
+def _goals_with_news(news: News, goal_list: GoalList, zone: tzinfo) -> list[DigestGoal]:
     found = []
-    for goal in (goal for goal in standing.goals if not goal.parent_id):
-        story = standing.events[goal.goal_id]
-        new = [event for event in story if news.is_new("goal", event.event_id)]
-        source = _stated(goal, story)
+    for goal in (goal for goal in goal_list.goals if not goal.parent_id):
+        events = goal_list.events[goal.goal_id]
+        new = [event for event in events if news.is_new("goal", event.event_id)]
+        source = _stating_event(goal, events)
         # The user knows what they dropped, and it may never have been a goal.
-        if source and new and story[-1].kind not in ("drop", "reject"):
+        if source and new and events[-1].kind not in ("drop", "reject"):
             closing = last_event(new, "achieved", "abandoned") if goal.status != "active" else None
             latest = closing or next((event for event in reversed(new) if event.quote), None)
             latest = latest if latest and latest.happened_at > source.happened_at else None
@@ -243,11 +245,11 @@ def _goals_with_news(news: News, standing: GoalList, zone: tzinfo) -> list[Diges
     return found
 
 
-def _source(standing: GoalList, question: Question) -> GoalEvent | None:
-    goal = next((goal for goal in standing.goals if goal.goal_id == question.goal_id), None)
-    return _stated(goal, standing.events[goal.goal_id]) if goal else None
+def _goal_source(goal_list: GoalList, question: Question) -> GoalEvent | None:
+    goal = next((goal for goal in goal_list.goals if goal.goal_id == question.goal_id), None)
+    return _stating_event(goal, goal_list.events[goal.goal_id]) if goal else None
 
 
-def _stated(goal: Goal, story: Sequence[GoalEvent]) -> GoalEvent | None:
-    sayings = [event for event in story if event.kind in ("said", "mused", "add")]
+def _stating_event(goal: Goal, events: Sequence[GoalEvent]) -> GoalEvent | None:
+    sayings = [event for event in events if event.kind in ("said", "mused", "add")]
     return next((event for event in sayings if event.quote == goal.quote), None)

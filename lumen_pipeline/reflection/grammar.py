@@ -1,4 +1,4 @@
-"""Find the subject and the verb of a statement, and say it to the user."""
+"""Parse a statement into subject, verb and rest, and reword it for the user."""
 
 import re
 from dataclasses import dataclass
@@ -14,13 +14,15 @@ AUXILIARIES = {*PLURAL, *PLURAL.values(), "can't", "cannot", "won't"} | MODALS -
 DETERMINERS = {"the", "a", "an", "their", "his", "her", "its", "of", "for", "on", "in", "at", "to"}
 THEY = {"they": "you", "them": "you", "their": "your", "theirs": "yours", "themselves": "yourself"}
 THEY |= {"they're": "you're", "they've": "you've", "they'll": "you'll", "they'd": "you'd"}
-LONGEST_SUBJECT = 6
+MAX_SUBJECT_WORDS = 6
 
 
 @dataclass(frozen=True, slots=True)
 class Clause:
+    """The main clause of a statement."""
+
     scope: str
-    """The project before a colon."""
+    """The project's name before a colon, if any."""
     subject: str
     adverbs: str
     verb: str
@@ -32,12 +34,12 @@ class Clause:
 
     @property
     def next_word(self) -> str:
-        """After the verb and its adverbs."""
+        """The first word after the verb that is not an adverb."""
         return next((word for word in self.rest.split() if not is_adverb(word)), "")
 
     @property
     def is_past(self) -> bool:
-        """In the past tense, or in the perfect."""
+        """True in the past tense and in the perfect."""
         if self.verb in ("has", "have"):
             participle = (
                 self.rest.removeprefix("been ").partition(" ")[0] if self.next_word == "been" else self.next_word
@@ -47,16 +49,21 @@ class Clause:
 
 
 def parse(statement: str, about: str) -> Clause | None:
-    """None for a fragment. `about` is the belief's subject, which need not be that of the sentence."""
+    """Return the main clause, or None for a fragment.
+
+    `about` is the belief's subject, which need not be the sentence's.
+    """
     text = " ".join(statement.replace("’", "'").split()).rstrip(".")
     scope, text = (about, text[len(about) + 2 :]) if text.startswith(f"{about}: ") else ("", text)
     words = re.sub(r"(?<=[a-z])'s (?=an? )", " is ", text).split()
     if scope and words and is_past(words[0]) and words[1:2] in (["with"], ["on"], ["in"], ["by"], ["through"]):
         return Clause("", scope, "", "is", text)  # as in "built with ..."
-    place = next((at for at in range(1, min(len(words), LONGEST_SUBJECT + 1)) if _is_main_verb(words, at, about)), None)
-    if place is None:
+    verb_at = next(
+        (at for at in range(1, min(len(words), MAX_SUBJECT_WORDS + 1)) if _is_main_verb(words, at, about)), None
+    )
+    if verb_at is None:
         return None
-    end = place
+    end = verb_at
     while end > 1 and is_adverb(words[end - 1]):
         end -= 1
     subject = " ".join(words[:end])
@@ -68,7 +75,7 @@ def parse(statement: str, about: str) -> Clause | None:
         return None
     if about and subject.endswith(f" {about}") and not re.search(rf"\b(?:and|for|of) {re.escape(about)}$", subject):
         return None
-    return Clause(scope, subject, " ".join(words[end:place]), words[place], " ".join(words[place + 1 :]))
+    return Clause(scope, subject, " ".join(words[end:verb_at]), words[verb_at], " ".join(words[verb_at + 1 :]))
 
 
 def _is_main_verb(words: list[str], at: int, about: str) -> bool:
@@ -92,7 +99,7 @@ def _is_main_verb(words: list[str], at: int, about: str) -> bool:
 
 
 def to_second_person(text: str, user: str, quote: str = "") -> str:
-    """The user's name becomes "you". So does "they", unless the quote shows that it stands for others."""
+    """Replace the user's name with "you", and "they" too unless the quote shows that it means others."""
     text = text.replace("’", "'")
     named = re.sub(rf"(?<!\w){re.escape(user)}('s)?(?![\w-])", _placeholder, text, flags=re.I if " " in user else 0)
     theirs = not THEY.keys().isdisjoint(WORD.findall(quote.lower().replace("’", "'")))
@@ -121,14 +128,14 @@ def _placeholder(match: re.Match[str]) -> str:
 
 
 def without_afterthought(text: str) -> str:
-    """People add details after a comma, which read badly in a question: "a nurse, night shifts"."""
+    """Drop a detail after a comma, which reads badly in a question: "a nurse, night shifts"."""
     head, _, tail = text.partition(", ")
     belongs = re.search(r",|\b(?:and|but|or|20\d\d)\b", tail)
     return text if belongs or len(head.split()) < 2 else head
 
 
 def uncapitalised(text: str) -> str:
-    """For the middle of a sentence. A name keeps its capital."""
+    """Lower the first letter for use within a sentence, unless the first word is a name."""
     first, second, *_ = [*text.split(), "", ""]
     plain = first.lower() in ("the", "a", "an", "all", "every", "each", "one", "no", "everything")
     # Alone before its verb, a singular noun is as likely a name: Mark, Rose.
@@ -143,7 +150,7 @@ def capitalised(text: str) -> str:
 
 
 def is_absolute(*statements: str) -> bool:
-    """What has never been so, or always, cannot have changed."""
+    """Return True if a statement says "never" or "always", and so cannot have changed over time."""
     return any(re.search(r"\b(?:never|always)\b", statement) for statement in statements)
 
 
@@ -167,7 +174,7 @@ def is_past(word: str) -> bool:
 
 
 def is_verb(word: str) -> bool:
-    """In its plain form."""
+    """Return True for a verb in its base form."""
     return word in lemmas(word).get("VERB", ())
 
 
@@ -189,5 +196,5 @@ def lemmas(word: str) -> dict[str, tuple[str, ...]]:
 
 
 def stems(text: str) -> frozenset[str]:
-    """The content words, so that "ran" meets "running"."""
+    """Return the stems of the content words' lemmas, so that "ran" matches "running"."""
     return frozenset(stem(lemma_of(word)) for word in words_of(text) if len(word) > 1 or not word.isascii())

@@ -1,4 +1,4 @@
-"""The published store as one HTML file."""
+"""Assemble the HTML report from the published store, with reflection's questions, goals and thoughts."""
 
 from collections.abc import Mapping, Sequence, Set
 from contextlib import nullcontext
@@ -41,13 +41,13 @@ class Reflections:
 
 
 def write_report(home: Home, path: Path) -> dict[str, int]:
-    """Return the counts that the report shows. Like the home, the file is for its owner only."""
+    """Write the report, readable only by its owner, and return the counts that it shows."""
     # Without the lock, a report could be read before a forget and written after it.
     with home.lock("copying") if home.database.exists() else nullcontext():
         material = _gather(home)
         contents = report_contents(material)
         shown = {belief["id"] for belief in contents["beliefs"]}
-        contents |= arrange_reflections(_reflections(home, material.as_of), shown, material.zone)
+        contents |= _arrange_reflections(_reflections(home, material.as_of), shown, material.zone)
         try:
             with replacing(path) as scratch:
                 scratch.touch(0o600)
@@ -57,8 +57,11 @@ def write_report(home: Home, path: Path) -> dict[str, int]:
     return dict(contents["counts"])
 
 
-def arrange_reflections(found: Reflections, shown: Set[str], zone: tzinfo) -> dict[str, Any]:
-    """`shown` holds the ids of the report's beliefs. What cites any other, such as a disputed one, is left out."""
+def _arrange_reflections(found: Reflections, shown: Set[str], zone: tzinfo) -> dict[str, Any]:
+    """Return reflection's part of the report as plain values.
+
+    `shown` holds the ids of the report's beliefs. Whatever cites another, such as a disputed one, is left out.
+    """
     questions = [question for question in found.questions if shown >= set(question.belief_ids)]
     asked = sorted((question for question in questions if question.rank), key=lambda question: question.rank or 0)
     closed = [question for question in questions if question.status in ("answered", "closed") and question.closed_at]
@@ -100,7 +103,7 @@ def _gather(home: Home) -> ReportRows:
 
 
 def _reflections(home: Home, as_of: datetime) -> Reflections:
-    """A store from before there was reflection lacks its tables."""
+    """Read reflection's tables. A store from before reflection existed lacks them."""
     present = fetch(home, "SELECT table_name FROM duckdb_tables()")["table_name"].to_pylist()
 
     def table(name: str, row_type: type[Any]) -> list[Any]:
@@ -120,7 +123,7 @@ def _rows(row_type: Any, found: Sequence[Mapping[str, Any]]) -> list[Any]:
 
 
 def _worth_showing(thoughts: Sequence[Thought], shown: Set[str]) -> list[Thought]:
-    """The newest, oldest first. A check that found nothing is shown only if it led somewhere."""
+    """Return the newest thoughts, oldest first. A check that found nothing is kept only if it led to another."""
     parents = {thought.parent_id for thought in thoughts}
     kept = [
         thought

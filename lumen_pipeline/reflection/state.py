@@ -1,4 +1,7 @@
-"""Whether the loop is on, and how far it has got. Neither file holds any text."""
+"""What reflection keeps on disk: its Parquet tables, its thoughts, the last tick and the on/off switch.
+
+The files lie under `history/`, so that they are backed up.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -47,7 +50,10 @@ class Thought:
 
 @dataclass(frozen=True)
 class ParquetTable(Generic[Row]):
-    """One file, replaced whole. Its writers hold the run lock; what a command decides goes to the journal."""
+    """A Parquet file that is always replaced whole.
+
+    Writers hold the run lock. The user's decisions go to the journal instead.
+    """
 
     name: str
     row_type: type[Row]
@@ -58,7 +64,7 @@ class ParquetTable(Generic[Row]):
     def read(self, home: Home) -> list[Row]:
         return read_rows(self.path(home), self.row_type)
 
-    def table(self, home: Home) -> "PlainTable":
+    def table(self, home: Home) -> PlainTable:
         """Return the rows as a table of the store, under the file's name."""
         return PlainTable(self.name, self.row_type, self.read(home))
 
@@ -68,9 +74,10 @@ class ParquetTable(Generic[Row]):
     def clear(self, home: Home) -> None:
         self.path(home).unlink(missing_ok=True)
 
-    def discard(self, home: Home, goes: Callable[[Row], bool]) -> None:
+    def discard(self, home: Home, matches: Callable[[Row], bool]) -> None:
+        """Delete the rows that match. The file is rewritten only if there are any."""
         rows = self.read(home)
-        kept = [row for row in rows if not goes(row)]
+        kept = [row for row in rows if not matches(row)]
         if len(kept) < len(rows):
             self.write(home, kept)
 
@@ -79,6 +86,8 @@ THOUGHTS = ParquetTable("thoughts", Thought)
 
 
 class LastTick(BaseModel):
+    """The last tick that finished. It holds no text."""
+
     number: int = 0
     at: datetime | None = None
     situation: str = ""
@@ -96,44 +105,49 @@ CLOCK = ParquetTable("queue_clock", QueueClock)
 
 
 def reflection_folder(home: Home) -> Path:
+    """Return the folder that holds all of these files."""
     return home.history / "reflection"
 
 
 def last_tick(home: Home) -> LastTick:
-    """A lost file costs one needless tick."""
+    """Return the last finished tick. A lost or damaged file only costs one needless tick."""
     try:
-        return LastTick.model_validate_json(_state(home).read_bytes())
+        return LastTick.model_validate_json(_state_file(home).read_bytes())
     except (FileNotFoundError, ValidationError):
         return LastTick()
 
 
 def record_tick(home: Home, tick: LastTick) -> None:
-    write_text(_state(home), tick.model_dump_json())
+    write_text(_state_file(home), tick.model_dump_json())
 
 
 def is_on(home: Home) -> bool:
-    return not _stopped(home).exists()
+    """Return True unless the user has stopped the scheduled ticks."""
+    return not _stop_file(home).exists()
 
 
 def start_loop(home: Home, profile: str | None = None) -> str:
-    """Returns what to tell whoever asked."""
+    """Turn the scheduled ticks on, optionally with another attention profile, and return a message for the user."""
     settings = home.settings().reflection
     if profile and profile != settings.profile:
         settings.named(profile)
         home.edit_settings(lambda document: document.setdefault("reflection", {}).update(profile=profile))
-    _stopped(home).unlink(missing_ok=True)
+    _stop_file(home).unlink(missing_ok=True)
     return f"Reflection is on, with the profile {profile or settings.profile}. It ticks while `lumen ui` runs."
 
 
 def stop_loop(home: Home) -> str:
-    """The switch is a file of its own, so that a tick under way cannot undo it."""
-    write_text(_stopped(home.create()), "")
+    """Turn the scheduled ticks off, and return a message for the user.
+
+    The switch is a file of its own, so that a running tick cannot undo it.
+    """
+    write_text(_stop_file(home.create()), "")
     return "Reflection is stopped. A tick under way finishes, and `lumen reflect` still works."
 
 
-def _state(home: Home) -> Path:
+def _state_file(home: Home) -> Path:
     return reflection_folder(home) / "state.json"
 
 
-def _stopped(home: Home) -> Path:
+def _stop_file(home: Home) -> Path:
     return reflection_folder(home) / "stopped"

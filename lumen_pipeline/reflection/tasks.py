@@ -19,7 +19,7 @@ from lumen_pipeline.store.publish import PlainTable, publish_plain
 
 TASKS = (AUDIT_TASK, RESONATOR_TASK, GOALS_TASK, QUESTIONS_TASK, ATTENTION_TASK, RESEARCH_TASK, TUNING_TASK)
 
-MOST_KEPT = 5000
+MAX_KEPT = 5000
 
 
 def reflection_tables(home: Home, upcoming: Upcoming | None = None) -> list[PlainTable]:
@@ -29,7 +29,7 @@ def reflection_tables(home: Home, upcoming: Upcoming | None = None) -> list[Plai
 
 
 def publish_reflections(home: Home) -> None:
-    """Replace these tables alone: after a tick, or after a command has written to the journal."""
+    """Replace reflection's tables in the store, and leave the others as they are."""
     with home.create().lock("publish"):
         publish_plain(home, reflection_tables(home))
 
@@ -43,28 +43,36 @@ def forget_reflections(home: Home, erasure: Erasure) -> None:
 
 
 def is_idle(tick: Tick) -> bool:
-    """It loads no model."""
+    """Return True if reflection has nothing to do. Loads no model."""
     if tick.situation != last_tick(tick.home).situation:
         return False
     return not any(task.is_due(tick) for task in TASKS if task.is_due)
 
 
 def finish_tick(tick: Tick) -> int:
-    """The tick counts only once it is published: after a crash, the next one goes over the same ground."""
+    """Expire old thoughts and turns, publish, and record the tick. Return the number of thoughts kept.
+
+    The tick is recorded last, so after a crash the next one repeats its work.
+    """
     # A clock that is set ahead, to see what would fade, must not expire what is kept.
     since = min(tick.now, utc_now()) - timedelta(days=tick.settings.reflection.keep_days)
-    recent = {each.thought_id for each in tick.thoughts[-MOST_KEPT:] if each.thought_at >= since}
-    kept = {each.thought_id: each for each in tick.thoughts if each.thought_id in recent or _stands(tick, each)}
+    recent = {each.thought_id for each in tick.thoughts[-MAX_KEPT:] if each.thought_at >= since}
+    kept = {
+        each.thought_id: each for each in tick.thoughts if each.thought_id in recent or _is_open_finding(tick, each)
+    }
     THOUGHTS.write(
         tick.home, [replace(t, parent_id=t.parent_id if t.parent_id in kept else None) for t in kept.values()]
     )
-    TURNS.write(tick.home, [turn for turn in TURNS.read(tick.home)[-MOST_KEPT:] if turn.focused_at >= since])
+    TURNS.write(tick.home, [turn for turn in TURNS.read(tick.home)[-MAX_KEPT:] if turn.focused_at >= since])
     publish_reflections(tick.home)
     record_tick(tick.home, LastTick(number=tick.number, at=tick.now, situation=tick.situation))
     return len(kept)
 
 
-def _stands(tick: Tick, thought: Thought) -> bool:
-    """The skeptic looks once, so what it found is kept while the beliefs are held."""
+def _is_open_finding(tick: Tick, thought: Thought) -> bool:
+    """Return True for a skeptic's finding whose beliefs are still held.
+
+    It never expires, since no check is repeated.
+    """
     held = (key in tick.beliefs and tick.beliefs[key].state in ("active", "suspect") for key in thought.belief_ids)
     return thought.faculty == "skeptic" and thought.outcome in ("conflict", "doubted") and all(held)

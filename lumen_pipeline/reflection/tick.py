@@ -1,4 +1,4 @@
-"""What the faculties share during one tick."""
+"""One tick of reflection: the context that its tasks share, and the hooks that a task provides."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -23,8 +23,8 @@ from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.publish import PlainTable, StoreContents
 
 RUN_PREFIX = "tick-"
-CONTENTS = """SELECT (SELECT bit_xor(hash(h)) FROM belief_history h), (SELECT bit_xor(hash(c)) FROM contradictions c),
-(SELECT bit_xor(hash(message_key, length(text))) FROM messages)"""
+CONTENTS_HASH = """SELECT (SELECT bit_xor(hash(h)) FROM belief_history h),
+(SELECT bit_xor(hash(c)) FROM contradictions c), (SELECT bit_xor(hash(message_key, length(text))) FROM messages)"""
 
 Upcoming = tuple[StoreContents, datetime]
 """The store that is about to be published, and its clock."""
@@ -32,29 +32,29 @@ Upcoming = tuple[StoreContents, datetime]
 
 @dataclass
 class Tick:
-    """Making one loads no model and reads nothing."""
+    """The context of one tick. Creating it loads no model and reads nothing."""
 
     home: Home
     now: datetime
-    """The only clock that a faculty may read."""
+    """The only clock that a task may read."""
     settings: Settings
     models: Models
     tiers: Tiers
     profile: str = "default"
     number: int = 1
     warnings: list[str] = field(default_factory=list, init=False)
-    """They reach Dagster, so they hold counts and causes, never text."""
+    """These reach Dagster, so they hold counts and causes, never the user's text."""
 
     @property
     def run_id(self) -> str:
-        """Its calls go by this in `llm_usage`."""
+        """The id of the tick's LLM calls in `llm_usage`."""
         return f"{RUN_PREFIX}{self.number}"
 
     @cached_property
     def situation(self) -> str:
-        """While it stays the same, nothing is new."""
+        """A hash of the store, the journal, the date and the settings. While it is unchanged, nothing is new."""
         setup = (self.profile, self.tiers.backends, self.settings.reflection, self.settings.search, self.models_version)
-        contents = [list(row.values()) for row in self.memory.sql(CONTENTS)]
+        contents = [list(row.values()) for row in self.memory.sql(CONTENTS_HASH)]
         return content_hash(contents, Journal(self.home).mark(), self.now.date(), setup)
 
     @cached_property
@@ -67,7 +67,7 @@ class Tick:
 
     @cached_property
     def topics(self) -> dict[str, str]:
-        """Labels by id."""
+        """The topics' labels by id."""
         return {topic.topic_id: topic.label for topic in self.memory.topics()}
 
     @cached_property
@@ -76,7 +76,7 @@ class Tick:
 
     @cached_property
     def beliefs(self) -> dict[str, GroundedBelief]:
-        """The published beliefs in every state, decayed to the clock, surest first."""
+        """The published beliefs in every state by id, decayed to `now`, the most confident first."""
         return {belief.belief_id: belief for belief in self.memory.beliefs(state=None)}
 
     @cached_property
@@ -85,11 +85,11 @@ class Tick:
 
     @cached_property
     def thoughts(self) -> list[Thought]:
-        """All that are kept, oldest first, and then this tick's."""
+        """The stored thoughts, oldest first, followed by this tick's."""
         return THOUGHTS.read(self.home)
 
     def messages_of(self, belief_ids: Iterable[str]) -> tuple[str, ...]:
-        """What a row about these beliefs rests on."""
+        """Return the keys of the messages behind these beliefs. A row that holds them is forgotten with them."""
         known = (self.beliefs[key] for key in belief_ids if key in self.beliefs)
         return tuple(sorted({quote.message_key for belief in known for quote in belief.evidence}))
 
@@ -109,9 +109,10 @@ class Tick:
         cost: float = 0.0,
         score: float | None = None,
     ) -> Thought:
-        """Log a thought. One that is still kept from before is returned, and not logged again.
+        """Store a thought and return it. If the same thought is already stored, return that one.
 
-        It is about its first belief unless `about` says otherwise, and rests on its beliefs' messages and `messages`.
+        It is about its first belief unless `about` says otherwise, and rests on its beliefs' messages and on
+        `messages`.
         """
         about_kind, about_id = about or (("belief", beliefs[0]) if beliefs else (None, None))
         thought_id = content_hash(faculty, kind, about_id, text)
@@ -137,7 +138,7 @@ class Tick:
             message_keys=tuple(sorted({*self.messages_of(beliefs), *messages})),
         )
         self.thoughts.append(thought)
-        # At once, so that no faculty's rows can outlive the thought that they name.
+        # Written at once, so that after a crash no other row names a thought that is missing.
         THOUGHTS.write(self.home, self.thoughts)
         return thought
 
@@ -165,7 +166,7 @@ def open_tick(
     backend: BackendName | None = None,
     max_cost: float | None = None,
 ) -> Tick:
-    """Nothing is loaded or called until a faculty asks for it. `max_cost` takes the place of the day's cap."""
+    """Set up the next tick. `max_cost` replaces the daily cap. No model is loaded until a task needs it."""
     settings = home.settings()
     profile = profile or settings.reflection.profile
     settings.reflection.named(profile)
@@ -181,7 +182,7 @@ def open_tick(
 
 
 def spent_today(home: Home) -> float:
-    """By the wall clock, whatever the tick's: the money is real."""
+    """Return the dollars that ticks have spent today, by the wall clock and not by any tick's."""
     today = utc_now().date()
     calls = (call for call in UsageLog(home.history).calls() if (call.run_id or "").startswith(RUN_PREFIX))
     return round(sum(call.cost for call in calls if call.called_at.date() == today), 6)

@@ -1,4 +1,4 @@
-"""Which model, if any, does a piece of thinking."""
+"""Choose the model for a thought: none (arithmetic), a local one or a frontier one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ DOWNWARDS: tuple[Tier, ...] = ("frontier", "local", "arithmetic")
 
 @dataclass(frozen=True)
 class Consultation(Generic[Answer]):
-    """Without an answer the tier is arithmetic, and the cost is that of the attempts."""
+    """An LLM's answer. Without one, the tier is arithmetic and the cost is that of the failed attempts."""
 
     answer: Answer | None
     tier: Tier
@@ -26,11 +26,12 @@ class Consultation(Generic[Answer]):
 
 
 def tier_for(score: float) -> Tier:
+    """Return the tier that an attention score from 0 to 1 deserves."""
     return "frontier" if score >= FRONTIER_FROM else "local" if score >= LOCAL_FROM else "arithmetic"
 
 
 def backends_of(reflection: ReflectionSettings, llm: LlmSettings, named: bool = False) -> dict[Tier, BackendName]:
-    """The tiers that have a model. A back end that was `named` on the command line is the only one used."""
+    """Return the back end of each tier that has one. A back end `named` on the command line is the only one used."""
     chosen: dict[Tier, BackendName] = {}
     if (own := llm.backend_for("reflect")) != "none":
         chosen["frontier" if _is_paid(own, llm) else "local"] = own
@@ -43,7 +44,7 @@ def backends_of(reflection: ReflectionSettings, llm: LlmSettings, named: bool = 
 
 
 class Tiers:
-    """All tiers spend from the one budget of `llm`."""
+    """The LLM of each tier. All of them spend from the one budget of `llm`."""
 
     def __init__(self, llm: Llm, backends: dict[Tier, BackendName]) -> None:
         self.session, self.backends = llm, backends
@@ -56,23 +57,23 @@ class Tiers:
             llm.check()
 
     def best(self, wanted: Tier = "frontier") -> Tier:
-        """A missing tier falls down, never up."""
-        return next(iter(self._from(wanted)), "arithmetic")
+        """Return the wanted tier, or else the best available one below it."""
+        return next(iter(self._available(wanted)), "arithmetic")
 
     def llm(self, wanted: Tier = "frontier") -> Llm | None:
-        """For code that takes an `Llm`. It serves every route."""
+        """Return the LLM of that tier, which serves every route, or None if there is none."""
         return self._llms.get(self.best(wanted))
 
     def consult(self, task: Task[Answer], item: Item, wanted: Tier = "frontier") -> Consultation[Answer]:
-        """Ask the wanted tier and, if it is missing, fails or would pass the cap, the one below."""
+        """Ask the wanted tier. If it is missing, fails or would exceed the cap, ask the one below."""
         before = self._accounts.cost
-        for tier in self._from(wanted):
+        for tier in self._available(wanted):
             (answer,) = self._llms[tier].answers(task, [item])
             if answer is not None:
                 return Consultation(answer, tier, round(self._accounts.cost - before, 6))
         return Consultation(None, "arithmetic", round(self._accounts.cost - before, 6))
 
-    def _from(self, wanted: Tier) -> Sequence[Tier]:
+    def _available(self, wanted: Tier) -> Sequence[Tier]:
         return [tier for tier in DOWNWARDS[DOWNWARDS.index(wanted) :] if tier in self._llms]
 
 

@@ -109,7 +109,7 @@ def test_a_far_fetched_tension_is_asked_last():
 
 def test_what_is_raised_joins_the_queue_once():
     history = dana()
-    ids = {held.now.statement.split()[-1]: key for key, held in material(history).beliefs.items()}
+    ids = {held.current.statement.split()[-1]: key for key, held in material(history).beliefs.items()}
     raised = [
         RaisedQuestion("skeptic", day(-700), (ids["spaces."], ids["tabs."])),
         RaisedQuestion("skeptic", day(-700), (ids["Boston."],), why="The quote says less."),

@@ -49,7 +49,7 @@ def corrections(*decided):
     ],
 )
 def test_only_a_belief_that_was_never_true_counts_as_a_wrong_extraction(decided, wrong):
-    assert {lesson.about.claim_id: lesson.wrong for lesson in corrections(*decided).about_claims()} == wrong
+    assert {label.about.claim_id: label.wrong for label in corrections(*decided).about_claims()} == wrong
 
 
 @pytest.mark.parametrize(
@@ -61,9 +61,9 @@ def test_only_a_belief_that_was_never_true_counts_as_a_wrong_extraction(decided,
         (DISPUTE, []),
     ],
 )
-def test_a_ruling_is_one_lesson_and_is_never_overruled(decided, false):
+def test_a_ruling_is_one_label_and_is_never_overruled(decided, false):
     found = corrections(decided)
-    assert [lesson.wrong for lesson in found.about_clashes([AGAIN, CLASH])] == false
+    assert [label.wrong for label in found.about_clashes([AGAIN, CLASH])] == false
     assert found.ruled_clashes([AGAIN, CLASH]) == ({AGAIN, CLASH} if false else set())
 
 

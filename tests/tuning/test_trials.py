@@ -35,7 +35,7 @@ def case(kind, number, sureness=0.95):
     return Case(vector(kind, number)[None], sureness)
 
 
-def course(examples, others=(), times=None, regression=None):
+def dataset(examples, others=(), times=None, regression=None):
     return Dataset(
         examples, times or [MAY] * len(examples), others, lambda: BuiltInExamples(regression or UNRELATED, EVERYDAY)
     )
@@ -47,7 +47,7 @@ UNRELATED = [Example(case(8, 100 + number), wrong=False) for number in range(5)]
 
 
 def test_two_mistakes_of_a_kind_teach_doubt_of_a_third_and_of_nothing_else():
-    taught = course(ALIKE, [case(1, 2), case(0, 3), case(2, 4, sureness=0.2)])
+    taught = dataset(ALIKE, [case(1, 2), case(0, 3), case(2, 4, sureness=0.2)])
     fit = cross_validate(taught, None).fit(MAY)
     assert (fit.held_back.before, fit.held_back.after, fit.held_back.of) == (0, 2, 2)
     assert taught.doubted(fit.knobs, fit.until) == [1]
@@ -64,20 +64,20 @@ def test_two_mistakes_of_a_kind_teach_doubt_of_a_third_and_of_nothing_else():
     ids=["mistakes with nothing in common", "their like was confirmed", "a built-in claim is lost", "all is doubted"],
 )
 def test_a_candidate_that_fails_a_test_is_not_adopted(examples, others, regression, outcome):
-    trial = cross_validate(course(examples, others, regression=regression), None)
-    assert trial.outcome(trial.best) == outcome
-    assert trial.fit(MAY) is None
+    validation = cross_validate(dataset(examples, others, regression=regression), None)
+    assert validation.outcome(validation.best) == outcome
+    assert validation.fit(MAY) is None
 
 
 def test_mistakes_that_the_models_were_unsure_of_raise_the_bar():
     unsure = [Example(case(kind, kind, sureness=0.22), wrong=True) for kind in (0, 1)]
-    assert cross_validate(course(unsure), None).fit(MAY).knobs == Hyperparameters(bar=0.25)
+    assert cross_validate(dataset(unsure), None).fit(MAY).knobs == Hyperparameters(bar=0.25)
 
 
 def test_a_candidate_must_beat_the_version_in_use():
-    in_use = cross_validate(course(ALIKE), None).fit(MAY)
-    assert cross_validate(course(ALIKE), in_use).fit(JUNE) is None
-    later = course(
+    in_use = cross_validate(dataset(ALIKE), None).fit(MAY)
+    assert cross_validate(dataset(ALIKE), in_use).fit(JUNE) is None
+    later = dataset(
         [*ALIKE, *(Example(case(1, n), wrong=True) for n in (2, 3, 5))], [case(1, 4)], [MAY] * 2 + [JUNE] * 3
     )
     assert later.doubted(in_use.knobs, in_use.until) == []
@@ -94,9 +94,9 @@ def test_a_one_off_casts_no_doubt_once_other_mistakes_recur():
 
 def test_a_head_lapses_if_what_is_left_of_it_would_not_pass():
     knobs, one_offs = Hyperparameters(strength=1), [Example(case(kind, kind), wrong=True) for kind in (7, 8)]
-    assert course([*ALIKE, *one_offs], [case(0, 3)]).doubted(knobs) == [0]
-    assert course(one_offs, [case(0, 3)]).doubted(knobs) is None
-    assert course(ALIKE[:1], [case(0, 3)]).doubted(knobs) is None
+    assert dataset([*ALIKE, *one_offs], [case(0, 3)]).doubted(knobs) == [0]
+    assert dataset(one_offs, [case(0, 3)]).doubted(knobs) is None
+    assert dataset(ALIKE[:1], [case(0, 3)]).doubted(knobs) is None
 
 
 def test_a_mistake_that_looks_ordinary_reaches_less_far():
@@ -122,12 +122,12 @@ def test_holding_back_is_the_same_as_fitting_without():
     cases = [Case(row / np.linalg.norm(row), 1) for row in rows]
     examples, ordinary = [Example(each, wrong=number % 3 > 0) for number, each in enumerate(cases[:9])], cases[9:]
     refitted = [Head(examples[:n] + examples[n + 1 :], ordinary).likeness([cases[n]])[0] for n in range(9)]
-    assert Head(examples, ordinary).held_back() == pytest.approx(refitted, abs=1e-3)
+    assert Head(examples, ordinary).leave_one_out() == pytest.approx(refitted, abs=1e-3)
 
 
 @pytest.fixture
 def versions():
-    fit = cross_validate(course(ALIKE), None).fit(MAY)
+    fit = cross_validate(dataset(ALIKE), None).fit(MAY)
     return Versions().adopting({"claims": fit}, MAY).adopting({"clashes": fit}, JUNE)
 
 

@@ -1,1 +1,1 @@
-"""What to think about next, and what to think of it."""
+"""Attention: choose which belief, question or goal to think about next, and think about it."""

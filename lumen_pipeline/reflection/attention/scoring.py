@@ -1,4 +1,7 @@
-"""Score concerns under a profile. It is arithmetic alone, so it can be shown, and run ahead, for nothing."""
+"""Score the beliefs, questions and goals that compete for attention.
+
+Scoring is arithmetic alone, so it can be shown and run ahead at no cost.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
@@ -25,12 +28,12 @@ GOAL_HORIZON = timedelta(days=60)
 DIRECTNESS = {"stated": 1.0, "declared": 1.0, "summary": 0.5}
 # What it costs to be wrong about a belief in this frame.
 STAKES = {"permanent": 1.0, "plan": 0.8, "situation": 0.6, "project": 0.6, "preference": 0.4, "event": 0.2}
-SETTLED_WITNESSES = 3
+ESTABLISHED_WITNESSES = 3
 QUESTION_TENSION = {"tension": 0.9, "doubt": 0.7, "plan": 0.6}
 
 PARTS = ("novelty", "tension", "staleness", "depth", "momentum", "interruption", "monotony")
-REST, FULLY_STALE, TRAIN_OF_THOUGHT = timedelta(days=30), timedelta(days=180), timedelta(days=2)
-WORTH_A_THOUGHT = 0.2
+REST, FULLY_STALE, RECENT = timedelta(days=30), timedelta(days=180), timedelta(days=2)
+MIN_SCORE = 0.2
 BONUS = 0.3
 # The penalty on a topic from this many turns in a row, and from this many of the last eight.
 IN_A_ROW = ((5, 0.5), (3, 0.3), (2, 0.15))
@@ -40,23 +43,25 @@ LEADERS, CROWDED, RESTLESS_NOVELTY = 15, 10, 0.7
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Concern:
+    """A belief, question or goal, with the features that do not depend on the attention profile."""
+
     kind: ConcernKind
     id: str
     text: str
     topic_id: str | None
     changed_at: datetime
-    """When something last happened to it. That ends its rest."""
+    """When something last happened to it. That ends its rest after a turn."""
     novelty: float
     tension: float
     depth: float
     reasons: tuple[str, ...]
     belief_ids: tuple[str, ...]
-    """A belief and its rivals, or those of a question or goal."""
+    """A belief and those that conflict with it, or the beliefs of a question or goal."""
     message_keys: tuple[str, ...] = ()
 
     @property
     def covers(self) -> tuple[str, ...]:
-        """The two sides of a conflict and the question about it are one matter."""
+        """The ids that rest after its turn. Both sides of a conflict and the question about it rest together."""
         return (self.id,) if self.kind == "goal" else self.belief_ids or (self.id,)
 
 
@@ -95,13 +100,15 @@ class Focus:
 
 @dataclass(frozen=True)
 class Attention:
+    """Ranks concerns under one attention profile."""
+
     concerns: Sequence[Concern]
     name: str
     profile: Profile
     now: datetime
 
     def rank(self, turns: Sequence[Focus]) -> list[Scored]:
-        """What is worth a thought after these turns, best first."""
+        """Return the concerns that are worth a thought after these turns, best first."""
         turns = [turn for turn in turns if turn.focused_at <= self.now]
         ranked = self._rank(turns, self.profile.novelty)
         # Momentum is meant to favour one topic, so it is no sign of crowding.
@@ -112,7 +119,7 @@ class Attention:
         return ranked
 
     def follow(self, turns: Sequence[Focus], tick: int = 0, situation: str = "") -> Iterator[tuple[Scored, Focus]]:
-        """The turns that come after these, until nothing is worth a thought."""
+        """Yield the turns that would follow these, until no concern is worth a thought."""
         turns = list(turns)
         while ranked := self.rank(turns):
             best = ranked[0]
@@ -138,8 +145,8 @@ class Attention:
         weights = (novelty, (1 - profile.momentum) / 2, profile.boredom, (1 - novelty) * profile.depth)
         total = sum(weights) or 1.0
         last_turn = {key: turn.focused_at for turn in turns for key in turn.covers}
-        train = [turn.topic_id for turn in turns[-8:] if now - turn.focused_at <= TRAIN_OF_THOUGHT]
-        penalties = {topic: _monotony(train, topic) for topic in train if topic}
+        recent_topics = [turn.topic_id for turn in turns[-8:] if now - turn.focused_at <= RECENT]
+        penalties = {topic: _monotony(recent_topics, topic) for topic in recent_topics if topic}
         scored = []
         for concern in self.concerns:
             seen = min(last_turn.get(key, datetime.min) for key in concern.covers)
@@ -148,14 +155,14 @@ class Attention:
                 continue
             staleness = min(1.0, (now - max(seen, changed)) / FULLY_STALE)
             features = (concern.novelty, concern.tension, staleness, concern.depth)
-            carries_on = bool(train) and concern.topic_id is not None and concern.topic_id == train[-1]
+            carries_on = bool(recent_topics) and concern.topic_id is not None and concern.topic_id == recent_topics[-1]
             # Momentum dulls tension, so a conflict needs a way past it.
             breaks_in = not carries_on and concern.tension >= profile.interrupt
             parts = [weight * feature / total for weight, feature in zip(weights, features, strict=True)]
             parts += [BONUS * profile.momentum * carries_on, BONUS * (1 - profile.interrupt) * breaks_in]
             parts += [0.0 - penalties.get(concern.topic_id or "", 0.0)]
             scored.append(Scored(concern, {name: round(part, 3) for name, part in zip(PARTS, parts, strict=True)}))
-        worthy = [each for each in scored if each.score >= WORTH_A_THOUGHT]
+        worthy = [each for each in scored if each.score >= MIN_SCORE]
         return sorted(worthy, key=lambda each: (-each.score, each.concern.id))
 
 
@@ -163,20 +170,23 @@ TURNS = ParquetTable("attention", Focus)
 
 
 def read_concerns(tick: Tick) -> list[Concern]:
+    """Return the concerns of the published store."""
     return _gather_concerns(tick, read_questions(tick.home, tick.now), read_goals(tick.home, tick.now).goals)
 
 
 def read_attention(tick: Tick) -> Attention:
+    """Return the attention of this tick's profile."""
     return Attention(read_concerns(tick), tick.profile, tick.settings.reflection.named(tick.profile), tick.now)
 
 
 def turns_left(tick: Tick, turns: list[Focus]) -> int:
+    """Return how many more turns may be taken before the store, the journal, the date or the settings change."""
     taken = sum(turn.situation == tick.situation for turn in turns)
     return max(0, tick.settings.reflection.thoughts_per_change - taken)
 
 
 def _gather_concerns(tick: Tick, questions: Sequence[Question], goals: Sequence[Goal]) -> list[Concern]:
-    """What the queue takes for a far-fetched conflict is none here either."""
+    """Return all concerns, without the conflicts that the question queue takes for far-fetched."""
     asked = [question for question in questions if question.status == "open"]
     far_fetched = [question for question in asked if question.why == WHY_FAR_FETCHED]
     return [
@@ -215,13 +225,13 @@ def _belief_concern(
     tick: Tick, belief: GroundedBelief, rivals: Sequence[GroundedBelief], doubted: bool, replaced: bool, breadth: float
 ) -> Concern:
     recency = _recency(tick, belief.valid_from)
-    strains = {
+    tensions = {
         "in conflict": 1.0 * bool(rivals),
         "in doubt": 0.7 * doubted,
         "fading": 0.4 * (belief.band == "LOW"),
         "replaced another": (0.2 + 0.3 * recency) * replaced,
     }
-    settled = belief.band == "HIGH" and belief.witnesses >= SETTLED_WITNESSES
+    established = belief.band == "HIGH" and belief.witnesses >= ESTABLISHED_WITNESSES
     weight = 0.3 * belief.confidence + 0.45 * STAKES.get(belief.frame, 0.5) + 0.25 * breadth
     return Concern(
         kind="belief",
@@ -230,10 +240,10 @@ def _belief_concern(
         topic_id=belief.topic_id,
         changed_at=max(each.last_confirmed_at for each in (belief, *rivals)),
         novelty=recency * (0.7 + 0.3 * DIRECTNESS.get(belief.origin, 0.3)),
-        tension=max(strains.values()),
-        depth=weight * (0.4 if settled else 1.0),
+        tension=max(tensions.values()),
+        depth=weight * (0.4 if established else 1.0),
         reasons=(
-            *(name for name, strain in strains.items() if strain),
+            *(name for name, tension in tensions.items() if tension),
             f"last said {day(belief.last_confirmed_at, tick.zone)}",
         ),
         belief_ids=(belief.belief_id, *(rival.belief_id for rival in rivals)),
@@ -247,7 +257,7 @@ def _question_concern(tick: Tick, question: Question) -> Concern:
         text=question.text,
         topic_id=_topic(tick, question.belief_ids),
         changed_at=question.raised_at,
-        # One that a thought raised is no news, or attention would chase its own tail.
+        # A question that a thought raised is not novel, or attention would feed on itself.
         novelty=0.0 if question.thought_id else 0.7 * _recency(tick, question.raised_at),
         tension=QUESTION_TENSION.get(question.kind, 0.3),
         depth=0.8 * question.priority / 10,
@@ -283,9 +293,10 @@ def _topic(tick: Tick, belief_ids: Sequence[str]) -> str | None:
     return next((tick.beliefs[key].topic_id for key in reversed(belief_ids) if key in tick.beliefs), None)
 
 
-def _monotony(train: Sequence[str | None], topic: str) -> float:
-    in_a_row = len(list(takewhile(lambda each: each == topic, reversed(train))))
-    counts = ((in_a_row, IN_A_ROW), (train.count(topic), OF_THE_LAST_EIGHT))
+def _monotony(recent_topics: Sequence[str | None], topic: str) -> float:
+    """Return the penalty on a topic for the recent turns that it has had."""
+    in_a_row = len(list(takewhile(lambda each: each == topic, reversed(recent_topics))))
+    counts = ((in_a_row, IN_A_ROW), (recent_topics.count(topic), OF_THE_LAST_EIGHT))
     return max((penalty for count, steps in counts for least, penalty in steps if count >= least), default=0.0)
 
 

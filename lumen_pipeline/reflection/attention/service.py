@@ -1,4 +1,4 @@
-"""What has attention and why, as plain data for the command line, the report and agents. It loads no model."""
+"""Describe what has attention and why, as plain data for the command line, the report and agents. Loads no model."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ Data = dict[str, Any]
 
 
 def attention_state(home: Home, now: datetime, profile: str | None = None, count: int = 5) -> Data:
-    """`focus` is what the next turns would go to, in order."""
+    """Return the loop's state, its latest thoughts and, as `focus`, what the next turns would go to."""
     tick, last = open_tick(home, now, profile), last_tick(home)
     attention = read_attention(tick)
     upcoming = islice(attention.follow(TURNS.read(home)), count)
@@ -39,6 +39,7 @@ def attention_state(home: Home, now: datetime, profile: str | None = None, count
 
 
 def list_profiles(home: Home) -> list[Data]:
+    """Return the preset and the user's own attention profiles."""
     settings = home.settings().reflection
     return [
         {"name": name, "preset": profile is PRESETS.get(name), "in_use": name == settings.profile}
@@ -48,7 +49,7 @@ def list_profiles(home: Home) -> list[Data]:
 
 
 def compare_profiles(home: Home, now: datetime, first: str, second: str, turns: int = 12) -> Data:
-    """Two profiles from a blank mind over the same concerns. Nothing is thought or saved."""
+    """Return the first turns that two profiles would take over the same concerns. Nothing is stored."""
     tick = open_tick(home, now)
     concerns = read_concerns(tick)
     paths = []
@@ -64,6 +65,7 @@ def compare_profiles(home: Home, now: datetime, first: str, second: str, turns: 
 
 
 def thought_json(thought: Thought) -> Data:
+    """Return a thought as JSON values, without the keys of its messages."""
     fields = asdict(thought) | {"thought_at": thought.thought_at.isoformat()}
     return {name: value for name, value in fields.items() if name != "message_keys"}
 

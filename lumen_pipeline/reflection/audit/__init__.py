@@ -1,1 +1,1 @@
-"""A second, harder look at what is believed. It changes no confidence."""
+"""The skeptic: a second, stricter check of confident beliefs. It raises questions and changes no confidence."""

@@ -1,4 +1,8 @@
-"""The skeptic's rounds: a bounded number of beliefs in each tick, until all have had their look."""
+"""Check each confident belief once more: for conflicts that the nightly run missed, and against its source.
+
+The nightly run compares a claim with a few earlier neighbours, in one order, discounts pairs that are far apart in
+meaning, and never sees a declared belief. The skeptic has none of those limits, so it demands several signs that agree.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,10 +35,10 @@ PER_TICK = 40
 CONFIDENT = 0.5
 OLD = timedelta(days=90)
 
-NEIGHBOURS, LEAST_SIMILARITY, CLOSE = 16, 0.2, 0.5
-WORTH_A_LOOK, LIKELY, ALL_BUT_SURE = 0.5, 0.7, 0.99
+NEIGHBOURS, MIN_SIMILARITY, CLOSE = 16, 0.2, 0.5
+MIN_CONFLICT_SCORE, LIKELY, NEARLY_CERTAIN = 0.5, 0.7, 0.99
 
-BACKED = 0.5  # the nightly pass admits far less, since a refusal there loses the claim
+MIN_SUPPORT = 0.5  # the nightly run accepts much less, because a refusal there loses the claim
 TURN_BYTES = 600
 LATEST_CLAIMS = (
     "FROM claims WHERE list_contains($ids, belief_id) "
@@ -74,7 +78,7 @@ class Pair:
 
     @property
     def signs(self) -> int:
-        """That both are about the same thing, which is where the pair model errs."""
+        """How many signs show that both beliefs are about the same thing, which is where the pair model errs."""
         same_topic = self.earlier.topic_id is not None and self.earlier.topic_id == self.later.topic_id
         return (
             same_topic + bool(belief_words(self.earlier).keys() & belief_words(self.later)) + (self.similarity >= CLOSE)
@@ -89,18 +93,21 @@ AUDIT = Task("audit", "reflect", read_prompt(__package__, "audit"), AuditReply, 
 
 
 def audit_beliefs(tick: Tick) -> int:
-
-    looks = {(row.belief_id, row.kind): row for row in SCRUTINIES.read(tick.home) if row.belief_id in tick.beliefs}
+    """Check a bounded number of beliefs that have not been checked yet. Return the number of checks on record."""
+    checks = {(row.belief_id, row.kind): row for row in SCRUTINIES.read(tick.home) if row.belief_id in tick.beliefs}
     for kind, waiting in _unchecked(tick).items():
         if chosen := waiting[:PER_TICK]:
             (_check_sources if kind == "audit" else _check_conflicts)(tick, chosen)
-            looks |= {(b.belief_id, kind): Scrutiny(b.belief_id, kind, tick.now, _version(tick, b)) for b in chosen}
-    SCRUTINIES.write(tick.home, looks.values())
-    return len(looks)
+            checks |= {(b.belief_id, kind): Scrutiny(b.belief_id, kind, tick.now, _version(tick, b)) for b in chosen}
+    SCRUTINIES.write(tick.home, checks.values())
+    return len(checks)
 
 
 def _unchecked(tick: Tick) -> dict[CheckKind, list[GroundedBelief]]:
-    """One look is enough: a belief that arrives later is compared with this one in its own turn."""
+    """Return the beliefs that await each kind of check.
+
+    One check is enough, because a later belief is compared with this one when its own turn comes.
+    """
     done = {(row.belief_id, row.kind): row.version for row in SCRUTINIES.read(tick.home)}
     confident = [belief for belief in standing_beliefs(tick) if belief.confidence >= CONFIDENT]
     # What was said in two conversations is hardly a misreading.
@@ -117,13 +124,14 @@ def _version(tick: Tick, belief: GroundedBelief) -> str:
 
 
 def _check_conflicts(tick: Tick, beliefs: Sequence[GroundedBelief]) -> None:
+    """Judge the pairs that the pair model takes for a conflict in both orders."""
     pairs = list({pair.ids: pair for pair in _candidates(tick, beliefs)}.values())
     forward = _conflict_scores(tick, [(pair.earlier, pair.later) for pair in pairs])
-    suspects = [(pair, chance) for pair, chance in zip(pairs, forward, strict=True) if chance >= WORTH_A_LOOK]
+    suspects = [(pair, score) for pair, score in zip(pairs, forward, strict=True) if score >= MIN_CONFLICT_SCORE]
     backward = _conflict_scores(tick, [(pair.later, pair.earlier) for pair, _ in suspects])
-    for (pair, chance), reverse in zip(suspects, backward, strict=True):
-        if reverse >= WORTH_A_LOOK:
-            _judge_pair(tick, pair, min(chance, reverse))
+    for (pair, score), reverse in zip(suspects, backward, strict=True):
+        if reverse >= MIN_CONFLICT_SCORE:
+            _judge_pair(tick, pair, min(score, reverse))
 
 
 def _candidates(tick: Tick, beliefs: Sequence[GroundedBelief]) -> Iterator[Pair]:
@@ -131,18 +139,18 @@ def _candidates(tick: Tick, beliefs: Sequence[GroundedBelief]) -> Iterator[Pair]
     everything = standing_beliefs(tick)
     for subject in sorted({belief.subject.casefold() for belief in beliefs}):
         others = oldest_first(other for other in everything if other.subject.casefold() == subject)
-        vectors, place = embed_beliefs(tick, others), {other.belief_id: n for n, other in enumerate(others)}
-        for here in [place[belief.belief_id] for belief in beliefs if belief.belief_id in place]:
-            alike = (vectors @ vectors[here]).round(3)
-            for there in map(int, np.argsort(-alike, kind="stable")[: NEIGHBOURS + 1]):
-                pair = Pair(others[min(here, there)], others[max(here, there)], float(alike[there]))
+        vectors, position = embed_beliefs(tick, others), {other.belief_id: n for n, other in enumerate(others)}
+        for here in [position[belief.belief_id] for belief in beliefs if belief.belief_id in position]:
+            similarities = (vectors @ vectors[here]).round(3)
+            for there in map(int, np.argsort(-similarities, kind="stable")[: NEIGHBOURS + 1]):
+                pair = Pair(others[min(here, there)], others[max(here, there)], float(similarities[there]))
                 is_new = here != there and frozenset(pair.ids) not in known
-                if is_new and pair.similarity >= LEAST_SIMILARITY and _could_conflict(tick, pair):
+                if is_new and pair.similarity >= MIN_SIMILARITY and _could_conflict(tick, pair):
                     yield pair
 
 
 def _could_conflict(tick: Tick, pair: Pair) -> bool:
-    """An intention denies no fact, and what one message says is meant to hold together."""
+    """Return False for a plan against a fact, and for two beliefs from the same message."""
     first, second = (set(tick.messages_of([key])) for key in pair.ids)
     return (pair.earlier.frame == "plan") == (pair.later.frame == "plan") and first.isdisjoint(second)
 
@@ -153,8 +161,8 @@ def _conflict_scores(tick: Tick, pairs: Sequence[tuple[GroundedBelief, GroundedB
     return [each["update"] + each["direct"] for each in tick.models.pairs.classify(statements, origins)]
 
 
-def _judge_pair(tick: Tick, pair: Pair, chance: float) -> None:
-    """An LLM has the last word, if there is one."""
+def _judge_pair(tick: Tick, pair: Pair, score: float) -> None:
+    """Write a thought if the pair conflicts. An LLM decides, if there is one."""
     earlier, later = pair.earlier, pair.later
     question = {
         "earlier": earlier.statement,
@@ -166,7 +174,7 @@ def _judge_pair(tick: Tick, pair: Pair, chance: float) -> None:
     if ruling.answer:
         clashes = ruling.answer.relation in ("update", "direct")
     else:
-        clashes = chance >= ALL_BUT_SURE or (chance >= LIKELY and pair.signs >= 2)
+        clashes = score >= NEARLY_CERTAIN or (score >= LIKELY and pair.signs >= 2)
     if clashes:
         text = (
             f"{dated(earlier, tick.zone)} and {dated(later, tick.zone)} are both believed, and can hardly both be true."
@@ -177,6 +185,7 @@ def _judge_pair(tick: Tick, pair: Pair, chance: float) -> None:
 
 
 def _check_sources(tick: Tick, beliefs: Sequence[GroundedBelief]) -> None:
+    """Read each belief against its latest quote, and write a thought for each fault and one for the rest."""
     given = {"ids": [belief.belief_id for belief in beliefs]}
     rows, messages = fetch_all(tick.home, [(LATEST_CLAIMS, given), (THEIR_CONVERSATIONS, given)])
     claims = dict(zip(rows["belief_id"].to_pylist(), from_arrow(Claim, rows), strict=True))
@@ -216,12 +225,12 @@ def _check_sources(tick: Tick, beliefs: Sequence[GroundedBelief]) -> None:
 
 
 def _reread(tick: Tick, claim: Claim, turn: Turn) -> str:
-    """A belief is doubted only if its quote fails to back it both in its context and alone."""
+    """Return the verifier's finding. A belief is doubted only if its quote fails both in its context and alone."""
     speaker = claim.speaker if claim.origin == "stated" else SUMMARY
     alone = write_premise([(speaker, claim.quote)])
     pairs = [(premise, claim.statement) for premise in (premise_for(claim, turn, tick.settings.user), alone)]
     readings = tick.models.verifier.classify(pairs, [turn.keys] * 2)
-    if any(reading["verified"] >= BACKED for reading in readings):
+    if any(reading["verified"] >= MIN_SUPPORT for reading in readings):
         return "stands"
     return max(("unsupported", "overstated", "misattributed"), key=lambda fault: readings[0][fault])
 

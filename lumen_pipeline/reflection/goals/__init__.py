@@ -1,1 +1,1 @@
-"""Goals: found in what people say, followed through what they say later, and settled by their decisions."""
+"""Goals: found in what people say, tracked through what they say later, and opened or closed by their decisions."""

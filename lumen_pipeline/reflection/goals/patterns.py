@@ -1,4 +1,4 @@
-"""The ways in which people state an aim, and the signs that tell a lasting aim from an errand."""
+"""The wording of goals: the phrases that state one, what tells it from an errand, and when two are the same."""
 
 import re
 from dataclasses import dataclass
@@ -16,10 +16,12 @@ Force = Literal["named", "wish", "intent", "musing"]
 
 @dataclass(frozen=True, slots=True)
 class Cue:
+    """A phrase that introduces a goal."""
+
     pattern: re.Pattern[str]
     force: Force
     opening: str
-    """Goes before the words after the cue, to make them a command. It may name the pattern's groups."""
+    """Put before the words after the cue, to make them a command. It may refer to the pattern's groups."""
 
 
 def _cue(force: Force, pattern: str, opening: str = "") -> Cue:
@@ -160,17 +162,21 @@ FILLERS = frozenset(["own", "whole", "finally", "really", "first", "new", "prope
 
 
 def terms(words: str) -> frozenset[str]:
-    """Stems, without the words that say when."""
+    """Return the stems of the content words, without those of dates."""
     return frozenset(stem(word) for word in words_of(undated(words)) if word not in FILLERS)
 
 
 def amounts(statement: str) -> set[float]:
+    """Return the numbers that are not part of a date."""
     return numbers(undated(statement))
 
 
 @lru_cache(maxsize=4096)
 def verb_and_object(statement: str) -> tuple[str, frozenset[str]]:
-    """The verb is empty for a pursuit, and the first of its kind for one that has synonyms."""
+    """Return a goal's verb and the stems of its object.
+
+    The verb is empty after "train for" and the like, and is the first of its synonyms if it has any.
+    """
     text = statement.lower()
     if pursuit := PURSUIT.match(text):
         return "", terms(text[pursuit.end() :])
@@ -185,7 +191,10 @@ def verb_and_object(statement: str) -> tuple[str, frozenset[str]]:
 
 
 def is_same_goal(first: str, second: str) -> bool:
-    """The same deed, to the same thing: "buy a van" is not "sell the van". Another number only moves the target."""
+    """Return True for the same action on the same thing: "buy a van" is not "sell the van".
+
+    A different number only moves the target.
+    """
     (verb, things), (other_verb, others) = (verb_and_object(NUMBER.sub("", undated(each))) for each in (first, second))
     if verb != other_verb and ((verb and other_verb) or "track" in (verb, other_verb)):
         return False
@@ -195,4 +204,5 @@ def is_same_goal(first: str, second: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def undated(words: str) -> str:
+    """Remove deadlines and words such as "eventually"."""
     return HORIZON.sub("", without_deadlines(words))

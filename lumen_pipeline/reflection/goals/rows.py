@@ -1,4 +1,4 @@
-"""What the user is working towards."""
+"""Goals and their events: the rows, their files, and how they are put in words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,23 @@ Review = Literal["unclear", "overdue", "stale"]
 Verb = Literal["add", "approve", "reject", "done", "drop", "keep", "priority", "deadline"]
 Happening = Literal["said", "mused", "progress", "achieved", "abandoned", "unclear"]
 GoalEventKind = Literal[Happening, Verb]
+
+STATED_PRIORITY = 7
+
+EVENT_LABELS = {
+    "said": "stated",
+    "mused": "came up",
+    "progress": "progress",
+    "achieved": "achieved",
+    "abandoned": "given up",
+    "unclear": "may be over",
+    "add": "added",
+    "approve": "approved",
+    "reject": "rejected",
+    "done": "marked done",
+    "drop": "dropped",
+    "keep": "kept",
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,33 +77,13 @@ class GoalEvent:
     priority: Annotated[int | None, "The priority that it set."] = None
 
 
-STATED_PRIORITY = 7
-
-
 GOALS = ParquetTable("goals", Goal)
-
 
 GOAL_EVENTS = ParquetTable("goal_events", GoalEvent)
 
 
-EVENT_LABELS = {
-    "said": "stated",
-    "mused": "came up",
-    "progress": "progress",
-    "achieved": "achieved",
-    "abandoned": "given up",
-    "unclear": "may be over",
-    "add": "added",
-    "approve": "approved",
-    "reject": "rejected",
-    "done": "marked done",
-    "drop": "dropped",
-    "keep": "kept",
-}
-
-
 def status_notes(goal: Goal, zone: tzinfo) -> list[str]:
-    """Where it stands, in dates, so that the words do not change from day to day."""
+    """Return short notes on where a goal stands. They give dates, so that they do not change from day to day."""
     if goal.status in ("achieved", "abandoned"):
         return [f"{goal.status} on {day(goal.updated_at, zone)}"]
     said = ["proposed"] if goal.status == "pending_user_approval" else []
@@ -99,6 +96,7 @@ def status_notes(goal: Goal, zone: tzinfo) -> list[str]:
 
 
 def event_label(event: GoalEvent) -> str:
+    """Return what happened, in a few words."""
     if event.kind == "priority":
         return f"priority set to {event.priority}"
     if event.kind == "deadline":
@@ -106,5 +104,6 @@ def event_label(event: GoalEvent) -> str:
     return EVENT_LABELS[event.kind]
 
 
-def last_event(story: Sequence[GoalEvent], *kinds: str) -> GoalEvent | None:
-    return next((event for event in reversed(story) if event.kind in kinds), None)
+def last_event(events: Sequence[GoalEvent], *kinds: str) -> GoalEvent | None:
+    """Return the latest event of any of these kinds."""
+    return next((event for event in reversed(events) if event.kind in kinds), None)

@@ -1,4 +1,4 @@
-"""What the user and their agents may decide about goals. Each decision is checked, then written to the journal."""
+"""The decisions that the user and their agents can make about goals."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,12 +22,15 @@ from lumen_pipeline.sources.messages import sanitise
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 
-LONGEST_GOAL = 300
+MAX_GOAL_LENGTH = 300
 
 
 @dataclass(frozen=True)
 class GoalService:
-    """It serves one decision. Each method returns the id of the goal."""
+    """Checks one decision and writes it to the journal. Each method but `undo` returns the goal's id.
+
+    `questions.queue.publish_goals` then shows the decision in the store.
+    """
 
     home: Home
     now: datetime
@@ -39,10 +42,10 @@ class GoalService:
     def add(
         self, words: str, priority: int | None = None, by: str = "", under: str = "", *, proposed: bool = False
     ) -> str:
-        """Without `by`, a deadline in the words counts."""
+        """Add a goal, or a step `under` one. Without `by`, a deadline in the words counts."""
         statement = one_line(sanitise(words.encode(errors="replace").decode(), "user")).rstrip(".")
-        if not terms(statement) or len(statement) > LONGEST_GOAL:
-            raise LumenError(f"say what the goal is, in at most {LONGEST_GOAL} characters")
+        if not terms(statement) or len(statement) > MAX_GOAL_LENGTH:
+            raise LumenError(f"say what the goal is, in at most {MAX_GOAL_LENGTH} characters")
         parent = self.standing.find(under) if under else None
         if parent and (parent.parent_id or parent.status != "active"):
             raise LumenError("a step goes under an active goal that is not itself a step")
@@ -82,7 +85,7 @@ class GoalService:
         return goal_id
 
     def undo(self, decision_id: str = "") -> Entry:
-        """The last decision, or the one whose id starts so."""
+        """Undo the last decision, or the one whose id starts with `decision_id`."""
         journal = Journal(self.home)
         found = [entry for entry in journal.entries(AREA) if entry.entry_id.startswith(decision_id)]
         if not found or (decision_id and len(found) > 1):

@@ -1,4 +1,4 @@
-"""The goals of a home: what the last tick found, under the journal as it is now. No model is loaded."""
+"""Work out where each goal stands, by replaying what was said about it and what the user decided. Loads no model."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ ANSWER_REASON = re.compile(r"question q[0-9a-f]+: \w+(?: in \w+)?, so (?P<verb>k
 
 STALE_AFTER = timedelta(days=60)
 PROPOSED_FOR = timedelta(days=90)
-MOST_PROPOSALS = 3
+MAX_PROPOSALS = 3
 PENDING: GoalStatus = "pending_user_approval"
 STATUS_ORDER: tuple[GoalStatus, ...] = ("active", PENDING, "achieved", "abandoned")
 STATUS_AFTER: dict[str, GoalStatus] = {
@@ -40,9 +40,11 @@ STATUS_AFTER: dict[str, GoalStatus] = {
 
 
 class GoalDecision(BaseModel, frozen=True):
+    """The body of a journal entry about a goal."""
+
     verb: Verb
     goal_id: str = ""
-    """An added goal takes the id of its entry."""
+    """Empty for an added goal, which takes the id of its entry."""
     statement: str = ""
     parent_id: str | None = None
     proposed: bool = False
@@ -57,25 +59,25 @@ class GoalDecision(BaseModel, frozen=True):
 @dataclass(frozen=True, slots=True)
 class GoalDecisions:
     goals: list[Goal]
-    """Those that were added."""
+    """The goals that were added."""
     events: list[GoalEvent]
 
 
 @dataclass(frozen=True)
 class GoalList:
     goals: list[Goal]
-    """The most pressing first, each followed by its subgoals."""
+    """The most pressing first, each followed by its steps."""
     events: dict[str, list[GoalEvent]]
-    """By goal, oldest first."""
+    """By goal id, oldest first."""
 
     @property
     def open(self) -> list[Goal]:
-        """The active and the proposed, with all their steps."""
+        """The active and the proposed goals, with all their steps."""
         tops = {goal.goal_id for goal in self.goals if goal.status in ("active", PENDING)}
         return [goal for goal in self.goals if (goal.parent_id or goal.goal_id) in tops]
 
     def find(self, name: str) -> Goal:
-        """By its id, a former id, the start of either, or some of its words."""
+        """Return the goal with this id or former id, the start of either, or these words."""
         name = name.strip()
         found = [
             goal
@@ -92,28 +94,31 @@ class GoalList:
 
 
 def read_goals(home: Home, now: datetime) -> GoalList:
+    """Return the goals that the last tick found, under the journal as it is now."""
     return with_decisions(home, GOALS.read(home), GOAL_EVENTS.read(home), now)
 
 
-def with_decisions(home: Home, found: Sequence[Goal], heard: Sequence[GoalEvent], now: datetime) -> GoalList:
+def with_decisions(home: Home, found: Sequence[Goal], mentions: Sequence[GoalEvent], now: datetime) -> GoalList:
     """Return the goals that were found in messages, together with the user's decisions in the journal."""
     decided = read_goal_decisions(home)
     events = [*decided.events, *_decided_by_answers(home)]
     # A goal's id comes from its message, which a better copy may have replaced since the decision.
     named = {event.goal_id for event in events} | {goal.parent_id for goal in decided.goals if goal.parent_id}
-    moved = ReplacedKeys(home).successors(named - {event.event_id for event in heard})
+    moved = ReplacedKeys(home).successors(named - {event.event_id for event in mentions})
     added = [
         replace(goal, parent_id=goal.parent_id and moved.get(goal.parent_id, goal.parent_id)) for goal in decided.goals
     ]
     events = [replace(event, goal_id=moved.get(event.goal_id, event.goal_id)) for event in events]
-    return _apply_events([*found, *added], [*heard, *events], now, home.zone())
+    return _apply_events([*found, *added], [*mentions, *events], now, home.zone())
 
 
 def record_decision(home: Home, decision: GoalDecision, at: datetime) -> Entry:
+    """Append a decision to the journal."""
     return Journal(home).append(f"{AREA}.{decision.verb}", decision.body, at)
 
 
 def read_goal_decisions(home: Home) -> GoalDecisions:
+    """Return the journal's decisions about goals, as added goals and events."""
     journal, decided = Journal(home), GoalDecisions([], [])
     for entry in journal.entries(AREA):
         try:
@@ -146,10 +151,12 @@ def read_goal_decisions(home: Home) -> GoalDecisions:
 
 
 def goal_tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
-    """By the last tick's clock, or the store's if that is later."""
-    standing = read_goals(home, max([*(row.at for row in CLOCK.read(home)), upcoming[1] if upcoming else datetime.min]))
-    events = [event for story in standing.events.values() for event in story]
-    return [PlainTable("goals", Goal, standing.goals), PlainTable("goal_events", GoalEvent, events)]
+    """Return the goals' tables, as of the last tick's clock or the upcoming store's, whichever is later."""
+    goal_list = read_goals(
+        home, max([*(row.at for row in CLOCK.read(home)), upcoming[1] if upcoming else datetime.min])
+    )
+    events = [event for history in goal_list.events.values() for event in history]
+    return [PlainTable("goals", Goal, goal_list.goals), PlainTable("goal_events", GoalEvent, events)]
 
 
 def _decided_by_answers(home: Home) -> Iterator[GoalEvent]:
@@ -161,37 +168,43 @@ def _decided_by_answers(home: Home) -> Iterator[GoalEvent]:
 
 
 def _apply_events(goals: Sequence[Goal], events: Sequence[GoalEvent], now: datetime, zone: tzinfo) -> GoalList:
-    """A decision may name a goal by any of its sayings, since a backfill can bring an earlier one."""
+    """Replay the events in order of time.
+
+    A decision may name a goal by any of its mentions, since a backfill can bring an earlier one.
+    """
     current = {event.event_id: event.goal_id for event in events if event.kind in ("said", "mused")}
-    stories: dict[str, list[GoalEvent]] = defaultdict(list)
+    histories: dict[str, list[GoalEvent]] = defaultdict(list)
     for event in sorted(events, key=lambda event: event.happened_at):
         goal_id = current.get(event.goal_id, event.goal_id)
-        stories[goal_id].append(replace(event, goal_id=goal_id))
+        histories[goal_id].append(replace(event, goal_id=goal_id))
     children = defaultdict(list)
     known = {goal.goal_id for goal in goals}
     for goal in goals:
         parent = current.get(goal.parent_id or "", goal.parent_id)
         # What the user added outlives its parent. An LLM's step does not.
         parent = parent if parent in known or goal.origin == "decomposed" else None
-        children[parent].append(_replay(replace(goal, parent_id=parent), stories[goal.goal_id]))
+        children[parent].append(_replay(replace(goal, parent_id=parent), histories[goal.goal_id]))
 
     waiting = [goal for goal in children[None] if goal.status == PENDING and goal.quote]
     fresh = sorted((goal for goal in waiting if now - goal.updated_at <= PROPOSED_FOR), key=_sort_key)
-    withheld = set(waiting) - set(fresh[:MOST_PROPOSALS])
+    withheld = set(waiting) - set(fresh[:MAX_PROPOSALS])
     families = [
-        _with_steps(goal, children[goal.goal_id], stories[goal.goal_id], now, zone)
+        _with_steps(goal, children[goal.goal_id], histories[goal.goal_id], now, zone)
         for goal in children[None]
         if goal not in withheld
     ]
     listed = [goal for family in sorted(families, key=lambda family: _sort_key(family[0])) for goal in family]
-    return GoalList(listed, {goal.goal_id: stories[goal.goal_id] for goal in listed})
+    return GoalList(listed, {goal.goal_id: histories[goal.goal_id] for goal in listed})
 
 
-def _replay(goal: Goal, story: Sequence[GoalEvent]) -> Goal:
-    """Words close only an active goal. Stating it anew opens it again, without its old deadline."""
+def _replay(goal: Goal, history: Sequence[GoalEvent]) -> Goal:
+    """Return a goal after its events.
+
+    Words close only an open goal. Stating it again reopens it, without its old deadline.
+    """
     status = PENDING if goal.origin == "self" else "active"
     priority, deadline, updated = goal.priority, None, goal.created_at
-    for event in story:
+    for event in history:
         if event.kind == "said" and status != "active":
             status, deadline = "active", None
         elif event.kind in ("achieved", "abandoned") and status in ("active", PENDING):
@@ -209,25 +222,27 @@ def _replay(goal: Goal, story: Sequence[GoalEvent]) -> Goal:
         priority=priority,
         deadline=deadline,
         updated_at=updated,
-        belief_ids=tuple(dict.fromkeys(event.belief_id for event in story if event.belief_id)),
-        message_keys=tuple(sorted({*goal.message_keys, *(event.message_key for event in story if event.message_key)})),
+        belief_ids=tuple(dict.fromkeys(event.belief_id for event in history if event.belief_id)),
+        message_keys=tuple(
+            sorted({*goal.message_keys, *(event.message_key for event in history if event.message_key)})
+        ),
     )
 
 
 def _with_steps(
-    goal: Goal, steps: Sequence[Goal], story: Sequence[GoalEvent], now: datetime, zone: tzinfo
+    goal: Goal, steps: Sequence[Goal], history: Sequence[GoalEvent], now: datetime, zone: tzinfo
 ) -> list[Goal]:
-    """The steps that were open when a goal closed are moot, and left out."""
+    """Return a goal with its progress and review flag, followed by its steps. A closed goal drops its open steps."""
     counted = [step for step in steps if step.status in ("active", "achieved")]
     share = sum(step.status == "achieved" for step in counted) / max(len(counted), 1)
     updated = max([goal.updated_at, *(step.updated_at for step in steps)])
     goal = replace(goal, progress=1.0 if goal.status == "achieved" else round(share, 3), updated_at=updated)
     if goal.status == "active":
-        answers = [event for event in story if event.kind in ("said", "unclear", "deadline", *STATUS_AFTER)]
-        heard = answers[-1].happened_at if answers else goal.created_at
+        answers = [event for event in history if event.kind in ("said", "unclear", "deadline", *STATUS_AFTER)]
+        mentions = answers[-1].happened_at if answers else goal.created_at
         if answers and answers[-1].kind == "unclear":
             goal = replace(goal, review="unclear")
-        elif goal.deadline and local_time(heard, zone) <= goal.deadline < local_time(now, zone):
+        elif goal.deadline and local_time(mentions, zone) <= goal.deadline < local_time(now, zone):
             goal = replace(goal, review="overdue")
         elif now - updated > STALE_AFTER:
             goal = replace(goal, review="stale")
@@ -241,12 +256,15 @@ def _sort_key(goal: Goal) -> tuple[object, ...]:
     return STATUS_ORDER.index(goal.status), -goal.priority, due, datetime.max - goal.updated_at, goal.goal_id
 
 
-def _ids(goal: Goal, story: Sequence[GoalEvent]) -> list[str]:
-    return [goal.goal_id, *(event.event_id for event in story if event.kind in ("said", "mused"))]
+def _ids(goal: Goal, history: Sequence[GoalEvent]) -> list[str]:
+    return [goal.goal_id, *(event.event_id for event in history if event.kind in ("said", "mused"))]
 
 
 def _forget(home: Home, erasure: Erasure) -> None:
-    """A step may paraphrase what is forgotten, so all go. The next tick has the others back from kept methods."""
+    """Delete forgotten goals, and all generated steps, since a step may paraphrase forgotten text.
+
+    The next tick restores the other steps from the cached methods.
+    """
     GOAL_EVENTS.discard(home, erasure.takes)
     GOALS.discard(home, lambda goal: goal.origin == "decomposed" or erasure.takes(goal))
 

@@ -1,4 +1,4 @@
-"""Split goals into steps. An LLM writes a method with slots, which then serves like goals for nothing."""
+"""Split goals into steps. An LLM writes a method with slots, which similar goals then reuse at no cost."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.reflection.goals.rows import Goal
 
-MOST_STEPS, MOST_NEEDS, MOST_SLOTS, LONGEST_STEP = 8, 2, 3, 200
+MAX_STEPS, MAX_NEEDS, MAX_SLOTS, MAX_STEP_LENGTH = 8, 2, 3, 200
 # "Learn {subject}" fits both Spanish and welding, but its steps do not. Like goals are at least this close.
 MIN_SIMILARITY = 0.6
 
@@ -22,25 +22,27 @@ SLOT = re.compile(r"\{(\w+)\}")
 
 
 class Method(BaseModel):
+    """The LLM's reply: steps and open questions, with slots that `pattern` fills from a goal."""
+
     steps: list[str]
     pattern: str
     needs: list[str] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
-        """A reply that fails here is counted as failed and asked for again. It is never kept."""
+        """Reject an unusable reply, which then counts as failed, is asked for again and is never cached."""
         texts = [*self.steps, *self.needs]
-        if not self.steps or not all(0 < len(one_line(text)) <= LONGEST_STEP for text in (*texts, self.pattern)):
+        if not self.steps or not all(0 < len(one_line(text)) <= MAX_STEP_LENGTH for text in (*texts, self.pattern)):
             raise ValueError("there is no step, or one is empty or too long")
         if not {slot for text in texts for slot in SLOT.findall(text)} <= set(SLOT.findall(self.pattern)):
             raise ValueError("a step has a slot that the pattern lacks")
         return self
 
     def fit(self, statement: str) -> dict[str, str] | None:
-        """The words that fill the slots, if the pattern fits."""
+        """Return the words that fill the slots, or None if the pattern does not match."""
         parts = SLOT.split(one_line(self.pattern).rstrip("."))
         names = parts[1::2]
-        if len(names) > MOST_SLOTS or not parts[0].strip():
+        if len(names) > MAX_SLOTS or not parts[0].strip():
             return None
         match = re.fullmatch("(.+?)".join(map(re.escape, parts[::2])), statement, re.IGNORECASE)
         return dict(zip(names, match.groups(), strict=True)) if match else None
@@ -51,6 +53,8 @@ SPLIT = Task("split", "reflect", read_prompt(__package__, "split"), Method, 200,
 
 @dataclass(frozen=True)
 class Plan:
+    """A method applied to a goal."""
+
     goal: Goal
     method: Method
     written_for: Goal
@@ -69,14 +73,14 @@ class Plan:
                 updated_at=goal.created_at,
                 step=number,
                 method=one_line(self.method.pattern),
-                needs=tuple(self._filled(self.method.needs)[:MOST_NEEDS]) if number == 1 else (),
+                needs=tuple(self._filled(self.method.needs)[:MAX_NEEDS]) if number == 1 else (),
                 message_keys=tuple(sorted({*_origins(goal), *_origins(self.written_for)})),
             )
-            for number, text in enumerate(self._filled(self.method.steps)[:MOST_STEPS], start=1)
+            for number, text in enumerate(self._filled(self.method.steps)[:MAX_STEPS], start=1)
         ]
 
     def _filled(self, texts: Sequence[str]) -> list[str]:
-        """Where an LLM's pattern misses its own goal, a line with a slot cannot be filled, and is left out."""
+        """Fill the slots. A line whose slot stays empty, because the pattern misses its own goal, is left out."""
         words = self.method.fit(self.goal.statement) or {}
         fillable = [text for text in texts if set(SLOT.findall(text)) <= words.keys()]
         return list(
@@ -89,11 +93,14 @@ def split_item(goal: Goal) -> Item:
 
 
 def plan_goals(
-    goals: Sequence[Goal], kept: Sequence[Method | None], ask: Callable[[Goal], Method | None], embedder: Embedder
+    goals: Sequence[Goal], cached: Sequence[Method | None], ask: Callable[[Goal], Method | None], embedder: Embedder
 ) -> list[Plan]:
-    """`kept` has each goal's own method from an earlier tick. Only an active goal in no doubt is asked about."""
-    plans = [Plan(goal, method, goal) for goal, method in zip(goals, kept, strict=True) if method]
-    for goal in sorted((g for g, method in zip(goals, kept, strict=True) if not method), key=lambda g: g.created_at):
+    """Return a plan for each goal that has a method, can reuse one or gets one from `ask`.
+
+    `cached` has each goal's own method from an earlier tick. Only an active goal that needs no review is asked about.
+    """
+    plans = [Plan(goal, method, goal) for goal, method in zip(goals, cached, strict=True) if method]
+    for goal in sorted((g for g, method in zip(goals, cached, strict=True) if not method), key=lambda g: g.created_at):
         written = sorted((plan for plan in plans if plan.goal is plan.written_for), key=lambda p: p.goal.created_at)
         if like := next((plan for plan in written if _is_reusable(plan, goal, embedder)), None):
             plans.append(Plan(goal, like.method, like.goal))
@@ -103,7 +110,7 @@ def plan_goals(
 
 
 def _is_reusable(plan: Plan, goal: Goal, embedder: Embedder) -> bool:
-    """A step that names the first goal's particulars outright would be wrong for another."""
+    """Return True if the goal is like the plan's own, and no step of the method names that one's details."""
     own = plan.method.fit(plan.goal.statement)
     if own is None or plan.method.fit(goal.statement) is None:
         return False

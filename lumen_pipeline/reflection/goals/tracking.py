@@ -1,4 +1,4 @@
-"""Follow goals through the beliefs that were said after them."""
+"""The goals task: form goals from their mentions, track them through later beliefs, and split them into steps."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,39 +20,40 @@ from lumen_pipeline.store.connection import opened, select
 from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.parquet import from_arrow
 
-THINKER = "goals"
+THINKER = "goals"  # the `faculty` column of its thoughts
 OWN_WORDS = """FROM messages WHERE role = 'user'
     AND message_key NOT IN (SELECT record_id FROM records WHERE state <> 'standing' OR content IS NOT NULL)"""
 
-FEWEST_OCCASIONS = 2
+MIN_DAYS = 2
 
 Formed = tuple[list[Goal], list[GoalEvent]]
 
 # The least cosine of a related belief: alone, and if it also has a word of the goal.
-ALIKE, ALIKE_WITH_A_WORD = 0.5, 0.35
+MIN_SIMILARITY, MIN_WITH_SHARED_WORD = 0.5, 0.35
 # The least cosine of a topic's label, as "Buying a home" for "Buy a house": alone, and if the goal was stated in it.
-ITS_TOPIC, ITS_TOPIC_IF_STATED = 0.65, 0.45
-ALIKE_IN_ITS_TOPIC = 0.2
-MOST_PER_GOAL = 30
+MIN_TOPIC_SIMILARITY, MIN_IF_STATED_IN_TOPIC = 0.65, 0.45
+MIN_WITHIN_TOPIC = 0.2
+MAX_PER_GOAL = 30
 
 
 def update_goals(tick: Tick) -> int:
+    """Find and store the goals and their events, and return the number of goals."""
     user, decided = tick.settings.user, read_goal_decisions(tick.home)
     with opened(tick.home) as db:
         messages = from_arrow(Message, select(db, OWN_WORDS).to_arrow_table())
         skipped = from_arrow(VoiceSpan, select(db, not_own_query(db)).to_arrow_table())
     aims, replaced = find_aims(messages, skipped), ReplacedKeys(tick.home)
     _record_former_ids(aims, replaced)
-    found, heard = form_goals(aims, decided.goals, user)
-    earlier = _under_todays_keys(GOAL_EVENTS.read(tick.home), replaced)
-    proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals], heard, earlier)
-    found, heard = [*found, *proposed], [*heard, *mused]
+    found, events = form_goals(aims, decided.goals, user)
+    earlier = _with_current_keys(GOAL_EVENTS.read(tick.home), replaced)
+    proposed, mused = propose_plans(tick.beliefs.values(), [*found, *decided.goals], events, earlier)
+    found, events = [*found, *proposed], [*events, *mused]
     everything = [*found, *decided.goals]
-    heard += find_closings(everything, messages, user, skipped)
-    heard += list(track_goals(tick, everything, heard))
-    standing = with_decisions(tick.home, found, heard, tick.now)
+    events += find_closings(everything, messages, user, skipped)
+    events += list(track_goals(tick, everything, events))
+    standing = with_decisions(tick.home, found, events, tick.now)
     steps = _split(tick, standing)
-    GOAL_EVENTS.write(tick.home, heard)
+    GOAL_EVENTS.write(tick.home, events)
     GOALS.write(tick.home, [*found, *steps])
     for goal in standing.goals:
         if goal.status == PENDING and goal.quote:
@@ -64,14 +65,18 @@ def update_goals(tick: Tick) -> int:
 
 
 def form_goals(aims: Sequence[Aim], added: Sequence[Goal], user: str) -> Formed:
-    """The aims come in the order of saying. One that repeats a goal which was `added` earlier is an event of that."""
+    """Group mentions, given in the order of saying, into goals and events.
+
+    A mention that repeats an `added` goal is an event of that goal. What keeps coming up without a commitment is a
+    proposal.
+    """
     groups: list[list[Aim]] = []
     events = []
     for aim in aims:
         message = aim.sentence.message
         known = (goal for goal in added if goal.created_at <= message.said_at)
         if goal := next((goal for goal in known if is_same_goal(goal.statement, aim.statement)), None):
-            events.append(_saying(goal.goal_id, aim, user))
+            events.append(_mention(goal.goal_id, aim, user))
             continue
         own = (group for group in groups if group[0].sentence.message.voice(user) == message.voice(user))
         if group := next((group for group in own if is_same_goal(group[0].statement, aim.statement)), None):
@@ -81,30 +86,33 @@ def form_goals(aims: Sequence[Aim], added: Sequence[Goal], user: str) -> Formed:
     goals = []
     for group in groups:
         firm = [aim for aim in group if aim.firm]
-        if firm or len({aim.sentence.message.said_at.date() for aim in group}) >= FEWEST_OCCASIONS:
+        if firm or len({aim.sentence.message.said_at.date() for aim in group}) >= MIN_DAYS:
             goals.append(_goal(group[0], _best_worded(firm or group), user))
-            events += [_saying(group[0].aim_id, aim, user) for aim in group]
+            events += [_mention(group[0].aim_id, aim, user) for aim in group]
     return goals, events
 
 
 def propose_plans(
-    beliefs: Iterable[GroundedBelief], goals: Sequence[Goal], sayings: Iterable[GoalEvent], earlier: Iterable[GoalEvent]
+    beliefs: Iterable[GroundedBelief],
+    goals: Sequence[Goal],
+    mentions: Iterable[GoalEvent],
+    earlier: Iterable[GoalEvent],
 ) -> Formed:
-    """A plan that was told on several days, and that no goal covers, may be one.
+    """Propose as a goal each plan that was told on several days and that no goal covers.
 
-    A saying keeps the id that it has among the `earlier` events, so that decisions follow a quote that has moved.
+    A mention keeps the id that it has among the `earlier` events, so that decisions follow a quote that has moved.
     """
     unclaimed = defaultdict(list)
     for event in earlier:
         if event.kind == "mused" and event.belief_id:
             unclaimed[event.message_key].append(event)
     covered = [things for goal in goals if (things := verb_and_object(goal.statement)[1])]
-    said = {event.message_key: event.quote or "" for event in sayings}
+    said = {event.message_key: event.quote or "" for event in mentions}
     proposals, events = [], []
     for belief in beliefs:
         days = {quote.said_at.date() for quote in belief.evidence}
         standing = belief.frame == "plan" and belief.origin == "stated" and belief.state in ("active", "decayed")
-        if not standing or len(days) < FEWEST_OCCASIONS or any(each <= terms(belief.statement) for each in covered):
+        if not standing or len(days) < MIN_DAYS or any(each <= terms(belief.statement) for each in covered):
             continue
         if any(quote.quote in said.get(quote.message_key, "") for quote in belief.evidence):
             continue
@@ -143,7 +151,10 @@ def propose_plans(
 
 
 def track_goals(tick: Tick, goals: Sequence[Goal], events: Sequence[GoalEvent]) -> Iterator[GoalEvent]:
-    """`events` are the sayings and closings, whose words are not told again as progress."""
+    """Yield progress events from the beliefs that were said after each goal.
+
+    `events` are the mentions and closings, whose words are not counted again as progress.
+    """
     beliefs, embedder = tick.beliefs, tick.models.embedder
     told = defaultdict(list)
     for event in events:
@@ -164,11 +175,13 @@ def track_goals(tick: Tick, goals: Sequence[Goal], events: Sequence[GoalEvent]) 
         topics = {
             key
             for key, label in zip(tick.topics, labels, strict=True)
-            if vector @ label >= (ITS_TOPIC_IF_STATED if key in stated else ITS_TOPIC)
+            if vector @ label >= (MIN_IF_STATED_IN_TOPIC if key in stated else MIN_TOPIC_SIMILARITY)
         }
-        for place in (cosines >= ALIKE_IN_ITS_TOPIC).nonzero()[0]:
-            belief, cosine = standing[place], cosines[place]
-            alike = cosine >= ALIKE or (cosine >= ALIKE_WITH_A_WORD and not things.isdisjoint(terms(belief.statement)))
+        for position in (cosines >= MIN_WITHIN_TOPIC).nonzero()[0]:
+            belief, cosine = standing[position], cosines[position]
+            alike = cosine >= MIN_SIMILARITY or (
+                cosine >= MIN_WITH_SHARED_WORD and not things.isdisjoint(terms(belief.statement))
+            )
             if not alike and belief.topic_id not in topics:
                 continue
             own = [quote for quote in belief.evidence if goal.subject in (None, quote.speaker)]
@@ -184,24 +197,27 @@ def track_goals(tick: Tick, goals: Sequence[Goal], events: Sequence[GoalEvent]) 
                     yield _event(goal, "unclear", successor, successor.evidence[0])
             elif not repeated and (later := [quote for quote in own if quote.said_at > goal.created_at]):
                 found.append(_event(goal, "progress", belief, later[-1]))
-        yield from sorted(found, key=lambda event: (event.happened_at, event.event_id))[-MOST_PER_GOAL:]
+        yield from sorted(found, key=lambda event: (event.happened_at, event.event_id))[-MAX_PER_GOAL:]
 
 
 def _record_former_ids(aims: Sequence[Aim], replaced: ReplacedKeys) -> None:
-    """Lead the ids that the aims had in other copies of their messages to today's."""
+    """Map the ids that the aims had in other copies of their messages to their current ids."""
     former = defaultdict(list)
     for key, successor in replaced.former({aim.sentence.message.message_key for aim in aims}).items():
         former[successor].append(key)
     replaced.add({aim.id_in(key): aim.aim_id for aim in aims for key in former[aim.sentence.message.message_key]})
 
 
-def _under_todays_keys(events: Sequence[GoalEvent], replaced: ReplacedKeys) -> list[GoalEvent]:
+def _with_current_keys(events: Sequence[GoalEvent], replaced: ReplacedKeys) -> list[GoalEvent]:
     moved = replaced.successors({event.message_key for event in events if event.message_key})
     return [replace(event, message_key=moved.get(event.message_key or "", event.message_key)) for event in events]
 
 
 def _split(tick: Tick, standing: GoalList) -> Sequence[Goal]:
-    """A goal whose steps the user has written is left to them. Steps once given stay, even if the LLM is turned off."""
+    """Return the generated steps.
+
+    They stay even if the LLM is turned off, and a goal with the user's own steps gets none.
+    """
     own = {goal.parent_id for goal in standing.goals if goal.origin != "decomposed"}
     given = [goal for goal in GOALS.read(tick.home) if goal.origin == "decomposed"]
     split = {step.parent_id for step in given}
@@ -240,19 +256,19 @@ def _split(tick: Tick, standing: GoalList) -> Sequence[Goal]:
 def _take_id(events: list[GoalEvent], quote: str) -> str | None:
     """Remove the event that shares most of its words with the quote, and return its id."""
 
-    def likeness(event: GoalEvent) -> float:
+    def overlap(event: GoalEvent) -> float:
         ours, theirs = terms(quote), terms(event.quote or "")
         return len(ours & theirs) / max(len(ours | theirs), 1)
 
-    best = max(events, key=likeness, default=None)
-    if best is None or likeness(best) < 0.5:
+    best = max(events, key=overlap, default=None)
+    if best is None or overlap(best) < 0.5:
         return None
     events.remove(best)
     return best.event_id
 
 
 def _best_worded(aims: Sequence[Aim]) -> Aim:
-    """The first wording, until a later one moves the target or the date, or names the deed."""
+    """Return the first wording, unless a later one moves the target or the date, or names the action."""
     best = aims[0]
     for aim in aims[1:]:
         moved = amounts(aim.statement) and amounts(aim.statement) != amounts(best.statement)
@@ -277,7 +293,7 @@ def _goal(first: Aim, best: Aim, user: str) -> Goal:
     )
 
 
-def _saying(goal_id: str, aim: Aim, user: str) -> GoalEvent:
+def _mention(goal_id: str, aim: Aim, user: str) -> GoalEvent:
     message = aim.sentence.message
     return GoalEvent(
         event_id=aim.aim_id,

@@ -1,1 +1,1 @@
-"""The question queue: a function of the store, the journal and a clock. It calls no model."""
+"""The question queue. It is computed from the store, the journal and a clock, and calls no model."""

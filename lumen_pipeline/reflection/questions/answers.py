@@ -1,4 +1,4 @@
-"""Read an answer in the light of its question. When it is unclear, it takes no side."""
+"""Interpret the user's answer to a question, and work out what it changes in the beliefs."""
 
 import re
 from collections.abc import Sequence
@@ -69,15 +69,22 @@ PUT_OFF = re.compile(r"\b(?:yet|postponed|delayed|rescheduled|pushed|put off|mov
 CALLED_OFF = re.compile(r"\b(?:cancell?ed|called (?:it )?off|fell through|pulled out|gave up|skipped|missed|dropped)\b")
 SPEAKS = re.compile(r"(?:(?:i|we|he|she|it|they) )?(?:\w+ly |just |now )?(?P<verb>\w+)")
 
+FILLER = stems("yes still true thanks thank please indeed anymore longer happened right really")
+OWN_SENTENCE = re.compile(r"(?:i|we|my|our)\b\S* \S+ \S+", re.IGNORECASE)
+NEEDS_CONTEXT = re.compile(r"\b(?:it|that|there|them|one|so)\b", re.IGNORECASE)
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """The side that an answer takes."""
+
     stance: Stance
     detail: str = ""
-    """What is said besides the stance."""
+    """What it says besides."""
 
 
 def read_reply(words: str, kind: QuestionKind, about: Sequence[BeliefHistory]) -> Reply:
+    """Interpret an answer in the light of its question. An unclear answer takes no side."""
     text = " ".join(words.replace("’", "'").split())
     plain = "".join(letter.lower()[0] for letter in text)  # of the same length
     if UNKNOWN.match(plain):
@@ -107,77 +114,20 @@ def read_reply(words: str, kind: QuestionKind, about: Sequence[BeliefHistory]) -
     return Reply(implied, text.strip(" ."))
 
 
-def _side(plain: str, one: BeliefHistory, other: BeliefHistory) -> Stance:
-    """The side whose own words are repeated, as "tabs" for "prefers tabs" against "prefers spaces"."""
-    said = stems(plain)
-    first, second = said & (one.terms - other.terms), said & (other.terms - one.terms)
-    if bool(first) == bool(second) or is_negated(plain) != is_negated((one if first else other).now.statement):
-        return "words"
-    if ENDING.search(plain) or re.search(r"\b(?:wrong|false|untrue|used to|from)\b", plain):
-        return "words"
-    if second and (MOVING.search(plain) or re.search(r"\bnow\b", plain)):
-        return "changed"
-    return "first" if first else "second"
-
-
-def _outcome(plain: str, plan: BeliefHistory) -> Stance:
-    if PUT_OFF.search(plain):
-        return "later"
-    if re.match(r"(?:i|we|he|she|it|they) (?:did not|didn'?t|never|couldn'?t) (?:go|do|make|happen)", plain):
-        return "no"
-    if is_negated(plain):
-        return "words"
-    if CALLED_OFF.search(plain):
-        return "no"
-    verb = found["verb"] if (found := SPEAKS.match(plain)) else ""
-    return "yes" if is_past(verb) and (stems(verb) & plan.terms or verb in ("went", "did", "finished")) else "words"
-
-
-def _state(plain: str, held: BeliefHistory) -> Stance:
-    if not (clause := held.clause) or is_negated(held.now.statement):
-        return "words"
-    said, value = stems(plain), held.names or (stems(clause.rest) & held.terms)
-    repeats = bool(value) and value <= said
-    if re.search(r"\b(?:any ?more|no longer)\b", plain):
-        return "no" if repeats or said <= held.terms | stems("anymore longer") else "words"
-    if is_negated(plain):
-        return "words"
-    if "still" in plain.split() and (repeats or said <= held.terms | stems("still")):
-        return "yes"
-    if ADDING.search(plain):
-        return "words"
-    if ENDING.search(plain):
-        return "no" if repeats or len(plain.split()) <= 2 or re.search(r"\b(?:it|there|that)\b", plain) else "words"
-    if MOVING.search(plain):
-        return "no" if not repeats or " from " in plain else "words"
-    verb = found["verb"] if (found := SPEAKS.match(plain)) else ""
-    role = stems(clause.subject) & held.terms
-    same_frame = role <= said if role else lemma_of(verb) == clause.lemma and not is_past(verb)
-    if same_frame and repeats:
-        return "yes"
-    return (
-        "no"
-        if same_frame and value.isdisjoint(said) and re.search(r"\b(?:now|these days|instead)\b", plain)
-        else "words"
-    )
-
-
-FILLER = stems("yes still true thanks thank please indeed anymore longer happened right really")
-OWN_SENTENCE = re.compile(r"(?:i|we|my|our)\b\S* \S+ \S+", re.IGNORECASE)
-LEANS = re.compile(r"\b(?:it|that|there|them|one|so)\b", re.IGNORECASE)
-
-
 def changes_for(
     question: Question, about: Sequence[BeliefHistory], reply: Reply, words: str, user: str, now: datetime, today: date
 ) -> list[Change]:
-    """The first names the question. Any new statement rests on a record of the user's `words`."""
+    """Return the changes that an answer makes.
+
+    The first one's reason names the question. A new statement rests on a record of the user's `words`.
+    """
     name = content_hash("answer", question.question_id, words, now, length=15)
-    record, new_id, ids = Record(f"r{name}", "event", words, now), f"u{name}", [held.id for held in about]
-    known = FILLER.union(*(held.terms for held in about))
-    detail = _told(reply.detail, user, today) if stems(reply.detail) - known else ""
-    alone = detail if OWN_SENTENCE.match(reply.detail) and not LEANS.search(reply.detail) else ""
-    frame = about[0].now.frame if question.kind in ("fading", "doubt") else "situation"
-    # Words that lean on the question keep it beside them.
+    record, new_id, ids = Record(f"r{name}", "event", words, now), f"u{name}", [belief.id for belief in about]
+    known = FILLER.union(*(belief.terms for belief in about))
+    detail = _in_third_person(reply.detail, user, today) if stems(reply.detail) - known else ""
+    alone = detail if OWN_SENTENCE.match(reply.detail) and not NEEDS_CONTEXT.search(reply.detail) else ""
+    frame = about[0].current.frame if question.kind in ("fading", "doubt") else "situation"
+    # An answer that makes no sense alone is stored together with its question.
     aside = alone or f"Asked “{question.text}”, {_name(user)} said: “{words}”"
     statement = aside if detail or reply.stance == "words" else ""
 
@@ -190,7 +140,7 @@ def changes_for(
         case "tension" | "fading" | "doubt", "neither" | "wrong":
             changes = [Change("dispute", each) for each in ids]
         case ("fading" | "doubt", "yes") | ("plan", "later"):
-            changes, frame = [Change("confirm", ids[0])], about[0].now.frame
+            changes, frame = [Change("confirm", ids[0])], about[0].current.frame
         case "fading" | "doubt", "no":
             replaces = alone and (MOVING.search(alone) or stems(reply.detail) & about[0].terms)
             statement = alone if replaces else _joined(state_ended(about[0]), detail)
@@ -207,12 +157,14 @@ def changes_for(
 
     if statement:
         statement = (
-            statement if statement.startswith(tuple(held.now.subject for held in about)) else capitalised(statement)
+            statement
+            if statement.startswith(tuple(belief.current.subject for belief in about))
+            else capitalised(statement)
         )
         version = Version(
             now, statement if statement.endswith("”") else f"{statement}.", CEILING, now, frame, (record.id,)
         )
-        subject = about[0].now.subject if about and question.kind not in ("goal", "follow_up") else user
+        subject = about[0].current.subject if about and question.kind not in ("goal", "follow_up") else user
         node = Node(new_id, (version,), subject, links=tuple(("references", each) for each in ids))
         # With a target, it is forgotten with the belief that was asked about.
         changes.insert(0, Change("declare", next(iter(ids), ""), document=Document(records=[record], beliefs=[node])))
@@ -222,7 +174,64 @@ def changes_for(
     return changes
 
 
-def _told(detail: str, user: str, today: date) -> str:
+def _side(plain: str, one: BeliefHistory, other: BeliefHistory) -> Stance:
+    """Return the side whose own words the answer repeats, as "tabs" for "prefers tabs" against "prefers spaces"."""
+    said = stems(plain)
+    first, second = said & (one.terms - other.terms), said & (other.terms - one.terms)
+    if bool(first) == bool(second) or is_negated(plain) != is_negated((one if first else other).current.statement):
+        return "words"
+    if ENDING.search(plain) or re.search(r"\b(?:wrong|false|untrue|used to|from)\b", plain):
+        return "words"
+    if second and (MOVING.search(plain) or re.search(r"\bnow\b", plain)):
+        return "changed"
+    return "first" if first else "second"
+
+
+def _outcome(plain: str, plan: BeliefHistory) -> Stance:
+    """Return what an answer without a yes or no implies about a plan."""
+    if PUT_OFF.search(plain):
+        return "later"
+    if re.match(r"(?:i|we|he|she|it|they) (?:did not|didn'?t|never|couldn'?t) (?:go|do|make|happen)", plain):
+        return "no"
+    if is_negated(plain):
+        return "words"
+    if CALLED_OFF.search(plain):
+        return "no"
+    verb = found["verb"] if (found := SPEAKS.match(plain)) else ""
+    return "yes" if is_past(verb) and (stems(verb) & plan.terms or verb in ("went", "did", "finished")) else "words"
+
+
+def _state(plain: str, belief: BeliefHistory) -> Stance:
+    """Return what an answer without a yes or no implies about whether a belief still holds."""
+    if not (clause := belief.clause) or is_negated(belief.current.statement):
+        return "words"
+    said, value = stems(plain), belief.names or (stems(clause.rest) & belief.terms)
+    repeats = bool(value) and value <= said
+    if re.search(r"\b(?:any ?more|no longer)\b", plain):
+        return "no" if repeats or said <= belief.terms | stems("anymore longer") else "words"
+    if is_negated(plain):
+        return "words"
+    if "still" in plain.split() and (repeats or said <= belief.terms | stems("still")):
+        return "yes"
+    if ADDING.search(plain):
+        return "words"
+    if ENDING.search(plain):
+        return "no" if repeats or len(plain.split()) <= 2 or re.search(r"\b(?:it|there|that)\b", plain) else "words"
+    if MOVING.search(plain):
+        return "no" if not repeats or " from " in plain else "words"
+    verb = found["verb"] if (found := SPEAKS.match(plain)) else ""
+    role = stems(clause.subject) & belief.terms
+    same_frame = role <= said if role else lemma_of(verb) == clause.lemma and not is_past(verb)
+    if same_frame and repeats:
+        return "yes"
+    return (
+        "no"
+        if same_frame and value.isdisjoint(said) and re.search(r"\b(?:now|these days|instead)\b", plain)
+        else "words"
+    )
+
+
+def _in_third_person(detail: str, user: str, today: date) -> str:
     detail = re.sub(r"^but ", "", detail, flags=re.IGNORECASE)
     return to_third_person(resolve_dates(detail, today), _name(user))
 

@@ -1,4 +1,4 @@
-"""The beliefs, arranged for asking about them."""
+"""The beliefs with their histories, indexed for asking about them, and how much each is worth a question."""
 
 import math
 import re
@@ -24,26 +24,35 @@ CALENDAR_WORDS = {name.lower() for name in (*MONTHS, *WEEKDAYS)}
 # A word in more beliefs than this says little about what two of them have in common.
 RARE = 5
 
+DEFAULT_STAKES = 0.35
+ROLE = 0.95  # "is a nurse"
+CHOICE = 0.6  # "the till is Acme"
+FIGURE = 0.75  # amounts drift, and seldom change the advice
+MAX_WORDS = 18
+LEADING_WORDS = 4
+NAMED = re.compile(r"(?:(?:in|with|on) )?[A-Z]\S*(?: \S+)?")
+OTHERS = re.compile(r"\b(?:he|she|him|his|her|it|there|this|these)\b")
+
 
 @dataclass(frozen=True)
 class BeliefHistory:
-    """One belief with its past."""
+    """One belief with all its versions and claims."""
 
     versions: Sequence[BeliefVersion]
     claims: Sequence[Claim]
     zone: tzinfo
 
     @property
-    def now(self) -> BeliefVersion:
+    def current(self) -> BeliefVersion:
         return self.versions[-1]
 
     @property
     def id(self) -> str:
-        return self.now.belief_id
+        return self.current.belief_id
 
     @property
     def stands(self) -> bool:
-        return not (self.now.superseded_by or self.now.withdrawn)
+        return not (self.current.superseded_by or self.current.withdrawn)
 
     @property
     def quote(self) -> str:
@@ -51,8 +60,8 @@ class BeliefHistory:
 
     @property
     def said_at(self) -> datetime:
-        """When its words were last said. A confirmation says none."""
-        return self.claims[-1].said_at if self.claims else self.now.valid_from
+        """When it was last said in words. A confirmation does not count."""
+        return self.claims[-1].said_at if self.claims else self.current.valid_from
 
     @property
     def said_on(self) -> date:
@@ -60,20 +69,25 @@ class BeliefHistory:
 
     @cached_property
     def clause(self) -> Clause | None:
-        return parse(self.now.statement, self.now.subject)
+        return parse(self.current.statement, self.current.subject)
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        """What it is about, besides its subject and its dates."""
-        plain = re.sub(rf"\b(?:20\d\d|{'|'.join(CALENDAR_WORDS)})\b", "", self.now.statement, flags=re.IGNORECASE)
-        return stems(plain) - stems(self.now.subject)
+        """The stems of its statement, without its subject and dates."""
+        plain = re.sub(rf"\b(?:20\d\d|{'|'.join(CALENDAR_WORDS)})\b", "", self.current.statement, flags=re.IGNORECASE)
+        return stems(plain) - stems(self.current.subject)
 
     @cached_property
     def names(self) -> frozenset[str]:
-        return stems(" ".join(re.findall(r"(?<=\w[ ,] )[A-Z]\w+|(?<=\w )[A-Z]\w+", self.now.statement))) & self.terms
+        """Those of its terms that are written as names."""
+        return (
+            stems(" ".join(re.findall(r"(?<=\w[ ,] )[A-Z]\w+|(?<=\w )[A-Z]\w+", self.current.statement))) & self.terms
+        )
 
 
 class BeliefIndex:
+    """The histories of all beliefs, found by id, by former id and by term."""
+
     def __init__(
         self,
         user: str,
@@ -98,11 +112,11 @@ class BeliefIndex:
             for key, rows in versions.items()
         }
         self.contradictions = contradictions
-        self.clash: dict[frozenset[str | None], float] = {}
+        self.conflict_scores: dict[frozenset[str | None], float] = {}
         """The model's highest probability that two beliefs conflict."""
         for conflict in sorted(conflicts, key=lambda row: row.score):
             pair = frozenset((holder.get(conflict.earlier_claim_id), holder.get(conflict.later_claim_id)))
-            self.clash[pair] = conflict.score
+            self.conflict_scores[pair] = conflict.score
         self.words = {record.record_id: record.content for record in records}
         self._current = {alias.old_id: alias.id for alias in aliases}
         self._former: dict[str, list[str]] = defaultdict(list)
@@ -118,38 +132,39 @@ class BeliefIndex:
     @cached_property
     def _with_term(self) -> dict[tuple[str, str], list[BeliefHistory]]:
         found = defaultdict(list)
-        for held in self.beliefs.values():
-            for term in () if held.now.withdrawn else held.terms:
-                found[held.now.subject, term].append(held)
+        for belief in self.beliefs.values():
+            for term in () if belief.current.withdrawn else belief.terms:
+                found[belief.current.subject, term].append(belief)
         return dict(found)
 
     @cached_property
     def topic_shares(self) -> dict[str | None, float]:
-        """The size of each topic against the largest."""
-        sizes = Counter(held.now.topic_id for held in self.beliefs.values() if held.now.topic_id)
+        """The size of each topic as a share of the largest."""
+        sizes = Counter(belief.current.topic_id for belief in self.beliefs.values() if belief.current.topic_id)
         largest = max(sizes.values(), default=1)
         return {topic: size / largest for topic, size in sizes.items()}
 
-    def sequels(self, held: BeliefHistory) -> Iterator[BeliefHistory]:
-        """The later beliefs that share a rare word or a name with it, oldest first."""
+    def sequels(self, belief: BeliefHistory) -> Iterator[BeliefHistory]:
+        """Yield the later beliefs that share a rare word or a name with this one, oldest first."""
         found = {
             other.id: other
-            for term in held.terms
-            if len(others := self._with_term.get((held.now.subject, term), ()))
-            <= RARE * (4 if term in held.names else 1)
+            for term in belief.terms
+            if len(others := self._with_term.get((belief.current.subject, term), ()))
+            <= RARE * (4 if term in belief.names else 1)
             for other in others
-            if other.now.valid_from > held.said_at
+            if other.current.valid_from > belief.said_at
         }
-        yield from sorted(found.values(), key=lambda other: (other.now.valid_from, other.id))
+        yield from sorted(found.values(), key=lambda other: (other.current.valid_from, other.id))
 
     def ids(self, kind: str, about: Sequence[BeliefHistory]) -> list[str]:
-        """A question's id, and then those that it had under its beliefs' former ids."""
-        names = product(*([held.id, *self._former.get(held.id, ())] for held in about))
+        """Return a question's id, followed by those that it had under its beliefs' former ids."""
+        names = product(*([belief.id, *self._former.get(belief.id, ())] for belief in about))
         return [question_id(kind, sorted(each)) for each in names]
 
     def question(
         self, kind: QuestionKind, about: Sequence[BeliefHistory], text: str, why: str, worth: float, raised_at: datetime
     ) -> Question:
+        """Return an open question about these beliefs."""
         current, *former = self.ids(kind, about)
         return Question(
             question_id=current,
@@ -158,11 +173,11 @@ class BeliefIndex:
             why=why,
             priority=priority_of(worth),
             raised_at=raised_at,
-            belief_ids=tuple(held.id for held in about),
-            statements=tuple(held.now.statement for held in about),
-            quotes=tuple(held.quote for held in about),
-            message_keys=tuple(sorted({claim.message_key for held in about for claim in held.claims})),
-            topic_id=about[-1].now.topic_id,
+            belief_ids=tuple(belief.id for belief in about),
+            statements=tuple(belief.current.statement for belief in about),
+            quotes=tuple(belief.quote for belief in about),
+            message_keys=tuple(sorted({claim.message_key for belief in about for claim in belief.claims})),
+            topic_id=about[-1].current.topic_id,
             former_ids=tuple(former),
         )
 
@@ -172,51 +187,30 @@ def question_id(*parts: object) -> str:
 
 
 def priority_of(worth: float) -> float:
+    """Scale a worth from 0 to 1 to a priority from 1 to 10."""
     return round(1 + 9 * min(1.0, max(0.0, worth)), 2)
 
 
-UNLISTED = 0.35
-ROLE = 0.95  # "is a nurse"
-CHOICE = 0.6  # "the till is Acme"
-FIGURE = 0.75  # amounts drift, and seldom change the advice
-LONGEST = 18
-NEAR = 4
-NAMED = re.compile(r"(?:(?:in|with|on) )?[A-Z]\S*(?: \S+)?")
-OTHERS = re.compile(r"\b(?:he|she|him|his|her|it|there|this|these)\b")
-
-
-def importance(held: BeliefHistory, material: BeliefIndex) -> float:
-    """From 0 to about 1: what is at stake, how often it was said, and how much its topic comes up."""
-    clause = held.clause
-    stakes = max((_stakes().get(word, UNLISTED) for word in _leading_words(held)), default=0.0)
-    own = clause is not None and clause.subject == held.now.subject and held.now.frame == "situation"
+def importance(belief: BeliefHistory, index: BeliefIndex) -> float:
+    """Rate a belief from 0 to 1 by what is at stake, how often it was said and how large its topic is."""
+    clause = belief.clause
+    stakes = max((_stakes().get(word, DEFAULT_STAKES) for word in _leading_words(belief)), default=0.0)
+    own = clause is not None and clause.subject == belief.current.subject and belief.current.frame == "situation"
     if clause and own and clause.verb == "is" and clause.next_word in ("a", "an"):
         stakes = max(stakes, ROLE)
     elif clause and clause.verb in ("is", "are") and NAMED.fullmatch(clause.rest):
         stakes = max(stakes, CHOICE)
-    if clause and re.search(r"(?<![\w-])\d", clause.rest) and not held.names:
+    if clause and re.search(r"(?<![\w-])\d", clause.rest) and not belief.names:
         stakes *= FIGURE
     # A name is a choice that could have gone another way.
-    stakes += 0.12 * bool(held.names) + 0.15 * math.log2(max(1, held.now.witnesses))
-    return min(1.0, stakes * (0.8 + 0.1 * material.topic_shares.get(held.now.topic_id, 0.0)))
+    stakes += 0.12 * bool(belief.names) + 0.15 * math.log2(max(1, belief.current.witnesses))
+    return min(1.0, stakes * (0.8 + 0.1 * index.topic_shares.get(belief.current.topic_id, 0.0)))
 
 
-def _leading_words(held: BeliefHistory) -> set[str]:
-    """The verb and what follows it closely. The subject counts only as a role: a wife's hobby is no marriage."""
-    said = held.now.statement
-    if clause := held.clause:
-        role = clause.subject if clause.verb in ("is", "are") else ""
-        said = f"{role} {clause.verb} {' '.join(clause.rest.split()[:NEAR])}"
-    words = set(words_of(said)) - set(words_of(held.now.subject))
-    return words | {
-        form for word in words for form in lemmas(word).get("VERB" if clause and word == clause.verb else "NOUN", ())
-    }
-
-
-def is_a_state(held: BeliefHistory) -> bool:
-    """Whether "still" can be asked of it: a whole sentence about how things are, which can change."""
-    clause = held.clause
-    if not clause or clause.is_past or not is_whole(held):
+def is_a_state(belief: BeliefHistory) -> bool:
+    """Return True if "still" can be asked of it: it is a whole sentence about a state that can change."""
+    clause = belief.clause
+    if not clause or clause.is_past or not is_whole(belief):
         return False
     said = f"{clause.adverbs} {clause.verb} {clause.rest}"
     passing = re.search(r"\b(?:going to|gonna|will|no longer|never|since|20\d\d|for (?:\w+ )?years)\b", said)
@@ -224,31 +218,50 @@ def is_a_state(held: BeliefHistory) -> bool:
     return not (passing or is_age or is_negated(clause.rest.partition(" ")[2]))
 
 
-def is_whole(held: BeliefHistory) -> bool:
-    clause = held.clause
-    if not clause or not clause.rest or len(held.now.statement.split()) > LONGEST:
+def is_whole(belief: BeliefHistory) -> bool:
+    """Return True if the statement is a short, complete sentence that can be understood alone."""
+    clause = belief.clause
+    if not clause or not clause.rest or len(belief.current.statement.split()) > MAX_WORDS:
         return False
-    if len(held.terms) < 2 and not (held.terms and clause.verb == "is" and clause.subject == held.now.subject):
+    if len(belief.terms) < 2 and not (
+        belief.terms and clause.verb == "is" and clause.subject == belief.current.subject
+    ):
         return False
     if without_afterthought(clause.rest).split()[-1] in DETERMINERS | {"with", "from", "and", "by"}:
         return False
     noun = clause.subject.lower()
-    if "NOUN" in lemmas(noun) and not is_plural(noun) and clause.subject not in (*held.quote.split(), held.now.subject):
+    if (
+        "NOUN" in lemmas(noun)
+        and not is_plural(noun)
+        and clause.subject not in (*belief.quote.split(), belief.current.subject)
+    ):
         return False  # a note's "car is paid off"
     if re.search(r"\b(?:this|these|that|those)\b", noun):
         return False
     # A pronoun needs someone in the sentence to stand for. In a summary, that can be its subject.
-    alone = clause.subject == held.now.subject
-    return not (OTHERS.search(clause.rest) and (held.now.origin != "summary" if alone else clause.scope))
+    alone = clause.subject == belief.current.subject
+    return not (OTHERS.search(clause.rest) and (belief.current.origin != "summary" if alone else clause.scope))
 
 
-def is_guessed(held: BeliefHistory) -> bool:
-    """Whether the extractor supplied both the person and a verb that says little, as for an item in a list."""
-    clause = held.clause
-    if not clause or not held.quote or clause.subject != held.now.subject or held.now.origin != "stated":
+def is_guessed(belief: BeliefHistory) -> bool:
+    """Return True if the extractor supplied both the person and a vague verb, as for an item in a list."""
+    clause = belief.clause
+    if not clause or not belief.quote or clause.subject != belief.current.subject or belief.current.origin != "stated":
         return False
     vague = clause.verb == "has" or (clause.verb == "is" and clause.next_word not in ("a", "an"))
-    return vague and not re.search(r"\b(?:i|we|im|ive|have|got|am)\b", held.quote, re.IGNORECASE)
+    return vague and not re.search(r"\b(?:i|we|im|ive|have|got|am)\b", belief.quote, re.IGNORECASE)
+
+
+def _leading_words(belief: BeliefHistory) -> set[str]:
+    """Return the verb and the words just after it. The subject counts only as a role, as in "Dana's wife is Ola"."""
+    said = belief.current.statement
+    if clause := belief.clause:
+        role = clause.subject if clause.verb in ("is", "are") else ""
+        said = f"{role} {clause.verb} {' '.join(clause.rest.split()[:LEADING_WORDS])}"
+    words = set(words_of(said)) - set(words_of(belief.current.subject))
+    return words | {
+        form for word in words for form in lemmas(word).get("VERB" if clause and word == clause.verb else "NOUN", ())
+    }
 
 
 @cache

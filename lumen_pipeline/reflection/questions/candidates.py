@@ -1,4 +1,8 @@
-"""Beliefs that cannot both hold, and beliefs that the skeptic doubts."""
+"""Find what is worth asking: conflicts, doubts, overdue plans, fading beliefs and goals that need a review.
+
+A candidate that later evidence has answered comes back closed. One whose id is in `decided` is kept even if it would no
+longer be asked, so that the user's decision stays visible.
+"""
 
 import math
 import re
@@ -35,79 +39,6 @@ WHY_TENSION = "Both are held, and nothing says that things changed."
 WHY_FAR_FETCHED = "A model took these to conflict, though they may well both hold."
 WHY_SKEPTIC = "On a second look these seem to conflict."
 
-
-def tension_questions(material: BeliefIndex, decided: Set[str]) -> Iterator[Question]:
-    for row in material.contradictions:
-        pair = _pair(material, row.earlier_belief_id, row.later_belief_id)
-        if not pair or row.kind == "nuance":
-            continue
-        # A side that was retired the moment that the other was said never made a tension.
-        ends = [held.now.valid_to for held in pair if held.now.valid_to]
-        lasted = bool(ends) and min(ends) > pair[1].now.valid_from and row.kind == "direct"
-        if row.resolution == "open" or lasted or not decided.isdisjoint(material.ids("tension", pair)):
-            yield _tension(material, *pair, WHY_TENSION, 1.0, pair[1].now.valid_from, row.resolution == "by_user")
-
-
-def skeptic_question(material: BeliefIndex, raised: RaisedQuestion) -> Question | None:
-    """None once a belief that it names is no more."""
-    if len(raised.belief_ids) >= 2:
-        if not (pair := _pair(material, *raised.belief_ids[:2])):
-            return None
-        ids = {held.id for held in pair}
-        ruled = any(
-            row.resolution == "by_user" and {row.earlier_belief_id, row.later_belief_id} == ids
-            for row in material.contradictions
-        )
-        question = _tension(material, *pair, WHY_SKEPTIC, 0.8, raised.raised_at, ruled)
-    elif held := material.find(raised.belief_ids[0]):
-        why = raised.why or "Its source does not clearly bear it out."
-        worth = raised.weight * (0.4 + 0.6 * importance(held, material))
-        question = material.question("doubt", [held], ask_whether(held, material.user), why, worth, raised.raised_at)
-        if held.stands and held.now.last_confirmed_at > raised.raised_at:
-            question = _closed_by_confirmation(question, held, held.now.last_confirmed_at)
-        question = _closed_if_ended(question, held, material) or question
-    else:
-        return None
-    return replace(question, thought_id=raised.thought_id)
-
-
-def _tension(
-    material: BeliefIndex,
-    one: BeliefHistory,
-    other: BeliefHistory,
-    why: str,
-    weight: float,
-    since: datetime,
-    ruled: bool,
-) -> Question:
-    worth = weight * (0.8 + 0.15 * max(importance(one, material), importance(other, material)))
-    if _far_fetched(one, other, material.clash.get(frozenset((one.id, other.id)), 0.0)):
-        why, worth = WHY_FAR_FETCHED, worth * FAR_FETCHED
-    question = material.question("tension", [one, other], ask_which(one, other, material.user), why, worth, since)
-    ended = _closed_if_ended(question, one, material) or _closed_if_ended(question, other, material)
-    return ended or (_closed(question, "settled", None, None, None) if ruled else question)
-
-
-def _pair(material: BeliefIndex, *ids: str) -> tuple[BeliefHistory, BeliefHistory] | None:
-    found = {held.id: held for key in ids if (held := material.find(key))}
-    if len(found) != 2:
-        return None
-    one, other = sorted(found.values(), key=lambda held: (held.now.valid_from, held.id))
-    return one, other
-
-
-def _far_fetched(one: BeliefHistory, other: BeliefHistory, probability: float) -> bool:
-    """Unless the model is sure: two beliefs with no word in common, or two that give the same value."""
-    if probability >= SURE:
-        return False
-    if one.terms.isdisjoint(other.terms):
-        return True
-    if is_negated(one.now.statement) != is_negated(other.now.statement):
-        return False
-    values = [(stems(a.clause.rest), b) for a, b in ((one, other), (other, one)) if a.clause]
-    return any(value and value <= stems(held.now.statement) for value, held in values)
-
-
 GRACE = timedelta(days=60)  # after "not yet"
 TAKEN_FOR_GRANTED_WEIGHT = 0.6
 FRAGMENT_WEIGHT = 0.3
@@ -115,41 +46,182 @@ ENDINGS = stems("finish complete do go attend pass fail win miss skip cancel dro
 # Preparing for a thing is not doing it.
 PREPARING = stems("book sign enter register pay plan prepare train order pack decide want need buy start")
 
+KEPT_SHARE = 0.9
+MIN_SILENCE = 120  # days
+MIN_IMPORTANCE = 0.55
+PLAN_IMPORTANCE = 0.7
+OVERTAKEN_WEIGHT = 0.5
 
-def plan_questions(material: BeliefIndex, clock: datetime, decided: Set[str]) -> Iterator[Question]:
-    for held in material.beliefs.values():
-        window = window_of(held.now.statement, held.said_on) if held.now.frame == "plan" else None
+MAX_GOAL_QUESTIONS = 8
+GOAL_WEIGHTS = {"unclear": 0.85, "overdue": 0.8, "stale": 0.65}
+NEED_WEIGHT = 0.5
+# A goal that nobody has mentioned for years is hardly worth a question.
+GOAL_HALF_LIFE = timedelta(days=365)
+HOW_TO_ANSWER = "Answer yes, done, or no to drop it."
+
+
+def tension_questions(index: BeliefIndex, decided: Set[str]) -> Iterator[Question]:
+    """Yield a question for each pair of beliefs that cannot both hold."""
+    for row in index.contradictions:
+        pair = _pair(index, row.earlier_belief_id, row.later_belief_id)
+        if not pair or row.kind == "nuance":
+            continue
+        # A side that was retired the moment that the other was said never made a tension.
+        ends = [belief.current.valid_to for belief in pair if belief.current.valid_to]
+        lasted = bool(ends) and min(ends) > pair[1].current.valid_from and row.kind == "direct"
+        if row.resolution == "open" or lasted or not decided.isdisjoint(index.ids("tension", pair)):
+            yield _tension(index, *pair, WHY_TENSION, 1.0, pair[1].current.valid_from, row.resolution == "by_user")
+
+
+def skeptic_question(index: BeliefIndex, raised: RaisedQuestion) -> Question | None:
+    """Return the question for a skeptic's finding, or None once a belief that it names is gone."""
+    if len(raised.belief_ids) >= 2:
+        if not (pair := _pair(index, *raised.belief_ids[:2])):
+            return None
+        ids = {belief.id for belief in pair}
+        ruled = any(
+            row.resolution == "by_user" and {row.earlier_belief_id, row.later_belief_id} == ids
+            for row in index.contradictions
+        )
+        question = _tension(index, *pair, WHY_SKEPTIC, 0.8, raised.raised_at, ruled)
+    elif belief := index.find(raised.belief_ids[0]):
+        why = raised.why or "Its source does not clearly bear it out."
+        worth = raised.weight * (0.4 + 0.6 * importance(belief, index))
+        question = index.question("doubt", [belief], ask_whether(belief, index.user), why, worth, raised.raised_at)
+        if belief.stands and belief.current.last_confirmed_at > raised.raised_at:
+            question = _closed_by_confirmation(question, belief, belief.current.last_confirmed_at)
+        question = _closed_if_ended(question, belief, index) or question
+    else:
+        return None
+    return replace(question, thought_id=raised.thought_id)
+
+
+def plan_questions(index: BeliefIndex, clock: datetime, decided: Set[str]) -> Iterator[Question]:
+    """Yield a question for each plan whose date has passed."""
+    for belief in index.beliefs.values():
+        window = window_of(belief.current.statement, belief.said_on) if belief.current.frame == "plan" else None
         if not window:
             continue
-        forced = bool(decided) and not decided.isdisjoint(material.ids("plan", [held]))
+        forced = bool(decided) and not decided.isdisjoint(index.ids("plan", [belief]))
         # A window is on the user's calendar, so times are compared with it on their clock.
-        now = local_time(clock, held.zone)
-        given_up = held.now.withdrawn or local_time(held.now.valid_to or datetime.max, held.zone) < window.end
-        if not forced and (now < window.end or given_up or (held.clause and is_negated(held.clause.verb))):
+        now = local_time(clock, belief.zone)
+        given_up = (
+            belief.current.withdrawn or local_time(belief.current.valid_to or datetime.max, belief.zone) < window.end
+        )
+        if not forced and (now < window.end or given_up or (belief.clause and is_negated(belief.clause.verb))):
             continue
-        why = f"The date has passed, and it has not come up as done since {month(held.said_on)}."
-        worth = _plan_worth(held, material, window, now)
-        confirmed = held.now.last_confirmed_at
-        put_off = local_time(confirmed, held.zone) >= window.end
+        why = f"The date has passed, and it has not come up as done since {month(belief.said_on)}."
+        worth = _plan_worth(belief, index, window, now)
+        confirmed = belief.current.last_confirmed_at
+        put_off = local_time(confirmed, belief.zone) >= window.end
         since = confirmed + GRACE if put_off else window.end
-        question = material.question("plan", [held], ask_outcome(held, material.user), why, worth, since)
-        ended = _closed_if_ended(question, held, material) or reported_outcome(question, held, material, window)
+        question = index.question("plan", [belief], ask_outcome(belief, index.user), why, worth, since)
+        ended = _closed_if_ended(question, belief, index) or _closed_by_outcome(question, belief, index, window)
         if not ended and (clock if put_off else now) < since:
-            ended = _closed_by_confirmation(question, held, confirmed)
+            ended = _closed_by_confirmation(question, belief, confirmed)
         yield ended or question
 
 
-def reported_outcome(
-    question: Question, plan: BeliefHistory, material: BeliefIndex, window: Window | None
+def fading_questions(index: BeliefIndex, clock: datetime, decided: Set[str]) -> Iterator[Question]:
+    """Yield a question for each important belief that nobody has mentioned for a long time."""
+    for belief in index.beliefs.values():
+        forced = bool(decided) and not decided.isdisjoint(index.ids("fading", [belief]))
+        lapse = _last_lapse(belief, clock)
+        if not (lapse or forced):
+            continue
+        weight = _fading_weight(belief, index)
+        if weight < MIN_IMPORTANCE and not forced:
+            continue
+        version, since, until = lapse or (belief.current, belief.said_at, None)
+        left = belief_at(version, until or clock).confidence
+        lost = 1 - left / version.fresh_confidence if version.fresh_confidence else 0.0
+        # What was followed by news of a change has probably been overtaken, though nothing superseded it.
+        overtaken = any(claim.marks_change for other in index.sequels(belief) for claim in other.claims)
+        worth = weight * (0.5 + min(lost, 0.3)) * (OVERTAKEN_WEIGHT if overtaken else 1)
+        why = (
+            f"It last came up in {month(local_day(version.last_confirmed_at, belief.zone))}, and its confidence "
+            f"has faded from {version.fresh_confidence:.0%} to {left:.0%}."
+        )
+        question = index.question("fading", [belief], ask_still(belief, index.user), why, worth, since)
+        ended = _closed_if_ended(question, belief, index)
+        if until and belief.current.last_confirmed_at > version.last_confirmed_at and not ended:
+            ended = _closed_by_confirmation(question, belief, until)
+        yield (
+            ended or (belief.current.frame == "plan" and _closed_by_outcome(question, belief, index, None)) or question
+        )
+
+
+def goal_questions(goal_list: GoalList, now: datetime, zone: tzinfo) -> list[RaisedQuestion]:
+    """Return the most valuable questions about active goals: whether one still stands, and what it needs to know."""
+    raised = []
+    for goal in goal_list.goals:
+        if goal.status != "active" or goal.parent_id:
+            continue
+        events = goal_list.events[goal.goal_id]
+        steps = [step for step in goal_list.goals if step.parent_id == goal.goal_id]
+        worth = min(goal.priority / 7, 1.15) * 0.5 ** max((now.date() - goal.updated_at.date()) / GOAL_HALF_LIFE, 0)
+        keys = tuple(sorted({key for each in (goal, *steps) for key in each.message_keys}))
+        utc_text = next(_review_question(goal, events, UTC))[0] if goal.review else None
+        raised += [
+            RaisedQuestion(
+                "goal", goal.updated_at, (), text, why, goal.goal_id, round(weight * worth, 2), None, keys, utc_text
+            )
+            for text, why, weight in (
+                _review_question(goal, events, zone) if goal.review else _needed_facts(goal, events, steps)
+            )
+        ]
+    return sorted(raised, key=lambda each: -each.weight)[:MAX_GOAL_QUESTIONS]
+
+
+def _tension(
+    index: BeliefIndex,
+    one: BeliefHistory,
+    other: BeliefHistory,
+    why: str,
+    weight: float,
+    since: datetime,
+    ruled: bool,
+) -> Question:
+    worth = weight * (0.8 + 0.15 * max(importance(one, index), importance(other, index)))
+    if _far_fetched(one, other, index.conflict_scores.get(frozenset((one.id, other.id)), 0.0)):
+        why, worth = WHY_FAR_FETCHED, worth * FAR_FETCHED
+    question = index.question("tension", [one, other], ask_which(one, other, index.user), why, worth, since)
+    ended = _closed_if_ended(question, one, index) or _closed_if_ended(question, other, index)
+    return ended or (_closed(question, "settled", None, None, None) if ruled else question)
+
+
+def _pair(index: BeliefIndex, *ids: str) -> tuple[BeliefHistory, BeliefHistory] | None:
+    found = {belief.id: belief for key in ids if (belief := index.find(key))}
+    if len(found) != 2:
+        return None
+    one, other = sorted(found.values(), key=lambda belief: (belief.current.valid_from, belief.id))
+    return one, other
+
+
+def _far_fetched(one: BeliefHistory, other: BeliefHistory, probability: float) -> bool:
+    """Return True if two beliefs share no word or give the same value, unless the model is sure of their conflict."""
+    if probability >= SURE:
+        return False
+    if one.terms.isdisjoint(other.terms):
+        return True
+    if is_negated(one.current.statement) != is_negated(other.current.statement):
+        return False
+    values = [(stems(a.clause.rest), b) for a, b in ((one, other), (other, one)) if a.clause]
+    return any(value and value <= stems(belief.current.statement) for value, belief in values)
+
+
+def _closed_by_outcome(
+    question: Question, plan: BeliefHistory, index: BeliefIndex, window: Window | None
 ) -> Question | None:
-    """Closed by the first later belief that tells how the plan went."""
-    report = next((other for other in material.sequels(plan) if _reports(other, plan, window)), None)
+    """Close the question with the first later belief that tells how the plan went, if there is one."""
+    report = next((other for other in index.sequels(plan) if _reports(other, plan, window)), None)
     return _closed_by_belief(question, "reported", report) if report else None
 
 
 def _reports(later: BeliefHistory, plan: BeliefHistory, window: Window | None) -> bool:
+    """Return True if the later belief tells how the plan went."""
     told, meant = later.clause, plan.clause
-    if not told or not meant or later.now.frame == "plan" or is_hedged(later.now.statement):
+    if not told or not meant or later.current.frame == "plan" or is_hedged(later.current.statement):
         return False
     if not told.is_past or any(int(year) < plan.said_on.year for year in re.findall(r"\b(?:19|20)\d\d\b", told.rest)):
         return False
@@ -163,118 +235,55 @@ def _reports(later: BeliefHistory, plan: BeliefHistory, window: Window | None) -
         return same_thing or not (plan.names and later.names)
     if not same_thing or not did.isdisjoint(PREPARING):
         return False
-    in_time = window is not None and local_time(later.now.valid_from, later.zone) >= window.start
+    in_time = window is not None and local_time(later.current.valid_from, later.zone) >= window.start
     return not did.isdisjoint(ENDINGS) or (
         in_time and (told.subject == meant.subject or bool(stems(told.subject) & shared))
     )
 
 
-def _plan_worth(plan: BeliefHistory, material: BeliefIndex, window: Window, clock: datetime) -> float:
-    """A plan made months ahead is remembered for months. One for tomorrow is stale in a fortnight."""
-    ahead, overdue = (window.end - plan.now.valid_from).days, max(0, (clock - window.end).days)
-    worth: float = (0.85 + 0.1 * importance(plan, material)) * 0.5 ** (overdue / min(540, 7 + 6 * max(1, ahead)))
+def _plan_worth(plan: BeliefHistory, index: BeliefIndex, window: Window, clock: datetime) -> float:
+    """Rate an overdue plan. One made months ahead matters for months, and one for tomorrow only for a fortnight."""
+    ahead, overdue = (window.end - plan.current.valid_from).days, max(0, (clock - window.end).days)
+    worth: float = (0.85 + 0.1 * importance(plan, index)) * 0.5 ** (overdue / min(540, 7 + 6 * max(1, ahead)))
     return (
         worth
-        * (TAKEN_FOR_GRANTED_WEIGHT if _taken_for_granted(plan, material) else 1)
+        * (TAKEN_FOR_GRANTED_WEIGHT if _taken_for_granted(plan, index) else 1)
         * (1 if is_whole(plan) else FRAGMENT_WEIGHT)
     )
 
 
-def _taken_for_granted(plan: BeliefHistory, material: BeliefIndex) -> bool:
-    """Whether a later belief is about the plan's object, as "Dana's boat leaks" after "Dana wants to buy a boat"."""
+def _taken_for_granted(plan: BeliefHistory, index: BeliefIndex) -> bool:
+    """Return True if a later belief presupposes the plan's object: "Dana's boat leaks" after "wants to buy a boat"."""
     intent = intent_of(plan.clause) if plan.clause else None
     objects = stems(found[1]) if intent and (found := re.match(r"an? (?:new )?(\w+)", intent.rest)) else frozenset()
-    return any(other.clause and stems(other.clause.subject) & objects for other in material.sequels(plan))
+    return any(other.clause and stems(other.clause.subject) & objects for other in index.sequels(plan))
 
 
-KEPT_SHARE = 0.9
-SHORTEST_SILENCE = 120  # days
-LEAST_IMPORTANCE = 0.55
-PLAN_IMPORTANCE = 0.7
-OVERTAKEN_WEIGHT = 0.5
+def _fading_weight(belief: BeliefHistory, index: BeliefIndex) -> float:
+    if belief.current.frame == "plan":
+        undated = window_of(belief.current.statement, belief.said_on) is None
+        meant = undated and belief.clause and intent_of(belief.clause) and is_whole(belief)
+        return max(PLAN_IMPORTANCE, importance(belief, index)) if meant else 0.0
+    return importance(belief, index) if is_a_state(belief) and not is_guessed(belief) else 0.0
 
 
-def fading_questions(material: BeliefIndex, clock: datetime, decided: Set[str]) -> Iterator[Question]:
-    """One that the user has `decided` on keeps its row, even if it would not be asked by this clock."""
-    for held in material.beliefs.values():
-        forced = bool(decided) and not decided.isdisjoint(material.ids("fading", [held]))
-        lapse = _last_lapse(held, clock)
-        if not (lapse or forced):
-            continue
-        weight = _fading_weight(held, material)
-        if weight < LEAST_IMPORTANCE and not forced:
-            continue
-        version, since, until = lapse or (held.now, held.said_at, None)
-        left = belief_at(version, until or clock).confidence
-        lost = 1 - left / version.fresh_confidence if version.fresh_confidence else 0.0
-        # What was followed by news of a change has probably been overtaken, though nothing superseded it.
-        overtaken = any(claim.marks_change for other in material.sequels(held) for claim in other.claims)
-        worth = weight * (0.5 + min(lost, 0.3)) * (OVERTAKEN_WEIGHT if overtaken else 1)
-        why = (
-            f"It last came up in {month(local_day(version.last_confirmed_at, held.zone))}, and its confidence "
-            f"has faded from {version.fresh_confidence:.0%} to {left:.0%}."
-        )
-        question = material.question("fading", [held], ask_still(held, material.user), why, worth, since)
-        ended = _closed_if_ended(question, held, material)
-        if until and held.now.last_confirmed_at > version.last_confirmed_at and not ended:
-            ended = _closed_by_confirmation(question, held, until)
-        yield ended or (held.now.frame == "plan" and reported_outcome(question, held, material, None)) or question
-
-
-def _fading_weight(held: BeliefHistory, material: BeliefIndex) -> float:
-    if held.now.frame == "plan":
-        undated = window_of(held.now.statement, held.said_on) is None
-        meant = undated and held.clause and intent_of(held.clause) and is_whole(held)
-        return max(PLAN_IMPORTANCE, importance(held, material)) if meant else 0.0
-    return importance(held, material) if is_a_state(held) and not is_guessed(held) else 0.0
-
-
-def _last_lapse(held: BeliefHistory, clock: datetime) -> tuple[BeliefVersion, datetime, datetime | None] | None:
-    """The last time that it went unsaid for too long: the belief then, from when, and until when."""
-    until, said_at = held.now.valid_to, held.now.last_confirmed_at
-    for version in reversed(held.versions):
+def _last_lapse(belief: BeliefHistory, clock: datetime) -> tuple[BeliefVersion, datetime, datetime | None] | None:
+    """Return the last time that a belief went unmentioned for too long: its version then, the start and the end."""
+    until, said_at = belief.current.valid_to, belief.current.last_confirmed_at
+    for version in reversed(belief.versions):
         if version.last_confirmed_at < said_at:
             until, said_at = said_at, version.last_confirmed_at
         decay = Decay(version.decay_policy, version.decay_days, version.decay_amount)
         days = decay.days_until_below(version.fresh_confidence, max(1e-9, KEPT_SHARE * version.fresh_confidence))
-        days = max(SHORTEST_SILENCE, days)
+        days = max(MIN_SILENCE, days)
         if math.isfinite(days) and days <= ((until or clock) - said_at) / timedelta(days=1):
             return version, said_at + timedelta(days=math.floor(days)), until
     return None
 
 
-MAX_GOAL_QUESTIONS = 8
-GOAL_WEIGHTS = {"unclear": 0.85, "overdue": 0.8, "stale": 0.65}
-NEED_WEIGHT = 0.5
-# A goal that nobody has mentioned for years is hardly worth a question.
-GOAL_HALF_LIFE = timedelta(days=365)
-HOW_TO_ANSWER = "Answer yes, done, or no to drop it."
-
-
-def goal_questions(standing: GoalList, now: datetime, zone: tzinfo) -> list[RaisedQuestion]:
-    raised = []
-    for goal in standing.goals:
-        if goal.status != "active" or goal.parent_id:
-            continue
-        story = standing.events[goal.goal_id]
-        steps = [step for step in standing.goals if step.parent_id == goal.goal_id]
-        worth = min(goal.priority / 7, 1.15) * 0.5 ** max((now.date() - goal.updated_at.date()) / GOAL_HALF_LIFE, 0)
-        keys = tuple(sorted({key for each in (goal, *steps) for key in each.message_keys}))
-        utc_text = next(_review_question(goal, story, UTC))[0] if goal.review else None
-        raised += [
-            RaisedQuestion(
-                "goal", goal.updated_at, (), text, why, goal.goal_id, round(weight * worth, 2), None, keys, utc_text
-            )
-            for text, why, weight in (
-                _review_question(goal, story, zone) if goal.review else _needed_facts(goal, story, steps)
-            )
-        ]
-    return sorted(raised, key=lambda each: -each.weight)[:MAX_GOAL_QUESTIONS]
-
-
-def _review_question(goal: Goal, story: Sequence[GoalEvent], zone: tzinfo) -> Iterator[tuple[str, str, float]]:
-    """The date makes a later doubt about the same goal a new question."""
-    if goal.review == "unclear" and (event := last_event(story, "unclear")):
+def _review_question(goal: Goal, events: Sequence[GoalEvent], zone: tzinfo) -> Iterator[tuple[str, str, float]]:
+    """Yield the text, reason and weight. The text holds a date, so that a later review is a new question."""
+    if goal.review == "unclear" and (event := last_event(events, "unclear")):
         occasion = f"On {day(event.happened_at, zone)} you said {quoted(event.quote or '')}."
         why = "That may have ended it."
     elif goal.review == "overdue" and goal.deadline:
@@ -284,8 +293,8 @@ def _review_question(goal: Goal, story: Sequence[GoalEvent], zone: tzinfo) -> It
     yield f"{REVIEW}“{goal.statement}”? {occasion}", f"{why} {HOW_TO_ANSWER}", GOAL_WEIGHTS[goal.review or "stale"]
 
 
-def _needed_facts(goal: Goal, story: Sequence[GoalEvent], steps: Sequence[Goal]) -> Iterator[tuple[str, str, float]]:
-    if goal.statement.startswith(TRACKING) and not last_event(story, "progress"):
+def _needed_facts(goal: Goal, events: Sequence[GoalEvent], steps: Sequence[Goal]) -> Iterator[tuple[str, str, float]]:
+    if goal.statement.startswith(TRACKING) and not last_event(events, "progress"):
         why = "You asked to keep track of it, and there is nothing on record since."
         yield f"What is the latest on “{goal.statement.removeprefix(TRACKING)}”?", why, NEED_WEIGHT
     for step in steps:
@@ -299,16 +308,16 @@ def _closed(question: Question, by: Closer, at: datetime | None, key: str | None
 def _closed_by_belief(question: Question, by: Closer, belief: BeliefHistory, at: datetime | None = None) -> Question:
     keys = {*question.message_keys, *(claim.message_key for claim in belief.claims)}
     resting = replace(question, message_keys=tuple(sorted(keys)))
-    return _closed(resting, by, at or belief.now.valid_from, belief.id, belief.now.statement)
+    return _closed(resting, by, at or belief.current.valid_from, belief.id, belief.current.statement)
 
 
-def _closed_by_confirmation(question: Question, held: BeliefHistory, at: datetime) -> Question:
-    """By the words said then. `lumen confirm` leaves none."""
-    claim = next((claim for claim in held.claims if claim.said_at == at), None)
-    return _closed(question, "confirmed", at, claim.message_key if claim else held.id, claim.quote if claim else None)
+def _closed_by_confirmation(question: Question, belief: BeliefHistory, at: datetime) -> Question:
+    """Close the question with the words said at that time. `lumen confirm` leaves none."""
+    claim = next((claim for claim in belief.claims if claim.said_at == at), None)
+    return _closed(question, "confirmed", at, claim.message_key if claim else belief.id, claim.quote if claim else None)
 
 
-def _closed_if_ended(question: Question, held: BeliefHistory, material: BeliefIndex) -> Question | None:
-    if successor := material.find(held.now.superseded_by or ""):
-        return _closed_by_belief(question, "superseded", successor, held.now.valid_to)
-    return _closed(question, "withdrawn", None, held.id, None) if held.now.withdrawn else None
+def _closed_if_ended(question: Question, belief: BeliefHistory, index: BeliefIndex) -> Question | None:
+    if successor := index.find(belief.current.superseded_by or ""):
+        return _closed_by_belief(question, "superseded", successor, belief.current.valid_to)
+    return _closed(question, "withdrawn", None, belief.id, None) if belief.current.withdrawn else None

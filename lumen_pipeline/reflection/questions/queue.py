@@ -1,4 +1,4 @@
-"""Gather the questions, apply what the user has said, and put the open ones in order."""
+"""Form the question queue: gather the candidates, apply the user's decisions, merge repeats and rank the rest."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -56,14 +56,14 @@ QUERIES: dict[type, str] = {
 
 WHY_RAISED = {"goal": "A goal needs the answer.", "investigation": "It came up while looking into another question."}
 
-ALIKE = 0.75
+MIN_OVERLAP = 0.75
 SAME_KIND, SAME_TOPIC = 0.95, 0.85
-# Variety is sought among the questions that someone will read.
+# Only this many ranks are varied, since nobody reads further.
 VARIED = 200
 
 
 def raise_questions(home: Home, origin: str, raised: Iterable[RaisedQuestion]) -> None:
-    """These take the place of all that the origin raised before."""
+    """Replace all the questions that this origin raised before."""
     before = RAISED.read(home)
     after = sorted([*(row for row in before if row.origin != origin), *raised], key=lambda row: row.origin)
     if after != before:
@@ -92,7 +92,7 @@ def publish_questions(home: Home) -> None:
 
 
 def read_questions(home: Home, clock: datetime) -> list[Question]:
-    """From the published store: the open ones by rank, and then the others."""
+    """Return the questions of the published store: the open ones by rank, then the others."""
     return form_home_queue(home, read_belief_index(home), clock)
 
 
@@ -102,47 +102,52 @@ def read_belief_index(home: Home) -> BeliefIndex:
     return BeliefIndex(home.settings().user, home.zone(), *rows)
 
 
-def form_home_queue(home: Home, material: BeliefIndex, clock: datetime) -> list[Question]:
+def form_home_queue(home: Home, index: BeliefIndex, clock: datetime) -> list[Question]:
+    """Form the queue from these beliefs and the home's journal, raised questions and proposals."""
     raised = [*RAISED.read(home), *_raised_by_thoughts(home)]
-    return form_queue(material, Journal(home).entries(), raised, PROPOSALS.read(home), clock)
+    return form_queue(index, Journal(home).entries(), raised, PROPOSALS.read(home), clock)
 
 
 def form_queue(
-    material: BeliefIndex,
+    index: BeliefIndex,
     entries: Sequence[Entry],
     raised: Iterable[RaisedQuestion],
     proposals: Iterable[Proposal],
     clock: datetime,
 ) -> list[Question]:
-    """The open questions by rank, and then the others, the last closed first. `entries` are those that stand."""
-    decided = {verdict.question_id: verdict for verdict in question_decisions(entries)}
+    """Return the open questions by rank, then the others, the last closed first.
+
+    `entries` are the journal's entries that have not been undone.
+    """
+    decided = {decision.question_id: decision for decision in question_decisions(entries)}
     proposed = {proposal.question_id: proposal for proposal in proposals}
     found: dict[str, Question] = {}
     for question in (
         *_added_by_user(entries),
-        *tension_questions(material, decided.keys()),
-        *plan_questions(material, clock, decided.keys()),
-        *fading_questions(material, clock, decided.keys()),
-        *filter(None, (_from_raised(material, each) for each in raised)),
+        *tension_questions(index, decided.keys()),
+        *plan_questions(index, clock, decided.keys()),
+        *fading_questions(index, clock, decided.keys()),
+        *filter(None, (_from_raised(index, each) for each in raised)),
     ):
         found.setdefault(question.question_id, question)
     questions = []
     for question in found.values():
         names = (question.question_id, *question.former_ids)
         if proposal := next((proposed[name] for name in names if name in proposed), None):
-            question = _with_proposal(question, proposal, material)
+            question = _with_proposal(question, proposal, index)
         if made := [decided[name] for name in names if name in decided]:
-            question = _with_decision(question, max(made, key=lambda verdict: verdict.at), material)
+            question = _with_decision(question, max(made, key=lambda decision: decision.at), index)
         questions.append(question)
-    return _ranked(_merge_repeats(_merge_goal_reviews(questions, material), material))
+    return _ranked(_merge_repeats(_merge_goal_reviews(questions, index), index))
 
 
 def id_of_text(text: str) -> str:
+    """Return the id of a question that is known only by its words."""
     return question_id("text", words(text))
 
 
 def find_question(questions: Iterable[Question], name: str) -> Question:
-    """By the start of its id, or of a former one."""
+    """Return the question whose id, or former id, starts with `name`."""
     name = name.strip().lower()
     found = [
         one for one in questions if name and any(key.startswith(name) for key in (one.question_id, *one.former_ids))
@@ -157,13 +162,13 @@ def _tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
     if upcoming:
         given, as_of = upcoming
         rows = (given.history, given.claims, given.supports, given.contradictions, given.conflicts, given.records)
-        material = BeliefIndex(given.user, home.zone(), *rows, track_belief_ids(home, given.supports))
+        index = BeliefIndex(given.user, home.zone(), *rows, track_belief_ids(home, given.supports))
     elif home.database.is_file():
-        material, as_of = read_belief_index(home), _store_clock(home)
+        index, as_of = read_belief_index(home), _store_clock(home)
     else:
         return [PlainTable("questions", Question, [])]
     clock = next((row.at for row in CLOCK.read(home) if row.store_as_of == as_of), as_of)
-    return [PlainTable("questions", Question, form_home_queue(home, material, clock))]
+    return [PlainTable("questions", Question, form_home_queue(home, index, clock))]
 
 
 def _store_clock(home: Home) -> datetime:
@@ -208,13 +213,13 @@ def _added_by_user(entries: Iterable[Entry]) -> Iterator[Question]:
             )
 
 
-def _from_raised(material: BeliefIndex, raised: RaisedQuestion) -> Question | None:
+def _from_raised(index: BeliefIndex, raised: RaisedQuestion) -> Question | None:
     if raised.belief_ids and (raised.origin == "skeptic" or not raised.text):
-        return skeptic_question(material, raised)
-    about = [held for key in raised.belief_ids if (held := material.find(key))]
+        return skeptic_question(index, raised)
+    about = [belief for key in raised.belief_ids if (belief := index.find(key))]
     if not raised.text.strip():
         return None
-    keys = {*raised.message_keys, *(claim.message_key for held in about for claim in held.claims)}
+    keys = {*raised.message_keys, *(claim.message_key for belief in about for claim in belief.claims)}
     return Question(
         question_id=id_of_text(raised.utc_text or raised.text),
         kind="goal" if raised.origin == "goal" else "follow_up",
@@ -222,18 +227,18 @@ def _from_raised(material: BeliefIndex, raised: RaisedQuestion) -> Question | No
         why=raised.why or WHY_RAISED.get(raised.origin, ""),
         priority=priority_of(raised.weight),
         raised_at=raised.raised_at,
-        belief_ids=tuple(held.id for held in about),
-        statements=tuple(held.now.statement for held in about),
-        quotes=tuple(held.quote for held in about),
+        belief_ids=tuple(belief.id for belief in about),
+        statements=tuple(belief.current.statement for belief in about),
+        quotes=tuple(belief.quote for belief in about),
         message_keys=tuple(sorted(keys)),
-        topic_id=about[-1].now.topic_id if about else None,
+        topic_id=about[-1].current.topic_id if about else None,
         thought_id=raised.thought_id,
         goal_id=raised.goal_id,
     )
 
 
-def _with_proposal(question: Question, proposal: Proposal, material: BeliefIndex) -> Question:
-    grounds = [held for key in proposal.belief_ids if (held := material.find(key)) and held.stands]
+def _with_proposal(question: Question, proposal: Proposal, index: BeliefIndex) -> Question:
+    grounds = [belief for key in proposal.belief_ids if (belief := index.find(key)) and belief.stands]
     if len(grounds) < len(proposal.belief_ids):
         return question
     return replace(
@@ -244,27 +249,27 @@ def _with_proposal(question: Question, proposal: Proposal, material: BeliefIndex
     )
 
 
-def _with_decision(question: Question, verdict: QuestionDecision, material: BeliefIndex) -> Question:
-    ruled = replace(question, closed_by="user", closed_at=verdict.at, closing_id=verdict.entry_id)
-    if verdict.stance is None:
+def _with_decision(question: Question, decision: QuestionDecision, index: BeliefIndex) -> Question:
+    ruled = replace(question, closed_by="user", closed_at=decision.at, closing_id=decision.entry_id)
+    if decision.stance is None:
         return replace(ruled, status="dismissed", answer=None)
-    # A confirmation wears off in its turn, and then the question is a new one.
-    confirms = (question.kind, verdict.stance) in (("fading", "yes"), ("plan", "later"))
-    overtaken = question.closed_at is not None and question.closed_at > verdict.at
-    if confirms and (overtaken or (question.status == "open" and question.raised_at > verdict.at)):
+    # A confirmation fades too, and the question then opens again.
+    confirms = (question.kind, decision.stance) in (("fading", "yes"), ("plan", "later"))
+    overtaken = question.closed_at is not None and question.closed_at > decision.at
+    if confirms and (overtaken or (question.status == "open" and question.raised_at > decision.at)):
         return question
-    return replace(ruled, status="answered", answer=material.words.get(verdict.record_id or "") or verdict.stance)
+    return replace(ruled, status="answered", answer=index.words.get(decision.record_id or "") or decision.stance)
 
 
-def _merge_goal_reviews(questions: Sequence[Question], material: BeliefIndex) -> list[Question]:
-    """The same words can state a plan and a goal. The plan's question stands for both, and its answer decides both."""
+def _merge_goal_reviews(questions: Sequence[Question], index: BeliefIndex) -> list[Question]:
+    """Merge a goal's review into the question about a plan that the same words stated. One answer decides both."""
     found = {question.question_id: question for question in questions}
-    beliefs = ((each, material.beliefs[each.belief_ids[0]]) for each in questions if each.kind in ("plan", "fading"))
-    plans = [(each, held) for each, held in beliefs if each.status == "open" and held.now.frame == "plan"]
+    beliefs = ((each, index.beliefs[each.belief_ids[0]]) for each in questions if each.kind in ("plan", "fading"))
+    plans = [(each, belief) for each, belief in beliefs if each.status == "open" and belief.current.frame == "plan"]
     for review in (each for each in questions if each.kind == "goal" and each.status == "open" and reviews_goal(each)):
         aim = stems(without_deadlines(review.text.removeprefix(REVIEW).partition("”")[0]))
-        for plan, held in plans:
-            same = 2 * len(aim & held.terms) > len(aim) and not set(plan.message_keys).isdisjoint(review.message_keys)
+        for plan, belief in plans:
+            same = 2 * len(aim & belief.terms) > len(aim) and not set(plan.message_keys).isdisjoint(review.message_keys)
             if same and not found[plan.question_id].goal_id:
                 priority = max(plan.priority, review.priority)
                 found[plan.question_id] = replace(plan, goal_id=review.goal_id, priority=priority)
@@ -277,8 +282,8 @@ def _merged(question: Question, leader: Question) -> Question:
     return replace(question, status="merged", closed_by="duplicate", closing_id=leader.question_id)
 
 
-def _merge_repeats(questions: Sequence[Question], material: BeliefIndex) -> list[Question]:
-    """An open question is merged into a better one that asks the same, and into one that the user has dismissed."""
+def _merge_repeats(questions: Sequence[Question], index: BeliefIndex) -> list[Question]:
+    """Merge each open question into a better one that asks the same, or into one that the user has dismissed."""
     leaders: dict[str, list[tuple[Question, frozenset[str]]]] = defaultdict(list)
     in_tension = {
         key: question
@@ -290,11 +295,11 @@ def _merge_repeats(questions: Sequence[Question], material: BeliefIndex) -> list
     for question in sorted(questions, key=lambda each: (each.status == "open", -each.priority, each.question_id)):
         if question.status in ("open", "dismissed") and question.kind != "tension":
             about_belief = question.kind in ("fading", "plan", "doubt")
-            held = material.beliefs[question.belief_ids[0]] if about_belief else None
-            terms = held.terms if held else stems(question.text)
-            area = held.now.subject if held else ""
+            belief = index.beliefs[question.belief_ids[0]] if about_belief else None
+            terms = belief.terms if belief else stems(question.text)
+            area = belief.current.subject if belief else ""
             rivals = (pair for term in sorted(terms) for pair in leaders[f"{area} {term}"])
-            leader = in_tension.get(held.id) if held else None
+            leader = in_tension.get(belief.id) if belief else None
             leader = leader if leader and leader.priority >= question.priority else None
             leader = leader or next((one for one, theirs in rivals if _alike(question, terms, one, theirs)), None)
             if leader and question.status == "open" and question.kind != "own":
@@ -311,11 +316,11 @@ def _alike(one: Question, terms: frozenset[str], other: Question, theirs: frozen
         return False
     shared = len(terms & theirs)
     within = one.kind in ("fading", "plan") and shared >= 2 and shared == min(len(terms), len(theirs))
-    return within or shared >= ALIKE * len(terms | theirs)
+    return within or shared >= MIN_OVERLAP * len(terms | theirs)
 
 
 def _ranked(questions: Sequence[Question]) -> list[Question]:
-    """Each place goes to the highest priority, lowered for each question above it of the same kind or topic."""
+    """Rank the open questions by priority, lowered for each question above of the same kind or topic."""
     groups: dict[tuple[str, str | None], deque[Question]] = defaultdict(deque)
     for question in sorted(questions, key=lambda each: (-each.priority, each.question_id)):
         if question.status == "open":
@@ -323,14 +328,14 @@ def _ranked(questions: Sequence[Question]) -> list[Question]:
     kinds: Counter[str] = Counter()
     topics: Counter[str | None] = Counter()
 
-    def standing(group: deque[Question]) -> float:
+    def adjusted_priority(group: deque[Question]) -> float:
         best = group[0]
         repeats = SAME_KIND ** min(kinds[best.kind], 5) * SAME_TOPIC ** (topics[best.topic_id] if best.topic_id else 0)
         return best.priority * (1 if best.kind == "own" else repeats)
 
     ranked: list[Question] = []
     while len(ranked) < VARIED and (waiting := [group for group in groups.values() if group]):
-        ranked.append(max(waiting, key=standing).popleft())
+        ranked.append(max(waiting, key=adjusted_priority).popleft())
         kinds[ranked[-1].kind] += 1
         topics[ranked[-1].topic_id] += 1
     ranked += sorted((each for group in groups.values() for each in group), key=lambda each: -each.priority)

@@ -1,4 +1,8 @@
-"""What Lumen would like to ask."""
+"""Questions, what other tasks contribute to them, and the user's decisions about them in the journal.
+
+The queue itself is never stored. An answer is a decision about beliefs whose reason names the question, so that one
+journal entry changes both and `lumen undo` takes both back.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -62,7 +66,7 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class RaisedQuestion:
-    """A question that another faculty wants asked."""
+    """A question that another task wants asked."""
 
     origin: Annotated[Literal["skeptic", "goal", "investigation"], "skeptic, goal or investigation."]
     raised_at: Annotated[datetime, "When, in UTC."]
@@ -108,21 +112,24 @@ class QuestionDecision:
 
 
 def reviews_goal(question: Question) -> bool:
-    """Whether it asks if a goal stands, and not for a fact that one needs."""
+    """Return True if the question asks whether a goal still stands, and not for a fact that the goal needs."""
     return question.goal_id is not None and (question.kind != "goal" or question.text.startswith(REVIEW))
 
 
 def goal_verb(question: Question, stance: str) -> Verb | None:
+    """Return what an answer decides about the question's goal, if anything."""
     return GOAL_VERBS.get(question.kind, {}).get(stance) if reviews_goal(question) else None
 
 
 def reason_for(question: Question, stance: str, record_id: str | None) -> str:
+    """Return the reason of an answer's journal entry. `REASON` and `goals.status.ANSWER_REASON` parse it."""
     verb = goal_verb(question, stance)
     named = (record_id and f" in {record_id}", verb and f", so {verb} goal {question.goal_id}")
     return f"question {question.question_id}: {stance}" + "".join(filter(None, named))
 
 
 def question_decisions(entries: Iterable[Entry]) -> Iterator[QuestionDecision]:
+    """Yield the answers and dismissals among the journal's entries."""
     for entry in entries:
         if entry.kind == DISMISS:
             yield QuestionDecision(entry.entry_id, entry.at, text_in(entry, "question_id"), None)
@@ -133,6 +140,7 @@ def question_decisions(entries: Iterable[Entry]) -> Iterator[QuestionDecision]:
 
 
 def text_in(entry: Entry, field: str) -> str:
+    """Return a text field of an entry, or raise if the entry is damaged."""
     if not isinstance(text := entry.body.get(field), str):
         raise LumenError(f"the journal's entry {entry.entry_id} is damaged: restore or delete its line")
     return text

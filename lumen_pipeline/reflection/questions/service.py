@@ -1,4 +1,4 @@
-"""A home's questions, and what the user can do with them. The command line and the MCP server share it."""
+"""List, answer, add and dismiss a home's questions, for the command line and the MCP server."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -38,10 +38,10 @@ CHOICES = {
 @dataclass(frozen=True, slots=True)
 class AnswerResult:
     question: Question
-    """As it stands now."""
+    """The question after the answer."""
     stance: Stance
     outcome: Outcome | None
-    """None when nothing was saved."""
+    """None if nothing was saved."""
 
     @property
     def summary(self) -> str:
@@ -67,31 +67,35 @@ class DecisionStore(Protocol):
 
 
 def choices_for(question: Question) -> str | None:
-    """None for a question that takes only the user's own words."""
+    """Return the answers to offer, or None for a question that takes only the user's own words."""
     return "yes, no, done" if question.kind == "goal" and reviews_goal(question) else CHOICES.get(question.kind)
 
 
 class QuestionService:
+    """The questions of the store's home. A `name` is the start of a question's id."""
+
     def __init__(self, store: DecisionStore, clock: Callable[[], datetime] = utc_now) -> None:
         self.store, self.home, self.clock = store, store.home, clock
 
     def questions(self, every: bool = False) -> list[Question]:
+        """Return the open questions by rank and, with `every`, the others after them."""
         return [each for each in read_questions(self.home, self.clock()) if every or each.status == "open"]
 
     def find(self, name: str) -> Question:
         return find_question(self.questions(every=True), name)
 
     def answer(self, name: str, words: str) -> AnswerResult:
-        material = read_belief_index(self.home)
-        question = _require_open(find_question(form_home_queue(self.home, material, self.clock()), name))
+        """Apply the user's answer to the beliefs, and to the goal that the question is about."""
+        index = read_belief_index(self.home)
+        question = _require_open(find_question(form_home_queue(self.home, index, self.clock()), name))
         words = _clean_input(words, "answer", question.text)
-        about = [material.beliefs[key] for key in question.belief_ids]
+        about = [index.beliefs[key] for key in question.belief_ids]
         reply = read_reply(words, question.kind, about)
         if reply.stance == "unknown":
             return AnswerResult(question, reply.stance, None)
         self.store.refresh()
         now = self.store.now()
-        changes = changes_for(question, about, reply, words, material.user, now, self.home.today(now))
+        changes = changes_for(question, about, reply, words, index.user, now, self.home.today(now))
         # Tuning learns from disputes. A belief that has only ended was extracted rightly.
         outcome = self.store.decide("dispute" if reply.stance == "wrong" else "answer", changes)
         if question.goal_id and question.kind != "goal":
@@ -108,16 +112,17 @@ class QuestionService:
 
     def dismiss(self, name: str) -> Question:
         question = _require_open(self.find(name))
-        self._note(DISMISS, {"question_id": question.question_id})
+        self._record(DISMISS, {"question_id": question.question_id})
         return self.find(question.question_id)
 
     def add(self, text: str) -> Question:
+        """Add a question of the user's own, unless it is already open."""
         text = _clean_input(text, "question")
         known = {each.question_id: each for each in self.questions(every=True)}.get(id_of_text(text))
         if known and known.status != "open":
             raise LumenError(f"that is question {known.question_id[:8]}, which is {known.status}")
         if not known:
-            self._note(ADD, {"text": text})
+            self._record(ADD, {"text": text})
         return self.find(id_of_text(text))
 
     def reopen(self, name: str) -> Question:
@@ -133,7 +138,7 @@ class QuestionService:
             publish_questions(self.home)
         return next((each for each in self.questions(True) if each.question_id == question.question_id), question)
 
-    def _note(self, kind: str, body: dict[str, str]) -> None:
+    def _record(self, kind: str, body: dict[str, str]) -> None:
         Journal(self.home).append(kind, body, utc_now())
         publish_questions(self.home)
 

@@ -1,4 +1,4 @@
-"""Put a belief as a question, and an answer as a statement."""
+"""Word a belief as a question, and an answer as a statement."""
 
 import re
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ LEANING = re.compile(r"(?:he|she|it|its|they|his|her|their|them|this|that|these|
 
 @dataclass(frozen=True, slots=True)
 class Intent:
-    """A plan as who was to do what."""
+    """A plan, parsed as who was to do what."""
 
     scope: str
     who: str
@@ -60,11 +60,11 @@ def intent_of(clause: Clause) -> Intent | None:
     return None
 
 
-def ask_still(held: BeliefHistory, user: str) -> str:
-    """As in "Do you still live in Boston?"."""
-    clause = held.clause
+def ask_still(belief: BeliefHistory, user: str) -> str:
+    """Ask whether a belief still holds, as in "Do you still live in Boston?"."""
+    clause = belief.clause
     if not clause or not _takes_still(clause):
-        return f"Is it still true that {reported(held, user)}?"
+        return f"Is it still true that {_reported(belief, user)}?"
     you = clause.subject.casefold() == user.casefold()
     adverbs, rest = (TIMELESS.sub("", part).strip(" ,") for part in (clause.adverbs, clause.rest))
     rest = without_afterthought(rest)
@@ -79,85 +79,93 @@ def ask_still(held: BeliefHistory, user: str) -> str:
         elif verb == "do" and is_verb(first):  # "does cycle" only stresses
             verb = ""
     # Converted as one sentence, so that a later "their" or a second verb follows the subject.
-    said = _spoken(f"{clause.subject} still {adverbs} {verb} {rest}", held, user)
+    said = _to_user(f"{clause.subject} still {adverbs} {verb} {rest}", belief, user)
     return _scoped(clause.scope, f"{helper} {said}?")
 
 
-def ask_outcome(held: BeliefHistory, user: str) -> str:
-    """As in "You planned to run a marathon in May 2026. Did it happen?"."""
-    clause = parse(dated(held), held.now.subject)
+def ask_outcome(belief: BeliefHistory, user: str) -> str:
+    """Ask how a plan went, as in "You planned to run a marathon in May 2026. Did it happen?"."""
+    clause = parse(_with_year(belief), belief.current.subject)
     if clause and (intent := intent_of(clause)):
-        person = intent.who.casefold() in (user.casefold(), held.now.subject.casefold())
+        person = intent.who.casefold() in (user.casefold(), belief.current.subject.casefold())
         was = "were" if clause.verb == "are" else "was"
         meant = inflected(intent.wish, "VBD") if person or intent.wish != "plan" else f"{was} due"
-        said = _spoken(f"{intent.who} {meant} to {intent.verb} {without_afterthought(intent.rest)}", held, user)
+        said = _to_user(f"{intent.who} {meant} to {intent.verb} {without_afterthought(intent.rest)}", belief, user)
         return _scoped(intent.scope, f"{said}. Did it happen?")
     if clause and clause.verb in ("is", "are"):
-        said = _spoken(f"{clause.subject} {'was' if clause.verb == 'is' else 'were'} {clause.rest}", held, user)
+        said = _to_user(f"{clause.subject} {'was' if clause.verb == 'is' else 'were'} {clause.rest}", belief, user)
         return _scoped(clause.scope, f"{said}. Did it happen?")
     if clause and clause.is_past:
-        said = _spoken(f"{clause.subject} {clause.adverbs} {clause.verb} {clause.rest}", held, user)
+        said = _to_user(f"{clause.subject} {clause.adverbs} {clause.verb} {clause.rest}", belief, user)
         return _scoped(clause.scope, f"{said}. Did it go ahead?")
-    return f"In {month(held.said_on)} {_teller(held, user)} {cited(held, user)}. Did it happen?"
+    return f"In {month(belief.said_on)} {_who_said(belief, user)} {_cited(belief, user)}. Did it happen?"
 
 
 def ask_which(one: BeliefHistory, other: BeliefHistory, user: str) -> str:
-    first, second = (month(held.said_on) for held in (one, other))
-    tellers = _teller(one, user), _teller(other, user)
+    """Ask which of two conflicting beliefs is right."""
+    first, second = (month(belief.said_on) for belief in (one, other))
+    tellers = _who_said(one, user), _who_said(other, user)
     again = f"later {tellers[1]}" if first == second else f"in {second} {tellers[1]}"
-    absolute = is_absolute(one.now.statement, other.now.statement)
-    said = f"in {first} {tellers[0]} {cited(one, user)}, but {again} {cited(other, user)}"
+    absolute = is_absolute(one.current.statement, other.current.statement)
+    said = f"in {first} {tellers[0]} {_cited(one, user)}, but {again} {_cited(other, user)}"
     said = f"About {_scope(other)}: {said}" if _scope(other) else capitalised(said)
     return f"{said}. Which is right{'' if absolute else ', or did it change'}?"
 
 
-def ask_whether(held: BeliefHistory, user: str) -> str:
-    return f"Is it right that {reported(held, user)}?" if held.clause else f"Is this right: “{held.now.statement}”?"
+def ask_whether(belief: BeliefHistory, user: str) -> str:
+    """Ask whether a doubted belief is right."""
+    return (
+        f"Is it right that {_reported(belief, user)}?"
+        if belief.clause
+        else f"Is this right: “{belief.current.statement}”?"
+    )
 
 
-def reported(held: BeliefHistory, user: str) -> str:
-    scope = _scope(held)
-    said = _spoken(held.now.statement.removeprefix(f"{scope}: ").rstrip("."), held, user)
-    return f"in {scope} {said}" if scope else said
-
-
-def cited(held: BeliefHistory, user: str) -> str:
-    """The speaker's own words if they can be understood alone, since a statement may be clumsier than they were."""
-    quote = held.quote.strip(" .,;")
-    whole = len(held.terms & stems(quote)) >= 0.6 * len(held.terms) and not LEANING.match(quote)
-    if quote and (whole or not held.clause):
-        return f"“{quote}”"
-    statement = held.now.statement.removeprefix(f"{_scope(held)}: ").rstrip(".")
-    return f"that {_spoken(statement, held, user)}" if held.clause else f"“{statement}”"
-
-
-def state_ended(held: BeliefHistory) -> str:
-    """What a "no" to "Do you still ...?" means."""
-    clause = held.clause
+def state_ended(belief: BeliefHistory) -> str:
+    """Return the statement that a "no" to "Do you still ...?" makes."""
+    clause = belief.clause
     if not clause or not _takes_still(clause):
-        return f"This is no longer true: {held.now.statement.rstrip('.')}"
+        return f"This is no longer true: {belief.current.statement.rstrip('.')}"
     rest = TIMELESS.sub("", clause.rest).strip(" ,")
     verb = f"{clause.verb} no longer" if clause.verb in ("is", "are") else f"no longer {clause.verb}"
     return _stated(replace(clause, verb=verb, rest=rest.removeprefix("got ")))
 
 
-def state_outcome(held: BeliefHistory, happened: bool) -> str:
-    clause = parse(dated(held), held.now.subject)
+def state_outcome(belief: BeliefHistory, happened: bool) -> str:
+    """Return the statement that a plan did or did not happen."""
+    clause = parse(_with_year(belief), belief.current.subject)
     if not clause or not (intent := intent_of(clause)):
-        return f"This {'went' if happened else 'did not go'} ahead: {dated(held).rstrip('.')}"
+        return f"This {'went' if happened else 'did not go'} ahead: {_with_year(belief).rstrip('.')}"
     verb = inflected(intent.verb, "VBD") if happened else f"did not {intent.verb}"
     return _stated(Clause(intent.scope, intent.who, "", verb, intent.rest))
 
 
-def dated(held: BeliefHistory) -> str:
-    """The statement with the year that was obvious when it was said."""
-    window = window_of(held.now.statement, held.said_on)
+def _reported(belief: BeliefHistory, user: str) -> str:
+    """Return the statement as reported speech, addressed to the user."""
+    scope = _scope(belief)
+    said = _to_user(belief.current.statement.removeprefix(f"{scope}: ").rstrip("."), belief, user)
+    return f"in {scope} {said}" if scope else said
+
+
+def _cited(belief: BeliefHistory, user: str) -> str:
+    """Return the speaker's own words if they can be understood alone, and otherwise the statement."""
+    quote = belief.quote.strip(" .,;")
+    whole = len(belief.terms & stems(quote)) >= 0.6 * len(belief.terms) and not LEANING.match(quote)
+    if quote and (whole or not belief.clause):
+        return f"“{quote}”"
+    statement = belief.current.statement.removeprefix(f"{_scope(belief)}: ").rstrip(".")
+    return f"that {_to_user(statement, belief, user)}" if belief.clause else f"“{statement}”"
+
+
+def _with_year(belief: BeliefHistory) -> str:
+    """Return the statement with the year that was implied when it was said."""
+    window = window_of(belief.current.statement, belief.said_on)
     if not window:
-        return held.now.statement
+        return belief.current.statement
     # "Last night" became a date too, which is not the plan's.
     return ON_A_DAY.sub(
-        lambda day: day[0] if (own := window_of(day[0], held.said_on)) and own.end == window.end else "",
-        window.dated(held.now.statement),
+        lambda day: day[0] if (own := window_of(day[0], belief.said_on)) and own.end == window.end else "",
+        window.dated(belief.current.statement),
     )
 
 
@@ -168,23 +176,23 @@ def _takes_still(clause: Clause) -> bool:
     return plain or clause.verb not in {*AUXILIARIES, "wanna", "gonna"}
 
 
-def _spoken(text: str, held: BeliefHistory, user: str) -> str:
+def _to_user(text: str, belief: BeliefHistory, user: str) -> str:
     text = " ".join(text.split())
-    if held.now.origin == "summary" and text.startswith(f"{user} ") and not held.names:
+    if belief.current.origin == "summary" and text.startswith(f"{user} ") and not belief.names:
         text = re.sub(r"\b(?:his|her)\b(?= \w)", f"{user}'s".replace("\\", r"\\"), text)
-    said = to_second_person(text, user, held.quote if held.now.origin == "stated" else "")
-    return said if said.startswith(held.now.subject) else uncapitalised(said)
+    said = to_second_person(text, user, belief.quote if belief.current.origin == "stated" else "")
+    return said if said.startswith(belief.current.subject) else uncapitalised(said)
 
 
-def _teller(held: BeliefHistory, user: str) -> str:
-    if held.now.origin in ("summary", "inferred"):
-        return "a summary said" if held.now.origin == "summary" else "you agreed"
-    speaker = held.claims[-1].speaker if held.claims else user
+def _who_said(belief: BeliefHistory, user: str) -> str:
+    if belief.current.origin in ("summary", "inferred"):
+        return "a summary said" if belief.current.origin == "summary" else "you agreed"
+    speaker = belief.claims[-1].speaker if belief.claims else user
     return "you said" if speaker == user else f"{speaker} said"
 
 
-def _scope(held: BeliefHistory) -> str:
-    return held.now.subject if held.now.statement.startswith(f"{held.now.subject}: ") else ""
+def _scope(belief: BeliefHistory) -> str:
+    return belief.current.subject if belief.current.statement.startswith(f"{belief.current.subject}: ") else ""
 
 
 def _scoped(scope: str, text: str) -> str:

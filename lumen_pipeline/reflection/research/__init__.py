@@ -1,1 +1,1 @@
-"""Look into a question: in the memory first, then on the web."""
+"""Research: look for a question's answer in the memory first, and then on the web."""

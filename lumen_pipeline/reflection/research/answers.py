@@ -1,4 +1,4 @@
-"""One answer: an LLM's sentences with the records that they cite, or without an LLM the records alone."""
+"""`lumen ask` and `lumen chat`: answer from the memory with citations, and from the web if that is allowed."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -27,6 +27,17 @@ RECORD_TOKENS = 1800  # with the prompt and the answer, it fits the smallest con
 WITHOUT_LLM, WITHOUT_LLM_MARGIN = 5, 3.0
 UNKNOWN = "I do not know: the memory holds no answer to that."
 
+SOURCE = "chat"
+REMEMBERED_TURNS, TURN_CHARACTERS = 3, 500
+FOLLOW_UP = re.compile(
+    r"^(?:and|but|what about|how about)\b|\b(?:it|its|that|there|then|he|she|they|him|her|them)\b", re.I
+)
+QUESTION = re.compile(
+    r"[?？]|^\W*(?:who|whom|whose|what|which|when|where|why|how|do|does|did|is|am|are|was|were|have|has|can|could|should"
+    r"|would|will|tell|list|show|remind)\b",
+    re.IGNORECASE,
+)
+
 
 class Sentence(BaseModel):
     text: str
@@ -52,9 +63,9 @@ class WebResult:
 @dataclass(frozen=True, slots=True)
 class Answer:
     text: str | None = None
-    """Its [1] cites the first source. None without an LLM."""
+    """The LLM's answer, in which [1] cites the first source. None without an LLM."""
     sources: tuple[Hit, ...] = ()
-    """None at all means that the memory does not know."""
+    """Empty if the memory does not know."""
     web: WebResult | None = None
 
     def in_words(self, zone: tzinfo) -> str:
@@ -68,7 +79,7 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class AnswerRequest:
-    """All of it must be free of secrets."""
+    """A question with its context, all of it free of secrets."""
 
     question: str
     asker: str
@@ -76,80 +87,13 @@ class AnswerRequest:
     zone: tzinfo
     earlier_turns: Sequence[str] = ()
     origins: Sequence[str] = ()
-    """The keys that these turns have as messages."""
-
-
-def answer(asked: AnswerRequest, hits: Sequence[Hit], llm: Llm) -> Answer:
-    # Only an LLM can use pasted or invented text without passing it off as the answer.
-    hits = relevant([hit for hit in hits if llm.serves("ask") or not hit.not_own_words])
-    if not hits:
-        return Answer()
-    if not llm.serves("ask"):
-        close = [hit for hit in hits if hit.score >= hits[0].score - WITHOUT_LLM_MARGIN]
-        return Answer(None, tuple(close[:WITHOUT_LLM]))
-    records = _records(hits, asked.zone)
-    question = {
-        "question": asked.question,
-        "today": asked.today.isoformat(),
-        "asker": asked.asker,
-        "earlier_turns": list(asked.earlier_turns),
-        "records": [{"number": number, "text": text} for number, text in records.items()],
-    }
-    origins = [*asked.origins, *(key for hit in hits[: len(records)] for key in hit.origins)]
-    return _cited(llm.ask(ANSWER, question, origins), hits[: len(records)])
-
-
-def _records(hits: Sequence[Hit], zone: tzinfo) -> dict[int, str]:
-    records: dict[int, str] = {}
-    room = RECORD_TOKENS
-    for number, hit in enumerate(hits, 1):
-        lines = hit_lines(hit, zone, around=True)
-        room -= estimate_tokens(text := " ".join(lines))
-        if room < 0 and records:
-            break
-        records[number] = text
-    return records
-
-
-def _cited(reply: Reply, hits: Sequence[Hit]) -> Answer:
-    """A sentence that cites nothing, or a record that was not given, is the model's own and is dropped."""
-    places: dict[int, int] = {}
-    sentences = []
-    for sentence in reply.sentences:
-        if sentence.text.strip() and sentence.records and all(1 <= n <= len(hits) for n in sentence.records):
-            marks = sorted({places.setdefault(number, len(places) + 1) for number in sentence.records})
-            sentences.append(f"{one_line(sentence.text)} {''.join(f'[{mark}]' for mark in marks)}")
-    return Answer(" ".join(sentences) or None, tuple(hits[number - 1] for number in places))
-
-
-SOURCE = "chat"
-REMEMBERED_TURNS, TURN_CHARACTERS = 3, 500
-FOLLOW_UP = re.compile(
-    r"^(?:and|but|what about|how about)\b|\b(?:it|its|that|there|then|he|she|they|him|her|them)\b", re.I
-)
-QUESTION = re.compile(
-    r"[?？]|^\W*(?:who|whom|whose|what|which|when|where|why|how|do|does|did|is|am|are|was|were|have|has|can|could|should"
-    r"|would|will|tell|list|show|remind)\b",
-    re.IGNORECASE,
-)
-
-
-def ask(
-    memory: Memory, llm: Llm, question: str, as_of: str | None = None, deep: bool = False, web: bool | None = None
-) -> Answer:
-    """One question, which is not stored. `web` forces or forbids a search."""
-    check_web(memory.home, web)
-    question = sanitise(question, "user")
-    today = memory.home.today(parse_as_of(as_of) if as_of else utc_now())
-    hits = memory.recall(question, RECORDS, as_of=as_of, deep=deep)
-    asked = AnswerRequest(question, memory.home.settings().user, today, memory.home.zone())
-    found = answer(asked, hits, llm)
-    # The web knows only the present.
-    return found if as_of and not web else _with_web(found, asked, memory.home, llm, web)
+    """The message keys of these turns."""
 
 
 @dataclass
 class Chat:
+    """A conversation with the memory. The user's turns become evidence, and Lumen's replies never do."""
+
     memory: Memory
     llm: Llm
     deep: bool = False
@@ -176,7 +120,7 @@ class Chat:
             return None
         # "And where does she work?" names its subject only through the turn before.
         sought = f"{earlier[-1].text} {text}" if earlier and FOLLOW_UP.search(text) else text
-        asked = AnswerRequest(
+        request = AnswerRequest(
             text,
             self.memory.home.settings().user,
             self.memory.home.today(turn.said_at),
@@ -184,15 +128,86 @@ class Chat:
             [each.text[:TURN_CHARACTERS] for each in earlier],
             [message.message_key for each in (*earlier, turn) for message in observation_messages(each)],
         )
-        found = answer(asked, self.memory.recall(sought, RECORDS, deep=self.deep), self.llm)
+        found = answer(request, self.memory.recall(sought, RECORDS, deep=self.deep), self.llm)
         # Earlier turns are never sent, and without them a follow-up means nothing.
         return (
-            found if sought != text and not self.web else _with_web(found, asked, self.memory.home, self.llm, self.web)
+            found
+            if sought != text and not self.web
+            else _with_web(found, request, self.memory.home, self.llm, self.web)
         )
 
 
-def _with_web(answer: Answer, asked: AnswerRequest, home: Home, llm: Llm, forced: bool | None) -> Answer:
-    """Nothing is stored but the hour's cache. Unless it is `forced`, only a question left open is searched for."""
+def answer(request: AnswerRequest, hits: Sequence[Hit], llm: Llm) -> Answer:
+    """Return an LLM's sentences with the records that they cite, or without an LLM the best records alone."""
+    # Only an LLM can use pasted or invented text without passing it off as the answer.
+    hits = relevant([hit for hit in hits if llm.serves("ask") or not hit.not_own_words])
+    if not hits:
+        return Answer()
+    if not llm.serves("ask"):
+        close = [hit for hit in hits if hit.score >= hits[0].score - WITHOUT_LLM_MARGIN]
+        return Answer(None, tuple(close[:WITHOUT_LLM]))
+    records = _records(hits, request.zone)
+    question = {
+        "question": request.question,
+        "today": request.today.isoformat(),
+        "asker": request.asker,
+        "earlier_turns": list(request.earlier_turns),
+        "records": [{"number": number, "text": text} for number, text in records.items()],
+    }
+    origins = [*request.origins, *(key for hit in hits[: len(records)] for key in hit.origins)]
+    return _cited(llm.ask(ANSWER, question, origins), hits[: len(records)])
+
+
+def ask(
+    memory: Memory, llm: Llm, question: str, as_of: str | None = None, deep: bool = False, web: bool | None = None
+) -> Answer:
+    """Answer one question, which is not stored. `web` forces or forbids a search."""
+    check_web(memory.home, web)
+    question = sanitise(question, "user")
+    today = memory.home.today(parse_as_of(as_of) if as_of else utc_now())
+    hits = memory.recall(question, RECORDS, as_of=as_of, deep=deep)
+    request = AnswerRequest(question, memory.home.settings().user, today, memory.home.zone())
+    found = answer(request, hits, llm)
+    # The web knows only the present.
+    return found if as_of and not web else _with_web(found, request, memory.home, llm, web)
+
+
+def check_web(home: Home, forced: bool | None) -> None:
+    """Raise if a search is `forced` while web search is off.
+
+    A flag can ask for one, but only `lumen.toml` allows it.
+    """
+    if forced and not home.settings().search.is_on:
+        raise LumenError(
+            f"web search is off: enable search.searxng, search.tavily or search.firecrawl in {home.settings_file}"
+        )
+
+
+def _records(hits: Sequence[Hit], zone: tzinfo) -> dict[int, str]:
+    records: dict[int, str] = {}
+    room = RECORD_TOKENS
+    for number, hit in enumerate(hits, 1):
+        lines = hit_lines(hit, zone, around=True)
+        room -= estimate_tokens(text := " ".join(lines))
+        if room < 0 and records:
+            break
+        records[number] = text
+    return records
+
+
+def _cited(reply: Reply, hits: Sequence[Hit]) -> Answer:
+    """Keep the sentences that cite given records, and number the citations. The rest are the model's own."""
+    citations: dict[int, int] = {}
+    sentences = []
+    for sentence in reply.sentences:
+        if sentence.text.strip() and sentence.records and all(1 <= n <= len(hits) for n in sentence.records):
+            marks = sorted({citations.setdefault(number, len(citations) + 1) for number in sentence.records})
+            sentences.append(f"{one_line(sentence.text)} {''.join(f'[{mark}]' for mark in marks)}")
+    return Answer(" ".join(sentences) or None, tuple(hits[number - 1] for number in citations))
+
+
+def _with_web(answer: Answer, request: AnswerRequest, home: Home, llm: Llm, forced: bool | None) -> Answer:
+    """Add what the web says: if `forced`, or if the memory left the question open. Only the cache stores it."""
     settings = home.settings()
     if forced is False or not settings.search.is_on:
         return answer
@@ -206,21 +221,14 @@ def _with_web(answer: Answer, asked: AnswerRequest, home: Home, llm: Llm, forced
 
     if not forced:
         # With no LLM the sources are only what comes nearest.
-        remembered = None if answer.text else best_answer(asked.question, answer.sources, asked.asker)
+        remembered = None if answer.text else best_answer(request.question, answer.sources, request.asker)
         if answer.text or (remembered and remembered.answers):
             return answer
     tiers = Tiers(llm, {"frontier": llm.settings.backend_for("ask")} if llm.serves("ask") else {})
-    reader = Models(settings.models, llm.accounts.results).verifier
-    found = research(content_hash(asked.question), asked.question, WebSearch(home), reader, tiers)
+    verifier = Models(settings.models, llm.accounts.results).verifier
+    found = research(content_hash(request.question), request.question, WebSearch(home), verifier, tiers)
     if found.outcome == "withheld" and not forced:
         return answer
     return replace(
         answer, web=WebResult(found.outcome, found.query, tuple(only_verified(found.findings)), found.problems)
     )
-
-
-def check_web(home: Home, forced: bool | None) -> None:
-    if forced and not home.settings().search.is_on:
-        raise LumenError(
-            f"web search is off: enable search.searxng, search.tavily or search.firecrawl in {home.settings_file}"
-        )

@@ -1,4 +1,4 @@
-"""Make a query of a question, or refuse to. When in doubt a question stays here."""
+"""Turn a question into a search query, or refuse to. When in doubt, the question is not sent."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ from lumen_pipeline.sql import script
 from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 
-LONGEST_QUERY = 400  # Tavily's limit, and more than that is a paste
+MAX_QUERY_LENGTH = 400  # Tavily's limit, and more than that is a paste
 
 # An "I" or a "you" that is only a manner of asking.
 COURTESY = re.compile(
@@ -38,16 +38,17 @@ CONTACT = re.compile(
 
 
 class Withheld(Exception):
-    """Why a question is not sent. The message quotes none of it."""
+    """The reason why a question is not sent. The message quotes none of it."""
 
 
 class PrivacyFilter:
-    """Of the store as it is when this is first used."""
+    """Keeps personal questions off the web. It reads the store's names once, when it is first used."""
 
     def __init__(self, home: Home, settings: Settings) -> None:
         self._home, self._settings = home, settings
 
     def query_for(self, question: str) -> str:
+        """Return the query to send, without secrets, or raise `Withheld`."""
         search = self._settings.search
         text = unicodedata.normalize("NFKC", UNPRINTABLE.sub("", question))
         for variable in (search.tavily.api_key_env, search.firecrawl.api_key_env):
@@ -56,8 +57,8 @@ class PrivacyFilter:
         query = HOW_TO.sub("how to ", COURTESY.sub("", query))
         if not any(map(str.isalnum, query)):
             raise Withheld("nothing is left of it without its secrets")
-        if len(query) > LONGEST_QUERY:
-            raise Withheld(f"it is over {LONGEST_QUERY} characters long")
+        if len(query) > MAX_QUERY_LENGTH:
+            raise Withheld(f"it is over {MAX_QUERY_LENGTH} characters long")
         if PERSON.search(query) or PERSON_ABROAD.search(query):
             raise Withheld('it has a word such as "I", "my", "you" or "she", so it may be about your own life')
         if not is_english(query):
@@ -71,6 +72,7 @@ class PrivacyFilter:
         return query
 
     def names_someone(self, text: str) -> bool:
+        """Return True if the text names the user, or one of their people or projects."""
         text = unicodedata.normalize("NFKC", text)
         return any(
             _names_any(text, _people(name) if kind == "speaker" else [name]) and (kind != "relation" or _is_name(name))
@@ -85,7 +87,7 @@ class PrivacyFilter:
 
 
 def _is_name(word: str) -> bool:
-    """The word after "my sister" is one if it is written as one, or if the lexicon does not know it."""
+    """Return True if the word after "my sister" is a name: it is capitalised, or the lexicon lacks it."""
     from lumen_pipeline.language.words import word_classes
     from lumen_pipeline.topics.terms import stop_words
 
@@ -93,12 +95,12 @@ def _is_name(word: str) -> bool:
 
 
 def _people(name: str) -> list[str]:
-    """A person goes by any part of their name."""
+    """Return a person's name and its parts, since people go by any of them."""
     return [name, *(part for part in name.split() if len(part) > 2)]
 
 
 def _names_any(query: str, names: Iterable[str]) -> bool:
-    """A script without spaces has no edges to its words."""
+    """Return True if the query holds one of the names. In a script without spaces, any occurrence counts."""
     folded = query.casefold()
     spelled = (" ".join(unicodedata.normalize("NFKC", name).casefold().split()) for name in names)
     return any(

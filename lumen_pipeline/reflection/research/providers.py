@@ -1,4 +1,8 @@
-"""What every search provider gives, and how its replies are made fit to keep."""
+"""The web search providers: SearXNG, Tavily and Firecrawl.
+
+`Endpoint` is the only code in this package that touches the network. All that a provider returns is untrusted, and is
+cleaned here.
+"""
 
 import json
 import logging
@@ -16,6 +20,9 @@ from lumen_pipeline.core.settings.search import FirecrawlSettings, ProviderSetti
 from lumen_pipeline.models.llm.http import client_options
 from lumen_pipeline.sources.secrets import REPLACEMENT, remove_secrets
 
+# The client logs each address, and SearXNG's holds the query.
+logging.getLogger("httpx2").addFilter(lambda record: "/search?q=" not in record.getMessage())
+
 RESULTS = 5
 TITLE_CHARACTERS, TEXT_CHARACTERS, URL_CHARACTERS = 200, 60_000, 2000
 # Terminal escapes, marks that turn text around or hide it, and halves of characters, which no file can hold.
@@ -24,10 +31,24 @@ UNPRINTABLE = re.compile(
 )
 HOST = re.compile(r"[\w.:-]+")
 
+MAX_REPLY_BYTES = 4_000_000
+MIN_KEY_LENGTH = 8  # a shorter one is a stand-in, and would match ordinary words
+COMMON_ERRORS = {401: "it refused the key", 429: "it is limiting requests"}
+
+SEARXNG_ERRORS = {401: "it wants a login", 403: "it refused: add json to search.formats in its settings.yml"}
+# To SearXNG "!important" names an engine, ":fr" a language and "<3" a timeout.
+OPERATOR = re.compile(r"(?<!\S)[!:<]+")
+
+TAVILY_ERRORS = dict.fromkeys((432, 433), "the account has reached its plan's limit")
+
+FIRECRAWL_ERRORS = {402: "the account is out of credit"}
+IMAGE = re.compile(r"!\[[^\[\]\n]*\]\([^()\n]*\)")
+LINK = re.compile(r"\[([^\[\]\n]*)\]\((?:[^()\n]|\([^()\n]*\))*\)")
+
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """Anyone may have written any of it."""
+    """A web page. Anyone may have written any of it."""
 
     url: str
     title: str
@@ -47,55 +68,13 @@ class Provider(Protocol):
     name: str
 
     def search(self, query: str) -> list[Page]:
-        """Empty only if the provider says that there is nothing. Otherwise it raises `ProviderError`."""
-
-
-def pages_in(results: object, text_field: str) -> list[Page]:
-    """A result that cannot be cited is passed over. If none can be, that is a failure and not "nothing found"."""
-    if not isinstance(results, list):
-        raise ProviderError("its reply has no list of results")
-    pages: dict[str, Page] = {}
-    for result in results:
-        if len(pages) < RESULTS and isinstance(result, dict) and (url := _address(result.get("url"))):
-            title = " ".join(clean_text(result.get("title"), TITLE_CHARACTERS).split())
-            pages.setdefault(url, Page(url, title, clean_text(result.get(text_field))))
-    if results and not pages:
-        raise ProviderError("none of its results has a web address")
-    return list(pages.values())
-
-
-def clean_text(value: object, longest: int = TEXT_CHARACTERS) -> str:
-    text = UNPRINTABLE.sub("", value[:longest]).strip() if isinstance(value, str) else ""
-    return remove_secrets([text])[0]
-
-
-def site_of(url: str) -> str:
-    return (urlsplit(url).hostname or "").removeprefix("www.")
-
-
-def _address(url: object) -> str | None:
-    """With nothing in it that could end a link in Markdown, an attribute in HTML or a line."""
-    if not isinstance(url, str) or len(url) > URL_CHARACTERS or UNPRINTABLE.search(url):
-        return None
-    try:
-        parts = urlsplit(url.strip())
-    except ValueError:
-        return None
-    if parts.scheme not in ("http", "https") or not HOST.fullmatch(parts.netloc):
-        return None
-    return quote(parts.geturl(), safe="%/:?#&=+,;@~")
-
-
-LARGEST_REPLY = 4_000_000
-SHORTEST_KEY = 8  # a shorter one is a stand-in, and would match ordinary words
-COMMON_ERRORS = {401: "it refused the key", 429: "it is limiting requests"}
-
-# The client logs each address, and SearXNG's holds the query.
-logging.getLogger("httpx2").addFilter(lambda record: "/search?q=" not in record.getMessage())
+        """Return the results. The list is empty only if the provider says so; any failure raises `ProviderError`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
+    """A provider's JSON API."""
+
     base_url: str
     timeout: float
     errors: Mapping[int, str]
@@ -148,32 +127,41 @@ class Endpoint:
             raise ProviderError(f"{reason} ({status})", limited=status == 429)
 
 
+def pages_in(results: object, text_field: str) -> list[Page]:
+    """Return the results that have a citable address. If none has, that is a failure and not "nothing found"."""
+    if not isinstance(results, list):
+        raise ProviderError("its reply has no list of results")
+    pages: dict[str, Page] = {}
+    for result in results:
+        if len(pages) < RESULTS and isinstance(result, dict) and (url := _address(result.get("url"))):
+            title = " ".join(clean_text(result.get("title"), TITLE_CHARACTERS).split())
+            pages.setdefault(url, Page(url, title, clean_text(result.get(text_field))))
+    if results and not pages:
+        raise ProviderError("none of its results has a web address")
+    return list(pages.values())
+
+
+def clean_text(value: object, longest: int = TEXT_CHARACTERS) -> str:
+    """Return a provider's text, shortened and without unprintable characters or secrets."""
+    text = UNPRINTABLE.sub("", value[:longest]).strip() if isinstance(value, str) else ""
+    return remove_secrets([text])[0]
+
+
+def site_of(url: str) -> str:
+    return (urlsplit(url).hostname or "").removeprefix("www.")
+
+
 def key_in(variable: str) -> str:
     return os.environ.get(variable, "").strip() if variable else ""
 
 
 def without_key(text: str, key: str) -> str:
-    return text.replace(key, REPLACEMENT) if len(key) >= SHORTEST_KEY else text
-
-
-def _read(response: httpx2.Response, deadline: float) -> str:
-    """The client's timeout starts again with every byte, so a server that drips would never meet it."""
-    body = bytearray()
-    for chunk in response.iter_bytes():
-        body += chunk
-        if len(body) > LARGEST_REPLY:
-            raise ProviderError("its reply is too large")
-        if time.monotonic() > deadline:
-            raise ProviderError("it did not answer in time")
-    return body.decode("utf-8-sig", errors="replace")
-
-
-SEARXNG_ERRORS = {401: "it wants a login", 403: "it refused: add json to search.formats in its settings.yml"}
-# To SearXNG "!important" names an engine, ":fr" a language and "<3" a timeout.
-OPERATOR = re.compile(r"(?<!\S)[!:<]+")
+    return text.replace(key, REPLACEMENT) if len(key) >= MIN_KEY_LENGTH else text
 
 
 class SearXNG:
+    """A metasearch server that one can run oneself."""
+
     name = "searxng"
 
     def __init__(self, settings: ProviderSettings, timeout: float) -> None:
@@ -187,10 +175,9 @@ class SearXNG:
         return pages
 
 
-TAVILY_ERRORS = dict.fromkeys((432, 433), "the account has reached its plan's limit")
-
-
 class Tavily:
+    """A hosted search service."""
+
     name = "tavily"
 
     def __init__(self, settings: TavilySettings, timeout: float) -> None:
@@ -201,12 +188,9 @@ class Tavily:
         return pages_in(reply.get("results"), "content")
 
 
-FIRECRAWL_ERRORS = {402: "the account is out of credit"}
-IMAGE = re.compile(r"!\[[^\[\]\n]*\]\([^()\n]*\)")
-LINK = re.compile(r"\[([^\[\]\n]*)\]\((?:[^()\n]|\([^()\n]*\))*\)")
-
-
 class Firecrawl:
+    """A hosted service that searches and also reads whole pages."""
+
     name = "firecrawl"
 
     def __init__(self, settings: FirecrawlSettings, timeout: float) -> None:
@@ -218,7 +202,7 @@ class Firecrawl:
         return pages_in(data.get("web", []) if isinstance(data, dict) else data, "description")
 
     def read(self, page: Page) -> Page:
-        """The page in full, fetched by Firecrawl, with its links as plain words."""
+        """Return the whole page, fetched by Firecrawl, with its links as plain words."""
         data = self._data("/v2/scrape", {"url": page.url, "formats": ["markdown"], "onlyMainContent": True})
         fields = data if isinstance(data, dict) else {}
         about = fields.get("metadata")
@@ -233,3 +217,28 @@ class Firecrawl:
         if reply.get("success") is not True:
             raise ProviderError("it reported a failure")
         return reply.get("data")
+
+
+def _address(url: object) -> str | None:
+    """Return a web address with nothing in it that could end a Markdown link, an HTML attribute or a line."""
+    if not isinstance(url, str) or len(url) > URL_CHARACTERS or UNPRINTABLE.search(url):
+        return None
+    try:
+        parts = urlsplit(url.strip())
+    except ValueError:
+        return None
+    if parts.scheme not in ("http", "https") or not HOST.fullmatch(parts.netloc):
+        return None
+    return quote(parts.geturl(), safe="%/:?#&=+,;@~")
+
+
+def _read(response: httpx2.Response, deadline: float) -> str:
+    """Read a reply within the size limit and the deadline. The client's own timeout restarts with every byte."""
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise ProviderError("its reply is too large")
+        if time.monotonic() > deadline:
+            raise ProviderError("it did not answer in time")
+    return body.decode("utf-8-sig", errors="replace")

@@ -1,4 +1,7 @@
-"""The investigations and findings that a home keeps."""
+"""The stored investigations and findings of a home, and which questions are due for another one.
+
+Every publish imports this module, so it leaves the reranker and the web client to `service`.
+"""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -29,18 +32,20 @@ FIRST_WAITS: dict[WebOutcome, timedelta] = {
     "failed": timedelta(hours=1),
     "nothing": timedelta(days=7),
 }
-MOST_DOUBLINGS = 5
+MAX_DOUBLINGS = 5
 
 
 @dataclass(frozen=True, slots=True)
 class DueQuestion:
+    """A question to look into, and where."""
+
     question: Question
     memory: bool
     web: bool
 
 
 class InvestigationRepository:
-    """Whoever changes it holds the run lock."""
+    """The latest investigation of each question, with its findings. Writers hold the run lock."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -51,7 +56,7 @@ class InvestigationRepository:
         return [finding for finding in self.findings if finding.question_id == question_id]
 
     def record(self, row: Investigation, findings: Sequence[Finding] | None = None) -> None:
-        """At once, so that a crash repeats no search. `findings` replace the question's earlier ones."""
+        """Store an investigation at once, so that a crash repeats no search. `findings` replace the earlier ones."""
         if findings is not None:
             self.findings = [*(each for each in self.findings if each.question_id != row.question_id), *findings]
             FINDINGS.write(self._home, self.findings)
@@ -62,10 +67,11 @@ class InvestigationRepository:
         return [proposal for row in self.rows.values() if (proposal := self._proposal(row))]
 
     def prune(self, before: datetime, still_open: Set[str]) -> None:
+        """Delete old investigations, unless their questions are still open."""
         self._drop({key for key, row in self.rows.items() if row.investigated_at < before} - still_open)
 
     def forget(self, erasure: Erasure) -> None:
-        """A question goes with all its findings, whichever of them holds the words."""
+        """Delete an investigation with all its findings if any of them holds forgotten text."""
         rows: list[Investigation | Finding] = [*self.rows.values(), *self.findings]
         self._drop({row.question_id for row in rows if erasure.takes(row)})
 
@@ -77,7 +83,7 @@ class InvestigationRepository:
         FINDINGS.discard(self._home, lambda finding: finding.question_id not in self.rows)
 
     def _proposal(self, row: Investigation) -> Proposal | None:
-        """The user's own words come before any page's, unless they only come near the question."""
+        """Return the answer to suggest: the user's words if they fit well, else a page's, else their nearest."""
         key, keys = row.question_id, row.message_keys
         finding = next((each for each in self.findings_on(key) if each.verdict == "verified"), None)
         if finding and not row.is_close:
@@ -88,16 +94,18 @@ class InvestigationRepository:
 
 
 def evidence_mark(tick: Tick) -> str:
+    """Return a hash of the searchable memory. When it changes, the memory is searched again."""
     return content_hash(list(tick.memory.sql(script("select_evidence_mark"))))
 
 
-def save_proposals(home: Home, book: InvestigationRepository) -> None:
-    if (proposals := book.proposals()) != PROPOSALS.read(home):
+def save_proposals(home: Home, repository: InvestigationRepository) -> None:
+    """Hand the suggested answers to the question queue."""
+    if (proposals := repository.proposals()) != PROPOSALS.read(home):
         PROPOSALS.write(home, proposals)
 
 
 def is_searchable(home: Home) -> bool:
-    """A store that another version of Lumen wrote may not be, and the other faculties can do without."""
+    """Return True if the store has a usable search index. One from another version of Lumen may not."""
     from lumen_pipeline.query.recall.catalogue import loader_of
 
     try:
@@ -110,28 +118,32 @@ def is_searchable(home: Home) -> bool:
 def due_questions(
     questions: Sequence[Question], earlier: Mapping[str, Investigation], mark: str, now: datetime, may_search: bool
 ) -> list[DueQuestion]:
-    """The questions come in the queue's order. One about the world is taken up wherever it stands."""
+    """Return one tick's share of the ranked questions: the leading ones, and any about the world."""
     due: list[DueQuestion] = []
     searches = 0
-    for place, question in enumerate(each for each in questions if each.status == "open"):
+    for rank, question in enumerate(each for each in questions if each.status == "open"):
         row = earlier.get(question.question_id)
         web = may_search and searches < MAX_SEARCHES_PER_TICK and may_be_sent(question) and _wants_search(row, now)
         searches += web
         memory = row is None or row.evidence_mark != mark
-        if web or (memory and (place < LEADING or may_be_sent(question))):
+        if web or (memory and (rank < LEADING or may_be_sent(question))):
             due.append(DueQuestion(question, memory, web))
     return due[:MAX_PER_TICK]
 
 
 def may_be_sent(question: Question) -> bool:
-    """Not one that a belief has raised, nor one in which Lumen quotes the user. Its words are screened as well."""
+    """Return True if the question may go to the web: no belief raised it, and it does not quote the user.
+
+    `PrivacyFilter` then checks its words as well.
+    """
     quotes = question.kind != "own" and "“" in question.text
     return question.kind in ABOUT_THE_WORLD and not question.belief_ids and not quotes
 
 
 def retry_time(outcome: WebOutcome, searches: int, now: datetime) -> datetime | None:
+    """Return when to search again, or None for never. The wait doubles each time that the outcome repeats."""
     wait = FIRST_WAITS.get(outcome)
-    return now + wait * (1 << min(searches - 1, MOST_DOUBLINGS)) if wait else None
+    return now + wait * (1 << min(searches - 1, MAX_DOUBLINGS)) if wait else None
 
 
 def _is_due(tick: Tick) -> bool:
@@ -144,24 +156,24 @@ def _is_due(tick: Tick) -> bool:
 
 
 def _has_reranker() -> bool:
-    """Without it a tick can do nothing for the questions that are due, so they must not start one after another."""
+    """Return True if the reranker is downloaded. Without it, due questions must not start tick after tick."""
     from lumen_pipeline.models.light import reranker
 
     return is_downloaded(reranker.MODEL)
 
 
 def _tables(home: Home, _: Upcoming | None) -> list[PlainTable]:
-    book = InvestigationRepository(home)
+    repository = InvestigationRepository(home)
     return [
-        PlainTable("findings", Finding, book.findings),
-        PlainTable("investigations", Investigation, list(book.rows.values())),
+        PlainTable("findings", Finding, repository.findings),
+        PlainTable("investigations", Investigation, list(repository.rows.values())),
     ]
 
 
 def _forget(home: Home, erasure: Erasure) -> None:
-    book = InvestigationRepository(home)
-    book.forget(erasure)
-    save_proposals(home, book)
+    repository = InvestigationRepository(home)
+    repository.forget(erasure)
+    save_proposals(home, repository)
 
 
 def _wants_search(row: Investigation | None, now: datetime) -> bool:

@@ -1,4 +1,4 @@
-"""What investigation has looked into, and what the web said. None of it is evidence."""
+"""Investigations and their web findings: the rows, and how they are printed. None of it is evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,17 @@ from lumen_pipeline.query.marking import one_line
 WebOutcome = Literal["found", "nothing", "limited", "failed", "withheld", "off"]
 
 WEB_CREDIBILITY = 0.3
+
+NOT_IN_MEMORY = "The memory holds no answer."
+HEADING = "From the web (not from your memory, and not checked for truth):"
+OUTCOMES: dict[WebOutcome, str] = {
+    "found": HEADING,
+    "nothing": "The web was searched, and no result answers it.",
+    "limited": "The web was not searched because of a rate limit. Try again in a minute.",
+    "failed": "The web search failed, so there may well be an answer.",
+    "withheld": "The question was not sent to the web.",
+    "off": "Web search is off: lumen.toml enables no provider.",
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,19 +69,8 @@ class Investigation:
     retry_at: Annotated[datetime | None, "When reflection may search again, in UTC. Null for never."] = None
 
 
-NOT_IN_MEMORY = "The memory holds no answer."
-HEADING = "From the web (not from your memory, and not checked for truth):"
-OUTCOMES: dict[WebOutcome, str] = {
-    "found": HEADING,
-    "nothing": "The web was searched, and no result answers it.",
-    "limited": "The web was not searched because of a rate limit. Try again in a minute.",
-    "failed": "The web search failed, so there may well be an answer.",
-    "withheld": "The question was not sent to the web.",
-    "off": "Web search is off: lumen.toml enables no provider.",
-}
-
-
 def web_lines(outcome: WebOutcome, findings: Sequence[Finding], problems: Sequence[str], zone: tzinfo) -> list[str]:
+    """Return the lines that show a search's verified findings, marked as coming from the web."""
     lines = [OUTCOMES[outcome]]
     for number, finding in enumerate((each for each in findings if each.verdict == "verified"), 1):
         quote = f"“{one_line(finding.quote)}”"
@@ -84,6 +84,7 @@ def web_lines(outcome: WebOutcome, findings: Sequence[Finding], problems: Sequen
 
 
 def investigation_lines(row: Investigation, findings: Sequence[Finding], zone: tzinfo) -> list[str]:
+    """Return the lines that show what the memory holds on a question and, apart from that, what the web said."""
     lines = [f"{one_line(row.question)} ({row.question_id[:8]})"]
     if row.remembered is None:
         lines.append(NOT_IN_MEMORY)

@@ -1,4 +1,4 @@
-"""A search: the cache, then the enabled providers in their order."""
+"""Search the web: through the privacy filter, the cache and the rate limit, then each enabled provider in turn."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -35,11 +35,11 @@ class Source:
 @dataclass(frozen=True, slots=True)
 class SearchResult:
     status: WebOutcome
-    """`nothing` only when every provider answered, and had nothing."""
+    """`nothing` only if every provider answered and had no result."""
     query: str = ""
     sources: Sequence[Source] = ()
     problems: Sequence[str] = ()
-    """They hold no text of the question or of a reply."""
+    """These hold no text of the question or of a reply."""
 
 
 class CachedPages(BaseModel):
@@ -49,47 +49,51 @@ class CachedPages(BaseModel):
 
 
 class WebCache:
-    """One is made for each search. `forget` removes the whole folder."""
+    """What the providers answered in the last hour. A file is named by a hash and holds no query.
+
+    Create one for each search. `lumen forget` removes the whole folder.
+    """
 
     def __init__(self, home: Home, now: datetime) -> None:
         self._folder = home.cache / "web"
         self._now = now
         self._tombstones = Tombstones(home)
-        self._forgettings = len(self._tombstones.all())
+        self._tombstone_count = len(self._tombstones.all())
 
     def get(self, *key: object) -> CachedPages | None:
         return self._fresh(self._file(key))
 
-    def put(self, kept: CachedPages, *key: object) -> None:
+    def put(self, cached: CachedPages, *key: object) -> None:
         self.sweep()
-        write_text(self._file(key), kept.model_dump_json())
+        write_text(self._file(key), cached.model_dump_json())
         # A `forget` that began after this search did may have emptied the folder already.
-        if len(self._tombstones.all()) != self._forgettings:
+        if len(self._tombstones.all()) != self._tombstone_count:
             self._file(key).unlink(missing_ok=True)
 
     def sweep(self) -> None:
+        """Delete the expired files."""
         for path in self._folder.glob("*.json"):
             if not self._fresh(path):
                 path.unlink(missing_ok=True)
 
     def _fresh(self, path: Path) -> CachedPages | None:
         try:
-            kept = CachedPages.model_validate_json(path.read_bytes())
+            cached = CachedPages.model_validate_json(path.read_bytes())
         except (FileNotFoundError, ValidationError):
             return None
-        return kept if abs(self._now - kept.retrieved_at) < LIFETIME else None
+        return cached if abs(self._now - cached.retrieved_at) < LIFETIME else None
 
     def _file(self, key: object) -> Path:
         return self._folder / f"{content_hash(key, length=32)}.json"
 
 
 class WebSearch:
-    """One serves one question, or one tick."""
+    """The web search of one question, or of one tick."""
 
     def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now, unasked: bool = False) -> None:
-        """A search that nobody asked for leaves out the pages that would bring forgotten words back."""
+        """An `unasked` search leaves out the pages that would bring forgotten words back."""
         self._home, self._clock, self._unasked = home, clock, unasked
-        self._screen = TombstoneFilter(Tombstones(home).all() if unasked else ())
+        self._filter = TombstoneFilter(Tombstones(home).all() if unasked else ())
         self._settings = home.settings()
         self.privacy = PrivacyFilter(home, self._settings)
         search = self._settings.search
@@ -102,7 +106,7 @@ class WebSearch:
         self._providers = [provider for provider, enabled in in_order if enabled]
 
     def search(self, question: str) -> SearchResult:
-        """No query leaves but through here, so none leaves unscreened or uncounted."""
+        """Search for a question. Every query leaves through here, so each is filtered and counted."""
         if not self._providers:
             return SearchResult("off")
         try:
@@ -112,12 +116,12 @@ class WebSearch:
         cache = WebCache(self._home, self._clock())
         key = (query.casefold().rstrip("?. "), self._settings.search.model_dump(), self._unasked)
         failures: list[tuple[str, ProviderError]] = []
-        if not (kept := cache.get(*key)):
+        if not (cached := cache.get(*key)):
             if not reserve_query(self._home, self._clock()):
                 return SearchResult("limited", query, problems=[RATE_LIMITED])
-            if kept := self._first_answer(query, failures):
-                cache.put(kept, *key)
-        sources = self._with_whole_pages(kept, cache, failures) if kept else []
+            if cached := self._first_answer(query, failures):
+                cache.put(cached, *key)
+        sources = self._with_whole_pages(cached, cache, failures) if cached else []
         problems = list(dict.fromkeys(f"{name}: {failure}" for name, failure in failures))
         if sources or not failures:
             return SearchResult("found" if sources else "nothing", query, sources, problems)
@@ -126,7 +130,7 @@ class WebSearch:
     def _first_answer(self, query: str, failures: list[tuple[str, ProviderError]]) -> CachedPages | None:
         for provider in self._providers:
             try:
-                if pages := self._screened(provider.search(query)):
+                if pages := self._without_forgotten(provider.search(query)):
                     return CachedPages(provider=provider.name, retrieved_at=self._clock(), pages=pages)
             except ProviderError as failure:
                 failures.append((provider.name, failure))
@@ -135,7 +139,7 @@ class WebSearch:
     def _with_whole_pages(
         self, found: CachedPages, cache: WebCache, failures: list[tuple[str, ProviderError]]
     ) -> list[Source]:
-        """The excerpts stay: a page may have changed since it was indexed, or may not be readable."""
+        """Add the whole text of the first pages. The excerpts stay, since a page may have changed or be unreadable."""
         settings, batches = self._settings.search.firecrawl, [found]
         for page in found.pages[: settings.pages if settings.enabled else 0]:
             try:
@@ -147,17 +151,17 @@ class WebSearch:
     def _read(self, page: Page, cache: WebCache) -> CachedPages:
         if not reserve_query(self._home, self._clock()):
             raise ProviderError(f"a page was not read, as {RATE_LIMITED}", limited=True)
-        pages = self._screened([self._firecrawl.read(page)])
-        kept = CachedPages(provider=self._firecrawl.name, retrieved_at=self._clock(), pages=pages)
-        cache.put(kept, page.url, self._unasked)
-        return kept
+        pages = self._without_forgotten([self._firecrawl.read(page)])
+        cached = CachedPages(provider=self._firecrawl.name, retrieved_at=self._clock(), pages=pages)
+        cache.put(cached, page.url, self._unasked)
+        return cached
 
-    def _screened(self, pages: Sequence[Page]) -> list[Page]:
-        return [page for page in pages if not self._screen.matches_within(astuple(page), self._clock())]
+    def _without_forgotten(self, pages: Sequence[Page]) -> list[Page]:
+        return [page for page in pages if not self._filter.matches_within(astuple(page), self._clock())]
 
 
 def reserve_query(home: Home, now: datetime) -> bool:
-    """Count one query, unless the last minute has had its share."""
+    """Count one query against the limit that all of a home's processes share. Return False if it is used up."""
     path = home.root / "locks" / "search.json"
     with home.lock("search"):
         try:

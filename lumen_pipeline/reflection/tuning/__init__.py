@@ -1,1 +1,1 @@
-"""Learn from the user's corrections which claims and clashes to doubt."""
+"""Learn from the user's corrections which claims and clashes to doubt. `steps.tuning` applies the result in a run."""

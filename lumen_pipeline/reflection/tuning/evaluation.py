@@ -1,4 +1,4 @@
-"""Fit candidates for one head, and find out whether any deserves to be adopted."""
+"""Cross-validate the candidate settings of a head, and report what was tried and decided."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -17,14 +17,16 @@ BARS, STRENGTHS = (0, 0.25, 0.3, 0.4, 0.5), (0, 0.1, 0.15, 0.25, 0.35, 0.5, 0.7,
 CANDIDATES = [Hyperparameters(bar=bar, strength=strength) for strength, bar in product(STRENGTHS, BARS)]
 
 # Users mostly point out mistakes, so doubting everything would look good on their corrections. A candidate must doubt
-# held-back mistakes this many times as often as the rest, which counts as at least FEWEST_OTHERS in a small memory.
-SELECTIVITY, FEWEST_OTHERS = 3, 50
+# held-back mistakes this many times as often as the rest, which counts as at least MIN_OTHERS in a small memory.
+SELECTIVITY, MIN_OTHERS = 3, 50
 
 Outcome = Literal["better", "no_better", "regresses", "unselective"]
 
 
 @dataclass(frozen=True, slots=True)
 class Tally:
+    """How many mistakes were caught, and how many right cases were kept."""
+
     caught: int
     mistakes: int
     kept: int
@@ -41,27 +43,31 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """How one candidate did."""
+
     knobs: Hyperparameters
     held_back: Tally
     regression: Tally
     doubted: int
     others: int
-    """How many claims or clashes the user has not ruled on. It would doubt `doubted` of them."""
+    """How many claims or clashes the user has not ruled on. The candidate would doubt `doubted` of them."""
 
     @property
     def is_selective(self) -> bool:
         net = self.held_back.right - self.held_back.true
-        return net / self.held_back.mistakes >= SELECTIVITY * self.doubted / max(self.others, FEWEST_OTHERS)
+        return net / self.held_back.mistakes >= SELECTIVITY * self.doubted / max(self.others, MIN_OTHERS)
 
 
 @dataclass(frozen=True, slots=True)
 class CrossValidation:
+    """The results of the version in use and of every candidate, for one head."""
+
     current: Result
     candidates: Sequence[Result]
 
     @property
     def floor(self) -> int:
-        """Neither the version in use nor the shipped models may be undercut."""
+        """The regression score to reach: that of the version in use or of the shipped models, whichever is higher."""
         return max(self.current.regression.right, self.current.regression.true)
 
     def outcome(self, result: Result) -> Outcome:
@@ -73,11 +79,12 @@ class CrossValidation:
 
     @property
     def best(self) -> Result:
-        """The one that passes most tests, and then judges most corrections rightly. Of equals, the gentlest."""
+        """The candidate that passes most tests, then judges most corrections rightly. Of equals, the gentlest."""
         passed = ("no_better", "regresses", "unselective", "better")
         return max(self.candidates, key=lambda each: (passed.index(self.outcome(each)), each.held_back.right))
 
     def fit(self, until: datetime) -> Fit | None:
+        """Return the fit to adopt, or None if no candidate is better."""
         if self.outcome(best := self.best) != "better":
             return None
         held_back = Score(before=self.current.held_back.right, after=best.held_back.right, of=best.held_back.size)
@@ -85,25 +92,26 @@ class CrossValidation:
         return Fit(knobs=best.knobs, until=until, held_back=held_back, regression=regression)
 
 
-def cross_validate(course: Dataset, in_use: Fit | None) -> CrossValidation:
-    known = course.known(in_use.knobs, in_use.until) if in_use else []
-    (current,) = _results(course, known, [in_use.knobs if in_use and known else Hyperparameters()])
-    return CrossValidation(current, _results(course, list(range(len(course.examples))), CANDIDATES))
+def cross_validate(dataset: Dataset, in_use: Fit | None) -> CrossValidation:
+    """Score the version in use and every candidate."""
+    known = dataset.known(in_use.knobs, in_use.until) if in_use else []
+    (current,) = _results(dataset, known, [in_use.knobs if in_use and known else Hyperparameters()])
+    return CrossValidation(current, _results(dataset, list(range(len(dataset.examples))), CANDIDATES))
 
 
-def _results(course: Dataset, known: list[int], tried: Sequence[Hyperparameters]) -> list[Result]:
-    """No correction is ever judged by a head that has seen it."""
-    head, regression = course.head(known), course.built_in().regression
-    groups = ([each.case for each in course.examples], [each.case for each in regression], course.others)
+def _results(dataset: Dataset, known: list[int], tried: Sequence[Hyperparameters]) -> list[Result]:
+    """Score each setting by leaving one out, so that no correction is judged by a head that has seen it."""
+    head, regression = dataset.head(known), dataset.built_in().regression
+    groups = ([each.case for each in dataset.examples], [each.case for each in regression], dataset.others)
     corrected, built_in, others = ((sureness_of(cases), head.likeness(cases)) for cases in groups)
-    corrected[1][known] = head.held_back()
+    corrected[1][known] = head.leave_one_out()
     return [
         Result(
             knobs,
-            _tally(course.examples, knobs.doubts(*corrected)),
+            _tally(dataset.examples, knobs.doubts(*corrected)),
             _tally(regression, knobs.doubts(*built_in)),
             int(knobs.doubts(*others).sum()),
-            len(course.others),
+            len(dataset.others),
         )
         for knobs in tried
     ]
@@ -136,14 +144,14 @@ class HeadReport:
     job: HeadName
     mistakes: int
     upheld: int
-    trial: CrossValidation | None = None
-    """None when there are too few mistakes to try anything."""
+    validation: CrossValidation | None = None
+    """None if there are too few mistakes to try anything."""
     doubted: Sequence[str] = ()
     """What a better candidate doubts, among all that the user has not ruled on."""
 
     @property
     def outcome(self) -> str:
-        return self.trial.outcome(self.trial.best) if self.trial else "too_few"
+        return self.validation.outcome(self.validation.best) if self.validation else "too_few"
 
     @property
     def needed(self) -> int:
@@ -151,8 +159,8 @@ class HeadReport:
 
     @property
     def reason(self) -> str:
-        if self.trial:
-            return REASONS[self.trial.outcome(self.trial.best)]
+        if self.validation:
+            return REASONS[self.validation.outcome(self.validation.best)]
         return f"it takes {MIN_MISTAKES} mistakes, one to learn from and one to test on, so {self.needed} more"
 
 
@@ -167,22 +175,22 @@ class TuningReport:
         return any(head.outcome == "better" for head in self.heads)
 
 
-def report_json(account: TuningReport) -> dict[str, Any]:
-    heads = {head.job: _head_json(head) for head in account.heads}
-    return {"adopted": account.adopted, "better": account.is_better, "in_use": account.in_use, "heads": heads}
+def report_json(report: TuningReport) -> dict[str, Any]:
+    heads = {head.job: _head_json(head) for head in report.heads}
+    return {"adopted": report.adopted, "better": report.is_better, "in_use": report.in_use, "heads": heads}
 
 
-def report_lines(account: TuningReport) -> Iterator[str]:
-    for head in account.heads:
+def report_lines(report: TuningReport) -> Iterator[str]:
+    for head in report.heads:
         yield f"{TITLES[head.job]}: {head.mistakes:,} corrected by you, {head.upheld:,} found right"
         yield from (f"  {line}" for line in _head_lines(head))
         yield ""
-    if account.adopted:
-        yield f"Adopted as tuning {account.in_use}. The next `lumen run` applies it; `lumen tune rollback` undoes it."
-    elif account.is_better:
+    if report.adopted:
+        yield f"Adopted as tuning {report.in_use}. The next `lumen run` applies it; `lumen tune rollback` undoes it."
+    elif report.is_better:
         yield "Nothing was changed. Without --dry-run, this would be adopted."
     else:
-        yield f"Nothing was adopted. {version_name(account.in_use).capitalize()} is in use."
+        yield f"Nothing was adopted. {version_name(report.in_use).capitalize()} is in use."
 
 
 def version_name(version: int) -> str:
@@ -190,12 +198,12 @@ def version_name(version: int) -> str:
 
 
 def _head_lines(head: HeadReport) -> Iterator[str]:
-    if not (trial := head.trial):
+    if not (validation := head.validation):
         yield f"Too few to tune on: {head.reason}."
         yield f"To give one, {HOW_TO_TEACH[head.job]}."
         return
-    best, current = trial.best, trial.current
-    yield f"Tried {len(trial.candidates)} candidates, holding back each correction in turn."
+    best, current = validation.best, validation.current
+    yield f"Tried {len(validation.candidates)} candidates, holding back each correction in turn."
     columns = {"in use": current} if head.outcome == "no_better" else {"in use": current, "best": best}
     table = [("", *columns), *zip(_LABELS, *map(_figures, columns.values()), strict=True)]
     yield from (f"  {label:<34}" + "".join(f"{cell:>13}" for cell in cells) for label, *cells in table)
@@ -227,10 +235,14 @@ def _figures(result: Result) -> tuple[str, ...]:
 
 def _head_json(head: HeadReport) -> dict[str, Any]:
     found = {name: getattr(head, name) for name in ("outcome", "reason", "mistakes", "upheld", "needed", "doubted")}
-    if not (trial := head.trial):
+    if not (validation := head.validation):
         return found | {"current": None, "best": None, "candidates": []}
-    candidates = [_result_json(result) | {"outcome": trial.outcome(result)} for result in trial.candidates]
-    return found | {"current": _result_json(trial.current), "best": _result_json(trial.best), "candidates": candidates}
+    candidates = [_result_json(result) | {"outcome": validation.outcome(result)} for result in validation.candidates]
+    return found | {
+        "current": _result_json(validation.current),
+        "best": _result_json(validation.best),
+        "candidates": candidates,
+    }
 
 
 def _result_json(result: Result) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""Try tunings on the published store. Only the user adopts one: a tick just says when there is a better one."""
+"""`lumen tune`: try tunings on the published store, adopt or roll them back, and review the claims held back.
+
+Only the user adopts a tuning. A tick just says when a better one exists.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,7 +35,7 @@ def tune(home: Home, now: datetime, dry_run: bool = False) -> TuningReport:
     if dry_run or not report.is_better:
         return report
     until = max(decision.at for decision in decisions)
-    fits = {head.job: fit for head in report.heads if head.trial and (fit := head.trial.fit(until))}
+    fits = {head.job: fit for head in report.heads if head.validation and (fit := head.validation.fit(until))}
     versions = read_versions(home).adopting(fits, now)
     _save(home, versions)
     return replace(report, in_use=versions.in_use, adopted=True)
@@ -46,14 +49,15 @@ def roll_back(home: Home, number: int | None = None) -> Versions:
 
 
 def try_tunings(home: Home, decisions: Sequence[Decision], models: Models) -> TuningReport:
+    """Cross-validate each head that has enough corrections."""
     versions, heads = read_versions(home), []
-    for job, (course, names) in read_datasets(home, decisions, models).items():
-        mistakes = sum(example.wrong for example in course.examples)
-        head = HeadReport(job, mistakes, sum(example.testable for example in course.examples) - mistakes)
+    for job, (dataset, names) in read_datasets(home, decisions, models).items():
+        mistakes = sum(example.wrong for example in dataset.examples)
+        head = HeadReport(job, mistakes, sum(example.testable for example in dataset.examples) - mistakes)
         if not head.needed:
-            trial = cross_validate(course, versions.fits.get(job))
-            doubted = course.doubted(trial.best.knobs) if trial.outcome(trial.best) == "better" else []
-            head = replace(head, trial=trial, doubted=[names[number] for number in doubted or ()])
+            validation = cross_validate(dataset, versions.fits.get(job))
+            doubted = dataset.doubted(validation.best.knobs) if validation.outcome(validation.best) == "better" else []
+            head = replace(head, validation=validation, doubted=[names[number] for number in doubted or ()])
         heads.append(head)
     return TuningReport(heads, versions.in_use)
 
@@ -61,7 +65,7 @@ def try_tunings(home: Home, decisions: Sequence[Decision], models: Models) -> Tu
 def read_datasets(
     home: Home, decisions: Sequence[Decision], models: Models
 ) -> dict[HeadName, tuple[Dataset, list[str]]]:
-    """Each with the words of its `others`. Claims that are held back count as if they were not."""
+    """Return each head's dataset with the texts of its `others`. Claims that are held back count as verified."""
     store, _ = read_published(home)
     passed = {row.claim_id for row in store.verifications if row.verdict == "verified" or row.reason == HELD_BACK}
     claims = [claim for claim in store.claims if claim.claim_id in passed]
@@ -76,11 +80,12 @@ def read_datasets(
 
 
 def held_claims(home: Home) -> list[Claim]:
+    """Return the claims that the tuning in use holds back."""
     return from_arrow(Claim, fetch(home, "FROM claims WHERE reason = $reason", {"reason": HELD_BACK}))
 
 
 def keep_claim(home: Home, name: str, now: datetime) -> tuple[Claim, Entry]:
-    """Confirm a claim that is held back, and so has no belief to name yet."""
+    """Confirm a claim that is held back, and so has no belief by which to name it."""
     found = [claim for claim in held_claims(home) if name and claim.claim_id.startswith(name)]
     if len(found) != 1:
         raise LumenError(f"{name!r} fits {len(found):,} of the claims that are held back: `lumen tune held` lists them")
@@ -90,6 +95,7 @@ def keep_claim(home: Home, name: str, now: datetime) -> tuple[Claim, Entry]:
 
 
 def suggest_tuning(tick: Tick) -> int:
+    """After new decisions, say whether a better tuning exists. Return the number of adopted heads."""
     decisions = read_decisions(tick.home)
     looked = max((each.thought_at for each in tick.thoughts if each.faculty == NAME), default=datetime.min)
     if len(decisions) >= MIN_MISTAKES and decisions[-1].at > looked:

@@ -1,4 +1,8 @@
-"""A small head over the shipped models: it doubts whatever resembles a mistake that the user corrected."""
+"""A small head over the shipped models, which doubts whatever resembles a mistake that the user corrected.
+
+Its inputs are model results that a run has already paid for. The built-in examples are model-written, and `python -m
+training.tuning` writes their files. Those hold words and not vectors, since a home may use any embedding model.
+"""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -25,9 +29,12 @@ MIN_LIKENESS = 0.2**2  # what unrelated sentences can have by chance
 Numbers = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
+REGRESSION, ORDINARY = (Path(__file__).with_name(f"{name}.json") for name in ("regression", "ordinary"))
+ORIGIN = "built-in"  # stands for a message's key, since forgetting removes the cached results that name none
+
 
 class Hyperparameters(BaseModel):
-    """All that a tuning may change. Neither can be negative, so it never lets through what the models refuse."""
+    """All that a tuning may change. Neither can be negative, so a tuning never accepts what the models refuse."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -35,7 +42,7 @@ class Hyperparameters(BaseModel):
     strength: float = Field(default=0, ge=0, le=2, description="How much likeness to a mistake counts.")
 
     def doubts(self, sureness: Numbers, likeness: Numbers) -> Flags:
-        """Half as much likeness will do where the models were unsure."""
+        """Return which cases are doubted. Half as much likeness suffices where the models were unsure."""
         return (sureness < self.bar) | ((1 + sureness) / 2 < self.strength * likeness)
 
 
@@ -57,6 +64,14 @@ class Example:
     """False for the user's own wording. No model has judged that, so it can teach but not test."""
 
 
+@dataclass(frozen=True, slots=True)
+class BuiltInExamples:
+    regression: Sequence[Example]
+    """Right and wrong results of the shipped models. No head is fitted on them, and none may do worse on them."""
+    ordinary: Sequence[Case]
+    """True claims, or real clashes, of other people than those in `regression`."""
+
+
 class Head:
     """Kernel ridge regression, which is 0 at each right example and peaks at each mistake.
 
@@ -75,14 +90,18 @@ class Head:
         self._between = self._kernel(self._cases)
 
     def likeness(self, cases: Sequence[Case]) -> Numbers:
+        """Return how much each case resembles the mistakes."""
         return np.asarray((self._kernel(cases) @ self._weights(without=None)).round(4))
 
-    def held_back(self) -> Numbers:
-        """Each example's likeness under a head fitted on all the others."""
+    def leave_one_out(self) -> Numbers:
+        """Return each example's likeness under a head that is fitted on all the others."""
         return np.array([row @ self._weights(without=number) for number, row in enumerate(self._between)]).round(4)
 
     def _weights(self, without: int | None) -> Numbers:
-        """Once some mistakes recur, the one-offs are left out: they would only cast doubt on true claims."""
+        """Fit the weights.
+
+        Once some mistakes recur, the one-offs are left out, as they would only cast doubt on true claims.
+        """
         given = np.arange(len(self._cases)) != without
         mistakes = self._wrong & given
         reached = (self._between * self._peaks[:, None] >= 1) & ~np.eye(len(given), dtype=np.bool_)
@@ -94,7 +113,7 @@ class Head:
         return weights
 
     def _kernel(self, cases: Sequence[Case]) -> Numbers:
-        """A row for each case, a column for each example. Squaring keeps slight likenesses from adding up."""
+        """Return a row for each case and a column for each example. Squaring keeps slight likenesses from adding up."""
         if not (cases and self._cases):
             return np.zeros((len(cases), len(self._cases)))
         ours, theirs = self._centred(cases), self._centred(self._cases)
@@ -117,7 +136,7 @@ def sureness_of(cases: Sequence[Case]) -> Numbers:
 
 
 def claim_cases(claims: Sequence[Claim], verdicts: Iterable[Verification], models: Models) -> dict[str, Case]:
-    """By claim id. Sureness is the claim's certainty; one that only an LLM has read counts as sure."""
+    """Return the cases by claim id. Sureness is the claim's certainty, or 1 if only an LLM has read it."""
     certainty = {row.claim_id: row.certainty or 1 for row in verdicts}
     return {
         claim.claim_id: Case(vector[None], certainty.get(claim.claim_id, 1))
@@ -126,15 +145,15 @@ def claim_cases(claims: Sequence[Claim], verdicts: Iterable[Verification], model
 
 
 def clash_cases(conflicts: Iterable[Conflict], claims: Sequence[Claim], models: Models) -> dict[Conflict, Case]:
-    """Sureness runs from 0 at the pair model's threshold to 1 at certainty. A nuance is no clash."""
+    """Return a case for each conflict but the nuances. Sureness runs from 0 at the pair model's threshold to 1."""
     clashes = [row for row in conflicts if row.kind != "nuance"]
     named = {claim_id for row in clashes for claim_id in (row.earlier_claim_id, row.later_claim_id)}
     sides = [claim for claim in claims if claim.claim_id in named]
-    vectors, place = _embed_claims(sides, models), {claim.claim_id: number for number, claim in enumerate(sides)}
+    vectors, position = _embed_claims(sides, models), {claim.claim_id: number for number, claim in enumerate(sides)}
     least = models.pairs.threshold("clash")
     return {
         row: Case(
-            vectors[[place[row.earlier_claim_id], place[row.later_claim_id]]],
+            vectors[[position[row.earlier_claim_id], position[row.later_claim_id]]],
             # Only an LLM finds a clash below the threshold, and then the small model's score says nothing.
             round((row.score - least) / (1 - least), 3) if row.score >= least else 1,
         )
@@ -142,34 +161,22 @@ def clash_cases(conflicts: Iterable[Conflict], claims: Sequence[Claim], models: 
     }
 
 
+def read_built_in(head: HeadName, embedder: Embedder) -> BuiltInExamples:
+    rows = _read_examples(REGRESSION, head)
+    vectors = _embed_rows([row["statements"] for row in rows], embedder)
+    return BuiltInExamples(
+        [Example(Case(each, row["sureness"]), row["wrong"]) for row, each in zip(rows, vectors, strict=True)],
+        [Case(each, 1) for each in _embed_rows(_read_examples(ORDINARY, head), embedder)],
+    )
+
+
 def _embed_claims(claims: Sequence[Claim], models: Models) -> Vectors:
     texts = [without_subject(claim) for claim in claims]
     return models.embedder.embed(texts, [[claim.message_key] for claim in claims])
 
 
-REGRESSION, ORDINARY = (Path(__file__).with_name(f"{name}.json") for name in ("regression", "ordinary"))
-ORIGIN = "built-in"  # in the place of a message's key: forgetting removes the results that name none
-
-
-@dataclass(frozen=True, slots=True)
-class BuiltInExamples:
-    regression: Sequence[Example]
-    """Right and wrong results of the shipped models. No head is fitted on them, and none may do worse on them."""
-    ordinary: Sequence[Case]
-    """True claims, or real clashes, of other people than those."""
-
-
-def read_built_in(job: HeadName, embedder: Embedder) -> BuiltInExamples:
-    rows = _read_examples(REGRESSION, job)
-    vectors = _embed_rows([row["statements"] for row in rows], embedder)
-    return BuiltInExamples(
-        [Example(Case(each, row["sureness"]), row["wrong"]) for row, each in zip(rows, vectors, strict=True)],
-        [Case(each, 1) for each in _embed_rows(_read_examples(ORDINARY, job), embedder)],
-    )
-
-
-def _read_examples(path: Path, job: HeadName) -> list[Any]:
-    return list(json.loads(path.read_text(encoding="utf-8"))[job])
+def _read_examples(path: Path, head: HeadName) -> list[Any]:
+    return list(json.loads(path.read_text(encoding="utf-8"))[head])
 
 
 def _embed_rows(rows: list[list[str]], embedder: Embedder) -> Vectors:

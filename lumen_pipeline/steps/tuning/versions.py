@@ -1,4 +1,4 @@
-"""What `lumen tune` has adopted."""
+"""The adopted tunings. A version holds two settings and a date for each head, and nothing made from anyone's words."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.steps.tuning.head import HeadName, Hyperparameters
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
+
+SHIPPED = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +37,12 @@ class Tuning:
     regression_right: Annotated[int, "How many of them it judged rightly."]
 
 
-SHIPPED = 0
-
-
 class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Score(_Strict):
-    """How many were judged rightly."""
+    """How many cases were judged rightly."""
 
     before: int
     after: int
@@ -51,6 +50,8 @@ class Score(_Strict):
 
 
 class Fit(_Strict):
+    """One head of a version, with the scores on which it was adopted."""
+
     knobs: Hyperparameters
     until: NaiveDatetime
     """The head learns from the corrections made up to this time, as long as they stand."""
@@ -66,6 +67,8 @@ class Version(_Strict):
 
 
 class Versions(_Strict):
+    """The contents of `tunings.json`."""
+
     in_use: int = SHIPPED
     adopted: tuple[Version, ...] = ()
 
@@ -82,14 +85,15 @@ class Versions(_Strict):
 
     @property
     def fingerprint(self) -> str:
-        return content_hash(self.in_use, {job: fit.model_dump() for job, fit in self.fits.items()})
+        return content_hash(self.in_use, {head: fit.model_dump() for head, fit in self.fits.items()})
 
     def adopting(self, fits: Mapping[HeadName, Fit], at: datetime) -> "Versions":
-        """A head that is not among `fits` carries on as it is."""
+        """Return these versions with a new one in use. A head that is not among `fits` carries on unchanged."""
         new = Version(number=len(self.adopted) + 1, adopted_at=at, replaces=self.in_use, fits={**self.fits, **fits})
         return Versions(in_use=new.number, adopted=(*self.adopted, new))
 
     def rolled_back(self, number: int | None) -> "Versions":
+        """Return these versions with the given one in use, or else the one that the current version replaced."""
         if number is None:
             if not self.in_use:
                 raise LumenError("no tuning is in use, so there is nothing to roll back")
@@ -101,13 +105,13 @@ class Versions(_Strict):
     def rows(self) -> list[Tuning]:
         return [
             Tuning(
-                *(version.number, job, version.number == self.in_use, version.adopted_at, version.replaces),
+                *(version.number, head, version.number == self.in_use, version.adopted_at, version.replaces),
                 *(fit.knobs.bar, fit.knobs.strength, fit.until),
                 *(fit.held_back.of, fit.held_back.before, fit.held_back.after),
                 *(fit.regression.of, fit.regression.before, fit.regression.after),
             )
             for version in self.adopted
-            for job, fit in sorted(version.fits.items())
+            for head, fit in sorted(version.fits.items())
         ]
 
 
@@ -125,7 +129,7 @@ def read_versions(home: Home) -> Versions:
 
 
 def write_versions(home: Home, versions: Versions) -> None:
-    """The caller holds the run lock."""
+    """Save the versions. The caller holds the run lock."""
     write_text(_versions_path(home), versions.model_dump_json(indent=2) + "\n")
 
 
