@@ -10,9 +10,9 @@ import dagster as dg
 from lumen_pipeline.assets.partitions import MONTHS
 from lumen_pipeline.assets.reporting import Events, run_step
 from lumen_pipeline.core.rows.columns import columns_of
-from lumen_pipeline.resources.workers import require_broker
+from lumen_pipeline.resources.workers import precompute_months
 from lumen_pipeline.steps.context import Outcome, RunContext
-from lumen_pipeline.steps.months import EVERY_TABLE, Monthly
+from lumen_pipeline.steps.months import CLAIMS, EMBEDDINGS, EVERY_TABLE, Monthly
 from lumen_pipeline.steps.tail import Tail
 from lumen_pipeline.store.expectations import Check, checks_for
 
@@ -38,33 +38,28 @@ def monthly_asset(
     )
     def asset(context: dg.AssetExecutionContext) -> Events:
         def step(build: RunContext) -> Outcome:
-            on_workers, left_undone = _spread(context, build, table)
+            left_undone = _spread(context, build, table)
             outcome = table.materialize(build, context.partition_keys)
             for month in context.partition_keys:
                 rows = {"dagster/partition_row_count": table.count(build, month)}
                 context.add_asset_metadata(rows, partition_key=month)
-            return replace(outcome, counts={**outcome.counts, **on_workers}, warnings=[*left_undone, *outcome.warnings])
+            return replace(outcome, warnings=[*left_undone, *outcome.warnings])
 
         yield from run_step(context, context.resources.build, doing, step)
 
     return asset
 
 
-def _spread(
-    context: dg.AssetExecutionContext, build: RunContext, table: Monthly[Any]
-) -> tuple[dict[str, int], list[str]]:
-    """The run's first monthly asset has the workers build its months for all of them, so each month travels once."""
-    assets = [each.name for each in EVERY_TABLE if context.job_def.has_node_named(each.name)]
-    if not build.workers or table.name != assets[0]:
-        return {}, []
-    require_broker(build.home)
-
-    from lumen_pipeline.resources.workers.coordinator import spread_months
-
+def _spread(context: dg.AssetExecutionContext, build: RunContext, table: Monthly[Any]) -> list[str]:
+    """The run's first monthly asset has the workers run the models for all of them, so each month travels once."""
+    tables = [each for each in EVERY_TABLE if context.job_def.has_node_named(each.name)]
+    if not build.workers or table is not tables[0]:
+        return []
     build.scan()
     wanted = {*context.partition_keys, *(build.scope.months() if build.all_months else ())}
-    built, left_undone = spread_months(build, assets, wanted)
-    return {"months_on_workers": built}, left_undone
+    months = {month for each in tables if each in (EMBEDDINGS, CLAIMS) for month in each.stale(build, wanted)}
+    extract = CLAIMS in tables and not build.llm.serves("extract")
+    return precompute_months(build.home, months, now=build.now, extract=extract, parent_run_id=context.run.run_id)
 
 
 def whole_asset(

@@ -17,11 +17,11 @@ from lumen_pipeline.maintenance.damage import (
 )
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.query.connection import is_locked
-from lumen_pipeline.steps.shifts import end_shift
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import PRUNED, RESTORED
 from lumen_pipeline.store.tombstones import Tombstones
+from lumen_pipeline.store.worker_locks import wait_for_workers
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def run_lock(home: Home) -> Iterator[None]:
 
 def _recover(home: Home, now: datetime) -> LastCheck:
     """Whoever holds the lock next deals with what a crash cut short or damaged, before anything else."""
-    end_shift(home)
+    wait_for_workers(home)
     if (home.root / RESTORED).exists():
         from lumen_pipeline.maintenance.backup import finish_restoring
 

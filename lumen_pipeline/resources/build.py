@@ -12,7 +12,7 @@ from lumen_pipeline.core.times import parse_as_of, utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.resources.instance import fail_killed_run, marked_running, prune_instance
-from lumen_pipeline.resources.workers import require_broker
+from lumen_pipeline.resources.workers import require_worker
 from lumen_pipeline.steps.context import Discovery, RunContext
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import record_run
@@ -52,10 +52,6 @@ def _backfill_has_workers(home: Home, context: dg.InitResourceContext) -> bool:
     if BACKFILL_TAG not in context.run.tags or home.settings().workers.broker is None:
         return False
     try:
-        require_broker(home)
-
-        from lumen_pipeline.resources.workers.broker import require_worker
-
         require_worker(home)
     except LumenError as error:
         context.log.warning(f"This run builds its months itself. {error}")

@@ -16,6 +16,7 @@ from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
     from lumen_pipeline.core.rows.goals import Goal, GoalEvent
+    from lumen_pipeline.reflection.goals.decisions import Verb
     from lumen_pipeline.reflection.goals.desk import Desk
 
 app = typer.Typer(name="goals")
@@ -26,7 +27,7 @@ HINTS = {
     "review": "Does a goal still stand? Say so with `lumen goals keep GOAL`, `done` or `drop`.",
 }
 # The commands that take a goal and nothing else, with their help.
-DECISIONS = {
+DECISIONS: "dict[Verb, str]" = {
     "done": "Mark a goal or a step as achieved.",
     "drop": "Abandon a goal or a step, or say that it never was one.",
     "keep": "Say that a goal still stands. This opens a closed one again.",
@@ -96,7 +97,7 @@ def add(
     _decide(root, as_json, lambda service: service.add(goal, priority, deadline, under))
 
 
-def _add_decision_command(verb: str, meaning: str) -> None:
+def _add_decision_command(verb: "Verb", meaning: str) -> None:
     @app.command(verb, help=meaning)
     def decide(goal: GoalArgument, root: HomeOption = None, as_json: JsonOption = False) -> None:
         _decide(root, as_json, lambda service: service.decide(verb, goal))

@@ -1,5 +1,7 @@
 """`lumen worker`."""
 
+import warnings
+
 import typer
 
 from lumen_pipeline.cli.options import HomeOption
@@ -10,15 +12,9 @@ app = typer.Typer()
 
 @app.command()
 def worker(root: HomeOption = None) -> None:
-    """Build the months that a backfill hands out, one at a time, until Ctrl-C."""
-    import warnings
-
-    from lumen_pipeline.resources.workers import require_broker
-
-    home = Home.locate(root)
-    require_broker(home)
+    """Run the models over the months that a run hands out, one at a time, until Ctrl-C."""
     warnings.simplefilter("ignore")  # libraries' advice to programmers
 
-    from lumen_pipeline.resources.workers.worker import serve
+    from lumen_pipeline.resources.workers import serve
 
-    serve(home)
+    serve(Home.locate(root))

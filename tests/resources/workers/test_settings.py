@@ -5,12 +5,9 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.resources import instance as overrides
 from lumen_pipeline.resources import workers
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.months import EVERY_TABLE, FOR_TOPICS
-from lumen_pipeline.steps.one_month import for_workers
 from lumen_pipeline.store.home import Home
 from tests.pipeline.running import lumen
-from tests.scale.conftest import free_port
+from tests.resources.workers.processes import free_port
 
 
 def home_with(folder, broker):
@@ -30,23 +27,6 @@ def test_a_broker_that_is_down_is_named_without_its_password(tmp_path):
     port = free_port()
     command = lumen("worker", "--home", home_with(tmp_path, f"redis://:hunter2@127.0.0.1:{port}/0").root)
     assert command.code == 1 and f"127.0.0.1:{port} cannot be used" in command.err and "hunter2" not in command.err
-
-
-def test_another_homes_workers_do_not_answer(tmp_path, broker, crew, monkeypatch):
-    from lumen_pipeline.resources.workers import broker as module
-
-    crew.hire_up_to(1)
-    module.require_worker(crew.home)
-    monkeypatch.setattr(module, "PING_SECONDS", 1.0)
-    with pytest.raises(LumenError, match="No worker answers"):
-        module.require_worker(home_with(tmp_path, broker[0]))
-
-
-@pytest.mark.parametrize(("backend", "expected"), [("none", EVERY_TABLE), ("anthropic", FOR_TOPICS)])
-def test_an_llms_claims_stay_with_the_coordinator(tmp_path, backend, expected):
-    assert for_workers(RunContext(Home(tmp_path), backend=backend), [table.name for table in EVERY_TABLE]) == [
-        *expected
-    ]
 
 
 def test_a_homes_own_dagster_settings_last(tmp_path):
