@@ -11,7 +11,7 @@ from lumen_pipeline.core.rows.evidence import SkippedRecord
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.sources.relayed import approval_notices
+from lumen_pipeline.sources.observations import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import days_overdue, last_run, read_runs
@@ -50,7 +50,7 @@ def read_status(home: Home) -> Status:
     settings, runs = home.settings(), read_runs(home)
     as_of = counts = store_error = None
     if home.database.exists():
-        from lumen_pipeline.query.connection import opened
+        from lumen_pipeline.store.connection import opened
 
         try:
             with opened(home) as db:

@@ -44,11 +44,11 @@ def recall(
 ) -> None:
     """Search the beliefs and the messages that they rest on."""
     from lumen_pipeline.query import Memory
-    from lumen_pipeline.query.lines import report
+    from lumen_pipeline.query.context import format_hits
 
     memory = Memory(root)
     hits = memory.recall(question, k, as_of=as_of, deep=deep)
-    print_json(list(hits)) if as_json else print(report(hits, memory.home.zone()))
+    print_json(list(hits)) if as_json else print(format_hits(hits, memory.home.zone()))
 
 
 @app.command()

@@ -8,9 +8,8 @@ from datetime import datetime
 from functools import cache, partial
 from typing import Generic, TypeVar
 
-from lumen_pipeline.beliefs.anchors import Finder
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.decisions import Decision
+from lumen_pipeline.beliefs.decisions import ClaimFinder, Decision
 from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
@@ -57,7 +56,7 @@ class Corrections:
         groupings: Iterable[Grouping],
         messages: Iterable[Message],
     ) -> None:
-        finder = Finder(claims, {message.message_key: message.text for message in messages})
+        finder = ClaimFinder(claims, {message.message_key: message.text for message in messages})
         self._claims = claims
         self._group_of = {row.claim_id: row.group_id for row in groupings}
         self._decisions = [
