@@ -56,7 +56,7 @@ def test_every_analysis_is_tried_above():
     assert {line.split()[0] for line in READS} == {name for name, verb in VERBS.items() if verb.scope == "reads"}
 
 
-def test_a_sitting_in_a_scratch_store(shell, home, tmp_path):
+def test_a_session_in_a_scratch_store(shell, home, tmp_path):
     ran = shell(
         "# a comment",
         'assert note in empirical "two  words, from 9"',

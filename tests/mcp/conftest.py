@@ -1,1 +1,1 @@
-from tests.query.recall.conftest import own  # noqa: F401
+from tests.query.recall.conftest import memory, own  # noqa: F401

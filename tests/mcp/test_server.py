@@ -29,7 +29,7 @@ TOKEN = "a-token-for-this-test"
 
 def call(memory, tool, **arguments):
     async def session():
-        async with Client(make_server(memory), client_info=Implementation(name="Desk Agent", version="1")) as client:
+        async with Client(make_server(memory), client_info=Implementation(name="Test Agent", version="1")) as client:
             return await client.call_tool(tool, arguments)
 
     return asyncio.run(session())
@@ -90,7 +90,7 @@ def test_what_an_agent_relays_is_evidence_only_once_it_is_approved(own, monkeypa
 
     monkeypatch.setattr("sys.stdin", io.StringIO("y\nyikes\nn\n\n"))
     shown = lumen("review", "--home", own.home.root).out
-    assert "mcp:Desk-Agent says that you said" in shown and "to Mars" in shown and "\x1b" not in shown
+    assert "mcp:Test-Agent says that you said" in shown and "to Mars" in shown and "\x1b" not in shown
     scan(own.home, TODAY)
     assert [(m.role, m.text) for m in Evidence(own.home).read_all()] == [("user", "I keep bees.")]
     assert [each.text for each in read_relayed(own.home)] == ["I row.", "Dana prefers tabs."]
@@ -108,7 +108,7 @@ def test_observe_stores_under_the_true_source(own):
     scan(own.home, TODAY)
     stored = Evidence(own.home).read_all()
     assert [(m.role, m.text) for m in stored] == [("user", "I keep bees."), ("summary", "Dana prefers tabs.")]
-    assert {(m.source_id, m.conversation_key) for m in stored} == {("mcp:Desk-Agent", stored[0].conversation_key)}
+    assert {(m.source_id, m.conversation_key) for m in stored} == {("mcp:Test-Agent", stored[0].conversation_key)}
 
 
 def test_the_next_run_learns_what_was_observed(tmp_path, monkeypatch):

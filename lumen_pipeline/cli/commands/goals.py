@@ -15,8 +15,7 @@ from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
-    from lumen_pipeline.core.rows.goals import Goal, GoalEvent
-    from lumen_pipeline.reflection.goals.decisions import Verb
+    from lumen_pipeline.core.rows.goals import Goal, GoalEvent, Verb
     from lumen_pipeline.reflection.goals.desk import Desk
 
 app = typer.Typer(name="goals")
