@@ -4,12 +4,11 @@ import json
 import pytest
 
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.reflection.research.answers.asking import UNKNOWN
+from lumen_pipeline.reflection.research.answers import UNKNOWN
 from lumen_pipeline.sources.observations import Observation, pending_observations, save_observation
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
 from tests.llm.asking import OVER_HTTP, configure
-from tests.llm.conftest import provider  # noqa: F401
 from tests.pipeline.running import lumen
 from tests.query.recall.homes import TODAY
 
