@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import Origins, ResultCache
 from lumen_pipeline.models.files import REVISIONS, folder_on_disk, load_pretrained
-from lumen_pipeline.models.light.bert import mean_pooled_bert
 
 Vectors = NDArray[np.float32]
 
@@ -55,6 +54,8 @@ def _unit(vectors: Any) -> Vectors:
 
 @cache
 def _load(name: str) -> Callable[[list[str]], Iterable[Any]]:
+    from lumen_pipeline.models.light.bert import mean_pooled_bert
+
     if not (found := mean_pooled_bert(name, folder_on_disk(name))):
         from sentence_transformers import SentenceTransformer
 
