@@ -4,7 +4,7 @@ import pytest
 
 from lumen_pipeline.store.home import Home
 from tests.llm.conftest import provider  # noqa: F401
-from tests.reflection.minds import life, run_tick
+from tests.reflection.histories import life, run_tick
 from tests.synthesis.report.lives import published
 
 

@@ -12,7 +12,7 @@ from lumen_pipeline.reflection.attention.thinking import THOUGHT_KINDS, ConcernC
 from lumen_pipeline.reflection.goals.rows import Goal
 from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History
-from tests.reflection.minds import configure
+from tests.reflection.histories import configure
 from tests.synthesis.report.lives import AS_OF, published
 
 DAY = timedelta(days=1)

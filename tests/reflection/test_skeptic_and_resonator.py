@@ -5,7 +5,7 @@ from lumen_pipeline.reflection.questions.queue import read_questions
 from lumen_pipeline.reflection.resonator import find_resonances
 from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History
-from tests.reflection.minds import run_tick, statements
+from tests.reflection.histories import run_tick, statements
 from tests.synthesis.report.lives import AS_OF, published
 
 

@@ -3,7 +3,7 @@ import pytest
 from lumen_pipeline.reflection.research.privacy import PrivacyFilter, Withheld
 from lumen_pipeline.store.home import Home
 from tests.query.recall.homes import Life, publish_life
-from tests.web.services import QUESTION
+from tests.reflection.research.services import QUESTION
 
 
 @pytest.fixture(scope="module")

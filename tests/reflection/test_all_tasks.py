@@ -24,8 +24,8 @@ from tests.llm.asking import configure
 from tests.maintenance.forget.histories import chat, forget, read
 from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import backfill, column, knowledge, lumen
-from tests.web.conftest import services  # noqa: F401
-from tests.web.services import enable, sent
+from tests.reflection.research.conftest import services  # noqa: F401
+from tests.reflection.research.services import enable, sent
 
 TOWN = "rvenhaag"
 HISTORY = [

@@ -23,7 +23,7 @@ from tests.mcp.test_server import call, text
 from tests.pipeline.running import lumen
 from tests.pipeline.test_code_location import run_tick as run_scheduled
 from tests.pipeline.test_code_location import tick as evaluate
-from tests.reflection.minds import configure, run_tick
+from tests.reflection.histories import configure, run_tick
 from tests.synthesis.report.lives import AS_OF
 
 EVIDENCE = ("messages", "claims", "beliefs", "belief_history", "contradictions", "derivations")

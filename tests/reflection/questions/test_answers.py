@@ -17,7 +17,7 @@ from lumen_pipeline.sources.observations import read_relayed
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import History
 from tests.mcp.test_server import call, text
-from tests.questions.lives import LONG_AGO, dana
+from tests.reflection.questions.histories import LONG_AGO, dana
 
 BOSTON, CLIMB = "Dana lives in Boston.", "Dana plans to climb Rainier by March."
 TABS, SPACES = "Dana prefers tabs.", "Dana prefers spaces."

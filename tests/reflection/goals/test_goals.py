@@ -7,8 +7,8 @@ from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.questions.queue import read_questions
 from lumen_pipeline.store.journal import Journal
 from tests.beliefs.histories import day
-from tests.goals.conftest import TODAY
 from tests.mcp.test_server import call, text
+from tests.reflection.goals.conftest import TODAY
 
 
 def table(home, *columns):

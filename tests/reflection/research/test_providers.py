@@ -9,7 +9,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.research.search import CachedPages, WebCache, WebSearch
 from lumen_pipeline.store.tombstones import Tombstone, Tombstones
 from tests.maintenance.forget.traces import traces
-from tests.web.services import BREAD, KEYS, NAMES, QUESTION, TOWER, Reply, enable, sent
+from tests.reflection.research.services import BREAD, KEYS, NAMES, QUESTION, TOWER, Reply, enable, sent
 
 NOON = datetime(2026, 3, 1, 12)
 

@@ -17,7 +17,7 @@ from tests.maintenance.forget.histories import HISTORY, WORDS, forget, read
 from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import knowledge, lumen
 from tests.query.recall.homes import TODAY, Life, publish_life
-from tests.web.services import HEIGHT, QUESTION, TOWER, Reply, enable, sent
+from tests.reflection.research.services import HEIGHT, QUESTION, TOWER, Reply, enable, sent
 
 
 def investigate(memory, *arguments):

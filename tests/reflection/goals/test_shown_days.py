@@ -17,7 +17,7 @@ from lumen_pipeline.reflection.report import write_report
 from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.synthesis.history import latest_digests
 from tests.beliefs.histories import day
-from tests.questions.lives import material
+from tests.reflection.questions.histories import material
 
 CALIFORNIA = ZoneInfo("America/Los_Angeles")
 EVENING = 190.6  # 02:24 UTC on 11 July 2026, which is 19:24 on 10 July in California

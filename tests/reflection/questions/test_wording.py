@@ -10,7 +10,7 @@ from lumen_pipeline.language.periods import window_of
 from lumen_pipeline.reflection.questions.answers import read_reply
 from lumen_pipeline.reflection.questions.wording import ask_outcome, ask_still, ask_which, state_ended, state_outcome
 from tests.beliefs.histories import History
-from tests.questions.lives import held, queue
+from tests.reflection.questions.histories import held, queue
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from tests.llm.conftest import provider  # noqa: F401
 from tests.query.recall.conftest import (
     own,  # noqa: F401
 )
-from tests.web.services import KEYS, NAMES, Service, serving
+from tests.reflection.research.services import KEYS, NAMES, Service, serving
 
 
 @pytest.fixture

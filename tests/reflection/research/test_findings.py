@@ -12,7 +12,7 @@ from tests.llm.asking import OVER_HTTP, configure
 from tests.pipeline.running import lumen
 from tests.query.recall.homes import TODAY
 from tests.query.recall.test_answers import ask, chat
-from tests.web.services import BREAD, HEIGHT, QUESTION, TOWER, Reply, enable, sent
+from tests.reflection.research.services import BREAD, HEIGHT, QUESTION, TOWER, Reply, enable, sent
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from lumen_pipeline.reflection.questions.rows import Proposal, RaisedQuestion
 from tests.beliefs.histories import History, day
-from tests.questions.lives import dana, material, queue
+from tests.reflection.questions.histories import dana, material, queue
 
 
 def fates(history, on):
