@@ -62,7 +62,7 @@ class DigestQuestion:
 @dataclass(frozen=True, slots=True)
 class DigestGoal:
     goal: Goal
-    status_notes: Sequence[str]
+    remarks: Sequence[str]
     source: GoalEvent
     latest: GoalEvent | None
     """Its newest event, which `label` names."""

@@ -7,6 +7,8 @@ from lumen_pipeline.reflection.questions.queue import form_questions
 from lumen_pipeline.reflection.tasks import publish_reflections
 from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History, day
+from tests.cli.conftest import home, learn, lumen  # noqa: F401
+from tests.llm.conftest import provider, scripts  # noqa: F401
 
 TODAY = 200
 
@@ -20,19 +22,19 @@ class Life(History):
 
 
 @pytest.fixture
-def life(home):
+def life(home):  # noqa: F811
     home.edit_settings(lambda document: document.update(user="Dana"))
     return Life()
 
 
 @pytest.fixture(autouse=True)
 def _clock(monkeypatch):
-    for module in ("cli.commands.goals", "mcp.goals"):
+    for module in ("cli.commands.goals", "mcp.tools"):
         monkeypatch.setattr(f"lumen_pipeline.{module}.utc_now", lambda: day(TODAY))
 
 
 @pytest.fixture
-def reflect(home, learn, life):
+def reflect(home, learn, life):  # noqa: F811
     """Publish the life as it is now, and run the three tasks that bear on goals."""
 
     def reflect(on=TODAY, **options):

@@ -1,1 +1,1 @@
-from tests.cli.conftest import lumen  # noqa: F401
+from tests.cli.conftest import home, learn, lumen  # noqa: F401

@@ -4,9 +4,7 @@ import pytest
 
 from lumen_pipeline.store.home import Home
 from tests.llm.conftest import provider  # noqa: F401
-from tests.query.recall.conftest import (
-    own,  # noqa: F401
-)
+from tests.query.recall.conftest import memory, own  # noqa: F401
 from tests.reflection.research.services import KEYS, NAMES, Service, serving
 
 
