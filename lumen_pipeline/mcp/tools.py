@@ -9,21 +9,22 @@ from typing import Annotated, Literal
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.mcp.sandbox import Limits, run_sql
 from lumen_pipeline.query import Memory
-from lumen_pipeline.query.lines import report
+from lumen_pipeline.query.context import format_hits
 from lumen_pipeline.query.marking import marked
-from lumen_pipeline.query.plain import select
-from lumen_pipeline.reflection.goals.book import read_goals
-from lumen_pipeline.reflection.goals.desk import Desk
-from lumen_pipeline.reflection.questions.service import QuestionDesk, as_plain, choices_for
+from lumen_pipeline.reflection.goals.service import GoalService
+from lumen_pipeline.reflection.goals.status import read_goals
+from lumen_pipeline.reflection.questions.queue import publish_goals
+from lumen_pipeline.reflection.questions.service import QuestionService, choices_for, question_json
 from lumen_pipeline.reflection.state import start_loop, stop_loop
-from lumen_pipeline.reflection.tasks.goals import publish_goals
-from lumen_pipeline.sources.observations import fit_to_store, observation_by, save
-from lumen_pipeline.sources.relayed import Relayed, hold
+from lumen_pipeline.sources.messages import sanitise
+from lumen_pipeline.sources.observations import RelayedStatement, agent_observation, save_observation, save_relayed
+from lumen_pipeline.store.connection import fetch_plain
 
 LONGEST_LIST = 40
 PAGE_CHARACTERS = 40_000
@@ -75,7 +76,7 @@ class ReadingTools:
     ) -> str:
         """Search the user's beliefs and messages. A hit has a statement, confidence, dates, an id and a quote.
         Text marked as pasted or invented says nothing about the user."""
-        return report(self.memory.recall(question, k, as_of=as_of, deep=deep), self.memory.home.zone())
+        return format_hits(self.memory.recall(question, k, as_of=as_of, deep=deep), self.memory.home.zone())
 
     def context(
         self,
@@ -88,7 +89,7 @@ class ReadingTools:
 
     def topics(self) -> str:
         """List the topics that the memory has pages on, the largest first."""
-        rows = select(self.memory.home, "select_topics", {})
+        rows = fetch_plain(self.memory.home, "select_topics", {})
         return _as_data(
             [{name: row[name] for name in ("topic_id", "label", "beliefs", "last_said_at")} for row in rows]
         )
@@ -135,16 +136,16 @@ class ObservationTools:
         """Save something new and lasting about the user or their work. By default it counts only once the user has
         approved it. Never save what you got from this memory."""
         role, now, source = ROLES[said_by], utc_now(), _source_of(context)
-        text = fit_to_store(content, role)
+        text = sanitise(content, role)
         if not text:
             raise LumenError("nothing was saved: the content is empty, or is Lumen's own output")
         if said_by == "agent" and self._repeats_a_belief(text):
             return "Not saved: the memory already holds this, and an agent's repeating it is no evidence."
-        observation = observation_by(source, role, text, now)
+        observation = agent_observation(source, role, text, now)
         if self.memory.home.settings().mcp.require_approval:
-            hold(self.memory.home, Relayed(source, role, text, now))
+            save_relayed(self.memory.home, RelayedStatement(source, role, text, now))
             return f"Saved as message {observation.message_id}. {AWAITS_APPROVAL}"
-        save(self.memory.home, observation)
+        save_observation(self.memory.home, observation)
         return f"Saved as message {observation.message_id}. The next run learns from it."
 
     def _repeats_a_belief(self, text: str) -> bool:
@@ -164,7 +165,7 @@ class QuestionTools:
         include_closed: Annotated[bool, Field(description="After the open ones, those that were closed.")] = False,
     ) -> str:
         """What the memory would like to ask the user, best first. Ask one when it suits the conversation."""
-        rows = [(as_plain(each), choices_for(each)) for each in self._service().questions(include_closed)[:limit]]
+        rows = [(question_json(each), choices_for(each)) for each in self._service().questions(include_closed)[:limit]]
         return _as_data(
             [
                 {name: row[name] for name in (*QUESTION_FIELDS, *PROPOSAL_FIELDS) if row[name]}
@@ -198,8 +199,8 @@ class QuestionTools:
             }
         )
 
-    def _service(self) -> QuestionDesk:
-        return QuestionDesk(self.memory.home)
+    def _service(self) -> QuestionService:
+        return QuestionService(HomeStore(self.memory.home))
 
 
 @dataclass(frozen=True)
@@ -233,7 +234,7 @@ class GoalTools:
         ] = "agent",
     ) -> str:
         """Add a goal for the user. By default it waits for their approval, and your own idea always does."""
-        service = Desk(self.memory.home, utc_now())
+        service = GoalService(self.memory.home, utc_now())
         proposed = said_by == "agent" or service.home.settings().mcp.require_approval
         goal_id = service.add(goal, priority, deadline, proposed=proposed)
         publish_goals(service.home, service.now)
@@ -248,15 +249,15 @@ class ReflectionTools:
     def get_state(self, agent_id: AgentId = None) -> str:
         """What the memory is thinking about between conversations, why, and its latest thoughts. Thoughts are not
         facts about the user."""
-        from lumen_pipeline.reflection.tasks.mind import state_of
+        from lumen_pipeline.reflection.attention.service import attention_state
 
-        return _as_data(state_of(self.memory.home, utc_now(), agent_id))
+        return _as_data(attention_state(self.memory.home, utc_now(), agent_id))
 
     def list_agents(self) -> str:
         """List the attention profiles that the memory can think with."""
-        from lumen_pipeline.reflection.tasks.mind import profiles_of
+        from lumen_pipeline.reflection.attention.service import list_profiles
 
-        return _as_data(profiles_of(self.memory.home))
+        return _as_data(list_profiles(self.memory.home))
 
     def start_substrate(self, agent_id: AgentId = None) -> str:
         """Switch the scheduled reflection loop on. A profile that is named is used from now on."""

@@ -6,16 +6,15 @@ import pytest
 from lumen_pipeline.maintenance.forget.plan import make_plan
 from lumen_pipeline.maintenance.forget.purge import finish_forgetting
 from lumen_pipeline.maintenance.forget.targets import Request
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.sources.own_pages import WrittenLines, is_own_page, without_pages
+from lumen_pipeline.reflection.tick import open_tick
+from lumen_pipeline.sources.cleaning import PublishedLines, is_own_page, without_pages
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table
 from lumen_pipeline.store.tombstones import Tombstones
-from lumen_pipeline.synthesis.digests import MOST_DIGESTS, latest_digests, record_digest
 from lumen_pipeline.synthesis.export import export_digests
-from lumen_pipeline.synthesis.versions import read_versions
+from lumen_pipeline.synthesis.history import MAX_DIGESTS, latest_digests, read_versions, record_digest
 from tests.beliefs.histories import day
 from tests.llm.asking import configure
 
@@ -43,7 +42,7 @@ def test_a_digest_cites_what_was_learned_what_changed_and_what_is_open(moved, re
     assert all(lines[n + 1].strip().startswith("> “") for n, line in enumerate(lines) if line.strip().startswith("- "))
     printed = lumen("digest").out
     assert printed.startswith("# Digest of 2026-07-20") and printed in page
-    assert is_own_page(page) and not without_pages(printed, WrittenLines(home.history / "pages")).strip()
+    assert is_own_page(page) and not without_pages(printed, PublishedLines(home.history / "pages")).strip()
 
 
 def test_what_the_skeptic_doubts_is_asked_and_not_told_as_learned(life, reflect, learn, lumen, home):
@@ -96,12 +95,12 @@ def test_the_index_links_digests_and_exports_keep_and_move_them(moved, reflect, 
 
 
 def test_old_digests_go(home):
-    for number in range(MOST_DIGESTS + 3):
+    for number in range(MAX_DIGESTS + 3):
         record_digest(home.create(), day(0) + timedelta(number), f"Page {number}\n")
         export_digests(home)
-    assert len(digests(home.root / "syntheses")) == MOST_DIGESTS
-    assert len(read_versions(home, "digests")) == MOST_DIGESTS + 1
-    assert latest_digests(home)[0].markdown == f"Page {MOST_DIGESTS + 2}\n"
+    assert len(digests(home.root / "syntheses")) == MAX_DIGESTS
+    assert len(read_versions(home, "digests")) == MAX_DIGESTS + 1
+    assert latest_digests(home)[0].markdown == f"Page {MAX_DIGESTS + 2}\n"
 
 
 def test_an_llm_paragraph_keeps_only_what_the_facts_back(life, reflect, lumen, home, provider, scripts):

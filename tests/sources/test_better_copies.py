@@ -4,25 +4,21 @@ from uuid import UUID
 
 import pytest
 
-from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.decisions import Decision, write_body
+from lumen_pipeline.beliefs.decisions import Anchor, Decision, read_decisions, write_body
+from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.beliefs.ruled_claims import with_ruled_claims
-from lumen_pipeline.beliefs.settling import Grounds, settle
 from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.rows.claims import Claim, Verification
-from lumen_pipeline.query.published import read_decisions
-from lumen_pipeline.reflection.goals import decisions as goals
-from lumen_pipeline.reflection.goals.book import under_journal
-from lumen_pipeline.reflection.goals.finding import find_aims
-from lumen_pipeline.reflection.goals.forming import form_goals
-from lumen_pipeline.reflection.goals.gathering import _record_former_ids
+from lumen_pipeline.reflection.goals.extraction import find_aims
+from lumen_pipeline.reflection.goals.status import GoalDecision, record_decision, with_decisions
+from lumen_pipeline.reflection.goals.tracking import _record_former_ids, form_goals
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.store.replaced import ReplacedKeys
 from lumen_pipeline.topics import decisions as topics
 from tests.maintenance.forget.histories import forget
 
@@ -56,7 +52,7 @@ def decide(home, now, verb, target, claim=None):
 def settled(home, messages):
     claim = claim_of(messages[0])
     verdicts = [Verification(claim.claim_id, "verified", None, 1.0, 0.9)]
-    found = settle(Grounds(load_frames(), messages, [claim], (), verdicts), read_decisions(home))
+    found = apply_decisions(BeliefInputs(load_frames(), messages, [claim], (), verdicts), read_decisions(home))
     assert not found.dormant
     return found.graph
 
@@ -90,10 +86,10 @@ def test_a_decision_is_forgotten_with_the_better_copy(copies, home, now):
 
 def test_a_dropped_goal_stays_dropped(copies, home, now):
     before, after = (find_aims(messages, []) for messages in copies)
-    goals.record(home, goals.Decision(verb="drop", goal_id=before[0].aim_id), now)
+    record_decision(home, GoalDecision(verb="drop", goal_id=before[0].aim_id), now)
     _record_former_ids(after, ReplacedKeys(home))
     for aims in (before, after):
-        (goal,) = under_journal(home, *form_goals(aims, [], "Dana"), now).goals
+        (goal,) = with_decisions(home, *form_goals(aims, [], "Dana"), now).goals
         assert goal.status == "abandoned"
 
 

@@ -4,9 +4,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from lumen_pipeline.beliefs.anchors import Anchor
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.decisions import Decision
+from lumen_pipeline.beliefs.decisions import Anchor, Decision
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping
 from lumen_pipeline.steps.tuning.corrections import Corrections
 
@@ -50,7 +49,7 @@ def corrections(*decided):
     ],
 )
 def test_only_a_belief_that_was_never_true_counts_as_a_wrong_extraction(decided, wrong):
-    assert {lesson.about.claim_id: lesson.wrong for lesson in corrections(*decided).about_claims()} == wrong
+    assert {label.about.claim_id: label.wrong for label in corrections(*decided).about_claims()} == wrong
 
 
 @pytest.mark.parametrize(
@@ -62,9 +61,9 @@ def test_only_a_belief_that_was_never_true_counts_as_a_wrong_extraction(decided,
         (DISPUTE, []),
     ],
 )
-def test_a_ruling_is_one_lesson_and_is_never_overruled(decided, false):
+def test_a_ruling_is_one_label_and_is_never_overruled(decided, false):
     found = corrections(decided)
-    assert [lesson.wrong for lesson in found.about_clashes([AGAIN, CLASH])] == false
+    assert [label.wrong for label in found.about_clashes([AGAIN, CLASH])] == false
     assert found.ruled_clashes([AGAIN, CLASH]) == ({AGAIN, CLASH} if false else set())
 
 

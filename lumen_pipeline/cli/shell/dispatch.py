@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self, cast, get_args
 
 from lumen_pipeline.beliefs.editing import DEFAULT_FRAME, BeliefStore, Outcome
-from lumen_pipeline.beliefs.lm.values import read_string, write_string
+from lumen_pipeline.beliefs.lm.syntax import read_string, write_string
 from lumen_pipeline.beliefs.model import Selection
 from lumen_pipeline.beliefs.view import BeliefView, Format
 from lumen_pipeline.cli.shell.verbs import SYNONYMS, VERBS
