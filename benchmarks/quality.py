@@ -23,7 +23,7 @@ from lumen_pipeline.models.suite import Models
 from lumen_pipeline.query import Memory
 from lumen_pipeline.store.home import Home
 
-# Each public set's folder, and its measure. docs/quality.md credits the sets and gives their layout.
+# Each public set's folder, and its measure. docs/reference/quality.md has their credits and layout.
 PUBLIC = {
     "locomo": measure_locomo,
     "faithfulness": measure_diasumfact,

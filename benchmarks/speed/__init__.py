@@ -1,1 +1,1 @@
-"""Lumen's speed beside its baselines, all in one run. docs/speed.md gives the method."""
+"""Lumen's speed beside its baselines, all in one run. docs/reference/speed.md gives the method."""

@@ -1,4 +1,4 @@
-"""The postulates, in the form that docs/revision.md gives, against a definition of support that shares no code."""
+"""The postulates that docs/reference/beliefs.md lists, against a definition of support that shares no code."""
 
 import pytest
 from hypothesis import given

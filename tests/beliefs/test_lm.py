@@ -137,7 +137,7 @@ def test_imports_are_relative_load_once_and_keep_their_order(tmp_path):
 
 
 def test_the_examples_load_without_a_problem():
-    manual = "\n".join(re.findall(r"```lm\n(.*?)```", (ROOT / "docs/lm.md").read_text(), re.DOTALL))
+    manual = "\n".join(re.findall(r"```lm\n(.*?)```", (ROOT / "docs/reference/lm.md").read_text(), re.DOTALL))
     for text in (manual, (ROOT / "data/sample/bakery.lm").read_text()):
         store = ScratchStore()
         assert store.declare(text).warnings == store.validate() == []

@@ -45,7 +45,7 @@ NEVER = {
     "pet-dies-plan-cancelled": ["has (6|six) years"],
     "spanish-german": ["."],
 }
-# What the shipped models still get wrong. docs/quality.md lists these kinds among its limits.
+# What the shipped models still get wrong. docs/reference/limits.md lists these kinds.
 MISSED = {
     *("unclosed|never closes", "sertraline.*100|100.*sertraline", "Katrin", "Lisbon", "edit a migration"),
     *("allergic to penicillin", "taking the Leipzig job", "Monzo in Leipzig", "hex colours", r"down to 50\.$"),

@@ -1,4 +1,4 @@
-"""A floor under the main figures of docs/quality.md. It calls the stages directly, which saves a run's bookkeeping."""
+"""A floor under the main figures of docs/reference/quality.md. It calls the stages directly, to save time."""
 
 import json
 

@@ -71,5 +71,5 @@ def test_the_environment_names_no_provider(home, monkeypatch):
 
 
 def test_each_variable_is_documented_with_its_setting():
-    page = (ROOT / "docs" / "migrating.md").read_text()
+    page = (ROOT / "docs" / "how-to" / "migrate.md").read_text()
     assert [name for name, path in EQUIVALENTS.items() if f"| `{name}` | `{'.'.join(path)}`" not in page] == []

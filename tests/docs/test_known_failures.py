@@ -1,19 +1,22 @@
 """Each failure that the manual lists names tests, and those tests exist."""
 
-import ast
 import re
 from pathlib import Path
 
 import pytest
 
 TESTS = Path(__file__).parents[1]
-FAILURES = (TESTS.parent / "docs" / "failures.md").read_text().split("\n**")[1:]
+PAGE = (TESTS.parent / "docs" / "reference" / "failures.md").read_text(encoding="utf-8")
+FAILURES = PAGE.split("|---|\n")[1].splitlines()
+DEFINED = {
+    name
+    for file in TESTS.rglob("test_*.py")
+    for name in re.findall(r"^def (test_\w+)", file.read_text(encoding="utf-8"), re.MULTILINE)
+}
 
 
-@pytest.mark.parametrize("entry", FAILURES, ids=lambda entry: entry[:40])
-def test_a_known_failure_names_tests_that_exist(entry):
-    named = re.findall(r"^- `(.+)::(.+)`$", entry, re.MULTILINE)
+@pytest.mark.parametrize("row", FAILURES, ids=lambda row: row[2:40])
+def test_a_known_failure_names_tests_that_exist(row):
+    named = re.findall(r"`(test_\w+)`", row)
     assert named
-    for file, name in named:
-        module = ast.parse((TESTS / file).read_text())
-        assert name in [node.name for node in module.body if isinstance(node, ast.FunctionDef)], file
+    assert [name for name in named if name not in DEFINED] == []

@@ -6,7 +6,7 @@ import pytest
 from lumen_pipeline.beliefs.frames import load_frames
 from lumen_pipeline.query import Memory
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs" / "reference"
 
 
 def examples(page, language):

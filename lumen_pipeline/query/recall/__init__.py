@@ -1,1 +1,1 @@
-"""Search over beliefs and the messages that they rest on. docs/recall.md describes the method."""
+"""Search over beliefs and the messages that they rest on. docs/how-it-works.md describes the method."""

@@ -12,7 +12,7 @@ from lumen_pipeline.query.recall.index import ROLES, TRAITS, Floats, Index, Mask
 from lumen_pipeline.query.recall.question import Question
 from lumen_pipeline.query.recall.terms import stem, words_of
 
-# A score is in log odds. docs/recall.md says what each signal is, and what the weights were tuned on.
+# A score is in log odds. docs/reference/quality.md says what the weights were tuned on.
 WEIGHTS = {
     "exact": 0.5,
     "only_match": 5.0,

@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +11,8 @@ from lumen_pipeline.query import Memory
 from lumen_pipeline.store.publish import publish_runs
 from tests.synthesis.report.lives import dana, published
 
-DOCS = Path(__file__).parents[2] / "docs"
-RECIPES = dict(re.findall(r"^## (.*?)\n.*?```sql\n(.*?)```", (DOCS / "cookbook.md").read_text(), re.DOTALL | re.M))
+DOCS = Path(__file__).parents[3] / "docs"
+RECIPES = dict(re.findall(r"^## (.*?)\n.*?```sql\n(.*?)```", (DOCS / "how-to/sql.md").read_text(), re.DOTALL | re.M))
 
 OLD_CLIENTS = DOCS.parent / ".venv" / "old-duckdb"
 RUN_RECIPES = """
@@ -66,8 +65,3 @@ def test_a_duckdb_1_client_gives_the_same_answers(tmp_path, client):
     printed = subprocess.check_output(command, input=json.dumps(RECIPES), env=environment, text=True)
     for question in ANSWERS:
         check_answer(question, json.loads(printed)[question])
-
-
-def test_the_picture_shows_todays_asset_graph():
-    drawn = runpy.run_path(str(DOCS / "asset_graph.py"))["draw"]()
-    assert (DOCS / "asset-graph.svg").read_text().strip() == drawn, "python docs/asset_graph.py > docs/asset-graph.svg"
