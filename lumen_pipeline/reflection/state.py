@@ -14,7 +14,6 @@ from pydantic import BaseModel, ValidationError
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
-from lumen_pipeline.store.publish import PlainTable
 
 Tier = Literal["arithmetic", "local", "frontier"]
 ConcernKind = Literal["belief", "question", "goal"]
@@ -63,10 +62,6 @@ class ParquetTable(Generic[Row]):
 
     def read(self, home: Home) -> list[Row]:
         return read_rows(self.path(home), self.row_type)
-
-    def table(self, home: Home) -> PlainTable:
-        """Return the rows as a table of the store, under the file's name."""
-        return PlainTable(self.name, self.row_type, self.read(home))
 
     def write(self, home: Home, rows: Iterable[Row]) -> None:
         write_rows(self.path(home), self.row_type, rows)

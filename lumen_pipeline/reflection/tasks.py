@@ -25,7 +25,7 @@ MAX_KEPT = 5000
 def reflection_tables(home: Home, upcoming: Upcoming | None = None) -> list[PlainTable]:
     """Return all of reflection's tables, for the upcoming store or else for the published one."""
     tables = (table for task in TASKS if task.tables for table in task.tables(home, upcoming))
-    return [THOUGHTS.table(home), *tables]
+    return [PlainTable("thoughts", Thought, THOUGHTS.read(home)), *tables]
 
 
 def publish_reflections(home: Home) -> None:
@@ -70,9 +70,6 @@ def finish_tick(tick: Tick) -> int:
 
 
 def _is_open_finding(tick: Tick, thought: Thought) -> bool:
-    """Return True for a skeptic's finding whose beliefs are still held.
-
-    It never expires, since no check is repeated.
-    """
+    """Return True for a skeptic's finding on beliefs that are still held. It is kept, as no check is repeated."""
     held = (key in tick.beliefs and tick.beliefs[key].state in ("active", "suspect") for key in thought.belief_ids)
     return thought.faculty == "skeptic" and thought.outcome in ("conflict", "doubted") and all(held)
