@@ -1,1 +1,5 @@
-"""From files of history to evidence: readers, cleaning, secret removal and keys."""
+"""Turn files of chat history into evidence.
+
+`scan` runs the steps in order: `folders` lists the files, `formats` picks one of the `readers`, `cleaning` and
+`secrets` strip the text, `messages` gives it keys, and `merging` writes it. `ledger` records what has been read.
+"""

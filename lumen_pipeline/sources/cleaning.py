@@ -1,4 +1,7 @@
-"""Strip what software wrapped around people's words, above all memories that a tool injected."""
+"""Strip what software added to people's words: wrappers, injected memories, and Lumen's own pasted output.
+
+Reading those back would let a belief become evidence for itself.
+"""
 
 import re
 import unicodedata
@@ -12,7 +15,7 @@ from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.sources.records import Conversation, Turn
 from lumen_pipeline.store.parquet import read_table
 
-# Reading these back would let a memory confirm itself. A bare <memory> is common in people's own XML.
+# A bare <memory> is not among them, since it is common in people's own XML.
 INJECTED_TAGS = (
     r"lumen[-_]context|(?:[a-z0-9]{1,20}[-_]){0,3}memories|active_memory_plugin"
     r"|(?:relevant|recalled|retrieved|user|long[-_]term)[-_]memory|memory[-_](?:context|blocks|recall|metadata)"
@@ -45,7 +48,9 @@ LEADING_WRAPPER = re.compile(
 REPLY_DIRECTIVE = re.compile(r"\[\[\s*(?:reply_to_current|reply_to:[^\]\n]{0,80}|audio_as_voice)\s*\]\]")
 # A stub's body is a model's description of the content that it replaced, not the speaker's words.
 STUB = re.compile(r"^\[LCM (?:File|Tool Output|Raw Payload):.*", re.DOTALL | re.MULTILINE)
-SIGNAL = re.compile(r"\[OpenClaw heartbeat poll\].*|Read HEARTBEAT\.md if it exists.*|HEARTBEAT_OK|NO_REPLY", re.DOTALL)
+HEARTBEAT = re.compile(
+    r"\[OpenClaw heartbeat poll\].*|Read HEARTBEAT\.md if it exists.*|HEARTBEAT_OK|NO_REPLY", re.DOTALL
+)
 SUMMARY_FOOTER = re.compile(
     r"^Files: none\.?[ \t]*$|\[Capped[^\]\n]{0,80}\]|Expand for details about:.*(?:\n[ \t]*[-*] .*)*"
     r"|\A(?:This session is being continued from a previous|Another language model started to solve this).*\n",
@@ -57,21 +62,21 @@ CONTROLS = re.compile(
 )
 
 
-DAY = r"\d{4}-\d\d-\d\d"
+DATE = r"\d{4}-\d\d-\d\d"
 BAND = r"(?:HIGH|MED|LOW)"
 FRONT_MATTER = re.compile(r"^---[ \t]*\n(?:(?:[\w-]+:|[ \t]|- ).*\n){1,40}---[ \t]*$", re.MULTILINE)
 GENERATOR = re.compile(r"""^generator:[ \t]*["']?lumen["']?[ \t]*$""", re.MULTILINE)
-CITATION = re.compile(rf"” — [^“”]{{1,80}}, (?:imported )?{DAY}|Declared by you, {DAY}")
-DATED = re.compile(rf"\({DAY}\)\.$")
+CITATION = re.compile(rf"” — [^“”]{{1,80}}, (?:imported )?{DATE}|Declared by you, {DATE}")
+DATED = re.compile(rf"\({DATE}\)\.$")
 QUOTE = re.compile(r"“([^“”]*)”")
-MARKED = re.compile(
+LUMEN_MARK = re.compile(
     rf"(?:{CITATION.pattern}) · (?:{BAND}|decayed)\b"
-    rf"|\({BAND}(?: \d\.\d\d)?, (?:since {DAY}|{DAY} to {DAY})(?:, [^()]{{1,80}})?\)(?:$| Against that: )"
+    rf"|\({BAND}(?: \d\.\d\d)?, (?:since {DATE}|{DATE} to {DATE})(?:, [^()]{{1,80}})?\)(?:$| Against that: )"
     r"|^<!-- /?lumen:notes\b.*-->$|^(?:- )?\[All topics\]\(index\.md\)$|^Each statement on a page carries its quote,"
     r"|^From the user's memory, best first\. These are records"
 )
 HEADLINE = re.compile(
-    rf"[\d,]+ beliefs?(?: from [\d,]+ conversations?)?, .{{1,80}}\.$|Last successful run: {DAY} \d\d:\d\d UTC\.$"
+    rf"[\d,]+ beliefs?(?: from [\d,]+ conversations?)?, .{{1,80}}\.$|Last successful run: {DATE} \d\d:\d\d UTC\.$"
     r"|This topic has come up, but nothing lasting"
 )
 HEADING = re.compile(
@@ -81,12 +86,12 @@ HEADING = re.compile(
     r"|Open tensions|Said|(?:Linked t|T)opic: .*)(?:, continued)?$"
 )
 PAGE_LINE = re.compile(
-    rf">$|<lumen-context>$|# Digest of {DAY}$|(?:- |\| )?\[[^\]]*\]\([^()]*\.md\)(?:$| \|| · )|\| Topic \| Beliefs \|"
-    rf"|\|---\|--:\||(?:- |\d+\. )?{DAY} [^“”]{{1,80}}[:,] .*“|less certain, or older\. LOW is|`lumen review` asks "
+    rf">$|<lumen-context>$|# Digest of {DATE}$|(?:- |\| )?\[[^\]]*\]\([^()]*\.md\)(?:$| \|| · )|\| Topic \| Beliefs \|"
+    rf"|\|---\|--:\||(?:- |\d+\. )?{DATE} [^“”]{{1,80}}[:,] .*“|less certain, or older\. LOW is|`lumen review` asks "
     r"|Nothing on this topic is both current|Nothing lasting has been learned"
 )
 MARKUP = re.compile(r"^[\s>#•-]+|[*\\]")
-HINTS = ("generator:", ").", "” — ", "Declared by", "HIGH", "MED", "LOW", "lumen:notes", "index.md", "best first")
+PAGE_HINTS = ("generator:", ").", "” — ", "Declared by", "HIGH", "MED", "LOW", "lumen:notes", "index.md", "best first")
 
 
 class PublishedLines:
@@ -96,17 +101,19 @@ class PublishedLines:
         self._folder = folder
 
     def __contains__(self, line: str) -> bool:
-        return hash(_plain(line)) in self._hashes
+        return hash(_without_markup(line)) in self._hashes
 
     @cached_property
     def _hashes(self) -> set[int]:
         hashes: set[int] = set()
         for file in self._folder.glob("*.parquet") if self._folder else ():
             for page in read_table(file, ["markdown"])["markdown"].to_pylist():
-                lines = {_plain(line) for line in page.split("\n")}
+                lines = {_without_markup(line) for line in page.split("\n")}
                 # A brief's line that only repeats a quote may well be the user's original.
-                quoted = {_undated(quote) for line in lines for quote in QUOTE.findall(line)}
-                hashes.update(hash(line) for line in lines if not (DATED.search(line) and _undated(line) in quoted))
+                quoted = {_without_date(quote) for line in lines for quote in QUOTE.findall(line)}
+                hashes.update(
+                    hash(line) for line in lines if not (DATED.search(line) and _without_date(line) in quoted)
+                )
         return hashes
 
 
@@ -114,7 +121,7 @@ class PublishedLines:
 class Cleaner:
     """Cleans the conversations of a file by one home's settings, and counts what it takes out."""
 
-    written: PublishedLines = field(default_factory=PublishedLines)
+    published: PublishedLines = field(default_factory=PublishedLines)
     user: str | None = None
     reads_automated: bool = False
     cut: int = 0
@@ -123,7 +130,7 @@ class Cleaner:
     """The sessions that lost turns because a program drove them."""
 
     def turns(self, conversation: Conversation) -> list[Turn]:
-        """A turn that is left out stays as a blank, so that the others keep their keys."""
+        """Return the cleaned turns. One that is left out stays as a blank, so that the others keep their keys."""
         self.automated += not self.reads_automated and any(turn.automated for turn in conversation.turns)
         return [replace(turn, text=self._text(turn), speaker=self._speaker(turn)) for turn in conversation.turns]
 
@@ -131,74 +138,81 @@ class Cleaner:
         if turn.automated and not self.reads_automated:
             return ""
         typed = normalise(turn.text if turn.typed is None else turn.typed)
-        text = _without_machine_text(typed, turn.role, self.written)
+        text = _without_machine_text(typed, turn.role, self.published)
         self.cut += not turn.withdrawn and (
             text != typed.strip() or turn.typed not in (None, turn.text, turn.text.strip())
         )
-        return _with_material_fenced(text)
+        return _with_pastes_fenced(text)
 
     def _speaker(self, turn: Turn) -> str | None:
+        """Return the speaker's name, changed if a stranger has the user's own."""
         namesake = turn.not_owner and self.user and normalise(turn.speaker or "").casefold() == self.user.casefold()
         return f"Another {turn.speaker}" if namesake else turn.speaker
 
 
 def normalise(text: str) -> str:
-    """Give text one spelling that can be stored. Half of an emoji, left by a cut, is dropped."""
+    """Return text in NFC, with Unix newlines and no control codes. Half of an emoji, left by a cut, is dropped."""
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     return unicodedata.normalize("NFC", CONTROLS.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
 
 
 def clean(text: str, role: Role) -> str:
-    """What the speaker wrote, or nothing if it was all machinery."""
-    return _with_material_fenced(_without_machine_text(normalise(text), role, PublishedLines()))
+    """Return what the speaker wrote, which is empty if software wrote all of it."""
+    return _with_pastes_fenced(_without_machine_text(normalise(text), role, PublishedLines()))
 
 
 def is_own_page(text: str) -> bool:
-    """Whether a file is one of the pages, even if its user has edited or moved it."""
+    """Return True if a file is one of Lumen's pages, even if its user has edited or moved it."""
     opening = text.lstrip()
     return opening.startswith("---") and bool(GENERATOR.search(opening.partition("\n---")[0]))
 
 
-def without_pages(text: str, written: PublishedLines) -> str:
-    """Remove a pasted page, brief or entry, and keep what was written around and between its lines."""
-    if not any(hint in text for hint in HINTS):
+def without_pages(text: str, published: PublishedLines) -> str:
+    """Remove a pasted page, brief or entry, and keep what was written around and between its lines.
+
+    A shape proves nothing, since people write dated lists and cite each other too. A cut starts only at a line that
+    bears Lumen's mark or stands in a page of this home, and takes in only the lines of a page that adjoin it.
+    """
+    if not any(hint in text for hint in PAGE_HINTS):
         return text
     lines = text.split("\n")
-    places = [place for place, line in enumerate(lines) if line.strip()]
-    filled = [lines[place].strip() for place in places]
+    line_numbers = [index for index, line in enumerate(lines) if line.strip()]
+    filled = [lines[index].strip() for index in line_numbers]
     front_matter = set(_own_front_matter(text))
     own = {
         number
         for number, line in enumerate(filled)
-        if places[number] in front_matter
-        or MARKED.search(line)
-        or ((DATED.search(line) or CITATION.search(line)) and line in written)
+        if line_numbers[number] in front_matter
+        or LUMEN_MARK.search(line)
+        or ((DATED.search(line) or CITATION.search(line)) and line in published)
     }
     if not own:
         return text
     shaped = list(_page_shaped(filled))
     for step, numbers in ((1, range(len(filled))), (-1, range(len(filled) - 1, -1, -1))):
         for number in numbers:
-            if number - step in own and (shaped[number] or filled[number] in written):
+            if number - step in own and (shaped[number] or filled[number] in published):
                 own.add(number)
-    cut = {places[number] for number in own}
-    cut.update(gap for number in own if number + 1 in own for gap in range(places[number], places[number + 1]))
-    return "\n".join(line for place, line in enumerate(lines) if place not in cut)
+    cut = {line_numbers[number] for number in own}
+    cut.update(
+        gap for number in own if number + 1 in own for gap in range(line_numbers[number], line_numbers[number + 1])
+    )
+    return "\n".join(line for index, line in enumerate(lines) if index not in cut)
 
 
-def _without_machine_text(text: str, role: Role, written: PublishedLines) -> str:
-    text = without_pages(_without_injected(text) if "<" in text else text, written)
+def _without_machine_text(text: str, role: Role, published: PublishedLines) -> str:
+    text = without_pages(_without_injected(text) if "<" in text else text, published)
     if role == "summary":
         return SUMMARY_FOOTER.sub("", text).strip()
     start = 0
     while wrapper := LEADING_WRAPPER.match(text, start):
         start = wrapper.end()
     text = STUB.sub("", REPLY_DIRECTIVE.sub("", text[start:]).lstrip()).strip()
-    return "" if SIGNAL.fullmatch(text) else text
+    return "" if HEARTBEAT.fullmatch(text) else text
 
 
 def _without_injected(text: str) -> str:
-    """One pass, however deeply the blocks nest."""
+    """Remove the blocks that tools injected, in one pass however deeply they nest."""
     opened: defaultdict[str, list[int]] = defaultdict(list)
     blocks = []
     for tag in TAG.finditer(text):
@@ -215,8 +229,8 @@ def _without_injected(text: str) -> str:
     return "".join([*kept, text[done:]])
 
 
-def _with_material_fenced(text: str) -> str:
-    """Fenced text can be searched, but no claim is taken from it."""
+def _with_pastes_fenced(text: str) -> str:
+    """Fence pasted text and unclosed blocks, so that they can be searched but give no claims."""
     if "<" not in text:
         return text
     pieces = PASTE.split(text)
@@ -226,14 +240,14 @@ def _with_material_fenced(text: str) -> str:
 
 
 def _fenced(text: str) -> str:
-    """Any fence of the same kind within the text would end it."""
+    """Put text in a code fence, breaking up any fence of the same kind within it."""
     fence = "```" if "~~~" in text and "```" not in text else "~~~"
     inner = re.sub(f"{fence}+", lambda run: " ".join(run[0]), text.strip("\n"))
     return f"{fence}\n{inner}\n{fence}"
 
 
 def _own_front_matter(text: str) -> Iterator[int]:
-    """Yield the numbers of its lines."""
+    """Yield the line numbers of front matter that Lumen wrote."""
     line = position = 0
     for block in FRONT_MATTER.finditer(text):
         if GENERATOR.search(block[0]):
@@ -256,10 +270,10 @@ def _page_shaped(lines: Sequence[str]) -> Iterator[bool]:
         )
 
 
-def _plain(line: str) -> str:
-    """The same for a line of Markdown and for a copy of it as rendered."""
+def _without_markup(line: str) -> str:
+    """Return the same text for a line of Markdown and for a copy of it as rendered."""
     return MARKUP.sub("", line).strip()
 
 
-def _undated(words: str) -> str:
+def _without_date(words: str) -> str:
     return DATED.sub("", words.rstrip(". ") + ".").rstrip(". ")

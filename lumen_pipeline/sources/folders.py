@@ -1,4 +1,7 @@
-"""Which files of a folder or an archive are looked at, and in what order."""
+"""Choose which files of a folder or an archive to read, and in what order.
+
+In a coding agent's home only its history and memory notes are read. The rest are checkouts, plans and settings.
+"""
 
 import os
 import re
@@ -21,17 +24,16 @@ NOT_HISTORY = re.compile(
 )
 
 
-NOTES = "*.md"
-# Paths from the home. A last part of `**` is anything below.
-HISTORY = {
+# The history and memory notes in each coding agent's home. A last part of `**` matches anything below.
+AGENT_HISTORY = {
     ".claude": (
         "projects/*/*.jsonl*",
-        f"projects/*/memory/{NOTES}",
-        f"projects/*/memory/*/{NOTES}",
-        f"agent-memory/*/{NOTES}",
-        f"memory/{NOTES}",
+        "projects/*/memory/*.md",
+        "projects/*/memory/*/*.md",
+        "agent-memory/*/*.md",
+        "memory/*.md",
     ),
-    ".codex": ("sessions/**", "archived_sessions/**", f"memories/{NOTES}", f"memories/rollout_summaries/{NOTES}"),
+    ".codex": ("sessions/**", "archived_sessions/**", "memories/*.md", "memories/rollout_summaries/*.md"),
     ".openclaw": (
         "agents/*/sessions/**",
         "agents/*/agent/openclaw-agent.sqlite",
@@ -39,11 +41,11 @@ HISTORY = {
         "lcm.db",
         "workspace*/MEMORY.md",
         "workspace*/USER.md",
-        f"workspace*/memory/{NOTES}",
+        "workspace*/memory/*.md",
     ),
 }
-# A home that was moved or copied has another name. It holds a folder of the first kind and a name of the second.
-CONTENTS = {
+# A home that was moved or copied has another name. It is recognised by holding one name from each of the two sets.
+AGENT_HOME_CONTENTS = {
     ".claude": ({"projects"}, {"shell-snapshots", "file-history", "statsig", "session-env", "history.jsonl"}),
     ".codex": ({"sessions", "archived_sessions"}, {"worktrees", "history.jsonl", "auth.json", "session_index.jsonl"}),
     ".openclaw": ({"agents"}, {"openclaw.json"}),
@@ -51,14 +53,14 @@ CONTENTS = {
 
 
 def is_wanted(inner: PurePath) -> bool:
-    """Whether a file at this path within a folder or an archive could be history."""
-    return all(map(_is_open, inner.parts)) and not NOT_HISTORY.search(inner.name)
+    """Return True if a file at this path within a folder or an archive could be history."""
+    return all(map(_is_included, inner.parts)) and not NOT_HISTORY.search(inner.name)
 
 
 def is_agents_other_file(inner: PurePath) -> bool:
-    """Whether this path within an archive lies in an agent's home, and is neither history nor a memory note."""
-    homes = ((name, inner.parts[depth:]) for depth, name in enumerate(inner.parts[:-1], 1) if name in HISTORY)
-    return not all(is_history(agent, parts) for agent, parts in homes)
+    """Return True if this path lies in an agent's home, and is neither history nor a memory note."""
+    homes = ((name, inner.parts[depth:]) for depth, name in enumerate(inner.parts[:-1], 1) if name in AGENT_HISTORY)
+    return not all(_is_history(agent, parts) for agent, parts in homes)
 
 
 def is_table(path: PurePath) -> bool:
@@ -69,13 +71,13 @@ def is_note(path: PurePath) -> bool:
     return path.suffix.lower() in NOTE_SUFFIXES
 
 
-def should_be_history(path: PurePath) -> bool:
-    """Other files in an unknown format are passed over in silence."""
+def is_named_like_history(path: PurePath) -> bool:
+    """Return True if the name promises history, so that an unknown format is worth a warning."""
     return path.name.lower().startswith(("conversations", "rollout-")) or path.name == "lcm.db"
 
 
 def files_of(source: Path) -> list[Path]:
-    """The file itself, or the files under a folder. Notes come last: which of them count depends on the rest."""
+    """Return the file itself, or the files under a folder. Notes come last: which count depends on the rest."""
     try:
         if source.is_dir():
             return sorted(_walk(source), key=lambda file: (is_note(file), file))
@@ -88,55 +90,56 @@ def files_of(source: Path) -> list[Path]:
 
 
 def write_ahead_log(path: Path) -> Path:
+    """Return the path of a SQLite database's write-ahead log, which may not exist."""
     real = path.resolve()
     return real.with_name(f"{real.name}-wal")
 
 
-def agent_of(name: str, contents: Collection[str] = ()) -> str | None:
-    """The agent whose home a folder is, as a key of `HISTORY`."""
-    if name in HISTORY:
+def _agent_of(name: str, contents: Collection[str] = ()) -> str | None:
+    """Return the agent whose home the folder is, as a key of `AGENT_HISTORY`."""
+    if name in AGENT_HISTORY:
         return name
-    signs = CONTENTS.items()
-    return next((agent for agent, kinds in signs if not any(kind.isdisjoint(contents) for kind in kinds)), None)
+    candidates = AGENT_HOME_CONTENTS.items()
+    return next((agent for agent, kinds in candidates if not any(kind.isdisjoint(contents) for kind in kinds)), None)
 
 
-def is_history(agent: str, parts: Sequence[str], is_folder: bool = False) -> bool:
-    """Whether this path from the agent's home is history or a memory note, or a folder on the way to one."""
-    return any(_matches(parts, pattern.split("/"), is_folder) for pattern in HISTORY[agent])
+def _is_history(agent: str, parts: Sequence[str], is_folder: bool = False) -> bool:
+    """Return True if this path in the agent's home is history, a memory note, or a folder on the way to one."""
+    return any(_matches(parts, pattern.split("/"), is_folder) for pattern in AGENT_HISTORY[agent])
 
 
 def _walk(source: Path) -> Iterator[Path]:
-    """Links to folders are not followed, and what a Lumen home derives is never read back."""
+    """Yield the wanted files. Links to folders are not followed, and a Lumen home's own folders are skipped."""
 
-    def refuse(error: OSError) -> None:
+    def raise_for_source(error: OSError) -> None:
         if Path(error.filename) == source:
             raise error
 
     homes = {source: _home_around(source)}
-    for folder, children, names in os.walk(source, onerror=refuse):
+    for folder, children, names in os.walk(source, onerror=raise_for_source):
         here = Path(folder)
         home = homes.pop(here, None)
-        if not home and (agent := agent_of(here.name, [*children, *names])):
+        if not home and (agent := _agent_of(here.name, [*children, *names])):
             home = (agent, here)
         if home:
             agent, parts = home[0], here.relative_to(home[1]).parts
-            children[:] = [child for child in children if is_history(agent, (*parts, child), is_folder=True)]
-            names[:] = [name for name in names if is_history(agent, (*parts, name))]
+            children[:] = [child for child in children if _is_history(agent, (*parts, child), is_folder=True)]
+            names[:] = [name for name in names if _is_history(agent, (*parts, name))]
             homes |= {here / child: home for child in children}
         own = HOME_FOLDERS if "lumen.toml" in names else ()
-        children[:] = [child for child in children if _is_open(child) and child not in own]
+        children[:] = [child for child in children if _is_included(child) and child not in own]
         files = (Path(folder, name) for name in names if is_wanted(PurePath(name)))
         yield from filter(os.path.isfile, files)
 
 
 def _home_around(source: Path) -> tuple[str, Path] | None:
-    """The agent and home whose history lies under the source. A folder elsewhere in a home is read like any other."""
-    homes = ((folder.name, folder) for folder in source.parents if folder.name in HISTORY)
-    return next((home for home in homes if is_history(home[0], source.relative_to(home[1]).parts, True)), None)
+    """Return the agent and its home, if the source is a folder of history inside one."""
+    homes = ((folder.name, folder) for folder in source.parents if folder.name in AGENT_HISTORY)
+    return next((home for home in homes if _is_history(home[0], source.relative_to(home[1]).parts, True)), None)
 
 
-def _is_open(name: str) -> bool:
-    return name in (*HISTORY, "..") or not (name.startswith(".") or name in TOOL_FOLDERS)
+def _is_included(name: str) -> bool:
+    return name in (*AGENT_HISTORY, "..") or not (name.startswith(".") or name in TOOL_FOLDERS)
 
 
 def _matches(parts: Sequence[str], pattern: Sequence[str], is_folder: bool) -> bool:

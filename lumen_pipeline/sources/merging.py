@@ -1,4 +1,4 @@
-"""TODO."""
+"""Merge a batch of messages into the evidence."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -19,18 +19,18 @@ from lumen_pipeline.store.tombstones import Tombstones
 
 @dataclass(slots=True)
 class MessageBatch:
-    """What was read from sources, under the keys that conversations have on their own."""
+    """What was read from sources, under the keys that conversations have before they are joined to copies."""
 
     messages: list[StoredMessage] = field(default_factory=list)
     links: list[ConversationLink] = field(default_factory=list)
     rewritten: list[StoredMessage] = field(default_factory=list)
-    """Their source was seen to change them, though it gives no time for that."""
+    """Messages that their source has changed without giving a time for the edit."""
     dropped: dict[str, str] = field(default_factory=dict)
     """The message keys of the summaries that their source no longer holds, with their conversation keys."""
     leftovers: list[StoredMessage] = field(default_factory=list)
     """Stored messages that only older rules took from their source. They are deleted."""
     secrets: set[str] = field(default_factory=set, repr=False)
-    """What was removed from the messages, so that it can be followed into other conversations. Never written."""
+    """What was removed from the messages, so that other conversations lose it too. Never written."""
     notes: list[NoteFile] = field(default_factory=list)
     """The notes among the messages, with what tells which stored note each is."""
 
@@ -46,6 +46,8 @@ class MessageBatch:
 
 @dataclass(frozen=True, slots=True)
 class MergeCounts:
+    """How many messages a merge added, changed, orphaned and removed."""
+
     added: int = 0
     changed: int = 0
     orphaned: int = 0
@@ -55,6 +57,7 @@ class MergeCounts:
 
 
 def by_conversation(rows: Iterable[StoredMessage], joined: Mapping[str, str]) -> dict[str, list[StoredMessage]]:
+    """Group the rows by their conversation's key, or by the key that `joined` maps it to."""
     grouped = defaultdict(list)
     for row in rows:
         grouped[joined.get(row.conversation_key, row.conversation_key)].append(row)
@@ -107,6 +110,7 @@ def merge_batch(home: Home, batch: MessageBatch, is_present: IsPresent = lambda 
 
 
 def _with_links(known: pa.Table, links: Collection[ConversationLink]) -> pa.Table:
+    """Return the table with the new links added, or the same object if none is new."""
     related = known.filter(among("conversation_key", {link.conversation_key for link in links}))
     present = set(from_arrow(ConversationLink, related))
     new = [link for link in dict.fromkeys(links) if link not in present]
@@ -116,7 +120,10 @@ def _with_links(known: pa.Table, links: Collection[ConversationLink]) -> pa.Tabl
 def _revisions(
     stored: Iterable[StoredMessage], rewritten: Iterable[StoredMessage], dropped: Collection[str]
 ) -> Iterator[StoredMessage]:
-    """Each is dated just after the version that it replaces, so it also outranks a backup that is read later."""
+    """Yield the rewritten and the orphaned messages.
+
+    Each is dated just after the version that it replaces, so it also outranks a backup that is read later.
+    """
     by_key = {row.message_key: row for row in rewritten}
     for old in stored:
         new = by_key.get(old.message_key)
@@ -132,7 +139,7 @@ def _successors(
     versions: Mapping[str, Sequence[StoredMessage]],
     merged: Mapping[str, Sequence[StoredMessage]],
 ) -> dict[str, str]:
-    """The conversations and messages that give way to a better copy, each with its key there."""
+    """Return the new key of each conversation and message that a better copy replaces."""
     found = {key: whole for key, whole in joined.items() if key != whole}
     for key, rows in merged.items():
         if len({row.message_key for row in versions[key]}) > len(rows):

@@ -1,6 +1,7 @@
-"""Words that reach Lumen directly, from `lumen chat` or an agent.
+"""Text that reaches Lumen directly, from `lumen chat` or an agent, and waits in a JSON file.
 
-They wait under `evidence/observations/` for the next scan, so that evidence never changes under a run in progress.
+Observations wait under `evidence/observations/` for the next scan, so that the evidence never changes under a run.
+Relayed statements wait under `evidence/relayed/`, where no run reads them, for the user's approval.
 """
 
 import json
@@ -21,9 +22,11 @@ from lumen_pipeline.store.home import Home
 
 @dataclass(frozen=True, slots=True)
 class Observation:
+    """A message that the next scan will store. Its text must come from `messages.sanitise`."""
+
     source_id: str
     conversation_id: str
-    """One conversation is one witness, however often it says a thing."""
+    """A conversation counts as one confirmation, however often it says a thing."""
     role: Role
     text: str
     said_at: datetime
@@ -35,7 +38,7 @@ class Observation:
 
 @dataclass(frozen=True, slots=True)
 class RelayedStatement:
-    """An observation or, with a `question_id`, an answer. Its text must come from `fit_to_store`."""
+    """An agent's observation or, with a `question_id`, answer. Its text must come from `sanitise`."""
 
     source_id: str
     role: Role
@@ -48,42 +51,46 @@ Pending = TypeVar("Pending", Observation, RelayedStatement)
 
 
 def agent_observation(source_id: str, role: Role, text: str, said_at: datetime) -> Observation:
-    """An agent's observation. A day with one client is one witness, so an agent cannot talk a belief up."""
+    """Return an observation in one conversation per client and day, so repeating it adds no confidence."""
     return Observation(source_id, f"{source_id}:{said_at.date()}", role, text, said_at)
 
 
 def save_observation(home: Home, observation: Observation) -> None:
-    """Its text must come from `fit_to_store`. The same words in the same conversation are one message."""
+    """Keep it for the next scan. The same words in the same conversation are one message."""
     _write(home.create().evidence / "observations" / f"{observation.message_id}.json", observation)
 
 
 def pending_observations(home: Home) -> list[Path]:
+    """Return the files of the observations that no scan has stored yet."""
     return sorted((home.evidence / "observations").glob("*.json"))
 
 
 def save_relayed(home: Home, relayed: RelayedStatement) -> None:
     """Keep it for the user's approval. The same words from the same client wait once."""
-    _write(_file(home.create(), relayed), relayed)
+    _write(_relayed_file(home.create(), relayed), relayed)
 
 
 def read_relayed(home: Home) -> list[RelayedStatement]:
-    """All that waits, oldest first."""
-    return sorted((read_pending(file, RelayedStatement) for file in _files(home)), key=lambda each: each.said_at)
+    """Return the statements that await approval, oldest first."""
+    return sorted(
+        (read_pending(file, RelayedStatement) for file in _relayed_files(home)), key=lambda each: each.said_at
+    )
 
 
 def discard_relayed(home: Home, relayed: RelayedStatement) -> None:
-    _file(home, relayed).unlink(missing_ok=True)
+    _relayed_file(home, relayed).unlink(missing_ok=True)
 
 
 def forget_relayed(home: Home, is_forgotten: Callable[[str], bool]) -> None:
+    """Delete the statements whose text is forgotten."""
     for relayed in read_relayed(home):
         if is_forgotten(relayed.text):
             discard_relayed(home, relayed)
 
 
 def approval_notices(home: Home) -> list[str]:
-    """A line for the user, if anything waits."""
-    count = len(_files(home))
+    """Return a line for the user if any statement awaits approval."""
+    count = len(_relayed_files(home))
     return [f"agents have relayed {counted(count, 'statement')}: approve or reject in `lumen review`"] if count else []
 
 
@@ -107,10 +114,10 @@ def _write(file: Path, pending: Observation | RelayedStatement) -> None:
     write_text(file, json.dumps(asdict(pending), default=datetime.isoformat))
 
 
-def _files(home: Home) -> list[Path]:
+def _relayed_files(home: Home) -> list[Path]:
     return sorted((home.evidence / "relayed").glob("*.json"))
 
 
-def _file(home: Home, relayed: RelayedStatement) -> Path:
+def _relayed_file(home: Home, relayed: RelayedStatement) -> Path:
     name = content_hash(relayed.source_id, relayed.role, relayed.text, relayed.question_id)
     return home.evidence / "relayed" / f"{name}.json"

@@ -1,4 +1,4 @@
-"""What readers hand over: conversations as their source has them."""
+"""What readers produce, the limits on what they read, and the errors that they raise."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,10 +11,11 @@ from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.errors import LumenError
 
 # Raise this when readers, cleaning or secret removal change. Sources are then read again: the new text wins, and
-# `leftovers` finds what the new rules no longer store, or store under another key.
+# `outdated` deletes what the new rules no longer store, or store under another key.
 RULES_VERSION = 4
 
 
+# Each limit lies well above real exports, and bounds the time and memory that one file can take.
 MESSAGE_CHARACTERS = 1_000_000
 RECORD_CHARACTERS = 64_000_000
 ARCHIVE_DEPTH = 4
@@ -31,8 +32,12 @@ LARGE_EXPANSION = f"it unpacks to more than {EXPANSION_RATIO} times its size, wh
 EMPTY = "the file is empty"
 
 
+# A UUID or a long hexadecimal id, which is unique beyond its own file.
+GLOBAL_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d{0,31}[a-f])[0-9a-f]{16}", re.IGNORECASE)
+
+
 class Fidelity(IntEnum):
-    """Of two copies of a conversation in different formats, the higher is kept."""
+    """How much of a conversation a format keeps. Of two copies in different formats, the higher is kept."""
 
     RETOLD = 0  # an agent's note on conversations
     CONVERTED = 1  # a format that anything can be saved in
@@ -43,6 +48,8 @@ class Fidelity(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """One message as its source has it, before cleaning."""
+
     role: Role
     text: str
     id: str | None = None
@@ -62,6 +69,8 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
+    """One conversation as its source has it, before cleaning."""
+
     format: str
     turns: Sequence[Turn]
     id: str | None = None
@@ -70,8 +79,8 @@ class Conversation:
     updated_at: datetime | None = None
     fidelity: Fidelity = Fidelity.ORIGINAL
     belongs_to: str | None = None  # the id of a session that this continues, copies or retells
-    key: str | None = None  # where the reader knows better than `conversation_key`
-    first_place: int = 0  # for the rest of a conversation whose start was handed over earlier
+    key: str | None = None  # where the reader has a better key than the default one
+    first_index: int = 0  # for the rest of a conversation whose start was yielded earlier
     utc_offset: int | None = None  # of `started_at`
 
 
@@ -86,7 +95,7 @@ class Skip:
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One conversation that its file goes on changing, with its bad records. Only what is new in it is stored."""
+    """A conversation that its file keeps changing, with its bad records. Only what is new in it is stored."""
 
     name: str
     items: Iterable[Conversation | Skip]
@@ -104,6 +113,8 @@ class BadRecord(Exception):
 
 
 class RefusedFile(LumenError):
+    """A whole file cannot be used."""
+
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(path, cause)
         self.cause = cause
@@ -121,7 +132,7 @@ class DamagedFile(RefusedFile):
 
 
 class SourceUnavailable(LumenError):
-    """The source is missing, locked or forbidden, which may pass."""
+    """The source is missing, locked or forbidden, perhaps only for now."""
 
 
 class DatabaseLocked(SourceUnavailable):
@@ -134,6 +145,3 @@ class Unreadable(Exception):
 
 class OverLimit(Exception):
     """An archive is past a limit, so the whole file is refused."""
-
-
-GLOBAL_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d{0,31}[a-f])[0-9a-f]{16}", re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""Keep secrets out of the evidence as a whole: those that another conversation gave away, and those of older rules."""
+"""Keep secrets out of the whole evidence: those that another conversation gave away, and those older rules missed."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
+from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sources.merging import MessageBatch
@@ -25,19 +25,19 @@ from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.evidence.messages import Segments
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.parquet import among, from_arrow, read_table
+from lumen_pipeline.store.parquet import read_table
 
 Changes = Sequence[tuple[StoredMessage, StoredMessage]]
 """Stored messages, each before and after it loses a secret."""
 Listener = Callable[[Changes], None]
 
-SEARCHED = ["text", "title", "speaker", "conversation_id", "message_id"]
+TEXT_COLUMNS = ["text", "title", "speaker", "conversation_id", "message_id"]
 CONVERSATIONS_AT_ONCE = 2000
 SECRETS_AT_ONCE = 200
 
 
 # Letters and digits mixed, or a long number. Anything plainer may mean something else in another conversation.
-FOLLOWED = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[^\s<>]{8,128}|(?!0?12345|(\d)\1{4})\d{9,30}")
+DISTINCTIVE = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[^\s<>]{8,128}|(?!0?12345|(\d)\1{4})\d{9,30}")
 CORE = re.compile(r"[^\W_](?:.*[^\W_])?")
 WITH_DIGIT = re.compile(r"(?<!\S)(?=\S{8})[^\s\d]*\d\S*")
 RUN = re.compile(r"[^\W_]+")
@@ -47,14 +47,16 @@ HASH_BYTES = 5
 
 @dataclass
 class SecretHashes:
+    """Salted hashes of removed secrets, which recognise one wherever it turns up again."""
+
     salt: str
     hashes: set[str] = field(default_factory=set)
     lengths: set[int] = field(default_factory=set)
 
     def learn(self, secrets: Iterable[str]) -> set[str]:
-        """Add those that are worth following, and return the new ones, without the punctuation at their ends."""
-        cores = {core[0] for secret in secrets if FOLLOWED.fullmatch(secret) and (core := CORE.search(secret))}
-        new = {core for core in cores if _is_followed(core) and self._hash(core) not in self.hashes}
+        """Add the distinctive secrets, and return the new ones without the punctuation at their ends."""
+        cores = {core[0] for secret in secrets if DISTINCTIVE.fullmatch(secret) and (core := CORE.search(secret))}
+        new = {core for core in cores if _is_distinctive(core) and self._hash(core) not in self.hashes}
         self.hashes.update(map(self._hash, new))
         self.lengths.update(map(len, new))
         return new
@@ -76,18 +78,18 @@ class SecretHashes:
 
 
 class Redactor:
-    """The caller holds the scan's lock.
+    """Removes secrets from stored and incoming messages. The caller holds the scan's lock.
 
     `before_change` is told of stored messages before they change, so that after a crash it is told again.
     """
 
     def __init__(self, home: Home, before_change: Listener | None = None) -> None:
         self._home, self._before_change = home, before_change
-        self._files, self._path = Segments(home), home.evidence / "secrets.json"
+        self._segments, self._path = Segments(home), home.evidence / "secrets.json"
         self._version, self._known = self._load()
 
     def apply_newer_rules(self) -> None:
-        """Search all that is stored, once for each version of the rules. It needs no source."""
+        """Search all that is stored for secrets, once for each version of the rules."""
         if self._version == RULES_VERSION:
             return
         self._home.evidence.mkdir(exist_ok=True)
@@ -100,14 +102,14 @@ class Redactor:
             found.update(value for pair in zip(texts, safe, strict=True) for value in removed_from(*pair))
             heading = dict(zip(titles, safe, strict=False))
             return [
-                self._screened(replace(row, text=text, title=heading[row.title or ""] or None))
+                self._without_known(replace(row, text=text, title=heading[row.title or ""] or None))
                 for row, text in zip(rows, safe[len(titles) :], strict=True)
             ]
 
-        with self._files.locked():
-            keys = self._files.index()["conversation_key"].unique().to_pylist()
+        with self._segments.locked():
+            keys = self._segments.index()["conversation_key"].unique().to_pylist()
         self._rewrite(keys, by_rules)
-        self._follow(found)
+        self._learn(found)
         imported = ImportedRepository(self._home)
         rows: dict[type, list[Any]] = defaultdict(list, {kind: imported.read(kind) for kind in KINDS})
         redact_imported(rows)
@@ -117,46 +119,48 @@ class Redactor:
         self._version = RULES_VERSION
         self._save()
 
-    def admit(self, arrivals: MessageBatch) -> MessageBatch:
-        """Return the arrivals without any known secret. Those that they give away leave the stored messages too."""
-        if self._follow(arrivals.secrets):
+    def redact(self, batch: MessageBatch) -> MessageBatch:
+        """Return the batch without any known secret, and remove its new secrets from the stored messages."""
+        if self._learn(batch.secrets):
             self._save()
-        messages, rewritten = ([*map(self._screened, rows)] for rows in (arrivals.messages, arrivals.rewritten))
-        notes = [replace(each, note=each.note and self._screened(each.note)) for each in arrivals.notes]
-        return replace(arrivals, messages=messages, rewritten=rewritten, notes=notes)
+        messages, rewritten = ([*map(self._without_known, rows)] for rows in (batch.messages, batch.rewritten))
+        notes = [replace(each, note=each.note and self._without_known(each.note)) for each in batch.notes]
+        return replace(batch, messages=messages, rewritten=rewritten, notes=notes)
 
-    def _screened(self, row: StoredMessage) -> StoredMessage:
+    def _without_known(self, row: StoredMessage) -> StoredMessage:
         remove = self._known.remove
         safe = (
             remove(row.text),
             row.title and remove(row.title),
             *(name and remove(remove_from_name(name)) for name in (row.speaker, row.conversation_id, row.message_id)),
         )
-        changes = {name: value for name, value in zip(SEARCHED, safe, strict=True) if value != getattr(row, name)}
+        changes = {name: value for name, value in zip(TEXT_COLUMNS, safe, strict=True) if value != getattr(row, name)}
         return replace(row, **changes) if changes else row  # type: ignore[arg-type]
 
-    def _follow(self, secrets: Iterable[str]) -> bool:
-        """Return whether any is new."""
+    def _learn(self, secrets: Iterable[str]) -> bool:
+        """Remember the secrets, remove the new ones from the stored messages, and return True if any is new."""
         if new := sorted(self._known.learn(secrets)):
-            self._rewrite(self._conversations_holding(new), lambda rows: [*map(self._screened, rows)])
+            self._rewrite(self._conversations_holding(new), lambda rows: [*map(self._without_known, rows)])
         return bool(new)
 
     def _conversations_holding(self, secrets: Sequence[str]) -> set[str]:
         groups = (secrets[start : start + SECRETS_AT_ONCE] for start in range(0, len(secrets), SECRETS_AT_ONCE))
         patterns, keys = ["|".join(map(re.escape, group)) for group in groups], set()
-        with self._files.locked():
+        with self._segments.locked():
             for path in (self._home.evidence / "messages").glob("[0-9]*.parquet"):
-                table = read_table(path, ["conversation_key", *SEARCHED])
-                for holds in (pc.match_substring_regex(table[name], each) for name in SEARCHED for each in patterns):
+                table = read_table(path, ["conversation_key", *TEXT_COLUMNS])
+                for holds in (
+                    pc.match_substring_regex(table[name], each) for name in TEXT_COLUMNS for each in patterns
+                ):
                     keys.update(table["conversation_key"].filter(holds).drop_null().to_pylist())
         return keys
 
     def _rewrite(self, keys: Collection[str], fix: Callable[[Sequence[StoredMessage]], list[StoredMessage]]) -> None:
-        before, after, waiting = {}, {}, list(keys)
-        for start in range(0, len(waiting), CONVERSATIONS_AT_ONCE):
-            with self._files.locked():
-                entries = self._files.index().filter(among("conversation_key", waiting[start:][:CONVERSATIONS_AT_ONCE]))
-                stored = self._files.load(StoredMessage, from_arrow(ConversationMonth, entries))
+        """Apply `fix` to each of these conversations, and commit those that change."""
+        before, after, remaining = {}, {}, list(keys)
+        for start in range(0, len(remaining), CONVERSATIONS_AT_ONCE):
+            with self._segments.locked():
+                stored = self._segments.load_conversations(remaining[start : start + CONVERSATIONS_AT_ONCE])
             for key, group in groupby(stored, key=lambda row: row.conversation_key):
                 rows = list(group)
                 if (safe := fix(rows)) != rows:
@@ -166,8 +170,8 @@ class Redactor:
         if self._before_change:
             pairs = (pair for key in after for pair in zip(before[key], after[key], strict=True))
             self._before_change([(old, new) for old, new in pairs if old != new])
-        with self._files.locked():
-            self._files.commit(before, after, None)
+        with self._segments.locked():
+            self._segments.commit(before, after, None)
 
     def _load(self) -> tuple[int | None, SecretHashes]:
         try:
@@ -184,6 +188,6 @@ class Redactor:
         write_text(self._path, json.dumps({"rules_version": self._version, **saved}))
 
 
-def _is_followed(core: str) -> bool:
-    """A stand-in such as "postgres16" or "test-db-2" is also the name of something."""
-    return bool(FOLLOWED.fullmatch(core)) and not (COMPOUND.fullmatch(core) or re.fullmatch(r"[a-z]+\d\d?", core))
+def _is_distinctive(core: str) -> bool:
+    """Return False for a stand-in such as "postgres16" or "test-db-2", which also names other things."""
+    return bool(DISTINCTIVE.fullmatch(core)) and not (COMPOUND.fullmatch(core) or re.fullmatch(r"[a-z]+\d\d?", core))

@@ -1,11 +1,10 @@
-"""The sources that `lumen.toml` names."""
+"""Add, remove and list the sources that `lumen.toml` names."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.errors import LumenError
@@ -13,10 +12,6 @@ from lumen_pipeline.sources.folders import files_of
 from lumen_pipeline.sources.ledger import Ledger, name_in, signature
 from lumen_pipeline.sources.records import DamagedFile, DatabaseLocked, Skip, SourceUnavailable, UnknownFormat
 from lumen_pipeline.store.home import Home
-
-# The readers are imported where they are used, so that `lumen status` lists the sources without them.
-if TYPE_CHECKING:
-    from lumen_pipeline.sources.reading import FileReader
 
 State = Literal["new", "changed", "read", "missing"]
 
@@ -38,7 +33,7 @@ class Source:
 
 
 def registered_sources(home: Home, saved_only: bool = False) -> dict[Path, str]:
-    """Each source's path and id. The id follows the path as written, so a relative one moves with the home."""
+    """Return each source's id by its path. The id hashes the path as written, which may be relative."""
     settings = home.saved_settings() if saved_only else home.settings()
     return {home.resolve(entry.path).resolve(): content_hash("source", entry.path) for entry in settings.sources}
 
@@ -47,8 +42,8 @@ def add_source(home: Home, path: str | Path) -> Source:
     """Register a file or folder that holds at least one readable message. Adding it again changes nothing."""
     import tomlkit
 
-    source = _locate(path)
-    _probe(source)
+    source = _resolve(path)
+    _require_messages(source)
 
     def append(document: tomlkit.TOMLDocument) -> None:
         if source not in registered_sources(home, saved_only=True):
@@ -67,7 +62,7 @@ def remove_source(home: Home, path: str | Path) -> None:
     """Stop reading a source. The messages that came from it stay."""
     import tomlkit
 
-    source = _locate(path)
+    source = _resolve(path)
     if source not in registered_sources(home):
         raise LumenError(f"{source} is not a registered source; `lumen sources list` shows them")
     if source not in registered_sources(home, saved_only=True):
@@ -75,9 +70,9 @@ def remove_source(home: Home, path: str | Path) -> None:
 
     def drop(document: tomlkit.TOMLDocument) -> None:
         entries = document.get("sources", [])
-        for place in reversed(range(len(entries))):
-            if home.resolve(entries[place]["path"]).resolve() == source:
-                del entries[place]
+        for index in reversed(range(len(entries))):
+            if home.resolve(entries[index]["path"]).resolve() == source:
+                del entries[index]
 
     home.edit_settings(drop)
 
@@ -88,14 +83,7 @@ def list_sources(home: Home, ledger: Ledger | None = None) -> list[Source]:
     return [_describe(path, source_id, ledger) for path, source_id in registered_sources(home).items()]
 
 
-def no_history_in(folder: Path, readings: Sequence["FileReader"]) -> LumenError:
-    from lumen_pipeline.sources.formats import KNOWN_FORMATS
-
-    causes = (f"{each.path.name}, {skip.position}: {skip.cause}" for each in readings for skip in each.skips)
-    return LumenError(f"{folder}: no file in this folder holds conversations. {next(causes, KNOWN_FORMATS)}")
-
-
-def _locate(path: str | Path) -> Path:
+def _resolve(path: str | Path) -> Path:
     try:
         located = Path(path).expanduser().resolve()
         str(located).encode()
@@ -104,16 +92,17 @@ def _locate(path: str | Path) -> Path:
     return located
 
 
-def _probe(source: Path) -> None:
-    """Read as far as the first message. A database that is locked for now is left to the scan."""
-    from lumen_pipeline.sources.reading import FileReader
+def _require_messages(source: Path) -> None:
+    """Read up to the first message, or raise if there is none. A locked database is left to the scan."""
+    # Imported here so that `lumen status` can list the sources without loading the readers.
+    from lumen_pipeline.sources.reading import FileReader, no_history_in
 
-    readings = []
+    readers = []
     for file in (files := files_of(source)):
-        readings.append(reading := FileReader(file, among_others=len(files) > 1))
+        readers.append(reader := FileReader(file, among_others=len(files) > 1))
         try:
-            with closing(reading.stream(datetime.min)) as conversations:
-                if any(not row.withdrawn for arrivals in conversations for row in arrivals.messages):
+            with closing(reader.stream(datetime.min)) as conversations:
+                if any(not row.withdrawn for batch in conversations for row in batch.messages):
                     return
         except DatabaseLocked:
             return
@@ -121,12 +110,12 @@ def _probe(source: Path) -> None:
             if file == source:
                 raise
             if isinstance(error, DamagedFile):
-                reading.skip(Skip("the file", error.cause))
-        if reading.left_out_anything():
+                reader.skip(Skip("the file", error.cause))
+        if reader.left_out_anything():
             return
         if file == source:
-            raise reading.nothing_found()
-    raise no_history_in(source, readings)
+            raise reader.nothing_found()
+    raise no_history_in(source, readers)
 
 
 def _describe(path: Path, source_id: str, ledger: Ledger) -> Source:

@@ -1,32 +1,29 @@
 """Bring the evidence up to date with the registered sources."""
 
-import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from lumen_pipeline.core.progress import LOG_INTERVAL_SECONDS, note
-from lumen_pipeline.core.rows.evidence import SourceFile
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.cleaning import Cleaner, PublishedLines
-from lumen_pipeline.sources.folders import files_of, is_note, is_table, should_be_history
+from lumen_pipeline.sources.folders import files_of, is_named_like_history, is_note, is_table
 from lumen_pipeline.sources.formats import read_file
-from lumen_pipeline.sources.ledger import HIDDEN, Ledger, name_in, signature
+from lumen_pipeline.sources.ledger import Ledger, name_in, signature
 from lumen_pipeline.sources.merging import MergeCounts, MessageBatch, merge_batch
 from lumen_pipeline.sources.messages import observation_messages
 from lumen_pipeline.sources.observations import Observation, pending_observations, read_pending, reporting_damage
-from lumen_pipeline.sources.outdated import Leftovers, remove_misread
-from lumen_pipeline.sources.reading import FileReader, file_id
+from lumen_pipeline.sources.outdated import LeftoverFinder, files_to_upgrade, remove_misread
+from lumen_pipeline.sources.reading import FileReader, file_id, no_history_in
 from lumen_pipeline.sources.records import (
     EMPTY,
-    RULES_VERSION,
     DamagedFile,
     RefusedFile,
     Skip,
@@ -35,9 +32,8 @@ from lumen_pipeline.sources.records import (
     Unreadable,
 )
 from lumen_pipeline.sources.redaction import Listener, Redactor
-from lumen_pipeline.sources.registry import no_history_in, registered_sources
+from lumen_pipeline.sources.registry import registered_sources
 from lumen_pipeline.sources.secrets import remove_from_name
-from lumen_pipeline.sources.secrets.removal import REPLACEMENT
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tombstone_filter import describe_withheld
@@ -45,7 +41,7 @@ from lumen_pipeline.store.tombstone_filter import describe_withheld
 # A batch bounds memory. Each merge rewrites the index, so batches are large.
 BATCH_BYTES = 48 << 20
 ROW_BYTES = 1000
-SKIPS_SHOWN = 5
+MAX_SKIP_WARNINGS = 5
 
 
 @dataclass(slots=True)
@@ -80,15 +76,15 @@ def scan(home: Home, now: datetime, before_redacting: Listener | None = None) ->
         redactor, cleaner = Redactor(home, before_redacting), _cleaner_for(home)
         redactor.apply_newer_rules()
         scanner = _Scanner(home, Evidence(home), Ledger(home), cleaner, redactor, report, now, sources)
-        with scanner.carrying_on():
+        with scanner.collecting_errors():
             observed = _merge_observations(home, replace(cleaner), redactor)
             report.messages_added += observed.added
             report.withheld += observed.withheld
         for path, source_id in sources.items():
-            with scanner.carrying_on():
+            with scanner.collecting_errors():
                 scanner.scan_source(path, source_id)
-        scanner.store(last=True)
-        scanner.remove_leftovers()
+        scanner.merge()
+        scanner.remove_outdated()
     report.warnings += describe_withheld(report.withheld)
     if report.messages_cut:
         note(f"  Text that software wrote was cut from {counted(report.messages_cut, 'message')}")
@@ -98,30 +94,15 @@ def scan(home: Home, now: datetime, before_redacting: Listener | None = None) ->
 
 
 def merge_observations(home: Home, before_redacting: Listener) -> MergeCounts:
-    """Move the observations that wait into the evidence, and read no source."""
+    """Move the pending observations into the evidence, and read no source."""
     with home.lock("scan"):
         return _merge_observations(home, _cleaner_for(home), Redactor(home, before_redacting))
 
 
-def _merge_observations(home: Home, cleaner: Cleaner, redactor: Redactor) -> MergeCounts:
-    """After a crash between the merge and the deletion, the files are merged again to the same effect."""
-    files, batch = pending_observations(home), MessageBatch()
-    for file in files:
-        with reporting_damage(file):
-            batch.messages += observation_messages(read_pending(file, Observation), cleaner)
-    counts = merge_batch(home, redactor.admit(batch))
-    for file in files:
-        file.unlink()
-    return counts
-
-
-def _cleaner_for(home: Home) -> Cleaner:
-    settings = home.settings()
-    return Cleaner(PublishedLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
-
-
 @dataclass(slots=True)
 class _Scanner:
+    """The state of one scan: the batch that is not yet merged, the report and the errors."""
+
     home: Home
     evidence: Evidence
     ledger: Ledger
@@ -133,16 +114,17 @@ class _Scanner:
     errors: list[LumenError] = field(default_factory=list)
     _batch: MessageBatch = field(default_factory=MessageBatch)
     _size: int = 0
-    _arrived: set[str] = field(default_factory=set)
-    """The files, as messages name them, that this scan has read."""
+    _file_ids_read: set[str] = field(default_factory=set)
+    """The ids of the files with notes or converted messages that this scan has read."""
     _read_again: set[str] = field(default_factory=set)
     """The sources in which it has read such a file that was read before."""
     _future: list[datetime] = field(default_factory=list)
     _files_read: set[tuple[str, str]] = field(default_factory=set)
-    _noted: float = field(default_factory=time.monotonic)
+    _logged_at: float = field(default_factory=time.monotonic)
 
     @contextmanager
-    def carrying_on(self) -> Iterator[None]:
+    def collecting_errors(self) -> Iterator[None]:
+        """Record an error and go on, so that one bad source does not stop the others."""
         try:
             yield
         except SourceUnavailable as error:
@@ -151,29 +133,30 @@ class _Scanner:
             self.errors.append(error)
 
     def scan_source(self, source: Path, source_id: str) -> None:
-        only_notes, warnings, skips = True, len(self.report.warnings), []
+        """Read the files of the source that have changed since the ledger recorded them."""
+        only_notes, warnings, readers = True, len(self.report.warnings), []
         self._future, automated = [], self.report.automated_sessions
         for file in (files := files_of(source)):
             name = self.ledger.listed_as(source_id, name_in(source, file))
-            with self.carrying_on():
+            with self.collecting_errors():
                 # Taken before reading, so that a write during the scan is picked up by the next one.
                 current, last = signature(file), self.ledger.get(source_id, name)
                 if not last or last.signature != current or (last.automated and self.cleaner.reads_automated):
                     parts, cleaner = self.ledger.parts(source_id, name), replace(self.cleaner)
-                    reading = FileReader(file, source_id, name, only_notes, parts, cleaner, among_others=len(files) > 1)
-                    self._read(reading, alone=file == source, gave_messages=bool(last and last.messages))
-                    self.ledger.record(reading, current, self.now)
-                    self.report.files_read += bool(reading.messages)
-                    self.report.records_skipped += reading.skipped
+                    reader = FileReader(file, source_id, name, only_notes, parts, cleaner, among_others=len(files) > 1)
+                    self._read(reader, is_whole_source=file == source, gave_messages=bool(last and last.messages))
+                    self.ledger.record(reader, current, self.now)
+                    self.report.files_read += bool(reader.messages)
+                    self.report.records_skipped += reader.skipped
                     self.report.messages_cut += max(0, cleaner.cut - (last.cut if last else 0))
                     self.report.automated_sessions += max(0, cleaner.automated - (last.automated if last else 0))
                     self._files_read.add((source_id, name))
-                    skips.append(reading)
+                    readers.append(reader)
             if not (is_note(file) or is_table(file)) and (read := self.ledger.get(source_id, name)) and read.messages:
                 only_notes = False
         self.ledger.record_absent_notes(source_id, (name_in(source, file) for file in files))
         available = warnings == len(self.report.warnings)
-        self.report.warnings += _skip_warnings(source, skips)
+        self.report.warnings += _skip_warnings(source, readers)
         if self._future:
             self.report.warnings.append(
                 f"{source}: {counted(len(self._future), 'message')} dated in the future, up to "
@@ -186,18 +169,39 @@ class _Scanner:
             )
         known = any(file.messages or file.cut or file.automated for file in self.ledger.files(source_id))
         if available and source.is_dir() and not known:
-            raise no_history_in(source, skips)
+            raise no_history_in(source, readers)
 
-    def remove_leftovers(self) -> None:
+    def merge(self) -> None:
+        """Merge the batch into the evidence. The caller saves the ledger afterwards."""
+        present, batch = cache(self._present_files), self.redactor.redact(self._batch)
+        counts = merge_batch(self.home, batch, lambda file: file in self._file_ids_read or file in present())
+        self._batch, self._size = MessageBatch(), 0
+        self.report.messages_added += counts.added
+        self.report.messages_changed += counts.changed
+        self.report.summaries_orphaned += counts.orphaned
+        self.report.messages_removed += counts.removed
+        self.report.withheld += counts.withheld
+
+    def remove_outdated(self) -> None:
+        """Delete the stored messages that this scan has made obsolete, and save the ledger."""
+        # Before the ledger is saved, so that after a crash the files are read again and this is repeated.
+        if self._read_again:
+            replaced = remove_misread(self.home, self._read_again, self.now)
+            self.report.messages_added -= min(replaced, self.report.messages_added)
+            self.report.messages_changed += replaced
+        self.ledger.save()
+        self._remove_leftovers()
+
+    def _remove_leftovers(self) -> None:
         """After a change of rules, remove what only the older ones took from the files that are still there.
 
         Such a file is then read whole again, in case a leftover outranked its new version. The ledger is written first
         and last, so that the next scan finishes one that is cut short.
         """
-        if not (files := self._files_to_upgrade()):
+        if not (files := files_to_upgrade(self.ledger, self.sources, self._files_read)):
             return
-        leftovers = Leftovers(self.home, self.now)
-        again = _Scanner(
+        leftovers = LeftoverFinder(self.home, self.now)
+        rescan = _Scanner(
             self.home, self.evidence, self.ledger, self.cleaner, self.redactor, ScanReport(), self.now, self.sources
         )
         done, changed = [], set()
@@ -207,62 +211,29 @@ class _Scanner:
                     # A note that is now skipped for want of a date was rightly read, and stays.
                     items = read_file(file, undated_notes=not (is_note(file) and entry.skipped), unfiltered=True)
                     if leftovers and (rows := leftovers.traced_to(items, entry.source_id)):
-                        again._batch.leftovers += rows
+                        rescan._batch.leftovers += rows
                         self.ledger.mark_unread(entry.source_id, entry.file)
                         changed.add(entry.source_id)
                 done.append(entry)
         self.ledger.save()
         for source, source_id in self.sources.items():
             if source_id in changed:
-                with again.carrying_on():
-                    again.scan_source(source, source_id)
-        again.store()
+                with rescan.collecting_errors():
+                    rescan.scan_source(source, source_id)
+        rescan.merge()
+        self.ledger.save()
         for entry in done:
             self.ledger.mark_upgraded(entry.source_id, entry.file)
         self.ledger.save()
-        self.report.messages_changed += again.report.messages_changed
-        self.report.messages_removed += again.report.messages_removed
-        if removed := again.report.messages_removed:
+        self.report.messages_changed += rescan.report.messages_changed
+        self.report.messages_removed += rescan.report.messages_removed
+        if removed := rescan.report.messages_removed:
             self.report.warnings.append(
                 f"removed {counted(removed, 'message')} that an earlier release stored by mistake, or a second time"
             )
 
-    def _files_to_upgrade(self) -> list[tuple[Path, SourceFile]]:
-        """The files that older rules read, with those just read: one of them may have been moved since."""
-        outdated: list[tuple[Path, SourceFile]] = []
-        just_read: list[tuple[Path, SourceFile]] = []
-        for source, source_id in self.sources.items():
-            listed = cache(partial(self._paths_by_entry, source, source_id))
-            for entry in self.ledger.files(source_id):
-                is_outdated = entry.rules_version < RULES_VERSION
-                if not (is_outdated or (source_id, entry.file) in self._files_read):
-                    continue
-                if (file := _path_of(entry, source, listed)) and os.path.isfile(file):  # noqa: PTH113
-                    (outdated if is_outdated else just_read).append((file, entry))
-        return outdated and outdated + just_read
-
-    def _paths_by_entry(self, source: Path, source_id: str) -> dict[str, Path]:
-        with suppress(SourceUnavailable):
-            entries = ((self.ledger.get(source_id, name_in(source, file)), file) for file in files_of(source))
-            return {entry.file: file for entry, file in entries if entry}
-        return {}
-
-    def store(self, last: bool = False) -> None:
-        present, arrivals = cache(self._present_files), self.redactor.admit(self._batch)
-        merged = merge_batch(self.home, arrivals, lambda file: file in self._arrived or file in present())
-        if last and self._read_again:
-            dropped = remove_misread(self.home, self._read_again, self.now)
-            self.report.messages_added -= min(dropped, self.report.messages_added + merged.added)
-            self.report.messages_changed += dropped
-        self.ledger.save()
-        self._batch, self._size = MessageBatch(), 0
-        self.report.messages_added += merged.added
-        self.report.messages_changed += merged.changed
-        self.report.summaries_orphaned += merged.orphaned
-        self.report.messages_removed += merged.removed
-        self.report.withheld += merged.withheld
-
     def _present_files(self) -> set[str]:
+        """Return the ids of all files that the sources hold now."""
         present = set()
         for source, source_id in self.sources.items():
             with suppress(SourceUnavailable):
@@ -270,51 +241,62 @@ class _Scanner:
                     present |= {file_id(source_id, name, part) for part in ("", *self.ledger.parts(source_id, name))}
         return present
 
-    def _read(self, reading: FileReader, alone: bool, gave_messages: bool) -> None:
+    def _read(self, reader: FileReader, is_whole_source: bool, gave_messages: bool) -> None:
         try:
-            for arrivals in reading.stream(self.now):
-                self._add(arrivals, reading)
+            for batch in reader.stream(self.now):
+                self._add(batch, reader)
         except (DamagedFile, UnknownFormat) as error:
             # A folder holds other things too, but an export in it that changes shape must not go unnoticed.
-            drifted = gave_messages and isinstance(error, UnknownFormat) and not is_note(reading.path)
-            if alone or (drifted and error.cause != EMPTY):
+            changed_format = gave_messages and isinstance(error, UnknownFormat) and not is_note(reader.path)
+            if is_whole_source or (changed_format and error.cause != EMPTY):
                 raise
-            if isinstance(error, DamagedFile) or should_be_history(reading.path):
-                reading.skip(Skip("the file", error.cause))
-            reading.parts = {**reading.before, **reading.parts}
+            if isinstance(error, DamagedFile) or is_named_like_history(reader.path):
+                reader.skip(Skip("the file", error.cause))
+            reader.parts = {**reader.previous_parts, **reader.parts}
         # A database may have dropped all that it held.
-        emptied = any(part.dropped for part in reading.parts.values())
-        if alone and not (reading.messages or reading.left_out_anything() or emptied):
-            raise reading.nothing_found()
+        emptied = any(part.dropped for part in reader.parts.values())
+        if is_whole_source and not (reader.messages or reader.left_out_anything() or emptied):
+            raise reader.no_messages_error()
 
-    def _add(self, arrivals: MessageBatch, reading: FileReader) -> None:
-        self._batch.extend(arrivals)
-        self._size += sum(len(message.text) + ROW_BYTES for message in arrivals.messages)
-        self.report.messages_read += sum(not message.withdrawn for message in arrivals.messages)
-        self._future += [row.said_at for row in arrivals.messages if self.evidence.is_future(row, self.now)]
-        if files := {file for row in arrivals.messages for file in row.files}:
-            self._arrived |= files
-            if self.ledger.get(reading.source_id, reading.name):
-                self._read_again.add(reading.source_id)
+    def _add(self, batch: MessageBatch, reader: FileReader) -> None:
+        """Add to the batch, and merge it once it is full."""
+        self._batch.extend(batch)
+        self._size += sum(len(message.text) + ROW_BYTES for message in batch.messages)
+        self.report.messages_read += sum(not message.withdrawn for message in batch.messages)
+        self._future += [row.said_at for row in batch.messages if self.evidence.is_future(row, self.now)]
+        if files := {file for row in batch.messages for file in row.files}:
+            self._file_ids_read |= files
+            if self.ledger.get(reader.source_id, reader.name):
+                self._read_again.add(reader.source_id)
         if self._size >= BATCH_BYTES:
-            self.store()
-        if time.monotonic() - self._noted >= LOG_INTERVAL_SECONDS:
-            self._noted = time.monotonic()
-            note(f"  reading {reading.path.name}: {self.report.messages_read:,} messages so far")
+            self.merge()
+            self.ledger.save()
+        if time.monotonic() - self._logged_at >= LOG_INTERVAL_SECONDS:
+            self._logged_at = time.monotonic()
+            note(f"  reading {reader.path.name}: {self.report.messages_read:,} messages so far")
 
 
-def _path_of(entry: SourceFile, source: Path, paths_by_entry: Callable[[], Mapping[str, Path]]) -> Path | None:
-    """A name that has lost a secret or something forgotten is found by listing the source."""
-    if not os.path.isdir(source):  # noqa: PTH112
-        return source
-    is_disguised = entry.file.startswith(HIDDEN) or REPLACEMENT in entry.file
-    return paths_by_entry().get(entry.file) if is_disguised else source / entry.file
+def _merge_observations(home: Home, cleaner: Cleaner, redactor: Redactor) -> MergeCounts:
+    """Merge the pending files, then delete them. After a crash, merging them again does no harm."""
+    files, batch = pending_observations(home), MessageBatch()
+    for file in files:
+        with reporting_damage(file):
+            batch.messages += observation_messages(read_pending(file, Observation), cleaner)
+    counts = merge_batch(home, redactor.redact(batch))
+    for file in files:
+        file.unlink()
+    return counts
 
 
-def _skip_warnings(source: Path, readings: Sequence[FileReader]) -> list[str]:
-    paths = ((remove_from_name(str(each.path)), each) for each in readings if each.skips)
+def _cleaner_for(home: Home) -> Cleaner:
+    settings = home.settings()
+    return Cleaner(PublishedLines(home.history / "pages"), settings.user, settings.read_automated_sessions)
+
+
+def _skip_warnings(source: Path, readers: Sequence[FileReader]) -> list[str]:
+    paths = ((remove_from_name(str(each.path)), each) for each in readers if each.skips)
     skips = (f"{path}: skipped {skip.position}: {skip.cause}" for path, each in paths for skip in each.skips)
-    warnings = list(islice(skips, SKIPS_SHOWN))
-    if more := sum(reading.skipped for reading in readings) - len(warnings):
+    warnings = list(islice(skips, MAX_SKIP_WARNINGS))
+    if more := sum(reader.skipped for reader in readers) - len(warnings):
         warnings.append(f"{source}: skipped {more:,} more; `lumen status` lists them")
     return [warning.encode("utf-8", "backslashreplace").decode() for warning in warnings]

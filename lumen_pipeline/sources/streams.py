@@ -1,4 +1,4 @@
-"""Bytes to text, and compressed bytes to plain ones, without seeking back or touching the disk."""
+"""Stream a file's content without seeking back or touching the disk: decompress it, decode it, and parse its JSON."""
 
 import codecs
 import gzip
@@ -54,7 +54,7 @@ class UnpackBudget:
 
 
 def as_utf8(file: io.BufferedReader) -> io.BufferedReader:
-    """The file's text in UTF-8, a block at a time. Plain ASCII says nothing of its encoding, and passes as it is."""
+    """Return the file's text as UTF-8. The encoding is detected from the first block that is not plain ASCII."""
 
     def blocks() -> Iterator[bytes]:
         while (block := file.read(HEAD_BYTES)) and block.isascii() and b"\0" not in block[:2]:
@@ -68,28 +68,35 @@ def as_utf8(file: io.BufferedReader) -> io.BufferedReader:
             block = file.read(HEAD_BYTES)
         yield decoder.decode(b"", final=True).encode()
 
-    return io.BufferedReader(_Blocks(blocks()), HEAD_BYTES)
+    return io.BufferedReader(_BlockStream(blocks()), HEAD_BYTES)
 
 
 def peekable(stream: IO[bytes]) -> io.BufferedReader:
+    """Wrap a stream so that its first `HEAD_BYTES` can be inspected before they are read."""
     return io.BufferedReader(cast(io.RawIOBase, stream), HEAD_BYTES)
 
 
-def decompressed(stream: io.BufferedReader, allowance: UnpackBudget) -> io.BufferedReader:
-    plain: object
-    if stream.peek().startswith(GZIP):
-        plain = gzip.GzipFile(fileobj=stream)
-    else:
-        plain = pa.CompressedInputStream(stream, "zstd")
-    return io.BufferedReader(_Metered(cast(IO[bytes], plain), allowance), HEAD_BYTES)
+def decompressed(stream: io.BufferedReader, budget: UnpackBudget) -> io.BufferedReader:
+    """Return the content of a gzip or Zstandard stream. Reading past the budget raises `OverLimit`."""
+    plain = (
+        gzip.GzipFile(fileobj=stream) if stream.peek().startswith(GZIP) else pa.CompressedInputStream(stream, "zstd")
+    )
+
+    def blocks() -> Iterator[bytes]:
+        while block := plain.read(HEAD_BYTES):
+            budget.spend(len(block))
+            yield block
+
+    return io.BufferedReader(_BlockStream(blocks()), HEAD_BYTES)
 
 
-def read_records(stream: IO[str], is_record: Callable[[object], bool]) -> Iterator[tuple[str, object] | Skip]:
-    """Yield each record with its position.
+def json_records(stream: IO[str], is_record: Callable[[object], bool]) -> Iterator[tuple[str, object] | Skip]:
+    """Yield each record of JSON Lines, a JSON array or a run of pretty-printed objects, with its position.
 
-    After a broken one, go on with the next that can be found. `is_record` tells it from the pieces of the broken one.
+    After a broken record, go on with the next that can be found. `is_record` tells that from the pieces of the broken
+    one.
     """
-    window, previous_line, on_line, broken_line = _Window(stream), 0, 0, 0
+    window, previous_line, on_line, broken_line = _JsonWindow(stream), 0, 0, 0
     while window.find_record():
         line, searching = window.line, window.line == broken_line
         number = on_line + 1 if line == previous_line else 1
@@ -98,7 +105,7 @@ def read_records(stream: IO[str], is_record: Callable[[object], bool]) -> Iterat
         try:
             value = window.decode()
         except (ValueError, BadRecord) as error:
-            window.drop_record()
+            window.skip_record()
             if searching:
                 continue
             record, broken_line = Skip(position, str(error) if isinstance(error, BadRecord) else "not valid JSON"), line
@@ -110,7 +117,9 @@ def read_records(stream: IO[str], is_record: Callable[[object], bool]) -> Iterat
         yield record
 
 
-class _Blocks(io.RawIOBase):
+class _BlockStream(io.RawIOBase):
+    """A binary stream that reads from an iterator of blocks."""
+
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._blocks, self._rest = filter(None, blocks), b""
 
@@ -124,22 +133,11 @@ class _Blocks(io.RawIOBase):
         return len(data)
 
 
-class _Metered(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], allowance: UnpackBudget) -> None:
-        self._stream, self._allowance = stream, allowance
+class _JsonWindow:
+    """A sliding window of unread text, which the standard JSON decoder parses.
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
-        self._allowance.spend(len(data))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-class _Window:
-    """The unread text in memory, and the line that it starts on."""
+    Event parsers stop for good at one broken record or one half of an emoji, and real exports have both.
+    """
 
     def __init__(self, stream: IO[str]) -> None:
         self._stream = stream
@@ -149,6 +147,7 @@ class _Window:
         self.array_line = 0
 
     def extend(self) -> bool:
+        """Read more text, and return False at the end of the stream."""
         # Doubling keeps the retries on one huge record linear in its size.
         held = len(self.text) - self.at
         more = self._stream.read(max(CHUNK_CHARACTERS, min(held, RECORD_CHARACTERS - held)))
@@ -160,6 +159,7 @@ class _Window:
         self.at = to
 
     def find_record(self) -> bool:
+        """Move to the start of the next record, and return False if there is none."""
         while True:
             if gap := BETWEEN_RECORDS.match(self.text, self.at):
                 self.move(gap.end())
@@ -188,7 +188,7 @@ class _Window:
                 self.move(end)
                 return value
 
-    def drop_record(self) -> None:
+    def skip_record(self) -> None:
         """Move to where the next record may start.
 
         That is the next line; past a pretty-printed record, the next object that is indented less deeply; and in an

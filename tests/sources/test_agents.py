@@ -374,7 +374,7 @@ def test_newer_rules_leave_no_copy_under_a_key_that_they_changed(write, home, no
     secret = {"messages": [{"role": "user", "content": "My PIN is 4821."}, {"role": "assistant", "content": "Noted."}]}
     lost = {"messages": [{"role": "user", "content": "I row at dawn."}, {"role": "assistant", "content": "Noted."}]}
     with monkeypatch.context() as older:
-        for module in ("ledger", "messages", "outdated", "scan"):
+        for module in ("ledger", "messages", "outdated"):
             older.setattr(f"lumen_pipeline.sources.{module}.RULES_VERSION", 0)
         older.setattr("lumen_pipeline.sources.messages.remove_secrets", list)
         add_source(home, path := write(secret, lost))
@@ -392,7 +392,7 @@ def test_rollouts_of_2025_that_were_read_as_one_conversation_come_apart(write, h
         header = {"id": f"{SESSION[:-1]}{day}", "timestamp": f"2025-08-0{day}T10:00:00Z"}
         write(header, *({"type": "message", "role": "user", "content": p} for p in prompts), path=folder / str(day))
     with monkeypatch.context() as older:
-        for module in ("ledger", "messages", "outdated", "scan"):
+        for module in ("ledger", "messages", "outdated"):
             older.setattr(f"lumen_pipeline.sources.{module}.RULES_VERSION", 0)
         older.setattr("lumen_pipeline.sources.readers.codex.recognises", lambda record: False)
         add_source(home, folder)

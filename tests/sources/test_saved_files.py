@@ -109,7 +109,7 @@ def test_a_bad_record_is_reported_and_the_rest_loads(bad, report, write, home, n
 
 def test_reading_resumes_after_a_broken_pretty_record():
     text = json.dumps([RECORDS[0], RECORDS[1]], indent=2).replace('"c1"', "c1")
-    skip, (_, record) = streams.read_records(io.StringIO(text), is_record)
+    skip, (_, record) = streams.json_records(io.StringIO(text), is_record)
     assert (skip, record) == (Skip("line 2", "not valid JSON"), RECORDS[1])
 
 

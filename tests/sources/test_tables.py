@@ -110,5 +110,5 @@ def test_interleaved_conversations_larger_than_memory_stay_whole(write, ingest, 
     lines = [f"{n % 2},user,Remark number {n}.\n" for n in range(12)]
     path = write(("conversation,role,text\n" + "".join(lines)).encode())
     at_once = facts(ingest(path))
-    monkeypatch.setattr(rows, "HELD_BYTES", 4 * rows.ROW_BYTES)
+    monkeypatch.setattr(rows, "MAX_BUFFERED_BYTES", 4 * rows.ROW_BYTES)
     assert facts(ingest(path)) == at_once and len(at_once) == 12

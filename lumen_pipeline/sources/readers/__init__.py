@@ -1,1 +1,1 @@
-"""One reader per format. Each yields `Conversation`s and `Skip`s, and leaves cleaning and keys to others."""
+"""One reader per format. Each yields `Conversation`s and `Skip`s. Cleaning and keys come later, for all alike."""

@@ -1,10 +1,10 @@
-"""A ChatGPT export: each conversation is a tree, of which the person saw one branch."""
+"""Read a ChatGPT export. Each conversation is a tree, of which the person saw one branch."""
 
 import json
 import re
 from collections.abc import Iterator
 
-from lumen_pipeline.sources.readers.fields import Record, ancestry, child, first, label, read_time
+from lumen_pipeline.sources.readers.fields import Record, ancestry, child, first, label, read_time, read_turns
 from lumen_pipeline.sources.records import BadRecord, Conversation, Skip, Turn
 
 FORMAT = "chatgpt"
@@ -20,13 +20,8 @@ def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
     mapping = record["mapping"]
     if not isinstance(mapping, dict) or not all(isinstance(node, dict) for node in mapping.values()):
         raise BadRecord("its `mapping` is not a tree of messages")
-    turns = []
-    for number, node_id in enumerate(_branch(mapping, label(record.get("current_node"))), 1):
-        try:
-            if turn := _turn(node_id, child(mapping[node_id], "message")):
-                turns.append(turn)
-        except BadRecord as error:
-            yield Skip(f"{position}, message {number}", str(error))
+    branch = _branch(mapping, label(record.get("current_node")))
+    turns = yield from read_turns(branch, lambda node_id: _turn(node_id, child(mapping[node_id], "message")), position)
     yield Conversation(
         FORMAT,
         turns,
@@ -38,7 +33,7 @@ def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
 
 
 def _branch(mapping: Record, current: str | None) -> list[str]:
-    """Node ids from the root to the selected leaf. Newer exports have no child links, so only parents are used."""
+    """Return the node ids from the root to the selected leaf. Newer exports link only to parents."""
     parents = {node_id: label(node.get("parent")) for node_id, node in mapping.items()}
     return ancestry(parents, current if current in mapping else _newest_leaf(mapping))
 
@@ -71,7 +66,7 @@ def _turn(node_id: str, message: Record) -> Turn | None:
     parts = content.get("parts") or []
     if not isinstance(parts, list):
         raise BadRecord("its `parts` is not a list")
-    text = "\n\n".join(filter(None, map(_words, parts)))
+    text = "\n\n".join(filter(None, map(_part_text, parts)))
     return Turn(
         "user" if role == "user" else "assistant",
         LEFTOVER_MARKS.sub("", MARKER.sub(_entity_name, text)),
@@ -82,14 +77,14 @@ def _turn(node_id: str, message: Record) -> Turn | None:
     )
 
 
-def _words(part: object) -> str:
+def _part_text(part: object) -> str:
     if isinstance(part, dict) and part.get("content_type") == "audio_transcription":
         part = part.get("text")
     return part if isinstance(part, str) else ""
 
 
 def _entity_name(marker: re.Match[str]) -> str:
-    """An entity stands for a noun of its sentence. Other markers are citations and widgets."""
+    """Return the noun that an entity marker stands for. Other markers are citations and widgets."""
     try:
         payload = json.loads(marker[2] or "") if marker[1] == "entity" else None
     except (ValueError, RecursionError):

@@ -1,10 +1,19 @@
-"""A Claude.ai export: all branches of a conversation share one list."""
+"""Read a Claude.ai export. All branches of a conversation share one list."""
 
 import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from lumen_pipeline.sources.readers.fields import Record, ancestry, label, read_time, role_of, words
+from lumen_pipeline.sources.readers.fields import (
+    Record,
+    ancestry,
+    as_record,
+    label,
+    read_time,
+    read_turns,
+    role_of,
+    text_of,
+)
 from lumen_pipeline.sources.records import BadRecord, Conversation, Skip, Turn
 
 FORMAT = "claude-ai"
@@ -19,13 +28,7 @@ def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
     messages = record["chat_messages"]
     if not isinstance(messages, list):
         raise BadRecord("its `chat_messages` is not a list")
-    turns = []
-    for number, message in enumerate(messages, 1):
-        try:
-            if turn := _turn(message):
-                turns.append(turn)
-        except BadRecord as error:
-            yield Skip(f"{position}, message {number}", str(error))
+    turns = yield from read_turns(messages, _turn, position)
     shown = _branch([each for each in messages if isinstance(each, dict)], turns, record)
     yield Conversation(
         FORMAT,
@@ -38,7 +41,7 @@ def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
 
 
 def _branch(messages: list[Record], turns: list[Turn], record: Record) -> set[str] | None:
-    """The ids on the way to the selected message, else to the newest. None where the export has no branches."""
+    """Return the ids on the way to the selected message, else to the newest. None if there are no branches."""
     parents: dict[str, str | None] = {}
     previous = None
     for message in messages:
@@ -54,13 +57,12 @@ def _branch(messages: list[Record], turns: list[Turn], record: Record) -> set[st
     return set(ancestry(parents, leaf)) or None
 
 
-def _turn(message: object) -> Turn | None:
-    if not isinstance(message, dict):
-        raise BadRecord("it is not an object")
+def _turn(value: object) -> Turn | None:
+    message = as_record(value)
     if not (role := role_of(message.get("sender"))):
         return None
     # The flat text mixes in thinking, so it serves only where there are no blocks.
     blocks = message.get("content")
-    text = words(blocks) if blocks else PLACEHOLDER.sub("", words(message.get("text")))
+    text = text_of(blocks) if blocks else PLACEHOLDER.sub("", text_of(message.get("text")))
     said_at, edited_at = read_time(message.get("created_at")), read_time(message.get("updated_at"))
     return Turn(role, text, label(message.get("uuid")), None, said_at, edited_at)

@@ -1,4 +1,7 @@
-"""A Claude Code session. It is read in file order, since parent links dangle and parallel tools fork them."""
+"""Read a Claude Code session, keeping what a person typed at the prompt, after a command or in a dialog.
+
+Lines are read in file order, since parent links dangle and parallel tools fork them.
+"""
 
 import re
 from collections import defaultdict
@@ -7,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import Role
-from lumen_pipeline.sources.readers.fields import Record, child, first, label, read_time, text_parts, words
+from lumen_pipeline.sources.readers.fields import Record, child, first, label, read_time, text_of, text_parts
 from lumen_pipeline.sources.records import GLOBAL_ID, BadRecord, Conversation, Turn
 
 FORMAT = "claude-code"
@@ -34,7 +37,7 @@ REFUSAL = re.compile(
     re.DOTALL,
 )
 ANSWER = re.compile(r'"([^\n]{1,1000}?)"="(.*?)"(?=, "|\.(?: |\Z))', re.DOTALL)
-NO_CHOICE = "(notes only)"
+NOTES_ONLY = "(notes only)"
 
 
 class _DialogReader:
@@ -44,21 +47,21 @@ class _DialogReader:
         self._questions: dict[str | None, list[Record]] = {}
 
     def turns_in(self, record: Record) -> Iterator[Turn]:
-        """Call it for each line of a session, in order."""
+        """Yield the turns in a line's tool results. Call it for each line of a session, in order."""
         said: list[tuple[Role, str]] = []
         for block in _objects(child(record, "message").get("content")):
             if block.get("type") == "tool_use" and block.get("name") == "AskUserQuestion":
                 self._questions[label(block.get("id"))] = _objects(child(block, "input").get("questions"))
             elif block.get("type") == "tool_result" and record.get("type") == "user":
-                said += self._said_in(block, child(record, "toolUseResult"))
+                said += self._speech_in(block, child(record, "toolUseResult"))
         uuid = label(record.get("uuid"))
         for number, (role, text) in enumerate(said, 1):
             yield Turn(role, text, uuid and f"{uuid}:{number}", said_at=read_time(record.get("timestamp")))
 
-    def _said_in(self, block: Record, result: Record) -> Iterator[tuple[Role, str]]:
-        """An answer comes after its question, which gives it its meaning, and may show that it is a secret."""
+    def _speech_in(self, block: Record, result: Record) -> Iterator[tuple[Role, str]]:
+        """Yield what was said. An answer follows its question, which may show that it is a secret."""
         call, content = label(block.get("tool_use_id")), block.get("content")
-        text = words(content) if isinstance(content, str | list) else ""
+        text = text_of(content) if isinstance(content, str | list) else ""
         if block.get("is_error"):
             if refusal := REFUSAL.match(text):
                 yield "user", refusal[1]
@@ -68,7 +71,7 @@ class _DialogReader:
                 options = (_objects(each.get("options")) for each in questions if each.get("question") == question)
                 labels = [name for listed in options for option in listed if (name := label(option.get("label")))]
                 notes = label(child(child(result, "annotations"), question).get("notes"))
-                if typed := "\n\n".join(filter(None, (_beyond_options(label(answer) or "", labels), notes))):
+                if typed := "\n\n".join(filter(None, (_without_options(label(answer) or "", labels), notes))):
                     yield from (("assistant", question), ("user", typed))
             if response := label(result.get("response")):
                 yield "user", response
@@ -87,6 +90,8 @@ class _Session:
 
 
 class Transcript:
+    """Collects the lines of a file, which may hold several sessions."""
+
     def __init__(self) -> None:
         self._sessions: defaultdict[str | None, _Session] = defaultdict(_Session)
         self._current: str | None = None
@@ -154,8 +159,8 @@ def _turn(record: Record) -> Turn | None:
     role: Role = "summary" if record.get("isCompactSummary") else "assistant" if kind == "assistant" else "user"
     typed = None
     if role == "user":
-        spoken = [(part, words) for part in parts if (words := _typed_text(part, "planContent" in record)) is not None]
-        parts, typed = [part for part, _ in spoken], "\n\n".join(words for _, words in spoken)
+        spoken = [(part, own) for part in parts if (own := _typed_text(part, "planContent" in record)) is not None]
+        parts, typed = [part for part, _ in spoken], "\n\n".join(own for _, own in spoken)
     if not parts:
         return None
     said_at = read_time(record.get("timestamp"))
@@ -163,7 +168,7 @@ def _turn(record: Record) -> Turn | None:
 
 
 def _typed_text(text: str, is_plan: bool) -> str | None:
-    """The person's words in a part of a user line. None for a notice, which is no turn at all."""
+    """Return the person's words in one part of a user line, or None if it is a notice from the program."""
     if COMMAND.match(text):
         arguments = None if SETTING_COMMAND.search(text) else COMMAND_ARGUMENTS.search(text)
         return (arguments[1].strip() or None) if arguments else None
@@ -172,9 +177,9 @@ def _typed_text(text: str, is_plan: bool) -> str | None:
     return None if NOT_TYPED.match(text) else MEMORY_INPUT.sub("", text)
 
 
-def _beyond_options(answer: str, labels: list[str]) -> str:
-    """The assistant wrote the options. Those that were chosen come first, joined by commas."""
-    chosen = "|".join(map(re.escape, sorted((*labels, NO_CHOICE), key=len, reverse=True)))
+def _without_options(answer: str, labels: list[str]) -> str:
+    """Strip the chosen options, which the assistant wrote, from the start of an answer."""
+    chosen = "|".join(map(re.escape, sorted((*labels, NOTES_ONLY), key=len, reverse=True)))
     return re.sub(rf'\A(?:"?(?:{chosen})"?(?:, |\Z))+', "", answer)
 
 

@@ -1,4 +1,4 @@
-"""A Codex rollout, which writes each message in up to three encodings."""
+"""Read a Codex rollout, which writes each message in up to three encodings."""
 
 import re
 from collections.abc import Iterator
@@ -28,9 +28,9 @@ NOTICE = re.compile(
 AUTOMATED_SOURCES = ("exec", "mcp", "internal", "subagent")
 AUTOMATED_THREADS = ("subagent", "guardian_review", "memory_consolidation", "automation")
 HEADER_FIELDS = {"id", "timestamp", "instructions", "git"}
-ENCODINGS_APART = 4
+MAX_ENCODING_DISTANCE = 4
 # A fork restamps its parent's lines as it copies them.
-REPLAY_TAKES = timedelta(milliseconds=500)
+REPLAY_DURATION = timedelta(milliseconds=500)
 
 
 def recognises(record: Record) -> bool:
@@ -39,7 +39,7 @@ def recognises(record: Record) -> bool:
 
 
 def _is_header(record: Record) -> bool:
-    """Until September 2025 a rollout had this first line, and then bare items without times."""
+    """Return True for the first line of a rollout from before September 2025, whose items have no times."""
     return {"id", "timestamp"} <= record.keys() <= HEADER_FIELDS and bool(GLOBAL_ID.fullmatch(str(record["id"])))
 
 
@@ -51,10 +51,12 @@ class _Session:
     ordinal: int = -1  # of the last line
     turns: list[Turn] = field(default_factory=list)
     encodings: list[set[str]] = field(default_factory=list)
-    standing: list[int] = field(default_factory=list)  # the places of the turns that no rollback took
+    active: list[int] = field(default_factory=list)  # the indexes of the turns that were not rolled back
 
 
 class Transcript:
+    """Collects the lines of one rollout."""
+
     def __init__(self) -> None:
         self._session = _Session({})
 
@@ -69,35 +71,36 @@ class Transcript:
         elif not session.meta and (kind == "session_meta" or _is_header(record)):
             session.meta, session.started_at = payload or record, moment
         elif kind == "message":
-            self._hear(SPEAKERS.get(label(record.get("role"))), record.get("content"), "bare", moment)
+            self._add_message(SPEAKERS.get(label(record.get("role"))), record.get("content"), "bare", moment)
         elif kind == "compacted":
-            self._hear("summary", payload.get("message"), "compacted", moment)
+            self._add_message("summary", payload.get("message"), "compacted", moment)
         elif kind == "response_item" and payload.get("type") == "message":
-            self._hear(SPEAKERS.get(label(payload.get("role"))), payload.get("content"), "response", moment)
+            self._add_message(SPEAKERS.get(label(payload.get("role"))), payload.get("content"), "response", moment)
         elif kind == "event_msg" and payload.get("type") == "thread_rolled_back":
             self._roll_back(payload.get("num_turns"))
         elif kind == "event_msg" and payload.get("type") == "item_completed":
             item = child(payload, "item")
-            self._hear(SPEAKERS.get(label(item.get("type"))), item.get("content"), "item", moment)
+            self._add_message(SPEAKERS.get(label(item.get("type"))), item.get("content"), "item", moment)
         elif kind == "event_msg":
-            self._hear(SPEAKERS.get(label(payload.get("type"))), payload.get("message"), "event", moment)
+            self._add_message(SPEAKERS.get(label(payload.get("type"))), payload.get("message"), "event", moment)
 
     def finish(self) -> Iterator[Conversation]:
         session = self._session
-        parent, standing, start = label(session.meta.get("forked_from_id")), set(session.standing), session.started_at
+        parent, active, start = label(session.meta.get("forked_from_id")), set(session.active), session.started_at
         if parent and start:
-            standing -= {n for n, turn in enumerate(session.turns) if (turn.said_at or start) - start < REPLAY_TAKES}
-        turns = [replace(turn, withdrawn=place not in standing) for place, turn in enumerate(session.turns)]
+            active -= {n for n, turn in enumerate(session.turns) if (turn.said_at or start) - start < REPLAY_DURATION}
+        turns = [replace(turn, withdrawn=index not in active) for index, turn in enumerate(session.turns)]
         if _is_automated(session.meta):
             turns = [replace(turn, automated=True) for turn in turns]
-        elif rewind := _rewind(session):
+        elif rewind := _rewind_marker(session):
             turns.insert(0, rewind)
         fidelity = Fidelity.FORKED if parent else Fidelity.ORIGINAL
         yield Conversation(
             FORMAT, turns, label(session.meta.get("id")), None, start, session.updated_at, fidelity, parent
         )
 
-    def _hear(self, role: Role | None, content: object, encoding: str, moment: datetime | None) -> None:
+    def _add_message(self, role: Role | None, content: object, encoding: str, moment: datetime | None) -> None:
+        """Add a turn, unless it repeats a recent one in another encoding."""
         if role is None:
             return
         parts = text_parts(content)
@@ -105,35 +108,36 @@ class Transcript:
             parts = [part for part in parts if encoding != "response" or not INJECTED.match(part)]
         if not (text := "\n\n".join(parts).strip()):
             return
-        typed = _typed(parts, encoding) if role == "user" else None
+        typed = _typed_text(parts, encoding) if role == "user" else None
         turns, encodings = self._session.turns, self._session.encodings
-        for place in reversed(range(max(0, len(turns) - ENCODINGS_APART), len(turns))):
-            same = turns[place].role == role and _words(turns[place].typed or turns[place].text) == _words(
+        for index in reversed(range(max(0, len(turns) - MAX_ENCODING_DISTANCE), len(turns))):
+            earlier = turns[index]
+            same = earlier.role == role and _without_spaces(earlier.typed or earlier.text) == _without_spaces(
                 typed or text
             )
-            if same and encoding not in encodings[place]:
-                encodings[place].add(encoding)
+            if same and encoding not in encodings[index]:
+                encodings[index].add(encoding)
                 return
-            if "user" in (role, turns[place].role):
+            if "user" in (role, earlier.role):
                 break
-        self._session.standing.append(len(turns))
+        self._session.active.append(len(turns))
         turns.append(Turn(role, text, said_at=moment, typed=typed, ordinal=self._session.ordinal))
         encodings.append({encoding})
 
     def _roll_back(self, count: object) -> None:
         left, session = count if isinstance(count, int) else 0, self._session
-        while left > 0 and session.standing:
-            left -= session.turns[session.standing.pop()].role == "user"
+        while left > 0 and session.active:
+            left -= session.turns[session.active.pop()].role == "user"
 
 
-def _typed(parts: list[str], encoding: str) -> str:
-    """A bare item has no event beside it, so only its shape tells whether it was injected."""
+def _typed_text(parts: list[str], encoding: str) -> str:
+    """Return what the person typed. A bare item has no event beside it, so only its shape shows injection."""
     injected = INJECTED if encoding == "bare" else NOTICE
     requests = (REQUEST.sub("", part, count=1) for part in parts if not injected.match(part))
     return "\n\n".join(request for request in requests if not APPROVED_PLAN.match(request)).strip()
 
 
-def _words(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.split())
 
 
@@ -145,10 +149,11 @@ def _is_automated(meta: Record) -> bool:
     )
 
 
-def _rewind(session: _Session) -> Turn | None:
-    """A revert leaves the old file alone, and starts one for the same thread that says how much of it stands.
+def _rewind_marker(session: _Session) -> Turn | None:
+    """Return a turn that withdraws what a revert took back, if this file begins with one.
 
-    Without a base nothing does. For a thread's first file, and so for a fork's, there is nothing earlier to take back.
+    A revert leaves the old file alone, and starts a new one for the same thread that says how much of it is kept:
+    nothing, if it names no base. A thread's or a fork's first file has nothing earlier to take back.
     """
     start = session.started_at
     if session.meta.get("history_mode") != "paginated" or not start:

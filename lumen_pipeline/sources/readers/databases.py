@@ -14,7 +14,7 @@ BUSY_TIMEOUT_SECONDS = 10.0
 
 @contextmanager
 def snapshot(source: Path | bytes) -> Iterator[sqlite3.Connection]:
-    """One read transaction that sees rows still in the write-ahead log. Bytes are a database out of an archive."""
+    """Open one read transaction that sees rows still in the write-ahead log. Bytes come from an archive."""
     with translated_errors(source), closing(_open(source) if isinstance(source, Path) else _load(source)) as database:
         database.text_factory = lambda raw: raw.decode("utf-8", "replace")
         yield database
@@ -22,6 +22,7 @@ def snapshot(source: Path | bytes) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def translated_errors(source: Path | bytes) -> Iterator[None]:
+    """Turn SQLite's errors into those of a source, which name no content."""
     try:
         yield
     except (sqlite3.Error, UnicodeDecodeError) as error:
@@ -33,13 +34,15 @@ def translated_errors(source: Path | bytes) -> Iterator[None]:
 
 
 def rows_of(database: sqlite3.Connection, query: str, *values: object) -> Iterator[dict[str, Any]]:
+    """Yield the rows of a query as dictionaries."""
     cursor = database.execute(query, values)
     names = [column[0] for column in cursor.description]
     return (dict(zip(names, row, strict=True)) for row in cursor)
 
 
-def has_columns(database: sqlite3.Connection, table: str, *columns: str) -> bool:
-    return {name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", (table,))} >= {*columns}
+def columns_of(database: sqlite3.Connection, table: str) -> set[str]:
+    """Return the names of a table's columns, which are none if it does not exist."""
+    return {name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", (table,))}
 
 
 def _load(content: bytes) -> sqlite3.Connection:

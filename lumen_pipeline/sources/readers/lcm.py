@@ -1,4 +1,4 @@
-"""OpenClaw's `lcm.db`: messages, and the leaf summaries over them."""
+"""Read OpenClaw's `lcm.db`: messages, and the leaf summaries over them."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.sources.readers.databases import has_columns, rows_of
+from lumen_pipeline.sources.readers.databases import columns_of, rows_of
 from lumen_pipeline.sources.readers.fields import Record, label, read_time
 from lumen_pipeline.sources.readers.openclaw import AUTOMATED_KEY, GROUP_KEY, Sender, with_speakers
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Part, Skip, Turn
@@ -24,13 +24,13 @@ DEGRADED = re.compile(r"\[(?:LCM fallback summary|Truncated from \d+ tokens|Trun
 
 
 def recognises_database(database: sqlite3.Connection) -> bool:
-    return all(has_columns(database, table, *columns) for table, columns in REQUIRED_COLUMNS.items())
+    return all(columns <= columns_of(database, table) for table, columns in REQUIRED_COLUMNS.items())
 
 
 def read_database(database: sqlite3.Connection) -> Iterator[Part]:
-    """Columns are taken by name and with defaults, because releases differ in which they have and in their order."""
+    """Yield a part for each conversation. Columns are read by name, since releases differ in them."""
     query = "SELECT conversation_id, count(*), max(message_id), total(seq + length(content)) FROM messages GROUP BY 1"
-    counts = {identifier: figures for identifier, *figures in database.execute(query)}
+    counts = {identifier: totals for identifier, *totals in database.execute(query)}
     # Repair rewrites a summary under its id and leaves no other trace, so the text itself is compared.
     summaries = defaultdict(list)
     for row in rows_of(database, "SELECT * FROM summaries WHERE kind = 'leaf' ORDER BY summary_id"):
@@ -38,10 +38,10 @@ def read_database(database: sqlite3.Connection) -> Iterator[Part]:
     for row in rows_of(database, "SELECT * FROM conversations ORDER BY conversation_id"):
         identifier = row["conversation_id"]
         stamp = content_hash(row, counts.get(identifier), summaries[identifier])
-        yield Part(str(identifier), _guarded(database, row), stamp, tracked=True)
+        yield Part(str(identifier), _conversation_or_skip(database, row), stamp, tracked=True)
 
 
-def _guarded(database: sqlite3.Connection, conversation: Record) -> Iterator[Conversation | Skip]:
+def _conversation_or_skip(database: sqlite3.Connection, conversation: Record) -> Iterator[Conversation | Skip]:
     try:
         yield from _conversation(database, conversation)
     except BadRecord as error:
@@ -59,18 +59,18 @@ def _conversation(database: sqlite3.Connection, conversation: Record) -> Iterato
             senders[turns[-1].id] = _sender(row)
         except BadRecord as error:
             yield Skip(f"message {row['message_id']}", str(error))
-    places = {turn.id: place for place, turn in enumerate(turns)}
+    indexes = {turn.id: index for index, turn in enumerate(turns)}
     summaries_after = defaultdict(list)
     query = "SELECT * FROM summaries WHERE conversation_id = ? AND kind = 'leaf' ORDER BY summary_id"
     for row in rows_of(database, query, identifier):
         links = rows_of(database, "SELECT message_id FROM summary_messages WHERE summary_id = ?", row["summary_id"])
-        covered = sorted(places[id_] for link in links if (id_ := str(link["message_id"])) in places)
+        covered = sorted(indexes[id_] for link in links if (id_ := str(link["message_id"])) in indexes)
         try:
-            if summary := _summary(row, [turns[place] for place in covered]):
+            if summary := _summary(row, [turns[index] for index in covered]):
                 summaries_after[covered[-1] if covered else len(turns)].append(summary)
         except BadRecord as error:
             yield Skip(f"summary {row['summary_id']}", str(error), may_hide_summary=True)
-    ordered = [each for place, turn in enumerate(turns) for each in (turn, *summaries_after[place])]
+    ordered = [each for index, turn in enumerate(turns) for each in (turn, *summaries_after[index])]
     sent = [(turn, senders.get(turn.id, Sender())) for turn in ordered + summaries_after[len(turns)]]
     session_key = str(conversation.get("session_key"))
     yield Conversation(
@@ -105,7 +105,7 @@ def _content(row: Record) -> str:
 
 
 def _sender(row: Record) -> Sender:
-    """Group chats put several people under `user`; only this column tells them apart."""
+    """Return who sent a message. Group chats put several people under `user`; only this column tells them apart."""
     try:
         sender = json.loads(row.get("openclaw_sender_metadata") or "{}")
     except (ValueError, TypeError, RecursionError):

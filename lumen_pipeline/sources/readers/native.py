@@ -1,17 +1,19 @@
-"""Lumen's own format, a conversation or a summary per record, of which OpenAI-style messages are a subset."""
+"""Read Lumen's own format: one conversation or summary per record. OpenAI-style messages are a subset of it."""
 
 from collections.abc import Iterator
 
 from lumen_pipeline.sources.readers.fields import (
     TIME_FIELDS,
     Record,
+    as_record,
     first,
     label,
     lowered,
     read_offset,
     read_time,
+    read_turns,
     role_of,
-    words,
+    text_of,
 )
 from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Skip, Turn
 
@@ -30,32 +32,25 @@ def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
     identifier, started_at = label(first(record, "id", "conversation_id")), read_time(first(record, *TIME_FIELDS))
     offset = read_offset(first(record, *TIME_FIELDS))
     messages, summary = record.get("messages"), record.get("summary")
-    turns = []
     if isinstance(summary, str) and not messages:
-        turns.append(Turn("summary", summary, identifier, said_at=started_at, utc_offset=offset))
-    elif not isinstance(messages, list):
+        turns = [Turn("summary", summary, identifier, said_at=started_at, utc_offset=offset)]
+    elif isinstance(messages, list):
+        turns = yield from read_turns(messages, _turn, position)
+    else:
         raise BadRecord("it has neither a list of `messages` nor a `summary` text")
-    for number, message in enumerate(messages if isinstance(messages, list) else (), 1):
-        try:
-            if turn := _turn(message):
-                turns.append(turn)
-        except BadRecord as error:
-            yield Skip(f"{position}, message {number}", str(error))
     title, updated_at = label(record.get("title")), read_time(record.get("updated_at"))
     yield Conversation(FORMAT, turns, identifier, title, started_at, updated_at, Fidelity.CONVERTED, utc_offset=offset)
 
 
 def _turn(message: object) -> Turn | None:
-    if not isinstance(message, dict):
-        raise BadRecord("it is not an object")
-    fields = lowered(message)
+    fields = lowered(as_record(message))
     if not (role := role_of(fields.get("role"))):
         return None
     if fields.keys().isdisjoint(("content", "tool_calls", "function_call")):
         raise BadRecord("it has no `content`")
     return Turn(
         role,
-        words(fields.get("content")),
+        text_of(fields.get("content")),
         label(fields.get("id")),
         label(fields.get("name")),
         read_time(first(fields, *TIME_FIELDS)),

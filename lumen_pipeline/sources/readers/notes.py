@@ -1,4 +1,4 @@
-"""A Markdown or text note. A person's note is their own words; an agent's retells conversations."""
+"""Read a Markdown or text note. A person's note is their own words; an agent's note retells conversations."""
 
 import re
 from collections.abc import Generator
@@ -56,7 +56,7 @@ MONTH_NAMED = [
 PLACEHOLDER = re.compile(r"\{\{|<%|YYYY")
 SESSION_LINE = re.compile(r"^\W{0,6}(?:session[ _]?id|thread_id)\W{1,6}([0-9a-f-]{36})", re.IGNORECASE | re.MULTILINE)
 AGENT = re.compile(r"\b(?:assistant|agent|codex|openclaw|claude[ -]code|gpt)\b", re.IGNORECASE)
-AGENT_PLACE = re.compile(
+AGENT_PATH = re.compile(
     r"(?:^|/)(?:MEMORY|USER)\.md$|(?:^|/)memory/[^/]+$|(?:^|/)\.(?:claude|codex|openclaw)/(?:.*/)?memor(?:y|ies)/"
 )
 ABOUT_THE_USER = re.compile(
@@ -66,11 +66,15 @@ ABOUT_THE_USER = re.compile(
 
 
 def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None, bool]:
-    """Returns whether it is a note. Beside conversations, an undated text file may be an attachment or a manual."""
+    """Yield the note, and return False if the file is one of Lumen's own pages.
+
+    A note without a date is read only if `undated` allows it: beside conversations, it may be an attachment or a
+    manual.
+    """
     text = normalise(stream.read(MESSAGE_CHARACTERS + 1))
     if is_own_page(text):
         return False
-    fields, body = _split(text)
+    fields, body = _split_front_matter(text)
     try:
         written_at, offset = _date_of(fields, path)
     except BadRecord as error:
@@ -79,7 +83,7 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
     named = SESSION_LINE.search(body[:1000])
     session = label(first(fields, *SESSION_FIELDS)) or (named and named[1])
     author = label(first(fields, "author", "generator", "source", "role")) or ""
-    by_agent = ROLES.get(author.lower()) == "assistant" or AGENT.search(author) or AGENT_PLACE.search(path.as_posix())
+    by_agent = ROLES.get(author.lower()) == "assistant" or AGENT.search(author) or AGENT_PATH.search(path.as_posix())
     if not (written_at or undated or by_agent):
         yield Skip(
             "the note", "it has no date and lies beside conversations; date it, or add it as a source of its own"
@@ -89,7 +93,7 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
         raise Unreadable(LONG_MESSAGE)
     retold = ROLES.get(author.lower()) != "user" and bool(by_agent or session or ABOUT_THE_USER.search(body))
     name = label(fields.get("id")) or path.stem
-    # The key that it gets if it is new and no other note has it: see `store.note_identity`.
+    # The key that it gets if it is new and no other note has it: see `note_identity`.
     opening = next((line for line in body.split("\n") if line.strip() and not line.startswith("#")), "")
     note = Conversation(
         FORMAT,
@@ -104,8 +108,8 @@ def read(stream: IO[str], path: PurePath, undated: bool) -> Generator[Item, None
     return True
 
 
-def _split(text: str) -> tuple[Record, str]:
-    """The front matter and the body. Some tools put a block of their own above the note's."""
+def _split_front_matter(text: str) -> tuple[Record, str]:
+    """Return the front matter and the body. Some tools put a block of their own above the note's."""
     if not (block := FRONT_MATTER.match(text)):
         return {}, text.strip()
     fields, second = _front_matter(block[1] or ""), FRONT_MATTER.match(text, block.end())
@@ -117,7 +121,7 @@ def _split(text: str) -> tuple[Record, str]:
 
 
 def _date_of(fields: Record, path: PurePath) -> tuple[datetime | None, int | None]:
-    """When it was written, and the writer's offset: from the first field that reads as a date, else from the name."""
+    """Return when it was written, and the writer's offset: from the first date field, else from the path."""
     fields, problem = {name: _unlinked(value) for name, value in fields.items()}, None
     others = with_time_fields({name: value for name, value in fields.items() if name not in (*DATE_FIELDS, "time")})
     for found in (fields, others):
@@ -127,20 +131,20 @@ def _date_of(fields: Record, path: PurePath) -> tuple[datetime | None, int | Non
                     return moment, read_offset(value, unmarked=0)  # people date a note by their own clock
             except BadRecord as error:
                 problem = problem or (error if found is fields else None)
-    if not (moment := _date_in(path)) and problem:
+    if not (moment := _date_in_path(path)) and problem:
         raise problem
     return moment, 0
 
 
 def _unlinked(value: object) -> object:
-    """A date may be a link, `[[2026-03-14]]`, which YAML reads as nested lists unless it is quoted."""
+    """Unwrap a date written as a link, `[[2026-03-14]]`, which YAML reads as nested lists unless it is quoted."""
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
         value = ", ".join(part for part in value[0] if isinstance(part, str))
     return value.strip("[] ") if isinstance(value, str) else value
 
 
 def _front_matter(block: str) -> Record:
-    """Every value stays text. Front matter that is not quite YAML is read line by line."""
+    """Parse front matter, leaving every value as text. Invalid YAML is read line by line."""
     try:
         fields = yaml.load(block, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError):
@@ -148,8 +152,8 @@ def _front_matter(block: str) -> Record:
     return lowered({**child(fields, "metadata"), **fields}) if isinstance(fields, dict) else {}
 
 
-def _date_in(path: PurePath) -> datetime | None:
-    """From the file's name, or from folders such as `2026/03/01.md`."""
+def _date_in_path(path: PurePath) -> datetime | None:
+    """Return the date in the file's name, or in folders such as `2026/03/01.md`."""
     nested = "/".join((*path.parts[-3:-1], path.stem))
     if found := YEAR_FIRST.search(path.stem) or YEAR_FIRST.fullmatch(nested) or YEAR_FIRST_UNPADDED.search(path.stem):
         return read_time(f"{found[1]}-{found[3]:0>2}-{found[4]:0>2}")

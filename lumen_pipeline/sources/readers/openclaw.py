@@ -1,4 +1,8 @@
-"""An OpenClaw session: a tree of entries, of which the active tip's branch counts."""
+"""Read OpenClaw's sessions, from transcripts or from `openclaw-agent.sqlite`, whose rows are the same lines.
+
+A session is a tree of entries, of which the active branch counts. OpenClaw wraps a person's words in its own, and puts
+all members of a group chat under `user`. `with_speakers` undoes both, here and for `lcm.db`.
+"""
 
 import json
 import re
@@ -10,8 +14,8 @@ from datetime import datetime
 import pyarrow as pa
 
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.sources.readers.databases import has_columns, rows_of
-from lumen_pipeline.sources.readers.fields import Record, ancestry, child, first, label, read_time, words
+from lumen_pipeline.sources.readers.databases import columns_of, rows_of
+from lumen_pipeline.sources.readers.fields import Record, ancestry, as_record, child, first, label, read_time, text_of
 from lumen_pipeline.sources.records import LONG_RECORD, RECORD_CHARACTERS, BadRecord, Conversation, Part, Skip, Turn
 
 FORMAT = "openclaw"
@@ -21,8 +25,8 @@ UNKNOWN_SENDER = "Unknown sender"
 AUTOMATED_KEY = re.compile(r"(?:^|:)(?:(?:cron|subagent|hook):|dreaming-narrative)")
 GROUP_KEY = re.compile(r":(?:group|channel):")
 
-STAMP = r"\[(?:[A-Z][a-z]{2} )?\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,30}\]"
-SUBAGENT_PROMPT = re.compile(rf"\s*(?:{STAMP} )?\[Subagent Context\]")
+TIMESTAMP = r"\[(?:[A-Z][a-z]{2} )?\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,30}\]"
+SUBAGENT_PROMPT = re.compile(rf"\s*(?:{TIMESTAMP} )?\[Subagent Context\]")
 # These start an exchange in which no person takes part.
 AUTOMATED_PROMPT = re.compile(
     r"\[cron:|Write a dream diary entry from these memory fragments|You are running a boot check"
@@ -30,7 +34,7 @@ AUTOMATED_PROMPT = re.compile(
     re.DOTALL,
 )
 # OpenClaw puts these in the middle of a person's session.
-OWN_PROMPT = re.compile(
+SYSTEM_PROMPT = re.compile(
     r"Pre-compaction memory flush|A new session was started via /new or /reset|A scheduled reminder has been triggered"
     r"|An async command (?:you ran earlier|completion event|the user already|did not run)|\[Inter-session message\]"
     r"|Follow the heartbeat monitor scratch|Read HEARTBEAT\.md if it exists|\[System Message\]"
@@ -48,7 +52,7 @@ CONTEXT_BLOCK = re.compile(
 RECAP = re.compile(r"\[Chat messages since your last reply[^\]\n]*\].*?(?:\[Current message[^\]\n]*\]|\Z)", re.DOTALL)
 # Events stand above the person's words. Newer releases begin each further line of one with "System:" too.
 EVENTS = re.compile(
-    rf"\A\s*(?:System(?: \(untrusted\))?: {STAMP}.*(?:\n.+)*\n\s*\n|(?:System(?: \(untrusted\))?: .*\n?)+)"
+    rf"\A\s*(?:System(?: \(untrusted\))?: {TIMESTAMP}.*(?:\n.+)*\n\s*\n|(?:System(?: \(untrusted\))?: .*\n?)+)"
 )
 ENVELOPE = re.compile(
     r"^\[(?:WebChat|WhatsApp|Telegram|Signal|Slack|Discord|Google Chat|iMessage|Teams|Matrix|Zalo|BlueBubbles|LINE|IRC"
@@ -66,11 +70,11 @@ ROUTING_LINE = re.compile(
     re.MULTILINE,
 )
 FORWARDED = re.compile(r"^(?:\[Forwarded from [^\]\n]*\]$|Forwarded message context[ :].*(?:\):|⟧)$)", re.MULTILINE)
-LEADING_NOISE = re.compile(rf"(?:\s+|{STAMP}|<([\w-]+)>.*?</\1>)*", re.DOTALL)
+LEADING_NOISE = re.compile(rf"(?:\s+|{TIMESTAMP}|<([\w-]+)>.*?</\1>)*", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
-class Window:
+class SessionInfo:
     """What OpenClaw's store records of a session besides its entries."""
 
     chat_type: str | None = None
@@ -80,8 +84,10 @@ class Window:
 
 
 class Transcript:
-    def __init__(self, session_id: str | None = None, window: Window | None = None) -> None:
-        self._sessions, self._window = [_Session(session_id)], window or Window()
+    """Collects the entries of a file, which may hold several sessions."""
+
+    def __init__(self, session_id: str | None = None, info: SessionInfo | None = None) -> None:
+        self._sessions, self._info = [_Session(session_id)], info or SessionInfo()
 
     def add(self, record: Record) -> None:
         session, identifier = self._sessions[-1], label(record.get("id"))
@@ -98,12 +104,12 @@ class Transcript:
             session.turns.append((turn, Sender.of({**message, **child(message, "__openclaw")})))
 
     def finish(self) -> Iterator[Conversation]:
-        window = self._window
+        info = self._info
         for session in self._sessions:
             if session.turns:
-                turns = _settled(session, with_speakers(session.turns, window.chat_type, window.automated))
+                turns = _on_active_branch(session, with_speakers(session.turns, info.chat_type, info.automated))
                 times = (session.started_at, session.updated_at)
-                yield Conversation(FORMAT, turns, session.id, None, *times, belongs_to=window.copied_from)
+                yield Conversation(FORMAT, turns, session.id, None, *times, belongs_to=info.copied_from)
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,21 +134,22 @@ def recognises(record: Record) -> bool:
 
 
 def recognises_database(database: sqlite3.Connection) -> bool:
-    return has_columns(database, "transcript_events", "session_id", "seq", "event_json")
+    return {"session_id", "seq", "event_json"} <= columns_of(database, "transcript_events")
 
 
 def read_database(database: sqlite3.Connection) -> Iterator[Part]:
-    windows = {}
-    if has_columns(database, "session_windows", "session_id", "session_key"):
-        windows = {row["session_id"]: row for row in rows_of(database, "SELECT * FROM session_windows")}
+    """Yield a part for each session."""
+    rows = {}
+    if {"session_id", "session_key"} <= columns_of(database, "session_windows"):
+        rows = {row["session_id"]: row for row in rows_of(database, "SELECT * FROM session_windows")}
     query = "SELECT session_id, count(*), max(seq) FROM transcript_events GROUP BY 1 ORDER BY 1"
-    for session_id, *figures in database.execute(query).fetchall():
-        window = _window(windows.get(session_id, {}))
-        yield Part(str(session_id), _read_session(database, session_id, window), content_hash(figures, astuple(window)))
+    for session_id, *totals in database.execute(query).fetchall():
+        info = _session_info(rows.get(session_id, {}))
+        yield Part(str(session_id), _read_session(database, session_id, info), content_hash(totals, astuple(info)))
 
 
 def with_speakers(turns: Sequence[tuple[Turn, Sender]], chat_type: str | None, automated: bool) -> list[Turn]:
-    """Give each turn of a session its speaker and typed words. `chat_type` is None where it is not on record."""
+    """Give each turn of a session its speaker and typed words. `chat_type` is None if it is not recorded."""
     prompts = [turn.text for turn, _ in turns if turn.role == "user"]
     automated = automated or any(SUBAGENT_PROMPT.match(text) for text in prompts[:1])
     in_group = any(map(_shows_group, prompts)) if chat_type is None else chat_type != "direct"
@@ -154,8 +161,8 @@ def with_speakers(turns: Sequence[tuple[Turn, Sender]], chat_type: str | None, a
             opening = LEADING_NOISE.sub("", typed, count=1)
             unattended = bool(AUTOMATED_PROMPT.match(opening))
             if turn.typed is None:
-                foreign = OWN_PROMPT.match(opening) or (unattended and not opening.startswith("[cron:"))
-                turn = replace(turn, typed="" if foreign else typed)
+                by_software = SYSTEM_PROMPT.match(opening) or (unattended and not opening.startswith("[cron:"))
+                turn = replace(turn, typed="" if by_software else typed)
             if not (sender.is_owner or (sender.is_owner is None and sender.id in owners)):
                 turn = _with_speaker(turn, sender, in_group or _shows_group(turn.text), chat_type == "direct")
         result.append(replace(turn, automated=automated or (unattended and turn.role != "summary")))
@@ -172,7 +179,7 @@ class _Session:
     updated_at: datetime | None = None
     parents: dict[str, str | None] = field(default_factory=dict)
     tip: str | None = None
-    aside: set[str] = field(default_factory=set)
+    side_entries: set[str] = field(default_factory=set)
     turns: list[tuple[Turn, Sender]] = field(default_factory=list)
 
     def link(self, identifier: str, record: Record) -> None:
@@ -180,29 +187,32 @@ class _Session:
         is_leaf = record.get("type") == "leaf"
         parent = label(record.get("targetId" if is_leaf else "parentId"))
         to_start = is_leaf and record.get("targetId", "") is None
-        if not to_start and (parent not in self.parents or (parent in self.aside and not is_leaf)):
+        if not to_start and (parent not in self.parents or (parent in self.side_entries and not is_leaf)):
             parent = self.tip
         self.parents[identifier] = parent
         if record.get("appendMode") == "side" and not is_leaf:
-            self.aside.add(identifier)
+            self.side_entries.add(identifier)
         else:
             self.tip = identifier
 
 
-def _settled(session: _Session, appended: list[Turn]) -> list[Turn]:
-    """A rewrite appends history again under new ids. Such a turn keeps its first id, under which it may be stored."""
+def _on_active_branch(session: _Session, appended: list[Turn]) -> list[Turn]:
+    """Mark the turns off the active branch as withdrawn.
+
+    A rewrite appends history again under new ids. Such a turn keeps its first id, under which it may be stored.
+    """
     branch = set(ancestry(session.parents, session.tip))
     turns: list[Turn] = []
-    left_behind: dict[tuple[object, ...], int] = {}
+    abandoned: dict[tuple[object, ...], int] = {}
     for turn in appended:
-        likeness, live = (turn.role, turn.said_at, turn.text), turn.id is None or turn.id in branch
-        if likeness in left_behind:
+        content, live = (turn.role, turn.said_at, turn.text), turn.id is None or turn.id in branch
+        if content in abandoned:
             if live:
-                place = left_behind.pop(likeness)
-                turns[place] = replace(turns[place], withdrawn=False)
+                index = abandoned.pop(content)
+                turns[index] = replace(turns[index], withdrawn=False)
             continue
         if not live:
-            left_behind[likeness] = len(turns)
+            abandoned[content] = len(turns)
         turns.append(replace(turn, withdrawn=not live))
     return turns
 
@@ -210,14 +220,14 @@ def _settled(session: _Session, appended: list[Turn]) -> list[Turn]:
 def _turn(record: Record) -> Turn | None:
     identifier, message = label(record.get("id")), child(record, "message")
     if record.get("type") == "compaction":
-        return Turn("summary", words(record.get("summary")), identifier, said_at=read_time(record.get("timestamp")))
+        return Turn("summary", text_of(record.get("summary")), identifier, said_at=read_time(record.get("timestamp")))
     if record.get("type") != "message":
         return None
     if "role" not in message:
         raise BadRecord("it has no `message.role`")
     if message["role"] not in ("user", "assistant") or message.get("model") in ("delivery-mirror", "gateway-injected"):
         return None
-    if not (text := words(message.get("content"))):
+    if not (text := text_of(message.get("content"))):
         return None
     by_software = child(message, "provenance").get("kind") in ("inter_session", "internal_system")
     hidden = False in (message.get("display"), record.get("display"))
@@ -233,17 +243,17 @@ def _turn(record: Record) -> Turn | None:
     )
 
 
-def _window(row: Record) -> Window:
+def _session_info(row: Record) -> SessionInfo:
     key = str(row.get("session_key"))
-    return Window(
+    return SessionInfo(
         chat_type="group" if GROUP_KEY.search(key) else label(row.get("chat_type")),
         automated=bool(AUTOMATED_KEY.search(key) or row.get("hook_external_content_source")),
         copied_from=label(row.get("previous_session_id")) if row.get("reason") in ("rewind", "switch") else None,
     )
 
 
-def _read_session(database: sqlite3.Connection, session_id: object, window: Window) -> Iterator[Conversation | Skip]:
-    transcript = Transcript(str(session_id), window)
+def _read_session(database: sqlite3.Connection, session_id: object, info: SessionInfo) -> Iterator[Conversation | Skip]:
+    transcript = Transcript(str(session_id), info)
     for row in rows_of(database, "SELECT * FROM transcript_events WHERE session_id = ? ORDER BY seq", session_id):
         try:
             transcript.add(_event(row))
@@ -253,20 +263,18 @@ def _read_session(database: sqlite3.Connection, session_id: object, window: Wind
 
 
 def _event(row: Record) -> Record:
-    """Newer releases keep a large event compressed, in another column."""
+    """Parse a row's event. Newer releases keep a large one compressed, in another column."""
     try:
         text = row["event_json"]
         if isinstance(packed := row.get("event_zstd"), bytes) and packed:
-            text = _unpacked(packed)
+            text = _decompressed(packed)
         event = json.loads(text)
     except (ValueError, TypeError, RecursionError, OSError):
         raise BadRecord("not valid JSON") from None
-    if not isinstance(event, dict):
-        raise BadRecord("it is not an object")
-    return event
+    return as_record(event)
 
 
-def _unpacked(packed: bytes) -> bytes:
+def _decompressed(packed: bytes) -> bytes:
     text = bytearray()
     with pa.CompressedInputStream(pa.BufferReader(packed), "zstd") as stream:
         while chunk := stream.read(1 << 16):
@@ -277,7 +285,7 @@ def _unpacked(packed: bytes) -> bytes:
 
 
 def _with_speaker(turn: Turn, sender: Sender, in_group: bool, is_direct: bool) -> Turn:
-    """A direct chat is the owner's unless OpenClaw says otherwise. In a group, nobody is the owner by default."""
+    """Name the speaker. A direct chat is the owner's unless OpenClaw says otherwise; a group is nobody's."""
     if in_group or sender.is_owner is False:
         named = " and ".join(dict.fromkeys(_senders_in(turn.text)))
         name = (named if " and " in named else sender.name or named) or sender.id or UNKNOWN_SENDER
@@ -286,7 +294,7 @@ def _with_speaker(turn: Turn, sender: Sender, in_group: bool, is_direct: bool) -
 
 
 def _unwrapped(text: str) -> str:
-    """What someone forwards was written by another, so it is set off as a quotation."""
+    """Strip OpenClaw's wrappers from a user turn. Forwarded text is another's, and becomes a quotation."""
     forwarded = FORWARDED.search(text)
     text = RECAP.sub("", CONTEXT_BLOCK.sub("", text))
     text = ENVELOPE.sub(lambda found: "" if _names_sender(found) else found["prefix"] or "", _without_events(text))
@@ -295,15 +303,15 @@ def _unwrapped(text: str) -> str:
 
 
 def _without_events(text: str) -> str:
-    """Memory blocks may stand before them."""
+    """Strip the system events above a person's words. Memory blocks may stand before them."""
     start = len(text) - len(LEADING_NOISE.sub("", text, count=1))
-    if not re.match(rf"System(?: \(untrusted\))?: {STAMP}", text[start:]):
+    if not re.match(rf"System(?: \(untrusted\))?: {TIMESTAMP}", text[start:]):
         return text
     return text[:start] + EVENTS.sub("", text[start:])
 
 
 def _names_sender(envelope: re.Match[str]) -> bool:
-    """Whether the words before the first colon are a name, and not the start of the message."""
+    """Return True if the words before the first colon are a name, and not the start of the message."""
     name, chat = envelope["name"], envelope["chat"]
     return bool(name and (GROUP_CHAT.search(chat) or name in ("(self)", "(sender)") or chat.startswith(name)))
 
@@ -319,7 +327,7 @@ def _shows_group(text: str) -> bool:
 
 
 def _senders_in(text: str) -> Iterator[str]:
-    """Messages that queued up share one turn, so there can be several."""
+    """Yield the names of a turn's senders. Messages that queued up share one turn, so there can be several."""
     text = RECAP.sub("", text)
     names = [found[1] or found[2] for found in SENDER_LINE.finditer(text)]
     blocks = list(_blocks(text))
@@ -334,6 +342,7 @@ def _senders_in(text: str) -> Iterator[str]:
 
 
 def _blocks(text: str) -> Iterator[tuple[str, Record]]:
+    """Yield the label and the fields of each JSON context block."""
     for block in CONTEXT_BLOCK.finditer(text):
         try:
             fields = json.loads(block["json"] or "")

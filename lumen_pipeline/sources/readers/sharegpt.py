@@ -1,11 +1,11 @@
-"""ShareGPT: conversations of `from` and `value`, with no times."""
+"""Read ShareGPT: conversations of `from` and `value` fields, with no times."""
 
 import html
 import re
 from collections.abc import Iterator
 
-from lumen_pipeline.sources.readers.fields import Record, first, label, lowered, role_of, words
-from lumen_pipeline.sources.records import BadRecord, Conversation, Fidelity, Skip, Turn
+from lumen_pipeline.sources.readers.fields import Record, as_record, first, label, lowered, read_turns, role_of, text_of
+from lumen_pipeline.sources.records import Conversation, Fidelity, Skip, Turn
 
 FORMAT = "sharegpt"
 SCRAPED = re.compile(r"""\s*<(?:div class=["'][^"'<>]{0,200}(?:markdown|prose)|p>)""")
@@ -22,21 +22,20 @@ def recognises(record: Record) -> bool:
 
 
 def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
-    record, turns = lowered(record), []
-    for number, message in enumerate(record["conversations"], 1):
-        try:
-            if not isinstance(message, dict):
-                raise BadRecord("it is not an object")
-            fields = lowered(message)
-            if role := role_of(first(fields, "from", "role")):
-                text = words(first(fields, "value", "content"))
-                # Only replies were scraped as HTML. A tag in a prompt is what the person typed.
-                turns.append(Turn(role, _plain(text) if role == "assistant" and SCRAPED.match(text) else text))
-        except BadRecord as error:
-            yield Skip(f"{position}, message {number}", str(error))
+    record = lowered(record)
+    turns = yield from read_turns(record["conversations"], _turn, position)
     yield Conversation(FORMAT, turns, label(record.get("id")), label(record.get("title")), fidelity=Fidelity.CONVERTED)
 
 
-def _plain(markup: str) -> str:
+def _turn(message: object) -> Turn | None:
+    fields = lowered(as_record(message))
+    if not (role := role_of(first(fields, "from", "role"))):
+        return None
+    text = text_of(first(fields, "value", "content"))
+    # Only replies were scraped as HTML. A tag in a prompt is what the person typed.
+    return Turn(role, _html_to_text(text) if role == "assistant" and SCRAPED.match(text) else text)
+
+
+def _html_to_text(markup: str) -> str:
     text = TAG.sub(lambda tag: (AT_END if tag[1] else AT_START).get(tag[2].lower(), ""), markup)
     return re.sub(r"\n{3,}", "\n\n", html.unescape(re.sub(r"&#\d{9,}", "", text)))

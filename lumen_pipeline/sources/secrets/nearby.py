@@ -1,4 +1,4 @@
-"""Values that are no ordinary word or quantity, near a word for a credential, whatever the syntax between them."""
+"""Find unusual values near a word for a credential, whatever the syntax between them."""
 
 import re
 from collections.abc import Iterator
@@ -87,7 +87,7 @@ REACH_BACK, REACH_AHEAD = 100, 50
 
 
 def find_near_cues(text: str, previous: str) -> Iterator[Span]:
-    """The end of the previous text counts as the start of this one, if it is a question or this is a short reply."""
+    """Yield the secrets. The end of the previous text counts too, if it asks or this is a short reply."""
     is_reply = previous.endswith("?") or (previous and len(text) <= REACH_AHEAD)
     question = previous[-REACH_BACK:].rstrip("?.: ") + ": " if is_reply else ""
     for match in VALUE.finditer(text):

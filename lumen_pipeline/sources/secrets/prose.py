@@ -1,4 +1,4 @@
-"""Passwords, PINs and codes that someone tells in a sentence, or gives when asked."""
+"""Find passwords, PINs and codes that someone states in a sentence, or gives when asked."""
 
 import re
 from collections.abc import Iterator
@@ -159,6 +159,7 @@ FOREIGN_NOUNS = AnchoredPattern(OTHER_LANGUAGES, " ".join(re.findall(r"(?:^|\|)(
 
 
 def find_in_prose(text: str) -> Iterator[Span]:
+    """Yield the secrets that a sentence announces, as in "my password is ..."."""
     for noun in NOUNS.finditer(text):
         kind, before = str(noun.lastgroup), text[max(0, noun.start() - 80) : noun.start()]
         spans = _told_after(text, noun.end(), kind, before)
@@ -177,7 +178,7 @@ def find_in_prose(text: str) -> Iterator[Span]:
 
 
 def find_answer(question: str, answer: str) -> Iterator[Span]:
-    """The secret in a reply to a text that ends by asking for one."""
+    """Yield the secret in a reply to a text that ends by asking for one."""
     ending = question[-ANSWER_CHARACTERS:]
     for noun in NOUNS.finditer(ending):
         if ASKING.search(ending[: noun.start()]) and ENDS_REQUEST.match(ending, noun.end()):
@@ -190,18 +191,23 @@ def find_answer(question: str, answer: str) -> Iterator[Span]:
 
 
 def speaks_of_secret(text: str, span: Span) -> bool:
-    """Whether the sentence around the span names a password or a code."""
+    """Return True if the sentence around the span names a password or a code."""
     return any(noun.lastgroup in ("password", "code") for noun in NOUNS.finditer("".join(_sentence(text, span))))
 
 
+def is_other_pin(clause: str) -> bool:
+    """Return True if the clause is about a circuit, a thing of metal or a postcode."""
+    return bool(OTHER_PIN.search(clause) or POSTAL.search(clause)) and not PERSONAL.search(clause)
+
+
 def _sentence(text: str, span: Span) -> tuple[str, str]:
-    """The near part of the span's sentence: what comes before the span, and the rest."""
+    """Return the near part of the span's sentence: what comes before the span, and the rest."""
     before = SENTENCE_END.split(text[max(0, span[0] - 60) : span[0]])[-1]
     return before, text[span[0] : span[1]] + SENTENCE_END.split(text[span[1] : span[1] + 40])[0]
 
 
 def _means_something_else(noun: re.Match[str], span: Span) -> bool:
-    """Whether the words around the noun show that it names no secret here."""
+    """Return True if the words around the noun show that it names no secret here."""
     name, value = noun[0].lower(), noun.string[span[0] : span[1]]
     before, rest = _sentence(noun.string, (noun.start(), max(noun.end(), span[1])))
     clause = before + rest
@@ -217,12 +223,8 @@ def _means_something_else(noun: re.Match[str], span: Span) -> bool:
     return name.startswith(("access", "entry", "verification")) and len(value) < 4
 
 
-def is_other_pin(clause: str) -> bool:
-    """Whether the clause is about a circuit, a thing of metal or a postcode."""
-    return bool(OTHER_PIN.search(clause) or POSTAL.search(clause)) and not PERSONAL.search(clause)
-
-
 def _told_after(text: str, start: int, kind: str, before: str) -> list[Span]:
+    """Return the secrets that follow the noun which ends at `start`."""
     changing, is_subject = CHANGING.search(before), not OBJECT_OF.search(before)
     # The first "is" may belong to an aside, so each link in the clause gets a try.
     ends = (word.end() for word in re.finditer(r"\s+", text[start : start + 120]))
@@ -245,7 +247,7 @@ def _told_after(text: str, start: int, kind: str, before: str) -> list[Span]:
 
 
 def _values(text: str, start: int, kind: str, sure: bool) -> list[Span]:
-    """The secrets that begin here. `sure` says that the sentence announces one, so ordinary words may be it."""
+    """Return the secrets that begin here. If the sentence is `sure` to announce one, plain words may be it."""
     if kind == "code" and (bullet := re.match(r"[-*] |1[.)] ", text[start : start + 3])):
         start += bullet.end()
     span = _value(text, start, kind, sure)

@@ -1,4 +1,4 @@
-"""Apply every rule to a conversation's texts, or to a name."""
+"""Apply every rule to a conversation's texts, a name or a statement."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from lumen_pipeline.sources.secrets.values import Span, is_distinctive, is_quant
 
 REPLACEMENT = "[secret removed]"
 # Each one is searched for in every text, so a pasted dump of keys must not make that quadratic.
-ECHOES_FOLLOWED = 200
+MAX_REPEATED_VALUES = 200
 PLAIN_ID = re.compile(r"[0-9a-f-]{0,36}")
 NAME_PART = re.compile(r"[^/]+?(?=(?:\.[a-z]{2,8}){1,2}$|/|$)")
 WORD_JOINER = re.compile(r"(?<=[^\W\d_])[-_]|[-_](?=[^\W\d_])")
@@ -30,21 +30,21 @@ AFTER_NOUN = re.compile(r"[.,;]|$| (?:for|on|at|to|everywhere)\b")
 
 
 def remove_secrets(texts: Sequence[str]) -> list[str]:
-    """Replace the secrets in consecutive texts. A secret found in one also goes wherever another repeats it."""
-    told = [
+    """Replace the secrets in consecutive texts. One found in any text is replaced in all of them."""
+    stated = [
         [*find_in_prose(text), *find_answer(previous, text), *find_near_cues(text, previous)]
         for previous, text in zip(["", *texts], texts, strict=False)
     ]
     found = [
         [*spans, *find_by_shape(text), *find_assignments(text), *find_numbers(text), *find_in_tables(text)]
-        for text, spans in zip(texts, told, strict=True)
+        for text, spans in zip(texts, stated, strict=True)
     ]
-    followed = [*filter(is_distinctive, _values(texts, found)), *_values(texts, told)]
-    lowered = [text.lower() for text in texts] if followed else texts
-    for value in list(dict.fromkeys(followed))[:ECHOES_FOLLOWED]:
+    repeatable = [*filter(is_distinctive, _values(texts, found)), *_values(texts, stated)]
+    lowered = [text.lower() for text in texts] if repeatable else texts
+    for value in list(dict.fromkeys(repeatable))[:MAX_REPEATED_VALUES]:
         for text, lower, spans in zip(texts, lowered, found, strict=True):
             if value.lower() in lower:
-                spans += _echoes(value, text)
+                spans += _repeats(value, text)
     return [replace_spans(text, [*spans, *find_private_blocks(text)]) for text, spans in zip(texts, found, strict=True)]
 
 
@@ -74,6 +74,7 @@ def removed_from(text: str, cleaned: str) -> Iterator[str]:
 
 
 def replace_spans(text: str, spans: Iterable[Span]) -> str:
+    """Put `REPLACEMENT` in place of the spans, once for those that overlap or touch."""
     pieces: list[str] = []
     done = 0
     for start, end in sorted(spans):
@@ -84,7 +85,10 @@ def replace_spans(text: str, spans: Iterable[Span]) -> str:
 
 
 def states_credential(statement: str) -> bool:
-    """True also if it tells of a secret that was removed: nothing is left to believe."""
+    """Return True if a statement gives a credential away, or tells of one that was removed.
+
+    It errs towards True, since only a belief is at stake.
+    """
     if REPLACEMENT.strip("[]") in statement.lower() or remove_secrets([statement]) != [statement]:
         return True
     return any(_gives_value(statement, noun) for noun in NOUNS.finditer(statement) if noun.lastgroup == "password")
@@ -94,11 +98,11 @@ def _values(texts: Sequence[str], found: Sequence[Sequence[Span]]) -> list[str]:
     return [text[start:end] for text, spans in zip(texts, found, strict=True) for start, end in spans]
 
 
-def _echoes(value: str, text: str) -> Iterator[Span]:
-    """An everyday word or a round number is the secret only in quotes, or where a password is being spoken of."""
+def _repeats(value: str, text: str) -> Iterator[Span]:
+    """Yield other occurrences. A common word or round number counts only in quotes, or near talk of passwords."""
     distinctive = is_distinctive(value)
-    for echo in re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text, re.IGNORECASE if distinctive else 0):
-        start, end = echo.span()
+    for match in re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text, re.IGNORECASE if distinctive else 0):
+        start, end = match.span()
         if value.isdigit() and len(value) < 7 and is_quantity(text, start, end):
             continue
         quoted = text.endswith(('"', "“", "'", "‘", "`", "*"), 0, start)

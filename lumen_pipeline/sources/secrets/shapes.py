@@ -1,4 +1,4 @@
-"""Secrets that give themselves away by their form."""
+"""Find secrets by their form: vendors' keys, random strings, and card, bank and identity numbers."""
 
 import re
 from collections.abc import Iterator
@@ -89,7 +89,7 @@ LABELLED = re.compile(
     re.VERBOSE,
 )
 DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d|\d\d[.-]\d\d[.-]\d{4}|\d+\.\d\d|[1-9]\d{0,3}0{3,}|(?:19|20)\d\d-20\d\d")
-FEWEST_DIGITS = 5
+MIN_DIGITS = 5
 
 # Each form, with the module of python-stdnum that checks it. A bare run of digits passes a checksum too often.
 FORMS = {
@@ -125,6 +125,7 @@ DIGITS = re.compile(r"\d[ .-]?\d[ .-]?\d")  # far quicker to look for than any o
 
 
 def find_by_shape(text: str) -> Iterator[Span]:
+    """Yield vendors' keys, random strings, private keys and credentials in URLs."""
     words = list(LONG_WORD.finditer(text))
     for word in words:
         yield from _vendor_keys(word)
@@ -141,7 +142,7 @@ def find_by_shape(text: str) -> Iterator[Span]:
 
 
 def find_prefixed(text: str) -> Iterator[Span]:
-    """Only the keys that bear a vendor's mark, for text in which a random string is an id."""
+    """Yield only keys with a vendor's prefix, for text in which a random string is an id."""
     for word in LONG_WORD.finditer(text):
         if word[0].islower() and "_" not in word[0]:  # spares most paths the loading of detect-secrets
             yield from (match.span() for match in PREFIXED.finditer(text, *word.span()))
@@ -150,6 +151,7 @@ def find_prefixed(text: str) -> Iterator[Span]:
 
 
 def find_numbers(text: str) -> Iterator[Span]:
+    """Yield the numbers that a label announces, and those whose form and checksum leave no doubt."""
     if not DIGITS.search(text):
         return
     yield from find_labelled(text)
@@ -160,12 +162,13 @@ def find_numbers(text: str) -> Iterator[Span]:
 
 
 def find_labelled(text: str) -> Iterator[Span]:
+    """Yield the numbers that follow a label such as "passport number"."""
     for label in LABELS.finditer(text):
-        told = LABELLED.match(text, label.end())
+        labelled = LABELLED.match(text, label.end())
         # "My current account is 12450" gives a balance.
         shortest = 7 if label[0].lower().endswith("account") else 0
-        if told and len(told["number"]) >= shortest and _is_number(text, *told.span("number")):
-            yield told.span("number")
+        if labelled and len(labelled["number"]) >= shortest and _is_number(text, *labelled.span("number")):
+            yield labelled.span("number")
 
 
 def _vendor_keys(word: re.Match[str]) -> Iterator[Span]:
@@ -190,7 +193,7 @@ def _vendor_patterns() -> list[re.Pattern[str]]:
 
 
 def _looks_random(run: str) -> bool:
-    """Generated keys hop between digits and cases. Names and paths do not, and hashes have a single case."""
+    """Return True if the run hops between digits and cases, as names, paths and hashes do not."""
     kinds = ["0" if character.isdigit() else "A" if character.isupper() else "a" for character in run]
     hops = sum(one != other for one, other in pairwise(kinds))
     return min(map(kinds.count, "0A")) >= 3 and bool(re.search("[a-z]", run)) and hops >= 0.48 * len(run)
@@ -198,12 +201,12 @@ def _looks_random(run: str) -> bool:
 
 def _is_number(text: str, start: int, end: int) -> bool:
     value = text[start:end]
-    enough = sum(map(str.isdigit, value)) >= FEWEST_DIGITS or len(value) >= 10
+    enough = sum(map(str.isdigit, value)) >= MIN_DIGITS or len(value) >= 10
     return enough and not DATE_OR_AMOUNT.fullmatch(value) and (len(value) > 7 or not is_quantity(text, start, end))
 
 
 def _ibans(text: str) -> Iterator[Span]:
-    """The pattern may take in short words after the number, so each shorter reading gets a try."""
+    """Yield valid IBANs. The pattern may take in short words after one, so shorter readings are tried too."""
     for match in IBAN.finditer(text):
         ends = [group.end() for group in re.finditer(r"[^ -]+", match[0]) if group.end() >= 15]
         for end in reversed(ends):

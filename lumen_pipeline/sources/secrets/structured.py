@@ -1,4 +1,4 @@
-"""Secrets in code, configuration, headers and command lines."""
+"""Find secrets that syntax points to: in code, configuration, command lines, tables and `<private>` tags."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ ASSIGNMENT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # `password_file` and `token_count` are about a secret, while `DB_PASSWORD_PROD` is one.
-ABOUT_IT = re.compile(
+METADATA_SUFFIX = re.compile(
     r"_(?:file|path|dir|ur[il]|name|ids?|type|count|len|length|min|max|size|limit|field|label|hint|hash\w*|regex|pattern"
     r"|prefix|header|env|var|ref|arn|version|expir\w*|timeout|ttl|policy|prompt|error|message|text|at|algo\w*|reset)(?![a-z])",
     re.IGNORECASE,
@@ -64,7 +64,7 @@ BASIC_AUTH = re.compile(r"(?i:authorization\W{1,4}basic) ([A-Za-z0-9+/]{8,}={0,2
 SETTING_WORDS = {"true", "false", "none", "null", "nil", "yes", "no", "str", "string", "required", "password", "token"}
 # In an environment file, any other word after `$` is taken for the password itself.
 VARIABLE = re.compile(r"\$(?:[a-z]{1,5}|[a-z_]*(?:pass|pw|secret|token|key|cred|value|input|_)[a-z_]*)")
-MESSAGE = re.compile(r"password|\b(?:must|should|required|invalid)\b", re.IGNORECASE)
+ERROR_MESSAGE = re.compile(r"password|\b(?:must|should|required|invalid)\b", re.IGNORECASE)
 BEFORE_PROPERTY = re.compile(r"(?!self\.|this\.)(?:[a-z-]+\.)+|.*\w=[\w.-]+[ ;]|.*--(?:[\w-]+=)?")
 END_OF_BARE = re.compile(r"[&;]\w+=|[,;.)}\]\\]*$")
 
@@ -82,21 +82,24 @@ COOKIE_HEADERS = AnchoredPattern(COOKIE_HEADER, "cookie")
 BASIC_AUTHS = AnchoredPattern(BASIC_AUTH, "authorization")
 
 
-HEADING = re.compile(
+SECRET_COLUMN = re.compile(
     r"""[ *"`]*(?:\w+[ _])?(?:pass(?:word|phrase|code)|passwd|pwd|pw|cvv|cvc|api[ _]?key|ssn|(?-i:PIN))[ *"`]*""",
     re.IGNORECASE,
 )
-HINT = re.compile(r"pass|pw|cv[vc]|key|ssn|pin")
-CELLS = {mark: re.compile(rf'(?:^|(?<=[{mark}]))(?:"[^"]*"|[^{mark}]*)') for mark in "|\t,;"}
-LONGEST_HEADINGS = 300
+COLUMN_HINT = re.compile(r"pass|pw|cv[vc]|key|ssn|pin")
+CELLS = {separator: re.compile(rf'(?:^|(?<=[{separator}]))(?:"[^"]*"|[^{separator}]*)') for separator in "|\t,;"}
+MAX_HEADER_LENGTH = 300
 
 
 PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>\n]{0,100})?(?<!/)>", re.IGNORECASE)
 # "the <private> tag", "`<private>`" and a log's "user=<private>," name the tag and open nothing.
-MENTION = re.compile(r"""[`"'”’,.;:)\]]| (?:tags?|blocks?|elements?|markers?|and </private>)(?!\w)""", re.IGNORECASE)
+TAG_MENTION = re.compile(
+    r"""[`"'”’,.;:)\]]| (?:tags?|blocks?|elements?|markers?|and </private>)(?!\w)""", re.IGNORECASE
+)
 
 
 def find_assignments(text: str) -> Iterator[Span]:
+    """Yield the secrets in assignments, command lines, calls and HTTP headers."""
     for match in ASSIGNMENTS.finditer(text):
         value, span = _value(match)
         if _is_assigned_secret(match, value):
@@ -120,43 +123,44 @@ def find_assignments(text: str) -> Iterator[Span]:
 
 
 def find_in_tables(text: str) -> Iterator[Span]:
-    if "\n" not in text or not HINT.search(text.lower()):
+    """Yield the cells of a pasted table whose column heading names a secret."""
+    if "\n" not in text or not COLUMN_HINT.search(text.lower()):
         return
     lines = list(re.finditer(r".+|(?<=\n)\n", text))
     number = 0
     while number < len(lines):
-        table = _headings(lines[number][0])
+        table = _parse_header(lines[number][0])
         number += 1
         while table and number < len(lines):
-            mark, width, columns = table
-            cells = list(CELLS[mark].finditer(lines[number][0]))
+            separator, width, columns = table
+            cells = list(CELLS[separator].finditer(lines[number][0]))
             if len(cells) != width:
                 break
             for cell in (cells[column] for column in columns):
-                if _is_secret(value := cell[0].strip(' "`')):
+                if _is_secret_cell(value := cell[0].strip(' "`')):
                     start = lines[number].start() + cell.start() + cell[0].index(value)
                     yield start, start + len(value)
             number += 1
 
 
 def find_private_blocks(text: str) -> Iterator[Span]:
-    """A block that is never closed runs to the end of the text."""
+    """Yield the text in `<private>` tags. A block that is never closed runs to the end of the text."""
     opened: list[re.Match[str]] = []
     for tag in PRIVATE_TAG.finditer(text):
         if not tag[1]:
             opened.append(tag)
         elif opened:
             first = opened.pop()
-            if not (MENTION.match(text, first.end()) and _only_joins(text[first.end() : tag.start()])):
+            if not (TAG_MENTION.match(text, first.end()) and _only_joins(text[first.end() : tag.start()])):
                 yield first.start(), tag.end()
     for tag in opened:
-        if not MENTION.match(text, tag.end()):
+        if not TAG_MENTION.match(text, tag.end()):
             yield tag.start(), len(text)
             return
 
 
 def _is_property(match: re.Match[str]) -> bool:
-    """Whether it is a line such as `spring.mail.password=word`, or a list such as `user=al password=word`."""
+    """Return True in a line such as `spring.mail.password=word` or a list such as `user=al password=word`."""
     start = match.string[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
     return match["operator"] == "=" and bool(BEFORE_PROPERTY.fullmatch(start))
 
@@ -172,7 +176,7 @@ def _value(match: re.Match[str]) -> tuple[str, Span]:
 
 
 def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
-    if value.lower() in SETTING_WORDS or ABOUT_IT.search(match["suffix"] or ""):
+    if value.lower() in SETTING_WORDS or METADATA_SUFFIX.search(match["suffix"] or ""):
         return False
     in_environment = match["operator"] == "=" and match["name"].isupper()
     if in_environment and match["password"] and re.fullmatch(r"\$[a-z]+|\w+\(\w+\)\w+", value):
@@ -185,7 +189,7 @@ def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
     if match["suffix"]:
         return " " not in value and is_unwordlike(value) and not (value.isdigit() or COMPOUND.fullmatch(value))
     if not match["bare"]:
-        return is_literal(value) and (" " not in value or bool(match["password"] and not MESSAGE.search(value)))
+        return is_literal(value) and (" " not in value or bool(match["password"] and not ERROR_MESSAGE.search(value)))
     # Unquoted, `password = other_name` is code, while `PASSWORD=word` is an environment file.
     if in_environment or _is_property(match):
         return is_literal(value)
@@ -195,20 +199,23 @@ def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
     return is_unwordlike(value) and not re.fullmatch(r"[a-z]+(?:_[a-z]+)+\d?|(?i:password|secret)\d", value)
 
 
-def _headings(line: str) -> tuple[str, int, list[int]] | None:
-    """The separator, the number of columns, and the places of those that hold secrets."""
-    if len(line) <= LONGEST_HEADINGS and HINT.search(line.lower()):
+def _parse_header(line: str) -> tuple[str, int, list[int]] | None:
+    """Return the separator, the number of columns, and the indexes of those that hold secrets."""
+    if len(line) <= MAX_HEADER_LENGTH and COLUMN_HINT.search(line.lower()):
         # A list of arguments has spaces after its commas, and a file of values has none.
-        for mark in (mark for mark in CELLS if mark in line and (mark in "|\t" or f"{mark} " not in line)):
-            cells = CELLS[mark].findall(line)
-            if (columns := [place for place, cell in enumerate(cells) if HEADING.fullmatch(cell)]) and sum(
-                bool(cell.strip()) for cell in cells
-            ) > 1:
-                return mark, len(cells), columns
+        for separator in (
+            separator
+            for separator in CELLS
+            if separator in line and (separator in "|\t" or f"{separator} " not in line)
+        ):
+            cells = CELLS[separator].findall(line)
+            columns = [index for index, cell in enumerate(cells) if SECRET_COLUMN.fullmatch(cell)]
+            if columns and sum(bool(cell.strip()) for cell in cells) > 1:
+                return separator, len(cells), columns
     return None
 
 
-def _is_secret(value: str) -> bool:
+def _is_secret_cell(value: str) -> bool:
     if value.isdecimal():
         return len(value) >= 3
     return is_literal(value) and " " not in value and (is_unwordlike(value) or could_be_password(value))

@@ -1,4 +1,4 @@
-"""Imported rows, kept as evidence: a Parquet file for each kind under `evidence/imported/`."""
+"""Rows imported from Epistemic Memory: a Parquet file for each kind under `evidence/imported/`."""
 
 import hashlib
 from collections.abc import Sequence
@@ -33,27 +33,29 @@ KINDS: dict[type, tuple[str, tuple[str, ...]]] = {
 
 @dataclass(frozen=True, slots=True)
 class ImportedRepository:
+    """Reads and writes the imported rows."""
+
     home: Home
 
     def read(self, row_type: type[Row]) -> list[Row]:
         return read_rows(self._file(row_type), row_type)
 
     def merged(self, row_type: type[Row], incoming: Sequence[Row]) -> list[Row]:
-        """The stored rows with these. Of two versions the later wins, then the hash, so order does not matter."""
+        """Return the stored rows with these. The later version wins, whichever was imported first."""
         fields = KINDS[row_type][1]
         ranked = sorted([*self.read(row_type), *incoming], key=_rank)
         best = {tuple(getattr(row, name) for name in fields): row for row in ranked}
         return [best[key] for key in sorted(best)]
 
     def write(self, row_type: type[Row], rows: Sequence[Row]) -> int:
-        """Return how many of the rows are new or changed."""
+        """Replace the stored rows, and return how many are new or changed."""
         stored = set(self.read(row_type))
         if set(rows) != stored:
             write_rows(self._file(row_type), row_type, rows)
         return len(set(rows) - stored)
 
     def fingerprint(self) -> str:
-        """Changes when the claims or their sources do."""
+        """Return a hash that changes when the claims or their sources do."""
         files = [(path, path.stat()) for path in map(self._file, (ImportedClaim, ImportedSource)) if path.exists()]
         return content_hash(
             [_content_hash(path, (stat.st_ino, stat.st_mtime_ns, stat.st_size)) for path, stat in files]
@@ -64,7 +66,7 @@ class ImportedRepository:
 
 
 def _rank(row: Any) -> tuple[datetime, int, str]:
-    """The older system fills in some values without touching the row's time."""
+    """Rank versions by time, then by filled fields: Epistemic Memory fills some in without updating the time."""
     values = astuple(row)
     filled = sum(value is not None for value in values)
     return getattr(row, "updated_at", None) or datetime.min, filled, content_hash(values)
@@ -72,5 +74,5 @@ def _rank(row: Any) -> tuple[datetime, int, str]:
 
 @lru_cache(maxsize=8)
 def _content_hash(path: Path, _version: tuple[int, ...]) -> str:
-    """Every step asks for every month's inputs, so a file is hashed only when it has been replaced."""
+    """Hash a file. The result is cached until it is replaced, since every month's inputs include it."""
     return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -1,4 +1,4 @@
-"""The files under `evidence/`: each month's messages in segments, an index of conversations, and their links."""
+"""The stored messages: each month's in segment files, with an index of conversations and their links."""
 
 import shutil
 from collections import defaultdict
@@ -33,51 +33,54 @@ content_of = attrgetter(*(field.name for field in fields(Message)))
 
 
 class Evidence:
-    """Files follow the true month of `said_at`. Partitions are a view of them, as the open one moves with the clock."""
+    """Reads the stored messages by partition.
+
+    Files follow the true month of `said_at`. Partitions are a view of them, since the open one moves with the clock.
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._files = Segments(home)
+        self._segments = Segments(home)
 
     def partitions(self, now: datetime) -> list[str]:
-        """The partitions that hold messages, oldest first."""
-        with self._files.locked():
+        """Return the partitions that hold messages, oldest first."""
+        with self._segments.locked():
             return sorted({_partition(month, now) for month in self._index()["month"].unique().to_pylist()})
 
     def read(self, partition: str, now: datetime) -> list[Message]:
-        """The messages said in the partition, by conversation and position."""
-        with self._files.locked():
-            return self._load(_within(self._index(), partition, now), now)
+        """Return the messages said in the partition, by conversation and position."""
+        with self._segments.locked():
+            return self._load(_in_partition(self._index(), partition, now), now)
 
     def conversations(self, partition: str, now: datetime) -> list[Message]:
-        """All messages of every conversation that touches the partition, by conversation and position."""
-        with self._files.locked():
+        """Return all messages of every conversation that touches the partition, in the same order."""
+        with self._segments.locked():
             index = self._index()
-            keys = _within(index, partition, now)["conversation_key"].to_pylist()
+            keys = _in_partition(index, partition, now)["conversation_key"].to_pylist()
             return self._load(index.filter(among("conversation_key", keys)), now)
 
     def fingerprint(self, partition: str, now: datetime) -> str:
-        """Changes exactly when `conversations` would. Reads only the index, and the open month."""
-        with self._files.locked():
-            entries = _within(self._index(), partition, now)
+        """Return a hash that changes exactly when `conversations` would, mostly from the index alone."""
+        with self._segments.locked():
+            entries = _in_partition(self._index(), partition, now)
             recent = from_arrow(ConversationMonth, entries.filter(pc.field("month") >= month_of(now)))
-            future = [row.message_key for row in self._files.load(Message, recent) if self.is_future(row, now)]
+            future = [row.message_key for row in self._segments.load(Message, recent) if self.is_future(row, now)]
         return content_hash(sorted({*entries["content_hash"].to_pylist()}), str(self._zone), future)
 
     def is_future(self, message: Message, now: datetime) -> bool:
-        """Whether it is dated after the user's today. A time later today may be a local one without its zone."""
+        """Return True if it is dated after the user's today. Later today may be a time without its zone."""
         if message.said_at <= now:
             return False
         offset = offset_at(message.said_at, self._zone) if message.utc_offset is None else message.utc_offset
         return local_date(message.said_at, offset) > local_date(now, offset or offset_at(now, self._zone))
 
     def read_all(self) -> list[Message]:
-        """Every message, by conversation and position."""
-        with self._files.locked():
+        """Return every message, by conversation and position."""
+        with self._segments.locked():
             return self._load(self._index(), None)
 
     def _index(self) -> pa.Table:
-        return self._files.index().filter(~pc.field("withdrawn"))
+        return self._segments.index().filter(~pc.field("withdrawn"))
 
     @cached_property
     def _zone(self) -> tzinfo:
@@ -91,12 +94,12 @@ class Evidence:
                 utc_offset=offset_at(row.said_at, self._zone) if row.utc_offset is None else row.utc_offset,
                 time_estimated=row.time_estimated or (now is not None and self.is_future(row, now)),
             )
-            for row in self._files.load(Message, from_arrow(ConversationMonth, entries))
+            for row in self._segments.load(Message, from_arrow(ConversationMonth, entries))
         ]
 
 
 class Segments:
-    """Call its other methods within `settled`."""
+    """Reads and commits the files under `evidence/`. Call its other methods within `locked`."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -105,7 +108,7 @@ class Segments:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Exclude writers and finish a commit that a crash cut short. Reading never creates a home."""
+        """Hold the evidence lock, and finish a commit that a crash cut short. Reading never creates a home."""
         if not self._root.exists():
             yield
             return
@@ -114,7 +117,7 @@ class Segments:
             yield
 
     def index(self) -> pa.Table:
-        """Rows of `ConversationMonth`."""
+        """Return the index, as a table of `ConversationMonth`."""
         path = self._root / INDEX
         if not path.exists() and any((self._root / "messages").glob("*.parquet")):
             raise LumenError(f"{path} is missing: the next `lumen run` mends it")
@@ -124,7 +127,7 @@ class Segments:
         return read_as(self._root / LINKS, ConversationLink)
 
     def load(self, row_type: type[Row], entries: Collection[ConversationMonth]) -> list[Row]:
-        """The entries' messages by conversation and position. Only a `StoredMessage` can be a withdrawn one."""
+        """Return the entries' messages in order. Only `StoredMessage` rows include the withdrawn ones."""
         wanted = defaultdict(list)
         for entry in entries:
             wanted[segment_name(entry.month, entry.segment)].append(entry.conversation_key)
@@ -149,23 +152,24 @@ class Segments:
         return self.load(StoredMessage, from_arrow(ConversationMonth, entries))
 
     def commit(self, before: Conversations, after: Conversations, links: pa.Table | None) -> None:
+        """Replace these conversations, and the links if given, whole or not at all."""
         index, changed = self.index(), among("conversation_key", after)
-        placed = {
+        segment_of = {
             (e.conversation_key, e.month): e.segment for e in from_arrow(ConversationMonth, index.filter(changed))
         }
         with_room = self._segments_with_room(index, {month_of(row.said_at) for rows in after.values() for row in rows})
         entries: list[ConversationMonth] = []
         edits: defaultdict[Path, dict[str, list[StoredMessage]]] = defaultdict(dict)
         for key, rows in after.items():
-            content_hash = content_hash_of(rows)
+            rows_hash = content_hash_of(rows)
             old, new = _by_month(before.get(key, ())), _by_month(rows)
             for month in sorted({*old, *new}):
-                segment = placed[key, month] if (key, month) in placed else with_room[month]
+                segment = segment_of[key, month] if (key, month) in segment_of else with_room[month]
                 if old[month] != new[month]:
                     edits[segment_name(month, segment)][key] = new[month]
                 if new[month]:
                     withdrawn = all(row.withdrawn for row in new[month])
-                    entries.append(ConversationMonth(key, month, content_hash, segment, withdrawn))
+                    entries.append(ConversationMonth(key, month, rows_hash, segment, withdrawn))
         with self.staged() as staging:
             for name, edited in edits.items():
                 table = to_arrow(StoredMessage, (row for rows in edited.values() for row in rows))
@@ -179,7 +183,7 @@ class Segments:
 
     @contextmanager
     def staged(self) -> Iterator[Path]:
-        """Several files must change together: build them aside, and let one rename decide that they count."""
+        """Yield a folder for files that must change together. One rename commits them all."""
         staging = self._root / ".staging"
         shutil.rmtree(staging, ignore_errors=True)
         yield staging
@@ -188,6 +192,7 @@ class Segments:
         self._finish_commit()
 
     def _segments_with_room(self, index: pa.Table, months: Iterable[str]) -> dict[str, int]:
+        """Return for each month the segment that takes new conversations."""
         latest = index.group_by("month", use_threads=False).aggregate([("segment", "max")]).to_pylist()
         segments = dict.fromkeys(months, 0)
         for row in latest:
@@ -224,7 +229,7 @@ def segment_name(month: str, segment: int) -> Path:
 
 
 def content_hash_of(rows: Iterable[StoredMessage]) -> str:
-    """Of one conversation's messages, in order."""
+    """Return the hash of one conversation's messages, in order."""
     return content_hash([content_of(row) for row in rows if not row.withdrawn])
 
 
@@ -232,7 +237,7 @@ def _partition(month: str, now: datetime) -> str:
     return partition_of(datetime.fromisoformat(f"{month}-01"), now)
 
 
-def _within(index: pa.Table, partition: str, now: datetime) -> pa.Table:
+def _in_partition(index: pa.Table, partition: str, now: datetime) -> pa.Table:
     months = [month for month in index["month"].unique().to_pylist() if _partition(month, now) == partition]
     return index.filter(among("month", months))
 
