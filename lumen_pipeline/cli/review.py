@@ -7,19 +7,17 @@ from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.cli.commands.questions import describe_question, print_answer
 from lumen_pipeline.cli.output import day_in, short_id
 from lumen_pipeline.cli.shell.reports import show
-from lumen_pipeline.core.rows.goals import Goal
-from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.text import one_line, printable
 from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.changes import tensions
-from lumen_pipeline.reflection.goals.book import read_goals
-from lumen_pipeline.reflection.goals.decisions import AREA
-from lumen_pipeline.reflection.goals.desk import Desk
-from lumen_pipeline.reflection.goals.settling import PENDING
-from lumen_pipeline.reflection.questions.service import QuestionDesk, choices_for
-from lumen_pipeline.reflection.questions.tensions import WHY_FAR_FETCHED
-from lumen_pipeline.reflection.tasks.goals import publish_goals
+from lumen_pipeline.reflection.goals.rows import Goal
+from lumen_pipeline.reflection.goals.service import GoalService
+from lumen_pipeline.reflection.goals.status import AREA, PENDING, read_goals
+from lumen_pipeline.reflection.questions.candidates import WHY_FAR_FETCHED
+from lumen_pipeline.reflection.questions.queue import publish_goals
+from lumen_pipeline.reflection.questions.rows import Question
+from lumen_pipeline.reflection.questions.service import QuestionService, choices_for
 from lumen_pipeline.sources.observations import (
     RelayedStatement,
     agent_observation,
@@ -67,7 +65,7 @@ def review_tensions(store: HomeStore, include_held: bool) -> None:
     skipped: set[tuple[str, str]] = set()
     decided: list[str] = []
     answer = ""
-    service = QuestionDesk(store.home)
+    service = QuestionService(store)
     # These wait at the end of the queue, behind the questions that are worth more.
     later = {frozenset(each.belief_ids) for each in service.questions() if each.why == WHY_FAR_FETCHED}
     while pending := [
@@ -116,7 +114,7 @@ def _belief_ids(pair: dict[str, Any]) -> tuple[str, str]:
     return pair["earlier"]["belief_id"], pair["later"]["belief_id"]
 
 
-def _review_questions(service: QuestionDesk, skipped_tensions: set[frozenset[str]]) -> None:
+def _review_questions(service: QuestionService, skipped_tensions: set[frozenset[str]]) -> None:
     """Ask each open question, but not the skipped tensions. The queue is read anew after each answer."""
     skipped: set[str] = set()
     decided: list[str] = []
@@ -174,7 +172,7 @@ def _review_observation(home: Home, relayed: RelayedStatement) -> str:
 
 
 def _review_answer(home: Home, relayed: RelayedStatement, question_id: str) -> str:
-    service = QuestionDesk(home)
+    service = QuestionService(HomeStore(home))
     question = next((each for each in service.questions(every=True) if each.question_id == question_id), None)
     if question is None or question.status not in ("open", "merged"):
         header = _header(home, relayed, "answered a question that is no longer open")
@@ -196,7 +194,7 @@ def _review_goal(home: Home, goal: Goal) -> str:
         f"On {local_day(goal.created_at, home.zone())}, an agent added a goal{deadline}:", goal.statement
     )
     if answer in ("y", "n"):
-        service = Desk(home, utc_now())
+        service = GoalService(home, utc_now())
         service.decide("approve" if answer == "y" else "reject", goal.goal_id)
         publish_goals(home, service.now)
     return answer

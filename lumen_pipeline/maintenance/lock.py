@@ -19,12 +19,12 @@ from lumen_pipeline.maintenance.damage import (
     write_last_check,
 )
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.steps.shifts import end_shift
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.connection import is_locked
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import PRUNED, RESTORED
 from lumen_pipeline.store.tombstones import Tombstones
+from lumen_pipeline.store.worker_locks import wait_for_workers
 
 
 @contextmanager
@@ -49,7 +49,7 @@ def run_lock(home: Home) -> Iterator[None]:
 
 def _recover(home: Home, now: datetime) -> LastCheck:
     """Finish an interrupted restore or forget, repair damaged files, and prune once a day."""
-    end_shift(home)
+    wait_for_workers(home)
     if (home.root / RESTORED).exists():
         from lumen_pipeline.maintenance.backup import finish_restoring
 

@@ -11,9 +11,8 @@ from lumen_pipeline.core.times import days_anywhere, local_day
 from lumen_pipeline.query import Memory
 from lumen_pipeline.query.context import compose_context, format_hits, write_context_file
 from lumen_pipeline.query.recall.hits import Hit
-from lumen_pipeline.reflection.goals.book import read_goals
-from lumen_pipeline.reflection.questions.queue import form_queue
-from lumen_pipeline.reflection.questions.reading import read_questions
+from lumen_pipeline.reflection.goals.status import read_goals
+from lumen_pipeline.reflection.questions.queue import form_queue, read_questions
 from lumen_pipeline.reflection.report import write_report
 from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.synthesis.history import latest_digests

@@ -61,11 +61,11 @@ def reflect(
 ) -> None:
     """Think over the beliefs: doubt, link, ask, track goals and write a digest."""
     from lumen_pipeline.cli import reflecting
-    from lumen_pipeline.reflection.tasks.mind import plain_thought
+    from lumen_pipeline.reflection.attention.service import thought_json
 
     home = home_with_store(root)
     done = reflecting.reflect(home, ticks, profile, as_of, cast("BackendName | None", llm and llm.value), max_cost)
-    thoughts = [plain_thought(thought) for thought in done.thoughts]
+    thoughts = [thought_json(thought) for thought in done.thoughts]
     if as_json:
         print_json(asdict(done) | {"thoughts": thoughts})
     elif not done.ticks:
@@ -91,10 +91,10 @@ def mind(
         if root or profile or as_of or as_json:
             raise typer.BadParameter(f"options go after `{context.invoked_subcommand}`")
         return
-    from lumen_pipeline.reflection.tasks.mind import state_of
+    from lumen_pipeline.reflection.attention.service import attention_state
 
     home = home_with_store(root)
-    state = state_of(home, as_of or utc_now(), profile, count)
+    state = attention_state(home, as_of or utc_now(), profile, count)
     print_json(state) if as_json else print(*_describe_state(state, home.zone()), sep="\n")
 
 
@@ -108,9 +108,9 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Show two attention profiles diverging on the same history. Nothing is saved."""
-    from lumen_pipeline.reflection.tasks import mind
+    from lumen_pipeline.reflection.attention.service import compare_profiles
 
-    comparison = mind.compare(home_with_store(root), as_of or utc_now(), first, second, turns)
+    comparison = compare_profiles(home_with_store(root), as_of or utc_now(), first, second, turns)
     print_json(comparison) if as_json else print(*_describe_comparison(comparison), sep="\n")
 
 
@@ -174,12 +174,12 @@ def investigate(
     """Look into a question: in the memory first, then on the web if search is set up."""
     from lumen_pipeline.maintenance.lock import run_lock
     from lumen_pipeline.query.marking import marked
-    from lumen_pipeline.reflection.research.casebook import Casebook
-    from lumen_pipeline.reflection.research.consent import check_web
-    from lumen_pipeline.reflection.research.lines import investigation_lines
-    from lumen_pipeline.reflection.tasks import investigation
-    from lumen_pipeline.reflection.tasks.opening import open_tick
-    from lumen_pipeline.reflection.tasks.publishing import publish_reflections
+    from lumen_pipeline.reflection.research import service as investigation
+    from lumen_pipeline.reflection.research.answers import check_web
+    from lumen_pipeline.reflection.research.repository import InvestigationRepository
+    from lumen_pipeline.reflection.research.rows import investigation_lines
+    from lumen_pipeline.reflection.tasks import publish_reflections
+    from lumen_pipeline.reflection.tick import open_tick
 
     if question is not None and not question.strip():
         raise typer.BadParameter("the question is empty")
@@ -192,7 +192,7 @@ def investigate(
         else:
             rows = investigation.investigate_queue(tick, may_search=web is not False)
         publish_reflections(home)
-        repository = Casebook(home)
+        repository = InvestigationRepository(home)
     results = [(row, repository.findings_on(row.question_id)) for row in rows]
     if as_json:
         print_json([{**asdict(row), "findings": findings} for row, findings in results])
