@@ -61,7 +61,6 @@ CONTROLS = re.compile(
     r"(?:\x1b\[|\x9b)[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0e-\x1f\x9b\ufeff]"
 )
 
-
 DATE = r"\d{4}-\d\d-\d\d"
 BAND = r"(?:HIGH|MED|LOW)"
 FRONT_MATTER = re.compile(r"^---[ \t]*\n(?:(?:[\w-]+:|[ \t]|- ).*\n){1,40}---[ \t]*$", re.MULTILINE)

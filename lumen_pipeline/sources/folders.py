@@ -23,7 +23,6 @@ NOT_HISTORY = re.compile(
     re.IGNORECASE,
 )
 
-
 # The history and memory notes in each coding agent's home. A last part of `**` matches anything below.
 AGENT_HISTORY = {
     ".claude": (

@@ -66,7 +66,6 @@ DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, 
 # A function that returns these yields what it reads, and returns whether it knew the format.
 Items = Generator[Item, None, bool]
 
-
 # In these a record is a whole conversation.
 RECORD_READERS = (chatgpt, claude_ai, sharegpt, native)
 # In these a record is an event of a session.
@@ -75,7 +74,6 @@ RECORDS_TO_DETECT = 100
 ENVELOPES = ("conversations", "chats", "data", "items", "summaries")
 
 Records = Iterable[tuple[str, object] | Skip]
-
 
 HISTORY_NAME = re.compile(
     r"(?<![a-z])(?:chats?|messages|conversations?|summaries|transcripts?)(?![a-z])", re.IGNORECASE

@@ -26,7 +26,7 @@ from lumen_pipeline.store.tombstones import Tombstone
 IsPresent = Callable[[str], bool]  # whether one of a message's `files` is still there
 NO_FILE = "none"  # in `files`, once no file holds the message any more
 
-
+# Not the search tokeniser: what counts as an edit decides stored keys, so it must not change with that.
 TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 
 MIN_SIMILARITY = 0.5

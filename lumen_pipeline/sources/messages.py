@@ -22,9 +22,7 @@ from lumen_pipeline.store.evidence.copies import collapse_whitespace
 OBSERVATION_FORMAT = "observation"
 MAX_OBSERVATION_LENGTH = 20_000
 
-
 MIN_OPENING_LENGTH = 12
-
 
 # With no time to go by, the opening must be more than "Good morning".
 MIN_DISTINCTIVE_LENGTH = 20

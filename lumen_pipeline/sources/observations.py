@@ -72,9 +72,8 @@ def save_relayed(home: Home, relayed: RelayedStatement) -> None:
 
 def read_relayed(home: Home) -> list[RelayedStatement]:
     """Return the statements that await approval, oldest first."""
-    return sorted(
-        (read_pending(file, RelayedStatement) for file in _relayed_files(home)), key=lambda each: each.said_at
-    )
+    statements = [read_pending(file, RelayedStatement) for file in _relayed_files(home)]
+    return sorted(statements, key=lambda each: each.said_at)
 
 
 def discard_relayed(home: Home, relayed: RelayedStatement) -> None:

@@ -53,7 +53,7 @@ class LeftoverFinder:
         for row in rows:
             self._sizes[row.form] += 1
             longest_word = max(WORD.findall(row.text.replace(REPLACEMENT, " ")), key=len, default="")
-            self._index[_order_free_time(row.said_at) if self._is_dated(row) else None, longest_word].append(row)
+            self._index[_ignoring_date_order(row.said_at) if self._is_dated(row) else None, longest_word].append(row)
 
     def __bool__(self) -> bool:
         return bool(self._sizes)
@@ -71,7 +71,7 @@ class LeftoverFinder:
             key = key_of(conversation) if found else ""
             for row in found:
                 exact = self._is_dated(row) and row.said_at.time() != time.min
-                same = row.form.endswith(f" {key}") or _was_read_loose(row, conversation, source_id)
+                same = row.form.endswith(f" {key}") or _was_read_as_row(row, conversation, source_id)
                 (certain if exact or same else likely).add(row)
         held = Counter(row.form for row in certain | likely)
         whole = {form for form, count in held.items() if count == self._sizes[form] and form not in self._replaced}
@@ -83,9 +83,9 @@ class LeftoverFinder:
         for turn in conversation.turns:
             said_at, text = turn.said_at or said_at, normalise(turn.text)
             words = {"", *WORD.findall(text)}
-            for moment in {None, said_at and _order_free_time(said_at)}:
+            for moment in {None, said_at and _ignoring_date_order(said_at)}:
                 for row in (row for word in words for row in self._index.get((moment, word), ())):
-                    fits = _format_of(row) == conversation.format or _was_read_loose(row, conversation, source_id)
+                    fits = _format_of(row) == conversation.format or _was_read_as_row(row, conversation, source_id)
                     if fits and _came_from(row, turn, text):
                         yield row
 
@@ -142,7 +142,7 @@ def _conversations(items: Iterable[Item]) -> Iterator[Conversation]:
     return (each for each in flat if isinstance(each, Conversation))
 
 
-def _order_free_time(said_at: datetime) -> tuple[object, ...]:
+def _ignoring_date_order(said_at: datetime) -> tuple[object, ...]:
     """Return a value that is the same whether the date is read day-first or month-first."""
     return said_at.year, *sorted((said_at.month, said_at.day)), said_at.time()
 
@@ -151,7 +151,7 @@ def _format_of(row: StoredMessage) -> str:
     return row.form.partition(" ")[2].rpartition(" ")[0]
 
 
-def _was_read_loose(row: StoredMessage, conversation: Conversation, source_id: str) -> bool:
+def _was_read_as_row(row: StoredMessage, conversation: Conversation, source_id: str) -> bool:
     """Return True for a turn of a Codex rollout of 2025, which older rules took for an undated row."""
     of_2025 = conversation.format == codex.FORMAT and not conversation.turns[0].said_at
     return of_2025 and row.time_estimated and (row.source_id, _format_of(row)) == (source_id, table_rows.FORMAT)

@@ -14,7 +14,6 @@ from lumen_pipeline.errors import LumenError
 # `outdated` deletes what the new rules no longer store, or store under another key.
 RULES_VERSION = 4
 
-
 # Each limit lies well above real exports, and bounds the time and memory that one file can take.
 MESSAGE_CHARACTERS = 1_000_000
 RECORD_CHARACTERS = 64_000_000
@@ -27,10 +26,7 @@ LONG_MESSAGE = f"it is longer than the limit of {MESSAGE_CHARACTERS:,} character
 LONG_RECORD = f"it is longer than the limit of {RECORD_CHARACTERS:,} characters for a record"
 DEEP_ARCHIVE = f"archives are nested more than {ARCHIVE_DEPTH} deep, which is the limit; unpack the file first"
 LARGE_EXPANSION = f"it unpacks to more than {EXPANSION_RATIO} times its size, which is the limit; unpack it first"
-
-
 EMPTY = "the file is empty"
-
 
 # A UUID or a long hexadecimal id, which is unique beyond its own file.
 GLOBAL_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d{0,31}[a-f])[0-9a-f]{16}", re.IGNORECASE)

@@ -35,7 +35,6 @@ TEXT_COLUMNS = ["text", "title", "speaker", "conversation_id", "message_id"]
 CONVERSATIONS_AT_ONCE = 2000
 SECRETS_AT_ONCE = 200
 
-
 # Letters and digits mixed, or a long number. Anything plainer may mean something else in another conversation.
 DISTINCTIVE = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[^\s<>]{8,128}|(?!0?12345|(\d)\1{4})\d{9,30}")
 CORE = re.compile(r"[^\W_](?:.*[^\W_])?")

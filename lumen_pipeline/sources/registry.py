@@ -114,7 +114,7 @@ def _require_messages(source: Path) -> None:
         if reader.left_out_anything():
             return
         if file == source:
-            raise reader.nothing_found()
+            raise reader.no_messages_error()
     raise no_history_in(source, readers)
 
 

@@ -28,7 +28,6 @@ GZIP, ZSTD = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd"
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS = [*UNICODE, *(f"cp{number}" for number in range(1250, 1258))]
 
-
 CHUNK_CHARACTERS = 1 << 20
 BETWEEN_RECORDS = re.compile(r"[\s,\[\]\ufeff\x00\x1a\x1e]*")
 OPENS_BLOCK = re.compile(r"\{[ \t]*\n([ \t]*)")

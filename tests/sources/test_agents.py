@@ -352,7 +352,7 @@ def test_a_released_home_comes_to_equal_a_new_one(failing, released, tmp_path, n
     assert scan(released, now).files_read == 0
 
 
-def test_messages_whose_file_is_away_stay_and_are_put_right_when_it_returns(released, tmp_path, now):
+def test_messages_whose_file_is_away_stay_and_are_upgraded_when_it_returns(released, tmp_path, now):
     away = [
         next((released.root / "sources").rglob(name)) for name in ("books.csv", "rollout-2025-*", "rollout-a.jsonl")
     ]

@@ -1,3 +1,5 @@
+"""What software added to a message is removed, and a person's words stay."""
+
 import pytest
 
 from lumen_pipeline.claims.passages import prose
@@ -25,12 +27,12 @@ METADATA = '```json\n{"sender": "x"}\n```\n\n'
         "I ski.\n[LCM File: file_1 | notes.txt | 9 bytes]\n\nExploration Summary:\nA list.",
     ],
 )
-def test_wrappers_go(text):
+def test_wrappers_are_removed(text):
     assert clean(text, "user") == "I ski."
 
 
 @pytest.mark.parametrize("text", ["HEARTBEAT_OK", " NO_REPLY\n", "[OpenClaw heartbeat poll]"])
-def test_signals_leave_nothing(text):
+def test_heartbeats_leave_no_text(text):
     assert clean(text, "assistant") == ""
 
 

@@ -1,3 +1,5 @@
+"""Importing the database of Epistemic Memory."""
+
 from dataclasses import replace
 from datetime import datetime
 

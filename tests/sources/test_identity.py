@@ -226,7 +226,7 @@ def test_a_new_note_under_a_deleted_ones_name_leaves_that_alone(folder):
     assert witnesses(messages) == 3 and not any(m.orphaned for m in messages)
 
 
-def test_a_copy_that_is_edited_is_no_second_witness(folder):
+def test_a_copy_that_is_edited_is_no_second_confirmation(folder):
     folder.save({"a.md": "I row on the lake.", "b.md": "I row on the lake."}).read()
     messages = folder.save({"b.md": "I row on the river."}).read()
     assert (len(messages), witnesses(messages)) == (2, 1)
@@ -278,7 +278,7 @@ def misdated(folder, monkeypatch):
     return keys
 
 
-def test_a_home_with_wrong_dates_is_put_right(misdated, folder, home):
+def test_a_home_with_wrong_dates_is_repaired(misdated, folder, home):
     forget(home, messages=[misdated["I gamble"], misdated["I smoke"]])
     messages = folder.read()
     assert sorted((m.text, str(m.said_at), m.time_estimated) for m in messages) == [
@@ -290,7 +290,7 @@ def test_a_home_with_wrong_dates_is_put_right(misdated, folder, home):
     assert all(successors.get(key := misdated[m.text], key) == m.message_key for m in messages)
 
 
-def test_a_home_whose_namesakes_had_one_key_is_put_right(folder, monkeypatch):
+def test_a_home_whose_namesakes_had_one_key_is_repaired(folder, monkeypatch):
     texts = {f"{thing}/notes.md": f"Status: in progress\nI bought {thing}." for thing in ("a Volvo", "oak worktops")}
     with monkeypatch.context() as older:
         older.setattr(
@@ -303,7 +303,7 @@ def test_a_home_whose_namesakes_had_one_key_is_put_right(folder, monkeypatch):
     assert witnesses(messages) == 2 and key in {m.message_key for m in messages}
 
 
-def test_a_home_with_doubles_is_put_right(folder, home, monkeypatch):
+def test_a_home_with_doubles_is_repaired(folder, home, monkeypatch):
     with monkeypatch.context() as older:
         older.setattr("lumen_pipeline.sources.messages._shared_messages", lambda *_: ())
         older.setattr("lumen_pipeline.store.evidence.messages.Segments.select", lambda *_: [])

@@ -1,3 +1,5 @@
+"""Adding, listing and removing sources."""
+
 import json
 from concurrent.futures import ThreadPoolExecutor
 
@@ -97,7 +99,7 @@ def test_simultaneous_scans_parse_a_change_once(home, write, now):
         assert sorted(pool.map(lambda _: scan(home, now).files_read, range(3))) == [0, 0, 1]
 
 
-def test_commands(home, write, now):
+def test_the_sources_commands(home, write, now):
     def lumen(*words):
         result = CliRunner().invoke(app, [*map(str, words), "--home", str(home.root)], catch_exceptions=False)
         assert result.exit_code == 0

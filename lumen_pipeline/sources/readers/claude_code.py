@@ -15,7 +15,6 @@ from lumen_pipeline.sources.records import GLOBAL_ID, BadRecord, Conversation, T
 
 FORMAT = "claude-code"
 
-
 NOT_TYPED = re.compile(
     r"\s*(?:<(?:local-command-[\w-]+|task-notification|bash-(?:input|stdout|stderr)"
     r"|user-prompt-submit-hook|teammate-message)[\s>]|\[Request interrupted by user)"

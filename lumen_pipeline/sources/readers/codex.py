@@ -38,11 +38,6 @@ def recognises(record: Record) -> bool:
     return wrapped or _is_header(record) or (_is_header(child(record, "session")) and "items" in record)
 
 
-def _is_header(record: Record) -> bool:
-    """Return True for the first line of a rollout from before September 2025, whose items have no times."""
-    return {"id", "timestamp"} <= record.keys() <= HEADER_FIELDS and bool(GLOBAL_ID.fullmatch(str(record["id"])))
-
-
 @dataclass(slots=True)
 class _Session:
     meta: Record
@@ -164,3 +159,8 @@ def _rewind_marker(session: _Session) -> Turn | None:
     return Turn(
         "summary", "rewind", said_at=start, withdrawn=True, ordinal=end if isinstance(end, int) else 0, rewinds=True
     )
+
+
+def _is_header(record: Record) -> bool:
+    """Return True for the first line of a rollout from before September 2025, whose items have no times."""
+    return {"id", "timestamp"} <= record.keys() <= HEADER_FIELDS and bool(GLOBAL_ID.fullmatch(str(record["id"])))

@@ -17,7 +17,7 @@ from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.sources.records import BadRecord, Skip, Turn
 
 Record = Mapping[str, Any]
-Message = TypeVar("Message")
+Raw = TypeVar("Message")
 
 ROLES: dict[str, Role | None] = {
     **dict.fromkeys(("user", "human", "me", "you"), "user"),
@@ -33,7 +33,6 @@ BESIDE_TIME_WORDS = "message|msg|chat|send|start|file|note|entry|at|on|of|and|ut
 TIME_NAME = re.compile(f"(?:{BESIDE_TIME_WORDS})*(?:{TIME_WORDS})(?:{TIME_WORDS}|{BESIDE_TIME_WORDS})*")
 # "Sent" may also hold a yes, and "Day" a count.
 TIME_VALUE = re.compile(r"\d{8}|\d[-./]\d+[-./]\d|\d:\d\d|[^\d.].*\b(?:19|20)\d\d\b")
-
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LARGEST_SECONDS = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
@@ -168,7 +167,7 @@ def read_offset(value: object, unmarked: int | None = None) -> int | None:
 
 
 def read_turns(
-    messages: Iterable[Message], read_turn: Callable[[Message], Turn | None], position: str
+    messages: Iterable[Raw], read_turn: Callable[[Raw], Turn | None], position: str
 ) -> Generator[Skip, None, list[Turn]]:
     """Return the turns of a conversation's messages, and yield a `Skip` for each message that is bad."""
     turns = []

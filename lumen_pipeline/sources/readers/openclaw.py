@@ -20,7 +20,6 @@ from lumen_pipeline.sources.records import LONG_RECORD, RECORD_CHARACTERS, BadRe
 
 FORMAT = "openclaw"
 
-
 UNKNOWN_SENDER = "Unknown sender"
 AUTOMATED_KEY = re.compile(r"(?:^|:)(?:(?:cron|subagent|hook):|dreaming-narrative)")
 GROUP_KEY = re.compile(r":(?:group|channel):")

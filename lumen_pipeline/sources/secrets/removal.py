@@ -17,7 +17,6 @@ PLAIN_ID = re.compile(r"[0-9a-f-]{0,36}")
 NAME_PART = re.compile(r"[^/]+?(?=(?:\.[a-z]{2,8}){1,2}$|/|$)")
 WORD_JOINER = re.compile(r"(?<=[^\W\d_])[-_]|[-_](?=[^\W\d_])")
 
-
 # "…is stored in Bitwarden" says where it is, and "…is amazing" may say what it is.
 VALUE_AFTER = re.compile(
     r"(?: (?:for|to|on|of|at|in|from) [^.!?]{1,60}?)?(?: (?:is|was|are|were|will be|has been)|:)"

@@ -57,7 +57,6 @@ IDENTIFIER = re.compile(
     re.IGNORECASE,
 )
 
-
 LABEL = re.compile(
     r"""\b(?:
         (?: (?:bank[ ])?account | acct?\.? | a/c | routing | transit | passport | social[ ](?:security|insurance)

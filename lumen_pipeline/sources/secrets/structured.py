@@ -81,7 +81,6 @@ USERS_AND_PASSWORDS = AnchoredPattern(USER_AND_PASSWORD, "login auth echo")
 COOKIE_HEADERS = AnchoredPattern(COOKIE_HEADER, "cookie")
 BASIC_AUTHS = AnchoredPattern(BASIC_AUTH, "authorization")
 
-
 SECRET_COLUMN = re.compile(
     r"""[ *"`]*(?:\w+[ _])?(?:pass(?:word|phrase|code)|passwd|pwd|pw|cvv|cvc|api[ _]?key|ssn|(?-i:PIN))[ *"`]*""",
     re.IGNORECASE,
@@ -89,7 +88,6 @@ SECRET_COLUMN = re.compile(
 COLUMN_HINT = re.compile(r"pass|pw|cv[vc]|key|ssn|pin")
 CELLS = {separator: re.compile(rf'(?:^|(?<=[{separator}]))(?:"[^"]*"|[^{separator}]*)') for separator in "|\t,;"}
 MAX_HEADER_LENGTH = 300
-
 
 PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>\n]{0,100})?(?<!/)>", re.IGNORECASE)
 # "the <private> tag", "`<private>`" and a log's "user=<private>," name the tag and open nothing.

@@ -36,7 +36,6 @@ COMPOUND = re.compile(
 )
 YEAR = re.compile(r"(?:19|20)\d\d")
 
-
 FUNCTION_WORDS = re.compile(
     r"\b(?:a|an|the|my|your|our|his|her|their|its|it|i|you|we|not|no|never|too|very|so|in|on|at|to|of|for|with|from|by"
     r"|and|or|is|as|that|this|what|how|being|also|only|really|pretty|quite|than|via|per|when|because"
@@ -87,7 +86,6 @@ FOREIGN_DESCRIPTION = re.compile(
     r"|(?:ge|ver|un|in|on)\w+|falsch|sicher|schwach|(?:segur|cort|larg|nuev|frac)[ao]|d[eé]bil|fuerte|forte|court|sterk"
 )
 CURRENCY = tuple("$€£¥₹")
-
 
 # `re.IGNORECASE` takes these for other letters than `str.lower` does.
 ODD_CASE = re.compile("[\u0130\u0131\u017f\u1c80-\u1c88]")
