@@ -294,7 +294,7 @@ def test_a_home_whose_namesakes_had_one_key_is_repaired(folder, monkeypatch):
     texts = {f"{thing}/notes.md": f"Status: in progress\nI bought {thing}." for thing in ("a Volvo", "oak worktops")}
     with monkeypatch.context() as older:
         older.setattr(
-            "lumen_pipeline.sources.note_identity._Notes._add", lambda s, f, note, _: s._accept(f, note, note)
+            "lumen_pipeline.sources.note_identity._NoteMatcher._add", lambda s, f, note, _: s._accept(f, note, note)
         )
         (key,) = folder.save(texts).keys().values()
     folder.age()
@@ -305,7 +305,7 @@ def test_a_home_whose_namesakes_had_one_key_is_repaired(folder, monkeypatch):
 
 def test_a_home_with_doubles_is_repaired(folder, home, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("lumen_pipeline.sources.messages._shared_messages", lambda *_: ())
+        older.setattr("lumen_pipeline.sources.messages._overlap_marks", lambda *_: ())
         older.setattr("lumen_pipeline.store.evidence.messages.Segments.select", lambda *_: [])
         folder.save({"a.csv": table("I have a black cat."), "2026-03-14.md": "I row on the lake."}).read()
         folder.save({"a.csv": table("I play the cello.", "I have a black cat."), "2026-03-14.md": None})

@@ -101,7 +101,9 @@ def test_simultaneous_scans_parse_a_change_once(home, write, now):
 
 def test_the_sources_commands(home, write, now):
     def lumen(*words):
-        result = CliRunner().invoke(app, [*map(str, words), "--home", str(home.root)], catch_exceptions=False)
+        result = CliRunner().invoke(
+            app, ["sources", *map(str, words), "--home", str(home.root)], catch_exceptions=False
+        )
         assert result.exit_code == 0
         return result.stdout
 
