@@ -1,1 +1,1 @@
-"""Trains the heads that ship in `lumen_pipeline/models/weights`."""
+"""Trains the adapters and heads that ship in `lumen_pipeline/models/weights`."""

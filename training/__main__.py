@@ -28,7 +28,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("public", type=Path, help="the folder of public training text; see training/data/README.md")
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}; all by default")
-    parser.add_argument("--out", type=Path, default=Weights.folder, help="the folder to go on from and write to")
+    parser.add_argument("--out", type=Path, default=Weights.folder, help="the folder to continue from and write to")
     args = parser.parse_args()
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(sorted(unknown))}")

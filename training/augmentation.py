@@ -15,7 +15,7 @@ MOST_MIXED = 250  # characters
 
 
 def retyped(conversation: Conversation) -> Conversation:
-    """Sometimes without its title, its capitals or its punctuation. Offsets stay as they are."""
+    """Return a copy, sometimes without its title, its capitals or its punctuation. Offsets stay as they are."""
     draw = random.random()
 
     def retype(turn: Turn) -> Turn:
@@ -29,7 +29,7 @@ def retyped(conversation: Conversation) -> Conversation:
 
 
 def handed_over(texts: Sequence[str], count: int) -> list[Conversation]:
-    """People's true words about themselves, pasted or acted by someone else, so that only the frame tells."""
+    """Put people's true words in frames where someone else pastes or acts them, so that only the frame differs."""
     frames = re.split(r"^@ ", (DATA / "frames.txt").read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]
     return [
         parse_conversation(re.sub(re.escape(SLOT), lambda _: random.choice(texts), random.choice(frames)))
@@ -38,7 +38,7 @@ def handed_over(texts: Sequence[str], count: int) -> list[Conversation]:
 
 
 def told_plainly(turns: Sequence[Turn], count: int) -> list[Conversation]:
-    """A few tidy facts as a message of their own. Otherwise only language exercises would look so bare."""
+    """Make messages of a few plain facts each. Otherwise only language exercises would look so bare."""
     sentences = [
         Turn("user", f"{quote}.", spans=[replace(span, start=0, end=len(quote))], voices=[(0, "own")])
         for turn in turns
@@ -55,7 +55,7 @@ def _capitalised(quote: str) -> str:
 
 
 def mixed(own: Sequence[Turn], real: Sequence[Conversation], count: int) -> list[Conversation]:
-    """Invented facts before, after and between real people's tasks and questions, or on a later turn."""
+    """Put invented facts before, after and between real people's tasks and questions, or on a later turn."""
     turns = [turn for conversation in real for turn in conversation.turns]
     answers = [turn for turn in turns if turn.role == "assistant"]
     tasks = [

@@ -1,4 +1,4 @@
-"""Fit the weights by which the models' probabilities become a claim's certainty, on the conversations kept back."""
+"""Fit the weights by which the models' probabilities become a claim's certainty, on the held-out conversations."""
 
 import json
 import re
@@ -35,7 +35,7 @@ def calibrate(weights: Weights, public: Path) -> None:
 
 
 def fit_certainty(models: Models, public: Path) -> None:
-    """Three regressions: whether the words are a fact, whether its sentence is right, and both with the verifier."""
+    """Fit three regressions: are the words a fact, is its sentence right, and both together with the verifier."""
     held_out = read_conversations(public, held_out=True)
     messages, marked = marked_messages(held_out["chats"] + held_out["public"])
     turns = turns_of(messages)
@@ -48,7 +48,9 @@ def fit_certainty(models: Models, public: Path) -> None:
     pairs = [(premise_for(claim, turns[claim.message_key], SPEAKER), claim.statement) for claim in claims]
     readings = models.verifier.classify(pairs, [[] for _ in pairs])
     right = [is_right(claim, marked[claim.message_key]) for claim in claims]
-    facts = [is_true or bool(_told(c, marked[c.message_key])) for c, is_true in zip(claims, right, strict=True)]
+    facts = [
+        is_true or bool(_labelled_text(c, marked[c.message_key])) for c, is_true in zip(claims, right, strict=True)
+    ]
     of_facts = [
         (each.chances[2:], is_true) for each, is_true, fact in zip(proposals, right, facts, strict=True) if fact
     ]
@@ -68,15 +70,15 @@ def _regression(chances: Sequence[Sequence[float]], outcomes: Sequence[bool]) ->
     return [round(float(each), 3) for each in (*fitted.intercept_, *fitted.coef_[0])]
 
 
-def _told(claim: Claim, turn: Turn) -> str:
+def _labelled_text(claim: Claim, turn: Turn) -> str:
     return " ".join(span.statement for span in turn.spans if span.meets(claim.quote_start, claim.quote_end))
 
 
 def is_right(claim: Claim, turn: Turn) -> bool:
-    """As judged in `data/judged.json`; else whether most of its words are in the labelled statements at its quote."""
+    """Return the label in `data/judged.json`, else whether the statements labelled at its quote have most words."""
     if (judged := _judgements().get(content_hash(claim.quote, claim.statement))) is not None:
         return judged
-    told = _told(claim, turn)
+    told = _labelled_text(claim, turn)
     found = _stems(claim.statement) - _stems(f"{SPEAKER} {claim.subject} project")
     true = _stems(resolve_dates(told, claim.said_at.date(), ahead=claim.frame == "plan"))
     return bool(told) and len(found & true) >= SHARED_WORDS * len(found)

@@ -1,28 +1,26 @@
-"""What the training jobs share: the split, the loop and the saved files."""
+"""What the training jobs share: the split, the loop, the saved files, and training a pair classifier."""
 
 import json
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.models.encoder import Encoder
-from lumen_pipeline.models.hardware import Linear
-from lumen_pipeline.models.pair_network import PairNetwork, encode_pairs
+from lumen_pipeline.models.encoder import PairNetwork, encode_pairs
+from lumen_pipeline.models.runtime import AdaptedNetwork, batches, device
 from lumen_pipeline.models.weights import Weights
-from training.int8 import FrozenLinear
 from training.markup import DATA
 
 Row = TypeVar("Row")
 
-REPORTED = 25  # steps
+REPORT_STEPS = 25
 
 
 @dataclass(frozen=True)
@@ -32,42 +30,39 @@ class Pair:
     second: str
 
 
+@dataclass(frozen=True)
+class Decision:
+    """A threshold on the summed probability of some labels."""
+
+    labels: tuple[str, ...]
+    beta: float
+
+
 def is_held_out(family: str, percent: int = 8) -> bool:
-    """Whether examples that share this text are kept back for choosing thresholds."""
+    """Return True if the examples that share this text are held out for choosing thresholds."""
     return int(content_hash(family), 16) % 100 < percent
 
 
-def batches(lengths: Sequence[float], budget: int = 1024) -> Iterator[list[int]]:
-    """Indices grouped by like length, each group within a budget of padded tokens."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > budget:
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
-
-
-class Int8Encoder(Encoder):
-    def pretrained(self, weight: Tensor, bias: Tensor) -> Linear:
-        return FrozenLinear(weight, bias)
-
-
 def fit(
-    network: nn.Module,
-    rates: Sequence[tuple[nn.Module, float]],
+    network: AdaptedNetwork,
     epochs: Sequence[Sequence[Row]],
     length_of: Callable[[Row], int],
     loss_of: Callable[[list[Row]], Tensor],
     report: Callable[[], None],
+    *,
     budget: int,
+    adapter_rate: float,
+    head_rate: float = 0,
 ) -> None:
-    """Train the given parts on each epoch's rows. `report` is called after each epoch."""
+    """Train the adapter and the head on each epoch's rows, in batches of `budget` tokens. Call `report` after each."""
     # Jitter changes which examples share a batch from one epoch to the next.
-    plans = [list(batches([length_of(row) + random.uniform(0, 4) for row in rows], budget)) for rows in epochs]
+    plans = [list(batches([length_of(row) + random.uniform(0, 4) for row in rows], budget, 1)) for rows in epochs]
     steps = sum(map(len, plans))
-    optimiser = torch.optim.AdamW([{"params": part.parameters(), "lr": rate} for part, rate in rates], fused=True)
+    parts = ((network.model, adapter_rate), (network.head, head_rate))
+    groups = [
+        {"params": [each for each in part.parameters() if each.requires_grad], "lr": rate} for part, rate in parts
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min((n + 1) / (0.03 * steps), 1 - n / steps))
     started, losses = time.monotonic(), []
     for rows, plan in zip(epochs, plans, strict=True):
@@ -81,22 +76,23 @@ def fit(
             optimiser.step()
             schedule.step()
             losses.append(loss.item())
-            if len(losses) % REPORTED == 0:
-                mean, taken = sum(losses[-REPORTED:]) / REPORTED, time.monotonic() - started
+            if len(losses) % REPORT_STEPS == 0:
+                mean, taken = sum(losses[-REPORT_STEPS:]) / REPORT_STEPS, time.monotonic() - started
                 print(f"step {len(losses)} of {steps}: loss {mean:.3f}, {taken:.0f} s", flush=True)
         network.eval()
         report()
 
 
-def resume(weights: Weights, network: nn.Module) -> None:
-    """Go on from the saved weights, where there are any."""
+def resume(weights: Weights, network: AdaptedNetwork) -> None:
+    """Load the saved weights to continue from, if there are any."""
     if weights.tensors.exists():
-        network.load_state_dict(load_file(weights.tensors), strict=False)
+        network.load(weights)
 
 
-def save(weights: Weights, tensors: Mapping[str, Tensor], card: dict[str, Any]) -> None:
+def save(weights: Weights, network: AdaptedNetwork, card: dict[str, Any]) -> None:
+    """Write the adapter, the head and the card. The file has 16 bits for each number, which halves its size."""
     weights.folder.mkdir(parents=True, exist_ok=True)
-    save_file({name: tensor.half().contiguous() for name, tensor in tensors.items()}, weights.tensors)
+    save_file({name: each.half().contiguous() for name, each in network.trained_tensors().items()}, weights.tensors)
     weights.tensors.chmod(0o644)
     save_card(weights, card)
 
@@ -106,7 +102,7 @@ def save_card(weights: Weights, card: dict[str, Any]) -> None:
 
 
 def best_threshold(scored: Sequence[tuple[float, bool]], positives: int, beta: float) -> tuple[float, dict[str, float]]:
-    """The threshold with the best F-beta, and its precision and recall. A beta under 1 favours precision."""
+    """Return the threshold with the best F-beta, and its precision and recall. A beta under 1 favours precision."""
 
     def measure(threshold: float) -> tuple[float, float, float]:
         kept = [right for score, right in scored if score >= threshold]
@@ -119,14 +115,6 @@ def best_threshold(scored: Sequence[tuple[float, bool]], positives: int, beta: f
     return threshold, {"precision": round(precision, 3), "recall": round(recall, 3)}
 
 
-@dataclass(frozen=True)
-class Decision:
-    """A threshold on the summed probability of some labels."""
-
-    labels: tuple[str, ...]
-    beta: float
-
-
 def read_pairs(folder: str) -> Iterator[Pair]:
     for path in sorted((DATA / folder).glob("*.tsv")):
         for line in path.read_text(encoding="utf-8").splitlines():
@@ -134,6 +122,7 @@ def read_pairs(folder: str) -> Iterator[Pair]:
 
 
 def split(pairs: Sequence[Pair]) -> tuple[list[Pair], list[Pair]]:
+    """Return the pairs to train on, and the held-out ones."""
     return [each for each in pairs if not is_held_out(each.first)], [each for each in pairs if is_held_out(each.first)]
 
 
@@ -144,13 +133,13 @@ def train_classifier(
     held_out: Sequence[Pair],
     decisions: dict[str, Decision],
 ) -> None:
+    """Train a pair classifier. After each epoch, choose its thresholds on the held-out pairs and save it."""
     network = PairNetwork(len(labels))
-    network.encoder = Int8Encoder(first_only=True)
     resume(weights, network)
 
     def loss(pairs: list[Pair]) -> Tensor:
         logits = network(encode_pairs([(pair.first, pair.second) for pair in pairs]))
-        targets = torch.tensor([labels.index(pair.label) for pair in pairs])
+        targets = torch.tensor([labels.index(pair.label) for pair in pairs], device=device())
         return functional.cross_entropy(logits, targets, label_smoothing=0.02)
 
     def report() -> None:
@@ -164,9 +153,9 @@ def train_classifier(
             found = best_threshold(scored, sum(right for _, right in scored), decision.beta)
             card["thresholds"][name], card["held_out"][name] = found
         print(card, flush=True)
-        save(weights, network.state_dict(), card)
+        save(weights, network, card)
 
     def length_of(pair: Pair) -> int:
         return len(encode_pairs([(pair.first, pair.second)])[0])
 
-    fit(network, [(network.head, 3e-4), (network.encoder, 1e-3)], epochs, length_of, loss, report, budget=1100)
+    fit(network, epochs, length_of, loss, report, budget=1100, adapter_rate=1e-3, head_rate=3e-4)

@@ -35,7 +35,7 @@ class Span:
         return self.code.endswith("?")
 
     def meets(self, start: int, end: int) -> bool:
-        """Whether half of the shorter of the two stretches lies on the other."""
+        """Return True if half of the shorter of the two ranges lies on the other."""
         return 2 * (min(end, self.end) - max(start, self.start)) >= min(end - start, self.end - self.start)
 
 

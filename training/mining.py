@@ -14,10 +14,9 @@ from lumen_pipeline.claims.passages import turns_of
 from lumen_pipeline.claims.verification import premise_for
 from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.models.encoder import frozen
+from lumen_pipeline.models.encoder import TaggerNetwork
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.models.tagger_decoding import predict
-from lumen_pipeline.models.tagger_network import TaggerNetwork
+from lumen_pipeline.models.tagger import OUTPUT_SIZES, predict
 from lumen_pipeline.models.weights import Weights
 from training.conversations import NAMES, Example, examples_of, marked_messages
 from training.markup import Conversation, blocks, parse_conversation
@@ -26,9 +25,9 @@ from training.markup import Conversation, blocks, parse_conversation
 def mistaken_spans(
     tagger: Weights, folders: Mapping[str, Sequence[Conversation]]
 ) -> Iterator[tuple[Example, int, int]]:
-    """The spans that it marks, however doubtfully, where the labels have no claim."""
+    """Yield the spans that the tagger marks, however doubtfully, where the labels have no claim."""
     examples = [example for folder in ("chats", "public") for each in folders[folder] for example in examples_of(each)]
-    network = frozen(tagger.load_into(TaggerNetwork()))
+    network = TaggerNetwork(OUTPUT_SIZES).load(tagger).merge()
     for example, tags in zip(examples, predict(network, [each.passage for each in examples]), strict=True):
         for span in tags.spans:
             if example.is_free(span.start, span.end) and span.frame != "confirmation":

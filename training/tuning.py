@@ -1,6 +1,6 @@
 """Write the built-in examples of `lumen tune`: `python -m training.tuning`. Run it after retraining.
 
-The regression set is what the shipped stages make of the conversations and lives that training keeps back.
+The regression set is what the shipped stages make of the conversations and lives that training holds out.
 """
 
 import json
@@ -25,15 +25,15 @@ from training.fitting import is_held_out
 from training.markup import SPEAKER, parse_conversation, read_blocks
 from training.pairs import parse_life
 
-KEPT_BACK = 15  # per cent, as in training
+HELD_OUT_PERCENT = 15  # as in training
 CLASHES = ("update", "direct")
 
 Row = dict[str, Any]
 
 
 def claim_rows(models: Models) -> Iterator[Row]:
-    kept_back = [each for each in map(parse_conversation, read_blocks("chats")) if is_held_out_conversation(each)]
-    messages, marked = marked_messages(kept_back)
+    held_out = [each for each in map(parse_conversation, read_blocks("chats")) if is_held_out_conversation(each)]
+    messages, marked = marked_messages(held_out)
     extracted = extract_claims(messages, marked, models, SPEAKER)
     verdicts = verify_claims(extracted, messages, models.verifier, SPEAKER)
     claims = [claim for claim, row in zip(extracted, verdicts, strict=True) if row.verdict == "verified"]
@@ -44,7 +44,7 @@ def claim_rows(models: Models) -> Iterator[Row]:
 
 def clash_rows(models: Models) -> Iterator[Row]:
     for subject, claims, labels in map(parse_life, read_blocks("lives")):
-        if is_held_out(subject, KEPT_BACK):
+        if is_held_out(subject, HELD_OUT_PERCENT):
             life = list(claims.values())
             apart = [Grouping(claim_id, claim_id) for claim_id in claims]
             conflicts = find_conflicts(life, apart, models.embedder, models.pairs, Settings().claims)
@@ -58,12 +58,12 @@ def _row(claims: list[Claim], sureness: float, wrong: bool) -> Row:
 
 
 def ordinary_rows(regression: dict[str, list[Row]]) -> dict[str, list[list[str]]]:
-    """A sample of true claims and real clashes. Some lives retell a conversation, so any overlap rules one out."""
+    """Sample true claims and real clashes. Some lives retell a conversation, so any overlap rules one out."""
     tested = {text for row in regression["claims"] for text in row["statements"]}
     lives = [
         (subject, found, labels)
         for subject, found, labels in map(parse_life, read_blocks("lives"))
-        if not is_held_out(subject, KEPT_BACK) and tested.isdisjoint(map(without_subject, found.values()))
+        if not is_held_out(subject, HELD_OUT_PERCENT) and tested.isdisjoint(map(without_subject, found.values()))
     ]
     claims = [[without_subject(claim)] for _, found, _ in lives for claim in found.values()]
     clashes = [
@@ -77,7 +77,7 @@ def ordinary_rows(regression: dict[str, list[Row]]) -> dict[str, list[list[str]]
 
 
 def write(path: Path, jobs: dict[str, list[Any]]) -> None:
-    """A row a line, so that a change can be read."""
+    """Write JSON with a row on each line, so that a diff can be read."""
     lines = {job: ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows) for job, rows in jobs.items()}
     body = ",\n".join(f'"{job}": [\n{rows}\n]' for job, rows in lines.items())
     path.write_text(f"{{\n{body}\n}}\n", encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Train the verifier: on labelled statements, on slips made of them, and on the writer's own mistakes."""
+"""Train the verifier: on labelled statements, on corrupted copies of them, and on the writer's own mistakes."""
 
 import random
 import re
@@ -23,27 +23,27 @@ from training.tagger import FRAME_CODES, KIND_CODES
 VERDICTS = get_args(Verdict)
 # The certainty decides what is believed. This threshold only takes out what the verifier is sure is wrong.
 VERIFIED = {"verified": Decision(("verified",), 3)}
-DRAWN = {"chats": 0.5, "public": 0.4, "conversations": 0.05, "spans": 0.06}
-LABELLED = 0.45  # the share of the labelled statements that an epoch draws
-SLIPPED, JUNK = 0.35, 0.4
+SAMPLED = {"chats": 0.5, "public": 0.4, "conversations": 0.05, "spans": 0.06}
+LABELLED = 0.45  # the share of the labelled statements that an epoch samples
+CORRUPTED, JUNK = 0.35, 0.4  # the probabilities that a passage adds an example of each kind
 JUNK_VERDICTS = {"material": "misattributed", "invention": "unsupported", "task": "overstated"}
 OWNER = re.compile(rf"{SPEAKER}'s [a-z]+(?: [A-Z][a-z]+)?(?= (?:is|was|has|had|[a-z]+(?:s|ed)) )")
-TIE = re.compile(rf"(?:{SPEAKER}'s|their) [a-z]+ (?=[A-Z][a-z]+)")
+RELATION = re.compile(rf"(?:{SPEAKER}'s|their) [a-z]+ (?=[A-Z][a-z]+)")
 DOUBT = re.compile(r" (?:probably|maybe|possibly|not|never|no longer)(?= )|n't\b")
 NAMING = re.compile(r"(?<=\w )(?:(?:[Tt]he|their|my) [a-z]{4,}|[A-Z][a-z]{2,})\b(?!['-])")
 
 
 def train_verifier(weights: Weights, public: Path, epochs: int = 2) -> None:
-    taught, held_out = split([Pair(each.label, _premise(each.first), each.second) for each in read_pairs("support")])
+    train, held_out = split([Pair(each.label, _premise(each.first), each.second) for each in read_pairs("support")])
     folders = read_conversations(public, held_out=False)
-    held_out += draw(read_conversations(public, held_out=True))
-    drawn = [random.sample(taught, int(LABELLED * len(taught))) + draw(folders) for _ in range(epochs)]
-    train_classifier(weights, VERDICTS, drawn, held_out, VERIFIED)
+    held_out += _sample(read_conversations(public, held_out=True))
+    sampled = [random.sample(train, int(LABELLED * len(train))) + _sample(folders) for _ in range(epochs)]
+    train_classifier(weights, VERDICTS, sampled, held_out, VERIFIED)
 
 
-def draw(folders: Mapping[str, Sequence[Conversation]]) -> list[Pair]:
-    drawn = (each for folder, share in DRAWN.items() for each in folders[folder] if random.random() < share)
-    return [pair for each in drawn for example in examples_of(retyped(each)) for pair in _pairs(example)]
+def _sample(folders: Mapping[str, Sequence[Conversation]]) -> list[Pair]:
+    sampled = (each for folder, share in SAMPLED.items() for each in folders[folder] if random.random() < share)
+    return [pair for each in sampled for example in examples_of(retyped(each)) for pair in _pairs(example)]
 
 
 def _premise(source: str) -> str:
@@ -56,18 +56,18 @@ def _pairs(example: Example) -> Iterator[Pair]:
         true = random.choice(claims)
         span = Span(true.start, true.end, FRAME_CODES[true.code[0]], KIND_CODES[true.code[1]], False, 1)
         yield _pair("verified", example, span, true.statement, name)
-        if TIE.search(true.statement):  # a statement that names someone without their tie is true too
-            yield _pair("verified", example, span, TIE.sub("", true.statement), name)
-        if random.random() < SLIPPED and (slips := list(_slips(true.statement, example))):
-            verdict, statement = random.choice(slips)
+        if RELATION.search(true.statement):  # a statement that names someone without their relation is true too
+            yield _pair("verified", example, span, RELATION.sub("", true.statement), name)
+        if random.random() < CORRUPTED and (corruptions := list(_corruptions(true.statement, example))):
+            verdict, statement = random.choice(corruptions)
             yield _pair(verdict, example, span, statement, name)
     if random.random() < JUNK and (junk := list(_junk(example))):
         verdict, span, statement = random.choice(junk)
         yield _pair(verdict, example, span, statement, name)
 
 
-def _slips(statement: str, example: Example) -> Iterator[tuple[str, str]]:
-    """The statement about the wrong person, without its doubt or negation, or with the wrong thing named."""
+def _corruptions(statement: str, example: Example) -> Iterator[tuple[str, str]]:
+    """Yield the statement about the wrong person, without its doubt or negation, or with the wrong thing named."""
     if OWNER.match(statement):
         yield from [("misattributed", OWNER.sub(SPEAKER, statement, count=1))] * 2
     if doubt := DOUBT.search(statement):
@@ -79,13 +79,13 @@ def _slips(statement: str, example: Example) -> Iterator[tuple[str, str]]:
         for each in NAMING.finditer(f"{passage.title} {passage.context} {passage.text}")
     ]
     others = [each for each in around if each.split()[-1].lower()[:4] not in statement.lower()]
-    places = list(NAMING.finditer(statement))
-    if others and places and SPEAKER not in (place := random.choice(places))[0]:
-        yield "unsupported", statement[: place.start()] + random.choice(others) + statement[place.end() :]
+    names = list(NAMING.finditer(statement))
+    if others and names and SPEAKER not in (name := random.choice(names))[0]:
+        yield "unsupported", statement[: name.start()] + random.choice(others) + statement[name.end() :]
 
 
 def _junk(example: Example) -> Iterator[tuple[str, Span, str]]:
-    """What believing every first-person clause would make of pastes, fiction and orders."""
+    """Yield the false claims that first-person clauses in pastes, fiction and orders would give."""
     for clause in CLAUSE.finditer(example.passage.text):
         voice = example.turn.voice_at(example.offset + clause.start())
         if voice in JUNK_VERDICTS and re.match(r"(?:I|my|we|our)\b", clause[0], re.IGNORECASE):

@@ -214,7 +214,9 @@ def cache(patient: DiagnosticContext) -> Iterator[Diagnosis]:
     if not results.path.exists():
         yield ok("empty")
     elif patient.has_changed(results.path) and not results.file.is_sound():
-        yield problem(f"{results.path} is damaged", "`lumen run` saves what can be read, and computes the rest")
+        yield problem(
+            f"{results.path} is damaged", "`lumen run` sets it aside and computes it again; or restore a backup"
+        )
     else:
         yield ok("readable")
 

@@ -99,4 +99,4 @@ def _repair_damage(home: Home, checked: LastCheck, now: datetime) -> None:
     cache = ResultCache(home.cache)
     name = cache.path.relative_to(home.root).as_posix()
     if name in files and files[name] != checked.files.get(name):
-        cache.file.salvage()
+        cache.file.set_aside_if_damaged()

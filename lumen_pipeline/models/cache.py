@@ -1,11 +1,11 @@
-"""Pay once: every model result, kept per item with the messages that it came from."""
+"""The result cache: every model result, stored for each item with the messages that it came from."""
 
 import os
 import sqlite3
 import threading
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -14,8 +14,14 @@ from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.progress import counting, warn
 from lumen_pipeline.errors import LumenError
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
+Origins = Sequence[Sequence[str]]
+"""For each item, the keys of the messages whose text is in it."""
+Link = tuple[str, str]
 
+CHUNK = 512  # results are saved this often, so an interrupted run loses little
+KEYS_PER_QUERY = 500
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS origins (
@@ -25,146 +31,6 @@ CREATE TABLE IF NOT EXISTS origins (
 PAGE_BYTES = 4096
 WAIT_SECONDS = 600  # for another process's write
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
-class CacheFile:
-    """It keeps SQLite's rollback journal. A write-ahead log fails on storage that several hosts share."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.damaged = path.with_name(".damaged")
-        """What the file was before it was last salvaged."""
-        self._draft = path.with_name(".salvaging")
-        self._lock = threading.RLock()
-        self._db: sqlite3.Connection | None = None
-        self._opened_as: tuple[int, int] | None = None
-
-    def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        """Do the work as one transaction. If the file proves damaged, it is salvaged and the work is done again."""
-        with self._lock:
-            try:
-                try:
-                    with self._connection() as db:
-                        return work(db)
-                except sqlite3.DatabaseError as error:
-                    if not _is_damage(error):
-                        raise
-                self.salvage()
-                with self._connection() as db:
-                    return work(db)
-            except sqlite3.DatabaseError as error:
-                raise LumenError(f"{self.path}: {error}") from None
-
-    def is_sound(self) -> bool:
-        """Read the whole file, and change nothing."""
-        # Only a writer may roll back what a killed one left. Until then the file is rightly half written.
-        try:
-            with closing(sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", uri=True, timeout=5)) as db:
-                _check_length(db, self.path)
-                return bool(db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
-        except sqlite3.DatabaseError as error:
-            return not _is_damage(error)
-
-    def salvage(self) -> None:
-        """Replace a damaged file by one that holds what can still be read of it."""
-        from filelock import FileLock
-
-        with FileLock(self.path.with_name(".lock")):
-            if self.is_sound():  # another process was first
-                return
-            self.discard_copies()
-            # SQLite would fill the rest of a page that was cut with zeros, and hand them out as a result.
-            os.truncate(self.path, self.path.stat().st_size // PAGE_BYTES * PAGE_BYTES)
-            try:
-                saved = _copy_readable(self.path, self._draft)
-                with suppress(OSError):  # not every file system has links
-                    self.damaged.hardlink_to(self.path)
-                self._draft.replace(self.path)
-            finally:
-                self._draft.unlink(missing_ok=True)
-        warn(f"{self.path} was damaged. {saved:,} results were saved, and the rest are computed again.")
-
-    def discard_copies(self) -> None:
-        for path in (self.damaged, self._draft):
-            path.unlink(missing_ok=True)
-
-    def _connection(self) -> sqlite3.Connection:
-        """A connection does not survive a fork, nor the replacement of its file by a restore or a salvage."""
-        if self._db is None or self._opened_as != self._identity():
-            self._db = None
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            db = sqlite3.connect(self.path, WAIT_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False)
-            weakref.finalize(self, db.close)
-            db.executescript(f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA cache_size = -65536; {SCHEMA}")
-            _check_length(db, self.path)
-            self._db, self._opened_as = db, self._identity()
-        return self._db
-
-    def _identity(self) -> tuple[int, int] | None:
-        try:
-            return os.getpid(), self.path.stat().st_ino
-        except FileNotFoundError:
-            return None
-
-
-class _CutShort(sqlite3.DatabaseError):
-    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-
-
-def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    return (getattr(error, "sqlite_errorcode", 0) & 0xFF) in DAMAGE
-
-
-def _check_length(db: sqlite3.Connection, path: Path) -> None:
-    """SQLite misses a cut within the last page. The read keeps writers out while the size is taken."""
-    with db:
-        db.execute("BEGIN")
-        db.execute("SELECT count() FROM sqlite_master").fetchone()
-        if path.stat().st_size % PAGE_BYTES:
-            raise _CutShort("the file is cut short")
-
-
-def _copy_readable(source: Path, target: Path) -> int:
-    with closing(sqlite3.connect(source, WAIT_SECONDS)) as old, closing(sqlite3.connect(target)) as new:
-        old.text_factory = lambda raw: raw.decode(errors="replace")
-        new.executescript(f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = MEMORY; {SCHEMA}")
-        try:
-            old.execute("PRAGMA writable_schema = ON")  # opens a file that is shorter than its header says
-            old.execute("SELECT rowid FROM results LIMIT 0")
-        except sqlite3.DatabaseError:
-            return 0
-        with new:
-            saved = new.executemany("INSERT OR IGNORE INTO results VALUES (?, ?)", _readable_results(old)).rowcount
-        # All origins or none. Forgetting removes a result that has none, but would trust a list that lacks one.
-        try:
-            with new:
-                new.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?)", old.execute("SELECT * FROM origins"))
-        except sqlite3.DatabaseError as error:
-            if not _is_damage(error):
-                raise
-    return saved
-
-
-def _readable_results(db: sqlite3.Connection) -> Iterator[tuple[str, bytes]]:
-    """Read in order, and leap over what cannot be read in strides that grow."""
-    start, stride = 0, 1.0
-    while stride < 1 << 32:
-        try:
-            for rowid, key, value in db.execute("SELECT rowid, key, value FROM results WHERE rowid >= ?", (start,)):
-                if rowid >= start and isinstance(key, str) and isinstance(value, bytes):
-                    start, stride = rowid + 1, 1.0
-                    yield key, value
-            return
-        except sqlite3.DatabaseError:
-            start, stride = start + int(stride), stride * 1.1
-
-
-Item = TypeVar("Item")
-Origins = Sequence[Sequence[str]]
-Link = tuple[str, str]
-
-CHUNK = 512  # results are saved this often, so an interrupted run loses little
-KEYS_PER_QUERY = 500
 
 
 class ResultCache:
@@ -185,8 +51,7 @@ class ResultCache:
     ) -> list[bytes]:
         """Return each item's result, computing only those never seen.
 
-        `model` names everything but the item that decides the result. `origins` lists, for each item, the keys
-        of the messages whose text is in it.
+        `model` names everything but the item that decides the result. `label` is shown with the progress.
         """
         if not items:
             return []
@@ -197,7 +62,7 @@ class ResultCache:
         if not wanted:
             self._save({}, links)
             return [found[key] for key in keys]
-        # Items of like length share a batch, which keeps padding small.
+        # Items of similar length share a batch, which keeps padding small.
         missing = sorted(wanted, key=lambda key: (len(str(wanted[key])), key))
         with counting(label, len(missing)) as advance:
             for batch in _batches(missing, chunk):
@@ -210,14 +75,17 @@ class ResultCache:
                 advance(len(batch))
         return [found[key] for key in keys]
 
-    def forget(self, message_keys: Sequence[str], is_echo: Callable[[bytes], bool]) -> None:
-        """Also removes results that name no message, as nothing says what they came from. No free page keeps any."""
+    def forget(self, message_keys: Sequence[str], matches: Callable[[bytes], bool]) -> None:
+        """Delete the results that came from these messages or that match, and leave no trace of them in any file.
+
+        Results without origins are deleted too, as nothing says what they came from.
+        """
 
         def delete(db: sqlite3.Connection) -> None:
-            db.create_function("is_echo", 1, is_echo)
+            db.create_function("matches", 1, matches)
             keys = [(key,) for key in message_keys]
             db.executemany("DELETE FROM results WHERE key IN (SELECT key FROM origins WHERE message_key = ?)", keys)
-            db.execute("DELETE FROM results WHERE key NOT IN (SELECT key FROM origins) OR is_echo(value)")
+            db.execute("DELETE FROM results WHERE key NOT IN (SELECT key FROM origins) OR matches(value)")
             db.execute("DELETE FROM origins WHERE key NOT IN (SELECT key FROM results)")
             db.commit()
             db.execute("VACUUM")
@@ -227,18 +95,18 @@ class ResultCache:
         self.file.discard_copies()
 
     def lookup(self, keys: Sequence[str]) -> dict[str, bytes]:
-        """Those of the results that are kept. With `keep`, it serves a model whose results come late or not at all."""
+        """Return the stored results among these keys. Use it with `keep` where results come late or not at all."""
         return self.file.run(partial(_select, keys)) if keys and self.path.exists() else {}
 
     def keep(self, results: Mapping[str, bytes], origins: Mapping[str, Sequence[str]]) -> None:
         self._save(results, _links((key, origins[key]) for key in results), on_conflict="REPLACE")
 
     def link(self, origins: Sequence[tuple[str, Sequence[str]]]) -> None:
-        """Note, for each key, messages that its result came from."""
+        """Record, for each key, more messages that its result came from."""
         self._save({}, _links(origins))
 
     def unlink_all_but(self, message_keys: Collection[str]) -> None:
-        """Drop every other origin. `forget` then removes the results that are left with none."""
+        """Delete all origins but these. `forget` then deletes the results that are left with none."""
 
         def delete(db: sqlite3.Connection) -> None:
             db.create_function("is_known", 1, message_keys.__contains__)
@@ -251,7 +119,7 @@ class ResultCache:
         self.file.run(lambda db: db.executemany("DELETE FROM results WHERE key = ?", ((key,) for key in keys)))
 
     def _save(self, results: Mapping[str, bytes], links: Sequence[Link], on_conflict: str = "IGNORE") -> None:
-        """An origin that is known already dirties no page, so a fetch with nothing new never waits for the disk."""
+        """Insert results and origins. A known origin changes no page, so a fetch with nothing new writes nothing."""
 
         def insert(db: sqlite3.Connection) -> None:
             db.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?)", links)
@@ -261,8 +129,99 @@ class ResultCache:
             self.file.run(insert)
 
 
+class CacheFile:
+    """The cache's SQLite file. It uses a rollback journal, as a write-ahead log fails on storage that hosts share."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.damaged = path.with_name(".damaged")
+        """Where a damaged file is set aside."""
+        self._lock = threading.RLock()
+        self._db: sqlite3.Connection | None = None
+        self._opened_as: tuple[int, int] | None = None
+
+    def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        """Do the work as one transaction. If the file proves damaged, set it aside and do the work again."""
+        with self._lock:
+            try:
+                try:
+                    with self._connection() as db:
+                        return work(db)
+                except sqlite3.DatabaseError as error:
+                    if not _is_damage(error):
+                        raise
+                self.set_aside_if_damaged()
+                with self._connection() as db:
+                    return work(db)
+            except sqlite3.DatabaseError as error:
+                raise LumenError(f"{self.path}: {error}") from None
+
+    def is_sound(self) -> bool:
+        """Return False if the file is damaged. Reads all of it, and changes nothing."""
+        # Only a writer can roll back what a killed one left. The error that a reader gets until then is not damage.
+        try:
+            with closing(sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", uri=True, timeout=5)) as db:
+                _check_length(db, self.path)
+                return bool(db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
+        except sqlite3.DatabaseError as error:
+            return not _is_damage(error)
+
+    def set_aside_if_damaged(self) -> None:
+        """Rename a damaged file, so that the next write starts an empty one."""
+        from filelock import FileLock
+
+        with FileLock(self.path.with_name(".lock")):
+            if self.is_sound():  # or another process has already set it aside
+                return
+            self.path.replace(self.damaged)
+        warn(
+            f"{self.path} was damaged, and is set aside as {self.damaged.name}. Results are computed again as they are "
+            "needed, and an LLM's answers are paid for again, under the cap. A backup may still have them."
+        )
+
+    def discard_copies(self) -> None:
+        """Delete the files that were set aside, which hold users' text. Earlier releases could leave the second."""
+        for path in (self.damaged, self.path.with_name(".salvaging")):
+            path.unlink(missing_ok=True)
+
+    def _connection(self) -> sqlite3.Connection:
+        """Return the connection. It is opened again after a fork, or if the file was replaced or set aside."""
+        if self._db is None or self._opened_as != self._identity():
+            self._db = None
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            db = sqlite3.connect(self.path, WAIT_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False)
+            weakref.finalize(self, db.close)
+            db.executescript(f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA cache_size = -65536; {SCHEMA}")
+            _check_length(db, self.path)
+            self._db, self._opened_as = db, self._identity()
+        return self._db
+
+    def _identity(self) -> tuple[int, int] | None:
+        try:
+            return os.getpid(), self.path.stat().st_ino
+        except FileNotFoundError:
+            return None
+
+
+class _Truncated(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+def _is_damage(error: sqlite3.DatabaseError) -> bool:
+    return (getattr(error, "sqlite_errorcode", 0) & 0xFF) in DAMAGE
+
+
+def _check_length(db: sqlite3.Connection, path: Path) -> None:
+    """Raise if the file ends within a page, which SQLite does not notice. The read keeps writers out meanwhile."""
+    with db:
+        db.execute("BEGIN")
+        db.execute("SELECT count() FROM sqlite_master").fetchone()
+        if path.stat().st_size % PAGE_BYTES:
+            raise _Truncated("the file is cut short")
+
+
 def _links(origins: Iterable[tuple[str, Sequence[str]]]) -> list[Link]:
-    """An empty key names no message: a result from the user's own statement has no origin, and any forget takes it."""
+    """Return the rows for `origins`. The user's own statement has an empty key, so any forget deletes its results."""
     return [(message, key) for key, messages in origins for message in messages if message]
 
 

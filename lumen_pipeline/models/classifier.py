@@ -1,4 +1,7 @@
-"""The two models that read a pair of texts: claim against claim, and source against claim."""
+"""The two models that classify a pair of texts, and the calibration that combines several models' probabilities.
+
+The pair model reads a claim against another claim. The verifier reads a claim against its source.
+"""
 
 import json
 import math
@@ -10,14 +13,16 @@ from lumen_pipeline.models.cache import Origins, ResultCache
 from lumen_pipeline.models.weights import Weights
 
 if TYPE_CHECKING:
-    from lumen_pipeline.models.pair_network import PairNetwork
-
+    from lumen_pipeline.models.encoder import PairNetwork
 
 Probabilities = dict[str, float]
+
+MIN_PROBABILITY = 0.005  # no model is trusted to be surer than this, either way
 
 
 class PairClassifier:
     def __init__(self, weights: Weights, results: ResultCache, activity: str) -> None:
+        """`activity` labels the progress bar."""
         self.weights = weights
         self._results = results
         self._activity = activity
@@ -26,6 +31,7 @@ class PairClassifier:
         return float(self.weights.card["thresholds"][name])
 
     def classify(self, pairs: Sequence[tuple[str, str]], origins: Origins) -> list[Probabilities]:
+        """Return each pair's probabilities by label. The model is loaded only for a pair that is not in the cache."""
         blobs = self._results.fetch(self.weights.version, pairs, origins, self._compute, self._activity)
         return [dict(zip(self.weights.card["labels"], json.loads(blob), strict=True)) for blob in blobs]
 
@@ -34,22 +40,18 @@ class PairClassifier:
 
     @cached_property
     def _network(self) -> "PairNetwork":
-        from lumen_pipeline.models.encoder import frozen
-        from lumen_pipeline.models.pair_network import PairNetwork
+        from lumen_pipeline.models.encoder import PairNetwork
 
-        return frozen(self.weights.load_into(PairNetwork(len(self.weights.card["labels"]))))
-
-
-MARGIN = 0.005  # no model is surer than this of anything
+        return PairNetwork(len(self.weights.card["labels"])).load(self.weights).merge()
 
 
-def log_odds(chance: float) -> float:
-    bounded = min(max(chance, MARGIN), 1 - MARGIN)
+def log_odds(probability: float) -> float:
+    bounded = min(max(probability, MIN_PROBABILITY), 1 - MIN_PROBABILITY)
     return math.log(bounded / (1 - bounded))
 
 
-def calibrated(coefficients: Sequence[float], chances: Sequence[float]) -> float:
-    """`coefficients` holds a bias, and a weight for each chance."""
+def calibrated(coefficients: Sequence[float], probabilities: Sequence[float]) -> float:
+    """Combine probabilities by a logistic regression on their log odds. The first coefficient is the bias."""
     bias, *weights = coefficients
-    total = bias + sum(weight * log_odds(chance) for weight, chance in zip(weights, chances, strict=True))
+    total = bias + sum(weight * log_odds(each) for weight, each in zip(weights, probabilities, strict=True))
     return round(1 / (1 + math.exp(-total)), 3)

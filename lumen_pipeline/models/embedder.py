@@ -1,16 +1,18 @@
-"""Sentence vectors."""
+"""Sentence embeddings: from sentence-transformers, a GGUF file or a server."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import Origins, ResultCache
-from lumen_pipeline.models.files import REVISIONS, folder_on_disk, load_pretrained
-from lumen_pipeline.models.light.bert import mean_pooled_bert
+from lumen_pipeline.models.files import REVISIONS, load_pretrained
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
 
 Vectors = NDArray[np.float32]
 
@@ -21,8 +23,8 @@ class Embedder:
         self._results = results
 
     def embed(self, texts: Sequence[str], origins: Origins) -> Vectors:
-        """One unit row for each text. The model is loaded only for a text that it has not seen."""
-        blobs = self._results.fetch(f"embedding {self.name}", texts, origins, self._compute, "Embedding")
+        """Return a unit vector for each text. The model is loaded only for a text that is not in the cache."""
+        blobs = self._results.fetch(f"embedding float32 {self.name}", texts, origins, self._compute, "Embedding")
         if not blobs:
             return np.zeros((0, 0), np.float32)
         return np.stack([np.frombuffer(blob, "<f4") for blob in blobs])
@@ -32,7 +34,7 @@ class Embedder:
 
 
 def encode_texts(name: str, texts: list[str]) -> Iterable[Any]:
-    """The name alone says where the model runs."""
+    """Embed the texts without the cache. The form of the name says where the model runs."""
     if name.startswith(("http://", "https://")):
         from lumen_pipeline.models.llm import server
 
@@ -44,29 +46,36 @@ def encode_texts(name: str, texts: list[str]) -> Iterable[Any]:
         from lumen_pipeline.models.llm import local
 
         return map(_unit, local.embed(name, texts))
-    return _load(name)(texts)
+    return _encode(_load(name), texts)
 
 
 def _unit(vectors: Any) -> Vectors:
-    """From one vector, or from one for each token."""
+    """Return a unit vector, from one vector or from one for each token."""
     mean = np.atleast_2d(np.asarray(vectors, np.float32)).mean(axis=0)
     return np.asarray(mean / max(float(np.linalg.norm(mean)), 1e-9), np.float32)
 
 
+def _encode(model: "SentenceTransformer", texts: list[str]) -> list[Vectors]:
+    """Call `encode` on batches that are cut by tokens. Its own are cut by characters, and carry more padding."""
+    from lumen_pipeline.models.runtime import batches, map_batches
+
+    def compute(batch: list[int]) -> list[Vectors]:
+        chosen = [texts[i] for i in batch]
+        return list(model.encode(chosen, batch_size=len(chosen), normalize_embeddings=True, show_progress_bar=False))
+
+    # This also sets the tokenizer's padding and truncation, which must not change once several threads use it.
+    mask = model.preprocess(list(texts)).get("attention_mask")
+    return map_batches(compute, batches([1] * len(texts) if mask is None else mask.sum(1).tolist()))
+
+
 @cache
-def _load(name: str) -> Callable[[list[str]], Iterable[Any]]:
-    if not (found := mean_pooled_bert(name, folder_on_disk(name))):
-        from sentence_transformers import SentenceTransformer
+def _load(name: str) -> "SentenceTransformer":
+    from sentence_transformers import SentenceTransformer
 
-        from lumen_pipeline.models.hardware import device
+    from lumen_pipeline.models.runtime import device
 
-        on, revision = str(device()), REVISIONS.get(name)
-        model = load_pretrained(
-            name, lambda local: SentenceTransformer(name, device=on, revision=revision, local_files_only=local)
-        )
-        # It may just have been downloaded, and its first vectors must equal those of later runs.
-        if not (found := mean_pooled_bert(name, folder_on_disk(name))):
-            return lambda texts: model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
-    from lumen_pipeline.models.sentence_encoder import SentenceEncoder
-
-    return SentenceEncoder(found).encode
+    options: dict[str, Any] = {"device": str(device()), "revision": REVISIONS.get(name)}
+    return load_pretrained(
+        name,
+        lambda local: SentenceTransformer(name, local_files_only=local, model_kwargs={"dtype": "float32"}, **options),
+    )

@@ -1,169 +1,189 @@
-"""The one pretrained encoder under all of Lumen's heads, with a small low-rank adapter for each job."""
+"""The networks on DeBERTa: the pair classifier and the tagger. Each adds a LoRA adapter and a head to one encoder."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
 from torch import Tensor, nn
-from torch.nn import functional
+from transformers import DebertaV2Config, DebertaV2Model
 
-from lumen_pipeline.models import deberta
-from lumen_pipeline.models.deberta import LAYERS, WIDTH
-from lumen_pipeline.models.hardware import Linear, device, exact_linear, fast_linear, in_batches
-from lumen_pipeline.models.layers import PROJECTIONS, Layer, MakeLinear, make_layer
+from lumen_pipeline.models.files import model_folder, reporting_damage
+from lumen_pipeline.models.runtime import AdaptedNetwork, batches, device, map_batches, padded
+from lumen_pipeline.models.weights import ENCODER
 
-Network = TypeVar("Network", bound=nn.Module)
+Sequences = Sequence[Sequence[int]]
 
-ADAPTED_FROM = 2  # the layers below stay as pretrained, so training runs them once for each text
-RANK = 16
+WIDTH = 768
+MAX_TOKENS = 512
+PAIR_LAYERS = 6
+TAGGER_LAYERS = 5  # the sixth layer was pretrained to give the NLI verdict, which says little about single words
+TAGGER_HIDDEN = 192
+FIRST_ADAPTED_LAYER = 2
+ADAPTED = rf"encoder\.layer\.[{FIRST_ADAPTED_LAYER}-9]\..*\.(query_proj|value_proj|dense)"
 DROPOUT = 0.1
-ORDINARY_TEXT = (
-    "Assistant: Shall I draft it? Ada: yes please. I took over the allotment in March 2021, and my brother still says "
-    "that we can't afford the £40 rent, though he's never grown a thing. also the build fails on 3.12, why",
-    "Ada keeps an allotment, and prefers short answers.",
-)
+SHORT_TEXT_TOKENS = (32, 64, 128)  # up to 128, each distance between two tokens has an embedding of its own
 
 
-class Adapter(nn.Module):
-    """A low-rank correction to one frozen linear layer. It starts at zero."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.down = nn.Parameter(torch.randn(RANK, inputs) / inputs**0.5)
-        self.up = nn.Parameter(torch.zeros(outputs, RANK))
-
-    def forward(self, states: Tensor) -> Tensor:
-        return functional.linear(functional.linear(states, self.down), self.up)
+@cache
+def tokenizer() -> Tokenizer:
+    folder = model_folder(ENCODER)
+    with reporting_damage(ENCODER, folder):
+        loaded = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    loaded.enable_truncation(MAX_TOKENS)
+    return loaded
 
 
-class Encoder(nn.Module):
-    """DeBERTa's forward pass over the pretrained weights. Only the adapters are its own parameters."""
+def encode_pairs(pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
+    return [each.ids for each in tokenizer().encode_batch([tuple(pair) for pair in pairs])]
 
-    def __init__(self, depth: int = LAYERS, first_only: bool = False) -> None:
-        """With `first_only`, the last layer works out the first token alone."""
-        super().__init__()
-        self.depth = depth
-        self.first_only = first_only
-        self.device = torch.device("cpu")
-        shapes = {"query": (1, 1), "value": (1, 1), "attended": (1, 1), "widen": (1, 4), "narrow": (4, 1)}
-        self.adapters = nn.ModuleDict(
-            {
-                f"{name}{layer}": Adapter(inputs * WIDTH, outputs * WIDTH)
-                for layer in range(ADAPTED_FROM, depth)
-                for name, (inputs, outputs) in shapes.items()
-            }
+
+class Encoder(AdaptedNetwork):
+    """DeBERTa's first layers. All encoders share the pretrained tensors, except those that an adapter changes."""
+
+    def __init__(self, layers: int, head: nn.Module, first_token_only: bool = False) -> None:
+        """With `first_token_only`, the last layer gives the state of the first token alone, which saves time."""
+        tensors = {
+            name: each.clone() if re.fullmatch(rf"{ADAPTED}\.weight", name) else each
+            for name, each in _pretrained_tensors(device()).items()
+        }
+        build = partial(_deberta, first_token_only=first_token_only, num_hidden_layers=layers)
+        pretrained = build(tensors)
+        for layer in pretrained.encoder.layer[FIRST_ADAPTED_LAYER:]:
+            layer.attention.output.dropout.p = layer.output.dropout.p = DROPOUT
+        super().__init__(pretrained, ADAPTED, head)
+        self._build = build
+        self._for_short_texts: dict[int, DebertaV2Model] = {}
+
+    def merge(self) -> Self:
+        super().merge()
+        self._for_short_texts = {length: self._limited_to(length) for length in SHORT_TEXT_TOKENS}
+        return self
+
+    def hidden_states(self, ids: Tensor, mask: Tensor) -> Sequence[Tensor]:
+        """Return the output of each layer."""
+        model = next((each for length, each in self._for_short_texts.items() if ids.shape[1] <= length), self.model)
+        states: Sequence[Tensor] = model(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
+        return states[1:]
+
+    def _limited_to(self, length: int) -> Any:
+        """Return a faster model that shares the weights, and gives the same results for texts of up to this length.
+
+        DeBERTa scores each token against all 512 relative positions. This one has only those that can occur.
+        """
+        tensors, name = self.model.state_dict(), "encoder.rel_embeddings.weight"
+        middle = len(tensors[name]) // 2
+        tensors[name] = tensors[name][middle - length : middle + length]
+        return self._build(tensors, position_buckets=-1, max_relative_positions=length)
+
+
+class PairNetwork(Encoder):
+    """A classifier that reads two texts together."""
+
+    def __init__(self, labels: int) -> None:
+        super().__init__(
+            PAIR_LAYERS, nn.Sequential(nn.Dropout(0.1), nn.Linear(3 * WIDTH, labels)), first_token_only=True
         )
-        self._layers = [_layer(number, self.device, partial(self._trainable, number)) for number in range(depth)]
 
-    def freeze(self) -> None:
-        """Fold the adapters into the weights."""
-        self.device = device()
-        with torch.no_grad():
-            own = [_layer(n, self.device, partial(self._folded, n)) for n in range(ADAPTED_FROM, self.depth)]
-        self._layers = [*_shared_layers(), *own]
+    def forward(self, sequences: Sequences) -> Tensor:
+        """Return logits from the last layer's first token, which holds the NLI verdict, and two layers' means."""
+        ids, mask = padded(sequences)
+        *_, third_last, second_last, last = self.hidden_states(ids, mask)
+        shares = (mask / mask.sum(1, keepdim=True))[..., None]
+        features = [last[:, 0], (second_last * shares).sum(1), (third_last * shares).sum(1)]
+        logits: Tensor = self.head(torch.cat(features, -1))
+        return logits
 
-    def forward(self, ids: Tensor, mask: Tensor) -> list[Tensor]:
-        """The states after each adapted layer."""
-        return self._run(range(ADAPTED_FROM, self.depth), self.unadapted(ids, mask), mask)
-
-    def unadapted(self, ids: Tensor, mask: Tensor) -> Tensor:
-        """The states after the lower layers, which training never changes."""
-        return self._run(range(ADAPTED_FROM), deberta.embed(ids), mask)[-1]
-
-    def _run(self, depths: range, states: Tensor, mask: Tensor) -> list[Tensor]:
-        padding = torch.where(mask, 0, -torch.inf)[:, None, None]
-        found = []
-        for depth in depths:
-            states = self._layers[depth](
-                states,
-                partial(_bias, depth, padding),
-                dropout=DROPOUT if self.training and depth >= ADAPTED_FROM else 0,
-                first_only=self.first_only and depth == self.depth - 1,
-            )
-            found.append(states)
-        return found
-
-    def _adapters(self, depth: int, name: str) -> list[Adapter | None]:
-        """For each of the equal stretches of a product's output, its adapter."""
-        found = dict(self.adapters.named_children())
-        names = PROJECTIONS if name == "project" else [name]
-        return [each if isinstance(each := found.get(f"{part}{depth}"), Adapter) else None for part in names]
-
-    def pretrained(self, weight: Tensor, bias: Tensor) -> Linear:
-        """One of the pretrained products, while the adapters learn."""
-        return exact_linear(weight, bias)
-
-    def _trainable(self, depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
-        pretrained, adapters = self.pretrained(weight, bias), self._adapters(depth, name)
-
-        def adapted(states: Tensor) -> Tensor:
-            parts = zip(pretrained(states).chunk(len(adapters), -1), adapters, strict=True)
-            return torch.cat([part + adapter(states) if adapter else part for part, adapter in parts], -1)
-
-        return adapted
-
-    def _folded(self, depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
-        adapters = self._adapters(depth, name)
-        parts = zip(weight.chunk(len(adapters)), adapters, strict=True)
-        folded = torch.cat([part + each.up @ each.down if each else part for part, each in parts])
-        return _product(depth, name, folded, bias)
+    def probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
+        """Return each pair's probability for each label, rounded to hide the noise that another batch would bring."""
+        sequences = encode_pairs(pairs)
+        rows = map_batches(
+            lambda batch: self([sequences[i] for i in batch]).softmax(-1).tolist(), batches([*map(len, sequences)])
+        )
+        return [[round(value, 3) for value in row] for row in rows]
 
 
-def frozen(network: Network) -> Network:
-    """The network on the fastest hardware. It can read, but no longer learn."""
-    for module in network.to(device()).modules():
-        if isinstance(module, Encoder):
-            module.freeze()
-    return network
+class TaggerNetwork(Encoder):
+    """A classifier of words, with several outputs. `sizes` gives each output's number of labels."""
+
+    def __init__(self, sizes: Mapping[str, int]) -> None:
+        super().__init__(TAGGER_LAYERS, _TaggerHead(sizes))
+
+    def forward(self, sequences: Sequences, first_tokens: Sequences, sections: Sequences) -> dict[str, Tensor]:
+        """Return each output's logits for each word. A word is given by its first token and its section's number."""
+        layers = self.hidden_states(*padded(sequences))
+        tokens, mask = padded(first_tokens)
+        features = torch.cat([layers[FIRST_ADAPTED_LAYER], layers[-1]], -1).take_along_dim(tokens[..., None], 1)
+        logits: dict[str, Tensor] = self.head(features, padded(sections)[0], mask)
+        return logits
+
+    def probabilities(
+        self, sequences: Sequences, first_tokens: Sequences, sections: Sequences
+    ) -> list[dict[str, NDArray[np.float32]]]:
+        """Return, for each text and output, a row of probabilities for each word. Padding may follow the last word."""
+
+        def compute(batch: list[int]) -> list[dict[str, NDArray[np.float32]]]:
+            logits = self(*([column[i] for i in batch] for column in (sequences, first_tokens, sections)))
+            outputs = {name: each.softmax(-1).cpu().numpy() for name, each in logits.items()}
+            return [{name: values[row] for name, values in outputs.items()} for row in range(len(batch))]
+
+        return map_batches(compute, batches([*map(len, sequences)]))
 
 
-def _layer(number: int, on: torch.device, linear: MakeLinear) -> Layer:
-    return make_layer(deberta.tensors(on), number, deberta.HEADS, deberta.SCALE, deberta.EPSILON, linear)
+class _TaggerHead(nn.Module):
+    """A bidirectional LSTM over the words, and a linear layer for each output."""
 
+    def __init__(self, sizes: Mapping[str, int]) -> None:
+        super().__init__()
+        width = 2 * TAGGER_HIDDEN
+        self.project = nn.Sequential(nn.Dropout(0.15), nn.Linear(2 * WIDTH, width), nn.GELU(), nn.Dropout(0.15))
+        self.sections = nn.Embedding(3, width)
+        nn.init.normal_(self.sections.weight, std=0.1)
+        self.left_to_right = nn.LSTM(width, TAGGER_HIDDEN, batch_first=True)
+        self.right_to_left = nn.LSTM(width, TAGGER_HIDDEN, batch_first=True)
+        self.mix = nn.Sequential(nn.Dropout(0.15), nn.Linear(2 * width, width), nn.GELU(), nn.Dropout(0.1))
+        self.outputs = nn.ModuleDict({name: nn.Linear(width, size) for name, size in sizes.items()})
 
-@cache
-def _shared_layers() -> list[Layer]:
-    return [_layer(number, device(), partial(_product, number)) for number in range(ADAPTED_FROM)]
-
-
-def _product(depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
-    return fast_linear(weight, bias, _typical_inputs()[depth, name])
+    def forward(self, features: Tensor, sections: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        words = self.project(features) + self.sections(sections)
+        positions = torch.arange(mask.shape[1], device=mask.device)
+        # Reverse only the real words, so that the right-to-left pass does not start on padding.
+        reverse = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)[..., None]
+        backwards = self.right_to_left(words.take_along_dim(reverse, 1))[0].take_along_dim(reverse, 1)
+        states = self.mix(torch.cat([words, self.left_to_right(words)[0], backwards], -1))
+        return {name: layer(states) for name, layer in self.outputs.items()}
 
 
 @cache
-def _typical_inputs() -> dict[tuple[int, str], Tensor]:
-    """What each of the pretrained model's products is given as it reads an ordinary text."""
-    found = {}
+def _pretrained_tensors(on: torch.device) -> dict[str, Tensor]:
+    """Return the checkpoint's tensors. On the CPU they are memory-mapped, so only the words in use take up memory.
 
-    def recording(depth: int, name: str, weight: Tensor, bias: Tensor) -> Linear:
-        def product(states: Tensor) -> Tensor:
-            found[depth, name] = states[0]
-            return functional.linear(states, weight, bias)
-
-        return product
-
-    def read(_: list[int]) -> list[Tensor]:
-        states = deberta.embed(torch.tensor([ids]))
-        for depth in range(LAYERS):
-            states = _layer(depth, states.device, partial(recording, depth))(
-                states, partial(deberta.position_scores, depth)
-            )
-        return [states]
-
-    ids = deberta.tokenizer().encode(*ORDINARY_TEXT).ids
-    in_batches([len(ids)], read)  # on one core, so that the number of cores leaves no mark on any result
-    return found
+    The checkpoint projects tokens and relative positions with the same layers. The adapters must change only the
+    tokens' projections, so each of those layers is listed a second time, for the positions.
+    """
+    folder = model_folder(ENCODER)
+    with reporting_damage(ENCODER, folder):
+        saved = load_file(folder / "model.safetensors")
+    tensors = {name.removeprefix("deberta."): each.to(on) for name, each in saved.items()}
+    return tensors | {re.sub("(query|key)_proj", r"pos_\g<0>", name): each for name, each in tensors.items()}
 
 
-def _bias(depth: int, padding: Tensor, query: Tensor, key: Tensor) -> Tensor:
-    return deberta.position_scores(depth, query, key) + padding
-
-
-def padded(
-    sequences: Sequence[Sequence[int]], filler: int = 0, on: torch.device | None = None
-) -> tuple[Tensor, Tensor]:
-    """The sequences as one matrix, and the mask of its real entries."""
-    values = nn.utils.rnn.pad_sequence([torch.tensor(each) for each in sequences], True, filler)
-    lengths = torch.tensor([len(each) for each in sequences])
-    return values.to(on), (torch.arange(values.shape[1]) < lengths[:, None]).to(on)
+def _deberta(tensors: Mapping[str, Tensor], first_token_only: bool, **settings: Any) -> Any:
+    """Build a DeBERTa around these tensors, without copying them. `settings` override the checkpoint's config."""
+    folder = model_folder(ENCODER)
+    with reporting_damage(ENCODER, folder):
+        config = DebertaV2Config.from_pretrained(
+            folder, share_att_key=False, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0, **settings
+        )
+    with torch.device("meta"):
+        model: Any = DebertaV2Model(config)
+    model.load_state_dict({name: tensors[name] for name in model.state_dict()}, assign=True)
+    if first_token_only:
+        after_attention = model.encoder.layer[-1].attention.output
+        after_attention.register_forward_pre_hook(lambda _, inputs: tuple(each[:, :1] for each in inputs))
+    return model.eval()

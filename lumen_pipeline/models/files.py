@@ -1,7 +1,6 @@
 """Find a pretrained model's files: on disk without touching the network, else by a download."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,8 @@ from typing import TypeVar
 
 from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
+
+Model = TypeVar("Model")
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 # The commit of each model that Lumen chooses itself. The adapters and thresholds fit these weights and no others.
@@ -32,7 +33,7 @@ class DownloadError(LumenError):
 
 
 def folder_on_disk(name: str) -> Path | None:
-    """The folder itself, or the hub's copy of the model. The network is not touched."""
+    """Return the folder of that name, or the one with the hub's copy of the model. The network is not touched."""
     if Path(name).is_dir():
         return Path(name)
     from huggingface_hub import try_to_load_from_cache
@@ -54,7 +55,7 @@ def is_downloaded(name: str) -> bool:
 
 
 def is_intact(path: Path) -> bool:
-    """Whether one of `FILES` is as long as it says that it is. No tensor is read."""
+    """Return True if one of `FILES` parses, and is as long as its header says. No tensor is read."""
     from safetensors import SafetensorError, safe_open
 
     try:
@@ -67,43 +68,57 @@ def is_intact(path: Path) -> bool:
 
 
 def model_folder(name: str) -> Path:
-    """A folder with all of `FILES`. A download that was cut off goes on."""
+    """Return a folder with all of `FILES`, downloading those that are missing."""
     if (folder := folder_on_disk(name)) and has_files(folder):
         return folder
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download
 
-    note(f"  Downloading {name}; later runs use the copy on disk")
+    announce_download(name)
     try:
         return [Path(hf_hub_download(name, each, revision=REVISIONS.get(name))) for each in FILES][-1].parent
     except Exception as error:  # noqa: BLE001 - the hub's client lets its HTTP library's own errors through
         raise DownloadError.of(name, error) from None
 
 
-@contextmanager
-def reporting_damage(name: str, folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception:  # noqa: BLE001 - the readers are in Rust, and raise a bare Exception
-        raise LumenError(f"{folder}: the model {name} is damaged: delete its files to download them again") from None
-
-
-Model = TypeVar("Model")
-
-
 def load_pretrained(name: str, load: Callable[[bool], Model]) -> Model:
-    """`load` takes the value for `local_files_only`."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from transformers.utils import logging
-
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    """Load a model with a library that downloads it itself. `load` takes the value for `local_files_only`."""
+    quiet_transformers()
     try:
         return load(True)
     except Exception:  # noqa: BLE001 - a download that was cut off can lack any file, and so fail in any way
-        note(f"  Downloading {name}; later runs use the copy on disk")
+        folder = folder_on_disk(name)
+        if folder and has_files(folder) and not all(is_intact(folder / each) for each in FILES):
+            raise _damaged(name, folder) from None
+    from transformers.utils import logging
+
+    announce_download(name)
     logging.enable_progress_bar()
     try:
         return load(False)
     except Exception as error:  # noqa: BLE001 - the hub's client lets its HTTP library's own errors through
         raise DownloadError.of(name, error) from None
+
+
+@contextmanager
+def reporting_damage(name: str, folder: Path) -> Iterator[None]:
+    """Turn any failure to read a model's files into an error that says what to do."""
+    try:
+        yield
+    except Exception:  # noqa: BLE001 - the readers are in Rust, and raise a bare Exception
+        raise _damaged(name, folder) from None
+
+
+def announce_download(name: str) -> None:
+    note(f"  Downloading {name}; later runs use the copy on disk")
+
+
+def quiet_transformers() -> None:
+    """Turn off the warnings and progress bars of transformers."""
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+
+
+def _damaged(name: str, folder: Path) -> LumenError:
+    return LumenError(f"{folder}: the model {name} is damaged: delete its files to download them again")

@@ -24,6 +24,6 @@ class Models:
 
     @property
     def version(self) -> str:
-        """Changes with the shipped weights and their thresholds."""
+        """A hash that changes with the shipped weights and their thresholds."""
         shipped = [model.weights for model in (self.tagger, self.writer, self.pairs, self.verifier)]
         return content_hash(DECODER_VERSION, [(weights.version, weights.card) for weights in shipped])

@@ -1,28 +1,27 @@
-"""The model that judges whether marked words tell a lasting fact, and writes it as a sentence."""
+"""The model that judges whether marked words state a lasting fact, and writes it as a sentence."""
 
 import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
 from lumen_pipeline.models.cache import Origins, ResultCache
-from lumen_pipeline.models.weights import Weights
+from lumen_pipeline.models.weights import WRITER, Weights
 
 if TYPE_CHECKING:
-    from lumen_pipeline.models.writer_network import WriterNetwork
+    from lumen_pipeline.models.generator import WriterNetwork
 
-WRITER = "google/flan-t5-base"
-WRITER_VERSION = 1  # of its decoding
+DECODER_VERSION = 1
+CHUNK = 128  # smaller than the cache's own, as each result takes long
 
 
 @dataclass(frozen=True, slots=True)
 class Draft:
     worth: float
-    """The probability that the words tell a lasting fact."""
+    """The probability that the words state a lasting fact."""
     sentence: str = ""
     """Empty if they clearly do not."""
     fluency: float = 0
@@ -38,22 +37,23 @@ class Writer:
         self._results = results
 
     def write(self, prompts: Sequence[str], origins: Origins) -> list[Draft]:
-        model = f"{self.weights.version} {WRITER} {WRITER_VERSION}"
-        blobs = self._results.fetch(model, prompts, origins, self._compute, "Writing claims", chunk=48)
+        """Return a draft for each prompt. The model is loaded only for a prompt that is not in the cache."""
+        model = f"{self.weights.version} {WRITER} {DECODER_VERSION}"
+        blobs = self._results.fetch(model, prompts, origins, self._compute, "Writing claims", chunk=CHUNK)
         return [DRAFT.validate_json(blob) for blob in blobs]
 
     def unload(self) -> None:
-        """Give back the model's gigabyte of memory, which the later stages need."""
+        """Free the model's gigabyte of memory, which the later stages need."""
         if _network.cache_info().currsize:
             _network.cache_clear()
             gc.collect()
 
     def _compute(self, prompts: list[str]) -> list[bytes]:
-        return [DRAFT.dump_json(draft) for draft in _network(self.weights.tensors).write(prompts)]
+        return [DRAFT.dump_json(Draft(*answer)) for answer in _network(self.weights).write(prompts)]
 
 
 @cache
-def _network(adapters: Path) -> "WriterNetwork":
-    from lumen_pipeline.models.writer_network import trained_writer
+def _network(weights: Weights) -> "WriterNetwork":
+    from lumen_pipeline.models.generator import WriterNetwork
 
-    return trained_writer(adapters)
+    return WriterNetwork().load(weights).merge()

@@ -2,8 +2,7 @@
 
 from lumen_pipeline.models.files import DownloadError, model_folder
 from lumen_pipeline.models.light import reranker
-from lumen_pipeline.models.weights import ENCODER
-from lumen_pipeline.models.writer import WRITER
+from lumen_pipeline.models.weights import ENCODER, WRITER
 
 # No setting replaces these, unlike the embedding model, which every run uses.
 FIXED_MODELS = (reranker.MODEL, ENCODER, WRITER)

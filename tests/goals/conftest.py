@@ -22,7 +22,7 @@ class Life(History):
 
 
 @pytest.fixture
-def life(home):  # noqa: F811
+def life(home):
     home.edit_settings(lambda document: document.update(user="Dana"))
     return Life()
 
@@ -34,7 +34,7 @@ def _clock(monkeypatch):
 
 
 @pytest.fixture
-def reflect(home, learn, life):  # noqa: F811
+def reflect(home, learn, life):
     """Publish the life as it is now, and let three of the faculties work."""
 
     def reflect(on=TODAY, **options):

@@ -82,25 +82,48 @@ def test_an_open_cache_sees_what_another_forgot_or_replaced(tmp_path):
 
 LONG = [f"{n:04} " * 200 for n in range(400)]
 DAMAGES = {
-    "a quarter": (lambda raw: raw[: len(raw) * 3 // 4], 50),
-    "a few bytes": (lambda raw: raw[:-100], 380),
-    "a hole": (lambda raw: raw[:-80_000] + b"\xff" * 9000 + raw[-71_000:], 370),
-    "the header": (lambda raw: b"x" * 100 + raw[100:], 0),
+    "a quarter": lambda raw: raw[: len(raw) * 3 // 4],
+    "a few bytes": lambda raw: raw[:-100],
+    "a hole": lambda raw: raw[:-80_000] + b"\xff" * 9000 + raw[-71_000:],
+    "the header": lambda raw: b"x" * 100 + raw[100:],
 }
+ORIGINS = [[item[:4]] for item in LONG]
+
+
+def damaged_cache(folder, kind):
+    ResultCache(folder).fetch("loud", LONG, ORIGINS, shout, "Shouting")
+    cache = ResultCache(folder)
+    cache.path.write_bytes(DAMAGES[kind](cache.path.read_bytes()))
+    return cache
+
+
+def holds(folder, text):
+    return any(text in path.read_bytes() for path in folder.iterdir())
 
 
 @pytest.mark.parametrize("kind", DAMAGES)
-def test_a_damaged_file_is_salvaged_and_the_rest_computed_again(tmp_path, capsys, kind):
-    damage, least_saved = DAMAGES[kind]
-    origins = [[item[:4]] for item in LONG]
-    ResultCache(tmp_path).fetch("loud", LONG, origins, shout, "Shouting")
-    cache = ResultCache(tmp_path)
-    cache.path.write_bytes(damage(cache.path.read_bytes()))
+def test_a_damaged_file_is_set_aside_until_something_is_forgotten(tmp_path, capsys, kind):
+    cache = damaged_cache(tmp_path, kind)
+    damaged = cache.path.read_bytes()
     assert not cache.file.is_sound()
 
-    assert cache.fetch("loud", LONG, origins, shout, "Shouting") == shout(LONG)
-    assert 0 < cache.computed <= len(LONG) - least_saved
-    assert f"{cache.path} was damaged" in capsys.readouterr().err
-    assert cache.file.is_sound()
+    assert cache.fetch("loud", LONG, ORIGINS, shout, "Shouting") == shout(LONG)
+    assert cache.computed == len(LONG) and cache.file.is_sound()
+    assert cache.file.damaged.read_bytes() == damaged
+    warning = " ".join(capsys.readouterr().err.split())
+    assert f"{cache.path} was damaged" in warning and "paid for again" in warning
     cache.forget(["0007"], lambda _: False)
-    assert not any(b"0007 0007" in path.read_bytes() for path in tmp_path.iterdir())
+    assert holds(tmp_path, b"0008 0008") and not holds(tmp_path, b"0007 0007")
+
+
+@pytest.mark.parametrize("kind", DAMAGES)
+def test_a_forget_that_finds_the_damage_leaves_no_copy(tmp_path, kind):
+    damaged_cache(tmp_path, kind).forget(["0007"], lambda _: False)
+    assert not holds(tmp_path, b"0007 0007")
+
+
+def test_a_sound_file_is_not_set_aside(tmp_path):
+    cache = ResultCache(tmp_path)
+    fetch(cache, ["a"])
+    cache.file.set_aside_if_damaged()
+    assert fetch(cache, ["a"], compute=None) == [b"A"] and not cache.file.damaged.exists()

@@ -14,7 +14,7 @@ BATCH = 16
 
 
 def relevance(question: str, passages: Sequence[str]) -> Floats:
-    """The log odds that each passage answers the question."""
+    """Return the log odds that each passage answers the question."""
     bert, firsts = _load(), []
     for start in range(0, len(passages), BATCH):
         firsts += bert.states([(question, passage) for passage in passages[start : start + BATCH]], first_only=True)

@@ -1,1 +1,1 @@
-"""LLM back ends, and all that stands between them and a stage: packing, the cap, retries and the usage log."""
+"""LLM back ends, and what every call goes through: packing, the cap, retries and the usage log."""

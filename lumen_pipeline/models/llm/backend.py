@@ -19,7 +19,7 @@ class Reply:
     outcome: CallOutcome
     text: str = ""
     input_tokens: int = 0
-    """Cached or not."""
+    """Including those read from or written to the prompt cache."""
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
@@ -37,12 +37,12 @@ class BatchesRefused(Exception):
 
 class Backend(Protocol):
     def complete(self, call: Call) -> Reply:
-        """Raises `BackendStopped`, or `LumenError` for what the user must mend. Any other failure is a reply's outcome."""
+        """Make one call. A failure is the reply's outcome, unless it raises `BackendStopped` or `LumenError`."""
 
 
 @dataclass(frozen=True, slots=True)
 class BackendInfo:
-    """All that is known of a back end without loading it."""
+    """A back end's model, limits and prices, which are known without loading it."""
 
     backend: BackendName
     model: str
@@ -55,12 +55,12 @@ class BackendInfo:
 
     @property
     def thinking_tokens(self) -> int:
-        """The room that each reply gets for thinking."""
+        """The tokens that each reply may spend on thinking."""
         return THINKING_TOKENS.get(self.effort or "", MIN_THINKING_TOKENS)
 
     @property
     def name(self) -> str:
-        """Without the folders of a local file."""
+        """The model's name, without the folders of a local file."""
         return PurePath(self.model).name if self.backend == "local" else self.model
 
     def cost(self, reply: Reply, batched: bool = False) -> float:

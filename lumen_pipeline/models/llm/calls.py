@@ -37,8 +37,8 @@ class Call:
 
     @cached_property
     def text(self) -> str:
-        writer = _ItemFormatter()
-        return "\n".join(writer.add(item, number) for number, item in enumerate(self.items.values(), start=1))
+        formatter = _ItemFormatter()
+        return "\n".join(formatter.add(item, number) for number, item in enumerate(self.items.values(), start=1))
 
     @cached_property
     def input_tokens(self) -> int:
@@ -58,12 +58,12 @@ class Call:
 
     @property
     def numbers(self) -> dict[str, int]:
-        """The id by which the model knows each item."""
+        """The id that each item has in the prompt, by its key."""
         return {key: number for number, key in enumerate(self.items, start=1)}
 
     @property
     def counted_schema(self) -> Schema:
-        """For a back end that makes a grammar of it, which then keeps a small model from skipping questions."""
+        """The schema with the number of answers fixed. As a grammar, it keeps a small model from skipping any."""
         schema = deepcopy(self.task.schema)
         answers = schema["properties"]["answers"]
         answers |= {"minItems": len(self.items), "maxItems": len(self.items)}
@@ -72,7 +72,7 @@ class Call:
 
     @cached_property
     def origins(self) -> dict[str, tuple[str, ...]]:
-        """An answer may echo any message of its group that the call showed, so it must be forgotten with each."""
+        """Each item's origins: all that the call shows of its group, since an answer may repeat any of that."""
         shown: dict[str, set[str]] = {}
         for key, item in self.items.items():
             shown.setdefault(item.group or key, set()).update(item.origins)
@@ -89,26 +89,26 @@ class Call:
 def pack(
     task: Task[Any], items: Mapping[str, Item], context_tokens: int, thinking_tokens: int = MIN_THINKING_TOKENS
 ) -> Iterator[Call]:
-    """Fill each call in the order given, leaving room for a reply half as long again as expected."""
+    """Yield calls filled in the order given, leaving room for a reply half as long again as expected."""
     room = context_tokens - task.overhead_tokens
     room -= min(thinking_tokens - MIN_THINKING_TOKENS, room // 2)  # a higher effort gets up to half of the context
     taken: dict[str, Item] = {}
-    writer, asked, answered = _ItemFormatter(), 0, 0
+    formatter, asked, answered = _ItemFormatter(), 0, 0
     for key, item in items.items():
-        asked += estimate_tokens(writer.add(item, len(taken) + 1)) + 1
+        asked += estimate_tokens(formatter.add(item, len(taken) + 1)) + 1
         answered += _answer_tokens(task, item)
         too_much = asked > MAX_INPUT_TOKENS or answered > MAX_ANSWER_TOKENS or len(taken) == MAX_ITEMS
         if taken and (too_much or asked + max(1.5 * answered, MIN_REPLY_TOKENS) > room):
             yield Call(task, taken, context_tokens, thinking_tokens)
-            taken, writer = {}, _ItemFormatter()
-            asked, answered = estimate_tokens(writer.add(item, 1)), _answer_tokens(task, item)
+            taken, formatter = {}, _ItemFormatter()
+            asked, answered = estimate_tokens(formatter.add(item, 1)), _answer_tokens(task, item)
         taken[key] = item
     if taken:
         yield Call(task, taken, context_tokens, thinking_tokens)
 
 
 def read_answers(task: Task[Any], reply: str) -> dict[int, BaseModel]:
-    """The valid answers by id. Words around the JSON are passed over, and an id that is given twice is not believed."""
+    """Return the valid answers by id. Text around the JSON is ignored, and so is an id that is answered twice."""
     listed = [each for answers in _answer_lists(reply) for each in answers]
     given = [each for each in listed if isinstance(each, dict) and type(each.get("id")) is int]
     times = Counter(each["id"] for each in given)
@@ -144,7 +144,7 @@ def _answer_lists(reply: str) -> list[list[Any]]:
 
 
 class _ItemFormatter:
-    """Writes items one after another, without repeating the context that they share."""
+    """Formats items one after another, without repeating the context that they share."""
 
     def __init__(self) -> None:
         self._group = ""
@@ -155,7 +155,7 @@ class _ItemFormatter:
         if not item.group or item.group != self._group:
             self._group, self._shown = item.group, set()
             lines += [item.heading] if item.heading else []
-        seen = [place for place, (name, _) in enumerate(item.context, start=1) if name in self._shown]
+        seen = [n for n, (name, _) in enumerate(item.context, start=1) if name in self._shown]
         fresh = item.context[max(seen, default=0) :]
         self._shown |= {item.name, *(name for name, _ in fresh)}
         lines += [*(line for _, line in fresh), {"id": number, **item.question}]

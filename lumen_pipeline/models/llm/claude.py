@@ -43,9 +43,7 @@ class Claude:
                 base_url=base_url, max_retries=http.RETRIES, http_client=transport, open_telemetry=False
             )
         except anthropic.CredentialsError as error:
-            raise LumenError(
-                f"set ANTHROPIC_API_KEY, or mend the profile that Anthropic's SDK reads: {error}"
-            ) from None
+            raise LumenError(f"set ANTHROPIC_API_KEY, or fix the profile that Anthropic's SDK reads: {error}") from None
         if not (self._client.api_key or self._client.auth_token or self._client.credentials):
             raise LumenError("the anthropic back end needs a key: set ANTHROPIC_API_KEY")
         self._host = http.host_of(self._client.base_url)
@@ -65,7 +63,7 @@ class Claude:
             return Reply("malformed")
 
     def submit(self, calls: Mapping[str, Call]) -> str:
-        """The batch's id. Only a plain "not now" is retried: after any other failure the batch may exist."""
+        """Create a batch and return its id. Only "busy" is retried: after any other failure the batch may exist."""
         requests: list[Any] = [{"custom_id": name, "params": self._parameters(call)} for name, call in calls.items()]
         batches = self._client.with_options(max_retries=0).messages.batches
         with self._batch_errors(), self._batch_refusals():
@@ -78,7 +76,7 @@ class Claude:
             return self._id_of(batches.create(requests=requests))
 
     def find(self, submitted_at: datetime, size: int) -> str | None:
-        """The batch that a crash kept from being recorded. A wrong guess does no harm: its custom ids match nothing."""
+        """Return the id of a batch that a crash left unrecorded. A wrong guess is harmless: no custom id matches."""
         since = submitted_at.replace(tzinfo=UTC)
         found = []
         with self._batch_errors(), self._batch_refusals():
@@ -90,7 +88,7 @@ class Claude:
         return min(found)[1] if found else None
 
     def collect(self, batch_id: str) -> dict[str, Reply] | None:
-        """The replies by custom id, or None while the batch is under way."""
+        """Return the replies by custom id, or None while the batch is under way."""
         batches = self._client.messages.batches
         with self._batch_errors():
             try:

@@ -1,4 +1,4 @@
-"""The calls that remain of one task, and what each reply makes of them."""
+"""Make the calls of one task: directly, a few at a time, or in Message Batches."""
 
 import time
 from collections import defaultdict, deque
@@ -27,41 +27,47 @@ if TYPE_CHECKING:
 
 MAX_BUSY_IN_A_ROW = 3
 MAX_FAILURES_WITHOUT_AN_ANSWER = 8
+MAX_BATCH_REQUESTS = 2_000  # of at most about 50 kB each, against a limit of 256 MB
+MIN_BATCH_REQUESTS = 4  # what the cap still allows after a batch is otherwise not worth another wait
+FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.25, 60.0
+RECORD_PREFIX = "batch "
 
 
 @dataclass
 class CallQueue:
+    """The calls that remain of one task. It stores each reply's answers, and queues again what is left."""
+
     task: Task[Any]
-    terms: BackendInfo
+    info: BackendInfo
     accounts: Accounting
     advance: Callable[[int], None]
-    queue: deque[Call] = field(default_factory=deque)
+    pending: deque[Call] = field(default_factory=deque)
     failed: dict[str, Reply] = field(default_factory=dict)
     answered: int = 0
     _busy: int = 0
 
     @property
-    def is_hopeless(self) -> bool:
-        """A model that answers nothing would otherwise be asked about every item alone."""
+    def has_given_up(self) -> bool:
+        """True once several items have failed and none was answered. Else every item would be tried alone."""
         return not self.answered and len(self.failed) >= MAX_FAILURES_WITHOUT_AN_ANSWER
 
     def take(self, batched: bool = False) -> Call | None:
-        """The next call, with its worst cost reserved. None if there is none, or if the cap forbids it for now."""
+        """Return the next call and reserve its worst cost. None if there is none, or the cap forbids it for now."""
         budget = self.accounts.budget
-        while self.queue:
-            call = self.queue.popleft()
-            worst = self.terms.worst_cost(call, batched)
+        while self.pending:
+            call = self.pending.popleft()
+            worst = self.info.worst_cost(call, batched)
             # Under a small cap, calls of the usual size would never start. Halving does not shorten the thinking.
-            thinking = self.terms.price(0, min(call.thinking_tokens, call.max_tokens), batched)
+            thinking = self.info.price(0, min(call.thinking_tokens, call.max_tokens), batched)
             is_costly = worst - thinking > (budget.max_cost - thinking) / 2 > 0
             if len(call.items) > 1 and (not call.fits or is_costly):
-                self.queue.extendleft(reversed(call.halves()))
+                self.pending.extendleft(reversed(call.halves()))
             elif not call.fits:
                 self.failed |= dict.fromkeys(call.items, Reply("too_long"))
             elif budget.reserve(worst):
                 return call
             else:
-                self.queue.appendleft(call)
+                self.pending.appendleft(call)
                 break
         return None
 
@@ -73,7 +79,7 @@ class CallQueue:
         outcome: CallOutcome = "malformed" if left and reply.outcome == "answered" else reply.outcome
         self.accounts.results.keep(kept, call.origins)
         self.accounts.results.computed += len(kept)
-        cost = self.terms.cost(reply, batched)
+        cost = self.info.cost(reply, batched)
         self.accounts.log.append([self.usage(call_id, call, reply, outcome, len(kept), batched)])
         self.accounts.counts.update(calls=1, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
         self.accounts.cost += cost
@@ -85,60 +91,192 @@ class CallQueue:
 
     def usage(self, call_id: str, call: Call, reply: Reply, outcome: CallOutcome, kept: int, batched: bool) -> Usage:
         return Usage(
-            *(call_id, self.accounts.run_id, utc_now(), self.task.name, self.terms.backend, self.terms.name),
+            *(call_id, self.accounts.run_id, utc_now(), self.task.name, self.info.backend, self.info.name),
             *(batched, outcome, len(call.items), kept),
             *(reply.input_tokens, reply.cache_read_tokens, reply.cache_write_tokens, reply.output_tokens),
-            round(self.terms.cost(reply, batched), 6),
+            round(self.info.cost(reply, batched), 6),
         )
 
     def _retry(self, call: Call, left: list[str], why: Reply) -> None:
         if why.outcome == "busy":
-            self.queue.appendleft(call)
+            self.pending.appendleft(call)
             if self._busy >= MAX_BUSY_IN_A_ROW:
                 raise BackendStopped(f"the service is overloaded or limits the rate of calls ({why.detail})")
         elif why.outcome == "unprocessed" or (len(call.items) == 1 and call.is_retry):
             self.failed |= dict.fromkeys(left, why)
         elif len(left) == len(call.items) > 1:
-            self.queue.extendleft(reversed(call.halves()))
+            self.pending.extendleft(reversed(call.halves()))
         else:
-            self.queue.appendleft(call.retry(left))
+            self.pending.appendleft(call.retry(left))
 
 
-def call_directly(work: CallQueue, backend: Backend) -> None:
-    """Once something says stop, no call starts, but those under way are paid for and so are heard out."""
-    under_way: dict[Future[Reply], Call] = {}
+class BatchRecord(BaseModel):
+    """Says which batch an item is in. It is stored in the result cache, so no later run submits the item again."""
+
+    batch_id: str | None
+    """None from just before the batch is created until just after."""
+    submitted_at: datetime
+    size: int
+    call_id: str
+    number: int
+
+
+class BatchRunner:
+    """Submits calls to Claude in Message Batches, and collects their replies."""
+
+    def __init__(self, claude: "Claude", wait_minutes: float) -> None:
+        self._claude = claude
+        self._seconds_left = 60 * wait_minutes
+        self._refused = False
+
+    def resume(self, queue: CallQueue, items: Mapping[str, Item]) -> set[str]:
+        """Collect what earlier runs submitted of these items, and return the keys that were in a batch."""
+        found = queue.accounts.results.lookup([RECORD_PREFIX + key for key in items])
+        submissions: dict[datetime, dict[str, BatchRecord]] = defaultdict(dict)
+        for key in items:
+            if RECORD_PREFIX + key in found:
+                record = BatchRecord.model_validate_json(found[RECORD_PREFIX + key])
+                submissions[record.submitted_at][key] = record
+        resumed: set[str] = set()
+        for _, records in sorted(submissions.items()):
+            first = next(iter(records.values()))
+            if batch_id := first.batch_id or self._find(queue, first):
+                self._collect(queue, batch_id, records, items)
+                resumed |= records.keys()
+            else:
+                queue.accounts.results.drop([RECORD_PREFIX + key for key in records])
+        return resumed
+
+    def send(self, queue: CallQueue) -> None:
+        """Submit and collect for as long as the queue is large, and each batch answers something.
+
+        Raises `BatchesRefused` once in a run, with the calls back in the queue.
+        """
+        fewest = 1
+        while not self._refused and queue.info.is_batched(len(queue.pending)):
+            calls: dict[str, Call] = {}
+            while len(calls) < MAX_BATCH_REQUESTS and (call := queue.take(batched=True)):
+                calls[uuid4().hex] = call
+            if not queue.pending and not calls:
+                return
+            if len(calls) < fewest and queue.pending:
+                raise BackendStopped(queue.accounts.budget.why_exhausted)
+            answered, spent = queue.answered, queue.accounts.cost
+            batch_id, records = self._submit(queue, calls)
+            self._collect(queue, batch_id, records, {k: v for call in calls.values() for k, v in call.items.items()})
+            worst = sum(queue.info.worst_cost(call, batched=True) for call in calls.values())
+            queue.accounts.budget.record_cost(worst, queue.accounts.cost - spent)
+            if queue.answered == answered:
+                return
+            fewest = MIN_BATCH_REQUESTS
+
+    def _find(self, queue: CallQueue, record: BatchRecord) -> str | None:
+        """Return the id of the batch that a record was saved for, if that batch was ever created."""
+        try:
+            return self._claude.find(record.submitted_at, record.size)
+        except BatchesRefused:
+            return None
+        except BackendStopped:
+            if queue.info.batch_from:
+                raise
+            return None  # with batches turned off, a server that fails at them holds nothing up
+
+    def _submit(self, queue: CallQueue, calls: Mapping[str, Call]) -> tuple[str, dict[str, BatchRecord]]:
+        now = utc_now()
+        origins = {RECORD_PREFIX + key: each for call in calls.values() for key, each in call.origins.items()}
+
+        def save_records(batch_id: str | None) -> dict[str, BatchRecord]:
+            records = {
+                key: BatchRecord(batch_id=batch_id, submitted_at=now, size=len(calls), call_id=call_id, number=number)
+                for call_id, call in calls.items()
+                for key, number in call.numbers.items()
+            }
+            queue.accounts.results.keep(
+                {RECORD_PREFIX + k: v.model_dump_json().encode() for k, v in records.items()}, origins
+            )
+            return records
+
+        save_records(None)
+        try:
+            batch_id = self._claude.submit(calls)
+        except BatchesRefused:
+            self._refused = True
+            queue.accounts.results.drop(list(origins))
+            queue.pending.extendleft(reversed(list(calls.values())))
+            for call in calls.values():
+                queue.accounts.budget.release(queue.info.worst_cost(call, batched=True))
+            raise
+        records = save_records(batch_id)
+        expected = {name: Reply("submitted", "", call.input_tokens, call.answer_tokens) for name, call in calls.items()}
+        queue.accounts.log.append(
+            [queue.usage(name, calls[name], expected[name], "submitted", 0, True) for name in calls]
+        )
+        return batch_id, records
+
+    def _collect(
+        self, queue: CallQueue, batch_id: str, records: Mapping[str, BatchRecord], items: Mapping[str, Item]
+    ) -> None:
+        """Wait for a batch and store its answers, but only for `items`: a message may have been forgotten since."""
+        replies = self._await(batch_id)
+        numbers: dict[str, dict[str, int]] = defaultdict(dict)
+        for key, record in records.items():
+            numbers[record.call_id][key] = record.number
+        for call_id, asked in numbers.items():
+            call = Call(queue.task, {key: items[key] for key in asked}, queue.info.context_tokens)
+            queue.receive(call_id, call, replies.get(call_id, Reply("unprocessed")), asked, batched=True)
+            queue.accounts.results.drop([RECORD_PREFIX + key for key in asked])
+
+    def _await(self, batch_id: str) -> dict[str, Reply]:
+        pause = FIRST_POLL_SECONDS
+        while (replies := self._claude.collect(batch_id)) is None:
+            if self._seconds_left <= 0:
+                raise BackendStopped(f"the batch {batch_id} is still under way, and is not submitted or paid for again")
+            if pause == FIRST_POLL_SECONDS:
+                note(f"  Waiting for the batch {batch_id}. Ctrl-C is safe: the next run collects it")
+            time.sleep(min(pause, self._seconds_left))
+            self._seconds_left -= pause
+            pause = min(2 * pause, LAST_POLL_SECONDS)
+        return replies
+
+
+def call_directly(queue: CallQueue, backend: Backend) -> None:
+    """Make the calls, a few at a time. After a stop none starts, but those under way are paid for, so are awaited."""
+    running: dict[Future[Reply], Call] = {}
     stop: Exception | None = None
     while True:
         # The first call goes alone: it fills the prompt cache, and shows up a wrong key or model.
-        width = work.terms.concurrency if work.answered else 1
-        while not (stop or work.is_hopeless) and len(under_way) < width and (call := work.take()):
-            under_way[_start(backend.complete, call, threaded=work.terms.backend != "local")] = call
-        if not under_way:
+        width = queue.info.concurrency if queue.answered else 1
+        while not (stop or queue.has_given_up) and len(running) < width and (call := queue.take()):
+            running[_start(backend.complete, call, threaded=queue.info.backend != "local")] = call
+        if not running:
             break
-        for future in wait(under_way, return_when=FIRST_COMPLETED).done:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
             try:
-                _finish(work, under_way.pop(future), future)
+                _finish(queue, running.pop(future), future)
             except (BackendStopped, LumenError) as error:
                 stop = stop or error
     if stop:
         raise stop
-    if work.queue and not work.is_hopeless:
-        raise BackendStopped(work.accounts.budget.why_exhausted)
+    if queue.pending and not queue.has_given_up:
+        raise BackendStopped(queue.accounts.budget.why_exhausted)
 
 
-def _finish(work: CallQueue, call: Call, future: Future[Reply]) -> None:
-    worst, cost = work.terms.worst_cost(call), 0.0
+def _finish(queue: CallQueue, call: Call, future: Future[Reply]) -> None:
+    worst, cost = queue.info.worst_cost(call), 0.0
     try:
         reply = future.result()
         # The provider may have finished, and billed, a call whose reply never came.
-        cost = worst if reply.outcome == "timeout" else work.terms.cost(reply)
+        cost = worst if reply.outcome == "timeout" else queue.info.cost(reply)
     finally:
-        work.accounts.budget.settle(worst, cost)
-    work.receive(uuid4().hex, call, reply, call.numbers, batched=False)
+        queue.accounts.budget.record_cost(worst, cost)
+    queue.receive(uuid4().hex, call, reply, call.numbers, batched=False)
 
 
 def _start(complete: Callable[[Call], Reply], call: Call, threaded: bool) -> Future[Reply]:
-    """Not a thread pool, which would make Ctrl-C wait for minutes. llama.cpp must not outlive the main thread."""
+    """Start a call in a daemon thread, since a thread pool would make Ctrl-C wait for minutes.
+
+    llama.cpp must not outlive the main thread, so its calls are not `threaded`.
+    """
     future: Future[Reply] = Future()
 
     def run() -> None:
@@ -152,134 +290,3 @@ def _start(complete: Callable[[Call], Reply], call: Call, threaded: bool) -> Fut
     else:
         run()
     return future
-
-
-MAX_BATCH_REQUESTS = 2_000  # of at most about 50 kB each, against a limit of 256 MB
-MIN_BATCH_REQUESTS = 4  # what the cap still allows after a batch is otherwise not worth another wait
-FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.25, 60.0
-RECORD_PREFIX = "batch "
-
-
-class BatchRecord(BaseModel):
-    batch_id: str | None
-    """None from just before the batch is created until just after."""
-    submitted_at: datetime
-    size: int
-    call_id: str
-    number: int
-
-
-class BatchRunner:
-    def __init__(self, claude: "Claude", wait_minutes: float) -> None:
-        self._claude = claude
-        self._patience = 60 * wait_minutes
-        self._refused = False
-
-    def resume(self, work: CallQueue, items: Mapping[str, Item]) -> set[str]:
-        """Collect what earlier runs submitted of these items, and return the keys that were in a batch."""
-        found = work.accounts.results.lookup([RECORD_PREFIX + key for key in items])
-        submissions: dict[datetime, dict[str, BatchRecord]] = defaultdict(dict)
-        for key in items:
-            if RECORD_PREFIX + key in found:
-                ticket = BatchRecord.model_validate_json(found[RECORD_PREFIX + key])
-                submissions[ticket.submitted_at][key] = ticket
-        resumed: set[str] = set()
-        for _, tickets in sorted(submissions.items()):
-            first = next(iter(tickets.values()))
-            if batch_id := first.batch_id or self._find(work, first):
-                self._collect(work, batch_id, tickets, items)
-                resumed |= tickets.keys()
-            else:
-                work.accounts.results.drop([RECORD_PREFIX + key for key in tickets])
-        return resumed
-
-    def send(self, work: CallQueue) -> None:
-        """Submit and collect for as long as the queue is large, and batches get somewhere.
-
-        Raises `BatchesRefused` once in a run, with the calls back in the queue.
-        """
-        fewest = 1
-        while not self._refused and work.terms.is_batched(len(work.queue)):
-            calls: dict[str, Call] = {}
-            while len(calls) < MAX_BATCH_REQUESTS and (call := work.take(batched=True)):
-                calls[uuid4().hex] = call
-            if not work.queue and not calls:
-                return
-            if len(calls) < fewest and work.queue:
-                raise BackendStopped(work.accounts.budget.why_exhausted)
-            answered, spent = work.answered, work.accounts.cost
-            batch_id, tickets = self._submit(work, calls)
-            self._collect(work, batch_id, tickets, {k: v for call in calls.values() for k, v in call.items.items()})
-            worst = sum(work.terms.worst_cost(call, batched=True) for call in calls.values())
-            work.accounts.budget.settle(worst, work.accounts.cost - spent)
-            if work.answered == answered:
-                return
-            fewest = MIN_BATCH_REQUESTS
-
-    def _find(self, work: CallQueue, ticket: BatchRecord) -> str | None:
-        """Return the id of the batch that a ticket was issued for, if that batch was ever created."""
-        try:
-            return self._claude.find(ticket.submitted_at, ticket.size)
-        except BatchesRefused:
-            return None
-        except BackendStopped:
-            if work.terms.batch_from:
-                raise
-            return None  # with batches turned off, a server that fails at them holds nothing up
-
-    def _submit(self, work: CallQueue, calls: Mapping[str, Call]) -> tuple[str, dict[str, BatchRecord]]:
-        now = utc_now()
-        origins = {RECORD_PREFIX + key: each for call in calls.values() for key, each in call.origins.items()}
-
-        def issue(batch_id: str | None) -> dict[str, BatchRecord]:
-            tickets = {
-                key: BatchRecord(batch_id=batch_id, submitted_at=now, size=len(calls), call_id=call_id, number=number)
-                for call_id, call in calls.items()
-                for key, number in call.numbers.items()
-            }
-            work.accounts.results.keep(
-                {RECORD_PREFIX + k: v.model_dump_json().encode() for k, v in tickets.items()}, origins
-            )
-            return tickets
-
-        issue(None)
-        try:
-            batch_id = self._claude.submit(calls)
-        except BatchesRefused:
-            self._refused = True
-            work.accounts.results.drop(list(origins))
-            work.queue.extendleft(reversed(list(calls.values())))
-            for call in calls.values():
-                work.accounts.budget.release(work.terms.worst_cost(call, batched=True))
-            raise
-        tickets = issue(batch_id)
-        expected = {name: Reply("submitted", "", call.input_tokens, call.answer_tokens) for name, call in calls.items()}
-        work.accounts.log.append(
-            [work.usage(name, calls[name], expected[name], "submitted", 0, True) for name in calls]
-        )
-        return batch_id, tickets
-
-    def _collect(
-        self, work: CallQueue, batch_id: str, tickets: Mapping[str, BatchRecord], items: Mapping[str, Item]
-    ) -> None:
-        """Only answers to items that are still asked are kept, so a message forgotten meanwhile leaves none."""
-        replies = self._await(batch_id)
-        numbers: dict[str, dict[str, int]] = defaultdict(dict)
-        for key, ticket in tickets.items():
-            numbers[ticket.call_id][key] = ticket.number
-        for call_id, asked in numbers.items():
-            call = Call(work.task, {key: items[key] for key in asked}, work.terms.context_tokens)
-            work.receive(call_id, call, replies.get(call_id, Reply("unprocessed")), asked, batched=True)
-            work.accounts.results.drop([RECORD_PREFIX + key for key in asked])
-
-    def _await(self, batch_id: str) -> dict[str, Reply]:
-        pause = FIRST_POLL_SECONDS
-        while (replies := self._claude.collect(batch_id)) is None:
-            if self._patience <= 0:
-                raise BackendStopped(f"the batch {batch_id} is still under way, and is not submitted or paid for again")
-            if pause == FIRST_POLL_SECONDS:
-                note(f"  Waiting for the batch {batch_id}. Ctrl-C is safe: the next run collects it")
-            time.sleep(min(pause, self._patience))
-            self._patience -= pause
-            pause = min(2 * pause, LAST_POLL_SECONDS)
-        return replies

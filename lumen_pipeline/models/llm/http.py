@@ -26,11 +26,11 @@ class ServerError:
     code: str | None
     message: str = field(default="", repr=False)
     is_flagged: bool = False
-    """Whether it says which input a moderator flagged, or why."""
+    """True if it says which input a moderator flagged, or why."""
 
     @classmethod
     def read(cls, status: int, code: str | None, body: object) -> Self:
-        """`body` is the `error` member of the response, in whatever shape it came."""
+        """Parse an error. `body` is the `error` member of the response, in whatever shape it came."""
         fields = body if isinstance(body, dict) else {"message": body}
         metadata = fields.get("metadata")
         is_flagged = isinstance(metadata, dict) and bool(metadata.keys() & {"reasons", "flagged_input", "patterns"})
@@ -51,13 +51,13 @@ class ServerError:
 
 
 def client_options(base_url: str | None) -> dict[str, Any]:
-    """Text goes to the address that was named: not where it redirects, nor through a proxy to this same machine."""
+    """Return options that send text only to the named address: no redirects, and no proxy for loopback."""
     options: dict[str, Any] = {"follow_redirects": False, "event_hooks": {"response": [_refuse_long_waits]}}
     return options | ({"trust_env": False} if base_url and _is_loopback(base_url) else {})
 
 
 def host_of(url: object) -> str:
-    """Fit for a message: without the password that an address may hold."""
+    """Return the host and port for a message, without the password that an address may hold."""
     return urlsplit(str(url)).netloc.rpartition("@")[2]
 
 
@@ -71,7 +71,7 @@ def is_private(url: str) -> bool:
 
 
 def failure(host: str, model: str, error: ServerError) -> Reply:
-    """The reply that an HTTP error stands for, once the SDK has used up its retries."""
+    """Return the reply that an HTTP error stands for, once the SDK has used up its retries."""
     status, detail = error.status, error.detail
     if error.is_moderation:
         return Reply("refused", detail=detail)
@@ -95,7 +95,7 @@ def unreachable(host: str) -> LumenError:
 
 
 def _refuse_long_waits(response: Any) -> None:
-    """The SDKs obey `retry-after`, and a run that sleeps for hours holds the home's lock."""
+    """Stop the SDK from obeying a long `retry-after`, as a run that sleeps for hours holds the home's lock."""
     wait = response.headers.get("retry-after", "")
     if wait.isdecimal() and int(wait) > LONGEST_RETRY_SECONDS:
         response.headers["x-should-retry"] = "false"

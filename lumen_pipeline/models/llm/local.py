@@ -1,15 +1,13 @@
 """A GGUF model in this process, through llama-cpp-python."""
 
-import os
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from lumen_pipeline.core.progress import note
 from lumen_pipeline.core.settings.llm import LocalSettings
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.models.files import REVISIONS, DownloadError
+from lumen_pipeline.models.files import REVISIONS, DownloadError, announce_download
 from lumen_pipeline.models.llm.backend import Reply
 from lumen_pipeline.models.llm.calls import Call
 
@@ -49,7 +47,7 @@ class LocalModel:
 
 
 def embed(name: str, texts: list[str]) -> list[Any]:
-    """A vector for each text or, from a model that names no pooling, for each of its tokens."""
+    """Return a vector for each text or, from a model that names no pooling, for each of its tokens."""
     return [_embedder(name).embed(text or " ") for text in texts]
 
 
@@ -84,8 +82,7 @@ def _is_hub_name(name: str) -> bool:
 
 
 def _download(name: str) -> Path:
-    """From disk without touching the network, if it has been downloaded before."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    """Return the path of a GGUF file from the hub. The network is not touched if it was downloaded before."""
     from httpx2 import HTTPError
     from huggingface_hub import hf_hub_download
 
@@ -96,7 +93,7 @@ def _download(name: str) -> Path:
         try:
             return Path(hf_hub_download(repository, file, revision=revision, local_files_only=True))
         except OSError:
-            note(f"  Downloading {name}; later runs use the copy on disk")
+            announce_download(name)
             return Path(hf_hub_download(repository, file, revision=revision))
     except (OSError, ValueError, RuntimeError, HTTPError) as error:
         raise DownloadError.of(name, error) from None

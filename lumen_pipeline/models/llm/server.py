@@ -79,7 +79,7 @@ class Server:
 
 
 def embed(base_url: str, model: str, texts: list[str]) -> list[list[float]]:
-    """No key is sent, so this can never run up a bill."""
+    """Return a server's vector for each text. No key is sent, so this can never run up a bill."""
     host = http.host_of(base_url)
     try:
         with _connect(base_url, None, EMBEDDING_SECONDS) as client:
@@ -120,7 +120,7 @@ def _connect(base_url: str, key: str | None, timeout: int) -> openai.OpenAI:
 
 
 def _code(error: openai.APIStatusError) -> str | None:
-    """llama-server repeats the status as the code, and names the cause in the type."""
+    """Return the error's code. llama-server repeats the status as the code, and names the cause in the type."""
     return error.code if error.code and not error.code.isdigit() else error.type
 
 

@@ -19,7 +19,7 @@ Schema = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """One question. Its answer is kept by itself, whichever questions shared its call."""
+    """One question. Its answer is cached by itself, whichever questions shared its call."""
 
     question: Line
     origins: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Task(Generic[Answer]):
     """The tokens of answer that each token of the question usually adds."""
     activity: str = "Asking the LLM"
     divide: Callable[[Item], Sequence[Item]] | None = None
-    """The parts of an item that failed alone. `join` makes its answer from theirs."""
+    """Splits an item that failed alone. `join` makes its answer from those of the parts."""
     join: Callable[[Sequence[Answer]], Answer] | None = None
 
     @cached_property
@@ -59,7 +59,7 @@ class Task(Generic[Answer]):
 
     @cached_property
     def schema(self) -> Schema:
-        """Of a whole reply."""
+        """The JSON schema of a whole reply."""
         answer = self.answer.model_json_schema()
         answer = _strict(answer, answer.get("$defs", {}))
         answer = _closed({"id": {"type": "integer"}, **answer["properties"]})
@@ -79,7 +79,7 @@ def read_prompt(package: str | None, name: str) -> str:
 
 
 def estimate_tokens(text: str) -> int:
-    """Tokenisers differ. Three bytes a token is a little high for English, and about right for other scripts."""
+    """Estimate at three bytes a token, which is a little high for English, and about right for other scripts."""
     return -(-len(text.encode()) // 3)
 
 
@@ -88,7 +88,7 @@ def _closed(properties: Schema) -> Schema:
 
 
 def _strict(schema: Schema, definitions: Schema) -> Schema:
-    """The form that every provider accepts: no references, no optional fields and no prose."""
+    """Return the schema in the form that every provider accepts: no references, no optional fields and no prose."""
     if "$ref" in schema:
         return _strict(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if "properties" in schema:

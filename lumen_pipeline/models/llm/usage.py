@@ -1,4 +1,4 @@
-"""The cap of one run."""
+"""What LLM calls cost: the cap of one run, estimates, and the log of calls and failures."""
 
 import json
 from collections import Counter
@@ -14,10 +14,14 @@ from lumen_pipeline.core.rows.usage import LlmFailure, Usage
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.backend import BackendInfo
 
+Row = TypeVar("Row", Usage, LlmFailure)
+
+FILES = {Usage: "usage.jsonl", LlmFailure: "llm_failures.jsonl"}
+
 
 @dataclass
 class Budget:
-    """A call starts only if the cap would hold were it, and every call under way, to cost the most that it can."""
+    """The cap of one run. A call starts only if the worst cost of it and of every call under way fits the cap."""
 
     max_cost: float
     max_calls: int | None = None
@@ -26,13 +30,15 @@ class Budget:
     calls: int = field(default=0, init=False)
 
     def reserve(self, worst_cost: float) -> bool:
+        """Reserve a call's worst cost. Return False if the cap does not allow it."""
         if self._out_of_calls or (worst_cost and self.committed + worst_cost > self.max_cost):
             return False
         self.committed += worst_cost
         self.calls += 1
         return True
 
-    def settle(self, worst_cost: float, cost: float) -> None:
+    def record_cost(self, worst_cost: float, cost: float) -> None:
+        """Replace a reservation by what the call did cost."""
         self.committed += cost - worst_cost
 
     def release(self, worst_cost: float) -> None:
@@ -53,6 +59,8 @@ class Budget:
 
 @dataclass(frozen=True, slots=True)
 class UsageEstimate:
+    """The calls and tokens that a task would take."""
+
     items: int = 0
     calls: int = 0
     input_tokens: int = 0
@@ -62,16 +70,13 @@ class UsageEstimate:
         tokens = self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
         return UsageEstimate(self.items + other.items, self.calls + other.calls, *tokens)
 
-    def cost(self, terms: BackendInfo) -> float:
-        return terms.price(self.input_tokens, self.output_tokens, terms.is_batched(self.calls))
-
-
-Row = TypeVar("Row", Usage, LlmFailure)
-
-FILES = {Usage: "usage.jsonl", LlmFailure: "llm_failures.jsonl"}
+    def cost(self, info: BackendInfo) -> float:
+        return info.price(self.input_tokens, self.output_tokens, info.is_batched(self.calls))
 
 
 class UsageLog:
+    """The durable record of calls and failures: a JSON line for each, written as it happens."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -84,14 +89,14 @@ class UsageLog:
                 file.write(lines.encode())
 
     def calls(self) -> list[Usage]:
-        """A call in a batch is logged twice. It counts as it ended, and under the run whose cap it was held to."""
+        """Return each call once. One in a batch is logged twice: it has its last outcome, and its first run's id."""
         calls: dict[str, Usage] = {}
         for row in self._read(Usage):
             calls[row.call_id] = replace(row, run_id=calls.get(row.call_id, row).run_id)
         return list(calls.values())
 
     def failures(self) -> dict[str, LlmFailure]:
-        """The last failure of each item, whether or not it has been answered since."""
+        """Return the last failure of each item, whether or not it has been answered since."""
         return {row.item_key: row for row in self._read(LlmFailure)}
 
     def _read(self, row_type: type[Row]) -> Iterator[Row]:
@@ -107,7 +112,7 @@ class UsageLog:
 
 @dataclass
 class Accounting:
-    """What all tasks of a run share."""
+    """The cache, log, cap and totals that all tasks of a run share."""
 
     results: ResultCache
     log: UsageLog

@@ -1,23 +1,20 @@
-"""The trained adapters and heads. `python -m training` writes them."""
+"""The trained LoRA adapters and heads. `python -m training` writes them."""
 
 import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
-if TYPE_CHECKING:
-    from torch import nn
-
-Network = TypeVar("Network", bound="nn.Module")
-
+# The pretrained models that they were trained on.
 ENCODER = "cross-encoder/nli-deberta-v3-small"
+WRITER = "google/flan-t5-base"
 
 
 @dataclass(frozen=True)
 class Weights:
-    """A safetensors file, and beside it a JSON file with the labels and thresholds that go with it."""
+    """A safetensors file, and beside it a JSON card with the labels and thresholds that go with it."""
 
     name: str
     folder: Path = Path(__file__).parent
@@ -33,10 +30,5 @@ class Weights:
 
     @cached_property
     def version(self) -> str:
-        return f"{self.name} {ENCODER} {hashlib.sha256(self.tensors.read_bytes()).hexdigest()[:16]}"
-
-    def load_into(self, network: Network) -> Network:
-        from safetensors.torch import load_file
-
-        network.load_state_dict(load_file(self.tensors))
-        return network.eval()
+        """The name under which results are cached. It changes with the tensors."""
+        return f"{self.name} {ENCODER} float32 {hashlib.sha256(self.tensors.read_bytes()).hexdigest()[:16]}"
