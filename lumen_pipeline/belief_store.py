@@ -21,13 +21,13 @@ __all__ = ["BeliefStore", "HomeStore", "ScratchStore"]
 
 
 class HomeStore(HomeView, BeliefStore):
-    """A change goes to the journal, and is in the store and the pages when the call returns."""
+    """A home's beliefs. A change goes to the journal, and is in the store and the pages when the call returns."""
 
     def __init__(self, home: str | Path | Home | None = None, *, clock: Callable[[], datetime] = utc_now) -> None:
         super().__init__(home if isinstance(home, Home) else Home.locate(home), clock)
 
     def now(self) -> datetime:
-        """The clock only decays: the journal holds what really happened, and when."""
+        """Return the real time. `clock` is only for decay, and the journal holds when things happened."""
         return utc_now()
 
     def decide(self, verb: str, changes: Sequence[Change]) -> Outcome:
@@ -46,24 +46,27 @@ class HomeStore(HomeView, BeliefStore):
         return self._publish("undo", decision.entry_id, self.graph)
 
     def _checked(self, document: Document | None) -> Document | None:
-        """A replay forgives a source that has gone missing. A new declaration must name what is there."""
+        """Check a new document strictly, since a replay forgives missing sources.
+
+        Drop the home's own frames from it.
+        """
         if document is None:
             return None
         ours = self.inputs.frames
         for frame in document.frames:
             if ours.get(frame.name, frame) != frame:
-                place = document.places.get(("frame", frame.name), frame.name)
-                raise LumenError(f"{place}: claims are sorted into {frame.name}; change it in the home's frames.lm")
+                location = document.locations.get(("frame", frame.name), frame.name)
+                raise LumenError(f"{location}: claims are sorted into {frame.name}; change it in the home's frames.lm")
         declare(self.graph.copy(), document, self.now())
         return replace(document, frames=[frame for frame in document.frames if frame.name not in ours])
 
     def _publish(self, verb: str, decision_id: str, before: Graph) -> Outcome:
-        from lumen_pipeline.steps.publishing import republish  # reading needs none of it
+        from lumen_pipeline.steps.publishing import republish  # late, since reading does not need it
 
         try:
             pages = republish(self.home)
         except LumenError as error:
             raise LumenError(f"the decision is saved, and shows after the next `lumen run`: {error}") from None
         self.refresh()
-        shifts = self.shifts(before, self.graph)
+        shifts = self.diff(before, self.graph)
         return Outcome(verb, decision_id, shifts, [*pages.written, *pages.removed], list(pages.warnings))

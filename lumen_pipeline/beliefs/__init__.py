@@ -1,1 +1,1 @@
-"""The belief engine and the .lm language. It calls no model and reads only the files that it is handed."""
+"""Beliefs: how they form from claims, change by the user's decisions and are analysed. No model is called."""

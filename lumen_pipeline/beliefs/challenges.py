@@ -22,6 +22,8 @@ class Declared:
 
 @dataclass(frozen=True, slots=True)
 class Challenge:
+    """A later belief that conflicts with one in the user's own words."""
+
     belief_id: str
     challenger: str
     at: datetime
@@ -30,7 +32,7 @@ class Challenge:
 
 
 def declared_statements(graph: Graph, claims_of: Mapping[str, Sequence[Claim]]) -> list[Declared]:
-    """Those that have a subject. A correction also meets what was said between the wrong words and itself."""
+    """Return the user's own statements that have a subject."""
     return [
         Declared(node.id, node.subject, node.latest.content, _since(graph, node, claims_of))
         for node in graph.beliefs.values()
@@ -41,7 +43,7 @@ def declared_statements(graph: Graph, claims_of: Mapping[str, Sequence[Claim]]) 
 def challenges_from(
     conflicts: Iterable[DeclaredConflict], claims: Mapping[str, Claim], holder: Mapping[str, str]
 ) -> Iterator[Challenge]:
-    """`claims` are those that may challenge, and `holder` names the belief of each."""
+    """Yield a challenge for each conflict with one of `claims`. `holder` maps a claim's id to its belief's."""
     for conflict in conflicts:
         if conflict.kind != "nuance" and (claim := claims.get(conflict.later_claim_id)):
             # A summary may only be retelling the words that were corrected.
@@ -53,14 +55,14 @@ def challenges_from(
 def apply_challenges(
     graph: Graph, challenges: Iterable[Challenge], ruled_pairs: Collection[tuple[str, str]]
 ) -> dict[str, str]:
-    """Return the successor of each belief that has ended.
+    """Apply the challenges in order of time, and return the successor of each belief that has ended.
 
-    Only a change that was said after the user's last word ends it. Any other clash is a tension for them to settle.
+    Only a change that was said after the user's last word ends a belief. Any other conflict becomes an open tension.
     """
     ended, ruled = {}, set(map(frozenset, ruled_pairs))
     for each in sorted(challenges, key=lambda each: (each.at, each.belief_id, each.challenger, each.is_change)):
         node = graph.beliefs.get(each.belief_id)
-        if node is None or node.id == each.challenger or graph.signal(node.id) in RETIRED:
+        if node is None or node.id == each.challenger or graph.status(node.id) in RETIRED:
             continue
         is_later, link = each.at > node.latest.asserted_at, ("contrasts", each.challenger)
         if each.is_change and is_later:
@@ -68,7 +70,7 @@ def apply_challenges(
             ended[node.id] = each.challenger
         elif (
             (each.is_change or is_later)
-            and graph.signal(each.challenger) not in RETIRED
+            and graph.status(each.challenger) not in RETIRED
             and frozenset((node.id, each.challenger)) not in ruled
             and link not in node.links
         ):
@@ -77,6 +79,7 @@ def apply_challenges(
 
 
 def _since(graph: Graph, node: Node, claims_of: Mapping[str, Sequence[Claim]]) -> datetime:
+    """Return when to compare claims from. For a correction, that is when the wrong words were last said."""
     corrected = (name for kind, name in node.links if kind == "references" and name in claims_of)
     said = [claims_of[name][-1].said_at for name in corrected if graph.beliefs[name].dispute]
     return min([*said, *(version.at for version in node.versions if version.content == node.latest.content)])

@@ -1,4 +1,8 @@
-"""Bayesian composition: from what was said, and how surely it was read, to one confidence."""
+"""Confidence: how evidence composes into it, and how it decays.
+
+Extracted beliefs are composed by Bayes' rule from their claims. Declared ones may also use correlations, credal
+intervals and Dempster-Shafer. `sql/macros.sql` repeats the rules of decay for the store.
+"""
 
 import math
 from collections import Counter
@@ -26,6 +30,132 @@ CONFIRMATION_RATIO = 100.0  # the user has read the statement itself, so no extr
 # One person repeating a thing is never proof.
 CEILING = 0.99
 
+Method = Literal["bayesian", "dempster-shafer", "opaque"]
+Interval = tuple[float, float]
+Correlations = Mapping[str, Mapping[str, float]]
+
+PRIOR_MARGIN = 1e-6  # a prior of 0 or 1 moves inward by this, since no evidence could move it
+
+BAND_FLOORS: tuple[tuple[Band, float], ...] = (("HIGH", 0.8), ("MED", 0.5), ("LOW", 0.2))
+
+
+class Witnesses:
+    """The conversations behind a belief. Those that use the same words count once, as their strongest claim."""
+
+    def __init__(self) -> None:
+        self._by_conversation: dict[str, str] = {}
+        self._by_wording: dict[frozenset[str], str] = {}
+        self._ratios: dict[str, float] = {}
+        self._weight = 0.0
+        self.confirmed = False
+
+    def __len__(self) -> int:
+        return len(self._by_conversation)
+
+    def __contains__(self, conversation_key: str) -> bool:
+        return conversation_key in self._by_conversation
+
+    def add(self, claim: Claim, certainty: float) -> str:
+        """Count a claim, and return the key of the conversation that it counts under."""
+        wording, conversation = frozenset(words(claim.quote)), claim.conversation_key
+        witness = self._by_conversation.setdefault(conversation, self._by_wording.get(wording, conversation))
+        self._by_wording.setdefault(wording, witness)
+        if (ratio := likelihood_ratio(claim, certainty)) > self._ratios.get(witness, 0.0):
+            self._ratios[witness] = ratio
+            ranked = enumerate(sorted(self._ratios.values(), reverse=True))
+            self._weight = sum(witness_share(rank) * math.log(each) for rank, each in ranked)
+        return witness
+
+    @property
+    def confidence(self) -> float:
+        total = self._weight + weight(CONFIRMATION_RATIO, float(self.confirmed))
+        # Rounded, so that a certainty on the floor of a band does not come back from the logarithms just under it.
+        return min(CEILING, round(posterior(PRIOR, total), 12))
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """One item of evidence for a belief, with an interval of likelihood ratios."""
+
+    id: str
+    ratio: Interval = (1.0, 1.0)
+    reliability: float = 1.0
+    source: str | None = None
+    correlations: tuple[tuple[str, float], ...] = ()
+    witness: str | None = None
+    """Items with one witness count as the strongest of them, as the claims of a conversation do."""
+    mass: Interval | None = None
+    """For Dempster-Shafer, the masses on true and on false. Without it they follow from the ratio."""
+
+    @property
+    def favours(self) -> bool:
+        return self.mass[0] > self.mass[1] if self.mass else sum(self.ratio) > 2
+
+
+@dataclass(frozen=True, slots=True)
+class Composition:
+    """A prior, and the evidence that updates it."""
+
+    prior: Interval
+    evidence: tuple[Evidence, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Posterior:
+    low: float
+    high: float
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Mass:
+    """A Dempster-Shafer mass function over true and false."""
+
+    true: float
+    false: float
+
+    @property
+    def unknown(self) -> float:
+        return max(0.0, 1 - self.true - self.false)
+
+
+@dataclass(frozen=True, slots=True)
+class Decay:
+    """How a confidence falls with age.
+
+    `days` is the half-life or the age of the step. `amount` is the loss per day or the level after the step.
+    """
+
+    policy: DecayPolicy = "none"
+    days: float = 0.0
+    amount: float = 0.0
+
+    def apply(self, confidence: float, age: timedelta) -> float:
+        """Return what is left of a confidence at an age. A negative age counts as zero."""
+        elapsed = max(0.0, age / timedelta(days=1))
+        match self.policy:
+            case "none":
+                return confidence
+            case "exponential":
+                return confidence * float(0.5 ** (elapsed / self.days))
+            case "linear":
+                return max(0.0, confidence - self.amount * elapsed)
+            case "step":
+                return min(confidence, self.amount) if elapsed >= self.days else confidence
+
+    def days_until_below(self, confidence: float, level: float) -> float:
+        """Return the age at which a confidence falls under a level above zero, or infinity if it never does."""
+        if confidence < level:
+            return 0.0
+        match self.policy:
+            case "exponential":
+                return self.days * math.log2(confidence / level)
+            case "linear" if self.amount:
+                return (confidence - level) / self.amount
+            case "step" if self.amount < level:
+                return self.days
+        return math.inf
+
 
 def certainties(verifications: Iterable[Verification]) -> dict[str, float]:
     """Return the certainty of each verified claim, by its id."""
@@ -37,7 +167,7 @@ def certainties(verifications: Iterable[Verification]) -> dict[str, float]:
 
 
 def credibility(claim: Claim) -> float:
-    """From 0 to 1: how firmly and directly it was said. It picks a belief's wording and weighs contradictions."""
+    """Return how firmly and directly a claim was said, from 0 to 1. It picks wordings and weighs conflicts."""
     return ORIGIN_CREDIBILITY[claim.origin] * (HEDGED_SHARE if claim.hedged else 1.0)
 
 
@@ -57,7 +187,7 @@ def witness_share(rank: int) -> float:
 
 
 def weight(ratio: float, reliability: float) -> float:
-    """The log-odds that one piece of evidence adds. Unreliable evidence has its likelihood ratio pulled towards 1."""
+    """Return the log-odds that one piece of evidence adds. Unreliable evidence has its ratio pulled towards 1."""
     return math.log1p(reliability * (ratio - 1))
 
 
@@ -67,91 +197,14 @@ def posterior(prior: float, total_weight: float) -> float:
     return (1 + math.tanh(log_odds / 2)) / 2
 
 
-class Witnesses:
-    """The conversations behind a belief. Those that use the same words count once, as their strongest claim."""
-
-    def __init__(self) -> None:
-        self._by_conversation: dict[str, str] = {}
-        self._by_wording: dict[frozenset[str], str] = {}
-        self._ratios: dict[str, float] = {}
-        self._weight = 0.0
-        self.confirmed = False
-
-    def __len__(self) -> int:
-        return len(self._by_conversation)
-
-    def __contains__(self, conversation_key: str) -> bool:
-        return conversation_key in self._by_conversation
-
-    def hear(self, claim: Claim, certainty: float) -> str:
-        """Count a claim, and return the key of the conversation that it counts under."""
-        wording, conversation = frozenset(words(claim.quote)), claim.conversation_key
-        witness = self._by_conversation.setdefault(conversation, self._by_wording.get(wording, conversation))
-        self._by_wording.setdefault(wording, witness)
-        if (ratio := likelihood_ratio(claim, certainty)) > self._ratios.get(witness, 0.0):
-            self._ratios[witness] = ratio
-            ranked = enumerate(sorted(self._ratios.values(), reverse=True))
-            self._weight = sum(witness_share(rank) * math.log(each) for rank, each in ranked)
-        return witness
-
-    @property
-    def confidence(self) -> float:
-        total = self._weight + weight(CONFIRMATION_RATIO, float(self.confirmed))
-        # Rounded, so that a certainty on the floor of a band does not come back from the logarithms just under it.
-        return min(CEILING, round(posterior(PRIOR, total), 12))
-
-
-Method = Literal["bayesian", "dempster-shafer", "opaque"]
-Interval = tuple[float, float]
-Correlations = Mapping[str, Mapping[str, float]]
-
-PRIOR_MARGIN = 1e-6  # a prior of 0 or 1 moves inward by this, since no evidence could move it
-
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    id: str
-    ratio: Interval = (1.0, 1.0)
-    reliability: float = 1.0
-    source: str | None = None
-    correlations: tuple[tuple[str, float], ...] = ()
-    witness: str | None = None
-    """Items with one witness count as the strongest of them, as the claims of a conversation do."""
-    mass: Interval | None = None
-    """For Dempster-Shafer, the masses on true and on false. Without it they follow from the ratio."""
-
-    @property
-    def favours(self) -> bool:
-        return self.mass[0] > self.mass[1] if self.mass else sum(self.ratio) > 2
-
-
-@dataclass(frozen=True, slots=True)
-class Composition:
-    prior: Interval
-    evidence: tuple[Evidence, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Posterior:
-    low: float
-    high: float
-    value: float
-
-
-@dataclass(frozen=True, slots=True)
-class Mass:
-    true: float
-    false: float
-
-    @property
-    def unknown(self) -> float:
-        return max(0.0, 1 - self.true - self.false)
-
-
 def compose(
     composition: Composition, method: Method = "bayesian", shared: Correlations | None = None, extracted: bool = False
 ) -> Posterior:
-    """The credal interval and its midpoint; or belief, plausibility and the prior's share of what lies between."""
+    """Return the posterior of a composition.
+
+    By Bayes' rule, that is the credal interval and its midpoint. By Dempster-Shafer it is belief, plausibility, and
+    belief plus the prior's share of the gap.
+    """
     weights = correlation_weights(composition.evidence, shared, extracted)
     weighted = list(zip(composition.evidence, weights, strict=True))
     if method == "dempster-shafer":
@@ -167,11 +220,12 @@ def compose(
 
 
 def bayes_update(prior: float, log_odds: float) -> float:
+    """Return a prior moved by some log-odds. The prior may be 0 or 1."""
     return posterior(min(max(prior, PRIOR_MARGIN), 1 - PRIOR_MARGIN), log_odds)
 
 
 def combine_masses(one: Mass, other: Mass) -> Mass:
-    """Dempster's rule."""
+    """Combine two mass functions by Dempster's rule."""
     agreement = 1 - one.true * other.false - one.false * other.true
     if agreement < 1e-12:
         raise LumenError("the evidence is in total conflict, so Dempster's rule gives no answer")
@@ -184,9 +238,10 @@ def combine_masses(one: Mass, other: Mass) -> Mass:
 def correlation_weights(
     evidence: Sequence[Evidence], shared: Correlations | None = None, extracted: bool = False
 ) -> list[float]:
-    """Each item counts `1 / (1 + its correlations)`, whichever side declared them, so n identical items total one.
+    """Return how much each item counts: `1 / (1 + its correlations)`, so that n identical items total one.
 
-    Each witness of an `extracted` belief also counts for less than the stronger one before it.
+    Either side may declare a correlation. Each witness of an `extracted` belief also counts for less than the stronger
+    one before it.
     """
     pairs = _pairs(evidence, shared or {})
     twin = list(range(len(evidence)))
@@ -212,8 +267,20 @@ def correlation_weights(
     ]
 
 
+def evidence_strength(item: Evidence) -> float:
+    """Return how far an item moves the log-odds, in either direction."""
+    return abs(weight(sum(item.ratio) / 2, item.reliability))
+
+
+def band_of(confidence: float) -> Band:
+    for band, floor in BAND_FLOORS:
+        if confidence >= floor:
+            return band
+    return "decayed"
+
+
 def _pairs(evidence: Sequence[Evidence], shared: Correlations) -> dict[tuple[int, int], float]:
-    """A correlation may name an item or its source. An item's own declaration outranks a shared one."""
+    """Return the correlation of each pair of items. One may name an item or its source; an item's own wins."""
     named: dict[str, list[int]] = {}
     for index, item in enumerate(evidence):
         for name in dict.fromkeys((item.id, item.source or item.id)):
@@ -229,10 +296,6 @@ def _pairs(evidence: Sequence[Evidence], shared: Correlations) -> dict[tuple[int
     }
 
 
-def evidence_strength(item: Evidence) -> float:
-    return abs(weight(sum(item.ratio) / 2, item.reliability))
-
-
 def _mass(item: Evidence, share: float) -> Mass:
     ratio = sum(item.ratio) / 2
     true, false = item.mass or (max(0.0, 1 - 1 / ratio), max(0.0, 1 - ratio))
@@ -241,48 +304,3 @@ def _mass(item: Evidence, share: float) -> Mass:
         return Mass(0.0, 0.0)
     scale = (1 - math.pow(1 - committed, share)) / (true + false)
     return Mass(true * scale, false * scale)
-
-
-BAND_FLOORS: tuple[tuple[Band, float], ...] = (("HIGH", 0.8), ("MED", 0.5), ("LOW", 0.2))
-
-
-@dataclass(frozen=True, slots=True)
-class Decay:
-    """`days` is the half-life or the age of the step; `amount` is the loss per day or the level after the step."""
-
-    policy: DecayPolicy = "none"
-    days: float = 0.0
-    amount: float = 0.0
-
-    def apply(self, confidence: float, age: timedelta) -> float:
-        """What is left of a confidence at an age. It never rises, and nothing fades before it was said."""
-        elapsed = max(0.0, age / timedelta(days=1))
-        match self.policy:
-            case "none":
-                return confidence
-            case "exponential":
-                return confidence * float(0.5 ** (elapsed / self.days))
-            case "linear":
-                return max(0.0, confidence - self.amount * elapsed)
-            case "step":
-                return min(confidence, self.amount) if elapsed >= self.days else confidence
-
-    def days_until_below(self, confidence: float, level: float) -> float:
-        """The age at which a confidence falls under a level above zero. Infinite if it never does."""
-        if confidence < level:
-            return 0.0
-        match self.policy:
-            case "exponential":
-                return self.days * math.log2(confidence / level)
-            case "linear" if self.amount:
-                return (confidence - level) / self.amount
-            case "step" if self.amount < level:
-                return self.days
-        return math.inf
-
-
-def band_of(confidence: float) -> Band:
-    for band, floor in BAND_FLOORS:
-        if confidence >= floor:
-            return band
-    return "decayed"

@@ -1,4 +1,8 @@
-"""A decision about beliefs, to and from the body of a journal entry."""
+"""The user's decisions about beliefs: their form in the journal, and how they find their beliefs again.
+
+The id of an extracted belief changes with its first claim. So a decision names it by anchors, the positions of its
+quotes, which a change of extractor moves little.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -22,9 +26,13 @@ AREA = "belief"  # of the journal
 
 Rename = Callable[[str], str]
 
+STEM_LETTERS = 4  # enough for "lives" to meet "live"
+
 
 @dataclass(frozen=True, slots=True)
 class Anchor:
+    """Where one quote of a belief stands in its message."""
+
     message_key: str
     quote_start: int
     quote_end: int
@@ -52,12 +60,61 @@ class Decision:
     at: datetime
     changes: Sequence[Change]
     anchors: Mapping[str, Sequence[Anchor]] = field(default_factory=dict)
-    """For each extracted belief that the changes name, by the id that it had then."""
+    """The anchors of each extracted belief that the changes name, by the id that it had then."""
     successors: Mapping[str, str] = field(default_factory=dict)
     """Today's keys for the messages and conversations that it names, where another copy has replaced them."""
 
 
+class ClaimFinder:
+    """Finds today's claims for anchors."""
+
+    def __init__(self, claims: Iterable[Claim], texts: Mapping[str, str]) -> None:
+        self._texts = texts
+        self._claims: dict[str, list[Claim]] = defaultdict(list)
+        for claim in claims:
+            self._claims[claim.message_key].append(claim)
+
+    def find(self, anchors: Iterable[Anchor]) -> list[Claim]:
+        """Return the claims for the anchors.
+
+        The last represents the belief: its latest claim that is not a summary's.
+        """
+        found = {claim for anchor in anchors for claim in self._matches(anchor)}
+        return sorted(found, key=lambda claim: (claim.origin != "summary", claim.order))
+
+    def _matches(self, anchor: Anchor) -> list[Claim]:
+        """Return the claim with the anchor's statement or quote, else all that state its words, which may be split."""
+        claims = self._claims.get(anchor.message_key, ())
+
+        def similarity(claim: Claim) -> tuple[bool, bool, int, str]:
+            same = (
+                content_hash(claim.statement) == anchor.statement_hash,
+                content_hash(claim.quote) == anchor.quote_hash,
+            )
+            return *same, _overlap(claim, anchor), claim.claim_id
+
+        if same := [claim for claim in claims if any(similarity(claim)[:2])]:
+            return [max(same, key=similarity)]
+        quote = self._texts.get(anchor.message_key, "")[anchor.quote_start : anchor.quote_end]
+        unedited = content_hash(quote) == anchor.quote_hash
+        return [claim for claim in claims if unedited and _says_the_same(claim, quote, _overlap(claim, anchor))]
+
+
+def read_decisions(home: Home) -> list[Decision]:
+    """Return the journal's decisions that have not been undone, oldest first."""
+    journal, decisions = Journal(home), []
+    for entry in journal.entries(AREA):
+        try:
+            decisions.append(read_body(entry.entry_id, entry.kind.partition(".")[2], entry.at, entry.body))
+        except (LumenError, KeyError, TypeError, ValueError, AttributeError):
+            problem = f"entry {entry.entry_id} is damaged: restore the file, or delete its line"
+            raise LumenError(f"{journal.path}: {problem}") from None
+    successors = ReplacedKeys(home).successors({key for decision in decisions for key in keys_in(decision)})
+    return [with_successor_keys(decision, successors) for decision in decisions]
+
+
 def write_body(decision: Decision) -> dict[str, Any]:
+    """Return a decision as the body of a journal entry."""
     changes = []
     for change in decision.changes:
         fields = asdict(replace(change, document=None))
@@ -68,6 +125,7 @@ def write_body(decision: Decision) -> dict[str, Any]:
 
 
 def read_body(entry_id: str, verb: str, at: datetime, body: Mapping[str, Any]) -> Decision:
+    """Return the decision in the body of a journal entry."""
     changes = []
     for fields in map(dict, body["changes"]):
         if "lm" in fields:
@@ -80,6 +138,7 @@ def read_body(entry_id: str, verb: str, at: datetime, body: Mapping[str, Any]) -
 
 
 def named_by(change: Change) -> Iterator[str]:
+    """Yield every id that a change refers to."""
     yield from filter(None, (change.target, change.other, *(change.sources or ())))
     if document := change.document:
         for node in document.beliefs:
@@ -90,13 +149,13 @@ def named_by(change: Change) -> Iterator[str]:
 
 
 def keys_in(decision: Decision) -> set[str]:
-    """All that it names, which includes the keys of messages and conversations."""
+    """Return every id that a decision refers to, with the keys of the messages that it is anchored in."""
     quoted = {anchor.message_key for anchors in decision.anchors.values() for anchor in anchors}
     return quoted | {name for change in decision.changes for name in named_by(change)}
 
 
 def with_successor_keys(decision: Decision, successors: Mapping[str, str]) -> Decision:
-    """The decision with its quotes anchored under both keys, since the store keeps the old one until the next run."""
+    """Anchor a decision under the keys of replacing copies too. The store keeps the old keys until the next run."""
     if not (moved := {key: successors[key] for key in keys_in(decision) if key in successors}):
         return decision
     anchors = {
@@ -107,7 +166,7 @@ def with_successor_keys(decision: Decision, successors: Mapping[str, str]) -> De
 
 
 def renamed(change: Change, rename: Rename) -> Change:
-    """The same change, with `rename` applied to each id that it names."""
+    """Return the change with `rename` applied to each id that it names."""
     document = change.document and replace(
         change.document,
         beliefs=[_renamed_node(node, rename) for node in change.document.beliefs],
@@ -122,6 +181,22 @@ def renamed(change: Change, rename: Rename) -> Change:
         sources=change.sources and tuple(map(rename, change.sources)),
         document=document,
     )
+
+
+def same_fact(old: Claim, new: Claim, others: Iterable[Claim] = ()) -> bool:
+    """Return True if a claim by another extractor, from the same message, states all or part of the old one's fact.
+
+    `others` are the old extractor's claims from that message. Words that one of them explains better count for it.
+    """
+    if (overlap := _overlap(old, new)) <= 0:
+        return old.statement == new.statement
+    ours, theirs = _stated_stems(old), _stated_stems(new)
+    shared = ours & theirs
+    if any(shared < _stated_stems(other) & theirs for other in others if _overlap(other, new) > 0):
+        return False
+    # One word of two is too little for "play the violin" and "play chess", unless the quotes are much the same.
+    half, alike = min(len(ours), len(theirs)) / 2, overlap * 2 >= max(len(old.quote), len(new.quote))
+    return len(shared) > min(half, 1) or (alike and len(shared) == half)
 
 
 def _renamed_node(node: Node, rename: Rename) -> Node:
@@ -142,78 +217,17 @@ def _renamed_version(version: Version, rename: Rename) -> Version:
     )
 
 
-def read_decisions(home: Home) -> list[Decision]:
-    journal, decisions = Journal(home), []
-    for entry in journal.entries(AREA):
-        try:
-            decisions.append(read_body(entry.entry_id, entry.kind.partition(".")[2], entry.at, entry.body))
-        except (LumenError, KeyError, TypeError, ValueError, AttributeError):
-            problem = f"entry {entry.entry_id} is damaged: restore the file, or delete its line"
-            raise LumenError(f"{journal.path}: {problem}") from None
-    successors = ReplacedKeys(home).successors({key for decision in decisions for key in keys_in(decision)})
-    return [with_successor_keys(decision, successors) for decision in decisions]
-
-
-STEM_LETTERS = 4  # letters: enough for "lives" to meet "live"
-
-
-class ClaimFinder:
-    def __init__(self, claims: Iterable[Claim], texts: Mapping[str, str]) -> None:
-        self._texts = texts
-        self._claims: dict[str, list[Claim]] = defaultdict(list)
-        for claim in claims:
-            self._claims[claim.message_key].append(claim)
-
-    def find(self, anchors: Iterable[Anchor]) -> list[Claim]:
-        """Today's claims for the anchors. The last is the one that stands for the belief: its latest in own words."""
-        found = {claim for anchor in anchors for claim in self._matches(anchor)}
-        return sorted(found, key=lambda claim: (claim.origin != "summary", claim.order))
-
-    def _matches(self, anchor: Anchor) -> list[Claim]:
-        """The claim with its statement or its quote; else all that say its words, which may have been split."""
-        claims = self._claims.get(anchor.message_key, ())
-
-        def likeness(claim: Claim) -> tuple[bool, bool, int, str]:
-            same = (
-                content_hash(claim.statement) == anchor.statement_hash,
-                content_hash(claim.quote) == anchor.quote_hash,
-            )
-            return *same, _overlap(claim, anchor), claim.claim_id
-
-        if same := [claim for claim in claims if any(likeness(claim)[:2])]:
-            return [max(same, key=likeness)]
-        quote = self._texts.get(anchor.message_key, "")[anchor.quote_start : anchor.quote_end]
-        unedited = content_hash(quote) == anchor.quote_hash
-        return [claim for claim in claims if unedited and _says_the_same(claim, quote, _overlap(claim, anchor))]
-
-
-def same_fact(old: Claim, new: Claim, others: Iterable[Claim] = ()) -> bool:
-    """Whether a claim by another extractor, from the same message, states all or a part of the old one's fact.
-
-    `others` are the old extractor's claims from that message. Words that one of them explains better count for it.
-    """
-    if (overlap := _overlap(old, new)) <= 0:
-        return old.statement == new.statement
-    ours, theirs = _stated_stems(old), _stated_stems(new)
-    shared = ours & theirs
-    if any(shared < _stated_stems(other) & theirs for other in others if _overlap(other, new) > 0):
-        return False
-    # One word of two is too little for "play the violin" and "play chess", unless the quotes are much the same.
-    half, alike = min(len(ours), len(theirs)) / 2, overlap * 2 >= max(len(old.quote), len(new.quote))
-    return len(shared) > min(half, 1) or (alike and len(shared) == half)
-
-
 def _says_the_same(claim: Claim, quote: str, shared: int) -> bool:
-    """Another extractor cuts other quotes. A wider one may be there for another fact of the same sentence."""
+    """Return True if a claim states a quote's fact. A wider quote may be there for another fact of the sentence."""
     if shared * 2 < min(len(quote), len(claim.quote)):
         return False
-    told, quoted = _stated_stems(claim), _stems(quote)
-    common = len(told & quoted)
-    return shared * 4 >= len(claim.quote) * 3 or common * 2 >= len(told) or common * 2 > len(quoted)
+    stated, quoted = _stated_stems(claim), _stems(quote)
+    common = len(stated & quoted)
+    return shared * 4 >= len(claim.quote) * 3 or common * 2 >= len(stated) or common * 2 > len(quoted)
 
 
 def _stated_stems(claim: Claim) -> set[str]:
-    """The words of the quote that the statement uses. All of them, if it is a paraphrase."""
+    """Return the stems of the quote that the statement uses, or all of them if it is a paraphrase."""
     quoted = _stems(claim.quote)
     return quoted & _stems(claim.statement) or quoted
 

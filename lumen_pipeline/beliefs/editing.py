@@ -1,4 +1,4 @@
-"""The changes as methods. Each is made whole or not at all, and can be undone."""
+"""Belief stores that can be changed. Each change is made whole or not at all, and can be undone."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -32,6 +32,8 @@ class ItemChange:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """What a decision changed."""
+
     verb: str
     decision_id: str
     shifts: list[ItemChange]
@@ -40,8 +42,10 @@ class Outcome:
 
 
 class BeliefStore(BeliefView, ABC):
+    """The changes as methods. A subclass says where decisions are kept."""
+
     decisions: Sequence[Decision] = ()
-    """Those that stand, oldest first."""
+    """Those that have not been undone, oldest first."""
 
     @abstractmethod
     def decide(self, verb: str, changes: Sequence[Change]) -> Outcome: ...
@@ -50,10 +54,11 @@ class BeliefStore(BeliefView, ABC):
     def withdraw(self, decision: Decision) -> Outcome: ...
 
     def now(self) -> datetime:
-        """The time of a decision."""
+        """Return the time to give a new decision."""
         return self.clock()
 
     def load(self, path: str | Path) -> Outcome:
+        """Load a .lm file."""
         return self._declare("load", read_file(Path(path).expanduser(), self.now(), self.graph))
 
     def declare(self, text: str) -> Outcome:
@@ -71,7 +76,7 @@ class BeliefStore(BeliefView, ABC):
         return self._declare("believe", Document(beliefs=[Node(name, (version,))]))
 
     def retract(self, name: str, reason: str = "") -> Outcome:
-        """A record, a message or a conversation. All that rests on it turns suspect."""
+        """Retract a record, a message or a conversation. All that rests on it turns suspect."""
         name = self._records(name)
         if all(self.graph.records[each].retraction for each in members(self.graph, name)):
             raise LumenError(f"{name} is already retracted")
@@ -82,6 +87,7 @@ class BeliefStore(BeliefView, ABC):
         return self.decide("contract", [Change("contract", self._records(name), reason)])
 
     def reinstate(self, name: str) -> Outcome:
+        """Take back a retraction or a dispute."""
         graph, name = self.graph, self.resolve(name)
         if not any(
             graph.records[n].retraction if n in graph.records else graph.beliefs[n].dispute
@@ -94,7 +100,7 @@ class BeliefStore(BeliefView, ABC):
         return outcome
 
     def recover(self, name: str) -> Outcome:
-        """A contracted belief; or every one that can be recovered under a record, a message or a conversation."""
+        """Recover a contracted belief, or all that can be under a record, a message or a conversation."""
         return self.decide("recover", [Change("recover", self.resolve(name))])
 
     def revise(
@@ -113,7 +119,7 @@ class BeliefStore(BeliefView, ABC):
         return self.decide("confirm", [Change("confirm", self.belief_id(name))])
 
     def dispute(self, name: str, reason: str = "", changed: bool = False) -> Outcome:
-        """With `changed`, it was true once. That gets a verb of its own, so that tuning sees no wrong extraction."""
+        """Dispute a belief. With `changed` it was true once, and tuning does not take it for a wrong extraction."""
         name = self.belief_id(name)
         if self.graph.beliefs[name].dispute:
             raise LumenError(f"{name} is already disputed")
@@ -131,22 +137,22 @@ class BeliefStore(BeliefView, ABC):
         return self.decide("correct", changes if changed else [*changes, Change("dispute", old.id)])
 
     def prefer(self, right: str, wrong: str) -> Outcome:
-        """Settle a tension: one side is true, and the other never was."""
+        """Resolve a tension: one side is true, and the other never was."""
         right, wrong = self._rivals(right, wrong)
         return self.decide("review", [Change("dispute", wrong), Change("confirm", right)])
 
     def supersede(self, old: str, new: str) -> Outcome:
-        """Settle a tension: things changed."""
+        """Resolve a tension: things changed."""
         old, new = self._rivals(old, new)
         return self.decide("review", [Change("supersede", old, other=new)])
 
     def reconcile(self, one: str, other: str) -> Outcome:
-        """Settle a tension: both hold."""
+        """Resolve a tension: both hold."""
         one, other = self._rivals(one, other)
         return self.decide("review", [Change("reconcile", one, other=other)])
 
     def undo(self, decision_id: str | None = None) -> Outcome:
-        """The decision whose id starts so, or else the last."""
+        """Undo the decision whose id starts so, or else the last."""
         found = [each for each in self.decisions if decision_id and each.entry_id.startswith(decision_id)]
         found = list(self.decisions[-1:]) if decision_id is None else found
         if len(found) != 1:
@@ -154,7 +160,8 @@ class BeliefStore(BeliefView, ABC):
             raise LumenError("there is no decision to undo" if decision_id is None else wrong)
         return self.withdraw(found[0])
 
-    def shifts(self, before: Graph, after: Graph) -> list[ItemChange]:
+    def diff(self, before: Graph, after: Graph) -> list[ItemChange]:
+        """Return the records and beliefs that differ between two graphs."""
         clock, found = self.clock(), []
         names = [
             name for name in {**after.records, **before.records} if after.records.get(name) != before.records.get(name)
@@ -169,7 +176,7 @@ class BeliefStore(BeliefView, ABC):
         own = {*document.missing, *(each.id for each in document.records), *(each.id for each in document.beliefs)}
 
         def rename(name: str) -> str:
-            """A file may cite an extracted belief or a message as a listing shows it. A misspelt name stays wrong."""
+            """Expand the short id of an extracted belief or a message. A misspelt name stays wrong."""
             try:
                 found = name if name in own or name in self.graph else self._node_id(name)
             except LumenError:
@@ -190,25 +197,19 @@ class BeliefStore(BeliefView, ABC):
     def _sources(self, names: Sequence[str]) -> tuple[str, ...]:
         sources = tuple(dict.fromkeys(map(self._node_id, names)))
         for name in sources:
-            if self.graph.signal(name) in RETIRED:
-                raise LumenError(f"{name} is {self.graph.signal(name)}, so nothing new can rest on it")
+            if self.graph.status(name) in RETIRED:
+                raise LumenError(f"{name} is {self.graph.status(name)}, so nothing new can rest on it")
         return sources
 
     def _rivals(self, one: str, other: str) -> tuple[str, str]:
         pair = self.belief_id(one), self.belief_id(other)
-        if len({name for name in pair if self.graph.signal(name) not in RETIRED}) < 2:
+        if len({name for name in pair if self.graph.status(name) not in RETIRED}) < 2:
             raise LumenError("a tension is between two beliefs that are both held")
         return pair
 
 
-def _checked_content(content: str) -> str:
-    if not content.strip():
-        raise LumenError("the content cannot be blank")
-    return content.encode(errors="replace").decode()  # a terminal in another encoding gives lone surrogates
-
-
 class ScratchStore(BeliefStore):
-    """It starts empty and touches no home. `export("lm")` is the way to keep it."""
+    """A store in memory. It starts empty and touches no home; `export("lm")` is the way to keep it."""
 
     def __init__(self, *, clock: Callable[[], datetime] = utc_now) -> None:
         super().__init__(Graph(builtin_frames()), clock)
@@ -216,22 +217,28 @@ class ScratchStore(BeliefStore):
     def decide(self, verb: str, changes: Sequence[Change]) -> Outcome:
         last = self.decisions[-1].entry_id if self.decisions else ""
         decision = Decision(content_hash(last, verb, self.now()), verb, self.now(), changes)
-        return self._adopt(verb, decision, self.graph.copy(), [decision], [*self.decisions, decision])
+        return self._commit(verb, decision, self.graph.copy(), [decision], [*self.decisions, decision])
 
     def withdraw(self, decision: Decision) -> Outcome:
         rest = [each for each in self.decisions if each is not decision]
         try:
-            return self._adopt("undo", decision, Graph(builtin_frames()), rest, rest)
+            return self._commit("undo", decision, Graph(builtin_frames()), rest, rest)
         except LumenError as error:
             raise LumenError(f"a later decision needs this one: {error}") from None
 
-    def _adopt(
-        self, verb: str, decision: Decision, draft: Graph, todo: Sequence[Decision], standing: Sequence[Decision]
+    def _commit(
+        self, verb: str, decision: Decision, draft: Graph, todo: Sequence[Decision], decisions: Sequence[Decision]
     ) -> Outcome:
         with gc_paused():
             for each in todo:
                 for change in each.changes:
                     apply_change(draft, change, each.at)
-            shifts = self.shifts(self.graph, draft)
-        self.graph, self.decisions = draft, standing
+            shifts = self.diff(self.graph, draft)
+        self.graph, self.decisions = draft, decisions
         return Outcome(verb, decision.entry_id, shifts)
+
+
+def _checked_content(content: str) -> str:
+    if not content.strip():
+        raise LumenError("the content cannot be blank")
+    return content.encode(errors="replace").decode()  # a terminal in another encoding gives lone surrogates

@@ -1,4 +1,4 @@
-"""A graph as JSON, Markdown and Graphviz DOT."""
+"""Export a graph as JSON, Markdown or Graphviz DOT."""
 
 import json
 import re
@@ -31,7 +31,7 @@ def to_json(graph: Graph, clock: datetime) -> str:
 
 
 def to_markdown(graph: Graph, clock: datetime, zone: tzinfo) -> str:
-    """The front matter marks it as Lumen's own, like a page, so that it is never read back as evidence."""
+    """Return the held beliefs as Markdown. The front matter keeps the file from being read back as evidence."""
     held, records = held_items(graph, clock), _records(graph)
     lines = ["---", "generator: lumen", "---", "", "# Beliefs", ""]
     lines.append(f"As of {local_day(clock, zone)}. Beliefs: {len(held):,}. Records: {len(records):,}.")
@@ -53,6 +53,7 @@ def to_markdown(graph: Graph, clock: datetime, zone: tzinfo) -> str:
 
 
 def to_dot(graph: Graph, clock: datetime, everything: bool = False) -> str:
+    """Return the graph in DOT. Retired beliefs and retracted records are left out, unless `everything` is set."""
     rows = [item(graph, name, clock) for name in (*(record.id for record in _records(graph)), *graph.beliefs)]
     shown = {row.id: row for row in rows if everything or row.state not in (*RETIRED, "retracted")}
     fills = {name: FRAME_FILLS[number % len(FRAME_FILLS)] for number, name in enumerate(sorted(graph.frames))}
@@ -103,7 +104,7 @@ def _quoted(words: str) -> str:
 
 def _attributes(row: Item, frame_fills: dict[str, str]) -> Iterator[str]:
     belief = row.kind == "belief"
-    # A digest says nothing to a reader, so what was extracted shows its words.
+    # The id of an extracted belief or a message is a hash, so show its words instead.
     name = row.id if row.origin == "declared" else one_line(row.content, LABEL_LENGTH)
     styles = {"filled": True, "bold": row.kind == "foundational", "dashed": row.state == "suspect"}
     styles["dotted"] = row.state in (*RETIRED, "retracted")

@@ -232,7 +232,7 @@ def _muted_claims(
         # What a corrected belief had superseded stays superseded: only its wording was wrong.
         dispute = None if (name, node.latest.superseded_by) in ruled else node.dispute
         for claim in claims:
-            signal = graph.signal(claim.message_key)
+            signal = graph.status(claim.message_key)
             if dispute and (claim.claim_id in named or not _is_restated(claim, dispute.at)):
                 yield claim.claim_id, "disputed"
             elif node.contraction or signal == "contracted":
@@ -252,7 +252,7 @@ def _contradictions(applied: AppliedDecisions) -> list[Contradiction]:
     for node in graph.beliefs.values():
         for rival in (name for kind, name in node.links if kind == "contrasts" and name in graph.beliefs):
             pair = sorted((graph.beliefs[rival], node), key=lambda each: each.versions[0].at)
-            states = {graph.signal(each.id) for each in pair}
+            states = {graph.status(each.id) for each in pair}
             row = Contradiction(pair[0].id, pair[1].id, "direct", "superseded" if "superseded" in states else "open")
             withdrawn = states & {"disputed", "contracted"}
             rows.setdefault(frozenset((rival, node.id)), replace(row, resolution="by_user") if withdrawn else row)

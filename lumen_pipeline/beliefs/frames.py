@@ -1,4 +1,7 @@
-"""The frames that Lumen ships: those that claims are sorted into, and four for beliefs declared by hand."""
+"""The frames that Lumen ships, and a home's changes to them.
+
+`default.lm` has those that claims are sorted into, and `builtin.lm` four more for beliefs that are declared by hand.
+"""
 
 from datetime import datetime
 from functools import cache
@@ -12,7 +15,7 @@ from lumen_pipeline.store.home import Home
 
 
 def load_frames(override: Path | None = None) -> dict[str, FrameDefinition]:
-    """The frames of claims, with those that `override` declares in their place. The file need not exist."""
+    """Return the frames of claims, with those that `override` declares in their place. The file need not exist."""
     frames = {frame.name: frame for frame in _shipped("default.lm")}
     if override is None or not override.exists():
         return frames
@@ -22,19 +25,21 @@ def load_frames(override: Path | None = None) -> dict[str, FrameDefinition]:
     for frame in document.frames:
         # No claim could land in such a frame, so it is a misspelling that would otherwise do nothing.
         if frame.name not in frames:
-            place = document.places["frame", frame.name]
-            raise LumenError(f"{place}: no frame is called {frame.name}; the frames are {', '.join(frames)}")
+            location = document.locations["frame", frame.name]
+            raise LumenError(f"{location}: no frame is called {frame.name}; the frames are {', '.join(frames)}")
     return frames | {frame.name: frame for frame in document.frames}
 
 
 def builtin_frames() -> dict[str, FrameDefinition]:
+    """Return all the frames that Lumen ships."""
     return {frame.name: frame for frame in _shipped("builtin.lm")} | load_frames()
+
+
+def read_frames(home: Home) -> dict[str, FrameDefinition]:
+    """Return the frames of claims, as the home's frames.lm changes them."""
+    return load_frames(home.root / "frames.lm")
 
 
 @cache
 def _shipped(name: str) -> tuple[FrameDefinition, ...]:
     return tuple(read_text(files(__package__).joinpath(name).read_text(encoding="utf-8"), datetime.min, name).frames)
-
-
-def read_frames(home: Home) -> dict[str, FrameDefinition]:
-    return load_frames(home.root / "frames.lm")

@@ -1,4 +1,7 @@
-"""Records, beliefs and the derivations between them: the one structure that every command reads or changes."""
+"""The graph of records, beliefs and derivations, and the walks over it.
+
+No walk recurses, and each visits a node once, however many paths lead to it.
+"""
 
 import gc
 from collections import deque
@@ -26,8 +29,12 @@ from lumen_pipeline.errors import LumenError
 
 Index = TypeVar("Index")
 
+Neighbours = Callable[[str], Iterable[str]]
+
 
 class Graph:
+    """Records and beliefs by id. `put` keeps each one's status up to date."""
+
     def __init__(self, frames: Mapping[str, FrameDefinition]) -> None:
         self.frames = dict(frames)
         self.bridges: dict[str, Bridge] = {}
@@ -37,22 +44,22 @@ class Graph:
         self.records: dict[str, Record] = {}
         self.beliefs: dict[str, Node] = {}
         self.doubts: dict[str, Doubt] = {}
-        self._signals: dict[str, Status] = {}
+        self._statuses: dict[str, Status] = {}
         self._dependants: dict[str, list[str]] = {}
         self._indexes: dict[Callable[[Graph], Any], Any] = {}
 
     def copy(self) -> "Graph":
-        """One that can be changed apart from this. The values are immutable, so they are shared."""
-        twin = Graph(self.frames)
-        twin.bridges, twin.entities, twin.queries = dict(self.bridges), dict(self.entities), dict(self.queries)
-        twin.correlations = {name: dict(others) for name, others in self.correlations.items()}
-        twin.records, twin.beliefs = dict(self.records), dict(self.beliefs)
-        twin.doubts, twin._signals = dict(self.doubts), dict(self._signals)
-        twin._dependants = {name: list(others) for name, others in self._dependants.items()}
-        return twin
+        """Return a copy that can be changed independently. The values are immutable, so they are shared."""
+        copy = Graph(self.frames)
+        copy.bridges, copy.entities, copy.queries = dict(self.bridges), dict(self.entities), dict(self.queries)
+        copy.correlations = {name: dict(others) for name, others in self.correlations.items()}
+        copy.records, copy.beliefs = dict(self.records), dict(self.beliefs)
+        copy.doubts, copy._statuses = dict(self.doubts), dict(self._statuses)
+        copy._dependants = {name: list(others) for name, others in self._dependants.items()}
+        return copy
 
     def __contains__(self, name: str) -> bool:
-        return name in self._signals
+        return name in self._statuses
 
     def record(self, name: str) -> Record:
         if name not in self.records:
@@ -78,51 +85,53 @@ class Graph:
         return self._dependants.get(name, [])
 
     def ancestors(self, name: str) -> dict[str, int]:
+        """Return all that a belief rests on, each with its distance."""
         return reachable([name], self.sources)
 
     def descendants(self, names: Iterable[str]) -> list[str]:
-        """Parents first."""
+        """Return the beliefs that rest on any of the names, sources first."""
         return topological_order(reachable(names, self.dependants), self.sources)
 
-    def signal(self, name: str) -> Status:
-        return self._signals.get(name, "missing")
+    def status(self, name: str) -> Status:
+        return self._statuses.get(name, "missing")
 
     def held(self) -> Iterator[Node]:
-        """The beliefs that are not superseded, contracted or disputed."""
-        return (node for name, node in self.beliefs.items() if self._signals[name] not in RETIRED)
+        """Yield the beliefs that are not superseded, contracted or disputed."""
+        return (node for name, node in self.beliefs.items() if self._statuses[name] not in RETIRED)
 
     def notable_records(self) -> Iterator[Record]:
-        """All but the messages that nothing rests on and nobody has ruled on, which are most of a history."""
+        """Yield the records, without the many messages that no belief cites and no decision names."""
         return (r for r in self.records.values() if not r.conversation or r.events or self.dependants(r.id))
 
     def decay(self, node: Node, version: Version) -> Decay:
         return node.decay or self.frames[version.frame].decay
 
-    def fade(self, node: Node, version: Version, clock: datetime) -> float:
+    def decayed(self, node: Node, version: Version, clock: datetime) -> float:
+        """Return a version's confidence at the clock."""
         return self.decay(node, version).apply(version.capped, clock - version.asserted_at)
 
     def confidence(self, name: str, clock: datetime) -> float:
-        """A belief's, after decay. A record counts as 1, or as 0 once it is retracted or missing."""
+        """Return a belief's confidence after decay. A record has 1, or 0 once it is retracted or missing."""
         if node := self.beliefs.get(name):
-            return self.fade(node, node.versions[-1], clock)
-        return 1.0 if self.signal(name) in ("sound", "orphaned") else 0.0
+            return self.decayed(node, node.versions[-1], clock)
+        return 1.0 if self.status(name) in ("sound", "orphaned") else 0.0
 
     def index(self, build: Callable[["Graph"], Index]) -> Index:
-        """What `build` makes of the graph, kept until the graph changes."""
+        """Return `build(self)`, cached until the graph changes."""
         if build not in self._indexes:
             self._indexes[build] = build(self)
         index: Index = self._indexes[build]
         return index
 
     def put(self, items: Iterable[Record | Node]) -> None:
-        """Add or replace the items, and bring the standing of all that rests on them up to date. Nothing is checked."""
+        """Add or replace the items, and update the status of all that rests on them. Nothing is validated."""
         self._indexes.clear()
         changed = []
         for item in items:
             changed.append(item.id)
             if isinstance(item, Record):
                 self.records[item.id] = item
-                self._signals[item.id] = record_status(item)
+                self._statuses[item.id] = record_status(item)
                 continue
             if (before := self.sources(item.id)) != item.latest.sources:
                 for source in before:
@@ -132,19 +141,16 @@ class Graph:
             self.beliefs[item.id] = item
         for name in topological_order([*changed, *reachable(changed, self.dependants)], self.sources):
             if node := self.beliefs.get(name):
-                self._weigh(node)
+                self._update_status(node)
 
-    def _weigh(self, node: Node) -> None:
+    def _update_status(self, node: Node) -> None:
         version = node.versions[-1]
-        doubt = doubt_of(node, [self._signals.get(source, "missing") for source in version.sources])
-        self._signals[node.id] = belief_status(node, version, doubt)
+        doubt = doubt_of(node, [self._statuses.get(source, "missing") for source in version.sources])
+        self._statuses[node.id] = belief_status(node, version, doubt)
         if doubt:
             self.doubts[node.id] = doubt
         else:
             self.doubts.pop(node.id, None)
-
-
-Neighbours = Callable[[str], Iterable[str]]
 
 
 class CycleError(LumenError):
@@ -154,7 +160,7 @@ class CycleError(LumenError):
 
 
 def reachable(starts: Iterable[str], neighbours: Neighbours) -> dict[str, int]:
-    """Each node that the starts lead to, with its fewest hops, nearest first. The starts are left out."""
+    """Return each node that the starts lead to, with its distance, nearest first. The starts are left out."""
     hops = dict.fromkeys(starts, 0)
     queue = deque(hops)
     while queue:
@@ -167,7 +173,7 @@ def reachable(starts: Iterable[str], neighbours: Neighbours) -> dict[str, int]:
 
 
 def topological_order(names: Iterable[str], parents: Neighbours) -> list[str]:
-    """Each name after those of its parents that are among the names, and otherwise in the order given."""
+    """Return the names, each after its parents and otherwise in the order given. Raises `CycleError`."""
     waiting = dict.fromkeys(names, False)  # True while it is on the stack
     ordered = []
     for start in list(waiting):
@@ -191,7 +197,7 @@ def topological_order(names: Iterable[str], parents: Neighbours) -> list[str]:
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """Pause the cycle collector. These objects form no cycles, and each of its passes would visit the whole graph."""
+    """Pause the cycle collector. A graph's objects form no cycles, and each pass would visit them all."""
     enabled = gc.isenabled()
     gc.disable()
     try:

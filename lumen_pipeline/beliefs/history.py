@@ -53,7 +53,7 @@ def _versions(
     for start, end in zip(starts, [*starts[1:], None], strict=True):
         version = node.version_at(start)
         doubt = doubt_of(
-            node, {_status_at(statuses.get(source), start) or graph.signal(source) for source in version.sources}
+            node, {_status_at(statuses.get(source), start) or graph.status(source) for source in version.sources}
         )
         if not own or own[-1][1] != belief_status(node, version, doubt):
             own.append((start, belief_status(node, version, doubt)))

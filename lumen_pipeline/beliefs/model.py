@@ -1,4 +1,4 @@
-"""What a belief graph holds. Every value is immutable: a change puts a new one in its place."""
+"""The records and beliefs of a graph, and the rules for their status. Every value is immutable."""
 
 from bisect import bisect_right
 from collections.abc import Collection
@@ -18,9 +18,32 @@ EventKind = Literal[
 
 DECLARED = "declared"  # the origin of what a person wrote by hand
 
+RETIRED = frozenset({"contracted", "disputed", "superseded"})  # no longer held
+
+# The condition of a record or belief, as the beliefs that cite it see it.
+Status = Literal["sound", "orphaned", "contracted", "retracted", "missing", "disputed", "superseded", "inherited"]
+
+DOUBT_REASONS: dict[Doubt, str] = {
+    "retracted": "a source was retracted",
+    "revised": "a source was revised",
+    "orphaned": "its source has dropped the summary that it rests on",
+    "missing": "a source is gone",
+    "disputed": "a source was disputed",
+    "superseded": "a source was superseded",
+    "inherited": "a source is suspect",
+    "stale": "a source has faded",
+}
+
+STALE = 0.3  # a source belief below this is stale
+
+# One source with such a status makes a belief suspect, whatever else supports it. The first found is the reason.
+INHERITED_DOUBTS: tuple[Doubt, ...] = ("retracted", "missing", "disputed", "superseded", "inherited")
+
 
 @dataclass(frozen=True, slots=True)
 class FrameDefinition:
+    """A kind of belief: how it decays, and how its evidence is composed."""
+
     name: str
     decay: Decay = field(default_factory=Decay)
     composition: Method = "bayesian"
@@ -31,11 +54,12 @@ class FrameDefinition:
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """Something that a decision did to a record or a belief."""
+
     kind: EventKind
     at: datetime
     note: str = ""
-    """The reason. For a record that is `revised`, its former content; for a belief `contracted` or `doubted`, the
-    record behind that."""
+    """The reason. For `revised` it is the former content, and for a belief's `contracted` or `doubted` the record."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +90,7 @@ class Version:
     confidence: float
     """As declared or composed, before ceilings and decay."""
     asserted_at: datetime
-    """Decay starts here."""
+    """When decay starts."""
     frame: str
     sources: tuple[str, ...] = ()
     composition: Composition | None = None
@@ -77,19 +101,19 @@ class Version:
 
     @property
     def capped(self) -> float:
-        """Snapshots are ceilings. They fade on the belief's own clock, so the lowest can be taken before decay."""
+        """The confidence, capped by the snapshots. They decay on the belief's own clock, so this comes before decay."""
         return min(self.confidence, *(value for _, value in self.snapshots)) if self.snapshots else self.confidence
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """A belief, extracted or declared, with all that it has been."""
+    """A belief, extracted or declared, with all its versions."""
 
     id: str
     versions: tuple[Version, ...]
     subject: str | None = None
     decay: Decay | None = None
-    """In place of its frame's."""
+    """Overrides the decay of its frame."""
     links: tuple[tuple[LinkKind, str], ...] = ()
     events: tuple[Event, ...] = ()
 
@@ -111,7 +135,7 @@ class Node:
 
     @property
     def revision(self) -> Event | None:
-        """The revision of a record under it, unless it has been asserted again since."""
+        """The revision of a source record, unless the belief has been asserted again since."""
         return _in_force(self.events, ("doubted",), ("reasserted", "confirmed"))
 
     @property
@@ -119,12 +143,14 @@ class Node:
         return any(event.kind == "confirmed" for event in self.events)
 
     def version_at(self, moment: datetime) -> Version:
-        """The first, for a moment before it was asserted."""
+        """Return the version in force at a moment, or the first if the moment is before them all."""
         return self.versions[max(0, bisect_right(self.versions, moment, key=lambda version: version.at) - 1)]
 
 
 @dataclass(frozen=True, slots=True)
 class Bridge:
+    """A declared translation from one frame to another, and what it loses."""
+
     name: str
     source: str
     target: str
@@ -136,6 +162,8 @@ class Bridge:
 
 @dataclass(frozen=True, slots=True)
 class NamedQuery:
+    """A saved query about the history of one belief."""
+
     name: str
     target: str
     select: Selection
@@ -157,28 +185,14 @@ class Document:
     retractions: list[tuple[str, str]] = field(default_factory=list)
     queries: list[NamedQuery] = field(default_factory=list)
     missing: set[str] = field(default_factory=set)
-    """Ids that may be cited although nothing has them any more."""
-    places: dict[tuple[str, str], str] = field(default_factory=dict, compare=False)
-    """For a kind of declaration and its name, the file, line and column that an error gives."""
+    """Ids that may be cited although they no longer exist."""
+    locations: dict[tuple[str, str], str] = field(default_factory=dict, compare=False)
+    """The file, line and column of each declaration, by its kind and name."""
     warnings: list[str] = field(default_factory=list, compare=False)
 
 
-def _in_force(
-    events: tuple[Event, ...], begun_by: tuple[EventKind, ...], ended_by: tuple[EventKind, ...]
-) -> Event | None:
-    for event in reversed(events):
-        if event.kind in ended_by:
-            return None
-        if event.kind in begun_by:
-            return event
-    return None
-
-
-RETIRED = frozenset({"contracted", "disputed", "superseded"})
-
-
 def cited_by(node: Node) -> tuple[str, ...]:
-    """Every id that the belief names now."""
+    """Return every id that the belief's latest version names."""
     version = node.versions[-1]
     if not node.links and not version.superseded_by:
         return version.sources
@@ -186,6 +200,7 @@ def cited_by(node: Node) -> tuple[str, ...]:
 
 
 def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
+    """Return a version as a row of `beliefs`, decayed to the clock."""
     decay = Decay(version.decay_policy, version.decay_days, version.decay_amount)
     confidence = decay.apply(version.fresh_confidence, clock - version.last_confirmed_at)
     band = band_of(confidence)
@@ -213,32 +228,13 @@ def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
     )
 
 
-# How a record or belief stands, as the beliefs that cite it see it.
-Status = Literal["sound", "orphaned", "contracted", "retracted", "missing", "disputed", "superseded", "inherited"]
-
-DOUBT_REASONS: dict[Doubt, str] = {
-    "retracted": "a source was retracted",
-    "revised": "a source was revised",
-    "orphaned": "its source has dropped the summary that it rests on",
-    "missing": "a source is gone",
-    "disputed": "a source was disputed",
-    "superseded": "a source was superseded",
-    "inherited": "a source is suspect",
-    "stale": "a source has faded",
-}
-
-STALE = 0.3  # a source belief below this is stale
-
-# One such source is enough, whatever other support there is. The first that applies is the reason given.
-INHERITED_DOUBTS: tuple[Doubt, ...] = ("retracted", "missing", "disputed", "superseded", "inherited")
-
-
-def doubt_of(node: Node, signals: Collection[Status]) -> Doubt | None:
-    for taint in INHERITED_DOUBTS:
-        if taint in signals:
-            return taint
-    if signals and "sound" not in signals:
-        if "orphaned" not in signals:
+def doubt_of(node: Node, statuses: Collection[Status]) -> Doubt | None:
+    """Return why a belief is suspect, given the statuses of its sources. This is derived and never stored."""
+    for doubt in INHERITED_DOUBTS:
+        if doubt in statuses:
+            return doubt
+    if statuses and "sound" not in statuses:
+        if "orphaned" not in statuses:
             return "retracted"
         if not node.confirmed:
             return "orphaned"
@@ -246,12 +242,14 @@ def doubt_of(node: Node, signals: Collection[Status]) -> Doubt | None:
 
 
 def record_status(record: Record) -> Status:
+    """Return a record's status, as the beliefs that cite it see it."""
     if record.events and (retraction := record.retraction):
         return "contracted" if retraction.kind == "contracted" else "retracted"
     return "orphaned" if record.orphaned else "sound"
 
 
 def belief_status(node: Node, version: Version, doubt: Doubt | None) -> Status:
+    """Return a belief's status, as the beliefs that cite it see it."""
     if node.events and (withdrawn := withdrawal(node)):
         return withdrawn
     if version.superseded_by:
@@ -264,6 +262,19 @@ def withdrawal(node: Node) -> Withdrawal | None:
 
 
 def state_of(withdrawn: Withdrawal | None, successor: str | None, doubt: Doubt | None, confidence: float) -> State:
+    """Return the state that is published for a belief."""
     if withdrawn or successor:
         return withdrawn or "superseded"
     return "suspect" if doubt else "decayed" if band_of(confidence) == "decayed" else "active"
+
+
+def _in_force(
+    events: tuple[Event, ...], begun_by: tuple[EventKind, ...], ended_by: tuple[EventKind, ...]
+) -> Event | None:
+    """Return the last event that begins a condition, unless a later one has ended it."""
+    for event in reversed(events):
+        if event.kind in ended_by:
+            return None
+        if event.kind in begun_by:
+            return event
+    return None

@@ -1,4 +1,4 @@
-"""What happens when a belief is contradicted and nothing says that things changed."""
+"""Belief revision during a replay: how claims build up one belief, and how conflicts between beliefs end."""
 
 import math
 from collections import Counter, defaultdict
@@ -19,30 +19,18 @@ Action = Literal["revise", "investigate", "hold"]
 REVISE_RATIO = 1.2
 INVESTIGATE_RATIO = 0.7
 
-# What a belief loses while a rival that it has not beaten stands against it.
+# The confidence that a belief loses while it is in an open conflict, or has lost one.
 DOUBT_PENALTY = 0.1
-
-
-def side_strength(confidence: float, entrenchment: int, credibility: float) -> float:
-    """The force of one side. `confidence` is taken before decay: age alone is no reason to retire a belief."""
-    return confidence * math.sqrt(entrenchment) * credibility
-
-
-def choose_action(challenged: float, challenger: float) -> Action:
-    """Compare two standings. Both sides are measured alike, so equals end in `investigate`."""
-    if challenger >= REVISE_RATIO * challenged:
-        return "revise"
-    return "investigate" if challenger >= INVESTIGATE_RATIO * challenged else "hold"
-
 
 MuteReason = Literal["retracted", "contracted", "disputed"]
 
-
 MAX_ENTRENCHMENT = 10
+
+SEVERITY: dict[ConflictKind, int] = {"nuance": 0, "direct": 1, "update": 2}
 
 
 class TrackedBelief:
-    """A statement from its first claim until something supersedes it."""
+    """A belief from its first claim until something supersedes it, with the versions that it has had."""
 
     def __init__(self, first: Claim, frames: Mapping[str, FrameDefinition]) -> None:
         self.belief_id = "b" + content_hash("belief", first.claim_id, length=15)
@@ -50,7 +38,7 @@ class TrackedBelief:
         self.doubted_by: set[str] = set()
         self.withdrawn = True
         """Whether the user has muted every claim so far."""
-        self.vouched_until = datetime.min
+        self.user_confirmed_at = datetime.min
         """Nothing said before the user confirmed it can retire it."""
         self._frames = frames
         self._contracted = True
@@ -83,28 +71,31 @@ class TrackedBelief:
         return 1.0 if self._witnesses.confirmed else credibility(self._lead)
 
     @property
-    def standing(self) -> float:
+    def strength(self) -> float:
         return side_strength(self._witnesses.confidence, self.entrenchment, self.credibility)
 
     def is_retold_by(self, claim: Claim) -> bool:
-        """Whether the claim is a summary of a conversation whose own words already support this belief."""
+        """Return True if the claim is a summary of a conversation whose own words already support this belief."""
         return claim.origin == "summary" and claim.conversation_key in self._stated_in
 
     def retells_a_retraction(self, claim: Claim) -> bool:
         return claim.origin == "summary" and claim.conversation_key in self._retracted_in
 
-    def confirm(
-        self, claim: Claim, certainty: float, topic_id: str | None, orphaned: bool, muting: MuteReason | None
+    def add_claim(
+        self, claim: Claim, certainty: float, topic_id: str | None, orphaned: bool, mute_reason: MuteReason | None
     ) -> None:
-        """Contracted claims count only while there is no other, so that a contracted belief keeps its figures."""
-        if muting == "contracted" and not self._contracted:
+        """Count a claim.
+
+        Contracted ones count only while there is no other, so a contracted belief keeps its figures.
+        """
+        if mute_reason == "contracted" and not self._contracted:
             return
-        if muting != "contracted" and self._contracted:
+        if mute_reason != "contracted" and self._contracted:
             self._contracted = False
             self._begin(claim)
-        if muting == "retracted":
+        if mute_reason == "retracted":
             self._retracted_in.add(claim.conversation_key)
-        self.withdrawn &= muting is not None
+        self.withdrawn &= mute_reason is not None
         self._orphaned &= orphaned
         if claim.conversation_key not in self._witnesses:
             self._days.add(claim.said_at.date())
@@ -116,20 +107,21 @@ class TrackedBelief:
             self._stated_in.add(claim.conversation_key)
         if topic_id is not None:
             self._topics[topic_id] += 1
-        self.record(claim.said_at)
+        self.save_version(claim.said_at)
 
-    def vouch(self, moment: datetime) -> None:
+    def confirm(self, moment: datetime) -> None:
+        """Count the user's confirmation, which also ends all doubts."""
         self._witnesses.confirmed, self._orphaned, self._confirmed_at = True, False, moment
         self._days.add(moment.date())
         self.doubted_by.clear()
-        self.record(moment)
+        self.save_version(moment)
 
     def supersede(self, successor: str, moment: datetime) -> None:
         self.superseded_by, self._valid_to = successor, moment
-        self.record(moment)
+        self.save_version(moment)
 
-    def record(self, moment: datetime) -> None:
-        """Keep how the belief stands now. Several changes at one moment make one version."""
+    def save_version(self, moment: datetime) -> None:
+        """Save the present state as a version. Several changes at one moment make one version."""
         if self.versions:
             last = self.versions.pop()
             if last.known_from < moment:
@@ -162,31 +154,30 @@ class TrackedBelief:
         )
 
 
-SEVERITY: dict[ConflictKind, int] = {"nuance": 0, "direct": 1, "update": 2}
-
-
 @dataclass(frozen=True, slots=True)
 class _Resolved:
+    """A conflict between two beliefs, and the action taken on it."""
+
     challenged: TrackedBelief
     challenger: TrackedBelief
     kind: ConflictKind
-    decision: Action | None
-    """None when the user has settled it."""
+    action: Action | None
+    """None when the user has resolved it."""
 
     @property
     def resolution(self) -> Resolution:
-        """A tension also ends when a third belief supersedes either side."""
-        if self.decision is None:
+        """The outcome as it is now. A tension also ends when a third belief supersedes either side."""
+        if self.action is None:
             return "by_user"
         if self.kind == "nuance":
             return "held"
         if self.challenged.retired:
             return "superseded"
-        return "open" if self.decision == "investigate" and not self.challenger.retired else "held"
+        return "open" if self.action == "investigate" and not self.challenger.retired else "held"
 
 
 class ConflictResolver:
-    """The latest dispute of each pair of beliefs."""
+    """Resolves conflicts as they arise, and keeps the latest for each pair of beliefs."""
 
     def __init__(self) -> None:
         self._by_pair: dict[frozenset[str], _Resolved] = {}
@@ -194,12 +185,12 @@ class ConflictResolver:
         self._reconciled: set[frozenset[str]] = set()
         self._corrected: set[str] = set()
         self.challenges: list[Challenge] = []
-        """To the user's corrections, by changes from the words that they replaced."""
+        """Challenges to the user's corrections, raised by changes from the words that they replaced."""
 
-    def settle(
+    def resolve_conflict(
         self, challenged: TrackedBelief, challenger: TrackedBelief, kind: ConflictKind, claim: Claim, muted: bool
     ) -> None:
-        """Weigh the challenge that `claim`, the challenger's newest, has raised."""
+        """Resolve the conflict that `claim`, the challenger's newest, has raised."""
         if challenged is challenger or challenger.retired:
             return
         pair = frozenset((challenged.belief_id, challenger.belief_id))
@@ -210,32 +201,32 @@ class ConflictResolver:
         # A correction may be a mere fragment, so a change from the words that it replaced counts as a change from it.
         if kind == "update" and challenged.superseded_by in self._corrected and not claim.time_estimated:
             self.challenges.append(Challenge(str(challenged.superseded_by), challenger.belief_id, claim.said_at, True))
-        # Saying the winner again does not rewrite how it won, and a nuance does not close a real clash.
+        # Repeating the winner does not change how it won, and a nuance does not end a real conflict.
         if earlier and (challenged.retired or (kind == "nuance" and earlier.kind != "nuance")):
             return
-        decision = _action_for(challenged, challenger, kind, claim)
-        if decision == "investigate" and earlier and earlier.decision == "hold" and earlier.challenged is challenger:
+        action = _action_for(challenged, challenger, kind, claim)
+        if action == "investigate" and earlier and earlier.action == "hold" and earlier.challenged is challenger:
             return  # the side that held has only grown
-        self._by_pair[pair] = _Resolved(challenged, challenger, kind, decision)
+        self._by_pair[pair] = _Resolved(challenged, challenger, kind, action)
         if kind == "nuance" or challenged.retired:
             return
-        if decision == "revise":
+        if action == "revise":
             self._retire(challenged, challenger.belief_id, claim.said_at)
         else:
             self._doubt(challenger, challenged, claim.said_at)
-            if decision == "investigate":
+            if action == "investigate":
                 self._doubt(challenged, challenger, claim.said_at)
             else:
                 _clear_doubt(challenged, challenger, claim.said_at)
 
     def reconcile(self, one: TrackedBelief, other: TrackedBelief, moment: datetime) -> None:
-        """The user says that both hold. Only words of change can part them now."""
+        """Record that the user holds both. After that, only a stated change can end either."""
         self._reconciled.add(frozenset((one.belief_id, other.belief_id)))
         _clear_doubt(one, other, moment)
         _clear_doubt(other, one, moment)
 
-    def replace(self, loser: TrackedBelief, successor: TrackedBelief | str, moment: datetime) -> None:
-        """The user ends a belief in favour of another, or of a correction that has no claims."""
+    def supersede(self, loser: TrackedBelief, successor: TrackedBelief | str, moment: datetime) -> None:
+        """End a belief on the user's word, in favour of another or of a correction that has no claims."""
         if isinstance(successor, str):
             self._corrected.add(successor)
         if not loser.retired and loser is not successor:
@@ -243,15 +234,15 @@ class ConflictResolver:
 
     def contradictions(self) -> list[Contradiction]:
         return [
-            Contradiction(dispute.challenged.belief_id, dispute.challenger.belief_id, dispute.kind, dispute.resolution)
-            for dispute in self._by_pair.values()
+            Contradiction(each.challenged.belief_id, each.challenger.belief_id, each.kind, each.resolution)
+            for each in self._by_pair.values()
         ]
 
     def _doubt(self, doubted: TrackedBelief, rival: TrackedBelief, moment: datetime) -> None:
         if rival.belief_id not in doubted.doubted_by:
             doubted.doubted_by.add(rival.belief_id)
             self._rivals[rival.belief_id].append(doubted)
-            doubted.record(moment)
+            doubted.save_version(moment)
 
     def _retire(self, loser: TrackedBelief, winner: str, moment: datetime) -> None:
         loser.supersede(winner, moment)
@@ -259,18 +250,31 @@ class ConflictResolver:
             _clear_doubt(doubted, loser, moment)
 
 
+def side_strength(confidence: float, entrenchment: int, credibility: float) -> float:
+    """Return the strength of one side of a conflict. `confidence` is before decay: age alone retires nothing."""
+    return confidence * math.sqrt(entrenchment) * credibility
+
+
+def choose_action(challenged: float, challenger: float) -> Action:
+    """Compare the strengths of two sides. Both are measured alike, so equals end in `investigate`."""
+    if challenger >= REVISE_RATIO * challenged:
+        return "revise"
+    return "investigate" if challenger >= INVESTIGATE_RATIO * challenged else "hold"
+
+
 def _action_for(challenged: TrackedBelief, challenger: TrackedBelief, kind: ConflictKind, claim: Claim) -> Action:
-    decision = "revise" if kind == "update" else choose_action(challenged.standing, challenger.standing)
+    """Choose the action on a conflict. Where a revision may be a mistake, it becomes an investigation."""
+    action = "revise" if kind == "update" else choose_action(challenged.strength, challenger.strength)
     unsure = (
         claim.time_estimated  # it may really be the older of the two
-        or claim.said_at <= challenged.vouched_until
-        # The clash may be the model's mistake, and saying one side more often does not make that less likely.
+        or claim.said_at <= challenged.user_confirmed_at
+        # The conflict may be the model's mistake, and saying one side more often does not make that less likely.
         or (kind != "update" and challenger.credibility <= challenged.credibility)
     )
-    return "investigate" if decision == "revise" and unsure else decision
+    return "investigate" if action == "revise" and unsure else action
 
 
 def _clear_doubt(doubted: TrackedBelief, rival: TrackedBelief, moment: datetime) -> None:
     if rival.belief_id in doubted.doubted_by and not doubted.retired:
         doubted.doubted_by.remove(rival.belief_id)
-        doubted.record(moment)
+        doubted.save_version(moment)

@@ -1,4 +1,4 @@
-"""The analyses as methods. Wherever one takes an id, its start will do."""
+"""The analyses of a graph as methods. Wherever one takes an id, the start of the id will do."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
@@ -53,8 +53,12 @@ from lumen_pipeline.errors import LumenError
 
 Format = Literal["md", "json", "lm"]
 
+CANDIDATES_SHOWN = 6
+
 
 class BeliefView:
+    """A graph and a clock, for reading."""
+
     def __init__(self, graph: Graph, clock: Callable[[], datetime]) -> None:
         self.graph = graph
         self.clock = clock
@@ -71,7 +75,7 @@ class BeliefView:
         return self.graph.belief(resolve_name(self.graph, name, self.other_names, self.zone, beliefs_only=True)).id
 
     def beliefs(self) -> list[Item]:
-        """Those that are held, suspect ones too, surest first."""
+        """Return the beliefs that are held, suspect ones too, surest first."""
         return held_items(self.graph, self.clock())
 
     def query(self, name: str) -> Item:
@@ -107,7 +111,7 @@ class BeliefView:
         return route(self.graph, from_frame, to_frame)
 
     def health(self, name: str | None = None) -> Health:
-        """Of one belief, or of the store."""
+        """Score one belief, or the whole store."""
         if name is None:
             return store_health(self.graph, self.clock())
         return belief_health(self.graph, self.belief_id(name), self.clock())
@@ -119,12 +123,12 @@ class BeliefView:
         return fragility(self.graph, self.clock(), limit)
 
     def impact(self, name: str) -> Impact:
-        """What breaks if a record, a message, a conversation or a belief is wrong."""
+        """Return what is weakened if a record, a message, a conversation or a belief is wrong."""
         name = self.resolve(name)
         return Impact(name, impact(self.graph, members(self.graph, name), self.clock()), [], [])
 
     def contraction(self, name: str) -> list[Item]:
-        """The beliefs that `contract` would remove. All others are preserved."""
+        """Return the beliefs that `contract` would remove. All others are preserved."""
         removed = minimal_contraction(self.graph, members(self.graph, self.resolve(name)))
         return [item(self.graph, each, self.clock()) for each in sorted(removed)]
 
@@ -147,7 +151,7 @@ class BeliefView:
         return timeline(self.graph, self.clock())
 
     def snapshot(self, moment: datetime) -> "BeliefView":
-        """The store as it stood, decayed to that moment."""
+        """Return the store as it was at a moment, decayed to that moment."""
         then = BeliefView(snapshot(self.graph, moment), lambda: moment)
         then.other_names, then.claims_of, then.zone = self.other_names, self.claims_of, self.zone
         return then
@@ -155,7 +159,7 @@ class BeliefView:
     def run(
         self, name: str, select: Selection | None = None, since: datetime | None = None, where: str | None = None
     ) -> list[HistoryEvent]:
-        """A named query; or with `select`, a query about the belief."""
+        """Run a named query or, with `select`, a query about the belief of that name."""
         if select:
             return run_query(self.graph, NamedQuery("", self.belief_id(name), select, since, where))
         if name not in self.graph.queries:
@@ -179,13 +183,10 @@ class BeliefView:
         return found
 
 
-CANDIDATES_SHOWN = 6
-
-
 def resolve_name(
     graph: Graph, name: str, other_names: Mapping[str, Sequence[str]], zone: tzinfo, beliefs_only: bool = False
 ) -> str:
-    """An id or a conversation's key; else one of the other names, such as a former id; else the start of an id."""
+    """Return the id that a name stands for: itself, else by `other_names`, else the one id that it starts."""
     if name in graph or name in graph.index(conversations):
         return name
     found = [each for each in other_names.get(name, ()) if each in graph or each in graph.index(conversations)]
@@ -207,7 +208,7 @@ def _sorted_ids(graph: Graph) -> list[str]:
 
 
 def _is_former(old: str, start: str) -> bool:
-    """Listings show eight characters of an id. Fewer could be the start of any source's own ids."""
+    """Return True if `start` begins a former id. Listings show eight characters; fewer could fit any source's ids."""
     return len(start) >= 8 and old.startswith(start)
 
 

@@ -98,9 +98,9 @@ class HomeView(BeliefView):
         found, graph = super().impact(name), self.graph
         change = Change("dispute" if found.target in graph.beliefs else "retract", found.target)
         trial = apply_decisions(self.inputs, [*self.decisions, self.draft(change.verb, [change])]).graph
-        back = [node.id for node in trial.held() if node.id in graph and graph.signal(node.id) in RETIRED]
+        back = [node.id for node in trial.held() if node.id in graph and graph.status(node.id) in RETIRED]
         moved = [
-            n for n, node in graph.beliefs.items() if trial.beliefs.get(n) != node or trial.signal(n) != graph.signal(n)
+            n for n, node in graph.beliefs.items() if trial.beliefs.get(n) != node or trial.status(n) != graph.status(n)
         ]
         pages = self._pages([*moved, *(effect.belief.id for effect in found.effects)])
         return replace(found, returning=ranked_items(trial, back, self.clock()), pages=pages)

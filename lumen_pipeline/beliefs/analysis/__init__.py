@@ -1,1 +1,1 @@
-"""Questions about a graph. Each takes the clock, returns frozen values and changes nothing."""
+"""Analyses of a graph. Each takes the clock, returns frozen values and changes nothing."""

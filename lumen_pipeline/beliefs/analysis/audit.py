@@ -1,4 +1,4 @@
-"""Looks over the whole store: validation, calibration and the summary."""
+"""Checks of a whole store: validation, calibration, conflicts, health scores and the summary."""
 
 import math
 import re
@@ -19,6 +19,22 @@ from lumen_pipeline.beliefs.words import words
 
 WEAK = 0.5
 SHOWN = 5
+
+WEIGHTS = {"confidence": 0.30, "freshness": 0.20, "depth": 0.15, "provenance": 0.25, "consistency": 0.10}
+STORE_WEIGHTS = {"not suspect": 0.25, "confidence": 0.30, "consistency": 0.20, "sourced": 0.25}
+DEPTH_SCORES = (40.0, 100.0, 85.0, 85.0, 70.0, 70.0, 55.0)
+GRADES = (("A", 90), ("B", 80), ("C", 70), ("D", 60))
+
+ConflictRule = Literal["declared", "tension", "negation", "divergence"]
+
+NEGATION = re.compile(
+    r"\b(?:(?:not|no|cannot|fails to|neither|without) "
+    r"|lack|absent|impossible|unconfirmed|refuted|rejected|inconsistent)"
+)
+NEGATION_BYTES = 60
+LONG_WORD = 5
+GAP, HIGH_CONFIDENCE = 0.5, 0.8
+MAX_PARTNERS = 10  # for one belief under one entity; without a limit, a much mentioned entity gives n² pairs
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +70,37 @@ class Summary:
     lowest: list[Item]
 
 
+@dataclass(frozen=True, slots=True)
+class Health:
+    score: float
+    """From 0 to 100, as is each component."""
+    grade: str
+    components: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class BeliefConflict:
+    """Two held beliefs that seem to disagree, and the rule that found them."""
+
+    kind: ConflictRule
+    strength: float
+    one: Item
+    other: Item
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    """A held belief, parsed once for all the entities that it mentions."""
+
+    item: Item
+    extracted: bool
+    entities: set[str]
+    words: list[str]
+    denied: list[str]
+
+
 def validate(graph: Graph) -> Iterator[Problem]:
-    """Loading refuses most of these. They arise when something is removed later, or from `Graph.put`."""
+    """Yield the graph's structural problems. Loading refuses most; they arise when something is removed later."""
     for node in graph.beliefs.values():
         yield from (Problem("error", node.id, f"{s} is missing") for s in cited_by(node) if s not in graph)
         if not 0 <= node.latest.confidence <= 1:
@@ -78,7 +123,7 @@ def validate(graph: Graph) -> Iterator[Problem]:
 
 
 def calibrate(graph: Graph, clock: datetime) -> Iterator[Flagged]:
-    """Least sure first."""
+    """Yield the held beliefs that need a look, least sure first."""
     for row in reversed(held_items(graph, clock)):
         levels = (("SUSPECT", row.state == "suspect"), ("LOW", row.confidence < STALE), ("WEAK", row.confidence < WEAK))
         flags = [flag for flag, applies in levels if applies][:1]
@@ -112,24 +157,10 @@ def summary(graph: Graph, clock: datetime) -> Summary:
     )
 
 
-WEIGHTS = {"confidence": 0.30, "freshness": 0.20, "depth": 0.15, "provenance": 0.25, "consistency": 0.10}
-STORE_WEIGHTS = {"not suspect": 0.25, "confidence": 0.30, "consistency": 0.20, "sourced": 0.25}
-DEPTH_SCORES = (40.0, 100.0, 85.0, 85.0, 70.0, 70.0, 55.0)
-GRADES = (("A", 90), ("B", 80), ("C", 70), ("D", 60))
-
-
-@dataclass(frozen=True, slots=True)
-class Health:
-    score: float
-    """From 0 to 100, as is each component."""
-    grade: str
-    components: dict[str, float]
-
-
 def belief_health(graph: Graph, name: str, clock: datetime) -> Health:
     node, now, ancestors = graph.belief(name), item(graph, name, clock), graph.ancestors(name)
-    signals = {graph.signal(other) for other in ancestors}
-    withdrawn = signals & {"retracted", "disputed"} or now.doubt == "retracted"
+    statuses = {graph.status(other) for other in ancestors}
+    withdrawn = statuses & {"retracted", "disputed"} or now.doubt == "retracted"
     fades = graph.decay(node, node.latest).policy != "none"
     components = {
         "confidence": 0.0 if now.state in RETIRED else now.confidence * (50 if now.state == "suspect" else 100),
@@ -138,11 +169,11 @@ def belief_health(graph: Graph, name: str, clock: datetime) -> Health:
         "provenance": 20.0
         if withdrawn
         else 50.0
-        if "missing" in signals
+        if "missing" in statuses
         else 80.0
         if stale_sources(graph, name, clock)
         else 100.0,
-        "consistency": max(0.0, 100 - 40 * sum(clash.strength for clash in conflicts(graph, clock, only=name))),
+        "consistency": max(0.0, 100 - 40 * sum(conflict.strength for conflict in conflicts(graph, clock, only=name))),
     }
     return _weighted(components, WEIGHTS)
 
@@ -162,62 +193,35 @@ def store_health(graph: Graph, clock: datetime) -> Health:
 
 
 def freshness(days: float) -> float:
+    """Score an age in days, from 100 down to 10."""
     if days <= 365:
         return min(100.0, 50 + 50 * (365 - days) / 335)
     return max(10.0, 50 * math.exp(-0.5 * (days - 365) / 1825))
 
 
-def _weighted(components: dict[str, float], weights: dict[str, float]) -> Health:
-    score = round(sum(weights[name] * value for name, value in components.items()), 9)
-    return Health(score, next((grade for grade, floor in GRADES if score >= floor), "F"), components)
-
-
-ConflictRule = Literal["declared", "tension", "negation", "divergence"]
-
-NEGATION = re.compile(
-    r"\b(?:(?:not|no|cannot|fails to|neither|without) "
-    r"|lack|absent|impossible|unconfirmed|refuted|rejected|inconsistent)"
-)
-NEGATION_BYTES = 60
-LONG_WORD = 5
-GAP, HIGH_CONFIDENCE = 0.5, 0.8
-MAX_PARTNERS = 10  # for one belief under one entity; without a limit, a much mentioned entity gives n² pairs
-
-
-@dataclass(frozen=True, slots=True)
-class BeliefConflict:
-    kind: ConflictRule
-    strength: float
-    one: Item
-    other: Item
-
-
-@dataclass(frozen=True, slots=True)
-class _Candidate:
-    """A held belief, read once for every entity that it mentions."""
-
-    item: Item
-    extracted: bool
-    entities: set[str]
-    words: list[str]
-    denied: list[str]
-
-
 def conflicts(graph: Graph, clock: datetime, only: str | None = None) -> list[BeliefConflict]:
-    """Strongest first. Two extracted beliefs have been compared by a model, so no rule of thumb is tried on them."""
+    """Return the pairs of held beliefs that seem to disagree, strongest first; with `only`, those that it is in.
+
+    A model has already compared extracted beliefs with each other, so no heuristic is tried on such a pair.
+    """
     with gc_paused():
         contrasts = graph.index(_contrasts).items()
         divergent: dict[tuple[str, str], BeliefConflict] = {}
         found = {pair: BeliefConflict(kind, 1.0, *(item(graph, n, clock) for n in pair)) for pair, kind in contrasts}
         for name, sides in _by_entity(graph, clock, only).items():
             if not all(side.extracted for side in sides):
-                for clash in _negations(sides):
-                    found.setdefault((clash.one.id, clash.other.id), clash)
+                for conflict in _negations(sides):
+                    found.setdefault((conflict.one.id, conflict.other.id), conflict)
                 # Nearly everything is about the user, and a faded plan does not disagree with a sure allergy.
                 about = [side for side in sides if not side.item.subject or normalise_name(side.item.subject) != name]
-                divergent |= {(clash.one.id, clash.other.id): clash for clash in _divergences(about)}
-        clashes = [clash for pair, clash in (divergent | found).items() if only is None or only in pair]
-        return sorted(clashes, key=lambda clash: -clash.strength)
+                divergent |= {(conflict.one.id, conflict.other.id): conflict for conflict in _divergences(about)}
+        every = [conflict for pair, conflict in (divergent | found).items() if only is None or only in pair]
+        return sorted(every, key=lambda conflict: -conflict.strength)
+
+
+def _weighted(components: dict[str, float], weights: dict[str, float]) -> Health:
+    score = round(sum(weights[name] * value for name, value in components.items()), 9)
+    return Health(score, next((grade for grade, floor in GRADES if score >= floor), "F"), components)
 
 
 def _by_entity(graph: Graph, clock: datetime, only: str | None) -> dict[str, list[_Candidate]]:
@@ -237,11 +241,12 @@ def _contrasts(graph: Graph) -> dict[tuple[str, str], ConflictRule]:
         (min(node.id, rival), max(node.id, rival)): "tension" if node.extracted else "declared"
         for node in graph.held()
         for kind, rival in node.links
-        if kind == "contrasts" and rival != node.id and rival in graph.beliefs and graph.signal(rival) not in RETIRED
+        if kind == "contrasts" and rival != node.id and rival in graph.beliefs and graph.status(rival) not in RETIRED
     }
 
 
 def _negations(sides: Sequence[_Candidate]) -> Iterator[BeliefConflict]:
+    """Yield the pairs in which one side denies a word of the other."""
     wanted = {word for side in sides for word in side.denied}
     anywhere, by_hand = defaultdict(list), defaultdict(list)
     for side in sides if wanted else ():
@@ -257,7 +262,7 @@ def _negations(sides: Sequence[_Candidate]) -> Iterator[BeliefConflict]:
 
 
 def _denied(content: str) -> list[str]:
-    """The long words that follow a marker of negation."""
+    """Return the long words that follow a negation."""
     text = content.casefold()
     windows = (
         text[match.start() :].encode()[:NEGATION_BYTES].decode(errors="ignore") for match in NEGATION.finditer(text)
@@ -266,6 +271,7 @@ def _denied(content: str) -> list[str]:
 
 
 def _divergences(sides: Sequence[_Candidate]) -> Iterator[BeliefConflict]:
+    """Yield the pairs of a sure belief and a much less sure one."""
     sure = sorted(
         (side for side in sides if side.item.confidence >= HIGH_CONFIDENCE), key=lambda side: -side.item.confidence
     )

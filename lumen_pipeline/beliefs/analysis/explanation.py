@@ -1,4 +1,4 @@
-"""All about one belief: how it stands now, and its life so far."""
+"""All about one belief: where it comes from, why it is held, and how it has changed."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -37,6 +37,8 @@ class Ancestor:
 
 @dataclass(frozen=True, slots=True)
 class Crossing:
+    """A derivation from a belief of another frame."""
+
     source: str
     belief: str
     from_frame: str
@@ -109,6 +111,7 @@ class Biography:
 
 
 def explain(graph: Graph, name: str, clock: datetime, quotes: Mapping[str, list[str]]) -> Explanation:
+    """Report why a belief is held. `quotes` has the quoted words of each source that is a message."""
     node, origins = graph.belief(name), provenance(graph, name, clock)
     version, frame = node.latest, graph.frames[node.latest.frame]
     rivals = [("contrasts", other.id) for other in graph.beliefs.values() if ("contrasts", name) in other.links]
@@ -134,6 +137,7 @@ def explain(graph: Graph, name: str, clock: datetime, quotes: Mapping[str, list[
 
 
 def biography(graph: Graph, name: str, clock: datetime, threshold: float) -> Biography:
+    """Report a belief's history. A change of confidence counts as a change of mind from `threshold` up."""
     node, origins = graph.belief(name), provenance(graph, name, clock)
     first, last, changes = node.versions[0], node.latest, list(confidence_changes(node))
     arc = [Point(first.at, first.confidence, "said" if node.extracted else "asserted")]
@@ -152,7 +156,7 @@ def biography(graph: Graph, name: str, clock: datetime, threshold: float) -> Bio
             for each in changes
             if (step := round(abs(each.change or 0.0), 9)) >= threshold
         ],
-        decay=[Point(at, graph.fade(node, node.version_at(at), at), "decay") for at in moments if fades],
+        decay=[Point(at, graph.decayed(node, node.version_at(at), at), "decay") for at in moments if fades],
         source_changes=list(source_changes(node)),
         retractions=list(retractions(graph, node)),
         supportable_from=supportable_from(graph, name),
@@ -162,7 +166,10 @@ def biography(graph: Graph, name: str, clock: datetime, threshold: float) -> Bio
 
 
 def provenance(graph: Graph, name: str, clock: datetime) -> Provenance:
-    """Paths are never listed: a lattice has exponentially many. One pass carries each node's extremes down."""
+    """Report a belief's ancestors, its weakest link, and what was lost between frames.
+
+    Paths are never listed, as a lattice has exponentially many. One pass carries each node's extremes down.
+    """
     depths = graph.ancestors(graph.belief(name).id)
     items = {other: item(graph, other, clock) for other in (name, *depths)}
     order = topological_order(items, graph.sources)
@@ -180,12 +187,12 @@ def provenance(graph: Graph, name: str, clock: datetime) -> Provenance:
         [Ancestor(depths[other], items[other], weakest[other], strongest[other]) for other in nearest],
         min(links, key=lambda other: items[other].confidence, default=None),
         crossings,
-        accumulate(graph.bridges[bridge].loss for crossing in crossings for bridge in crossing.bridges),
+        _joined_losses(graph.bridges[bridge].loss for crossing in crossings for bridge in crossing.bridges),
     )
 
 
 def route(graph: Graph, source: str, target: str) -> Route:
-    """The fewest bridges that lead from one frame to another."""
+    """Return the fewest bridges that lead from one frame to another."""
     bridges = sorted(graph.bridges.values(), key=lambda bridge: bridge.name)
     hops = {source: 0} | reachable([source], lambda frame: [each.target for each in bridges if each.source == frame])
     if target not in hops:
@@ -194,10 +201,11 @@ def route(graph: Graph, source: str, target: str) -> Route:
     while hops[target]:
         path.insert(0, next(b for b in bridges if b.target == target and hops.get(b.source) == hops[target] - 1))
         target = path[0].source
-    return Route(path, accumulate(bridge.loss for bridge in path))
+    return Route(path, _joined_losses(bridge.loss for bridge in path))
 
 
-def accumulate(losses: Iterable[str]) -> str:
+def _joined_losses(losses: Iterable[str]) -> str:
+    """Join the losses of bridges into one text, without repeats."""
     joined = ""
     for loss in losses:
         if loss not in joined:

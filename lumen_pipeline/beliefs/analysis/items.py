@@ -1,4 +1,4 @@
-"""A record or a belief as it stands at a moment."""
+"""Records and beliefs as they are at a moment: one by its id, or lists of them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from lumen_pipeline.errors import LumenError
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """A record or a belief at a moment."""
+
     id: str
     kind: Literal["belief", "record", "foundational", "missing"]
     content: str
@@ -29,9 +31,10 @@ class Item:
 
 
 def item(graph: Graph, name: str, clock: datetime) -> Item:
+    """Return a record or a belief as it is at the clock."""
     confidence = graph.confidence(name, clock)
     if record := graph.records.get(name):
-        state: str = "standing" if graph.signal(name) == "sound" else graph.signal(name)
+        state: str = "standing" if graph.status(name) == "sound" else graph.status(name)
         kind: Literal["record", "foundational"] = "foundational" if record.foundational else "record"
         origin = "message" if record.conversation else DECLARED
         return Item(name, kind, record.content, record.frame, state, confidence, record.at, origin)
@@ -51,11 +54,12 @@ def item(graph: Graph, name: str, clock: datetime) -> Item:
 
 
 def stale_sources(graph: Graph, name: str, clock: datetime) -> list[str]:
+    """Return the source beliefs that have decayed below `STALE`."""
     return [s for s in graph.sources(name) if s in graph.beliefs and graph.confidence(s, clock) < STALE]
 
 
 def checked_item(graph: Graph, name: str, clock: datetime) -> Item:
-    """As `item`, but a frame that asks for it refuses to answer from stale sources."""
+    """Return the item, or raise if its frame forbids answers from stale sources and it has one."""
     action = graph.frames[graph.frame_of(name)].on_stale
     if action in ("fail", "retry") and (sources := stale_sources(graph, name, clock)):
         advice = "; assert them again, then retry" if action == "retry" else ""
@@ -64,18 +68,19 @@ def checked_item(graph: Graph, name: str, clock: datetime) -> Item:
 
 
 def ranked_items(graph: Graph, names: Iterable[str], clock: datetime) -> list[Item]:
-    """Surest first."""
+    """Return the items, surest first."""
     with gc_paused():
         return sorted((item(graph, name, clock) for name in names), key=lambda row: (-row.confidence, row.id))
 
 
 def held_items(graph: Graph, clock: datetime) -> list[Item]:
+    """Return the beliefs that are held, surest first."""
     return ranked_items(graph, (node.id for node in graph.held()), clock)
 
 
 def find_items(graph: Graph, condition: str, clock: datetime) -> list[Item]:
-    """Beliefs that are no longer held are found only by a condition that asks for their state."""
+    """Return the beliefs that meet a condition. Retired ones are found only if it names their state."""
     holds = compile_condition(condition, BELIEF_FIELDS)
     asked = {state for state in RETIRED if state in condition.casefold()} if "state" in condition.casefold() else set()
-    names = (name for name in graph.beliefs if graph.signal(name) not in RETIRED - asked)
+    names = (name for name in graph.beliefs if graph.status(name) not in RETIRED - asked)
     return [row for row in ranked_items(graph, names, clock) if holds(row)]

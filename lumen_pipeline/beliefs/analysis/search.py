@@ -1,4 +1,4 @@
-"""Keyword search by TF-IDF cosine."""
+"""Find records and beliefs by keyword (TF-IDF cosine), or by the entities that they mention."""
 
 import heapq
 import math
@@ -15,6 +15,17 @@ from lumen_pipeline.beliefs.model import RETIRED
 from lumen_pipeline.beliefs.words import STOPWORDS, terms, words
 
 MIN_SCORE = 0.01
+
+SHORTEST_ALIAS = 3
+LONGEST_NAME = 4
+TOKEN = re.compile(r"\w+(?:[.&-]\w+)*[+#]*|[^\w\s]")
+NOT_NAMES = STOPWORDS | set(
+    words(
+        "January February March April May June July August September October November December "
+        "Monday Tuesday Wednesday Thursday Friday Saturday Sunday Mondays Tuesdays Wednesdays Thursdays Fridays "
+        "Saturdays Sundays"
+    )
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,28 +52,6 @@ class SearchIndex:
         return {term: weight / length for term, weight in weights.items()}
 
 
-def search(graph: Graph, text: str, clock: datetime, limit: int) -> list[Match]:
-    index = graph.index(SearchIndex)
-    scores: dict[str, float] = defaultdict(float)
-    for term, weight in index.unit_vector(Counter(terms(text))).items():
-        for name, other in index.postings[term]:
-            scores[name] += weight * other
-    best = heapq.nsmallest(limit, ((-score, name) for name, score in scores.items() if score > MIN_SCORE))
-    return [Match(-minus, item(graph, name, clock)) for minus, name in best]
-
-
-SHORTEST_ALIAS = 3
-LONGEST_NAME = 4
-TOKEN = re.compile(r"\w+(?:[.&-]\w+)*[+#]*|[^\w\s]")
-NOT_NAMES = STOPWORDS | set(
-    words(
-        "January February March April May June July August September October November December "
-        "Monday Tuesday Wednesday Thursday Friday Saturday Sunday Mondays Tuesdays Wednesdays Thursdays Fridays "
-        "Saturdays Sundays"
-    )
-)
-
-
 @dataclass(frozen=True, slots=True)
 class Mentions:
     name: str
@@ -73,13 +62,15 @@ class Mentions:
 class Entity:
     name: str
     beliefs: list[Item]
-    """Those that are held first, then those that were."""
+    """Those that are held, then the retired ones."""
     records: list[Item]
     related: list[Mentions]
     """The entities that are mentioned with it."""
 
 
 class EntityIndex:
+    """The entities that were declared or are named in extracted beliefs, and what mentions each."""
+
     def __init__(self, graph: Graph) -> None:
         self.names: dict[tuple[str, ...], str] = {}
         for node in graph.beliefs.values():
@@ -105,12 +96,23 @@ class EntityIndex:
                     self.members[entity_name].append(name)
 
 
+def search(graph: Graph, text: str, clock: datetime, limit: int) -> list[Match]:
+    """Return the records and held beliefs that best match the text."""
+    index = graph.index(SearchIndex)
+    scores: dict[str, float] = defaultdict(float)
+    for term, weight in index.unit_vector(Counter(terms(text))).items():
+        for name, other in index.postings[term]:
+            scores[name] += weight * other
+    best = heapq.nsmallest(limit, ((-score, name) for name, score in scores.items() if score > MIN_SCORE))
+    return [Match(-minus, item(graph, name, clock)) for minus, name in best]
+
+
 def normalise_name(name: str) -> str:
     return re.sub("['’]s$", "", " ".join(name.lower().split()))
 
 
 def capitalised(text: str) -> Iterator[str]:
-    """Runs of capitalised words. The first word of a sentence is capitalised whatever it is, so alone it is no name."""
+    """Yield the runs of capitalised words. The first word of a sentence is not a name by itself."""
     tokens = enumerate(TOKEN.findall(text))
     for named, group in groupby(tokens, lambda pair: pair[1][0].isupper() and pair[1].lower() not in NOT_NAMES):
         run = list(group)
@@ -119,11 +121,12 @@ def capitalised(text: str) -> Iterator[str]:
 
 
 def entities(graph: Graph) -> list[Mentions]:
+    """Return every entity, the most mentioned first."""
     return _most_first(Counter({name: len(members) for name, members in graph.index(EntityIndex).members.items()}))
 
 
 def entity(graph: Graph, name: str, clock: datetime) -> Entity:
-    """Words that are no known entity are looked for as they stand, so "sourdough" works as well as "Lisbon"."""
+    """Return what mentions an entity. An unknown name is looked for as a phrase, so "sourdough" works too."""
     index, wanted = graph.index(EntityIndex), tuple(words(normalise_name(name)))
     known = index.names.get(wanted, normalise_name(name))
     members = index.members.get(known)
@@ -140,9 +143,9 @@ def entity(graph: Graph, name: str, clock: datetime) -> Entity:
 
 
 def _texts(graph: Graph) -> Iterator[str]:
-    """Messages are left out: what they say of an entity is in the beliefs."""
+    """Yield the ids to index. Messages are left out: what they say of an entity is in the beliefs."""
     yield from (record.id for record in graph.records.values() if not record.conversation)
-    yield from (name for name in graph.beliefs if graph.signal(name) != "contracted")
+    yield from (name for name in graph.beliefs if graph.status(name) != "contracted")
 
 
 def _most_first(counts: Counter[str]) -> list[Mentions]:

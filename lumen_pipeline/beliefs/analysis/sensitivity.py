@@ -1,4 +1,4 @@
-"""What the evidence of a composed belief comes to, and how the declared confidence compares."""
+"""How much a belief owes to each source: sensitivity, impact, fragility and counterfactuals."""
 
 import heapq
 import math
@@ -25,9 +25,15 @@ from lumen_pipeline.errors import LumenError
 TOLERATED_GAP = 0.15
 STRONGEST = 16  # leaving out each of n items is quadratic, and a much repeated belief has hundreds
 
+# No source is certain support. If one were, noisy-or would saturate and every other source would count for nothing.
+RECORD_SUPPORT = 0.9
+BELIEF_SUPPORT = 0.99
+
 
 @dataclass(frozen=True, slots=True)
 class CompositionReport:
+    """What a belief's evidence comes to, and how the declared confidence compares."""
+
     method: str
     prior: Interval
     posterior: Posterior
@@ -55,76 +61,6 @@ class Sensitivity:
     """The posterior without each source or item of evidence, the largest change first."""
     ancestors: list[Item]
     """Least sure first."""
-
-
-def composition_of(graph: Graph, name: str) -> Composition | None:
-    """None unless evidence decides the belief."""
-    version = graph.beliefs[name].latest
-    if version.composition and version.composition.evidence and graph.frames[version.frame].composition != "opaque":
-        return version.composition
-    return None
-
-
-def posterior_of(graph: Graph, name: str, evidence: tuple[Evidence, ...] | None = None) -> Posterior:
-    """From the belief's own evidence, or from this in its place."""
-    node = graph.beliefs[name]
-    composition = node.latest.composition or Composition((node.latest.confidence,) * 2)
-    method = "bayesian" if node.extracted else graph.frames[node.latest.frame].composition
-    composition = composition if evidence is None else replace(composition, evidence=evidence)
-    return compose(composition, method, graph.correlations, node.extracted)
-
-
-def without_each(graph: Graph, name: str, strongest_only: bool = False) -> dict[str, float]:
-    """Items that share a source go together. An extracted belief without any evidence is not held at all."""
-    composition = composition_of(graph, name)
-    evidence = composition.evidence if composition else ()
-    candidates = sorted(evidence, key=evidence_strength, reverse=True)[:STRONGEST] if strongest_only else evidence
-    found = {}
-    for left_out in dict.fromkeys(each.source or each.id for each in candidates):
-        rest = tuple(each for each in evidence if (each.source or each.id) != left_out)
-        found[left_out] = posterior_of(graph, name, rest).value if rest or not graph.beliefs[name].extracted else 0.0
-    return found
-
-
-def composed(graph: Graph, name: str) -> CompositionReport | None:
-    if not (composition := composition_of(graph, name)):
-        return None
-    version, posterior = graph.beliefs[name].latest, posterior_of(graph, name)
-    method = "bayesian" if graph.beliefs[name].extracted else graph.frames[version.frame].composition
-    independent = tuple(replace(each, correlations=(), witness=None) for each in composition.evidence)
-    weights = correlation_weights(composition.evidence, graph.correlations, graph.beliefs[name].extracted)
-    gap = version.confidence - posterior.value
-    return CompositionReport(
-        method=method,
-        prior=composition.prior,
-        posterior=posterior,
-        naive=compose(replace(composition, evidence=independent), method).value,
-        weights={each.id: weight for each, weight in zip(composition.evidence, weights, strict=True)},
-        declared=version.confidence,
-        discrepancy=abs(gap),
-        flag=None if abs(gap) <= TOLERATED_GAP + 1e-12 else "overconfident" if gap > 0 else "underconfident",
-    )
-
-
-def sensitivity(graph: Graph, name: str, clock: datetime) -> Sensitivity:
-    report = composed(graph, graph.belief(name).id)
-    omissions = [
-        Omission(other, graph.content(other) if other in graph else "", value, value - report.posterior.value)
-        for other, value in without_each(graph, name).items()
-        if report
-    ]
-    ancestors = (item(graph, other, clock) for other in graph.ancestors(name))
-    return Sensitivity(
-        item(graph, name, clock),
-        report,
-        sorted(omissions, key=lambda row: (-abs(row.change), row.name)),
-        sorted(ancestors, key=lambda row: (row.confidence, row.id)),
-    )
-
-
-# No source is certain support. If one were, noisy-or would saturate and every other source would count for nothing.
-RECORD_SUPPORT = 0.9
-BELIEF_SUPPORT = 0.99
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,20 +103,87 @@ class Counterfactual:
 
 
 class _SupportCache(dict[str, float]):
-    """What each record or belief lends to those that cite it, worked out once."""
+    """The support that each record or belief gives to those that cite it, computed on first use."""
 
     def __init__(self, graph: Graph, clock: datetime) -> None:
         self._graph, self._clock = graph, clock
 
     def __missing__(self, name: str) -> float:
-        withdrawn = self._graph.signal(name) in ("contracted", "disputed")
+        withdrawn = self._graph.status(name) in ("contracted", "disputed")
         most = RECORD_SUPPORT if name in self._graph.records else BELIEF_SUPPORT
         self[name] = 0.0 if withdrawn else min(most, self._graph.confidence(name, self._clock))
         return self[name]
 
 
+def composition_of(graph: Graph, name: str) -> Composition | None:
+    """Return a belief's composition, or None unless evidence decides its confidence."""
+    version = graph.beliefs[name].latest
+    if version.composition and version.composition.evidence and graph.frames[version.frame].composition != "opaque":
+        return version.composition
+    return None
+
+
+def posterior_of(graph: Graph, name: str, evidence: tuple[Evidence, ...] | None = None) -> Posterior:
+    """Return a belief's posterior from its own evidence, or from `evidence` in its place."""
+    node = graph.beliefs[name]
+    composition = node.latest.composition or Composition((node.latest.confidence,) * 2)
+    method = "bayesian" if node.extracted else graph.frames[node.latest.frame].composition
+    composition = composition if evidence is None else replace(composition, evidence=evidence)
+    return compose(composition, method, graph.correlations, node.extracted)
+
+
+def without_each(graph: Graph, name: str, strongest_only: bool = False) -> dict[str, float]:
+    """Return the posterior without each source in turn. An extracted belief with no evidence left gets 0."""
+    composition = composition_of(graph, name)
+    evidence = composition.evidence if composition else ()
+    candidates = sorted(evidence, key=evidence_strength, reverse=True)[:STRONGEST] if strongest_only else evidence
+    found = {}
+    for left_out in dict.fromkeys(each.source or each.id for each in candidates):
+        rest = tuple(each for each in evidence if (each.source or each.id) != left_out)
+        found[left_out] = posterior_of(graph, name, rest).value if rest or not graph.beliefs[name].extracted else 0.0
+    return found
+
+
+def composed(graph: Graph, name: str) -> CompositionReport | None:
+    """Report on a belief's composition, if evidence decides its confidence."""
+    if not (composition := composition_of(graph, name)):
+        return None
+    version, posterior = graph.beliefs[name].latest, posterior_of(graph, name)
+    method = "bayesian" if graph.beliefs[name].extracted else graph.frames[version.frame].composition
+    independent = tuple(replace(each, correlations=(), witness=None) for each in composition.evidence)
+    weights = correlation_weights(composition.evidence, graph.correlations, graph.beliefs[name].extracted)
+    gap = version.confidence - posterior.value
+    return CompositionReport(
+        method=method,
+        prior=composition.prior,
+        posterior=posterior,
+        naive=compose(replace(composition, evidence=independent), method).value,
+        weights={each.id: weight for each, weight in zip(composition.evidence, weights, strict=True)},
+        declared=version.confidence,
+        discrepancy=abs(gap),
+        flag=None if abs(gap) <= TOLERATED_GAP + 1e-12 else "overconfident" if gap > 0 else "underconfident",
+    )
+
+
+def sensitivity(graph: Graph, name: str, clock: datetime) -> Sensitivity:
+    """Report how a belief's posterior depends on each source."""
+    report = composed(graph, graph.belief(name).id)
+    omissions = [
+        Omission(other, graph.content(other) if other in graph else "", value, value - report.posterior.value)
+        for other, value in without_each(graph, name).items()
+        if report
+    ]
+    ancestors = (item(graph, other, clock) for other in graph.ancestors(name))
+    return Sensitivity(
+        item(graph, name, clock),
+        report,
+        sorted(omissions, key=lambda row: (-abs(row.change), row.name)),
+        sorted(ancestors, key=lambda row: (row.confidence, row.id)),
+    )
+
+
 def impact(graph: Graph, names: Sequence[str], clock: datetime) -> list[Effect]:
-    """Set the records or beliefs to 0 and follow that down. The largest drop comes first."""
+    """Set the records or beliefs to 0, and return the effect on each descendant, the largest drop first."""
     with gc_paused():
         hops, supports = reachable(names, graph.dependants), _SupportCache(graph, clock)
         weakened, effects = dict.fromkeys(names, 0.0), []
@@ -194,6 +197,7 @@ def impact(graph: Graph, names: Sequence[str], clock: datetime) -> list[Effect]:
 
 
 def fragility(graph: Graph, clock: datetime, limit: int) -> list[Fragility]:
+    """Return the active beliefs that would lose most with one source."""
     with gc_paused():
         supports = _SupportCache(graph, clock)
         supports.update((name, supports[name]) for name in (*graph.records, *graph.beliefs))  # faster in this order
@@ -202,6 +206,7 @@ def fragility(graph: Graph, clock: datetime, limit: int) -> list[Fragility]:
 
 
 def counterfactual(graph: Graph, name: str, source: str, clock: datetime) -> Counterfactual:
+    """Report what a belief would be without one of its ancestors."""
     ancestors = graph.ancestors(graph.belief(name).id)
     if source not in ancestors:
         raise LumenError(f"{name} does not rest on {source}")
@@ -218,6 +223,7 @@ def noisy_or(values: Iterable[float]) -> float:
 
 
 def _share_left(graph: Graph, name: str, supports: _SupportCache, weakened: Mapping[str, float]) -> float:
+    """Return the share of a belief's confidence that is left when its sources are `weakened`."""
     before = {source: supports[source] for source in graph.sources(name)}
     after = {source: weakened.get(source, value) for source, value in before.items()}
     composition = composition_of(graph, name)
@@ -234,7 +240,7 @@ def _share_left(graph: Graph, name: str, supports: _SupportCache, weakened: Mapp
     return share * noisy_or(after.values()) / whole if whole > 1e-9 else share
 
 
-def _fragility(graph: Graph, now: Item, lent: _SupportCache) -> Fragility | None:
+def _fragility(graph: Graph, now: Item, cache: _SupportCache) -> Fragility | None:
     if now.state != "active":
         return None
     name, sources, composition = now.id, graph.sources(now.id), composition_of(graph, now.id)
@@ -247,14 +253,16 @@ def _fragility(graph: Graph, now: Item, lent: _SupportCache) -> Fragility | None
             return Fragility(now, weakest, without, now.confidence - without, min_cut)
     if not sources:
         return None
-    supports = [lent[source] for source in sources]
-    whole, place = noisy_or(supports), supports.index(max(supports))
-    without = now.confidence * noisy_or(supports[:place] + supports[place + 1 :]) / whole if whole > 1e-9 else 0.0
-    return Fragility(now, sources[place], without, now.confidence - without, sum(map(bool, supports)))
+    supports = [cache[source] for source in sources]
+    whole, strongest = noisy_or(supports), supports.index(max(supports))
+    without = (
+        now.confidence * noisy_or(supports[:strongest] + supports[strongest + 1 :]) / whole if whole > 1e-9 else 0.0
+    )
+    return Fragility(now, sources[strongest], without, now.confidence - without, sum(map(bool, supports)))
 
 
 def _intervals(graph: Graph, order: Sequence[str], zeroed: str | None, clock: datetime) -> dict[str, Interval]:
-    """Each belief's interval, updated by the noisy-or of its parents' intervals."""
+    """Return each belief's interval, updated by the noisy-or of its parents' intervals."""
     found: dict[str, Interval] = {}
     for name in order:
         low = high = 0.0 if name == zeroed else graph.confidence(name, clock)

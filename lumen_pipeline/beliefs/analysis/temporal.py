@@ -1,4 +1,4 @@
-"""The graph in time: its timeline, and how it stood at a moment."""
+"""The graph in time: its timeline, its state at a moment, and the history of one belief."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,19 +11,33 @@ from lumen_pipeline.beliefs.lm.conditions import EVENT_FIELDS, compile_condition
 from lumen_pipeline.beliefs.model import Event, NamedQuery, Node, Record, Version
 
 
+@dataclass(frozen=True, slots=True)
+class HistoryEvent:
+    """A change in a belief's confidence or sources, or the retraction of a source."""
+
+    at: datetime
+    action: str
+    reason: str = ""
+    before: float | None = None
+    after: float | None = None
+    change: float | None = None
+    source: str | None = None
+    record: str | None = None
+
+
 def timeline(graph: Graph, clock: datetime) -> list[Item]:
-    """Oldest first. Ties keep the order of insertion, records before beliefs."""
+    """Return the records and beliefs, oldest first. Ties keep the order of insertion, records first."""
     names = (*(record.id for record in graph.notable_records()), *graph.beliefs)
     return sorted((item(graph, name, clock) for name in names), key=lambda row: row.at or datetime.min)
 
 
 def supportable_from(graph: Graph, name: str) -> datetime | None:
-    """The earliest time at which the belief could have had all its sources."""
+    """Return the earliest time at which the belief could have had all its sources."""
     return max((_begun(graph, source) for source in graph.sources(name) if source in graph), default=None)
 
 
 def snapshot(graph: Graph, moment: datetime) -> Graph:
-    """Contents, confidences and decisions as they were. A belief whose sources came later is left out."""
+    """Return the graph as it was at a moment. A belief whose sources came later is left out."""
     nodes = {node.id: _node_at(node, moment) for node in graph.beliefs.values() if node.versions[0].at <= moment}
     dependants: dict[str, list[str]] = {}
     for node in nodes.values():
@@ -38,6 +52,40 @@ def snapshot(graph: Graph, moment: datetime) -> Graph:
     then.put(_record_at(record, moment) for record in graph.records.values() if record.at <= moment)
     then.put(replace(n, links=tuple(k for k in n.links if k[1] in nodes or k[1] in then)) for n in nodes.values())
     return then
+
+
+def run_query(graph: Graph, query: NamedQuery) -> list[HistoryEvent]:
+    """Return the events that a query selects, oldest first."""
+    node = graph.belief(query.target)
+    holds = compile_condition(query.where, EVENT_FIELDS) if query.where else lambda row: True
+    selections = {
+        "confidence-changes": confidence_changes(node),
+        "source-changes": source_changes(node),
+        "retraction-events": retractions(graph, node),
+    }
+    return [row for row in selections[query.select] if row.at >= (query.since or datetime.min) and holds(row)]
+
+
+def confidence_changes(node: Node) -> Iterator[HistoryEvent]:
+    """Yield each change of the confidence as declared or composed. Decay is not an event."""
+    for old, new in pairwise(node.versions):
+        if change := new.confidence - old.confidence:
+            action = "raised" if change > 0 else "lowered"
+            yield HistoryEvent(new.at, action, _cause(node, old, new), old.confidence, new.confidence, change)
+
+
+def source_changes(node: Node) -> Iterator[HistoryEvent]:
+    for old, new in pairwise(node.versions):
+        for action, has, lacks in (("added", new, old), ("removed", old, new)):
+            for source in sorted({*has.sources} - {*lacks.sources}):
+                yield HistoryEvent(new.at, action, _cause(node, old, new), source=source)
+
+
+def retractions(graph: Graph, node: Node) -> Iterator[HistoryEvent]:
+    records = (graph.records[name] for name in sorted(graph.ancestors(node.id)) if name in graph.records)
+    events = [(event, record.id) for record in records for event in record.events if event.kind != "revised"]
+    for event, name in sorted(events, key=lambda pair: pair[0].at):
+        yield HistoryEvent(event.at, event.kind, event.note, record=name)
 
 
 def _begun(graph: Graph, name: str) -> datetime:
@@ -59,52 +107,6 @@ def _node_at(node: Node, moment: datetime) -> Node:
         said = tuple(each for each in composition.evidence if each.source in versions[-1].sources)
         versions[-1] = replace(versions[-1], composition=replace(composition, evidence=said))
     return replace(node, versions=tuple(versions), events=_until(node.events, moment))
-
-
-@dataclass(frozen=True, slots=True)
-class HistoryEvent:
-    at: datetime
-    action: str
-    reason: str = ""
-    before: float | None = None
-    after: float | None = None
-    change: float | None = None
-    source: str | None = None
-    record: str | None = None
-
-
-def run_query(graph: Graph, query: NamedQuery) -> list[HistoryEvent]:
-    """Oldest first."""
-    node = graph.belief(query.target)
-    holds = compile_condition(query.where, EVENT_FIELDS) if query.where else lambda row: True
-    selections = {
-        "confidence-changes": confidence_changes(node),
-        "source-changes": source_changes(node),
-        "retraction-events": retractions(graph, node),
-    }
-    return [row for row in selections[query.select] if row.at >= (query.since or datetime.min) and holds(row)]
-
-
-def confidence_changes(node: Node) -> Iterator[HistoryEvent]:
-    """Of the confidence as declared or composed. Decay is no event."""
-    for old, new in pairwise(node.versions):
-        if change := new.confidence - old.confidence:
-            action = "raised" if change > 0 else "lowered"
-            yield HistoryEvent(new.at, action, _cause(node, old, new), old.confidence, new.confidence, change)
-
-
-def source_changes(node: Node) -> Iterator[HistoryEvent]:
-    for old, new in pairwise(node.versions):
-        for action, has, lacks in (("added", new, old), ("removed", old, new)):
-            for source in sorted({*has.sources} - {*lacks.sources}):
-                yield HistoryEvent(new.at, action, _cause(node, old, new), source=source)
-
-
-def retractions(graph: Graph, node: Node) -> Iterator[HistoryEvent]:
-    records = (graph.records[name] for name in sorted(graph.ancestors(node.id)) if name in graph.records)
-    events = [(event, record.id) for record in records for event in record.events if event.kind != "revised"]
-    for event, name in sorted(events, key=lambda pair: pair[0].at):
-        yield HistoryEvent(event.at, event.kind, event.note, record=name)
 
 
 def _cause(node: Node, old: Version, new: Version) -> str:

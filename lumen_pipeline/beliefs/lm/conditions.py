@@ -44,7 +44,7 @@ TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
 
 
 def compile_condition(text: str, fields: Mapping[str, FieldKind]) -> Condition:
-    """The function reads the fields as attributes. A comparison with a field that is None is false."""
+    """Compile a condition to a function that reads the fields as attributes. A comparison with None is false."""
     try:
         return _compile(_parser().parse(text), fields, 0)
     except UnexpectedInput as error:

@@ -1,4 +1,4 @@
-"""Declarations from a parse tree into a document."""
+"""Read .lm text, and the files that it imports, into one document. No graph is changed."""
 
 import codecs
 from collections.abc import Iterator, Mapping
@@ -42,6 +42,9 @@ from lumen_pipeline.errors import LumenError
 
 MAX_IMPORT_DEPTH = 64
 
+NOTES = ("calibration", "source", "opacity_reason", "provenance_depth", "imported_decay")
+ORIGINS = (DECLARED, "stated", "summary", "inferred")
+
 
 def read_file(path: Path, now: datetime, graph: Graph | None = None) -> Document:
     return read_text(_decode(path), now, str(path), graph, path)
@@ -50,7 +53,7 @@ def read_file(path: Path, now: datetime, graph: Graph | None = None) -> Document
 def read_text(
     text: str, now: datetime, name: str = "<text>", graph: Graph | None = None, path: Path | None = None
 ) -> Document:
-    """`now` dates what has no `at`. Evidence is composed under the graph's frames and correlations, and the text's."""
+    """Read a document. `now` dates what has no `at`. Evidence is composed under the graph's frames and the text's."""
     graph, document = graph or Graph({}), Document()
     with gc_paused():
         trees = list(_declarations(text, name, path, [path.resolve()] if path else [], set()))
@@ -59,9 +62,9 @@ def read_text(
                 with _errors_in(file):
                     block = _located_block(tree, file, document)
                     if tree.data == "record":
-                        document.records.append(read_record(block, now))
+                        document.records.append(_record(block, now))
                     else:
-                        read_declaration(tree, block, document)
+                        _add_declaration(tree, block, document)
         methods = {frame.name: frame.composition for frame in (*graph.frames.values(), *document.frames)}
         shared = {one: dict(others) for one, others in graph.correlations.items()}
         for one, other, strength in document.correlations:
@@ -70,17 +73,17 @@ def read_text(
             if tree.data == "belief":
                 with _errors_in(file):
                     block = _located_block(tree, file, document)
-                    document.beliefs.append(node := read_belief(block, now, methods, shared))
+                    document.beliefs.append(node := _belief(block, now, methods, shared))
                 if node.latest.composition:
                     document.warnings += _warnings(block, methods.get(node.latest.frame) == "opaque", document)
-        trees.clear()  # before the collector wakes and looks through them
+        trees.clear()  # before the collector resumes and visits them
     return document
 
 
 def _declarations(
     text: str, name: str, path: Path | None, importers: list[Path], done: set[Path]
 ) -> Iterator[tuple[str, Any]]:
-    """Imports come first, in the order written, and each file once."""
+    """Yield each declaration with its file. Imports come first, in the order written, and each file once."""
     with _errors_in(name):
         trees: list[Any] = parse(text.replace("\r\n", "\n").replace("\r", "\n")).children
     for block in (Block(tree) for tree in trees if tree.data == "import"):
@@ -115,36 +118,33 @@ def _decode(path: Path) -> str:
 
 def _located_block(tree: Any, file: str, document: Document) -> Block:
     block = Block(tree)
-    document.places[str(tree.data), block.name] = f"{file}:{block.head[0].line}:{block.head[0].column}"
+    document.locations[str(tree.data), block.name] = f"{file}:{block.head[0].line}:{block.head[0].column}"
     return block
 
 
 def _warnings(block: Block, opaque: bool, document: Document) -> Iterator[str]:
-    place = document.places["belief", block.name]
+    location = document.locations["belief", block.name]
     if "prior" in block.lines and "confidence" in block.lines:
-        yield f"{place}: `prior` replaces `confidence`; to keep a figure of your own, write it as `declared`"
+        yield f"{location}: `prior` replaces `confidence`; to keep a figure of your own, write it as `declared`"
     if opaque and "evidence" in block.lines:
-        yield f"{place}: the frame is opaque, so the evidence does not move the confidence"
+        yield f"{location}: the frame is opaque, so the evidence does not move the confidence"
     items = [Block(tree) for tree in block.lines.get("evidence", ())]
     known = {name for item in items for name in (item.name, item.text("source"))}
     for item in items:
         for other in set(item.words("correlates_with")[::2]) - known:
-            yield f"{place}: {item.name} correlates with {other}, which is not evidence for this belief"
+            yield f"{location}: {item.name} correlates with {other}, which is not evidence for this belief"
 
 
 @contextmanager
 def _errors_in(file: str) -> Iterator[None]:
+    """Put the file's name in front of any `LmError`."""
     try:
         yield
     except LmError as error:
         raise LumenError(f"{file}:{error}") from None
 
 
-NOTES = ("calibration", "source", "opacity_reason", "provenance_depth", "imported_decay")
-ORIGINS = (DECLARED, "stated", "summary", "inferred")
-
-
-def read_declaration(tree: ParseTree, block: Block, document: Document) -> None:
+def _add_declaration(tree: ParseTree, block: Block, document: Document) -> None:
     """Add any declaration but a belief or a record."""
     names = [read_string(token) for token in block.head]
     match tree.data:
@@ -165,7 +165,7 @@ def read_declaration(tree: ParseTree, block: Block, document: Document) -> None:
             document.missing.add(block.name)
 
 
-def read_record(block: Block, now: datetime) -> Record:
+def _record(block: Block, now: datetime) -> Record:
     return Record(
         id=block.name,
         frame=read_string(block.head[1]),
@@ -178,7 +178,7 @@ def read_record(block: Block, now: datetime) -> Record:
     )
 
 
-def read_belief(block: Block, now: datetime, methods: Mapping[str, Method], shared: Correlations) -> Node:
+def _belief(block: Block, now: datetime, methods: Mapping[str, Method], shared: Correlations) -> Node:
     earlier = [Block(tree) for tree in block.lines.get("formerly", ())]
     versions = [_version(each, now, methods, shared) for each in (*earlier, block)]
     if earlier and [version.at for version in versions] != sorted(version.at for version in versions):
@@ -188,6 +188,7 @@ def read_belief(block: Block, now: datetime, methods: Mapping[str, Method], shar
 
 
 def _add_once(declared: list[Any], item: Any, block: Block, kind: str) -> None:
+    """Add a declaration unless it is there. A different one of the same name is an error."""
     if item not in declared:
         if any(other.name == item.name for other in declared):
             raise LmError(block.head[0], f"{kind} {item.name} is declared twice, in different ways")

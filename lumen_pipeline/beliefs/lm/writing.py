@@ -1,4 +1,4 @@
-"""A graph or a document as .lm text that reads back to the same."""
+"""Write a graph or a document as .lm text that reads back the same."""
 
 from collections.abc import Iterable, Iterator
 
@@ -20,6 +20,7 @@ from lumen_pipeline.beliefs.model import (
 
 
 def document_of(graph: Graph) -> Document:
+    """Return all that a graph holds as a document."""
     pairs = [(one, other, r) for one, others in graph.correlations.items() for other, r in others.items()]
     return Document(
         frames=list(graph.frames.values()),
@@ -60,7 +61,7 @@ def write_decay(decay: Decay) -> str:
 
 
 def _block(head: str, lines: Iterable[object]) -> list[str]:
-    """A line that is not text is an attribute at its default."""
+    """Return a head and its indented lines. A line that is not text is an attribute at its default, and is skipped."""
     return [head, *(f"    {line}" for line in lines if line and isinstance(line, str))]
 
 
