@@ -27,17 +27,19 @@ def tune(
         if root or as_json or dry_run:
             raise typer.BadParameter(f"put the options of `{context.invoked_subcommand}` after it")
         return
-    from lumen_pipeline.reflection.tasks import tuning
-    from lumen_pipeline.reflection.tuning import account
+    from lumen_pipeline.maintenance.lock import run_lock
+    from lumen_pipeline.reflection.tuning import service
+    from lumen_pipeline.reflection.tuning.evaluation import report_json, report_lines
 
-    found = tuning.tune(home_with_store(root), utc_now(), dry_run)
-    _show(account.as_json(found), account.in_words(found), as_json)
+    with run_lock(home := home_with_store(root)):
+        found = service.tune(home, utc_now(), dry_run)
+    _show(report_json(found), report_lines(found), as_json)
 
 
 @app.command("list")
 def list_versions(root: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the adopted tunings, with the figures that they were adopted on."""
-    from lumen_pipeline.reflection.tuning.account import name_of
+    from lumen_pipeline.reflection.tuning.evaluation import version_name
     from lumen_pipeline.steps.tuning.versions import read_versions
 
     home = Home.locate(root)
@@ -49,7 +51,7 @@ def list_versions(root: HomeOption = None, as_json: JsonOption = False) -> None:
         f"regression set {row.regression_right_before} to {row.regression_right} of {row.regression}"
         for row in versions.rows()
     ]
-    _show(list(versions.rows()), [*lines, f"{name_of(versions.in_use).capitalize()} is in use."], as_json)
+    _show(list(versions.rows()), [*lines, f"{version_name(versions.in_use).capitalize()} is in use."], as_json)
 
 
 @app.command()
@@ -59,19 +61,21 @@ def rollback(
     as_json: JsonOption = False,
 ) -> None:
     """Go back to an earlier tuning, or to none."""
-    from lumen_pipeline.reflection.tasks.tuning import roll_back
-    from lumen_pipeline.reflection.tuning.account import name_of
+    from lumen_pipeline.maintenance.lock import run_lock
+    from lumen_pipeline.reflection.tuning.evaluation import version_name
+    from lumen_pipeline.reflection.tuning.service import roll_back
 
     if not (home := Home.locate(root)).settings_file.exists():
         raise LumenError(f"{home.root} is not a home, so there is nothing to roll back")
-    in_use = roll_back(home, version).in_use
-    _show({"in_use": in_use}, [f"From the next `lumen run`, {name_of(in_use)} is in use."], as_json)
+    with run_lock(home):
+        in_use = roll_back(home, version).in_use
+    _show({"in_use": in_use}, [f"From the next `lumen run`, {version_name(in_use)} is in use."], as_json)
 
 
 @app.command()
 def held(root: HomeOption = None, as_json: JsonOption = False) -> None:
     """List the claims that the tuning has held back."""
-    from lumen_pipeline.reflection.tasks.tuning import held_claims
+    from lumen_pipeline.reflection.tuning.service import held_claims
 
     home = home_with_store(root)
     claims, zone = held_claims(home), home.zone()
@@ -87,7 +91,7 @@ def keep(
     as_json: JsonOption = False,
 ) -> None:
     """Confirm a claim that the tuning has held back wrongly."""
-    from lumen_pipeline.reflection.tasks.tuning import keep_claim
+    from lumen_pipeline.reflection.tuning.service import keep_claim
 
     kept, entry = keep_claim(home_with_store(root), claim, utc_now())
     lines = [
