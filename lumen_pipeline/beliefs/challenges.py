@@ -7,17 +7,7 @@ from datetime import datetime
 from lumen_pipeline.beliefs.changes import supersede
 from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.model import DECLARED, RETIRED, Node
-from lumen_pipeline.core.rows.claims import Claim, DeclaredConflict
-
-
-@dataclass(frozen=True, slots=True)
-class Declared:
-    """A statement in the user's own words, to be compared with the claims said after `since`."""
-
-    belief_id: str
-    subject: str
-    statement: str
-    since: datetime
+from lumen_pipeline.core.rows.claims import Claim, DeclaredConflict, DeclaredStatement
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +21,10 @@ class Challenge:
     """Whether it says that things have changed, rather than only disagreeing."""
 
 
-def declared_statements(graph: Graph, claims_of: Mapping[str, Sequence[Claim]]) -> list[Declared]:
+def declared_statements(graph: Graph, claims_of: Mapping[str, Sequence[Claim]]) -> list[DeclaredStatement]:
     """Return the user's own statements that have a subject."""
     return [
-        Declared(node.id, node.subject, node.latest.content, _since(graph, node, claims_of))
+        DeclaredStatement(node.id, node.subject, node.latest.content, _since(graph, node, claims_of))
         for node in graph.beliefs.values()
         if node.subject and (not node.extracted or node.latest.origin == DECLARED)
     ]

@@ -99,7 +99,7 @@ class TrackedBelief:
         self._orphaned &= orphaned
         if claim.conversation_key not in self._witnesses:
             self._days.add(claim.said_at.date())
-        self._witnesses.hear(claim, certainty)
+        self._witnesses.add(claim, certainty)
         self._confirmed_at = claim.said_at
         self._lead = max(self._lead, claim, key=credibility)
         self._origin = max(self._origin, claim.origin, key=ORIGIN_CREDIBILITY.__getitem__)

@@ -65,7 +65,7 @@ def with_ruled_claims(
     user: str,
     verify: Verify,
 ) -> list[Claim]:
-    """The extracted claims, with each that the user has ruled on in the place of those that state its fact."""
+    """Return the extracted claims, with each that the user has ruled on in place of those that state its fact."""
     anchors = _anchors_of(decisions)
     keys = {anchor.message_key for anchor in anchors}
     said = {message.message_key: message for message in messages if message.message_key in keys}
@@ -106,7 +106,7 @@ def with_ruled_claims(
 def with_rulings(
     verdicts: Sequence[Verification], claims: Sequence[Claim], decisions: Sequence[Decision]
 ) -> list[Verification]:
-    """The verdicts, with every ruled claim verified: the user's decision about it outranks the models'."""
+    """Return the verdicts, with every ruled claim verified: the user's decision outranks the models'."""
     anchors = _anchors_of(decisions)
     keys = {anchor.message_key for anchor in anchors}
     ruled = {claim.claim_id for claim in claims if claim.message_key in keys and _is_ruled(claim, anchors)}
@@ -134,7 +134,7 @@ def follow_requoted(home: Home, verified: Sequence[Claim]) -> None:
 
 
 def _merged(new: Sequence[Claim], old: Sequence[Claim], anchors: set[Anchor]) -> list[Claim]:
-    """The claims of one message. A neighbour comes back if the new extractor has joined it to a ruled claim."""
+    """Merge one message's new and saved claims. A neighbour returns if the extractor has joined it to a ruled claim."""
     ruled = [claim for claim in old if Anchor.of(claim) in anchors]
     beside = [claim for claim in old if Anchor.of(claim) not in anchors]
     known, present = set(map(Anchor.of, old)), set(map(Anchor.of, new))
@@ -154,14 +154,14 @@ def _merged(new: Sequence[Claim], old: Sequence[Claim], anchors: set[Anchor]) ->
 
 
 def _is_ruled(claim: Claim, anchors: set[Anchor]) -> bool:
-    """Whether a decision names this very statement, or the claim stands in for one that is lost."""
+    """Return True if a decision names this very statement, or the claim stands in for one that is lost."""
     return claim.statement == _as_said(claim.speaker, claim.quote) or Anchor.of(claim) in anchors
 
 
 def _is_held(
     anchors: Sequence[Anchor], claims: Mapping[str, Sequence[Claim]], said: Mapping[str, Message], verify: Verify
 ) -> bool:
-    """Whether a claim that is sure to be verified stands for the belief."""
+    """Return True if the belief has a claim that is sure to be verified."""
     keys = sorted({anchor.message_key for anchor in anchors} & said.keys())
     near = (claim for key in keys for claim in claims[key])
     found = ClaimFinder(near, {key: said[key].text for key in keys}).find(anchors)
@@ -169,7 +169,7 @@ def _is_held(
 
 
 def _from_quote(anchor: Anchor, message: Message, user: str) -> Claim | None:
-    """A claim in the speaker's own words, for when the statement that the user ruled on is lost."""
+    """Make a claim of the speaker's own words, for when the statement that the user ruled on is lost."""
     source, speaker = quote_fields(message, anchor.quote_start, anchor.quote_end), message.voice(user)
     if content_hash(quote := source["quote"]) != anchor.quote_hash:
         return None
@@ -204,7 +204,7 @@ def _by_message(claims: Iterable[Claim]) -> defaultdict[str, list[Claim]]:
 
 
 def _published(home: Home, condition: str, values: Sequence[str]) -> list[Claim]:
-    """No claims, if the store is gone or damaged."""
+    """Return the published claims that meet a condition, or none if the store is missing or damaged."""
     try:
         return from_arrow(Claim, fetch(home, f"FROM claims WHERE {condition}", [list(values)]))
     except LumenError:

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from lumen_pipeline.beliefs.challenges import Declared
 from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, similarities, wording_key
 from lumen_pipeline.claims.third_person import to_third_person
-from lumen_pipeline.core.rows.claims import Claim, Conflict, ConflictKind, DeclaredConflict, Grouping
+from lumen_pipeline.core.rows.claims import Claim, Conflict, ConflictKind, DeclaredConflict, DeclaredStatement, Grouping
 from lumen_pipeline.core.settings import ClaimSettings, Settings
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder
@@ -75,7 +74,11 @@ def score_pairs(pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder, judge:
 
 
 def find_declared_conflicts(
-    declared: Sequence[Declared], claims: Sequence[Claim], embedder: Embedder, judge: PairClassifier, settings: Settings
+    declared: Sequence[DeclaredStatement],
+    claims: Sequence[Claim],
+    embedder: Embedder,
+    judge: PairClassifier,
+    settings: Settings,
 ) -> list[DeclaredConflict]:
     """Return the conflicts of verified claims with the declared statements among their nearest earlier ones."""
     statements = [_as_claim(each, settings.user) for each in declared]
@@ -111,7 +114,7 @@ def _classify(
     return ("update" if changed and sure else "direct"), probability
 
 
-def _as_claim(declared: Declared, user: str) -> Claim:
+def _as_claim(declared: DeclaredStatement, user: str) -> Claim:
     """Return the statement as a third-person claim with no message, which is the form that the models read."""
     return Claim(
         claim_id=declared.belief_id,

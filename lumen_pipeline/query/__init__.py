@@ -10,7 +10,7 @@ __all__ = ["GroundedBelief", "Memory", "Quote", "Result"]
 
 
 def __getattr__(name: str) -> object:
-    """`lumen status` and `lumen sql` need only a connection, and do not wait for the rest."""
+    """Import `Memory` on first use, so that commands which need another module of this package start sooner."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from lumen_pipeline.query import memory

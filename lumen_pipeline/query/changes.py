@@ -1,4 +1,4 @@
-"""What has changed, what is unsettled and what the user has decided, as plain data."""
+"""What has changed, which tensions are open and what the user has decided, as plain data."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
@@ -16,7 +16,7 @@ KINDS = ("learned", "revised", "confirmed", "faded")
 
 
 def changes_since(home: Home, since: str | date, clock: datetime | None = None) -> Row:
-    """What was learned, revised, said again and faded, newest first, by the time at which things were said.
+    """Return what was learned, revised, said again and faded, newest first, by the time at which it was said.
 
     `since` is inclusive: a time, a date, or a duration back from the clock such as `7d`.
     """
@@ -35,14 +35,14 @@ def changes_since(home: Home, since: str | date, clock: datetime | None = None) 
 
 
 def tensions(home: Home, include_held: bool = False, clock: datetime | None = None) -> list[Row]:
-    """The pairs that cannot both hold and that nothing has settled, newest first."""
+    """Return the unresolved pairs of beliefs that cannot both hold, newest first."""
     return fetch_plain(
         home, "select_tensions", {"held": include_held, "known": datetime.max, "clock": clock or utc_now()}
     )
 
 
 def decisions(home: Home) -> list[Row]:
-    """The user's decisions about beliefs that stand, oldest first, each with what it is about."""
+    """Return the user's decisions about beliefs, oldest first, each with the text of its targets."""
     made = [(decision, list(dict.fromkeys(_targets(decision)))) for decision in read_decisions(home)]
     wanted = [name for _, names in made for name in names]
     texts = {row["id"]: row["text"] for row in fetch_plain(home, "select_texts", {"ids": wanted})} if wanted else {}
@@ -59,7 +59,7 @@ def decisions(home: Home) -> list[Row]:
 
 
 def parse_since(text: str, now: datetime) -> datetime:
-    """A bare date means the start of that UTC day, so that the day itself is included."""
+    """Parse a time, a date or a duration before `now`. A date means the start of that UTC day."""
     if (days := days_in(text)) is not None:
         return now - timedelta(days=min(days, (now - datetime.min).days))
     moment = parse_as_of(text)

@@ -11,13 +11,14 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def marked(text: str) -> str:
-    return f"{OPENING}\n{_inert(text)}\n{CLOSING}"
+    """Wrap text in the mark. The text cannot close it early."""
+    return f"{OPENING}\n{_escaped(text)}\n{CLOSING}"
 
 
 def one_line(text: str) -> str:
-    """Someone's words, unable to start a heading or an item of their own."""
-    return _inert(plain.one_line(text))
+    """Return someone's words on one line, so that they cannot start a heading or an item."""
+    return _escaped(plain.one_line(text))
 
 
-def _inert(text: str) -> str:
+def _escaped(text: str) -> str:
     return TAG.sub("&lt;", CONTROLS.sub("", text))

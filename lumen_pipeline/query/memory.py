@@ -1,4 +1,4 @@
-"""The read API."""
+"""`Memory`, the public interface for reading a home."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -53,13 +53,13 @@ class Memory:
         self._clock = clock
 
     def recall(self, question: str, k: int = 10, *, as_of: str | date | None = None, deep: bool = False) -> "list[Hit]":
-        """The beliefs and messages that bear on a question, best first. `deep` reranks them with a second model."""
+        """Return the beliefs and messages that bear on a question, best first. `deep` reranks with a second model."""
         return self._search.hits(question, k, deep=deep, **self._times(as_of))
 
     def context(
         self, question: str, budget: int = 2000, *, as_of: str | date | None = None, deep: bool = False
     ) -> "Context":
-        """Marked text for an agent's prompt, of at most `budget` tokens. It is empty when nothing is relevant."""
+        """Return marked text for an agent's prompt, of at most `budget` tokens. It is empty if nothing is relevant."""
         from lumen_pipeline.query.context import compose_context, hits_wanted
 
         hits = self.recall(question, hits_wanted(budget), as_of=as_of, deep=deep)
@@ -76,7 +76,7 @@ class Memory:
         as_of: str | date | None = None,
         limit: int | None = None,
     ) -> Result[GroundedBelief]:
-        """Beliefs, surest first, with confidence decayed to the clock. `state=None` gives all states.
+        """Return beliefs, surest first, with confidence decayed to the clock. `state=None` gives all states.
 
         `topic` is an id or a label. With `as_of`, they are the beliefs as they stood then.
         """
@@ -93,7 +93,7 @@ class Memory:
         )
 
     def belief(self, belief_id: str) -> GroundedBelief:
-        """One belief in any state, by its id or a former one."""
+        """Return one belief in any state, by its id or a former one."""
         for belief in self._beliefs(None, belief_id=belief_id):
             return belief
         raise LumenError(f"no belief has the id {belief_id}")
@@ -114,27 +114,28 @@ class Memory:
         raise LumenError(f"no belief has the id {belief_id}")
 
     def changes(self, since: str | date = "30d") -> dict[str, Any]:
-        """What was learned, revised and faded since a date, or in a duration such as `7d`, as plain data."""
+        """Return what was learned, revised and faded since a date, or in a duration such as `7d`, as plain data."""
         from lumen_pipeline.query.changes import changes_since
 
         return changes_since(self.home, since, to_utc(self._clock()))
 
     def analyses(self) -> "BeliefView":
-        """The belief engine over the home as it is now: `impact`, `provenance`, `fragility` and the rest."""
+        """Return the analyses of the home as it is now: `impact`, `provenance`, `fragility` and the rest."""
         from lumen_pipeline.query.published import HomeView
 
         return HomeView(self.home, lambda: to_utc(self._clock()))
 
     def topics(self) -> Result[Topic]:
+        """Return the topics, by label."""
         return Result(fetch(self.home, "FROM topics ORDER BY lower(label), topic_id"), Topic)
 
     def pages(self, topic: str | None = None, *, all_versions: bool = False) -> Result[Synthesis]:
-        """The latest page of every topic, or of the one with this id or label."""
+        """Return the latest page of every topic, or of the one with this id or label."""
         parameters = {"topic": topic, "all_versions": all_versions}
         return Result(fetch(self.home, script("select_pages"), parameters), Synthesis)
 
     def sql(self, query: str, parameters: Parameters | None = None) -> Result[dict[str, Any]]:
-        """Rows as dicts. A sequence fills `?` and a mapping fills `$name`. The query can touch no other file."""
+        """Run a read-only query, and return its rows as dicts. A sequence fills `?` and a mapping fills `$name`."""
         return Result(fetch(self.home, query, parameters), dict)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Read back what beliefs are formed from: the published claims, the frames and the journal."""
+"""Read a published store back: as the rows that it was built from, or as a belief graph."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -46,26 +46,8 @@ QUERIES = {
 }
 
 
-def read_published(home: Home) -> tuple[StoreContents, datetime]:
-    """The store without its beliefs and pages, and its clock. A home that has had no source is empty."""
-    user = home.settings().user
-    if not home.database.exists() and not home.evidence.exists():
-        return StoreContents(user=user), utc_now()
-    with opened(home) as db:
-        queries = QUERIES | {"voices": f"FROM {voices_table(db)}"}
-        # A store of format 1 gains this table at its next run.
-        if db.sql("FROM duckdb_tables() WHERE table_name = 'declared_conflicts'").fetchall():
-            queries["declared_conflicts"] = "FROM declared_conflicts"
-        *tables, info = (select(db, query).to_arrow_table() for query in (*queries.values(), "FROM store_info"))
-    hints = get_type_hints(StoreContents)
-    rows: dict[str, Any] = {
-        name: from_arrow(get_args(hints[name])[0], table) for name, table in zip(queries, tables, strict=True)
-    }
-    return StoreContents(user=user, **rows), info["as_of"][0].as_py()
-
-
 class HomeView(BeliefView):
-    """The published claims under the journal, as they were when this was made or last refreshed."""
+    """A home's belief graph, as it was when this was made or last refreshed."""
 
     def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now) -> None:
         super().__init__(Graph({}), clock)
@@ -94,7 +76,7 @@ class HomeView(BeliefView):
         self.other_names, self._seen = {name: list(found) for name, found in names.items()}, seen
 
     def impact(self, name: str) -> Impact:
-        """With what comes back and which pages change, from a trial of the retraction."""
+        """Also report which beliefs return and which pages change, by trying the retraction on a copy."""
         found, graph = super().impact(name), self.graph
         change = Change("dispute" if found.target in graph.beliefs else "retract", found.target)
         trial = apply_decisions(self.inputs, [*self.decisions, self.draft(change.verb, [change])]).graph
@@ -106,6 +88,7 @@ class HomeView(BeliefView):
         return replace(found, returning=ranked_items(trial, back, self.clock()), pages=pages)
 
     def draft(self, verb: str, changes: Sequence[Change]) -> Decision:
+        """Return the changes as a decision that is not saved, with anchors for the extracted beliefs."""
         named = dict.fromkeys(name for change in changes for name in named_by(change) if name in self.claims_of)
         anchors = {name: [Anchor.of(claim) for claim in self.claims_of[name]] for name in named}
         return Decision("", verb, utc_now(), changes, anchors)
@@ -118,3 +101,21 @@ class HomeView(BeliefView):
     def _state(self) -> object:
         files = (self.home.database, self.home.root / "frames.lm")
         return Journal(self.home).mark(), [file.stat().st_mtime_ns if file.exists() else None for file in files]
+
+
+def read_published(home: Home) -> tuple[StoreContents, datetime]:
+    """Return the store without its beliefs and pages, and its clock. A home that has had no source is empty."""
+    user = home.settings().user
+    if not home.database.exists() and not home.evidence.exists():
+        return StoreContents(user=user), utc_now()
+    with opened(home) as db:
+        queries = QUERIES | {"voices": f"FROM {voices_table(db)}"}
+        # A store of format 1 gains this table at its next run.
+        if db.sql("FROM duckdb_tables() WHERE table_name = 'declared_conflicts'").fetchall():
+            queries["declared_conflicts"] = "FROM declared_conflicts"
+        *tables, info = (select(db, query).to_arrow_table() for query in (*queries.values(), "FROM store_info"))
+    hints = get_type_hints(StoreContents)
+    rows: dict[str, Any] = {
+        name: from_arrow(get_args(hints[name])[0], table) for name, table in zip(queries, tables, strict=True)
+    }
+    return StoreContents(user=user, **rows), info["as_of"][0].as_py()

@@ -16,6 +16,8 @@ WORD = re.compile(r"\w")
 
 
 class Segment(NamedTuple):
+    """A part of a message in one voice."""
+
     start: int
     end: int
     not_own: NotOwn | None
@@ -33,21 +35,21 @@ def not_own_query(db: DuckDBPyConnection) -> str:
 
 def split_by_voice(text: str, start: int, end: int, spans: Sequence[VoiceSpan]) -> list[Segment]:
     """Cut part of a message where pasted or invented text begins or ends. `spans` are those of `not_own_query`."""
-    cut, place = [], start
+    cut, offset = [], start
     for span in spans:
         if span.start < end and start < span.end:
             first, last = max(span.start, start), min(span.end, end)
-            cut += [Segment(place, first, None), Segment(first, last, NOT_OWN[span.voice])]
-            place = last
+            cut += [Segment(offset, first, None), Segment(first, last, NOT_OWN[span.voice])]
+            offset = last
     if not cut:
         return [Segment(start, end, None)]
     joined: list[Segment] = []
-    for stretch in (*cut, Segment(place, end, None)):
-        has_words = WORD.search(text, stretch.start, stretch.end)
-        if joined and (stretch.not_own == joined[-1].not_own or not has_words):
-            joined[-1] = joined[-1]._replace(end=stretch.end)
+    for segment in (*cut, Segment(offset, end, None)):
+        has_words = WORD.search(text, segment.start, segment.end)
+        if joined and (segment.not_own == joined[-1].not_own or not has_words):
+            joined[-1] = joined[-1]._replace(end=segment.end)
         elif has_words:
-            joined.append(stretch)
+            joined.append(segment)
     return joined or [Segment(start, end, not_own(start, end, spans))]
 
 

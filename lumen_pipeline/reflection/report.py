@@ -22,7 +22,7 @@ from lumen_pipeline.store.atomic import replacing
 from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.synthesis.report.document import Passage, ReportRows, render_report, report_contents, seconds
+from lumen_pipeline.synthesis.report import Passage, ReportRows, render_report, report_contents, seconds
 
 COMPARED = ("focused", "butterfly")
 MARGIN = 240  # characters of a message on each side of a quote

@@ -1,4 +1,4 @@
--- The rules of beliefs/decay.py, so that the store can answer for any time with no Python. A test holds the two equal.
+-- The rules of beliefs/confidence.py, so that the store can answer for any time with no Python. A test holds the two equal.
 
 CREATE MACRO decayed_confidence(confidence, policy, days, amount, age_days) AS
 CASE policy

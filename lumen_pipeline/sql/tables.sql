@@ -74,3 +74,16 @@ COMMENT ON TABLE aliases IS 'A row is a former id of a belief or topic.';
 
 CREATE TABLE runs AS FROM given_runs ORDER BY started_at, run_id;
 COMMENT ON TABLE runs IS 'A row is a run of the pipeline, failed ones too.';
+
+-- name: search
+-- The table of the search index.
+CREATE SCHEMA search;
+CREATE TABLE search.parts (name VARCHAR, data BLOB);
+COMMENT ON TABLE search.parts IS 'A row is an array of the search index. Its layout may change with any version.';
+COMMENT ON COLUMN search.parts.name IS 'Which array it is.';
+COMMENT ON COLUMN search.parts.data IS 'The array, in the .npy format.';
+
+-- name: runs
+-- Bring the audit of a copy of the store up to date.
+DELETE FROM runs;
+INSERT INTO runs BY NAME FROM given_runs ORDER BY started_at, run_id;

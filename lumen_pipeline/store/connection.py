@@ -1,4 +1,4 @@
-"""Run one query against the store as it is published at this moment."""
+"""Read the store as it is published at this moment, through a connection that can do nothing else."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +17,6 @@ from lumen_pipeline.store.tombstones import refuse_while_forgetting
 if TYPE_CHECKING:
     import pyarrow as pa
 
-
 Parameters = Sequence[object] | Mapping[str, object]
 
 CONFIG: dict[str, str | bool | int | float | list[str]] = {
@@ -33,18 +32,19 @@ class StoreLockedError(LumenError):
 
 
 def fetch(home: Home, query: str, parameters: Parameters | None = None) -> "pa.Table":
+    """Run one query and return its rows."""
     return fetch_all(home, [(query, parameters)])[0]
 
 
 def fetch_all(home: Home, queries: Sequence[tuple[str, Parameters | None]]) -> list["pa.Table"]:
-    """The answers all come from one store, even if another is published meanwhile."""
+    """Run several queries on one store, even if another is published meanwhile."""
     with opened(home) as db:
         return [select(db, query, parameters).to_arrow_table() for query, parameters in queries]
 
 
 @contextmanager
 def opened(home: Home, **limits: str | int) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection that can reach no other file and change no setting. Give it queries through `select`."""
+    """Open a connection that can reach no other file and change no setting. Give it queries through `select`."""
     refuse_while_forgetting(home)
     if not home.database.is_file():
         raise LumenError(f"{home.root} has no store yet: build one with `lumen run SOURCE`")
@@ -66,6 +66,7 @@ def opened(home: Home, **limits: str | int) -> Iterator[duckdb.DuckDBPyConnectio
 
 
 def select(db: duckdb.DuckDBPyConnection, query: str, parameters: Parameters | None = None) -> duckdb.DuckDBPyRelation:
+    """Run a query, if it is a single statement that only reads."""
     # DuckDB exempts an attached file from the ban on external access, so the ban alone is not enough.
     if [statement.type for statement in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
         raise LumenError("the store is read-only: give one SELECT, FROM, SHOW, DESCRIBE or SUMMARIZE statement")
@@ -73,13 +74,18 @@ def select(db: duckdb.DuckDBPyConnection, query: str, parameters: Parameters | N
 
 
 def is_locked(home: Home) -> bool:
-    """Whether another program has the store open for writing."""
+    """Return True if another program has the store open for writing."""
     with duckdb.connect(":memory:", config=CONFIG) as db, suppress(duckdb.Error):
         try:
             _attach(db, home)
         except StoreLockedError:
             return True
     return False
+
+
+def fetch_plain(home: Home, name: str, parameters: Mapping[str, object]) -> list[dict[str, Any]]:
+    """Run a named query and return rows that `json.dumps` accepts, with times as ISO text."""
+    return [_plain(row) for row in fetch(home, script(name), parameters).to_pylist()]
 
 
 def _attach(db: duckdb.DuckDBPyConnection, home: Home) -> None:
@@ -103,13 +109,8 @@ def _attach(db: duckdb.DuckDBPyConnection, home: Home) -> None:
 
 
 def _error_message(error: duckdb.Error) -> str:
-    """DuckDB's message and its suggestions, without its drawing of the query."""
+    """Return DuckDB's message and suggestions on one line, without its drawing of the query."""
     return one_line(str(error).split("\nLINE ")[0])
-
-
-def fetch_plain(home: Home, name: str, parameters: Mapping[str, object]) -> list[dict[str, Any]]:
-    """The rows of one of the scripts, with times as ISO text."""
-    return [_plain(row) for row in fetch(home, script(name), parameters).to_pylist()]
 
 
 def _plain(value: Any) -> Any:

@@ -1,1 +1,1 @@
-"""Topic pages: what goes on each, how it reads, and the folder that holds them."""
+"""Topic pages and the report: what goes on each, how it reads, and the folder that holds them."""

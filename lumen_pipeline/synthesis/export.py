@@ -1,4 +1,4 @@
-"""Bring the pages folder in line with the store that was just published."""
+"""Write pages to the folder that Lumen shares with its user. Nothing that the user wrote there is ever lost."""
 
 import json
 from collections import defaultdict
@@ -28,6 +28,8 @@ from lumen_pipeline.synthesis.history import (
 )
 from lumen_pipeline.synthesis.markup import front_matter, render, with_front_matter
 
+INDEX_PAGE = f"{INDEX}.md"
+
 
 @dataclass(frozen=True, slots=True)
 class Exported:
@@ -39,19 +41,22 @@ class Exported:
 
 @dataclass(slots=True)
 class PageFolder:
+    """A folder of pages, and the files in it that are Lumen's."""
+
     home: Home
     path: Path
     owned: dict[str, Exported]
     warnings: list[str] = field(default_factory=list)
 
     def collect_notes(self) -> None:
+        """Save the notes block of each of Lumen's pages to the history."""
         for name, exported in self.owned.items():
             _, notes = self._read(name)
             if notes is not None:
                 save_notes(self.home, exported.topic_id, notes)
 
     def write(self, name: str, topic_id: str, page: str, versions: Collection[str], force: bool) -> bool:
-        """Put the page in its file, unless it is there. `versions` are the texts known to be Lumen's own.
+        """Write a page, or return False if it is already there. `versions` are the texts known to be Lumen's own.
 
         An edited file stays as it is until there is something new to write, or `force` is set.
         """
@@ -70,11 +75,12 @@ class PageFolder:
         return True
 
     def unedited(self, name: str) -> str | None:
-        """The page in this file, if it is as Lumen wrote it."""
+        """Return the page in a file, if it is as Lumen wrote it."""
         found, _ = self._read(name)
         return found if found and name in self.owned and content_hash(found) == self.owned[name].page_hash else None
 
     def remove(self, name: str) -> None:
+        """Delete a page, keeping a copy if the user has edited it."""
         found, _ = self._read(name)
         if found is not None:
             if content_hash(found) != self.owned[name].page_hash:
@@ -83,7 +89,7 @@ class PageFolder:
         del self.owned[name]
 
     def _read(self, name: str) -> tuple[str | None, str | None]:
-        """The page and its notes. An editor's choice of line ending or byte-order mark is no edit."""
+        """Return a file's page and notes. An editor's line endings or byte-order mark do not count as an edit."""
         try:
             return split_notes((self.path / name).read_text(encoding="utf-8-sig"))
         except (FileNotFoundError, NotADirectoryError):
@@ -92,7 +98,7 @@ class PageFolder:
             return "", None
 
     def _keep_copy(self, name: str) -> None:
-        """An edited page goes to the history. A file that was never Lumen's stays in sight, under another name."""
+        """Copy an edited page to the history, or a file that was never Lumen's to another name in the folder."""
         original = self.path / name
         content = original.read_bytes()
         edited = name in self.owned
@@ -104,9 +110,6 @@ class PageFolder:
         self.warnings.append(f"{original} {problem}; that version is now {copy}")
 
 
-INDEX_PAGE = f"{INDEX}.md"
-
-
 @dataclass(frozen=True, slots=True)
 class ExportReport:
     folder: Path
@@ -114,7 +117,7 @@ class ExportReport:
     """The topic pages that were written. The index, which shows the time of the run, is not counted."""
     removed: tuple[str, ...]
     warnings: tuple[str, ...]
-    """For the user's eyes. They name files, and so topics: keep them out of logs."""
+    """For the user only. They name files, and so topics: keep them out of logs."""
 
 
 def export_pages(
@@ -141,7 +144,7 @@ def export_pages(
 
 
 def export_digests(home: Home) -> None:
-    """Bring the digests and the index's list of them in line with the history. Topic pages stay as they are."""
+    """Write the digests, and the index's list of them. Topic pages stay as they are."""
     with home.lock("pages"):
         folder = _read_manifest(home, home.settings().pages.folder)
         folder.collect_notes()
@@ -183,7 +186,11 @@ def withdraw_pages(home: Home, unwanted: Callable[[str], bool]) -> Path:
 
 
 def _export(
-    home: Home, setting: str, versions: Mapping[str, list[Synthesis]], finished_at: datetime, heirs: Mapping[str, str]
+    home: Home,
+    setting: str,
+    versions: Mapping[str, list[Synthesis]],
+    finished_at: datetime,
+    merged_into: Mapping[str, str],
 ) -> ExportReport:
     previous = _read_manifest(home, setting)
     previous.collect_notes()
@@ -193,11 +200,11 @@ def _export(
     path.mkdir(parents=True, exist_ok=True)
 
     inherited = set()
-    for old_id, heir in sorted(heirs.items()):
-        if heir in versions and old_id not in versions and (notes := read_notes(home, old_id)):
-            save_notes(home, heir, f"{read_notes(home, heir)}\n\n{notes}".strip("\n"))
+    for old_id, new_id in sorted(merged_into.items()):
+        if new_id in versions and old_id not in versions and (notes := read_notes(home, old_id)):
+            save_notes(home, new_id, f"{read_notes(home, new_id)}\n\n{notes}".strip("\n"))
             save_notes(home, old_id, "")
-            inherited.add(heir)
+            inherited.add(new_id)
 
     pages = [rows[-1] for rows in versions.values()]
     digests = latest_digests(home)
@@ -255,7 +262,7 @@ def _as_setting(home: Home, path: Path) -> str:
 
 
 def _read_manifest(home: Home, setting: str) -> PageFolder:
-    """Without a readable manifest Lumen owns nothing, which costs a copy or two and loses no text."""
+    """Return the folder as last recorded. Without a manifest Lumen owns no file: that costs copies, but no text."""
     try:
         saved = json.loads(_manifest(home).read_text(encoding="utf-8"))
         owned = {name: Exported(**fields) for name, fields in saved["files"].items()}

@@ -23,29 +23,24 @@ LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
 def text(words: str) -> str:
-    """One line of Markdown that renders as exactly these words."""
+    """Escape words as one line of Markdown that renders as exactly them."""
     escaped = SYNTAX.sub(lambda match: "\\" + match[0], one_line(words))
     return LIST_NUMBER.sub(r"\1\\\2", escaped).replace("<", "&lt;")
 
 
 def quotation(words: str) -> str:
+    """Escape words as a quotation, shortened if it is long."""
     words = one_line(words)
     return text(f"“{words}”" if len(words) <= LONGEST_QUOTE else f"“{words[:LONGEST_QUOTE].rsplit(' ', 1)[0]}…”")
 
 
 def month(moment: date) -> str:
-    """In English whatever the locale, so that cron and a terminal write the same page."""
+    """Format a month in English whatever the locale, so that cron and a terminal write the same page."""
     return f"{MONTHS[moment.month - 1]} {moment.year}"
 
 
 def day(moment: datetime, zone: tzinfo) -> str:
     return local_day(moment, zone).isoformat()
-
-
-@pass_context
-def _day_filter(context: Context, moment: datetime) -> str:
-    """A template that shows days is rendered with a `zone`."""
-    return day(moment, context["zone"])
 
 
 def with_front_matter(fields: dict[str, object], body: str) -> str:
@@ -59,6 +54,12 @@ def front_matter(page: str) -> dict[str, Any]:
 
 def render(template: str, **values: object) -> str:
     return re.sub(r"\n{3,}", "\n\n", _environment().get_template(template).render(values)).strip() + "\n"
+
+
+@pass_context
+def _day_filter(context: Context, moment: datetime) -> str:
+    """Format a day in the `zone` that the template is rendered with."""
+    return day(moment, context["zone"])
 
 
 @cache

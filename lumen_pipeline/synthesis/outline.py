@@ -67,7 +67,7 @@ class Entry:
 
     @property
     def rank(self) -> tuple[object, ...]:
-        """Bands, never confidence itself: the order must not drift from night to night."""
+        """The sort key. It uses bands and not confidence, so that the order does not drift from night to night."""
         belief = self.belief
         recency = -belief.last_confirmed_at.toordinal()
         return (
@@ -90,6 +90,8 @@ class Pair:
 
 @dataclass(slots=True)
 class Outline:
+    """The beliefs of one page, sorted into its sections."""
+
     zone: tzinfo
     """The zone whose days are shown."""
     entries: list[Entry] = field(default_factory=list)
@@ -109,11 +111,11 @@ def outline_pages(
     contradictions: Sequence[Contradiction],
     zone: tzinfo,
 ) -> dict[str, Outline]:
-    """An outline for each topic, and one for the rest if there is any. A pair across topics is on both pages."""
+    """Return an outline for each topic, and one for any other beliefs. A pair across topics is on both pages."""
     entries = _entries(topic_ids, beliefs, claims, supports)
     outlines = {topic_id: Outline(zone) for topic_id in topic_ids | {entry.topic_id for entry in entries.values()}}
     links = {(row.earlier_belief_id, row.later_belief_id): row for row in contradictions}
-    placed = set()
+    in_tension = set()
     for (first, second), link in sorted(links.items()):
         earlier, later = entries.get(first), entries.get(second)
         if earlier and later and earlier.current and later.current and link.resolution in ("open", "held"):
@@ -121,14 +123,14 @@ def outline_pages(
                 pairs = outlines[topic_id].nuances if link.kind == "nuance" else outlines[topic_id].tensions
                 pairs.append(Pair(earlier, later, link))
             if link.kind != "nuance":
-                placed |= {first, second}
+                in_tension |= {first, second}
     for belief_id, entry in sorted(entries.items(), key=lambda item: item[1].rank):
         outlines[entry.topic_id].entries.append(entry)
         if successor := entries.get(entry.belief.superseded_by or ""):
             change = Pair(entry, successor, links.get((belief_id, successor.belief.belief_id)))
             for topic_id in {entry.topic_id, successor.topic_id}:
                 outlines[topic_id].changes.append(change)
-        elif belief_id not in placed:
+        elif belief_id not in in_tension:
             outlines[entry.topic_id].sections[entry.section if entry.current else "fading"].append(entry)
     for outline in outlines.values():
         for pairs in (outline.tensions, outline.nuances, outline.changes):
@@ -139,7 +141,7 @@ def outline_pages(
 def _entries(
     topic_ids: set[str], beliefs: Sequence[Belief], claims: Sequence[Claim], supports: Sequence[Support]
 ) -> dict[str, Entry]:
-    """Only verified claims have supports. What the user has rejected, or what has lost every quote, is on no page."""
+    """Return the beliefs to show. Those that the user has rejected, or that have lost every quote, are left out."""
     by_id = {claim.claim_id: claim for claim in claims}
     evidence = defaultdict(list)
     for support in supports:

@@ -1,4 +1,4 @@
-"""Beliefs to versioned pages. Nothing is written here, so a failed check leaves no trace."""
+"""Turn beliefs into versioned Markdown pages, each with its brief. No file is written here."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +20,13 @@ from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, outline_pages
 MAX_RELATED = 5
 
 OverviewWriter = Callable[[Mapping[str, Outline]], Mapping[str, str]]
+
+SECTION_LENGTH = 15  # in each section; the rest follows the related topics, so the top of a page stays short
+
+BRIEF_TOKENS = 400
+BRIEF_STATEMENTS = 7
+BRIEF_TENSIONS = 2
+NOTHING_CURRENT = "Nothing on this topic is both current and certain."
 
 
 def compose_pages(
@@ -53,34 +60,15 @@ def compose_pages(
     return syntheses
 
 
-def _synthesis(
-    topic: Topic, version: int, outline: Outline, related: Sequence[Topic], topics: Mapping[str, Topic]
-) -> Synthesis:
-    brief = write_brief(outline)
-    markdown = write_page(topic, version, outline, brief, related, topics)
-    return Synthesis(topic.topic_id, version, page_name(topic), markdown, brief)
-
-
-def _neighbours(edges: Sequence[TopicEdge], outlines: Mapping[str, Outline]) -> dict[str, list[str]]:
-    """The closest topics that have something to read."""
-    neighbours: dict[str, list[str]] = defaultdict(list)
-    for edge in sorted(edges, key=lambda edge: (-edge.weight, edge.topic_a, edge.topic_b)):
-        for here, there in ((edge.topic_a, edge.topic_b), (edge.topic_b, edge.topic_a)):
-            if there in outlines and outlines[there].entries and len(neighbours[here]) < MAX_RELATED:
-                neighbours[here].append(there)
-    return neighbours
-
-
-SECTION_LENGTH = 15  # in each section; the rest follows the related topics, so the top of a page stays short
-
-
 def page_name(topic: Topic) -> str:
+    """Return the file name of a topic's page."""
     return f"{topic.slug}.md"
 
 
 def write_page(
     topic: Topic, version: int, outline: Outline, brief: str, related: Sequence[Topic], topics: Mapping[str, Topic]
 ) -> str:
+    """Render one topic's outline as Markdown."""
     zone = outline.zone
     claims = [claim for entry in outline.entries for claim in entry.claims]
     days = sorted(local_day(order[0], zone) for entry in outline.entries for order in (entry.first, entry.last))
@@ -120,14 +108,8 @@ def write_page(
     return with_front_matter(facts, body)
 
 
-BRIEF_TOKENS = 400
-BRIEF_STATEMENTS = 7
-BRIEF_TENSIONS = 2
-NOTHING_CURRENT = "Nothing on this topic is both current and certain."
-
-
 def write_brief(outline: Outline) -> str:
-    """What is current and sure, then the newest tensions. Doubts and inferences stay out."""
+    """Return the few lines to read first: what is current and sure, then the newest tensions."""
     zone = outline.zone
     pairs = [pair for pair in outline.tensions if _is_sure(pair.earlier) and _is_sure(pair.later)]
     contested = {entry.belief.belief_id for pair in pairs for entry in (pair.earlier, pair.later)}
@@ -139,7 +121,7 @@ def write_brief(outline: Outline) -> str:
     declared = [entry for entry in sections["declared"] if entry.belief.band in ("HIGH", "MED")]
     firm = [*declared, *sections["established"], *sections["stated"]]
     tensions = [_tension(pair, zone) for pair in pairs[:BRIEF_TENSIONS]]
-    # Tensions are paid for first: a brief that drops one claims more agreement than there is.
+    # Tensions get their share of the budget first: a brief that drops one claims more agreement than there is.
     tensions = _within(tensions, BRIEF_TOKENS // 2)
     budget = BRIEF_TOKENS - sum(estimate_tokens(line) + 1 for line in tensions)
     statements = _within([f"- {_dated(entry, zone)}" for entry in firm[:BRIEF_STATEMENTS]], budget)
@@ -149,7 +131,26 @@ def write_brief(outline: Outline) -> str:
     return "\n".join(statements + tensions) or NOTHING_CURRENT
 
 
+def _synthesis(
+    topic: Topic, version: int, outline: Outline, related: Sequence[Topic], topics: Mapping[str, Topic]
+) -> Synthesis:
+    brief = write_brief(outline)
+    markdown = write_page(topic, version, outline, brief, related, topics)
+    return Synthesis(topic.topic_id, version, page_name(topic), markdown, brief)
+
+
+def _neighbours(edges: Sequence[TopicEdge], outlines: Mapping[str, Outline]) -> dict[str, list[str]]:
+    """Return the closest topics of each, among those that have beliefs."""
+    neighbours: dict[str, list[str]] = defaultdict(list)
+    for edge in sorted(edges, key=lambda edge: (-edge.weight, edge.topic_a, edge.topic_b)):
+        for here, there in ((edge.topic_a, edge.topic_b), (edge.topic_b, edge.topic_a)):
+            if there in outlines and outlines[there].entries and len(neighbours[here]) < MAX_RELATED:
+                neighbours[here].append(there)
+    return neighbours
+
+
 def _within(lines: list[str], budget: int) -> list[str]:
+    """Return the lines that fit in a budget of tokens."""
     kept = []
     for line in lines:
         cost = estimate_tokens(line) + 1

@@ -93,3 +93,13 @@ class DeclaredConflict:
     later_claim_id: Annotated[str, "The claim."]
     kind: Annotated[ConflictKind, "update (things changed), direct (nothing says so) or nuance (both can hold)."]
     score: Annotated[float, "The model's probability for the clash."]
+
+
+@dataclass(frozen=True, slots=True)
+class DeclaredStatement:
+    """A statement in the user's own words, to be compared with the claims said after `since`."""
+
+    belief_id: str
+    subject: str
+    statement: str
+    since: datetime

@@ -1,4 +1,7 @@
-"""Join shards into the index. The user's decisions play no part, so they never outdate it."""
+"""Build the search index from monthly shards, and take forgotten text out of it.
+
+A shard is made once and kept. The user's decisions play no part in the index, so they never outdate it.
+"""
 
 import json
 import re
@@ -40,9 +43,18 @@ TIME_WORDS = re.compile(
     re.IGNORECASE,
 )
 
+BM25_K1, BM25_B = 0.5, 0.4  # low, since a chat turn seldom repeats its subject
+COMMON_TERMS = 16_000
+BLOCK = 8192  # vectors that are at full precision at a time
+
+UNRELATED = (
+    ("The kettle is broken.", "Parliament voted on the treaty.", "She plays left wing.", "Sort the list in place."),
+    ("kettle", "treaty", "orbit", "violin", "borrow", "purple"),
+)
+
 
 class IndexedMessage(NamedTuple):
-    """A message, with all else that decides how it is found."""
+    """A message, with the turn that it answers and its claims."""
 
     message: Message
     answers: Message | None
@@ -52,7 +64,10 @@ class IndexedMessage(NamedTuple):
 
 @dataclass(frozen=True)
 class Shard:
-    """Messages and terms are numbered within the shard. `Index` describes the fields that it shares."""
+    """The part of the index that depends on some messages alone.
+
+    Messages and terms are numbered within the shard. `Index` describes the fields that the two share.
+    """
 
     personal: Floats
     dated: NDArray[np.bool_]
@@ -92,8 +107,15 @@ class _Entry(NamedTuple):
     origins: tuple[str, ...]
 
 
+class MappedShard(NamedTuple):
+    """A shard, and the numbers of its messages in the whole index."""
+
+    shard: Shard
+    numbers: Ints
+
+
 def make_shards(groups: Sequence[Sequence[IndexedMessage]], embedder: Embedder) -> Iterator[Shard]:
-    """One for each group, none of which is empty. They are embedded together, so that batches are of like length."""
+    """Yield a shard for each group; none may be empty. All are embedded together, for batches of similar length."""
     listed = [list(_entries(group)) for group in groups]
     every = [entry for entries in listed for entry in entries]
     embedded = embedder.embed([entry.text for entry in every], [entry.origins for entry in every])
@@ -114,11 +136,114 @@ def make_shards(groups: Sequence[Sequence[IndexedMessage]], embedder: Embedder) 
         )
 
 
+def build_index(messages: Sequence[Message], shards: Sequence[MappedShard], user: str, embedder: Embedder) -> Index:
+    """Join shards into the index. `messages` are sorted by conversation and position, and each is in one shard."""
+
+    def joined(name: str) -> Any:
+        return np.concatenate([getattr(shard, name) for shard, _ in shards])
+
+    by_message = np.argsort(np.concatenate([numbers for _, numbers in shards]))
+    owner = np.concatenate([numbers[shard.owner] for shard, numbers in shards])
+    by_owner = np.argsort(owner, kind="stable")
+    claim_ids = [claim_id for shard, _ in shards for claim_id in shard.claim_ids]
+    vectors, scales = joined("vectors")[by_owner], joined("scales")[by_owner]
+    centre = (np.sum([shard.vector_sum for shard, _ in shards], axis=0) / len(owner)).astype(np.float32)
+    blocks = (slice(start, start + BLOCK) for start in range(0, len(owner), BLOCK))
+    voices = [message.voice(user) if message.role == "user" else "" for message in messages]
+    speakers = {name: number for number, name in enumerate(sorted({*voices} - {""}))}
+    keywords, rare = _joined_keywords(messages, shards, embedder)
+    traits = {
+        "personal": joined("personal")[by_message],
+        "asks": ["?" in message.text for message in messages],
+        "opens": [message.position < 2 for message in messages],
+        "rare": rare,
+        "dated": joined("dated")[by_message],
+        "believed": np.bincount(owner, list(map(bool, claim_ids)), len(messages)) > 0,
+    }
+    return Index(
+        model=embedder.name,
+        chance=[_mean_cosine(embedder.embed(texts, [()] * len(texts))) for texts in UNRELATED],
+        user=user,
+        speakers=list(speakers),
+        message_keys=[message.message_key for message in messages],
+        conversation=np.unique([m.conversation_key for m in messages], return_inverse=True)[1].astype(np.int32),
+        said_at=np.array([message.said_at for message in messages], "datetime64[us]"),
+        speaker=np.array([speakers.get(voice, NO_SPEAKER) for voice in voices], np.int32),
+        role=np.array([ROLES.index(message.role) for message in messages], np.int32),
+        traits=np.array([traits[name] for name in TRAITS], np.float32),
+        owner=owner[by_owner],
+        claim_ids=[claim_ids[entry] for entry in by_owner.tolist()],
+        spans=joined("spans")[by_owner],
+        vectors=vectors,
+        scales=scales,
+        centre=centre,
+        sketches=np.hstack([sketch(vectors[block] * scales[block, None], centre) for block in blocks]),
+        **keywords,
+    )
+
+
+def reduced_index(
+    index: Index,
+    before: Sequence[Message],
+    after: Sequence[Message],
+    claims_before: Sequence[Claim],
+    claims_after: Sequence[Claim],
+) -> Index | None:
+    """Return the index of the messages and claims that are left, or None if no message is. Loads no model.
+
+    A message whose passages were embedded with text that is gone keeps no vector for them, and is found by its words.
+    """
+    old, new = ({row.message_key: row for row in rows} for rows in (before, after))
+    keys = index.message_keys
+    stays = np.array([key in new for key in keys], bool)
+    if not stays.any():
+        return None
+    reworded = np.array([key not in new or new[key].text != old[key].text for key in keys], bool)
+    # A message's first vector also holds the end of the turn before.
+    blank = reworded | (index.turn(reworded.astype(np.float32), -1) > 0)
+    claim_ids = {claim.claim_id for claim in claims_after}
+    lost_claims = {claim.message_key for claim in claims_before if claim.claim_id not in claim_ids}
+    statements = defaultdict(list)
+    for claim in claims_after:
+        statements[claim.message_key].append(claim.statement)
+    texts = {
+        number: " ".join([new[key].text, new[key].title or "", *statements[key]])
+        for number, key in enumerate(keys)
+        if key in new and (key in lost_claims or new[key] != old[key])
+    }
+
+    numbers = (np.cumsum(stays) - 1).astype(np.int32)
+    entries = stays[index.owner] & np.array([not each or each in claim_ids for each in index.claim_ids], bool)
+    blanked = blank[index.owner] & ~index.is_claim
+    spans = index.spans.copy()
+    for entry in np.flatnonzero(entries & ~index.is_claim & reworded[index.owner]):
+        spans[entry] = 0, min(len(new[keys[index.owner[entry]]].text), PASSAGE_CHARACTERS)
+    speaking = np.unique(index.speaker[stays & (index.speaker != NO_SPEAKER)])
+    speaker = np.where(index.speaker == NO_SPEAKER, NO_SPEAKER, np.searchsorted(speaking, index.speaker))
+    return replace(
+        index,
+        speakers=[index.speakers[number] for number in speaking],
+        message_keys=[key for key in keys if key in new],
+        conversation=np.unique(index.conversation[stays], return_inverse=True)[1].astype(np.int32),
+        said_at=index.said_at[stays],
+        speaker=speaker[stays].astype(np.int32),
+        role=index.role[stays],
+        traits=index.traits[:, stays],
+        owner=numbers[index.owner[entries]],
+        claim_ids=[index.claim_ids[entry] for entry in np.flatnonzero(entries)],
+        spans=spans[entries],
+        vectors=(index.vectors * ~blanked[:, None])[entries],
+        scales=index.scales[entries],
+        sketches=np.ascontiguousarray((index.sketches * ~blanked)[:, entries]),
+        **_reduced_keywords(index, stays, numbers, texts),
+    )
+
+
 def _entries(group: Sequence[IndexedMessage]) -> Iterator[_Entry]:
     for number, (message, before, claims) in enumerate(group):
         own = (message.message_key,)
-        for place, (start, end) in enumerate(passage_spans(message)):
-            lead = lead_in(before.text) if before and not place else ""
+        for at, (start, end) in enumerate(passage_spans(message)):
+            lead = lead_in(before.text) if before and not at else ""
             text = f"{lead} {message.text[start:end].strip()}".strip()
             yield _Entry(number, "", (start, end), text, (*own, before.message_key) if before and lead else own)
         for claim, text in claims.items():
@@ -172,95 +297,33 @@ def _unpacked(data: bytes) -> Any:
     return json.loads(data) if data.startswith(b"[") else from_npy(data)
 
 
-SATURATION, LENGTH_PENALTY = 0.5, 0.4  # BM25's k1 and b: a chat turn seldom repeats its subject
-COMMON_TERMS = 16_000
-BLOCK = 8192  # vectors that are at full precision at a time
-
-UNRELATED = (
-    ("The kettle is broken.", "Parliament voted on the treaty.", "She plays left wing.", "Sort the list in place."),
-    ("kettle", "treaty", "orbit", "violin", "borrow", "purple"),
-)
-
-
-class MappedShard(NamedTuple):
-    shard: Shard
-    numbers: Ints
-    """Where its messages lie among all."""
-
-
-def build_index(messages: Sequence[Message], shards: Sequence[MappedShard], user: str, embedder: Embedder) -> Index:
-    """There must be a message. They lie by conversation and position, and each is in one shard."""
-
-    def joined(name: str) -> Any:
-        return np.concatenate([getattr(shard, name) for shard, _ in shards])
-
-    by_message = np.argsort(np.concatenate([numbers for _, numbers in shards]))
-    owner = np.concatenate([numbers[shard.owner] for shard, numbers in shards])
-    by_owner = np.argsort(owner, kind="stable")
-    claim_ids = [claim_id for shard, _ in shards for claim_id in shard.claim_ids]
-    vectors, scales = joined("vectors")[by_owner], joined("scales")[by_owner]
-    centre = (np.sum([shard.vector_sum for shard, _ in shards], axis=0) / len(owner)).astype(np.float32)
-    blocks = (slice(start, start + BLOCK) for start in range(0, len(owner), BLOCK))
-    voices = [message.voice(user) if message.role == "user" else "" for message in messages]
-    speakers = {name: number for number, name in enumerate(sorted({*voices} - {""}))}
-    keywords, rare = _joined_keywords(messages, shards, embedder)
-    traits = {
-        "personal": joined("personal")[by_message],
-        "asks": ["?" in message.text for message in messages],
-        "opens": [message.position < 2 for message in messages],
-        "rare": rare,
-        "dated": joined("dated")[by_message],
-        "believed": np.bincount(owner, list(map(bool, claim_ids)), len(messages)) > 0,
-    }
-    return Index(
-        model=embedder.name,
-        chance=[_mean_cosine(embedder.embed(texts, [()] * len(texts))) for texts in UNRELATED],
-        user=user,
-        speakers=list(speakers),
-        message_keys=[message.message_key for message in messages],
-        conversation=np.unique([m.conversation_key for m in messages], return_inverse=True)[1].astype(np.int32),
-        said_at=np.array([message.said_at for message in messages], "datetime64[us]"),
-        speaker=np.array([speakers.get(voice, NO_SPEAKER) for voice in voices], np.int32),
-        role=np.array([ROLES.index(message.role) for message in messages], np.int32),
-        traits=np.array([traits[name] for name in TRAITS], np.float32),
-        owner=owner[by_owner],
-        claim_ids=[claim_ids[entry] for entry in by_owner.tolist()],
-        spans=joined("spans")[by_owner],
-        vectors=vectors,
-        scales=scales,
-        centre=centre,
-        sketches=np.hstack([sketch(vectors[block] * scales[block, None], centre) for block in blocks]),
-        **keywords,
-    )
-
-
 def _joined_keywords(
     messages: Sequence[Message], shards: Sequence[MappedShard], embedder: Embedder
 ) -> tuple[dict[str, Any], Floats]:
-    """The index's keyword fields, and how rare each message's terms are, from 0 to 1."""
+    """Return the index's keyword fields, and how rare each message's terms are, from 0 to 1."""
     from scipy.sparse import csr_matrix
 
     terms = sorted({term for shard, _ in shards for term in shard.terms})
     number_of = {term: number for number, term in enumerate(terms)}
-    places = [np.array([number_of[term] for term in shard.terms], np.int32) for shard, _ in shards]
+    term_numbers = [np.array([number_of[term] for term in shard.terms], np.int32) for shard, _ in shards]
     counts = csr_matrix(
         (
             np.concatenate([shard.times for shard, _ in shards], dtype=np.float32),
             (
-                np.concatenate([place[shard.term] for place, (shard, _) in zip(places, shards, strict=True)]),
+                np.concatenate([at[shard.term] for at, (shard, _) in zip(term_numbers, shards, strict=True)]),
                 np.concatenate([numbers[shard.holder] for shard, numbers in shards]),
             ),
         ),
         (len(terms), len(messages)),
     )
     lengths = np.asarray(counts.sum(axis=0), np.float64).ravel()
-    damping = (SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * lengths / max(lengths.mean(), 1))).astype(np.float32)
+    damping = (BM25_K1 * (1 - BM25_B + BM25_B * lengths / max(lengths.mean(), 1))).astype(np.float32)
     keywords = {
         "terms": terms,
         "offsets": counts.indptr.astype(np.int32, copy=False),
         "postings": counts.indices.astype(np.int32, copy=False),
-        "strengths": counts.data * np.float32(SATURATION + 1) / (counts.data + damping[counts.indices]),
-        **_common_words(messages, shards, places, embedder),
+        "strengths": counts.data * np.float32(BM25_K1 + 1) / (counts.data + damping[counts.indices]),
+        **_common_words(messages, shards, term_numbers, embedder),
     }
     counts.data[:] = 1
     total = counts.T @ (idf(np.diff(counts.indptr), len(messages)) / idf(1, len(messages))).astype(np.float32)
@@ -268,17 +331,17 @@ def _joined_keywords(
 
 
 def _common_words(
-    messages: Sequence[Message], shards: Sequence[MappedShard], places: Sequence[Ints], embedder: Embedder
+    messages: Sequence[Message], shards: Sequence[MappedShard], term_numbers: Sequence[Ints], embedder: Embedder
 ) -> dict[str, Any]:
-    """Vectors for the terms that people use most, each in the spelling that comes first."""
+    """Embed the terms that people use most, each in the spelling that comes first."""
     words = [word for shard, _ in shards for word in shard.words]
-    term = np.concatenate([place[shard.word_term] for place, (shard, _) in zip(places, shards, strict=True)])
+    term = np.concatenate([at[shard.word_term] for at, (shard, _) in zip(term_numbers, shards, strict=True)])
     holder = np.concatenate([numbers[shard.word_holder] for shard, numbers in shards])
     spoken = np.bincount(term, np.concatenate([shard.word_spoken for shard, _ in shards]))
     in_order = np.argsort(holder, kind="stable")
     distinct, firsts = np.unique(term[in_order], return_index=True)
     common = in_order[firsts[np.argsort(-spoken[distinct], kind="stable")[:COMMON_TERMS]]]
-    # One message is origin enough for a word: forgetting it drops the vector, which any other brings back.
+    # A word needs only one origin: forgetting that message drops the vector, and any other restores it.
     origins = [(messages[number].message_key,) for number in holder[common].tolist()]
     vectors = embedder.embed([words[row] for row in common.tolist()], origins)
     return {"common_terms": term[common], "term_vectors": vectors.astype(np.float16)}
@@ -288,70 +351,13 @@ def _mean_cosine(vectors: Floats) -> float:
     return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
 
 
-def reduced_index(
-    index: Index,
-    before: Sequence[Message],
-    after: Sequence[Message],
-    claims_before: Sequence[Claim],
-    claims_after: Sequence[Claim],
-) -> Index | None:
-    """The index of the messages and claims that are left. None if no message is.
-
-    A message whose passages were embedded with text that is gone keeps no vector for them, and is found by its words.
-    """
-    old, new = ({row.message_key: row for row in rows} for rows in (before, after))
-    keys = index.message_keys
-    stays = np.array([key in new for key in keys], bool)
-    if not stays.any():
-        return None
-    reworded = np.array([key not in new or new[key].text != old[key].text for key in keys], bool)
-    # A message's first vector also holds the end of the turn before.
-    blank = reworded | (index.turn(reworded.astype(np.float32), -1) > 0)
-    claim_ids = {claim.claim_id for claim in claims_after}
-    shorn = {claim.message_key for claim in claims_before if claim.claim_id not in claim_ids}
-    statements = defaultdict(list)
-    for claim in claims_after:
-        statements[claim.message_key].append(claim.statement)
-    texts = {
-        number: " ".join([new[key].text, new[key].title or "", *statements[key]])
-        for number, key in enumerate(keys)
-        if key in new and (key in shorn or new[key] != old[key])
-    }
-
-    numbers = (np.cumsum(stays) - 1).astype(np.int32)
-    entries = stays[index.owner] & np.array([not each or each in claim_ids for each in index.claim_ids], bool)
-    blanked = blank[index.owner] & ~index.is_claim
-    spans = index.spans.copy()
-    for entry in np.flatnonzero(entries & ~index.is_claim & reworded[index.owner]):
-        spans[entry] = 0, min(len(new[keys[index.owner[entry]]].text), PASSAGE_CHARACTERS)
-    speaking = np.unique(index.speaker[stays & (index.speaker != NO_SPEAKER)])
-    speaker = np.where(index.speaker == NO_SPEAKER, NO_SPEAKER, np.searchsorted(speaking, index.speaker))
-    return replace(
-        index,
-        speakers=[index.speakers[number] for number in speaking],
-        message_keys=[key for key in keys if key in new],
-        conversation=np.unique(index.conversation[stays], return_inverse=True)[1].astype(np.int32),
-        said_at=index.said_at[stays],
-        speaker=speaker[stays].astype(np.int32),
-        role=index.role[stays],
-        traits=index.traits[:, stays],
-        owner=numbers[index.owner[entries]],
-        claim_ids=[index.claim_ids[entry] for entry in np.flatnonzero(entries)],
-        spans=spans[entries],
-        vectors=(index.vectors * ~blanked[:, None])[entries],
-        scales=index.scales[entries],
-        sketches=np.ascontiguousarray((index.sketches * ~blanked)[:, entries]),
-        **_reduced_keywords(index, stays, numbers, texts),
-    )
-
-
 def _reduced_keywords(index: Index, stays: Mask, numbers: Ints, texts: dict[int, str]) -> dict[str, Any]:
-    """The keyword fields. A message in `texts` keeps only the terms of that text, and a term that none keeps goes."""
+    """Return the keyword fields. A message in `texts` keeps only the terms of that text; unused terms are dropped."""
     term = np.repeat(np.arange(len(index.terms)), np.diff(index.offsets))
     kept = stays[index.postings]
     allowed = {number: set(map(stem, words_of(text))) for number, text in texts.items()}
-    for place in np.flatnonzero(np.isin(index.postings, list(allowed))):
-        kept[place] = index.terms[term[place]] in allowed[int(index.postings[place])]
+    for at in np.flatnonzero(np.isin(index.postings, list(allowed))):
+        kept[at] = index.terms[term[at]] in allowed[int(index.postings[at])]
     holders = np.bincount(term[kept], minlength=len(index.terms))
     used = holders > 0
     common = used[index.common_terms]

@@ -1,4 +1,4 @@
-"""The store's rows that a search can show, in memory: opening DuckDB takes several times as long as a search."""
+"""Keep what a search needs from the store in memory: opening DuckDB takes several times as long as a search."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -52,24 +52,24 @@ class Lookup(Generic[Value]):
     """The values of a table with the columns `key` and `value`. They stay in Arrow until they are asked for."""
 
     def __init__(self, table: pa.Table, make: Callable[[Any], Value]) -> None:
-        places: dict[str, list[int]] = {}
-        for place, key in enumerate(table["key"].to_pylist()):
-            places.setdefault(key, []).append(place)
+        rows: dict[str, list[int]] = {}
+        for row, key in enumerate(table["key"].to_pylist()):
+            rows.setdefault(key, []).append(row)
         values = table["value"]
 
         @lru_cache(CACHED_KEYS)
         def values_of(key: str) -> tuple[Value, ...]:
-            return tuple(make(values[place].as_py()) for place in places.get(key, ()))
+            return tuple(make(values[row].as_py()) for row in rows.get(key, ()))
 
         self._values_of = values_of
-        self.keys = places.keys()
+        self.keys = rows.keys()
 
     def __getitem__(self, key: str) -> tuple[Value, ...]:
         return self._values_of(key)
 
 
 class Catalogue:
-    """It needs the connection only while it is made. Nothing in it depends on the clock."""
+    """The rows that a search can show. It needs the connection only while it is made, and ignores the clock."""
 
     def __init__(self, home: Home, db: DuckDBPyConnection) -> None:
         def table(query: str, **parameters: None) -> pa.Table:
@@ -85,7 +85,7 @@ class Catalogue:
             table("SELECT belief_id AS key, belief_history AS value FROM belief_history"),
             lambda row: BeliefVersion(**row),
         )
-        self.grounds = Lookup(table(script("recall_grounds")), lambda row: SupportingClaim(**row))
+        self.supporting_claims = Lookup(table(script("recall_supporting_claims")), lambda row: SupportingClaim(**row))
         self.rivals = Lookup(table(script("recall_rivals")), str)
         self.not_own = Lookup(
             table(f"SELECT message_key AS key, span AS value FROM ({not_own_query(db)}) span"),
@@ -94,13 +94,9 @@ class Catalogue:
         self.declared: list[str] = table("SELECT belief_id FROM beliefs WHERE origin = 'declared'")[0].to_pylist()
 
     def messages(self, keys: Sequence[str]) -> dict[str, StoredMessage]:
-        """Where they come from the file, a store that was published meanwhile may lack some."""
+        """Return the messages by key. When they are read from the file, a newer store may lack some."""
         found = self._messages or _by_message(fetch(self._home, script("recall_messages"), {"keys": json.dumps(keys)}))
-        return {key: said for key in keys for said in found[key]}
-
-
-def _by_message(table: pa.Table) -> Lookup[StoredMessage]:
-    return Lookup(table, lambda row: StoredMessage(**row))
+        return {key: message for key in keys for message in found[key]}
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +108,7 @@ class LoadedStore:
 
 
 class StoreLoader:
-    """It holds no file open, so it never keeps a replaced store, and what was forgotten in it, on the disk."""
+    """Loads each published store once. It holds no file open, so forgotten text never stays on the disk for it."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -121,7 +117,7 @@ class StoreLoader:
         self._loaded: LoadedStore | None = None
 
     def current(self) -> LoadedStore | None:
-        """Of the store that is published now. None if it is empty."""
+        """Return the store that is published now, or None if it is empty."""
         with self._lock:
             refuse_while_forgetting(self._home)
             # Taken before reading, so that a swap in between is noticed by the next search.
@@ -135,16 +131,20 @@ class StoreLoader:
 
 @lru_cache(maxsize=1)
 def loader_of(home: Home) -> StoreLoader:
-    """The last home's is kept, for a program that makes a new `Memory` for each question."""
+    """Return the home's loader. The last is kept, for a program that makes a new `Memory` for each question."""
     return StoreLoader(home)
 
 
 def read_index_parts(home: Home) -> dict[str, bytes]:
-    """The index's parts. There are none without a store, or in one from before there was an index."""
+    """Return the parts of the published index. There are none without a store, or in one that has no index."""
     if not home.database.is_file():
         return {}
     with opened(home) as db:
         return _parts(db)
+
+
+def _by_message(table: pa.Table) -> Lookup[StoredMessage]:
+    return Lookup(table, lambda row: StoredMessage(**row))
 
 
 def _load(home: Home) -> LoadedStore | None:

@@ -1,4 +1,4 @@
-"""A hit: the belief that a message holds on the question, or else the message's own words."""
+"""Turn ranked messages into hits: the belief that a message holds on the question, or else its own words."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,9 +13,17 @@ from lumen_pipeline.query.recall.question import Question
 from lumen_pipeline.query.recall.ranking import Candidate, Ranking
 from lumen_pipeline.query.voices import NotOwn, Segment, not_own, split_by_voice, warning
 
+# A hit shows a belief if it fits nearly as well as the passage. Else the message was found for its other words.
+BELIEF_SHARE = 0.7
+RETIRED_SHARE = 0.85
+SEARCHED_CHARACTERS = 40_000
+
+RELEVANT = 0.39
+SCORE_MARGIN = 7.0
+
 
 class CandidateRows:
-    """The candidates' beliefs, the declared ones, whatever replaced any of these, and the rivals of them all."""
+    """The store's rows for one search: the candidates' beliefs, the declared ones, their successors and rivals."""
 
     def __init__(self, catalogue: Catalogue, candidates: Sequence[Candidate], known: datetime, clock: datetime) -> None:
         keys = [candidate.message_key for candidate in candidates]
@@ -38,14 +46,17 @@ class CandidateRows:
         for rival in {rival for belief_id in found for rival in self._rivals[belief_id]} - found.keys():
             add(rival)
         self.beliefs = dict(sorted(found.items(), key=lambda item: (item[1].valid_from, item[0])))
-        self.grounds = {each: [g for g in catalogue.grounds[each] if g.said_at <= known] for each in self.beliefs}
-        self.made_in: dict[str, list[tuple[SupportingClaim, Belief]]] = defaultdict(list)
+        self.claims_of = {
+            each: [claim for claim in catalogue.supporting_claims[each] if claim.said_at <= known]
+            for each in self.beliefs
+        }
+        self.claims_in: dict[str, list[tuple[SupportingClaim, Belief]]] = defaultdict(list)
         for belief in self.beliefs.values():
-            for ground in self.grounds[belief.belief_id]:
-                self.made_in[ground.message_key].append((ground, belief))
+            for claim in self.claims_of[belief.belief_id]:
+                self.claims_in[claim.message_key].append((claim, belief))
 
     def current(self, belief: Belief) -> Belief | None:
-        """What stands in the place of a superseded belief, after however many changes."""
+        """Return the belief that now holds in place of a superseded one, after any number of changes."""
         latest = belief
         for _ in self.beliefs:
             if latest.superseded_by not in self.beliefs:
@@ -58,24 +69,21 @@ class CandidateRows:
         return tuple(other for other in others if other and other.state not in RETIRED and belief.state not in RETIRED)
 
     def origins(self, *beliefs: Belief | None) -> list[str]:
-        return [ground.message_key for belief in beliefs if belief for ground in self.grounds[belief.belief_id]]
-
-
-# A belief heads a hit if it fits nearly as well as the passage. Else the message was found for its other words.
-BELIEF_SHARE = 0.7
-RETIRED_SHARE = 0.85
-SEARCHED_CHARACTERS = 40_000
+        """Return the keys of the messages that the beliefs rest on."""
+        return [claim.message_key for belief in beliefs if belief for claim in self.claims_of[belief.belief_id]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit:
+    """One result of a search."""
+
     statement: str
     """The belief's statement. Where there is no belief, the passage, after a warning if it is not own words."""
     belief: Belief | None
     quote: str
     """The exact words in the first message. Empty for a belief that the user declared."""
     passage: str
-    """The stretch of that message that fits the question best."""
+    """The part of that message that fits the question best."""
     not_own_words: NotOwn | None = None
     """Set if the quote and the passage are pasted or invented, so that an "I" in them is not the speaker."""
     speaker: str
@@ -98,20 +106,23 @@ class Hit:
     """The keys of all the messages that any of this comes from."""
 
 
-def hit_on_message(candidate: Candidate, question: Question, ranking: Ranking, records: CandidateRows) -> Hit:
-    said = records.messages[candidate.message_key]
+def hit_on_message(candidate: Candidate, question: Question, ranking: Ranking, rows: CandidateRows) -> Hit:
+    """Return the hit for a ranked message: its best passage, under a belief if one fits nearly as well."""
+    message = rows.messages[candidate.message_key]
     # Keyword search also reads the code and the far parts of a message, which have no vector.
-    spans = dict.fromkeys(windows(said.text, 0, min(len(said.text), SEARCHED_CHARACTERS)), 0.0) | candidate.passages
-    fits = {(start, end): ranking.fit(said.text[start:end], cosine) for (start, end), cosine in spans.items()}
+    spans = (
+        dict.fromkeys(windows(message.text, 0, min(len(message.text), SEARCHED_CHARACTERS)), 0.0) | candidate.passages
+    )
+    fits = {(start, end): ranking.fit(message.text[start:end], cosine) for (start, end), cosine in spans.items()}
     window = max(fits, key=lambda span: (fits[span], span in candidate.passages))
-    stretches = split_by_voice(said.text, *window, records.not_own[said.message_key])
-    start, end, kind = _best_segment(said, stretches, question, ranking)
-    passage, made = said.text[start:end].strip(), records.made_in[said.message_key]
-    before = records.messages.get(candidate.previous_key or "")
+    segments = split_by_voice(message.text, *window, rows.not_own[message.message_key])
+    start, end, kind = _best_segment(message, segments, question, ranking)
+    passage, made = message.text[start:end].strip(), rows.claims_in[message.message_key]
+    before = rows.messages.get(candidate.previous_key or "")
     lead = lead_in(before.text) if before and window[0] == 0 else ""
     if before and (at := before.text.rfind(lead)) >= 0:
-        lead = "" if not_own(at, at + len(lead), records.not_own[before.message_key]) else lead
-    within = [belief for ground, belief in made if ground.quote_start < end and start < ground.quote_end]
+        lead = "" if not_own(at, at + len(lead), rows.not_own[before.message_key]) else lead
+    within = [belief for claim, belief in made if claim.quote_start < end and start < claim.quote_end]
     outdated = tuple(dict.fromkeys(belief for belief in within if belief.state in RETIRED))
     hit = Hit(
         statement=warning(kind) + passage,
@@ -119,65 +130,73 @@ def hit_on_message(candidate: Candidate, question: Question, ranking: Ranking, r
         quote=passage,
         passage=passage,
         not_own_words=kind,
-        speaker=said.speaker if said.role == "user" and said.speaker else f"({said.role})",
-        said_at=said.said_at,
-        conversation_id=said.conversation_id,
-        message_ids=(said.message_id,),
-        message_keys=(said.message_key,),
+        speaker=message.speaker if message.role == "user" and message.speaker else f"({message.role})",
+        said_at=message.said_at,
+        conversation_id=message.conversation_id,
+        message_ids=(message.message_id,),
+        message_keys=(message.message_key,),
         score=candidate.score,
         relevance=candidate.relevance,
         in_reply_to=lead if lead.endswith(("?", "？")) else "",
         outdated=outdated,
-        origins=(said.message_key, *([before.message_key] if before and lead else []), *records.origins(*outdated)),
+        origins=(message.message_key, *([before.message_key] if before and lead else []), *rows.origins(*outdated)),
     )
     best, chosen = BELIEF_SHARE * fits[window], None
-    for ground, belief in made:
-        fit = ranking.fit(f"{belief.statement} {ground.quote}", candidate.claims.get(ground.claim_id, 0))
+    for claim, belief in made:
+        fit = ranking.fit(f"{belief.statement} {claim.quote}", candidate.claims.get(claim.claim_id, 0))
         # A belief that quotes all of the passage is what the passage says.
-        quoted = min(ground.quote_end, end) - max(ground.quote_start, start)
+        quoted = min(claim.quote_end, end) - max(claim.quote_start, start)
         fit = max(fit, fits[window] * quoted / max(end - start, 1))
         if (fit := fit * (RETIRED_SHARE if belief.state in RETIRED else 1)) > best:
-            best, chosen = fit, (belief, ground)
-    return _with_belief(hit, *chosen, records) if chosen else hit
+            best, chosen = fit, (belief, claim)
+    return _with_belief(hit, *chosen, rows) if chosen else hit
 
 
-def _best_segment(said: StoredMessage, stretches: list[Segment], question: Question, ranking: Ranking) -> Segment:
-    """Choose the part of a window to show, so that a passage never mixes own words with others."""
-
-    def merit(stretch: Segment) -> tuple[bool, float, bool, int]:
-        words = ranking.fit(said.text[stretch.start : stretch.end], 0)
-        sought = question.wants_pasted and stretch.not_own is not None
-        own = question.wants_own_words and stretch.not_own is None and words > 0
-        return sought, words, own, stretch.end - stretch.start
-
-    return max(stretches, key=merit) if len(stretches) > 1 else stretches[0]
-
-
-def hit_on_belief(belief: Belief, score: float, relevance: float, records: CandidateRows) -> Hit:
-    """With its latest quote, if it has one."""
-    ground = next(reversed(records.grounds[belief.belief_id]), None)
+def hit_on_belief(belief: Belief, score: float, relevance: float, rows: CandidateRows) -> Hit:
+    """Return the hit for a belief, with its latest quote if it has one."""
+    claim = next(reversed(rows.claims_of[belief.belief_id]), None)
     hit = Hit(
         statement=belief.statement,
         belief=belief,
         quote="",
-        passage=ground.quote if ground else "",
-        speaker=ground.speaker if ground and belief.origin != "summary" else f"({belief.origin})",
-        said_at=ground.said_at if ground else belief.valid_from,
-        conversation_id=ground.conversation_id if ground else None,
-        message_ids=(ground.message_id,) if ground else (),
-        message_keys=(ground.message_key,) if ground else (),
+        passage=claim.quote if claim else "",
+        speaker=claim.speaker if claim and belief.origin != "summary" else f"({belief.origin})",
+        said_at=claim.said_at if claim else belief.valid_from,
+        conversation_id=claim.conversation_id if claim else None,
+        message_ids=(claim.message_id,) if claim else (),
+        message_keys=(claim.message_key,) if claim else (),
         score=score,
         relevance=relevance,
     )
-    return _with_belief(hit, belief, ground, records)
+    return _with_belief(hit, belief, claim, rows)
 
 
-def _with_belief(hit: Hit, belief: Belief, ground: SupportingClaim | None, records: CandidateRows) -> Hit:
-    quote = ground.quote if ground else ""
-    kind = not_own(ground.quote_start, ground.quote_end, records.not_own[ground.message_key]) if ground else None
+def relevant(hits: Sequence[Hit]) -> list[Hit]:
+    """Return the hits that are near the best, or none unless one of the first five is relevant in itself."""
+    if not any(hit.relevance >= RELEVANT for hit in hits[:5]):
+        return []
+    return [hit for hit in hits if hit.score >= hits[0].score - SCORE_MARGIN]
+
+
+def _best_segment(message: StoredMessage, segments: list[Segment], question: Question, ranking: Ranking) -> Segment:
+    """Choose the part of a window to show, so that a passage never mixes own words with others."""
+
+    def preference(segment: Segment) -> tuple[bool, float, bool, int]:
+        words = ranking.fit(message.text[segment.start : segment.end], 0)
+        sought = question.wants_pasted and segment.not_own is not None
+        own = question.wants_own_words and segment.not_own is None and words > 0
+        return sought, words, own, segment.end - segment.start
+
+    return max(segments, key=preference) if len(segments) > 1 else segments[0]
+
+
+def _with_belief(hit: Hit, belief: Belief, claim: SupportingClaim | None, rows: CandidateRows) -> Hit:
+    """Return the hit with a belief as its statement, and with that belief's quote, successor and rivals."""
+    quote = claim.quote if claim else ""
+    kind = not_own(claim.quote_start, claim.quote_end, rows.not_own[claim.message_key]) if claim else None
     if kind != hit.not_own_words:
         hit = replace(hit, passage=quote, not_own_words=kind, in_reply_to="")
-    current, rivals = records.current(belief), records.rivals(belief)
+    current, rivals = rows.current(belief), rows.rivals(belief)
     return replace(
         hit,
         statement=belief.statement,
@@ -185,17 +204,6 @@ def _with_belief(hit: Hit, belief: Belief, ground: SupportingClaim | None, recor
         quote=quote,
         replaced_by=current,
         rivals=rivals,
-        origins=tuple(dict.fromkeys([*hit.origins, *records.origins(belief, current, *rivals)])),
+        origins=tuple(dict.fromkeys([*hit.origins, *rows.origins(belief, current, *rivals)])),
         outdated=tuple(other for other in hit.outdated if other != belief),
     )
-
-
-RELEVANT = 0.39
-SCORE_MARGIN = 7.0
-
-
-def relevant(hits: Sequence[Hit]) -> list[Hit]:
-    """Search always finds something. Unless one of its first hits fits in itself, none counts."""
-    if not any(hit.relevance >= RELEVANT for hit in hits[:5]):
-        return []
-    return [hit for hit in hits if hit.score >= hits[0].score - SCORE_MARGIN]

@@ -23,10 +23,21 @@ ROLES = ("user", "assistant", "summary")
 TRAITS = ("personal", "asks", "opens", "rare", "dated", "believed")
 NO_SPEAKER = -1
 
+PASSAGE_CHARACTERS = 400
+LEAD_CHARACTERS = 120
+# Keyword search reads all of a message. Vectors cost more, and an assistant's reply says what it is about at once.
+MAX_PASSAGES = {"user": 8, "summary": 24, "assistant": 1}
+
+CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
+SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*")
+
 
 @dataclass(frozen=True)
 class Index:
-    """Messages lie by conversation and position. An entry is a passage or a claim; entries lie by message."""
+    """The arrays of the index.
+
+    Messages are sorted by conversation and position. An entry is a passage or a claim; entries are sorted by message.
+    """
 
     model: str
     chance: list[float]
@@ -43,6 +54,7 @@ class Index:
     """A row for each of TRAITS, a column for each message."""
 
     owner: Ints
+    """The message of each entry."""
     claim_ids: list[str]
     """Empty for a passage."""
     spans: Ints
@@ -69,7 +81,7 @@ class Index:
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes]) -> Self | None:
-        """None if there are none, or another version of Lumen wrote them."""
+        """Read an index from its parts. Returns None if there are none, or they have another layout."""
         if (rest := f"layout {LAYOUT}") not in parts:
             return None
         arrays = {name: from_npy(data) for name, data in parts.items() if name != rest}
@@ -89,7 +101,7 @@ class Index:
         return np.array([bool(claim_id) for claim_id in self.claim_ids], bool)
 
     def days(self, utc_offset: int) -> Ints:
-        """The messages' days on a clock so many minutes ahead of UTC, as `date.toordinal` counts them."""
+        """Return the messages' days on a clock so many minutes ahead of UTC, as `date.toordinal` counts them."""
         utc = self.said_at.astype("datetime64[D]")
         local = (self.said_at + np.timedelta64(utc_offset, "m")).astype("datetime64[D]")
         # Midnight stands for a bare date.
@@ -104,23 +116,25 @@ class Index:
         return self.term_vectors.astype(np.float32)
 
     def turn(self, values: Floats, step: int) -> Floats:
-        """For each message, the value of the one so many turns later in its conversation, or 0."""
+        """Return, for each message, the value of the one so many turns later in its conversation, or 0."""
         near, far = (slice(-step), slice(step, None)) if step > 0 else (slice(-step, None), slice(step))
         moved = np.zeros_like(values)
         moved[near] = values[far] * (self.conversation[near] == self.conversation[far])
         return moved
 
     def best_in_conversation(self, values: Floats) -> Floats:
+        """Return, for each message, the highest value in its conversation."""
         return np.maximum.reduceat(values, self.first_messages)[self.conversation]
 
 
 def sketch(vectors: Floats, centre: Floats) -> NDArray[np.uint64]:
+    """Return the signs of the centred vectors as bits. Their Hamming distance approximates the angle."""
     signs = np.pad(vectors > centre, ((0, 0), (0, -vectors.shape[1] % 64)))
     return np.ascontiguousarray(np.packbits(signs, axis=1).view("<u8").T)
 
 
 def idf(holders: Any, messages: int) -> Any:
-    """BM25's inverse document frequency."""
+    """Return BM25's inverse document frequency."""
     return np.log1p((messages - holders + 0.5) / (holders + 0.5))
 
 
@@ -134,44 +148,35 @@ def from_npy(data: bytes) -> Any:
     return np.load(io.BytesIO(data), allow_pickle=False)
 
 
-PASSAGE_CHARACTERS = 400
-LEAD_CHARACTERS = 120
-# Keyword search reads all of a message. Vectors cost more, and an assistant's reply says what it is about at once.
-MAX_PASSAGES = {"user": 8, "summary": 24, "assistant": 1}
-
-CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
-SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*")
-
-
 def passage_spans(message: Message) -> list[tuple[int, int]]:
-    """At least one. Code gets a vector only in a message that holds nothing else."""
+    """Cut a message into passages, one at least. Code gets a vector only in a message that holds nothing else."""
     text = message.text
     cuts = [0, *(offset for code in CODE.finditer(text) for offset in code.span()), len(text)]
     blocks = [(start, end) for start, end in zip(cuts[::2], cuts[1::2], strict=True) if text[start:end].strip()]
     spans = [span for start, end in blocks for span in windows(text, start, end)] or [
         (0, min(len(text), PASSAGE_CHARACTERS))
     ]
-    most = MAX_PASSAGES[message.role]
+    limit = MAX_PASSAGES[message.role]
     # What a person has to say about a long paste stands before it or after it.
-    return spans if len(spans) <= most else spans[: most - most // 2] + spans[len(spans) - most // 2 :]
+    return spans if len(spans) <= limit else spans[: limit - limit // 2] + spans[len(spans) - limit // 2 :]
 
 
 def lead_in(before: str) -> str:
-    """The last sentence of the turn before, without which a short answer means nothing."""
+    """Return the last sentence of the turn before, without which a short answer means nothing."""
     sentences = SENTENCE_BREAK.split(CODE.sub("", before).strip())
     return next((sentence for sentence in reversed(sentences) if sentence), "")[-LEAD_CHARACTERS:]
 
 
 def windows(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    """Of about equal length, ending at a sentence where there is one, else at a space."""
+    """Cut text into spans of about equal length, each ending at a sentence if possible, else at a space."""
     spans = []
     while end - start > PASSAGE_CHARACTERS:
         size = (end - start) // -(-(end - start) // PASSAGE_CHARACTERS)
         low, high = start + size // 2, start + PASSAGE_CHARACTERS
-        places = [found.end() for found in SENTENCE_BREAK.finditer(text, low, high)] or [
+        breaks = [found.end() for found in SENTENCE_BREAK.finditer(text, low, high)] or [
             text.rfind(" ", low, start + size) + 1
         ]
-        cut = min(places, key=lambda place: abs(place - start - size)) or start + size
+        cut = min(breaks, key=lambda at: abs(at - start - size)) or start + size
         spans.append((start, cut))
         start = cut
     return [(first, last) for first, last in (*spans, (start, end)) if text[first:last].strip()]

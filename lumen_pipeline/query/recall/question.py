@@ -1,4 +1,4 @@
-"""What a question says besides its subject: whose words it wants, and from when."""
+"""Parse a question: its terms and vector, whose words it asks for, and from when."""
 
 import re
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ ASKS_WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|
 class Question:
     text: str
     speakers: tuple[int, ...]
-    """Those whom it names, in its order."""
+    """The speakers that it names, in its order."""
     wants_assistant: bool
     asks_when: bool
     spans: tuple[Span, ...]
@@ -44,11 +44,12 @@ class Question:
 
     @property
     def wants_own_words(self) -> bool:
-        """Whether it is about the user or another speaker, on whom pasted and invented text is no evidence."""
+        """Whether it is about the user or another speaker, so that pasted and invented text is no evidence."""
         return bool(self.speakers or ABOUT_SELF.search(self.text)) and not (self.wants_assistant or self.wants_pasted)
 
 
 def read_question(text: str, index: Index, now: datetime, zone: tzinfo) -> Question:
+    """Parse and embed a question. Dates in it are read on the zone's calendar."""
     text = " ".join(text.encode(errors="ignore").decode().split())
     if not text:
         raise LumenError("the question is empty")
@@ -73,7 +74,10 @@ def read_question(text: str, index: Index, now: datetime, zone: tzinfo) -> Quest
 
 
 def _without_speakers(text: str, names: list[str]) -> tuple[tuple[int, ...], str]:
-    """People do not name themselves, so a speaker's name says whose messages to read and not what they hold."""
+    """Return the speakers that the text names, and the text with "I" or "my" in place of their names.
+
+    People do not name themselves, so a name says whose messages to read and not what they contain.
+    """
     bearers: dict[str, list[int]] = {}
     for number, name in enumerate(names):
         first = name.lower().split()[0]

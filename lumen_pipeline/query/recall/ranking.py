@@ -1,4 +1,4 @@
-"""Weigh the signals into one order of messages."""
+"""Rank messages for a question: measure each signal of relevance, and add them up by weight."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -38,9 +38,18 @@ WEIGHTS = {
 KEYWORD_SHARE = 0.4
 OWN_CANDIDATES = 10
 
+RELATED_WORDS = 16
+RELATED_FROM, RELATED_FULLY = 0.1, 0.8  # cosines above chance
+NEARBY_TURNS = {-1: 0.8, -2: 0.7, 1: 0.6, 2: 0.6}
+SHORTLIST = 4096
+# People tell of a thing for days after it happened, and less often before.
+DAYS_BEFORE, DAYS_AFTER = 2, 10
+
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """A ranked message, with the cosines of its passages and claims."""
+
     message_key: str
     previous_key: str | None
     score: float
@@ -56,13 +65,22 @@ class Ranking:
     term_weights: dict[str, float]
 
     def fit(self, text: str, cosine: float) -> float:
-        """How well these words alone fit the question."""
+        """Score how well a text fits the question, from its cosine and the question's terms in it."""
         held = set(map(stem, words_of(text)))
         return cosine + KEYWORD_SHARE * sum(weight for term, weight in self.term_weights.items() if term in held)
 
 
+@dataclass(frozen=True, slots=True)
+class Signals:
+    of_messages: dict[str, Floats]
+    cosines: Floats
+    """One for each entry of the index."""
+    term_weights: dict[str, float]
+    """They add up to 1."""
+
+
 def rank(index: Index, question: Question, known: datetime, count: int, all_own: Mask) -> Ranking:
-    """The best of the messages said by `known`. `all_own` marks those that hold nothing pasted or invented."""
+    """Return the best messages said by `known`. `all_own` marks those that hold nothing pasted or invented."""
     visible = index.said_at <= np.datetime64(known, "us")
     signals = measure_signals(index, question, visible)
     found = signals.of_messages
@@ -90,41 +108,16 @@ def rank(index: Index, question: Question, known: datetime, count: int, all_own:
     return Ranking(candidates, signals.term_weights)
 
 
-def _best(index: Index, scores: Floats, among: Mask, count: int) -> NDArray[np.intp]:
-    best = np.flatnonzero(among)
-    if len(best) > count:
-        best = best[scores[best] >= np.partition(scores[best], -count)[-count]]
-    # Of equal words, the later are the better evidence.
-    return best[np.lexsort((index.said_at[best], scores[best]))[::-1][:count]]
-
-
 def score_alone(cosine: float, fit: float, names_speaker: bool) -> float:
-    """The score of a statement outside the index, as if the user had said it in a conversation of its own."""
+    """Score a statement outside the index, as if the user had said it in a conversation of its own."""
     by_meaning = sum(WEIGHTS[name] for name in ("passage", "meaning", "conversation"))
     by_words = sum(weight for name, weight in WEIGHTS.items() if name.endswith(("words", "exact")))
     traits = sum(WEIGHTS[name] for name in ("personal", "opens", "rare", "believed"))
     return by_meaning * cosine + by_words * (fit - cosine) / KEYWORD_SHARE + traits + WEIGHTS["speaker"] * names_speaker
 
 
-RELATED_WORDS = 16
-RELATED_FROM, RELATED_FULLY = 0.1, 0.8  # cosines above chance
-NEARBY_TURNS = {-1: 0.8, -2: 0.7, 1: 0.6, 2: 0.6}
-SHORTLIST = 4096
-# People tell of a thing for days after it happened, and less often before.
-DAYS_BEFORE, DAYS_AFTER = 2, 10
-
-
-@dataclass(frozen=True, slots=True)
-class Signals:
-    of_messages: dict[str, Floats]
-    cosines: Floats
-    """Of each entry."""
-    term_weights: dict[str, float]
-    """They add up to 1."""
-
-
 def measure_signals(index: Index, question: Question, visible: Mask) -> Signals:
-    """A message that is not visible lends nothing to its neighbours."""
+    """Measure every signal for every message. One that is not visible adds nothing to its neighbours."""
     keywords, weights = _keyword_signals(index, question, visible)
     traits = dict(zip(TRAITS, index.traits, strict=True))
     fit = {"speaker": _speakers(index, question), "period": _closeness_in_time(index, question)}
@@ -150,12 +143,20 @@ def measure_signals(index: Index, question: Question, visible: Mask) -> Signals:
 
 
 def above_chance(cosines: Floats, chance: float) -> Floats:
-    """One scale for every model: some give 0.7 to texts that have nothing in common."""
+    """Rescale cosines so that chance is 0. Some models give 0.7 to texts that have nothing in common."""
     return np.maximum((cosines - chance) / (1 - chance), 0)
 
 
+def _best(index: Index, scores: Floats, among: Mask, count: int) -> NDArray[np.intp]:
+    best = np.flatnonzero(among)
+    if len(best) > count:
+        best = best[scores[best] >= np.partition(scores[best], -count)[-count]]
+    # Ties go to the later message, which is the better evidence.
+    return best[np.lexsort((index.said_at[best], scores[best]))[::-1][:count]]
+
+
 def _keyword_signals(index: Index, question: Question, visible: Mask) -> tuple[dict[str, Floats], dict[str, float]]:
-    """BM25, in which a word is also matched in part by its kin: "puppy" by "dog", "buy" by "bought"."""
+    """Return the BM25 signals and the terms' weights. Related words match in part: "dog" for "puppy"."""
     size, holders = len(visible), np.diff(index.offsets)
     found = {name: np.zeros(size, np.float32) for name in ("exact", "words", "nearby_words", "conversation_words")}
     # A person who only asked the same thing holds the words, and not the answer. One who made a claim did more.
@@ -174,9 +175,9 @@ def _keyword_signals(index: Index, question: Question, visible: Mask) -> tuple[d
         has_all &= matched > 0
         nearest = np.argpartition(-cosines, min(RELATED_WORDS, len(cosines) - 1))[:RELATED_WORDS]
         shares = (above_chance(cosines[nearest], index.chance[1]) - RELATED_FROM) / (RELATED_FULLY - RELATED_FROM)
-        for kin, share in zip(index.common_terms[nearest], shares, strict=True):
+        for related, share in zip(index.common_terms[nearest], shares, strict=True):
             if share > 0:
-                _match_term(matched, index, kin, min(share, 1) * min(idf(holders[kin], size) / weight, 1))
+                _match_term(matched, index, related, min(share, 1) * min(idf(holders[related], size) / weight, 1))
         matched *= visible
         nearby = [share * index.turn(matched, step) for step, share in NEARBY_TURNS.items()]
         found["words"] += weight * matched
@@ -190,17 +191,18 @@ def _keyword_signals(index: Index, question: Question, visible: Mask) -> tuple[d
 
 
 def _match_term(matched: Floats, index: Index, term: int, share: float) -> None:
+    """Raise the score of each message that has the term to `share` of its BM25 weight."""
     span = slice(index.offsets[term], index.offsets[term + 1])
     holders = index.postings[span]
     matched[holders] = np.maximum(matched[holders], share * index.strengths[span])
 
 
-def _cosines(index: Index, question: Question, visible: Mask, promise: Floats) -> Floats:
-    """In a large index, only of the entries whose sketch is nearest or whose message shows promise; else 0."""
+def _cosines(index: Index, question: Question, visible: Mask, estimate: Floats) -> Floats:
+    """Return each entry's cosine. In a large index only a shortlist, by sketch and by `estimate`, gets more than 0."""
     chosen = np.flatnonzero(visible[index.owner])
     if len(chosen) > SHORTLIST:
         differing = np.bitwise_count(index.sketches ^ sketch(question.vector[None], index.centre))
-        orders = (differing.sum(axis=0, dtype=np.int32)[chosen], -promise[index.owner[chosen]])
+        orders = (differing.sum(axis=0, dtype=np.int32)[chosen], -estimate[index.owner[chosen]])
         chosen = chosen[np.union1d(*(np.argpartition(order, SHORTLIST // 2)[: SHORTLIST // 2] for order in orders))]
     cosines = np.zeros(len(index.owner), np.float32)
     exact = index.vectors[chosen].astype(np.float32) @ question.vector * index.scales[chosen]

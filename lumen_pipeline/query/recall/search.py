@@ -1,4 +1,4 @@
-"""One search, from the question to its hits."""
+"""One search, from the question to its hits in their final order."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,6 +21,11 @@ RERANKED = 25
 RERANKER_WEIGHT = 0.4
 MAX_DECLARED = 24
 
+PENALTIES = {"superseded": 0.5, "suspect": 0.5, "disputed": 2.0, "contracted": 2.0}
+# No more than these go first whatever their scores, since a wrong voice must not bury a message.
+OWN_HITS_FIRST = 3
+SCORE_STEP = 0.01
+
 
 class Search:
     def __init__(self, home: Home) -> None:
@@ -28,7 +33,7 @@ class Search:
         self._loader = loader_of(home)
 
     def hits(self, text: str, k: int, known: datetime, clock: datetime, deep: bool = False) -> list[Hit]:
-        """From what was said by `known`, with confidence decayed to `clock`."""
+        """Return the best `k` hits from what was said by `known`, with confidence decayed to `clock`."""
         if k < 1:
             raise LumenError("k must be at least 1")
         if (loaded := self._loader.current()) is None:
@@ -36,26 +41,42 @@ class Search:
         index = loaded.index
         question = read_question(text, index, clock, self._home.zone())
         ranking = rank(index, question, known, k + SPARE_CANDIDATES, loaded.all_own)
-        records = CandidateRows(loaded.catalogue, ranking.candidates, known, clock)
-        found = (candidate for candidate in ranking.candidates if candidate.message_key in records.messages)
-        hits = [hit_on_message(candidate, question, ranking, records) for candidate in found]
-        hits += _declared_hits(index, question, ranking, records)
-        return order_hits(_reranked(question, hits) if deep and hits else hits, question, records, k)
+        rows = CandidateRows(loaded.catalogue, ranking.candidates, known, clock)
+        found = (candidate for candidate in ranking.candidates if candidate.message_key in rows.messages)
+        hits = [hit_on_message(candidate, question, ranking, rows) for candidate in found]
+        hits += _declared_hits(index, question, ranking, rows)
+        return order_hits(_reranked(question, hits) if deep and hits else hits, question, rows, k)
 
 
-def _declared_hits(index: Index, question: Question, ranking: Ranking, records: CandidateRows) -> Iterator[Hit]:
-    """The user's own statements count at once, so they cannot wait for a run to index them."""
-    newest_first = [belief for belief in reversed(records.beliefs.values()) if belief.origin == "declared"]
+def order_hits(hits: Sequence[Hit], question: Question, rows: CandidateRows, k: int) -> list[Hit]:
+    """Return the best `k`: current beliefs before outdated ones, own words before pasted ones, each belief once."""
+    chosen: dict[object, Hit] = {}
+    for position, hit in enumerate(_current_first(hits, question, rows)):
+        key = hit.belief.belief_id if hit.belief else (hit.speaker, hit.passage, hit.not_own_words)
+        if key not in chosen:
+            if len(chosen) == k:
+                break
+            chosen[key] = hit
+        elif position < k and not {*hit.message_keys} <= {*chosen[key].message_keys}:
+            first = chosen[key]
+            ids, keys = first.message_ids + hit.message_ids, first.message_keys + hit.message_keys
+            chosen[key] = replace(first, message_ids=ids, message_keys=keys)
+    return list(chosen.values())
+
+
+def _declared_hits(index: Index, question: Question, ranking: Ranking, rows: CandidateRows) -> Iterator[Hit]:
+    """Yield hits for the user's own statements. They count at once, so they cannot wait for a run to index them."""
+    newest_first = [belief for belief in reversed(rows.beliefs.values()) if belief.origin == "declared"]
     beliefs = sorted(newest_first, key=lambda belief: -ranking.fit(belief.statement, 0))[:MAX_DECLARED]
     if beliefs:
         vectors = encode(index.model, [belief.statement.removeprefix(f"{belief.subject} ") for belief in beliefs])
         for belief, cosine in zip(beliefs, above_chance(vectors @ question.vector, index.chance[0]), strict=True):
             fit = ranking.fit(belief.statement, float(cosine))
-            yield hit_on_belief(belief, score_alone(float(cosine), fit, bool(question.speakers)), fit, records)
+            yield hit_on_belief(belief, score_alone(float(cosine), fit, bool(question.speakers)), fit, rows)
 
 
 def _reranked(question: Question, hits: list[Hit]) -> list[Hit]:
-    """The cross-encoder knows nothing of dates or neighbouring turns, so its score is added to the first one."""
+    """Add the cross-encoder's score to each hit's. It cannot replace it, as it sees no dates or nearby turns."""
     hits = sorted(hits, key=lambda hit: -hit.score)
     texts = [
         f"{hit.statement if hit.belief else ''} {hit.in_reply_to} {hit.speaker}: {hit.passage}".strip()
@@ -66,29 +87,12 @@ def _reranked(question: Question, hits: list[Hit]) -> list[Hit]:
     return [replace(hit, score=hit.score + RERANKER_WEIGHT * odd) for hit, odd in zip(hits, odds, strict=True)]
 
 
-PENALTIES = {"superseded": 0.5, "suspect": 0.5, "disputed": 2.0, "contracted": 2.0}
-# No more than these go first whatever their scores, since a wrong voice must not bury a message.
-OWN_HITS_FIRST = 3
-SCORE_STEP = 0.01
+def _current_first(hits: Sequence[Hit], question: Question, rows: CandidateRows) -> Iterator[Hit]:
+    """Yield the hits by score, each successor before what it replaced.
 
+    An outdated belief loses score, unless it held at a time that the question asks about.
+    """
 
-def order_hits(hits: Sequence[Hit], question: Question, records: CandidateRows, k: int) -> list[Hit]:
-    """Return the best `k`. A belief that held at a time that the question asks about is not out of date for it."""
-    chosen: dict[object, Hit] = {}
-    for place, hit in enumerate(_current_first(hits, question, records)):
-        key = hit.belief.belief_id if hit.belief else (hit.speaker, hit.passage, hit.not_own_words)
-        if key not in chosen:
-            if len(chosen) == k:
-                break
-            chosen[key] = hit
-        elif place < k and not {*hit.message_keys} <= {*chosen[key].message_keys}:
-            first = chosen[key]
-            ids, keys = first.message_ids + hit.message_ids, first.message_keys + hit.message_keys
-            chosen[key] = replace(first, message_ids=ids, message_keys=keys)
-    return list(chosen.values())
-
-
-def _current_first(hits: Sequence[Hit], question: Question, records: CandidateRows) -> Iterator[Hit]:
     def penalty(belief: Belief | None) -> float:
         return PENALTIES.get(belief.state, 0) if belief and not _held_then(belief, question.spans) else 0
 
@@ -99,14 +103,14 @@ def _current_first(hits: Sequence[Hit], question: Question, records: CandidateRo
     while waiting:
         hit = waiting.pop(0)
         current = hit.replaced_by
-        # The news often shares no word with the question: "I moved to Denver" for "do I like Boston?".
+        # The successor often shares no word with the question: "I moved to Denver" for "do I like Boston?".
         if current and current not in shown and penalty(hit.belief):
             found = next((other for other in waiting if other.belief == current), None)
             if found:
                 waiting.remove(found)
-            news = found or hit_on_belief(current, hit.score, hit.relevance, records)
+            successor = found or hit_on_belief(current, hit.score, hit.relevance, rows)
             shown.add(current)
-            yield replace(news, score=hit.score, relevance=max(news.relevance, hit.relevance))
+            yield replace(successor, score=hit.score, relevance=max(successor.relevance, hit.relevance))
         shown.add(hit.belief)
         yield hit
 

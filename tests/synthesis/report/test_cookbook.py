@@ -12,7 +12,7 @@ from lumen_pipeline.query import Memory
 from lumen_pipeline.store.publish import publish_runs
 from tests.synthesis.report.lives import dana, published
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 RECIPES = dict(re.findall(r"^## (.*?)\n.*?```sql\n(.*?)```", (DOCS / "cookbook.md").read_text(), re.DOTALL | re.M))
 
 OLD_CLIENTS = DOCS.parent / ".venv" / "old-duckdb"

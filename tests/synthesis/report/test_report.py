@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from lumen_pipeline.core.rows.topics import TopicEdge
 from lumen_pipeline.query import Memory
-from lumen_pipeline.synthesis.report.document import pack_circles
+from lumen_pipeline.synthesis.report import pack_circles
 from tests.beliefs.histories import History, day
 from tests.pipeline.running import lumen
 from tests.pipeline.test_ui import CHROMIUM, OFFLINE

@@ -1,3 +1,37 @@
+-- Queries about topics, pages and the report.
+
+-- name: select_topics
+-- Every topic with its sizes, the largest first.
+SELECT t.topic_id, t.label, t.named_by_user,
+       count(s.summary_id) AS summaries,
+       (SELECT count(*) FROM beliefs b WHERE b.topic_id = t.topic_id) AS beliefs,
+       max(s.said_at) AS last_said_at,
+       (SELECT arg_max(p.path, p.version) FROM syntheses p WHERE p.topic_id = t.topic_id) AS page
+FROM topics t
+LEFT JOIN topic_members m USING (topic_id)
+LEFT JOIN summaries s USING (summary_id)
+GROUP BY t.topic_id, t.label, t.named_by_user
+ORDER BY summaries DESC, lower(t.label), t.topic_id;
+
+-- name: select_pages
+-- The latest pages, or all their versions, of one topic or of all.
+FROM syntheses
+WHERE $topic::VARCHAR IS NULL OR topic_id = $topic OR topic_id IN (
+    SELECT topic_id FROM topics WHERE lower(label) = lower($topic)
+    UNION SELECT id FROM aliases WHERE old_id = $topic
+)
+QUALIFY $all_versions OR version = max(version) OVER (PARTITION BY topic_id)
+ORDER BY path, version;
+
+-- name: select_pages_of
+-- The pages that these beliefs belong on.
+SELECT arg_max(path, version) AS path
+FROM syntheses
+WHERE topic_id IN (SELECT coalesce(topic_id, 'unsorted') FROM beliefs WHERE belief_id IN (SELECT unnest($beliefs::VARCHAR[])))
+GROUP BY topic_id
+ORDER BY path;
+
+-- name: select_report
 -- All that `lumen report` shows. It is one query, so that a store published meanwhile cannot be mixed in.
 WITH clock AS (SELECT as_of FROM store_info),
 shown AS (FROM claims WHERE belief_id IS NOT NULL),

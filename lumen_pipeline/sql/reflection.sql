@@ -1,3 +1,12 @@
+-- Queries for reflection.
+
+-- name: select_evidence_mark
+-- Changes when a message or a belief comes or goes, or a belief is retired. Decay alone leaves it as it is.
+SELECT
+    (SELECT bit_xor(hash(message_key, length(text))) FROM messages) AS messages,
+    (SELECT bit_xor(hash(belief_id, state IN ('superseded', 'disputed', 'contracted'))) FROM beliefs) AS beliefs;
+
+-- name: select_private_names
 -- The names that mark a question as one about the user's own life: who speaks, what beliefs are about, and whoever
 -- is named after a word such as "sister" or "manager".
 WITH said AS (
@@ -20,4 +29,4 @@ SELECT
         1
     )),
     'relation'
-FROM said
+FROM said;

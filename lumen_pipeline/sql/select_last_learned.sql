@@ -1,2 +1,0 @@
--- When the newest belief was first said.
-SELECT max(valid_from) AS "at" FROM beliefs;

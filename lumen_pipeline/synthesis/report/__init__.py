@@ -1,1 +1,0 @@
-"""The whole memory as one HTML file."""
