@@ -39,11 +39,8 @@ DISPOSABLE = (
     "cache/web",
     "nightly.log",
 )
-
-
 # Commands that do not wait for a run, such as `lumen sources add`, may be writing a younger scratch file.
 SCRATCH_AGE = timedelta(hours=1)
-
 
 MONTH = r"\d{4}-\d\d"
 RUN_ID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"

@@ -110,10 +110,9 @@ def remove_reimported(home: Home, unchecked: Sequence[Tombstone]) -> None:
         bare = Tombstone(tombstone_id=uuid4().hex, at=at, messages=frozenset(row.message_key for row in whole))
         staying = [row if text == row.text else replace(row, text=text) for row, text in pairs if text is not None]
         save_ruled_claims(home)
-        finish_forgetting(
-            home, new=with_unique_hashes(with_fingerprints(bare, [*whole, *parts]), [*whole, *parts], staying)
-        )
-        warn(f"forgotten text had come back, and is removed from {counted(len(whole) + len(parts), 'message')}")
+        copies = [*whole, *parts]
+        finish_forgetting(home, new=with_unique_hashes(with_fingerprints(bare, copies), copies, staying))
+        warn(f"forgotten text had come back, and is removed from {counted(len(copies), 'message')}")
     with home.lock("scan"):
         Ledger(home).hide_names(tombstone_filter.is_revealed_by, {key for each in unchecked for key in each.messages})
     for tombstone in unchecked:
