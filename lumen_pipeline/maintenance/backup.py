@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import replacing
+from lumen_pipeline.store.evidence.messages import Segments
 from lumen_pipeline.store.home import FORMAT_VERSION, WRITER_LOCKS, Home
 from lumen_pipeline.store.layout import (
     BACKING_UP,
@@ -26,7 +27,6 @@ from lumen_pipeline.store.layout import (
     remove,
     remove_owned,
 )
-from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.tombstones import Tombstones, refuse_while_forgetting
 
 ARCHIVE_MANIFEST = "lumen-backup.json"
@@ -66,7 +66,7 @@ def write_archive(home: Home, path: Path, now: datetime) -> ArchiveManifest:
                 with ExitStack() as held:
                     held.enter_context(home.locked(*FOLDER_LOCKS.get(name, ())))
                     if name == home.evidence.name:
-                        held.enter_context(Segments(home).settled())
+                        held.enter_context(Segments(home).locked())
                     for file in list(_durable_files(home, home.root / name)):
                         _add(archive, home, file)
             manifest.files = archive.namelist()

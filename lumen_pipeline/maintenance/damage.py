@@ -170,8 +170,8 @@ def _is_readable_sqlite(path: Path) -> bool:
 
 def _missing_evidence(home: Home, damaged: list[Path]) -> list[Path]:
     """Return the segments that the index names but that do not exist, or the index if that is missing."""
+    from lumen_pipeline.store.evidence.messages import COMMITTED, INDEX, segment_name
     from lumen_pipeline.store.parquet import read_table
-    from lumen_pipeline.store.segments import COMMITTED, INDEX, segment_name
 
     index = home.evidence / INDEX
     if index in damaged or (home.evidence / COMMITTED).exists():

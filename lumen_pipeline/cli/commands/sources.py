@@ -87,7 +87,7 @@ def epistemic(
     as_json: JsonOption = False,
 ) -> None:
     """Import the topics, claims, sources and contradictions of Epistemic Memory, and verify the claims again."""
-    from lumen_pipeline.sources.epistemic import read_epistemic
+    from lumen_pipeline.sources.readers.epistemic import read_epistemic
 
     home = Home.locate(root)
     home.settings()  # bad settings fail before anything is read
@@ -100,7 +100,7 @@ def epistemic(
     from lumen_pipeline.cli.refresh import refresh
     from lumen_pipeline.core.rows.imported import ImportedClaim
     from lumen_pipeline.steps.imported import STATUSES, check_imported, keep_import
-    from lumen_pipeline.store.imported import KINDS
+    from lumen_pipeline.store.evidence.imported import KINDS
 
     changed = keep_import(home, found, utc_now())
     refresh(home, "the import")
