@@ -17,8 +17,8 @@ from lumen_pipeline.models.llm.usage import UsageLog
 from lumen_pipeline.query.context import write_context_file
 from lumen_pipeline.query.published import read_published
 from lumen_pipeline.query.recall.catalogue import read_index_parts
-from lumen_pipeline.reflection.faculty import Upcoming
-from lumen_pipeline.reflection.tasks.publishing import reflection_tables
+from lumen_pipeline.reflection.tasks import reflection_tables
+from lumen_pipeline.reflection.tick import Upcoming
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.steps.imported import imported_tables
 from lumen_pipeline.steps.llm import llm_for_run

@@ -15,8 +15,8 @@ from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
-    from lumen_pipeline.core.rows.goals import Goal, GoalEvent
-    from lumen_pipeline.reflection.goals.desk import Desk
+    from lumen_pipeline.reflection.goals.rows import Goal, GoalEvent
+    from lumen_pipeline.reflection.goals.service import GoalService
 
 app = typer.Typer(name="goals")
 
@@ -135,7 +135,7 @@ def undo(
     as_json: JsonOption = False,
 ) -> None:
     """Take back a decision about goals."""
-    from lumen_pipeline.reflection.tasks.goals import publish_goals
+    from lumen_pipeline.reflection.questions.queue import publish_goals
 
     service = _service(root)
     entry = service.undo(decision)
@@ -147,15 +147,15 @@ def undo(
         print(f"Undone: `{entry.kind.partition('.')[2]}` of goal {goal_id[:8]}, from {day}.")
 
 
-def _service(root: Path | None) -> "Desk":
-    from lumen_pipeline.reflection.goals.desk import Desk
+def _service(root: Path | None) -> "GoalService":
+    from lumen_pipeline.reflection.goals.service import GoalService
 
-    return Desk(Home.locate(root), utc_now())
+    return GoalService(Home.locate(root), utc_now())
 
 
-def _decide(root: Path | None, as_json: bool, decide: "Callable[[Desk], str]") -> None:
+def _decide(root: Path | None, as_json: bool, decide: "Callable[[GoalService], str]") -> None:
     """Save a decision, publish the goals, and print the goal whose id `decide` returns."""
-    from lumen_pipeline.reflection.tasks.goals import publish_goals
+    from lumen_pipeline.reflection.questions.queue import publish_goals
 
     service = _service(root)
     goal_id = decide(service)
@@ -164,9 +164,9 @@ def _decide(root: Path | None, as_json: bool, decide: "Callable[[Desk], str]") -
 
 
 def _goal_line(goal: "Goal", zone: tzinfo, with_subject: bool = False) -> str:
-    from lumen_pipeline.reflection.goals.telling import remarks
+    from lumen_pipeline.reflection.goals.rows import status_notes
 
-    notes = remarks(goal, zone)
+    notes = status_notes(goal, zone)
     if goal.parent_id:
         lead = f"  {goal.step}. " if goal.step else "  -  "
     else:
@@ -176,8 +176,8 @@ def _goal_line(goal: "Goal", zone: tzinfo, with_subject: bool = False) -> str:
 
 
 def _event_line(event: "GoalEvent", zone: tzinfo) -> str:
-    from lumen_pipeline.reflection.goals.telling import happening
+    from lumen_pipeline.reflection.goals.rows import event_label
 
     source = f"“{one_line(event.quote)}”" if event.quote else f"(decision {event.event_id[:8]})"
     belief = f" (belief {event.belief_id[:8]})" if event.belief_id else ""
-    return f"{local_day(event.happened_at, zone)}  {happening(event):<11}  {source}{belief}"
+    return f"{local_day(event.happened_at, zone)}  {event_label(event):<11}  {source}{belief}"
