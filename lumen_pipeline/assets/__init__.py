@@ -1,1 +1,1 @@
-"""The asset graph. Each asset describes a table and calls the step that builds it."""
+"""The asset graph: one function for each table, which declares what it reads and calls its stage."""

@@ -1,5 +1,6 @@
-"""Derived rows under `parquet/`: a folder for each asset, and in it one for each month or one for the whole."""
+"""Derived rows under `parquet/`: a folder for each asset, and in it one part for each month or one for the whole."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,32 +9,92 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.parquet import read_rows, write_rows
 
+Row = TypeVar("Row")
+
+WHOLE = "all"
+MANIFEST = "manifest.json"
+
 
 class Manifest(BaseModel):
+    """What a part was built from, and what it holds. A part counts only once its manifest is written."""
+
     model_config = ConfigDict(frozen=True)
 
     inputs: dict[str, str]
-    """Fingerprints and versions of all that decides the rows."""
+    """The version of the code, and of each table and setting that decided the rows."""
     rows: int
-    checks: tuple[str, ...]
     built_at: datetime
+    checks: tuple[str, ...] = ()
+    version: str = ""
+    """The data version: a hash of the files, or of the inputs if the rows are kept elsewhere."""
+    files: tuple[str, ...] = ()
+    since: str = ""
+    """The sort key of the first message that counts, while a large import has reached only part of the month."""
+    unread: int = 0
+    """How many messages still wait for the LLM."""
     as_of: datetime | None = None
     """The decay clock of the run that built the rows."""
     journal: str | None = None
     """The journal's mark when the rows were built. It is no input: a decision must not fail a run in progress."""
-    files: tuple[str, ...] = ()
 
     def voided(self) -> "Manifest":
-        """A manifest that matches no inputs, yet keeps its month among those that have been built."""
-        return self.model_copy(update={"inputs": {}})
+        """Return a copy that matches no inputs, yet keeps its month among those that have been built."""
+        return self.model_copy(update={"inputs": {}, "version": "", "since": ""})
+
+
+@dataclass(frozen=True, slots=True)
+class TableFiles:
+    """Reads and writes the parts of a home's derived tables."""
+
+    home: Home
+
+    def write(self, asset: str, part: str, tables: Mapping[type, Sequence[Any]], manifest: Manifest) -> None:
+        """Replace one part. After a crash in between, the part is out of date and is built again."""
+        path = self._folder(asset, part) / MANIFEST
+        if previous := read_manifest(path):
+            write_manifest(path, previous.voided())
+        hashes = {}
+        for row_type, rows in tables.items():
+            file = self.file(asset, part, row_type)
+            if rows:
+                write_rows(file, row_type, rows)
+                hashes[file.name] = hashlib.sha256(file.read_bytes()).hexdigest()
+            else:
+                file.unlink(missing_ok=True)
+        version = content_hash(hashes if tables else manifest.inputs)
+        write_manifest(path, manifest.model_copy(update={"files": tuple(hashes), "version": version}))
+
+    def read(self, asset: str, part: str, row_type: type[Row]) -> list[Row]:
+        return read_rows(self.file(asset, part, row_type), row_type)
+
+    def manifest(self, asset: str, part: str = WHOLE) -> Manifest | None:
+        return read_manifest(self._folder(asset, part) / MANIFEST)
+
+    def is_fresh(self, asset: str, part: str, inputs: Mapping[str, str]) -> bool:
+        """Return True if the part was built from exactly these inputs, and none of its files has gone since."""
+        manifest = self.manifest(asset, part)
+        if manifest is None or manifest.inputs != inputs:
+            return False
+        return all((self._folder(asset, part) / name).exists() for name in manifest.files)
+
+    def parts(self, asset: str) -> list[str]:
+        """Return the parts that have been built, up to date or not, in order."""
+        return sorted(path.parent.name for path in (self.home.parquet / asset).glob(f"*/{MANIFEST}"))
+
+    def file(self, asset: str, part: str, row_type: type) -> Path:
+        return self._folder(asset, part) / f"{row_type.__name__.lower()}.parquet"
+
+    def _folder(self, asset: str, part: str) -> Path:
+        return self.home.parquet / asset / part
 
 
 def read_manifest(path: Path) -> Manifest | None:
-    """A damaged manifest counts as none: what it described is derived, and is built again."""
+    """Return the manifest, or None if it is missing or damaged: what it described is derived, and is built again."""
     try:
         return Manifest.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
@@ -42,50 +103,3 @@ def read_manifest(path: Path) -> Manifest | None:
 
 def write_manifest(path: Path, manifest: Manifest) -> None:
     write_text(path, manifest.model_dump_json(indent=2) + "\n")
-
-
-Row = TypeVar("Row")
-
-WHOLE = "all"
-MANIFEST = "manifest.json"
-
-
-@dataclass(frozen=True, slots=True)
-class Tables:
-    home: Home
-
-    def write(self, asset: str, part: str, tables: Mapping[type, Sequence[Any]], manifest: Manifest) -> None:
-        """Replace one part of an asset. After a crash in between, the part is out of date and is built again."""
-        folder = self._folder(asset, part)
-        if previous := read_manifest(folder / MANIFEST):
-            write_manifest(folder / MANIFEST, previous.voided())
-        for row_type, rows in tables.items():
-            if rows:
-                write_rows(self.file(asset, part, row_type), row_type, rows)
-            else:
-                self.file(asset, part, row_type).unlink(missing_ok=True)
-        files = tuple(self.file(asset, part, row_type).name for row_type, rows in tables.items() if rows)
-        write_manifest(folder / MANIFEST, manifest.model_copy(update={"files": files}))
-
-    def read(self, asset: str, part: str, row_type: type[Row]) -> list[Row]:
-        return read_rows(self.file(asset, part, row_type), row_type)
-
-    def manifest(self, asset: str, part: str) -> Manifest | None:
-        return read_manifest(self._folder(asset, part) / MANIFEST)
-
-    def current(self, asset: str, part: str, inputs: Mapping[str, str]) -> Manifest | None:
-        """The manifest, if the part was built from these inputs and none of its files has gone since."""
-        manifest = self.manifest(asset, part)
-        if manifest is None or manifest.inputs != inputs:
-            return None
-        return manifest if all((self._folder(asset, part) / name).exists() for name in manifest.files) else None
-
-    def parts(self, asset: str) -> list[str]:
-        """The parts that have been built, up to date or not, in order."""
-        return sorted(path.parent.name for path in (self.home.parquet / asset).glob(f"*/{MANIFEST}"))
-
-    def _folder(self, asset: str, part: str) -> Path:
-        return self.home.parquet / asset / part
-
-    def file(self, asset: str, part: str, row_type: type) -> Path:
-        return self._folder(asset, part) / f"{row_type.__name__.lower()}.parquet"

@@ -1,0 +1,93 @@
+"""The claim stages as their assets call them. Each goes to the LLM where one serves it, else to the small models."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from lumen_pipeline.claims.contradict import find_conflicts
+from lumen_pipeline.claims.extract import extract_claims
+from lumen_pipeline.claims.imported import Citation, cite, to_claims
+from lumen_pipeline.claims.language import unserved
+from lumen_pipeline.claims.llm.extraction import ground_proposals
+from lumen_pipeline.claims.llm.judging import settle
+from lumen_pipeline.claims.llm.reading import read_messages
+from lumen_pipeline.claims.llm.verification import verify_with_llm
+from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource
+from lumen_pipeline.core.settings import ClaimSettings
+from lumen_pipeline.models.llm.session import Llm
+from lumen_pipeline.models.suite import Models
+from lumen_pipeline.sources.secrets import states_credential
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.imported import Imported
+
+
+def extract(
+    conversations: Sequence[Message], wanted: Collection[str], models: Models, llm: Llm, user: str
+) -> tuple[list[Claim], set[str]]:
+    """Return the claims of the wanted messages, and the keys of those that the LLM has yet to read.
+
+    Only the LLM's kept answers are used. The small models stand in for the messages that have none.
+    """
+    claims: list[Claim] = []
+    unread: set[str] = set()
+    if llm.serves("extract"):
+        found = ground_proposals(read_messages(conversations, wanted, llm.kept, user), llm.terms("extract").name, user)
+        llm.accounts.counts["proposals_refused"] += found.refused
+        claims, unread = list(found.claims), set(found.unread)
+        unfinished = {message.conversation_key for message in conversations if message.message_key in unread}
+        conversations, wanted = [each for each in conversations if each.conversation_key in unfinished], unread
+    if wanted:
+        claims += extract_claims(conversations, wanted, models, user)
+        models.writer.unload()
+    return sorted(claims, key=lambda claim: claim.order), unread
+
+
+def with_imported(home: Home, messages: Sequence[Message], extracted: Sequence[Claim], user: str) -> list[Claim]:
+    """Return the extracted claims, and the imported ones whose excerpts stand in these messages."""
+    imported = Imported(home)
+    sources = imported.read(ImportedSource)
+    if not sources:
+        return list(extracted)
+    cited = cite(imported.read(ImportedClaim), sources, messages)
+    found = to_claims([each for _, each in cited if isinstance(each, Citation)], extracted, user)
+    return sorted([*extracted, *found], key=lambda claim: claim.order)
+
+
+def verify(
+    claims: Sequence[Claim], conversations: Sequence[Message], models: Models, llm: Llm, user: str
+) -> list[Verification]:
+    if llm.serves("extract") or llm.serves("verify"):
+        return verify_with_llm(claims, conversations, llm, models.reader, user)
+    return verify_claims(claims, conversations, models.reader, user)
+
+
+def refuse_credentials(verdicts: Sequence[Verification], claims: Sequence[Claim]) -> list[Verification]:
+    """Refuse each claim that states a credential, whoever extracted it and whatever the user ruled."""
+    telling = {claim.claim_id for claim in only_verified(claims, verdicts) if states_credential(claim.statement)}
+    return [
+        Verification(row.claim_id, "unsupported", "it states a credential", None) if row.claim_id in telling else row
+        for row in verdicts
+    ]
+
+
+def only_verified(claims: Sequence[Claim], verdicts: Sequence[Verification]) -> list[Claim]:
+    passed = {row.claim_id for row in verdicts if row.verdict == "verified"}
+    return [claim for claim in claims if claim.claim_id in passed]
+
+
+def unread_for_language(messages: Sequence[Message], claims: Sequence[Claim], llm: Llm) -> list[Message]:
+    """Return the messages that are not in English and that no LLM has read or will read."""
+    if llm.serves("extract") and llm.may_call:
+        return []
+    read_by_llm = {claim.message_key for claim in claims if claim.extractor}
+    return [message for message in unserved(messages) if message.message_key not in read_by_llm]
+
+
+def compare(
+    verified: Sequence[Claim], groupings: Sequence[Grouping], models: Models, llm: Llm, settings: ClaimSettings
+) -> list[Conflict]:
+    """Return the pairs of claims that cannot both hold."""
+    second_opinion = partial(settle, llm) if llm.serves("judge") else None
+    return find_conflicts(verified, groupings, models.embedder, models.pairs, settings, second_opinion)

@@ -1,1 +1,0 @@
-"""What must hold of each table before it is kept, as Great Expectations suites."""

@@ -1,0 +1,53 @@
+"""The topics stage as its asset calls it: from summaries and their vectors to labelled topics."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.rows.topics import Embedding, Summary
+from lumen_pipeline.core.settings.topics import TopicSettings
+from lumen_pipeline.models.embedder import Embedder
+from lumen_pipeline.models.llm.session import Llm
+from lumen_pipeline.store.home import Home
+from lumen_pipeline.topics.decisions import make_plan, read_decisions
+from lumen_pipeline.topics.llm_labels import relabel
+from lumen_pipeline.topics.split import looks_like_two
+from lumen_pipeline.topics.state import read_state
+from lumen_pipeline.topics.topic_map import TopicMap
+from lumen_pipeline.topics.update import update_topics
+
+
+def find_topics(
+    home: Home,
+    summaries: list[Summary],
+    embeddings: list[Embedding],
+    read_messages: Callable[[], Sequence[Message]],
+    embedder: Embedder,
+    llm: Llm,
+    settings: TopicSettings,
+    discover: bool,
+) -> tuple[TopicMap, list[str]]:
+    """Return the topics under the user's decisions, and the ids of those that look like two.
+
+    Messages are read only for imported topics, which name their members by the source's ids.
+    """
+    decisions = read_decisions(home)
+    messages = read_messages() if any(decision.imported for decision in decisions) else []
+    source_ids = {message.message_key: message.message_id for message in messages if message.role == "summary"}
+    plan = make_plan(decisions, summaries, source_ids)
+    found = update_topics(home, summaries, embeddings, embedder, settings, discover, plan)
+    if llm.serves("label"):
+        found = relabel(found, read_state(home), llm)
+    merged_by_user = set(plan.heirs.values())
+    return found, [topic_id for topic_id in looks_like_two(found, embeddings) if topic_id not in merged_by_user]
+
+
+def embeddings_from_arrow(table: pa.Table) -> list[Embedding]:
+    """Return rows whose vectors are arrays. As tuples they would take eight times the memory, and seconds to make."""
+    if not len(table):
+        return []
+    vectors = table["vector"].combine_chunks().flatten().to_numpy().astype(np.float32).reshape(len(table), -1)
+    rest = table.drop_columns("vector").to_pylist()
+    return [Embedding(vector=vector, **row) for vector, row in zip(vectors, rest, strict=True)]
