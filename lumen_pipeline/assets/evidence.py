@@ -4,11 +4,11 @@ import dagster as dg
 
 from lumen_pipeline.assets.common import MONTHS, ONE_RUN, checks, code_version, schema, step
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.maintenance.pruning import remove_scratch_files
 from lumen_pipeline.maintenance.redacting import scan_sources
 from lumen_pipeline.resources.tables import Result, Tables
 from lumen_pipeline.resources.workers import precompute_months
 from lumen_pipeline.sources.expectations import MESSAGES
+from lumen_pipeline.store.layout import remove_scratch_files
 
 
 @dg.asset(group_name="evidence", kinds={"file"}, code_version=code_version("sources"))

@@ -3,15 +3,14 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from lumen_pipeline.claims.contradict import find_conflicts
-from lumen_pipeline.claims.extract import extract_claims
-from lumen_pipeline.claims.imported import Citation, cite, to_claims
-from lumen_pipeline.claims.language import unserved
-from lumen_pipeline.claims.llm.extraction import ground_proposals
-from lumen_pipeline.claims.llm.judging import settle
-from lumen_pipeline.claims.llm.reading import read_messages
+from lumen_pipeline.claims.contradictions import find_conflicts
+from lumen_pipeline.claims.extraction import extract_claims
+from lumen_pipeline.claims.imported import Citation, find_citations, to_claims
+from lumen_pipeline.claims.llm.contradictions import judge_pairs
+from lumen_pipeline.claims.llm.extraction import ground_proposals, read_messages
 from lumen_pipeline.claims.llm.verification import verify_with_llm
-from lumen_pipeline.claims.verify import verify_claims
+from lumen_pipeline.claims.passages import non_english_messages
+from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource
@@ -50,7 +49,7 @@ def with_imported(home: Home, messages: Sequence[Message], extracted: Sequence[C
     sources = imported.read(ImportedSource)
     if not sources:
         return list(extracted)
-    cited = cite(imported.read(ImportedClaim), sources, messages)
+    cited = find_citations(imported.read(ImportedClaim), sources, messages)
     found = to_claims([each for _, each in cited if isinstance(each, Citation)], extracted, user)
     return sorted([*extracted, *found], key=lambda claim: claim.order)
 
@@ -82,12 +81,12 @@ def unread_for_language(messages: Sequence[Message], claims: Sequence[Claim], ll
     if llm.serves("extract") and llm.may_call:
         return []
     read_by_llm = {claim.message_key for claim in claims if claim.extractor}
-    return [message for message in unserved(messages) if message.message_key not in read_by_llm]
+    return [message for message in non_english_messages(messages) if message.message_key not in read_by_llm]
 
 
 def compare(
     verified: Sequence[Claim], groupings: Sequence[Grouping], models: Models, llm: Llm, settings: ClaimSettings
 ) -> list[Conflict]:
     """Return the pairs of claims that cannot both hold."""
-    second_opinion = partial(settle, llm) if llm.serves("judge") else None
+    second_opinion = partial(judge_pairs, llm) if llm.serves("judge") else None
     return find_conflicts(verified, groupings, models.embedder, models.pairs, settings, second_opinion)

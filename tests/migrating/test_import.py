@@ -2,6 +2,7 @@ from dataclasses import replace
 from datetime import datetime
 
 import pytest
+from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
 
 from lumen_pipeline.claims.passages import locate_quote
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedContradiction, ImportedTopic
@@ -9,7 +10,6 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.epistemic import read_epistemic
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.imported import check_imported, keep_import
-from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.topics.decisions import read_decisions

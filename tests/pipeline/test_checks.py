@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 import pytest
+from lumen_pipeline.store.checks.warnings import foreign_text, low_yield, split_topics
 
 from lumen_pipeline.claims.passages import non_english_messages
 from lumen_pipeline.core.rows.beliefs import (
@@ -19,7 +20,6 @@ from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, G
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
-from lumen_pipeline.store.checks.warnings import foreign_text, low_yield, split_topics
 from lumen_pipeline.store.expectations import QUOTES, RANGES, REFERENCES, SCHEMA, SUITES, UNIQUE
 from lumen_pipeline.store.validation import validate
 from lumen_pipeline.topics.split import looks_like_two

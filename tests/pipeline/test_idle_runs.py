@@ -5,6 +5,7 @@ import os
 from datetime import datetime, timedelta
 
 import pytest
+from lumen_pipeline.steps.topics import LAST_DISCOVERY, NAME
 
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import parse_as_of
@@ -12,7 +13,6 @@ from lumen_pipeline.sources import observations
 from lumen_pipeline.steps import idle as settled
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.idle import inputs_fingerprint, is_up_to_date, mark_up_to_date
-from lumen_pipeline.steps.topics import LAST_DISCOVERY, NAME
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.runs import read_runs, record_run
 from tests.pipeline.histories import AS_OF, EDIT, HISTORY, MONTHS, write_source

@@ -5,11 +5,11 @@ import sys
 from datetime import datetime
 
 import pytest
+from lumen_pipeline.steps.months import EMBEDDINGS, stale_months
 
 from lumen_pipeline.core.rows.topics import Embedding
 from lumen_pipeline.query import Memory
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.months import EMBEDDINGS, stale_months
 from lumen_pipeline.store.tables import Tables
 from tests.pipeline.histories import EDIT, EDITED_HISTORY, HISTORY, MONTHS, conversation, started_in, write_source
 from tests.pipeline.running import backfill, column, knowledge, metadata

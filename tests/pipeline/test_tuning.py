@@ -6,6 +6,8 @@ import zipfile
 from dataclasses import replace
 
 import pytest
+from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
+from lumen_pipeline.steps.months import CLAIMS
 
 from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.beliefs.changes import Change
@@ -15,9 +17,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.tasks.opening import open_tick
 from lumen_pipeline.reflection.tasks.tuning import FACULTY
-from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.months import CLAIMS
 from lumen_pipeline.steps.tuning.corrections import HELD_BACK, Corrections, soften
 from lumen_pipeline.steps.tuning.head import Hyperparameters
 from lumen_pipeline.steps.tuning.versions import read_versions

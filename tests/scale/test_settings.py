@@ -1,12 +1,12 @@
 import pytest
 import yaml
+from lumen_pipeline.steps.months import EVERY_TABLE, FOR_TOPICS
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.resources import instance as overrides
 from lumen_pipeline.resources import workers
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.months import EVERY_TABLE, FOR_TOPICS
 from lumen_pipeline.steps.one_month import for_workers
 from lumen_pipeline.store.home import Home
 from tests.pipeline.running import lumen
