@@ -1,91 +1,74 @@
-"""The Dagster code location: assets, jobs and schedules."""
+"""The Dagster code location: assets, resources, jobs and schedules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import dagster as dg
 
 from lumen_pipeline.assets import claims, evidence, memory, reflection, topics
-from lumen_pipeline.assets.partitions import range_tags
+from lumen_pipeline.assets.common import range_tags
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.reflection.state import is_on
 from lumen_pipeline.reflection.tasks.opening import open_tick
+from lumen_pipeline.reflection.tasks.publishing import reflection_tables
 from lumen_pipeline.reflection.tasks.ticking import is_idle
-from lumen_pipeline.resources.build import TRIGGER_TAG, BuildResource
+from lumen_pipeline.resources.build import TRIGGER_TAG, BuildResource, derived_resources
+from lumen_pipeline.resources.freshness import Freshness, Graph
 from lumen_pipeline.resources.instance import fail_killed_run
 from lumen_pipeline.resources.tick import TickResource
+from lumen_pipeline.sources.observations import waiting
+from lumen_pipeline.sources.registry import list_sources
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.due import has_input, has_untagged_input
-from lumen_pipeline.steps.months import EVERY_TABLE, FOR_TOPICS, Monthly, stale_months
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tombstones import Tombstones
 
 FULL_SYNTHESIS, REFLECT = "full_synthesis", "reflect"
-UP_TO_STORE = dg.AssetSelection.assets(memory.store).upstream()
-UP_TO_TOPICS = dg.AssetSelection.assets(topics.topics).upstream()
 UNFINISHED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+
+PIPELINE = dg.load_assets_from_modules([evidence, topics, claims, memory])
+GRAPH = Graph(asset for asset in PIPELINE if isinstance(asset, dg.AssetsDefinition))
+UP_TO_TOPICS = [*GRAPH.ancestors("topics"), "topics"]
+
+Request = dg.RunRequest | dg.SkipReason
 
 
 def build_definitions(
     home: Home, build: dg.ResourceDefinition | None = None, tick: dg.ResourceDefinition | None = None
 ) -> dg.Definitions:
-    zone = home.settings().timezone or str(home.zone())
-
-    def scheduled(
-        name: str,
-        cron: str,
-        description: str,
-        *,
-        topics_only: bool = False,
-        is_due: Callable[[RunContext], bool] = has_input,
-        **options: object,
-    ) -> dg.ScheduleDefinition:
-        def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-            return _request(
-                context, name, RunContext(home), FOR_TOPICS if topics_only else EVERY_TABLE, is_due, options
-            )
-
-        job = dg.define_asset_job(
-            name,
-            UP_TO_TOPICS if topics_only else UP_TO_STORE,
-            description=description,
-            config=_config(home, options),
-        )
-        return dg.ScheduleDefinition(
-            name,
-            job=job,
-            cron_schedule=cron,
-            execution_timezone=zone,
-            execution_fn=request,
-            default_status=dg.DefaultScheduleStatus.RUNNING,
-            description=description,
-        )
-
-    schedules = [
-        scheduled(
-            "tag_topics",
-            "*/30 * * * *",
-            "Read what is new and tag it against the known topics.",
-            topics_only=True,
-            is_due=has_untagged_input,
-            discovery="never",
-        ),
-        scheduled("discover_topics", "0 3,15 * * *", "Find the topics anew.", topics_only=True, discovery="always"),
-        scheduled(FULL_SYNTHESIS, "0 4 * * *", "From the sources to the published store and the pages."),
-        scheduled(
-            "reconcile_orphans",
-            "0 5 * * 0",
-            "Derive every month again, and drop the links, topics, pages and scratch files that nothing backs.",
-            discovery="always",
-            reconcile=True,
-        ),
-        _reflection_schedule(home, zone),
-    ]
+    """Return a home's definitions. A caller that holds the run lock passes its own `build` or `tick`."""
     return dg.Definitions(
-        assets=[*dg.load_assets_from_modules([evidence, topics, claims, memory]), *reflection.ASSETS],
-        schedules=schedules,
+        assets=[*PIPELINE, *dg.load_assets_from_modules([reflection])],
+        schedules=[
+            _pipeline_schedule(
+                home,
+                "tag_topics",
+                "*/30 * * * *",
+                "Read what is new and tag it against the known topics.",
+                UP_TO_TOPICS,
+                _has_untagged_input,
+                discovery="never",
+            ),
+            _pipeline_schedule(
+                home, "discover_topics", "0 3,15 * * *", "Find the topics anew.", UP_TO_TOPICS, discovery="always"
+            ),
+            _pipeline_schedule(
+                home, FULL_SYNTHESIS, "0 4 * * *", "From the sources to the published store and the pages.", GRAPH.order
+            ),
+            _pipeline_schedule(
+                home,
+                "reconcile_orphans",
+                "0 5 * * 0",
+                "Derive every month again, and drop the links, topics, pages and scratch files that nothing backs.",
+                GRAPH.order,
+                discovery="always",
+                reconcile=True,
+            ),
+            _reflection_schedule(home),
+        ],
         resources={
             "build": build or BuildResource(home=str(home.root)),
+            **derived_resources(GRAPH),
+            "extra_tables": dg.ResourceDefinition.hardcoded_resource(reflection_tables),
             "tick": tick or TickResource(home=str(home.root)),
         },
         # A process for each step would load the models a dozen times.
@@ -93,54 +76,70 @@ def build_definitions(
     )
 
 
-def _reflection_schedule(home: Home, zone: str) -> dg.ScheduleDefinition:
-    description = "One tick of reflection over the published beliefs."
+def _has_input(run: RunContext) -> bool:
+    return bool(run.settings.sources or waiting(run.home) or run.scope.months())
 
-    def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+
+def _has_untagged_input(run: RunContext) -> bool:
+    """Return True if a source has changed or a table up to the topics is stale. It parses no source."""
+    if waiting(run.home) or any(source.state in ("new", "changed") for source in list_sources(run.home)):
+        return True
+    return bool(run.scope.months()) and not all(map(Freshness(GRAPH, run).is_usable, UP_TO_TOPICS))
+
+
+def _pipeline_schedule(
+    home: Home,
+    name: str,
+    cron: str,
+    description: str,
+    assets: list[str],
+    is_due: Callable[[RunContext], bool] = _has_input,
+    **options: object,
+) -> dg.ScheduleDefinition:
+    config: dict[str, Any] = {"resources": {"build": {"config": {"home": str(home.root), **options}}}}
+
+    def request() -> Request:
+        if not is_due(run := RunContext(home)):
+            return dg.SkipReason("Nothing is new.")
+        # A tick has no time to read sources. The run also builds the months that only its own scan reveals.
+        return dg.RunRequest(run_config=config, tags=range_tags(Freshness(GRAPH, run).months_to_build(assets)))
+
+    return _schedule(home, dg.define_asset_job(name, assets, config=config, description=description), cron, request)
+
+
+def _reflection_schedule(home: Home) -> dg.ScheduleDefinition:
+    def request() -> Request:
         if not is_on(home):
             return dg.SkipReason("Reflection is stopped. `lumen mind start` starts it.")
-        if _is_unfinished(context, home, REFLECT):
-            return dg.SkipReason("The last run of this job has not finished.")
         if not home.database.exists() or Tombstones(home).pending() or is_idle(open_tick(home, utc_now())):
             return dg.SkipReason("Nothing is new.")
-        return dg.RunRequest(tags={TRIGGER_TAG: f"schedule {REFLECT}"})
+        return dg.RunRequest()
+
+    assets = dg.AssetSelection.groups(reflection.GROUP)
+    job = dg.define_asset_job(REFLECT, assets, description="One tick of reflection over the published beliefs.")
+    return _schedule(home, job, "15,45 * * * *", request)
+
+
+def _schedule(home: Home, job: Any, cron: str, request: Callable[[], Request]) -> dg.ScheduleDefinition:
+    """Return a schedule of the job's name, which is on by default and skips while its last run is unfinished."""
+
+    def evaluate(context: dg.ScheduleEvaluationContext) -> Request:
+        fail_killed_run(home, context.instance)
+        if context.instance.get_run_records(dg.RunsFilter(job_name=job.name, statuses=UNFINISHED), limit=1):
+            return dg.SkipReason("The last run of this job has not finished.")
+        found = request()
+        if isinstance(found, dg.SkipReason):
+            return found
+        return dg.RunRequest(run_config=found.run_config, tags={**found.tags, TRIGGER_TAG: f"schedule {job.name}"})
 
     return dg.ScheduleDefinition(
-        REFLECT,
-        job=dg.define_asset_job(REFLECT, dg.AssetSelection.groups(reflection.GROUP), description=description),
-        cron_schedule="15,45 * * * *",
-        execution_timezone=zone,
-        execution_fn=request,
+        job.name,
+        job=job,
+        cron_schedule=cron,
+        execution_timezone=home.settings().timezone or str(home.zone()),
+        execution_fn=evaluate,
         default_status=dg.DefaultScheduleStatus.RUNNING,
-        description=description,
-    )
-
-
-def _is_unfinished(context: dg.ScheduleEvaluationContext, home: Home, job: str) -> bool:
-    fail_killed_run(home, context.instance)
-    return bool(context.instance.get_run_records(dg.RunsFilter(job_name=job, statuses=UNFINISHED), limit=1))
-
-
-def _config(home: Home, options: dict[str, object]) -> dict[str, Any]:
-    return {"resources": {"build": {"config": {"home": str(home.root), **options}}}}
-
-
-def _request(
-    context: dg.ScheduleEvaluationContext,
-    job: str,
-    build: RunContext,
-    tables: Sequence[Monthly[Any]],
-    is_due: Callable[[RunContext], bool],
-    options: dict[str, object],
-) -> dg.RunRequest | dg.SkipReason:
-    if _is_unfinished(context, build.home, job):
-        return dg.SkipReason("The last run of this job has not finished.")
-    if not is_due(build):
-        return dg.SkipReason("Nothing is new.")
-    # A tick has no time to read sources. `all_months` covers the months that only the run's own scan will reveal.
-    return dg.RunRequest(
-        run_config=_config(build.home, {**options, "all_months": True}),
-        tags={**range_tags(stale_months(build, tables)), TRIGGER_TAG: f"schedule {job}"},
+        description=job.description,
     )
 
 

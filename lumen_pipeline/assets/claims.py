@@ -1,41 +1,198 @@
 """From messages to verified claims and their conflicts."""
 
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import TypeVar
+
+import dagster as dg
+
+from lumen_pipeline.assets.common import MONTHS, ONE_RUN, checks, code_version, every_month, schema, step
 from lumen_pipeline.assets.evidence import messages
-from lumen_pipeline.assets.factories import monthly_asset, tail_asset
 from lumen_pipeline.assets.topics import topics
-from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
-from lumen_pipeline.steps.months import CLAIMS
-
-extracted_claims = monthly_asset(
+from lumen_pipeline.beliefs.challenges import declared_statements
+from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
+from lumen_pipeline.beliefs.settling import Grounds, settle
+from lumen_pipeline.claims.declared import find_declared_conflicts
+from lumen_pipeline.claims.deduplicate import deduplicate
+from lumen_pipeline.claims.expectations import (
+    CLAIM_YIELD,
     CLAIMS,
-    # Without the direct edge from `messages`, Dagster silently leaves this asset out of a backfill from the lineage
-    # page: it passes a range of months along partitioned assets only.
-    deps=[messages, topics],
-    group="claims",
-    doing="Extracting claims",
-    description="A row is one occurrence of a claim, with its quote. It follows topics, but no claim depends on one.",
-)
-
-deduplicated_claims = tail_asset(
-    GROUPINGS,
-    deps=[extracted_claims],
-    group="claims",
-    doing="Merging repeats",
-    description="A row puts a claim in a group of claims that entail each other.",
-)
-
-verified_claims = tail_asset(
-    VERIFICATIONS,
-    deps=[deduplicated_claims],
-    group="claims",
-    doing="Verifying claims",
-    description="A row is the verdict on a claim, from a mechanical pass and then a model that reads the source.",
-)
-
-contradictions = tail_asset(
     CONFLICTS,
-    deps=[verified_claims],
-    group="claims",
-    doing="Looking for contradictions",
-    description="A row is a pair of verified claims about one subject that pull against each other.",
+    DECLARED_CONFLICTS,
+    GROUPINGS,
+    LANGUAGE,
+    VERIFICATIONS,
+    VOICES,
+    check_language,
+    check_yield,
 )
+from lumen_pipeline.claims.llm.reading import read_messages
+from lumen_pipeline.claims.stage import (
+    compare,
+    extract,
+    only_verified,
+    refuse_credentials,
+    unread_for_language,
+    verify,
+    with_imported,
+)
+from lumen_pipeline.claims.voice import find_voices
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.times import partition_of
+from lumen_pipeline.models.llm.session import Llm
+from lumen_pipeline.models.suite import Models
+from lumen_pipeline.query.published import read_decisions, read_frames
+from lumen_pipeline.reflection.tuning.applying import hold_back, soften
+from lumen_pipeline.reflection.tuning.lessons import Corrections
+from lumen_pipeline.reflection.tuning.versions import read_versions
+from lumen_pipeline.resources.freshness import RUNS_AFTER, SETTINGS
+from lumen_pipeline.resources.tables import Result, Tables
+from lumen_pipeline.store.home import Home
+
+Row = TypeVar("Row")
+
+
+@dg.asset(
+    deps=[messages, topics],
+    group_name="claims",
+    kinds={"parquet"},
+    partitions_def=MONTHS,
+    backfill_policy=ONE_RUN,
+    code_version=code_version("claims", "models"),
+    metadata={**schema(Claim), SETTINGS: ["user", "extractor", "imported_claims"], RUNS_AFTER: ["topics"]},
+    check_specs=checks("extracted_claims", CLAIMS, VOICES),
+)
+@step("Extracting claims")
+def extracted_claims(
+    tables: dg.ResourceParam[Tables],
+    home: dg.ResourceParam[Home],
+    models: dg.ResourceParam[Models],
+    llm: dg.ResourceParam[Llm],
+) -> Result:
+    """A row is one occurrence of a claim, with its quote. It follows topics, but no claim depends on one."""
+    user, asks_llm = tables.run.settings.user, llm.serves("extract") and llm.may_call
+    stale = tables.stale_months(unread=asks_llm)
+    if asks_llm:  # all months go together, so that calls are full and a backfill is one batch
+        keys = {message.message_key for message in tables.read(messages, Message, stale)}
+        read_messages(tables.conversations(messages, stale), keys, llm.answers, user)
+    for months in tables.batches(stale):
+        said, conversations = tables.read(messages, Message, months), tables.conversations(messages, months)
+        month_of = {message.message_key: partition_of(message.said_at, tables.run.now) for message in said}
+        found, unread = extract(conversations, month_of.keys(), models, llm, user)
+        claims = {
+            month: with_imported(home, tables.read(messages, Message, [month]), extracted, user)
+            for month, extracted in tables.by_month(found, months).items()
+        }
+        voices = tables.by_month(find_voices(conversations, month_of.keys(), models.tagger), months)
+        tables.write_months({CLAIMS: claims, VOICES: voices}, {Message: said}, Counter(map(month_of.__getitem__, unread)))
+    return tables.result()
+
+
+@dg.asset(
+    deps=every_month(messages, extracted_claims),
+    group_name="claims",
+    kinds={"parquet"},
+    code_version=code_version("claims", "models", "beliefs"),
+    metadata=schema(Grouping),
+    check_specs=checks("deduplicated_claims", GROUPINGS),
+)
+@step("Merging repeats")
+def deduplicated_claims(
+    tables: dg.ResourceParam[Tables],
+    home: dg.ResourceParam[Home],
+    models: dg.ResourceParam[Models],
+    llm: dg.ResourceParam[Llm],
+) -> Result:
+    """A row puts a claim in a group of claims that entail each other.
+
+    The table also holds the claims that later assets read: the extracted ones, with those that the user has ruled on.
+    """
+    settings, claims, saved = tables.run.settings, tables.read(extracted_claims, Claim), save_ruled_claims(home)
+    conversations = cache(lambda: tables.conversations(messages))
+
+    def passing(some: Sequence[Claim]) -> list[Claim]:
+        return only_verified(some, verify(some, conversations(), models, llm, settings.user))
+
+    if decisions := read_decisions(home):
+        claims = with_ruled_claims(claims, saved, decisions, _extracted_from(tables), settings.user, passing)
+    groupings = deduplicate(claims, models.embedder, models.pairs, settings.claims)
+    tables.write({GROUPINGS: groupings}, {Claim: claims}, also={Claim: claims})
+    return tables.result()
+
+
+@dg.asset(
+    deps=[*every_month(messages, extracted_claims), deduplicated_claims],
+    group_name="claims",
+    kinds={"parquet"},
+    code_version=code_version("claims", "models", "sources/secrets", "steps"),
+    metadata=schema(Verification),
+    check_specs=checks("verified_claims", VERIFICATIONS, CLAIM_YIELD, LANGUAGE),
+)
+@step("Verifying claims")
+def verified_claims(
+    tables: dg.ResourceParam[Tables],
+    home: dg.ResourceParam[Home],
+    models: dg.ResourceParam[Models],
+    llm: dg.ResourceParam[Llm],
+) -> Result:
+    """A row is the verdict on a claim, from a mechanical pass and then a model that reads the source."""
+    claims, decisions, read = tables.read(deduplicated_claims, Claim), read_decisions(home), _extracted_from(tables)
+    # A message's context may lie in a month that is not built, and the verdict must not depend on that.
+    conversations = tables.conversations(messages)
+    verdicts = verify(claims, conversations, models, llm, tables.run.settings.user)
+    verdicts = refuse_credentials(with_rulings(verdicts, claims, decisions), claims)
+    verified = only_verified(claims, verdicts)
+    if fit := read_versions(home).fits.get("claims"):
+        corrections = Corrections(decisions, verified, tables.read(deduplicated_claims, Grouping), conversations)
+        verdicts = _unless_lapsed(tables, "claims", hold_back(fit, corrections, verified, verdicts, models), verdicts)
+    tables.write({VERIFICATIONS: verdicts}, {Claim: claims})
+    return tables.result(check_yield(read, verified), check_language(unread_for_language(read, claims, llm)))
+
+
+@dg.asset(
+    deps=[*every_month(messages, extracted_claims), deduplicated_claims, verified_claims],
+    group_name="claims",
+    kinds={"parquet"},
+    code_version=code_version("claims", "models", "beliefs", "steps"),
+    metadata=schema(Conflict),
+    check_specs=checks("contradictions", CONFLICTS, DECLARED_CONFLICTS),
+)
+@step("Looking for contradictions")
+def contradictions(
+    tables: dg.ResourceParam[Tables],
+    home: dg.ResourceParam[Home],
+    models: dg.ResourceParam[Models],
+    llm: dg.ResourceParam[Llm],
+) -> Result:
+    """A row is a pair of verified claims about one subject that pull against each other."""
+    claims, groupings = tables.read(deduplicated_claims, Claim), tables.read(deduplicated_claims, Grouping)
+    verdicts, decisions, settings = tables.read(verified_claims, Verification), read_decisions(home), tables.run.settings
+    verified = only_verified(claims, verdicts)
+    conflicts = compare(verified, groupings, models, llm, settings.claims)
+    if fit := read_versions(home).fits.get("clashes"):
+        corrections = Corrections(decisions, verified, groupings, tables.conversations(messages))
+        conflicts = _unless_lapsed(tables, "clashes", soften(fit, corrections, verified, conflicts, models), conflicts)
+    with_declared = []
+    # Later claims may also contradict the user's own statements. Only a replay of the journal tells what those are.
+    if any(change.document or change.content for decision in decisions for change in decision.changes):
+        inputs = Grounds(read_frames(home), tables.read(messages, Message), claims, groupings, verdicts, conflicts)
+        replayed = settle(inputs, decisions)
+        declared = declared_statements(replayed.graph, replayed.claims_of)
+        with_declared = find_declared_conflicts(declared, verified, models.embedder, models.pairs, settings)
+    tables.write({CONFLICTS: conflicts, DECLARED_CONFLICTS: with_declared}, {Claim: claims})
+    return tables.result()
+
+
+def _extracted_from(tables: Tables) -> list[Message]:
+    """Return the messages of the months whose claims have been extracted."""
+    return tables.read(messages, Message, tables.months_of(extracted_claims))
+
+
+def _unless_lapsed(tables: Tables, job: str, tuned: list[Row] | None, untuned: list[Row]) -> list[Row]:
+    """Return the tuned rows. If the tuning no longer applies, warn and return the others."""
+    if tuned is None:
+        advice = "`lumen tune` fits another, and `lumen tune rollback` ends it"
+        tables.warn(f"The tuning of {job} has no effect, as what it learned from has changed: {advice}")
+    return untuned if tuned is None else tuned

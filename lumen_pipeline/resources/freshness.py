@@ -71,7 +71,7 @@ class Freshness:
         return {
             "code": spec.code_version or "",
             **{name: self.version(name, part) for name in self.graph.reads(asset)},
-            **{name: self.run.setting_version(name) for name in spec.metadata.get(SETTINGS, ())},
+            **{name: self.run.setting_versions[name] for name in spec.metadata.get(SETTINGS, ())},
         }
 
     def is_fresh(self, asset: str, part: str = WHOLE) -> bool:

@@ -7,7 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
+from lumen_pipeline.claims.stage import compare, only_verified
+from lumen_pipeline.core.rows.claims import Claim, Verification
+from lumen_pipeline.core.rows.topics import Summary
 
 from lumen_pipeline.claims.llm.contradictions import JUDGE
 from lumen_pipeline.claims.llm.extraction import read_messages
@@ -22,11 +25,7 @@ from lumen_pipeline.models.llm.task import Task, estimate_tokens
 from lumen_pipeline.models.llm.usage import UsageEstimate
 from lumen_pipeline.sources.registry import add_source, registered
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.steps import topics
-from lumen_pipeline.steps.beliefs import BELIEFS
-from lumen_pipeline.steps.claims import GROUPINGS, conflicts_among
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.months import CLAIMS, SUMMARIES
 from lumen_pipeline.steps.publishing import overview_writer
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
@@ -36,6 +35,8 @@ from lumen_pipeline.synthesis.prose import WRITE
 from lumen_pipeline.topics.llm_labels import LABEL, relabel
 from lumen_pipeline.topics.state import read_state
 from lumen_pipeline.topics.topic_map import TopicMap
+
+Row = TypeVar("Row")
 
 # What text that has not been read yet leads to: items for 1,000 tokens of people's words, and the input and output
 # tokens of each. Rounded from `python -m benchmarks.llm_cost`.
@@ -61,22 +62,22 @@ class Estimate:
     batched: bool
 
 
-def estimate_run(build: RunContext, sources: Sequence[Path]) -> list[Estimate]:
-    """Questions that can be put already are counted. Those that depend on their answers are projected."""
-    llm, user = build.llm, build.settings.user
+def estimate_run(run: RunContext, sources: Sequence[Path]) -> list[Estimate]:
+    """Return each task's load. Questions that can be put now are counted; those that follow from them are projected."""
+    llm, user = run.llm, run.settings.user
     routes = [route for route in ROUTES if route not in OUTSIDE_RUNS and llm.serves(route) and llm.may_call]
     llm.may_call = False
-    with _scratch_copy(build.home, sources) as copy:
-        scan(copy, build.now)
+    with _scratch_copy(run.home, sources) as copy:
+        scan(copy, run.now)
         messages = Evidence(copy).read_all()
 
     if llm.serves("extract"):
         pieces = read_messages(messages, [each.message_key for each in messages], llm.answers, user)
         unread = {piece.turn.message.message_key for piece in pieces if piece.answer is None}
     else:
-        read = {each.message_key for month in CLAIMS.built(build) for each in build.evidence.read(month, build.now)}
+        read = {each.message_key for month in run.files.parts("extracted_claims") for each in run.scope.said_in(month)}
         unread = {each.message_key for each in messages} - read
-    _count_waiting(build, messages, unread)
+    _count_waiting(run, messages, unread)
 
     pages = llm.unasked["write"].items
     words = sum(estimate_tokens(m.text) for m in messages if m.message_key in unread and m.role != "assistant")
@@ -84,29 +85,34 @@ def estimate_run(build: RunContext, sources: Sequence[Path]) -> list[Estimate]:
         items = math.ceil(rate * words / 1000) + (CHECKS_FOR_A_PAGE * pages if task is CHECK_SENTENCE else 0)
         if items and llm.serves(task.route) and (task is not CHECK_SENTENCE or llm.serves("write")):
             llm.unasked[task.route] += _projected(task, items, asked, answered, llm.terms(task.route).context_tokens)
-    return [_priced(build, route) for route in routes]
+    return [_priced(run, route) for route in routes]
 
 
-def _count_waiting(build: RunContext, messages: Sequence[Message], unread: set[str]) -> None:
+def _count_waiting(run: RunContext, messages: Sequence[Message], unread: set[str]) -> None:
     """Walk the later stages over the tables as they lie, as after a cap or for a task that has just got an LLM."""
-    llm = build.llm
-    built = CLAIMS.read(build, CLAIMS.built(build))
-    claims = [claim for claim in built if claim.message_key not in unread]
-    llm_verdicts(claims, messages, llm, build.settings.user)
-    found = build.tables.read(topics.NAME, WHOLE, Topic)
+    llm, files = run.llm, run.files
+
+    def read(asset: str, row_type: type[Row]) -> list[Row]:
+        return [row for part in files.parts(asset) for row in files.read(asset, part, row_type)]
+
+    claims = [claim for claim in read("extracted_claims", Claim) if claim.message_key not in unread]
+    llm_verdicts(claims, messages, llm, run.settings.user)
+    topics = read("topics", Topic)
     if llm.serves("label"):
-        summaries = {row.summary_id: row for row in SUMMARIES.read(build, SUMMARIES.built(build))}
-        relabel(TopicMap(found, [], [], [], summaries), read_state(build.home), llm)
+        summaries = {row.summary_id: row for row in read("summaries", Summary)}
+        relabel(TopicMap(topics, [], [], [], summaries), read_state(run.home), llm)
     # Beliefs that rest on claims which are about to be replaced tell nothing of what will be asked.
-    if {claim.claim_id for claim in claims} != {row.claim_id for row in GROUPINGS.read(build, Grouping)}:
+    groupings = read("deduplicated_claims", Grouping)
+    if {claim.claim_id for claim in claims} != {row.claim_id for row in groupings}:
         return
     if llm.serves("judge"):
-        conflicts_among(build, claims)
-    supports = BELIEFS.read(build, Support)
+        verified = only_verified(claims, read("verified_claims", Verification))
+        compare(verified, groupings, run.models, llm, run.settings.claims)
+    supports = read("beliefs", Support)
     if (write := overview_writer(llm)) and {row.claim_id for row in supports} <= {c.claim_id for c in claims}:
-        beliefs, contradictions = BELIEFS.read(build, Belief), BELIEFS.read(build, Contradiction)
-        topic_ids = {topic.topic_id for topic in found}
-        write(outline_pages(topic_ids, beliefs, claims, supports, contradictions, build.home.zone()))
+        beliefs, contradictions = read("beliefs", Belief), read("beliefs", Contradiction)
+        topic_ids = {topic.topic_id for topic in topics}
+        write(outline_pages(topic_ids, beliefs, claims, supports, contradictions, run.home.zone()))
 
 
 def _projected(task: Task[Any], items: int, asked: int, answered: int, context_tokens: int) -> UsageEstimate:
@@ -115,15 +121,15 @@ def _projected(task: Task[Any], items: int, asked: int, answered: int, context_t
     return UsageEstimate(items, calls, items * asked + calls * task.overhead_tokens, items * answered)
 
 
-def _priced(build: RunContext, route: Route) -> Estimate:
-    load, terms = build.llm.unasked[route], build.llm.terms(route)
+def _priced(run: RunContext, route: Route) -> Estimate:
+    load, terms = run.llm.unasked[route], run.llm.terms(route)
     sizes = (load.calls, load.input_tokens, load.output_tokens)
     return Estimate(route, terms.backend, terms.name, *sizes, round(load.cost(terms), 4), terms.is_batched(load.calls))
 
 
 @contextmanager
 def _scratch_copy(home: Home, sources: Sequence[Path]) -> Iterator[Home]:
-    """Enough of the home to scan into, and gone afterwards."""
+    """Yield a temporary copy of as much of the home as a scan needs."""
     with TemporaryDirectory(prefix="lumen-") as folder:
         copy = Home(Path(folder)).create()
         for name in ("evidence", "journal"):

@@ -1,6 +1,6 @@
-"""Whether a run would change nothing. Nothing here imports Dagster, loads a model or reads a derived table.
+"""Skip a run when no file has changed since the last complete one. Nothing here imports Dagster or a model.
 
-A complete run leaves a mark: a digest of what it was given, and one of the files that it left. Files are compared
+A complete run leaves a mark: a hash of what it was given, and one of the files that it left. Files are compared
 wholesale, by size and time, so that whatever a later feature keeps in the home is covered without being named here.
 """
 
@@ -16,50 +16,49 @@ from lumen_pipeline.query.connection import fetch
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sql import script
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.topics import is_discovery_due
-from lumen_pipeline.steps.versions import PACKAGE
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import DURABLE
 
+PACKAGE = Path(__file__).parents[1]
 MARK = "settled.json"
 # These change though nothing that is published depends on them. A touched source rewrites the three of the ledger.
 IGNORED = {MARK, "__pycache__", "shell.txt", "source_files.parquet", "source_parts.parquet", "skipped_records.parquet"}
 IGNORED |= {"relayed"}
 
 
-def inputs_fingerprint(build: RunContext) -> str:
-    """What can change under a run in progress. Take it before the run, so that such a change is news to the next."""
-    root, llm = build.home.root, build.llm
-    options = (build.settings.model_dump(), llm.settings.model_dump(), llm.may_call, build.as_of, build.now.date())
-    return content_hash(options, str(build.home.zone()), _stamps([root / "journal", root / "frames.lm", PACKAGE]))
+def inputs_fingerprint(run: RunContext) -> str:
+    """Return a hash of what can change under a run. Take it before the run, so that a change is news to the next."""
+    root, llm = run.home.root, run.llm
+    options = (run.settings.model_dump(), llm.settings.model_dump(), llm.may_call, run.as_of, run.now.date())
+    return content_hash(options, str(run.home.zone()), _stamps([root / "journal", root / "frames.lm", PACKAGE]))
 
 
-def is_up_to_date(build: RunContext, given: str) -> bool:
-    """The caller holds the run lock, and has scanned the sources."""
+def is_up_to_date(run: RunContext, given: str) -> bool:
+    """Return True if a run would change nothing. The caller holds the run lock, and has scanned the sources."""
     try:
-        mark = json.loads(_mark(build.home).read_bytes())
+        mark = json.loads(_mark(run.home).read_bytes())
     except (OSError, ValueError):
         return False
     return (
-        mark == {"given": given, "left": _left_by(build)}
-        and not is_discovery_due(build)
-        and not _has_faded(build.home, build.clock)
+        mark == {"given": given, "left": _left_by(run)}
+        and not run.is_discovery_due()
+        and not _has_faded(run.home, run.clock)
     )
 
 
-def mark_up_to_date(build: RunContext, given: str) -> None:
-    """Call it when a run of every stage is on record. A run that left an LLM's work undone settles nothing."""
-    counts = build.llm.accounts.counts
-    if not (counts["items_waiting"] or counts["items_failed"] or build.llm.warnings):
-        write_text(_mark(build.home), json.dumps({"given": given, "left": _left_by(build)}))
+def mark_up_to_date(run: RunContext, given: str) -> None:
+    """Leave the mark, once a run of every stage is on record, unless it left some of an LLM's work undone."""
+    counts = run.llm.accounts.counts
+    if not (counts["items_waiting"] or counts["items_failed"] or run.llm.warnings):
+        write_text(_mark(run.home), json.dumps({"given": given, "left": _left_by(run)}))
 
 
-def _left_by(build: RunContext) -> str:
-    """The audit is among the files, so any run since then counts as a change, be it failed, killed or partial."""
-    home = build.home
+def _left_by(run: RunContext) -> str:
+    """Return a hash of the home's files. The audit is among them, so any later run counts as a change."""
+    home = run.home
     kept = [home.root / name for name in DURABLE if name != home.cache.name]
-    pages = sorted(home.resolve(build.settings.pages.folder).glob("*.md"))
+    pages = sorted(home.resolve(run.settings.pages.folder).glob("*.md"))
     files = _stamps([*kept, home.parquet, home.database, home.root / "context.md", *pages])
     return content_hash(files, Ledger(home).skipped())
 
@@ -76,7 +75,7 @@ def _stamps(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
 
 
 def _stamps_under(path: str) -> Iterator[tuple[str, int, int]]:
-    """Paths stay strings: a large home has thousands, and `Path` would take most of the time."""
+    """Yield each file's path, size and time. Paths stay strings: a large home has thousands, and `Path` is slow."""
     try:
         with os.scandir(path) as entries:
             inner = [entry.path for entry in entries if entry.name not in IGNORED]

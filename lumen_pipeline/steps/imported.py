@@ -1,4 +1,4 @@
-"""Keep what an `epistemic.db` holds: its rows as evidence, and its topics as seeds in the journal."""
+"""Keep what an `epistemic.db` holds, as evidence and as topic seeds, and tell what became of its rows."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,36 +20,35 @@ from lumen_pipeline.core.rows.imported import (
     Status,
 )
 from lumen_pipeline.core.text import counted
-from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.sources.epistemic import Epistemic
-from lumen_pipeline.steps.claims import VERIFICATIONS
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.publish import PlainTable
-from lumen_pipeline.store.tables import WHOLE, Tables
+from lumen_pipeline.store.tables import WHOLE, TableFiles
 from lumen_pipeline.store.tombstone_filter import TombstoneFilter
 from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.topics.decisions import Decision, read_decisions
 
 
 def keep_import(home: Home, found: Epistemic, now: datetime) -> int:
-    """Return how many rows are new or changed. After a crash, importing again finishes the work."""
+    """Keep the rows, and return how many are new or changed. The caller holds the run lock.
+
+    After a crash, importing again finishes the work.
+    """
     imported = Imported(home)
-    # A run whose claims changed under it would refuse to publish.
-    with run_lock(home):
-        screen = TombstoneFilter(Tombstones(home).all(), arriving=True)
-        offered: dict[type, list[Any]] = {kind: imported.merged(kind, found.rows[kind]) for kind in KINDS}
-        merged = screen.filter_imported(offered)
-        if withheld := len(offered[ImportedClaim]) - len(merged[ImportedClaim]):
-            warn(f"left out for citing or retelling what you forgot: {counted(withheld, 'imported claim')}")
-        # A seed that the evidence already accounts for was made before. If the user undid it, it stays undone.
-        made = [*_seeds(imported.read(ImportedTopic), imported.read(ImportedMember)), *read_decisions(home)]
-        for seed in _seeds(merged[ImportedTopic], merged[ImportedMember]):
-            if seed not in made:
-                Journal(home).append(seed.kind, seed.body, now)
-        return sum(imported.write(kind, rows) for kind, rows in merged.items())
+    screen = TombstoneFilter(Tombstones(home).all(), arriving=True)
+    offered: dict[type, list[Any]] = {kind: imported.merged(kind, found.rows[kind]) for kind in KINDS}
+    merged = screen.filter_imported(offered)
+    if withheld := len(offered[ImportedClaim]) - len(merged[ImportedClaim]):
+        warn(f"left out for citing or retelling what you forgot: {counted(withheld, 'imported claim')}")
+    # A seed that the evidence already accounts for was made before. If the user undid it, it stays undone.
+    made = [*_seeds(imported.read(ImportedTopic), imported.read(ImportedMember)), *read_decisions(home)]
+    for seed in _seeds(merged[ImportedTopic], merged[ImportedMember]):
+        if seed not in made:
+            Journal(home).append(seed.kind, seed.body, now)
+    return sum(imported.write(kind, rows) for kind, rows in merged.items())
 
 
 def _seeds(topics: Sequence[ImportedTopic], members: Sequence[ImportedMember]) -> list[Decision]:
@@ -78,12 +77,12 @@ def imported_tables(home: Home) -> list[PlainTable]:
 
 
 def check_imported(home: Home) -> tuple[list[CheckedClaim], list[CheckedSource]]:
-    """Every imported claim and source, with its status after the last verification."""
+    """Return every imported claim and source, with its status after the last verification."""
     imported = Imported(home)
     claims = imported.read(ImportedClaim)
     if not claims:
         return [], []
-    verdicts = {row.claim_id: row.verdict for row in Tables(home).read(VERIFICATIONS.name, WHOLE, Verification)}
+    verdicts = {row.claim_id: row.verdict for row in TableFiles(home).read("verified_claims", WHOLE, Verification)}
     sources = []
     for source, found in find_citations(claims, imported.read(ImportedSource), Evidence(home).read_all()):
         if not isinstance(found, Citation):

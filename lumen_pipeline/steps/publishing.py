@@ -1,4 +1,4 @@
-"""Show the journal in the store and the pages at once. No model or Dagster is loaded, and no run is waited for."""
+"""Publish the store and the pages: at the end of a run, or at once after a decision."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -17,8 +17,11 @@ from lumen_pipeline.models.llm.usage import UsageLog
 from lumen_pipeline.query.published import grounds_of, read_decisions, read_published
 from lumen_pipeline.query.recall.stored import read_parts
 from lumen_pipeline.query.standing_context import write_context_file
-from lumen_pipeline.reflection.faculty import Upcoming
-from lumen_pipeline.reflection.tasks.publishing import reflection_tables
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.beliefs.ruled_claims import follow_requoted
+from lumen_pipeline.store.tables import Manifest
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.steps.imported import imported_tables
 from lumen_pipeline.steps.llm import llm_for_run
@@ -29,9 +32,32 @@ from lumen_pipeline.synthesis.compose import Writer, compose_pages
 from lumen_pipeline.synthesis.export import ExportReport, export_pages
 from lumen_pipeline.topics.topic_map import TopicMap
 
+if TYPE_CHECKING:
+    from lumen_pipeline.steps.context import RunContext
 
-def republish(home: Home) -> ExportReport:
-    """Publish the current store's claims again, under the journal as it is now.
+Upcoming = tuple[StoreContents, datetime]
+"""The store that is about to be published, and its clock."""
+ExtraTables = Callable[[Home, Upcoming | None], Sequence[PlainTable]]
+"""Returns tables that the store carries for others, such as reflection."""
+
+
+def publish_run(
+    run: "RunContext", contents: StoreContents, formed: Manifest, search: Mapping[str, bytes], extra: ExtraTables
+) -> ExportReport:
+    """Publish what a run has built. `formed` is the manifest of the beliefs, which an earlier run may have formed."""
+    home, as_of = run.home, formed.as_of or run.clock
+    with home.lock("publish"):
+        if formed.journal != Journal(home).mark():
+            contents = with_current_beliefs(home, contents, as_of)
+        supported = {support.claim_id for support in contents.supports}
+        follow_requoted(home, [claim for claim in contents.claims if claim.claim_id in supported])
+        publish_store(home, contents, as_of, search, extra)
+        run.published = {name: len(getattr(contents, name)) for name in ("messages", "topics", "claims", "beliefs")}
+        return export_pages(home, run.settings.pages, contents.syntheses, contents.topics, utc_now(), contents.aliases)
+
+
+def republish(home: Home, extra: ExtraTables) -> ExportReport:
+    """Publish the current store's claims again, under the journal as it is now. It loads no model, and waits for no run.
 
     They are read from the store, not from `parquet/`, which a run in progress or a failed one leaves half new. The
     store keeps its clock, so that only the pages that a decision touches change.
@@ -41,8 +67,7 @@ def republish(home: Home) -> ExportReport:
         published, as_of = read_published(home)
         runs = read_runs(home)
         contents = with_current_beliefs(home, replace(published, runs=runs), as_of)
-        publish(home, contents, as_of, record_tables(home, (contents, as_of)), read_parts(home))
-        write_context_file(home)
+        publish_store(home, contents, as_of, read_parts(home), extra)
         run = last_run(runs, "succeeded")
         finished_at = run.ended_at if run and run.ended_at else utc_now()
         pages = home.settings().pages
@@ -50,7 +75,7 @@ def republish(home: Home) -> ExportReport:
 
 
 def with_current_beliefs(home: Home, contents: StoreContents, as_of: datetime) -> StoreContents:
-    """The contents with their beliefs and pages formed anew. The caller holds the publish lock."""
+    """Return the contents with their beliefs and pages formed anew. The caller holds the publish lock."""
     summaries = {summary.summary_id: summary for summary in contents.summaries}
     topics = TopicMap(list(contents.topics), list(contents.members), [], [], summaries)
     grounds = grounds_of(home, contents, topics.topic_of_message())
@@ -68,7 +93,16 @@ def with_current_beliefs(home: Home, contents: StoreContents, as_of: datetime) -
     )
 
 
-def record_tables(home: Home, upcoming: Upcoming | None = None) -> list[PlainTable]:
+def publish_store(
+    home: Home, contents: StoreContents, as_of: datetime, search: Mapping[str, bytes], extra: ExtraTables
+) -> None:
+    """Swap in a store of these contents, and write `context.md` from it. The caller holds the publish lock."""
+    publish(home, contents, as_of, [*record_tables(home), *extra(home, (contents, as_of))], search)
+    write_context_file(home)
+
+
+def record_tables(home: Home) -> list[PlainTable]:
+    """Return the home's records that the store shows as they are."""
     log = UsageLog(home.history)
     failures = log.failures()
     answered = ResultCache(home.cache).lookup(list(failures))
@@ -77,12 +111,11 @@ def record_tables(home: Home, upcoming: Upcoming | None = None) -> list[PlainTab
         PlainTable("llm_usage", Usage, log.calls()),
         PlainTable("llm_failures", LlmFailure, [row for key, row in failures.items() if key not in answered]),
         *imported_tables(home),
-        *reflection_tables(home, upcoming),
     ]
 
 
 def overview_writer(llm: Llm) -> Writer | None:
-    """The imports are late, because a correction in a home without an LLM should not wait for them."""
+    """Return what writes the pages' overviews, if an LLM does. Without one, a correction skips these slow imports."""
     if not llm.serves("write"):
         return None
     from lumen_pipeline.claims.llm.verification import check_sentences
@@ -94,7 +127,7 @@ def overview_writer(llm: Llm) -> Writer | None:
 
 
 def kept_overviews(home: Home) -> Writer | None:
-    """Calls nothing: a page whose beliefs have changed is plain until the next run."""
+    """Return a writer that uses kept answers only: a page whose beliefs have changed is plain until the next run."""
     llm = llm_for_run(home, home.settings().llm, ResultCache(home.cache))
     llm.may_call = False
     return overview_writer(llm)

@@ -15,16 +15,14 @@ from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.building import Placed, build_index
 from lumen_pipeline.query.recall.shards import Indexed, Shard, make_shards
 from lumen_pipeline.steps.context import RunContext, in_batches
-from lumen_pipeline.steps.versions import code_version
 from lumen_pipeline.store.publish import StoreContents
 from lumen_pipeline.store.tables import Manifest
 
 NAME = "search"
-VERSION = code_version("query/recall", "claims")
 
 
-def search_parts(contents: StoreContents, embedder: Embedder, build: RunContext | None = None) -> dict[str, bytes]:
-    """With a `build`, each month's shard is kept in its home, and only those that changed are made again."""
+def search_parts(contents: StoreContents, embedder: Embedder, run: RunContext | None = None, code: str = "") -> dict[str, bytes]:
+    """Return the index. In a `run`, each month's shard is kept, and made again only if it or the `code` has changed."""
     if not contents.messages:
         return {}
     messages = sorted(contents.messages, key=lambda message: (message.conversation_key, message.position))
@@ -35,21 +33,21 @@ def search_parts(contents: StoreContents, embedder: Embedder, build: RunContext 
             made[claim.message_key].append(claim)
     numbers: dict[str, list[int]] = defaultdict(list)
     for number, message in enumerate(messages):
-        numbers[partition_of(message.said_at, build.now) if build else ""].append(number)
+        numbers[partition_of(message.said_at, run.now) if run else ""].append(number)
 
     def indexed(number: int) -> Indexed:
         # These are the texts by which claims found their neighbours, so their vectors are paid for.
         claims = {claim: without_subject(claim) for claim in made.get(messages[number].message_key, ())}
         return Indexed(messages[number], _answered(messages, number), claims)
 
-    inputs = {month: _inputs(build, month, messages, rows, made) for month, rows in numbers.items()} if build else {}
-    shards = {month: kept for month in inputs if build and (kept := _kept(build, month, inputs[month]))}
+    inputs = {month: _inputs(run, month, messages, rows, made) | {"code": code} for month, rows in numbers.items()} if run else {}
+    shards = {month: kept for month in inputs if run and (kept := _kept(run, month, inputs[month]))}
     for months in in_batches(sorted(numbers.keys() - shards.keys()), lambda month: len(numbers[month])):
         groups = [list(map(indexed, numbers[month])) for month in months]
         for month, shard in zip(months, make_shards(groups, embedder), strict=True):
             shards[month] = shard
-            if build:
-                _keep(build, month, inputs[month], shard)
+            if run:
+                _keep(run, month, inputs[month], shard)
     placed = [Placed(shards[month], np.array(numbers[month], np.int32)) for month in sorted(shards)]
     return build_index(messages, placed, contents.user, embedder).to_parts()
 
@@ -60,27 +58,26 @@ def _answered(messages: Sequence[Message], number: int) -> Message | None:
 
 
 def _inputs(
-    build: RunContext, month: str, messages: Sequence[Message], numbers: Sequence[int], made: Mapping[str, list[Claim]]
+    run: RunContext, month: str, messages: Sequence[Message], numbers: Sequence[int], made: Mapping[str, list[Claim]]
 ) -> dict[str, str]:
-    """The fingerprint covers whole conversations, but not which of their other months are published."""
+    """Return what decides a shard. The fingerprint covers whole conversations, but not which of their other months are published."""
     answered = [before.message_key for number in numbers if (before := _answered(messages, number))]
     claims = [claim for number in numbers for claim in made.get(messages[number].message_key, ())]
     return {
-        "evidence": build.scope.fingerprint(month),
+        "evidence": run.scope.fingerprint(month),
         "answered": content_hash(answered),
         "claims": content_hash([(c.claim_id, c.subject, c.statement, c.quote_start, c.quote_end) for c in claims]),
-        "code": VERSION,
-        "model": build.settings.models.embedding,
+        "model": run.settings.models.embedding,
     }
 
 
-def _kept(build: RunContext, month: str, inputs: dict[str, str]) -> Shard | None:
-    if build.reconcile or not build.tables.current(NAME, month, inputs):
+def _kept(run: RunContext, month: str, inputs: dict[str, str]) -> Shard | None:
+    if run.reconcile or not run.files.is_fresh(NAME, month, inputs):
         return None
-    return Shard.from_parts({row.name: row.data for row in build.tables.read(NAME, month, ShardPart)})
+    return Shard.from_parts({row.name: row.data for row in run.files.read(NAME, month, ShardPart)})
 
 
-def _keep(build: RunContext, month: str, inputs: dict[str, str], shard: Shard) -> None:
+def _keep(run: RunContext, month: str, inputs: dict[str, str], shard: Shard) -> None:
     rows = [ShardPart(name, data) for name, data in shard.to_parts().items()]
-    manifest = Manifest(inputs=inputs, rows=len(rows), checks=(), built_at=build.now)
-    build.tables.write(NAME, month, {ShardPart: rows}, manifest)
+    manifest = Manifest(inputs=inputs, rows=len(rows), built_at=run.now)
+    run.files.write(NAME, month, {ShardPart: rows}, manifest)
