@@ -7,8 +7,7 @@ from lumen_pipeline.assets.common import checks, code_version, every_month, sche
 from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.topics import read_topic_map, summaries, topics
 from lumen_pipeline.beliefs.expectations import BELIEFS, CONTRADICTIONS, DERIVATIONS, HISTORY, RECORDS, SUPPORTS
-from lumen_pipeline.beliefs.settling import Grounds, settle
-from lumen_pipeline.beliefs.tabulating import tabulate
+from lumen_pipeline.beliefs.formation import BeliefInputs, form_beliefs
 from lumen_pipeline.claims.expectations import CLAIMS
 from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
@@ -48,7 +47,7 @@ STORE_CHECKS = (UNIQUE, REFERENCES, QUOTES)
 def beliefs(tables: dg.ResourceParam[Tables], home: dg.ResourceParam[Home]) -> Result:
     """A row is one statement over one period of validity, with its confidence after decay."""
     topic_map, claims = read_topic_map(tables), tables.read(deduplicated_claims, Claim)
-    inputs = Grounds(
+    inputs = BeliefInputs(
         read_frames(home),
         tables.read(messages, Message),
         claims,
@@ -59,10 +58,9 @@ def beliefs(tables: dg.ResourceParam[Tables], home: dg.ResourceParam[Home]) -> R
         tables.read(contradictions, DeclaredConflict),
     )
     mark = Journal(home).mark()  # first, so that an entry made meanwhile shows as news
-    replayed = settle(inputs, read_decisions(home))
-    if replayed.dormant:
-        tables.warn(f"{len(replayed.dormant)} of your decisions no longer apply: see `lumen undo --list`")
-    found = tabulate(inputs, replayed, tables.run.clock)
+    found = form_beliefs(inputs, read_decisions(home), tables.run.clock)
+    if found.dormant:
+        tables.warn(f"{len(found.dormant)} of your decisions no longer apply: see `lumen undo --list`")
     rows = {
         BELIEFS: found.beliefs,
         SUPPORTS: found.supports,

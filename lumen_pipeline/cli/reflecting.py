@@ -33,7 +33,7 @@ def reflect(
     backend: BackendName | None = None,
     max_cost: float | None = None,
 ) -> Reflected:
-    """The lock is let go between ticks, so a run or a forget never waits for more than one."""
+    """Run up to `ticks` ticks. The lock is let go between them, so a run or a forget waits for one at most."""
     done = Reflected()
     while True:
         with run_lock(home):
@@ -54,15 +54,12 @@ def _execute(tick: Tick, warned: list[str]) -> None:
     tick.tiers.check()
     note(f"Tick {tick.number}")
 
-    from lumen_pipeline.cli.execution import execute
-    from lumen_pipeline.definitions import REFLECT, build_definitions
-    from lumen_pipeline.resources.tick import Ticking, given_tick
+    from lumen_pipeline.cli.launch import launch_tick  # an idle tick needs no Dagster
 
-    ticking = Ticking(tick)
     try:
-        execute(ticking.build, build_definitions(tick.home, tick=given_tick(ticking)), REFLECT)
+        launch_tick(tick)
     finally:
-        for warning in dict.fromkeys(ticking.build.warnings):
+        for warning in dict.fromkeys(tick.warnings):
             if warning not in warned:
                 warned.append(warning)
                 warn(warning)

@@ -14,9 +14,8 @@ from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.mcp.sandbox import Limits, run_sql
 from lumen_pipeline.query import Memory
-from lumen_pipeline.query.lines import report
+from lumen_pipeline.query.context import format_hits
 from lumen_pipeline.query.marking import marked
-from lumen_pipeline.query.plain import select
 from lumen_pipeline.reflection.goals.book import read_goals
 from lumen_pipeline.reflection.goals.desk import Desk
 from lumen_pipeline.reflection.questions.service import QuestionDesk, as_plain, choices_for
@@ -24,6 +23,7 @@ from lumen_pipeline.reflection.state import start_loop, stop_loop
 from lumen_pipeline.reflection.tasks.goals import publish_goals
 from lumen_pipeline.sources.observations import fit_to_store, observation_by, save
 from lumen_pipeline.sources.relayed import Relayed, hold
+from lumen_pipeline.store.connection import select
 
 LONGEST_LIST = 40
 PAGE_CHARACTERS = 40_000
@@ -75,7 +75,7 @@ class ReadingTools:
     ) -> str:
         """Search the user's beliefs and messages. A hit has a statement, confidence, dates, an id and a quote.
         Text marked as pasted or invented says nothing about the user."""
-        return report(self.memory.recall(question, k, as_of=as_of, deep=deep), self.memory.home.zone())
+        return format_hits(self.memory.recall(question, k, as_of=as_of, deep=deep), self.memory.home.zone())
 
     def context(
         self,

@@ -17,40 +17,26 @@ from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.home import Home
 
 
-@dataclass
-class Ticking:
-    """A tick is no run of the pipeline, so the audit of runs and `lumen status` do not count it."""
-
-    tick: Tick
-
-    @cached_property
-    def build(self) -> RunContext:
-        """The tick's models and LLM, in the form in which steps are reported."""
-        build = RunContext(self.tick.home, as_of=self.tick.now)
-        build.models, build.llm, build.run_id = self.tick.models, self.tick.tiers.session, self.tick.run_id
-        return build
-
-
-class TickResource(dg.ConfigurableResource[Ticking]):
-    """One tick of reflection. It holds the home as a run does."""
+class TickResource(dg.ConfigurableResource[Tick]):
+    """One tick of reflection. It holds the home as a run does, but is no run in the audit or in `lumen status`."""
 
     home: str = Field(description="The home folder.")
     as_of: str | None = Field(default=None, description="The tick's clock. Default: now.")
     profile: str | None = Field(default=None, description="The attention profile. Default: the one in the settings.")
 
     @contextmanager
-    def yield_for_execution(self, context: dg.InitResourceContext) -> Generator[Ticking, None, None]:
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Generator[Tick, None, None]:
         home = Home.locate(self.home)
         with run_lock(home), _marked(home, context):
-            yield Ticking(open_tick(home, parse_as_of(self.as_of) if self.as_of else utc_now(), self.profile))
+            yield open_tick(home, parse_as_of(self.as_of) if self.as_of else utc_now(), self.profile)
 
 
-def given_tick(ticking: Ticking) -> dg.ResourceDefinition:
-    """The resource for a caller that holds the run lock."""
+def given_tick(tick: Tick) -> dg.ResourceDefinition:
+    """Return the resource for a caller that holds the run lock."""
 
-    def provide(context: dg.InitResourceContext) -> Iterator[Ticking]:
-        with _marked(ticking.tick.home, context):
-            yield ticking
+    def provide(context: dg.InitResourceContext) -> Iterator[Tick]:
+        with _marked(tick.home, context):
+            yield tick
 
     return dg.ResourceDefinition(provide)
 

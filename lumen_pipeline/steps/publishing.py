@@ -3,21 +3,20 @@
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-
 from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims
-from lumen_pipeline.beliefs.settling import settle
-from lumen_pipeline.beliefs.tabulating import tabulate
 from lumen_pipeline.core.rows.evidence import SkippedRecord
-from lumen_pipeline.core.rows.usage import LlmFailure, Usage
+from lumen_pipeline.core.rows.usage import LlmFailure
+from lumen_pipeline.core.rows.usage import Usage
 from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.usage import UsageLog
-from lumen_pipeline.query.published import grounds_of, read_decisions, read_published
+from lumen_pipeline.query.published import read_published
 from lumen_pipeline.query.recall.stored import read_parts
-from lumen_pipeline.query.standing_context import write_context_file
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.beliefs.ruled_claims import follow_requoted
@@ -26,11 +25,21 @@ from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.steps.imported import imported_tables
 from lumen_pipeline.steps.llm import llm_for_run
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.publish import PlainTable, StoreContents, publish
-from lumen_pipeline.store.runs import last_run, read_runs
-from lumen_pipeline.synthesis.compose import Writer, compose_pages
-from lumen_pipeline.synthesis.export import ExportReport, export_pages
-from lumen_pipeline.topics.topic_map import TopicMap
+from lumen_pipeline.store.publish import PlainTable
+from lumen_pipeline.store.publish import StoreContents
+from lumen_pipeline.store.publish import publish
+from lumen_pipeline.store.runs import last_run
+from lumen_pipeline.store.runs import read_runs
+from lumen_pipeline.synthesis.compose import Writer
+from lumen_pipeline.synthesis.export import ExportReport
+from lumen_pipeline.synthesis.export import export_pages
+from lumen_pipeline.beliefs.decisions import read_decisions
+from lumen_pipeline.beliefs.formation import BeliefInputs
+from lumen_pipeline.beliefs.formation import form_beliefs
+from lumen_pipeline.query.context import write_context_file
+from lumen_pipeline.query.recall.catalogue import read_index_parts
+from lumen_pipeline.synthesis.pages import OverviewWriter
+from lumen_pipeline.synthesis.pages import compose_pages
 
 if TYPE_CHECKING:
     from lumen_pipeline.steps.context import RunContext
@@ -76,10 +85,7 @@ def republish(home: Home, extra: ExtraTables) -> ExportReport:
 
 def with_current_beliefs(home: Home, contents: StoreContents, as_of: datetime) -> StoreContents:
     """Return the contents with their beliefs and pages formed anew. The caller holds the publish lock."""
-    summaries = {summary.summary_id: summary for summary in contents.summaries}
-    topics = TopicMap(list(contents.topics), list(contents.members), [], [], summaries)
-    grounds = grounds_of(home, contents, topics.topic_of_message())
-    found = tabulate(grounds, settle(grounds, read_decisions(home)), as_of)
+    found = form_beliefs(BeliefInputs.from_store(home, contents), read_decisions(home), as_of)
     rows = (found.beliefs, contents.claims, found.supports, found.contradictions, found.records)
     return replace(
         contents,

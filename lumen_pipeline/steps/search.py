@@ -1,10 +1,9 @@
 """Build the search index that is published with the store."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-
+from collections.abc import Mapping
+from collections.abc import Sequence
 import numpy as np
-
 from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
@@ -12,11 +11,18 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.search import ShardPart
 from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.query.recall.building import Placed, build_index
-from lumen_pipeline.query.recall.shards import Indexed, Shard, make_shards
-from lumen_pipeline.steps.context import RunContext, in_batches
+from lumen_pipeline.query.recall.building import Placed
+from lumen_pipeline.query.recall.building import build_index
+from lumen_pipeline.query.recall.shards import Indexed
+from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.steps.context import in_batches
 from lumen_pipeline.store.publish import StoreContents
 from lumen_pipeline.store.tables import Manifest
+from lumen_pipeline.query.recall.building import IndexedMessage
+from lumen_pipeline.query.recall.building import MappedShard
+from lumen_pipeline.query.recall.building import Shard
+from lumen_pipeline.query.recall.building import make_shards
+from lumen_pipeline.steps.versions import code_version
 
 NAME = "search"
 
@@ -35,10 +41,10 @@ def search_parts(contents: StoreContents, embedder: Embedder, run: RunContext | 
     for number, message in enumerate(messages):
         numbers[partition_of(message.said_at, run.now) if run else ""].append(number)
 
-    def indexed(number: int) -> Indexed:
+    def indexed(number: int) -> IndexedMessage:
         # These are the texts by which claims found their neighbours, so their vectors are paid for.
         claims = {claim: without_subject(claim) for claim in made.get(messages[number].message_key, ())}
-        return Indexed(messages[number], _answered(messages, number), claims)
+        return IndexedMessage(messages[number], _answered(messages, number), claims)
 
     inputs = {month: _inputs(run, month, messages, rows, made) | {"code": code} for month, rows in numbers.items()} if run else {}
     shards = {month: kept for month in inputs if run and (kept := _kept(run, month, inputs[month]))}
@@ -48,7 +54,7 @@ def search_parts(contents: StoreContents, embedder: Embedder, run: RunContext | 
             shards[month] = shard
             if run:
                 _keep(run, month, inputs[month], shard)
-    placed = [Placed(shards[month], np.array(numbers[month], np.int32)) for month in sorted(shards)]
+    placed = [MappedShard(shards[month], np.array(numbers[month], np.int32)) for month in sorted(shards)]
     return build_index(messages, placed, contents.user, embedder).to_parts()
 
 

@@ -45,8 +45,8 @@ def sql(
 
 def _run_query(home: Home, query: str) -> tuple[list[str], Sequence[dict[str, Any]]]:
     """Return the columns and rows. Arrow is used only where the types need it, as it is slow to import."""
-    from lumen_pipeline.query.connection import opened, select
     from lumen_pipeline.query.result import Result, unique_names
+    from lumen_pipeline.store.connection import opened, select
 
     with opened(home) as db:
         found = select(db, query)

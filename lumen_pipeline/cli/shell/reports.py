@@ -7,21 +7,20 @@ from datetime import UTC, datetime, tzinfo
 from functools import singledispatch
 from typing import Any
 
-from lumen_pipeline.beliefs.analysis.audit import Flagged, Problem, Summary
-from lumen_pipeline.beliefs.analysis.composed import Composed, Sensitivity
-from lumen_pipeline.beliefs.analysis.conflicts import Clash
-from lumen_pipeline.beliefs.analysis.entities import Entity, Mentions
-from lumen_pipeline.beliefs.analysis.events import Happening
-from lumen_pipeline.beliefs.analysis.health import Health
+from lumen_pipeline.beliefs.analysis.audit import BeliefConflict, Flagged, Health, Problem, Summary
+from lumen_pipeline.beliefs.analysis.explanation import Biography, Crossing, Explanation, Provenance, Route
 from lumen_pipeline.beliefs.analysis.items import Item
-from lumen_pipeline.beliefs.analysis.provenance import Crossing, Provenance, Route
-from lumen_pipeline.beliefs.analysis.search import Match
-from lumen_pipeline.beliefs.analysis.stories import Biography, Explanation
-from lumen_pipeline.beliefs.analysis.support import Counterfactual, Fragility, Impact
-from lumen_pipeline.beliefs.editing import Outcome, Shift
-from lumen_pipeline.beliefs.graph import GONE
-from lumen_pipeline.beliefs.model import Bridge, NamedQuery
-from lumen_pipeline.beliefs.standing import REASONS
+from lumen_pipeline.beliefs.analysis.search import Entity, Match, Mentions
+from lumen_pipeline.beliefs.analysis.sensitivity import (
+    CompositionReport,
+    Counterfactual,
+    Fragility,
+    Impact,
+    Sensitivity,
+)
+from lumen_pipeline.beliefs.analysis.temporal import HistoryEvent
+from lumen_pipeline.beliefs.editing import ItemChange, Outcome
+from lumen_pipeline.beliefs.model import DOUBT_REASONS, RETIRED, Bridge, NamedQuery
 from lumen_pipeline.cli.output import LONGEST_RECORD, print_json, section, short_id
 from lumen_pipeline.cli.shell.dispatch import Exported
 from lumen_pipeline.core.progress import warn
@@ -79,8 +78,8 @@ def _mentions(result: Mentions) -> Lines:
 def _entity(result: Entity) -> Lines:
     if not result.beliefs and not result.records:
         yield f"Nothing mentions {result.name}."
-    yield from section(f"Believed about {result.name}", (_line(b) for b in result.beliefs if b.state not in GONE))
-    yield from section("No longer held", (_line(each) for each in result.beliefs if each.state in GONE))
+    yield from section(f"Believed about {result.name}", (_line(b) for b in result.beliefs if b.state not in RETIRED))
+    yield from section("No longer held", (_line(each) for each in result.beliefs if each.state in RETIRED))
     yield from section("Records", map(_line, result.records))
     if result.related:
         yield "Mentioned with: " + ", ".join(f"{each.name} ({each.count})" for each in result.related[:15])
@@ -119,7 +118,7 @@ def _counterfactual(result: Counterfactual) -> Lines:
 
 
 @report.register
-def _clash(result: Clash) -> Lines:
+def _clash(result: BeliefConflict) -> Lines:
     yield from section(f"{result.kind}, strength {result.strength:.2f}", map(_line, (result.one, result.other)))
 
 
@@ -147,7 +146,7 @@ def _summary(result: Summary) -> Lines:
 
 
 @report.register
-def _happening(result: Happening) -> Lines:
+def _happening(result: HistoryEvent) -> Lines:
     what = short_id(result.source or result.record or "") or f"from {result.before:.0%} to {result.after:.0%}"
     yield f"{_day(result.at)}  {result.action} {what}" + (f" ({result.reason})" if result.reason else "")
 
@@ -280,7 +279,7 @@ def _sources(result: Explanation) -> Lines:
             yield _marked_line(source)
 
 
-def _composed(result: Composed) -> Lines:
+def _composed(result: CompositionReport) -> Lines:
     low, high, value = result.posterior.low, result.posterior.high, result.posterior.value
     ends = "belief and plausibility" if result.method == "dempster-shafer" else "between"
     yield f"The evidence gives {value:.0%}" + (f" ({ends} {low:.0%} and {high:.0%})." if low != high else ".")
@@ -312,7 +311,7 @@ def _day(moment: datetime | None) -> str:
 def _state_note(item: Item) -> str:
     if item.state in ("active", "standing"):
         return ""
-    return f"⚠ suspect: {REASONS[item.doubt]}" if item.doubt else item.state
+    return f"⚠ suspect: {DOUBT_REASONS[item.doubt]}" if item.doubt else item.state
 
 
 def _line(item: Item) -> str:
@@ -329,11 +328,11 @@ def _marked_line(item: Item) -> str:
     return f"{MARKS[item.kind]} {_line(item)}"
 
 
-def _is_belief(shift: Shift) -> bool:
+def _is_belief(shift: ItemChange) -> bool:
     return any(each and each.kind == "belief" for each in (shift.before, shift.after))
 
 
-def _change_line(shift: Shift) -> str:
+def _change_line(shift: ItemChange) -> str:
     before, after = shift.before, shift.after
     if not before or not after:
         return f"{'Added' if after else 'Removed'}: {''.join(_line(each) for each in (before, after) if each)}"
