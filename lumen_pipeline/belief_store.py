@@ -59,7 +59,7 @@ class HomeStore(HomeView, BeliefStore):
 
     def _publish(self, verb: str, decision_id: str, before: Graph) -> Outcome:
         # Reading needs neither.
-        from lumen_pipeline.reflection.tasks.publishing import reflection_tables
+        from lumen_pipeline.reflection.tasks import reflection_tables
         from lumen_pipeline.steps.publishing import republish
 
         try:

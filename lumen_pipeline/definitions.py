@@ -9,14 +9,13 @@ from lumen_pipeline.assets import claims, evidence, memory, reflection, topics
 from lumen_pipeline.assets.common import range_tags
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.reflection.state import is_on
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.publishing import reflection_tables
-from lumen_pipeline.reflection.tasks.ticking import is_idle
+from lumen_pipeline.reflection.tasks import is_idle, reflection_tables
+from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.resources.build import TRIGGER_TAG, BuildResource, derived_resources
 from lumen_pipeline.resources.freshness import Freshness, Graph
 from lumen_pipeline.resources.instance import fail_killed_run
 from lumen_pipeline.resources.tick import TickResource
-from lumen_pipeline.sources.observations import waiting
+from lumen_pipeline.sources.observations import pending_observations
 from lumen_pipeline.sources.registry import list_sources
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.home import Home
@@ -25,8 +24,9 @@ from lumen_pipeline.store.tombstones import Tombstones
 FULL_SYNTHESIS, REFLECT = "full_synthesis", "reflect"
 UNFINISHED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
 
-PIPELINE = dg.load_assets_from_modules([evidence, topics, claims, memory])
-GRAPH = Graph(asset for asset in PIPELINE if isinstance(asset, dg.AssetsDefinition))
+ASSETS = dg.load_assets_from_modules([evidence, topics, claims, memory, reflection])
+SPECS = [spec for asset in ASSETS if isinstance(asset, dg.AssetsDefinition) for spec in asset.specs]
+GRAPH = Graph(spec for spec in SPECS if spec.group_name != reflection.GROUP)
 UP_TO_TOPICS = [*GRAPH.ancestors("topics"), "topics"]
 
 Request = dg.RunRequest | dg.SkipReason
@@ -37,7 +37,7 @@ def build_definitions(
 ) -> dg.Definitions:
     """Return a home's definitions. A caller that holds the run lock passes its own `build` or `tick`."""
     return dg.Definitions(
-        assets=[*PIPELINE, *dg.load_assets_from_modules([reflection])],
+        assets=ASSETS,
         schedules=[
             _pipeline_schedule(
                 home,
@@ -77,12 +77,12 @@ def build_definitions(
 
 
 def _has_input(run: RunContext) -> bool:
-    return bool(run.settings.sources or waiting(run.home) or run.scope.months())
+    return bool(run.settings.sources or pending_observations(run.home) or run.scope.months())
 
 
 def _has_untagged_input(run: RunContext) -> bool:
     """Return True if a source has changed or a table up to the topics is stale. It parses no source."""
-    if waiting(run.home) or any(source.state in ("new", "changed") for source in list_sources(run.home)):
+    if pending_observations(run.home) or any(source.state in ("new", "changed") for source in list_sources(run.home)):
         return True
     return bool(run.scope.months()) and not all(map(Freshness(GRAPH, run).is_usable, UP_TO_TOPICS))
 

@@ -11,10 +11,12 @@ from lumen_pipeline.assets.common import MONTHS, ONE_RUN, checks, code_version, 
 from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.topics import topics
 from lumen_pipeline.beliefs.challenges import declared_statements
+from lumen_pipeline.beliefs.decisions import read_decisions
+from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions
+from lumen_pipeline.beliefs.frames import read_frames
 from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
-from lumen_pipeline.beliefs.settling import Grounds, settle
-from lumen_pipeline.claims.declared import find_declared_conflicts
-from lumen_pipeline.claims.deduplicate import deduplicate
+from lumen_pipeline.claims.contradictions import find_declared_conflicts
+from lumen_pipeline.claims.deduplication import deduplicate
 from lumen_pipeline.claims.expectations import (
     CLAIM_YIELD,
     CLAIMS,
@@ -27,7 +29,7 @@ from lumen_pipeline.claims.expectations import (
     check_language,
     check_yield,
 )
-from lumen_pipeline.claims.llm.reading import read_messages
+from lumen_pipeline.claims.llm.extraction import read_messages
 from lumen_pipeline.claims.stage import (
     compare,
     extract,
@@ -37,18 +39,16 @@ from lumen_pipeline.claims.stage import (
     verify,
     with_imported,
 )
-from lumen_pipeline.claims.voice import find_voices
+from lumen_pipeline.claims.tagging import find_voices
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.query.published import read_decisions, read_frames
-from lumen_pipeline.reflection.tuning.applying import hold_back, soften
-from lumen_pipeline.reflection.tuning.lessons import Corrections
-from lumen_pipeline.reflection.tuning.versions import read_versions
 from lumen_pipeline.resources.freshness import RUNS_AFTER, SETTINGS
 from lumen_pipeline.resources.tables import Result, Tables
+from lumen_pipeline.steps.tuning.corrections import Corrections, hold_back, soften
+from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.store.home import Home
 
 Row = TypeVar("Row")
@@ -86,7 +86,9 @@ def extracted_claims(
             for month, extracted in tables.by_month(found, months).items()
         }
         voices = tables.by_month(find_voices(conversations, month_of.keys(), models.tagger), months)
-        tables.write_months({CLAIMS: claims, VOICES: voices}, {Message: said}, Counter(map(month_of.__getitem__, unread)))
+        tables.write_months(
+            {CLAIMS: claims, VOICES: voices}, {Message: said}, Counter(map(month_of.__getitem__, unread))
+        )
     return tables.result()
 
 
@@ -168,7 +170,11 @@ def contradictions(
 ) -> Result:
     """A row is a pair of verified claims about one subject that pull against each other."""
     claims, groupings = tables.read(deduplicated_claims, Claim), tables.read(deduplicated_claims, Grouping)
-    verdicts, decisions, settings = tables.read(verified_claims, Verification), read_decisions(home), tables.run.settings
+    verdicts, decisions, settings = (
+        tables.read(verified_claims, Verification),
+        read_decisions(home),
+        tables.run.settings,
+    )
     verified = only_verified(claims, verdicts)
     conflicts = compare(verified, groupings, models, llm, settings.claims)
     if fit := read_versions(home).fits.get("clashes"):
@@ -177,8 +183,8 @@ def contradictions(
     with_declared = []
     # Later claims may also contradict the user's own statements. Only a replay of the journal tells what those are.
     if any(change.document or change.content for decision in decisions for change in decision.changes):
-        inputs = Grounds(read_frames(home), tables.read(messages, Message), claims, groupings, verdicts, conflicts)
-        replayed = settle(inputs, decisions)
+        inputs = BeliefInputs(read_frames(home), tables.read(messages, Message), claims, groupings, verdicts, conflicts)
+        replayed = apply_decisions(inputs, decisions)
         declared = declared_statements(replayed.graph, replayed.claims_of)
         with_declared = find_declared_conflicts(declared, verified, models.embedder, models.pairs, settings)
     tables.write({CONFLICTS: conflicts, DECLARED_CONFLICTS: with_declared}, {Claim: claims})

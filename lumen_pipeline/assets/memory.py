@@ -6,8 +6,10 @@ from lumen_pipeline.assets.claims import contradictions, deduplicated_claims, ex
 from lumen_pipeline.assets.common import checks, code_version, every_month, schema, step
 from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.topics import read_topic_map, summaries, topics
+from lumen_pipeline.beliefs.decisions import read_decisions
 from lumen_pipeline.beliefs.expectations import BELIEFS, CONTRADICTIONS, DERIVATIONS, HISTORY, RECORDS, SUPPORTS
 from lumen_pipeline.beliefs.formation import BeliefInputs, form_beliefs
+from lumen_pipeline.beliefs.frames import read_frames
 from lumen_pipeline.claims.expectations import CLAIMS
 from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
@@ -15,7 +17,6 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Topic, TopicEdge
 from lumen_pipeline.models.llm.session import Llm
-from lumen_pipeline.query.published import read_decisions, read_frames
 from lumen_pipeline.resources.tables import Result, Tables
 from lumen_pipeline.sources.expectations import MESSAGES
 from lumen_pipeline.steps.downloads import download_remaining_models
@@ -26,8 +27,8 @@ from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.publish import StoreContents
 from lumen_pipeline.store.runs import read_runs
-from lumen_pipeline.synthesis.compose import compose_pages
 from lumen_pipeline.synthesis.expectations import SYNTHESES
+from lumen_pipeline.synthesis.pages import compose_pages
 
 # Dagster calls an asset unsynced only when a direct parent changes. With an edge from each of these, "Materialize
 # unsynced" offers all three assets below at once, and none of them is refused for a stale one between.

@@ -14,9 +14,9 @@ from lumen_pipeline.beliefs.words import terms
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.store.replaced import ReplacedKeys
 
 AREA = "belief"  # of the journal
 

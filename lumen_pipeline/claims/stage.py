@@ -18,8 +18,8 @@ from lumen_pipeline.core.settings import ClaimSettings
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.sources.secrets import states_credential
+from lumen_pipeline.store.evidence.imported import ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import Imported
 
 
 def extract(
@@ -45,7 +45,7 @@ def extract(
 
 def with_imported(home: Home, messages: Sequence[Message], extracted: Sequence[Claim], user: str) -> list[Claim]:
     """Return the extracted claims, and the imported ones whose excerpts stand in these messages."""
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     sources = imported.read(ImportedSource)
     if not sources:
         return list(extracted)

@@ -7,19 +7,20 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
+from lumen_pipeline.cli.launch import Stage
 from lumen_pipeline.core.progress import duration, expecting, note, warn
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.lock import run_lock
 from lumen_pipeline.maintenance.scanning import scan_sources
-from lumen_pipeline.query.connection import fetch
-from lumen_pipeline.sources.relayed import approval_notices
+from lumen_pipeline.sources.observations import approval_notices
 from lumen_pipeline.sql import script
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.idle import inputs_fingerprint, is_up_to_date, mark_up_to_date
 from lumen_pipeline.steps.import_batches import ImportBatch, plan_import
 from lumen_pipeline.steps.llm import remember_choice
+from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import record_run
 

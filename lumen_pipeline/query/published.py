@@ -9,7 +9,12 @@ from typing import Any, get_args, get_type_hints
 from lumen_pipeline.beliefs.analysis.items import ranked_items
 from lumen_pipeline.beliefs.analysis.sensitivity import Impact
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.beliefs.decisions import Anchor, Decision, named_by, read_decisions
+from lumen_pipeline.beliefs.decisions import (
+    Anchor,
+    Decision,
+    named_by,
+    read_decisions,
+)
 from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions
 from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.model import RETIRED

@@ -24,8 +24,8 @@ RUNS_AFTER = "runs_after"
 class Graph:
     """The assets' names, edges and code versions, as their definitions have them."""
 
-    def __init__(self, assets: Iterable[dg.AssetsDefinition]) -> None:
-        self.specs = {spec.key.to_user_string(): spec for asset in assets for spec in asset.specs}
+    def __init__(self, specs: Iterable[dg.AssetSpec]) -> None:
+        self.specs = {spec.key.to_user_string(): spec for spec in specs}
         self.order = list(TopologicalSorter({name: self._parents(name) for name in self.specs}).static_order())
 
     def is_monthly(self, asset: str) -> bool:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal
 
-from lumen_pipeline.claims.llm.reading import EXTRACT
+from lumen_pipeline.claims.llm.extraction import EXTRACT
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.progress import LOG_INTERVAL_SECONDS, note_progress
 from lumen_pipeline.core.rows.evidence import Message
@@ -21,8 +21,8 @@ from lumen_pipeline.models.suite import Models
 from lumen_pipeline.sources.scan import ScanReport
 from lumen_pipeline.steps.llm import llm_for_run
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence.imported import ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import Imported
 from lumen_pipeline.store.tables import Manifest, TableFiles
 
 Discovery = Literal["when_due", "always", "never"]
@@ -158,7 +158,7 @@ class RunContext:
             "user": content_hash(self.settings.user),
             "embedding_model": self.settings.models.embedding,
             "extractor": content_hash(self.models.version, llm),
-            "imported_claims": Imported(self.home).fingerprint(),
+            "imported_claims": ImportedRepository(self.home).fingerprint(),
         }
 
     def reset_scope(self) -> None:

@@ -8,28 +8,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
-from lumen_pipeline.claims.stage import compare, only_verified
-from lumen_pipeline.core.rows.claims import Claim, Verification
-from lumen_pipeline.core.rows.topics import Summary
 
 from lumen_pipeline.claims.llm.contradictions import JUDGE
 from lumen_pipeline.claims.llm.extraction import read_messages
 from lumen_pipeline.claims.llm.verification import CHECK_SENTENCE, VERIFY, llm_verdicts
+from lumen_pipeline.claims.stage import compare, only_verified
 from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
-from lumen_pipeline.core.rows.claims import Grouping
+from lumen_pipeline.core.rows.claims import Claim, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.core.rows.topics import Topic
+from lumen_pipeline.core.rows.topics import Summary, Topic
 from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES, Route
 from lumen_pipeline.models.llm.calls import MAX_ANSWER_TOKENS, MAX_INPUT_TOKENS, MAX_ITEMS
 from lumen_pipeline.models.llm.task import Task, estimate_tokens
 from lumen_pipeline.models.llm.usage import UsageEstimate
-from lumen_pipeline.sources.registry import add_source, registered
+from lumen_pipeline.sources.registry import add_source, registered_sources
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.publishing import overview_writer
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.tables import WHOLE
 from lumen_pipeline.synthesis.outline import outline_pages
 from lumen_pipeline.synthesis.prose import WRITE
 from lumen_pipeline.topics.labels import LABEL, relabel
@@ -135,7 +132,7 @@ def _scratch_copy(home: Home, sources: Sequence[Path]) -> Iterator[Home]:
         for name in ("evidence", "journal"):
             if (home.root / name).exists():
                 shutil.copytree(home.root / name, copy.root / name)
-        paths = [{"path": str(path)} for path in registered(home, saved_only=True)]
+        paths = [{"path": str(path)} for path in registered_sources(home, saved_only=True)]
         copy.edit_settings(lambda document: document.update({"sources": paths} if paths else {}))
         for source in sources:
             add_source(copy, source)

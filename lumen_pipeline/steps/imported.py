@@ -20,10 +20,10 @@ from lumen_pipeline.core.rows.imported import (
     Status,
 )
 from lumen_pipeline.core.text import counted
-from lumen_pipeline.sources.epistemic import Epistemic
+from lumen_pipeline.sources.readers.epistemic import EpistemicRows
 from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.publish import PlainTable
 from lumen_pipeline.store.tables import WHOLE, TableFiles
@@ -32,15 +32,15 @@ from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.topics.decisions import Decision, read_decisions
 
 
-def keep_import(home: Home, found: Epistemic, now: datetime) -> int:
+def keep_import(home: Home, found: EpistemicRows, now: datetime) -> int:
     """Keep the rows, and return how many are new or changed. The caller holds the run lock.
 
     After a crash, importing again finishes the work.
     """
-    imported = Imported(home)
-    screen = TombstoneFilter(Tombstones(home).all(), arriving=True)
+    imported = ImportedRepository(home)
+    tombstones = TombstoneFilter(Tombstones(home).all(), arriving=True)
     offered: dict[type, list[Any]] = {kind: imported.merged(kind, found.rows[kind]) for kind in KINDS}
-    merged = screen.filter_imported(offered)
+    merged = tombstones.filter_imported(offered)
     if withheld := len(offered[ImportedClaim]) - len(merged[ImportedClaim]):
         warn(f"left out for citing or retelling what you forgot: {counted(withheld, 'imported claim')}")
     # A seed that the evidence already accounts for was made before. If the user undid it, it stays undone.
@@ -65,7 +65,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 def imported_tables(home: Home) -> list[PlainTable]:
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     claims, sources = check_imported(home)
     return [
         PlainTable("imported_topics", ImportedTopic, imported.read(ImportedTopic)),
@@ -78,7 +78,7 @@ def imported_tables(home: Home) -> list[PlainTable]:
 
 def check_imported(home: Home) -> tuple[list[CheckedClaim], list[CheckedSource]]:
     """Return every imported claim and source, with its status after the last verification."""
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     claims = imported.read(ImportedClaim)
     if not claims:
         return [], []

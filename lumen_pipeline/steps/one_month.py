@@ -9,11 +9,11 @@ from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.months import CLAIMS, EVERY_TABLE, Monthly
 from lumen_pipeline.steps.shifts import Shift
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.tables import Tables
+from lumen_pipeline.store.tables import TableFiles
 
 
 @dataclass(frozen=True)
-class _MonthTables(Tables):
+class _MonthTables(TableFiles):
     month: str
 
     def parts(self, asset: str) -> list[str]:
@@ -26,7 +26,7 @@ class _MonthBuild(RunContext):
     month: str = ""
 
     @property
-    def tables(self) -> Tables:
+    def tables(self) -> TableFiles:
         return _MonthTables(self.home, self.month)
 
 

@@ -1,45 +1,35 @@
 """Publish the store and the pages: at the end of a run, or at once after a decision."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims
+from typing import TYPE_CHECKING
+
+from lumen_pipeline.beliefs.decisions import read_decisions
+from lumen_pipeline.beliefs.formation import BeliefInputs, form_beliefs
+from lumen_pipeline.beliefs.ruled_claims import follow_requoted, save_ruled_claims
 from lumen_pipeline.core.rows.evidence import SkippedRecord
-from lumen_pipeline.core.rows.usage import LlmFailure
-from lumen_pipeline.core.rows.usage import Usage
+from lumen_pipeline.core.rows.usage import LlmFailure, Usage
 from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.usage import UsageLog
+from lumen_pipeline.query.context import write_context_file
 from lumen_pipeline.query.published import read_published
-from lumen_pipeline.query.recall.stored import read_parts
-from collections.abc import Callable
-from collections.abc import Mapping
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.beliefs.ruled_claims import follow_requoted
-from lumen_pipeline.store.tables import Manifest
+from lumen_pipeline.query.recall.catalogue import read_index_parts
+from lumen_pipeline.reflection.tick import Upcoming
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.steps.imported import imported_tables
 from lumen_pipeline.steps.llm import llm_for_run
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.publish import PlainTable
-from lumen_pipeline.store.publish import StoreContents
-from lumen_pipeline.store.publish import publish
-from lumen_pipeline.store.runs import last_run
-from lumen_pipeline.store.runs import read_runs
-from lumen_pipeline.synthesis.compose import Writer
-from lumen_pipeline.synthesis.export import ExportReport
-from lumen_pipeline.synthesis.export import export_pages
-from lumen_pipeline.beliefs.decisions import read_decisions
-from lumen_pipeline.beliefs.formation import BeliefInputs
-from lumen_pipeline.beliefs.formation import form_beliefs
-from lumen_pipeline.query.context import write_context_file
-from lumen_pipeline.query.recall.catalogue import read_index_parts
-from lumen_pipeline.synthesis.pages import OverviewWriter
-from lumen_pipeline.synthesis.pages import compose_pages
+from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.publish import PlainTable, StoreContents, publish
+from lumen_pipeline.store.runs import last_run, read_runs
+from lumen_pipeline.store.tables import Manifest
+from lumen_pipeline.synthesis.export import ExportReport, export_pages
+from lumen_pipeline.synthesis.pages import OverviewWriter, compose_pages
 
 if TYPE_CHECKING:
     from lumen_pipeline.steps.context import RunContext
@@ -76,7 +66,7 @@ def republish(home: Home, extra: ExtraTables) -> ExportReport:
         published, as_of = read_published(home)
         runs = read_runs(home)
         contents = with_current_beliefs(home, replace(published, runs=runs), as_of)
-        publish_store(home, contents, as_of, read_parts(home), extra)
+        publish_store(home, contents, as_of, read_index_parts(home), extra)
         run = last_run(runs, "succeeded")
         finished_at = run.ended_at if run and run.ended_at else utc_now()
         pages = home.settings().pages
@@ -120,7 +110,7 @@ def record_tables(home: Home) -> list[PlainTable]:
     ]
 
 
-def overview_writer(llm: Llm) -> Writer | None:
+def overview_writer(llm: Llm) -> OverviewWriter | None:
     """Return what writes the pages' overviews, if an LLM does. Without one, a correction skips these slow imports."""
     if not llm.serves("write"):
         return None
@@ -132,7 +122,7 @@ def overview_writer(llm: Llm) -> Writer | None:
     return partial(write_overviews, llm, partial(check_sentences, llm, reader))
 
 
-def kept_overviews(home: Home) -> Writer | None:
+def kept_overviews(home: Home) -> OverviewWriter | None:
     """Return a writer that uses kept answers only: a page whose beliefs have changed is plain until the next run."""
     llm = llm_for_run(home, home.settings().llm, ResultCache(home.cache))
     llm.may_call = False

@@ -1,9 +1,10 @@
 """Build the search index that is published with the store."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
 import numpy as np
+
 from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
@@ -11,23 +12,17 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.search import ShardPart
 from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.models.embedder import Embedder
-from lumen_pipeline.query.recall.building import Placed
-from lumen_pipeline.query.recall.building import build_index
-from lumen_pipeline.query.recall.shards import Indexed
-from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.context import in_batches
+from lumen_pipeline.query.recall.building import IndexedMessage, MappedShard, Shard, build_index, make_shards
+from lumen_pipeline.steps.context import RunContext, in_batches
 from lumen_pipeline.store.publish import StoreContents
 from lumen_pipeline.store.tables import Manifest
-from lumen_pipeline.query.recall.building import IndexedMessage
-from lumen_pipeline.query.recall.building import MappedShard
-from lumen_pipeline.query.recall.building import Shard
-from lumen_pipeline.query.recall.building import make_shards
-from lumen_pipeline.steps.versions import code_version
 
 NAME = "search"
 
 
-def search_parts(contents: StoreContents, embedder: Embedder, run: RunContext | None = None, code: str = "") -> dict[str, bytes]:
+def search_parts(
+    contents: StoreContents, embedder: Embedder, run: RunContext | None = None, code: str = ""
+) -> dict[str, bytes]:
     """Return the index. In a `run`, each month's shard is kept, and made again only if it or the `code` has changed."""
     if not contents.messages:
         return {}
@@ -46,7 +41,11 @@ def search_parts(contents: StoreContents, embedder: Embedder, run: RunContext | 
         claims = {claim: without_subject(claim) for claim in made.get(messages[number].message_key, ())}
         return IndexedMessage(messages[number], _answered(messages, number), claims)
 
-    inputs = {month: _inputs(run, month, messages, rows, made) | {"code": code} for month, rows in numbers.items()} if run else {}
+    inputs = (
+        {month: _inputs(run, month, messages, rows, made) | {"code": code} for month, rows in numbers.items()}
+        if run
+        else {}
+    )
     shards = {month: kept for month in inputs if run and (kept := _kept(run, month, inputs[month]))}
     for months in in_batches(sorted(numbers.keys() - shards.keys()), lambda month: len(numbers[month])):
         groups = [list(map(indexed, numbers[month])) for month in months]

@@ -21,10 +21,9 @@ from lumen_pipeline.core.rows.imported import (
     ImportedTopic,
 )
 from lumen_pipeline.core.text import counted
-from lumen_pipeline.store.copies import joined_keys
+from lumen_pipeline.store.evidence.copies import collapse_whitespace, joined_keys
 from lumen_pipeline.store.keywords import KeywordMatcher, join_uncut, key_words, plain_words, sentences
 from lumen_pipeline.store.tombstones import Fingerprint, Tombstone
-from lumen_pipeline.store.wording import squeezed
 
 COPIES, RETELLINGS = "forgotten_copies", "forgotten_retellings"
 
@@ -329,7 +328,7 @@ def strings_in(value: object) -> Iterator[str]:
 
 def copy_keys(message: StoredMessage) -> tuple[tuple[object, ...], tuple[object, ...]]:
     """Return two identifiers for an exact copy: one valid within its conversation, and one valid anywhere."""
-    words = squeezed(message.text)
+    words = collapse_whitespace(message.text)
     second = None if message.time_estimated else message.said_at.replace(microsecond=0)
     return ("turn", message.role, words, message.occurrence), ("moment", message.role, words, second)
 

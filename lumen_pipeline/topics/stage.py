@@ -12,10 +12,9 @@ from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.topics.decisions import make_plan, read_decisions
-from lumen_pipeline.topics.llm_labels import relabel
-from lumen_pipeline.topics.split import looks_like_two
+from lumen_pipeline.topics.labels import relabel
 from lumen_pipeline.topics.state import read_state
-from lumen_pipeline.topics.topic_map import TopicMap
+from lumen_pipeline.topics.topic_map import TopicMap, find_mixed_topics
 from lumen_pipeline.topics.update import update_topics
 
 
@@ -41,7 +40,7 @@ def find_topics(
     if llm.serves("label"):
         found = relabel(found, read_state(home), llm)
     merged_by_user = set(plan.heirs.values())
-    return found, [topic_id for topic_id in looks_like_two(found, embeddings) if topic_id not in merged_by_user]
+    return found, [topic_id for topic_id in find_mixed_topics(found, embeddings) if topic_id not in merged_by_user]
 
 
 def embeddings_from_arrow(table: pa.Table) -> list[Embedding]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import dagster as dg
 import pytest
 
-from lumen_pipeline.assets.partitions import range_tags
+from lumen_pipeline.assets.common import range_tags
 from lumen_pipeline.cli import main
 from lumen_pipeline.cli.launch import QUIET
 from lumen_pipeline.definitions import FULL_SYNTHESIS, build_definitions

@@ -9,7 +9,7 @@ from lumen_pipeline.steps.topics import LAST_DISCOVERY, NAME
 
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import parse_as_of
-from lumen_pipeline.sources import observations
+from lumen_pipeline.sources.observations import Observation, save_observation
 from lumen_pipeline.steps import idle as settled
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.idle import inputs_fingerprint, is_up_to_date, mark_up_to_date
@@ -61,7 +61,7 @@ def test_an_idle_run_loads_neither_dagster_nor_a_model_and_is_on_record(built):
 CHANGES = {
     "source": lambda home: write_source(home, [EDIT]),
     "bad record": lambda home: append(home.root / "history.jsonl", "{torn\n"),
-    "observation": lambda home: observations.save(home, observations.Observation("s", "c", "user", "I row.", DAY)),
+    "observation": lambda home: save_observation(home, Observation("s", "c", "user", "I row.", DAY)),
     "journal": lambda home: Journal(home).append("belief.confirm", {}, DAY),
     "settings": lambda home: home.edit_settings(lambda document: document.update(user="Robin")),
     "frames": lambda home: (home.root / "frames.lm").write_text(""),

@@ -10,7 +10,7 @@ from lumen_pipeline.steps.months import EMBEDDINGS, stale_months
 from lumen_pipeline.core.rows.topics import Embedding
 from lumen_pipeline.query import Memory
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.store.tables import Tables
+from lumen_pipeline.store.tables import TableFiles
 from tests.pipeline.histories import EDIT, EDITED_HISTORY, HISTORY, MONTHS, conversation, started_in, write_source
 from tests.pipeline.running import backfill, column, knowledge, metadata
 
@@ -127,7 +127,7 @@ def test_a_new_embedding_model_re_embeds_every_month(built):
     old_topics = set(column(built, "SELECT topic_id FROM topics"))
     built.edit_settings(lambda document: document.update(models={"embedding": model}))
     result = backfill(built, MONTHS[:1])
-    rows = [row for month in MONTHS for row in Tables(built).read(EMBEDDINGS.name, month, Embedding)]
+    rows = [row for month in MONTHS for row in TableFiles(built).read(EMBEDDINGS.name, month, Embedding)]
     assert {row.model for row in rows} == {model}
     assert len(rows) == len(column(built, "SELECT summary_id FROM summaries"))
     assert metadata(result, "model_calls")["extracted_claims"] == 0

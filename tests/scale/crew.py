@@ -64,9 +64,9 @@ class Crew:
 
 def serve(desk, home):
     from lumen_pipeline.cli import main
-    from lumen_pipeline.store.tables import Tables
+    from lumen_pipeline.store.tables import TableFiles
 
-    write = Tables.write
+    write = TableFiles.write
 
     def write_and_report(tables, asset, month, *rest):
         write(tables, asset, month, *rest)
@@ -76,7 +76,7 @@ def serve(desk, home):
                 paused = (desk / "pause").rename(desk / f"paused.{month}.{os.getpid()}")
                 until(lambda: not paused.exists())
 
-    Tables.write = write_and_report
+    TableFiles.write = write_and_report
     main(["worker", "--home", home])
 
 

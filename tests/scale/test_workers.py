@@ -7,9 +7,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import dagster as dg
+from lumen_pipeline.steps.months import EVERY_TABLE
 from redis import Redis
 
-from lumen_pipeline.assets.partitions import range_tags
+from lumen_pipeline.assets.common import range_tags
 from lumen_pipeline.cli.launch import QUIET
 from lumen_pipeline.definitions import FULL_SYNTHESIS, build_definitions
 from lumen_pipeline.resources.instance import open_instance
@@ -17,7 +18,6 @@ from lumen_pipeline.resources.workers import require_broker, watch
 from lumen_pipeline.resources.workers.broker import queue_of
 from lumen_pipeline.steps import shifts
 from lumen_pipeline.steps.context import RunContext
-from lumen_pipeline.steps.months import EVERY_TABLE
 from tests.pipeline.histories import AS_OF, MONTHS
 from tests.pipeline.running import knowledge, lumen, metadata
 from tests.scale.conftest import PASSWORD

@@ -28,7 +28,7 @@ def rebuild(
 
     from lumen_pipeline.cli.launch import launch
     from lumen_pipeline.cli.run_report import describe_spending, spent
-    from lumen_pipeline.cli.warning import showing_warnings
+    from lumen_pipeline.cli.running import showing_warnings
     from lumen_pipeline.maintenance.cleanup import discard_tables
     from lumen_pipeline.maintenance.damage import clear_last_check
     from lumen_pipeline.maintenance.lock import run_lock

@@ -15,8 +15,8 @@ from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.language.words import word_classes
 from lumen_pipeline.maintenance.forget.removal import Removal, affected_note_lines, find_removal, stored_messages
 from lumen_pipeline.maintenance.forget.targets import Request, Targets, find_targets, published_claims
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.keywords import (
     SHORT_MARK,
     UNSPACED_WORD,
@@ -223,7 +223,7 @@ def _is_whole(row: StoredMessage, removal: Removal) -> bool:
 
 
 def _imported_claims(home: Home, removal: Removal) -> dict[str, str]:
-    before: dict[type, list[Any]] = {kind: Imported(home).read(kind) for kind in KINDS}
+    before: dict[type, list[Any]] = {kind: ImportedRepository(home).read(kind) for kind in KINDS}
     kept = set(removal.filter.filter_imported(before)[ImportedClaim])
     return {row.imported_id: row.text for row in before[ImportedClaim] if row not in kept}
 
