@@ -31,7 +31,7 @@ ONE_RUN = dg.BackfillPolicy.single_run()
 
 
 def range_tags(months: Collection[str]) -> dict[str, str]:
-    """Return the tags of the shortest range that holds the months. A run needs a range, so none means the open month."""
+    """Return the tags of the shortest range that holds the months. A run needs one, so none means the open month."""
     chosen = months or MONTHS.get_partition_keys()[-1:]
     return {"dagster/asset_partition_range_start": min(chosen), "dagster/asset_partition_range_end": max(chosen)}
 
@@ -67,7 +67,8 @@ def checks(asset: str, *given: Suite | Check) -> Sequence[dg.AssetCheckSpec]:
     """Return the specs of an asset's checks. They run inside its step, so rows that fail are never written."""
     found = dict.fromkeys(check for each in given for check in (checks_of(each) if isinstance(each, Suite) else [each]))
     return [
-        dg.AssetCheckSpec(each.name, asset=asset, description=each.description, blocking=each.blocking) for each in found
+        dg.AssetCheckSpec(each.name, asset=asset, description=each.description, blocking=each.blocking)
+        for each in found
     ]
 
 

@@ -17,7 +17,7 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Topic, TopicEdge
 from lumen_pipeline.models.llm.session import Llm
-from lumen_pipeline.resources.tables import Result, Tables
+from lumen_pipeline.resources.tables import Result, Rows, Tables
 from lumen_pipeline.sources.expectations import MESSAGES
 from lumen_pipeline.steps.downloads import download_remaining_models
 from lumen_pipeline.steps.publishing import ExtraTables, overview_writer, publish_run
@@ -32,7 +32,7 @@ from lumen_pipeline.synthesis.pages import compose_pages
 
 # Dagster calls an asset unsynced only when a direct parent changes. With an edge from each of these, "Materialize
 # unsynced" offers all three assets below at once, and none of them is refused for a stale one between.
-CLAIM_TABLES = [*every_month(extracted_claims), deduplicated_claims, verified_claims, contradictions]
+CLAIM_TABLES = [*every_month(extracted_claims), *map(dg.AssetDep, (deduplicated_claims, verified_claims, contradictions))]
 STORE_CHECKS = (UNIQUE, REFERENCES, QUOTES)
 
 
@@ -62,7 +62,7 @@ def beliefs(tables: dg.ResourceParam[Tables], home: dg.ResourceParam[Home]) -> R
     found = form_beliefs(inputs, read_decisions(home), tables.run.clock)
     if found.dormant:
         tables.warn(f"{len(found.dormant)} of your decisions no longer apply: see `lumen undo --list`")
-    rows = {
+    rows: Rows = {
         BELIEFS: found.beliefs,
         SUPPORTS: found.supports,
         CONTRADICTIONS: found.contradictions,
@@ -113,7 +113,7 @@ def store(tables: dg.ResourceParam[Tables], extra_tables: dg.ResourceParam[Extra
     """`lumen.duckdb`, built anew, checked and swapped in; then the pages. A row here is a belief."""
     run, contents = tables.run, _store_contents(tables)
     # Each month has passed alone. This is the first time that they are checked together.
-    together = {MESSAGES: contents.messages, CLAIMS: contents.claims, BELIEFS: contents.beliefs}
+    together: Rows = {MESSAGES: contents.messages, CLAIMS: contents.claims, BELIEFS: contents.beliefs}
     tables.check(together, {Topic: contents.topics}, only=STORE_CHECKS)
     search = search_parts(contents, run.models.embedder, run, code_version("query/recall", "claims", "models"))
     pages = publish_run(run, contents, tables.manifest(beliefs), search, extra_tables)

@@ -12,7 +12,7 @@ from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.resources.freshness import SETTINGS
-from lumen_pipeline.resources.tables import Result, Tables
+from lumen_pipeline.resources.tables import Result, Rows, Tables
 from lumen_pipeline.store.expectations import CheckResult
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tables import WHOLE
@@ -38,7 +38,9 @@ def summaries(tables: dg.ResourceParam[Tables]) -> Result:
     """A row is an upstream leaf summary, or else a digest of a stretch of conversation."""
     for months in tables.batches(tables.stale_months()):
         found = filter(tables.run.scope.includes, summarize(tables.conversations(messages, months)))
-        tables.write_months({SUMMARIES: tables.by_month(found, months)}, {Message: tables.read(messages, Message, months)})
+        tables.write_months(
+            {SUMMARIES: tables.by_month(found, months)}, {Message: tables.read(messages, Message, months)}
+        )
     return tables.result()
 
 
@@ -84,7 +86,7 @@ def topics(
     members_before = {member.summary_id for member in run.files.read("topics", WHOLE, TopicMember)}
     discover, conversations = run.is_discovery_due(), partial(tables.conversations, messages)
     found, mixed = find_topics(home, texts, vectors, conversations, models.embedder, llm, run.settings.topics, discover)
-    rows = {TOPICS: found.topics, MEMBERS: found.members, EDGES: found.edges, ALIASES: found.aliases}
+    rows: Rows = {TOPICS: found.topics, MEMBERS: found.members, EDGES: found.edges, ALIASES: found.aliases}
     tables.write(rows, {Summary: texts})
     if discover:
         run.record_discovery()

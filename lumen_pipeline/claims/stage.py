@@ -58,8 +58,8 @@ def verify(
     claims: Sequence[Claim], conversations: Sequence[Message], models: Models, llm: Llm, user: str
 ) -> list[Verification]:
     if llm.serves("extract") or llm.serves("verify"):
-        return verify_with_llm(claims, conversations, llm, models.reader, user)
-    return verify_claims(claims, conversations, models.reader, user)
+        return verify_with_llm(claims, conversations, llm, models.verifier, user)
+    return verify_claims(claims, conversations, models.verifier, user)
 
 
 def refuse_credentials(verdicts: Sequence[Verification], claims: Sequence[Claim]) -> list[Verification]:

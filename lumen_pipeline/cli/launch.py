@@ -98,7 +98,7 @@ def _execute(
                 QUIET,
                 instance,
                 raise_on_error=False,
-                asset_selection=assets and [dg.AssetKey(name) for name in assets],
+                asset_selection=[dg.AssetKey(name) for name in assets] if assets else None,
                 tags={**tags, TRIGGER_TAG: "command line"},
             )
     except OperationalError as error:

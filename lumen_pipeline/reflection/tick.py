@@ -18,6 +18,7 @@ from lumen_pipeline.reflection.state import THOUGHTS, ConcernKind, Thought, Thou
 from lumen_pipeline.reflection.tiers import Tiers, backends_of
 from lumen_pipeline.steps.llm import open_llm
 from lumen_pipeline.store.erasure import Erasure
+from lumen_pipeline.steps.publishing import Upcoming
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.publish import PlainTable, StoreContents
@@ -26,8 +27,6 @@ RUN_PREFIX = "tick-"
 CONTENTS = """SELECT (SELECT bit_xor(hash(h)) FROM belief_history h), (SELECT bit_xor(hash(c)) FROM contradictions c),
 (SELECT bit_xor(hash(message_key, length(text))) FROM messages)"""
 
-Upcoming = tuple[StoreContents, datetime]
-"""The store that is about to be published, and its clock."""
 
 
 @dataclass

@@ -1,8 +1,6 @@
 """The resources of the pipeline's assets. `build` holds the home and the run's options; the others derive from it."""
 
 from collections.abc import Callable, Generator, Iterator
-from lumen_pipeline.resources.freshness import ROOT, Graph
-from lumen_pipeline.resources.tables import Tables
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -13,7 +11,9 @@ from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import parse_as_of, utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.lock import run_lock
+from lumen_pipeline.resources.freshness import ROOT, Graph
 from lumen_pipeline.resources.instance import fail_killed_run, marked_running, prune_instance
+from lumen_pipeline.resources.tables import Tables
 from lumen_pipeline.resources.workers import require_broker
 from lumen_pipeline.steps.context import Discovery, RunContext
 from lumen_pipeline.store.home import Home
@@ -113,9 +113,7 @@ def _audited(run: RunContext, context: dg.InitResourceContext) -> Iterator[None]
         finally:
             if not run.error and not _every_step_succeeded(instance, record.run_id):
                 run.error = "The run was interrupted"
-            ended = replace(
-                record, ended_at=utc_now(), outcome="failed" if run.error else "succeeded", error=run.error
-            )
+            ended = replace(record, ended_at=utc_now(), outcome="failed" if run.error else "succeeded", error=run.error)
             record_run(run.home, replace(ended, **run.published))  # type: ignore[arg-type]
 
 

@@ -122,11 +122,15 @@ class Tables:
         unread: Mapping[str, int] | None = None,
     ) -> None:
         """Check some months together, and write each. The first suite's rows are the ones that count."""
-        self.check({suite: [row for each in months.values() for row in each] for suite, months in rows.items()}, related)
+        self.check(
+            {suite: [row for each in months.values() for row in each] for suite, months in rows.items()}, related
+        )
         for month, counted in next(iter(rows.values())).items():
             # The evidence is already a Parquet copy of the messages.
             tables = {suite.row_type: months[month] for suite, months in rows.items() if suite.row_type is not Message}
-            self._write(month, tables, len(counted), since=self.run.scope.cut(month), unread=(unread or {}).get(month, 0))
+            self._write(
+                month, tables, len(counted), since=self.run.scope.cut(month), unread=(unread or {}).get(month, 0)
+            )
             self.months_written.append(month)
 
     def write_manifest(self, rows: int) -> None:
@@ -185,7 +189,9 @@ class Tables:
             return
         months = set(self.months_written)
         if self.run.all_months and not self.run.since and not failed:
-            months |= set(partitions.get_partition_keys()) - context.instance.get_materialized_partitions(context.asset_key)
+            months |= set(partitions.get_partition_keys()) - context.instance.get_materialized_partitions(
+                context.asset_key
+            )
         tags = {"dagster/data_version": self.freshness.version(asset)}
         for month in sorted(months.difference(() if failed else context.partition_keys)):
             metadata = self._month_metadata(month)

@@ -19,7 +19,6 @@ from lumen_pipeline.models.llm.usage import UsageLog
 from lumen_pipeline.query.context import write_context_file
 from lumen_pipeline.query.published import read_published
 from lumen_pipeline.query.recall.catalogue import read_index_parts
-from lumen_pipeline.reflection.tick import Upcoming
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.steps.imported import imported_tables
 from lumen_pipeline.steps.llm import llm_for_run
@@ -56,7 +55,7 @@ def publish_run(
 
 
 def republish(home: Home, extra: ExtraTables) -> ExportReport:
-    """Publish the current store's claims again, under the journal as it is now. It loads no model, and waits for no run.
+    """Publish the current store's claims again, under the journal as it is now. No model is loaded.
 
     They are read from the store, not from `parquet/`, which a run in progress or a failed one leaves half new. The
     store keeps its clock, so that only the pages that a decision touches change.

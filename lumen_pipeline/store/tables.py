@@ -1,22 +1,19 @@
 """Derived rows under `parquet/`: a folder for each asset, and in it one part for each month or one for the whole."""
 
 import hashlib
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
-from typing import TypeVar
-from pydantic import BaseModel
-from pydantic import ConfigDict
-from pydantic import ValidationError
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.parquet import read_rows
-from lumen_pipeline.store.parquet import write_rows
 from lumen_pipeline.store.layout import MANIFEST
+from lumen_pipeline.store.parquet import read_rows, write_rows
 
 Row = TypeVar("Row")
 

@@ -8,6 +8,7 @@ import pytest
 from benchmarks.calibration import Outcome, curve, outcomes
 from benchmarks.spans import score_spans
 from lumen_pipeline.query import Memory
+from lumen_pipeline.reflection.tasks import reflection_tables
 from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import publish
@@ -32,7 +33,7 @@ def home(history, tmp_path):
 
 
 def test_the_context_file_holds_the_sure_beliefs_however_old(home):
-    republish(home)
+    republish(home, reflection_tables)
     assert [row["certainty"] for row in Memory(home).sql("FROM claims")] == [0.8, 0.92, 0.55, 0.96]
     text = (home.root / "context.md").read_text()
     assert "Lisbon (HIGH" in text and "Cello (LOW" in text and "Atlantis" not in text
@@ -41,7 +42,7 @@ def test_the_context_file_holds_the_sure_beliefs_however_old(home):
 def test_a_store_without_certainties_keeps_its_context(home):
     with duckdb.connect(home.database) as db:
         db.execute("ALTER TABLE claims DROP COLUMN certainty")
-    republish(home)
+    republish(home, reflection_tables)
     assert "- Atlantis (" in (home.root / "context.md").read_text()
 
 

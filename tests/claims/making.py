@@ -8,7 +8,9 @@ from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.sources.registry import add_source
-from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.sources.scan import scan
+from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
 
 USER = "Tove"
@@ -52,10 +54,10 @@ def claim_on(message, statement, quote=None, **changes):
 
 
 def stored_messages(source, folder):
-    build = RunContext(Home(folder).create())
-    add_source(build.home, source)
-    build.scan()
-    return build.evidence.read_all()
+    home = Home(folder).create()
+    add_source(home, source)
+    scan(home, utc_now())
+    return Evidence(home).read_all()
 
 
 def verified_claims(messages, models, user):

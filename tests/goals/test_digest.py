@@ -9,6 +9,7 @@ from lumen_pipeline.maintenance.forget.targets import Request
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.sources.cleaning import PublishedLines, is_own_page, without_pages
 from lumen_pipeline.sources.scan import scan
+from lumen_pipeline.reflection.tasks import reflection_tables
 from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table
@@ -82,14 +83,14 @@ def test_a_first_digest_of_a_long_history_is_short_and_varied(life, reflect, lum
 
 def test_the_index_links_digests_and_exports_keep_and_move_them(moved, reflect, learn, life, home, tmp_path):
     learn(life)
-    republish(home)
+    republish(home, reflection_tables)
     reflect()
     folder = home.root / "syntheses"
     assert "[2026-07-20](digest.2026-07-20.md)" in (folder / "index.md").read_text()
     before = digests(folder)
-    assert republish(home).warnings == () and digests(folder) == before
+    assert republish(home, reflection_tables).warnings == () and digests(folder) == before
     home.edit_settings(lambda document: document.update(pages={"folder": str(tmp_path / "vault")}))
-    republish(home)
+    republish(home, reflection_tables)
     assert (digests(folder), digests(tmp_path / "vault")) == ({}, before)
     assert (tmp_path / "vault/index.md").read_text().count("digest.2026-07-20.md") == 1
 

@@ -14,6 +14,7 @@ from lumen_pipeline.query.recall.hits import Hit
 from lumen_pipeline.reflection.goals.status import read_goals
 from lumen_pipeline.reflection.questions.queue import form_queue, read_questions
 from lumen_pipeline.reflection.report import write_report
+from lumen_pipeline.reflection.tasks import reflection_tables
 from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.synthesis.history import latest_digests
 from tests.beliefs.histories import day
@@ -65,7 +66,7 @@ def test_forgetting_looks_for_a_quote_under_the_day_of_any_zone():
 def test_pages_and_the_context_file_follow_the_setting(evening, home):
     for zone, shown in ((CALIFORNIA, "2026-07-10"), ("Asia/Tokyo", "2026-07-11")):
         move(home, zone)
-        republish(home)
+        republish(home, reflection_tables)
         write_context_file(home)
         assert days_in(Memory(home).pages("bees")[0].markdown) == {shown}
         assert days_in((home.root / "context.md").read_text()) == {shown}

@@ -10,7 +10,10 @@ import pytest
 from lumen_pipeline.assets.common import range_tags
 from lumen_pipeline.cli import main
 from lumen_pipeline.cli.launch import QUIET
-from lumen_pipeline.definitions import FULL_SYNTHESIS, build_definitions
+from lumen_pipeline.definitions import FULL_SYNTHESIS, GRAPH, build_definitions
+from lumen_pipeline.resources.build import BACKFILL_TAG
+from lumen_pipeline.resources.freshness import Freshness
+from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.query import Memory
 from tests.pipeline.histories import AS_OF, MONTHS
 
@@ -29,14 +32,19 @@ def lumen(*arguments):
     return Command(end.value.code, out.getvalue(), err.getvalue())
 
 
-def backfill(home, months=MONTHS, only=None, succeeds=True, **options):
+def backfill(home, months=MONTHS, only=None, succeeds=True, by_hand=False, instance=None, **options):
     """One run over a range, as the UI launches it. An instance in memory saves seconds of bookkeeping."""
     job = build_definitions(home).resolve_job_def(FULL_SYNTHESIS)
     config = {**QUIET, "resources": {"build": {"config": {"home": str(home.root), "as_of": AS_OF, **options}}}}
     selection = [dg.AssetKey(name) for name in only] if only else None
-    result = job.execute_in_process(config, raise_on_error=False, tags=range_tags(months), asset_selection=selection)
+    tags = {**range_tags(months), **({} if by_hand else {BACKFILL_TAG: "test"})}
+    result = job.execute_in_process(config, instance, raise_on_error=False, tags=tags, asset_selection=selection)
     assert result.success == succeeds, failure_of(result)
     return result
+
+
+def stale_months(home):
+    return Freshness(GRAPH, RunContext(home)).months_to_build(GRAPH.order)
 
 
 def failure_of(result):

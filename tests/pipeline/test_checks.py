@@ -4,7 +4,12 @@ from dataclasses import replace
 from datetime import datetime
 
 import pytest
-from lumen_pipeline.store.checks.warnings import foreign_text, low_yield, split_topics
+from lumen_pipeline.beliefs import expectations as beliefs
+from lumen_pipeline.claims import expectations as claims
+from lumen_pipeline.sources import expectations as sources
+from lumen_pipeline.synthesis import expectations as synthesis
+from lumen_pipeline.topics import expectations as topics
+from lumen_pipeline.store.expectations import CheckResult, Suite
 
 from lumen_pipeline.claims.passages import non_english_messages
 from lumen_pipeline.core.rows.beliefs import (
@@ -20,7 +25,7 @@ from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, G
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
-from lumen_pipeline.store.expectations import QUOTES, RANGES, REFERENCES, SCHEMA, SUITES, UNIQUE
+from lumen_pipeline.store.expectations import QUOTES, RANGES, REFERENCES, SCHEMA, UNIQUE
 from lumen_pipeline.store.validation import validate
 from lumen_pipeline.topics.topic_map import TopicMap, find_mixed_topics
 
@@ -57,12 +62,14 @@ GOOD = {
         Synthesis("t1", 1, "peanut-allergy.md", TEXT, TEXT),
     )
 }
+STAGES = (sources, topics, claims, beliefs, synthesis)
+SUITES = {each.row_type: each for stage in STAGES for each in vars(stage).values() if isinstance(each, Suite)}
 RELATED = {row_type: [row] for row_type, row in GOOD.items()}
 
 
 def assert_fails(check, rows):
     row_type = type(rows[0])
-    (finding,) = validate({row_type: rows}, RELATED, only=[check])
+    (finding,) = validate({SUITES[row_type]: rows}, RELATED, only=[check])
     assert finding.blocks
     assert "/".join(str(getattr(rows[-1], name)) for name in SUITES[row_type].key) in str(finding)
     assert "peanut" not in str(finding).lower()
@@ -74,7 +81,7 @@ def each(rules):
 
 def test_good_rows_pass():
     assert GOOD.keys() == SUITES.keys()
-    assert all(finding.passed for finding in validate(RELATED, {}))
+    assert all(finding.passed for finding in validate({SUITES[kind]: rows for kind, rows in RELATED.items()}, {}))
 
 
 @pytest.mark.parametrize(("row_type", "name"), each(lambda suite: suite.key[:1]))
@@ -114,27 +121,27 @@ def test_a_quote_that_is_not_in_its_message_fails(fault):
 
 def test_a_long_list_of_rows_is_cut_short():
     rows = [Grouping(f"gone{number}", "c1") for number in range(25)]
-    (finding,) = validate({Grouping: rows}, RELATED, only=[REFERENCES])
+    (finding,) = validate({claims.GROUPINGS: rows}, RELATED, only=[REFERENCES])
     assert str(finding).endswith("gone19 and 5 more")
 
 
 def test_a_topic_that_looks_like_two_is_a_warning():
     vectors = [Embedding(f"s{n}", "model", (1.0, 0.0) if n % 2 else (0.0, 1.0)) for n in range(8)]
     members = [replace(GOOD[TopicMember], summary_id=row.summary_id) for row in vectors]
-    finding = split_topics(find_mixed_topics(TopicMap([GOOD[Topic]], members, [], [], {}), vectors))
+    finding = CheckResult.naming(topics.ONE_THEME, "Two", find_mixed_topics(TopicMap([GOOD[Topic]], members, [], [], {}), vectors))
     assert not finding.passed and not finding.blocks and "t1" in str(finding)
 
 
 def test_much_text_with_few_claims_is_a_warning():
     long = replace(GOOD[Message], text="Thank you. " * 2000)
-    finding = low_yield([long], [GOOD[Claim]])
+    finding = claims.check_yield([long], [GOOD[Claim]])
     assert not finding.passed and not finding.blocks and "2025-01" in str(finding)
-    assert low_yield([long], [GOOD[Claim]] * 2).passed
-    assert low_yield([replace(long, role="assistant")], []).passed
+    assert claims.check_yield([long], [GOOD[Claim]] * 2).passed
+    assert claims.check_yield([replace(long, role="assistant")], []).passed
 
 
 def test_another_language_is_a_warning():
-    finding = foreign_text(
+    finding = claims.check_language(
         non_english_messages([GOOD[Message], replace(GOOD[Message], message_key="m2", text="我住在北京。")])
     )
     assert not finding.passed and not finding.blocks and str(finding).endswith("1 of the messages: m2")

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
-from lumen_pipeline.steps.sources import scan_sources
+from lumen_pipeline.maintenance.scanning import scan_sources
+from tests.pipeline.running import backfill
 
 from lumen_pipeline.assets.common import MONTHS as PARTITIONS
 from lumen_pipeline.core.times import month_of, utc_now
 from lumen_pipeline.definitions import build_definitions, defs
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.steps import topics
+from lumen_pipeline.topics import stage
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.home import Home
 from tests.pipeline.histories import conversation, write_source
@@ -35,8 +36,8 @@ CRONS = {
 KILLED_RUN = """
 import os, sys
 from lumen_pipeline.cli import main
-from lumen_pipeline.steps import months
-months.Monthly.materialize = lambda *_: os._exit(9)
+from lumen_pipeline.resources.tables import Tables
+Tables.stale_months = lambda *_: os._exit(9)
 main(["run", "--home", sys.argv[1]])
 """
 
@@ -110,7 +111,7 @@ def test_schedules_skip_a_home_without_sources(tmp_path):
 
 
 def test_tagging_runs_only_when_something_is_new_and_the_night_publishes_it(built):
-    RunContext(built).scan()  # copying the home made its source a new file
+    scan_sources(RunContext(built))  # copying the home made its source a new file
     assert tick(built, "tag_topics").skip_message == "Nothing is new."
     write_source(built, [conversation("old", "2023-05-01T09:00", "I drink green tea every morning.")])
     result = run_tick(built, "tag_topics")
@@ -127,11 +128,9 @@ def test_tagging_runs_only_when_something_is_new_and_the_night_publishes_it(buil
     ("hours", "discovery", "expected"),
     [(0, "when_due", False), (13, "when_due", True), (13, "never", False), (0, "always", True)],
 )
-def test_topics_are_discovered_when_it_is_due(built, monkeypatch, hours, discovery, expected):
-    asked, update = [], topics.update_topics
-    monkeypatch.setattr(topics, "update_topics", lambda *given: asked.append(given[-2]) or update(*given))
-    topics.build_topics(replace(RunContext(built), now=utc_now() + timedelta(hours=hours), discovery=discovery))
-    assert asked == [expected]
+def test_topics_are_discovered_when_it_is_due(original, hours, discovery, expected):
+    run = RunContext(original, now=utc_now() + timedelta(hours=hours), discovery=discovery)
+    assert run.is_discovery_due() == expected
 
 
 def test_reconciliation_removes_old_scratch_files_only(built):
@@ -139,7 +138,7 @@ def test_reconciliation_removes_old_scratch_files_only(built):
     old.touch()
     young.touch()
     os.utime(old, (0, 0))
-    scan_sources(RunContext(built, reconcile=True))
+    backfill(built, only=["sources"], reconcile=True)
     assert (old.exists(), young.exists()) == (False, True)
 
 

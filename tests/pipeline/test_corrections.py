@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from lumen_pipeline.belief_store import HomeStore
-from lumen_pipeline.steps import store as store_step
+from lumen_pipeline.assets import memory
 from tests.pipeline.histories import HISTORY, conversation, write_source
 from tests.pipeline.running import backfill, column, knowledge
 
@@ -11,15 +11,15 @@ from tests.pipeline.running import backfill, column, knowledge
 def test_decisions_survive_the_next_run_even_one_made_while_it_runs(built, monkeypatch):
     (peanuts,) = column(built, "SELECT belief_id FROM beliefs WHERE statement ILIKE '%peanut%'")
     HomeStore(built).believe("no-satay", "Dana avoids satay.", 0.9, sources=[peanuts])
-    gather, seen = store_step._gather, {}
+    gather, seen = memory._store_contents, {}
 
-    def decide_meanwhile(build):
-        contents = gather(build)
+    def decide_meanwhile(tables):
+        contents = gather(tables)
         HomeStore(built).retract("move", "a joke")
         seen.update(knowledge(built))
         return contents
 
-    monkeypatch.setattr(store_step, "_gather", decide_meanwhile)
+    monkeypatch.setattr(memory, "_store_contents", decide_meanwhile)
     backfill(built)
     assert knowledge(built) == seen
     states = column(

@@ -5,12 +5,13 @@ from dataclasses import replace
 import dagster as dg
 
 from lumen_pipeline.core.rows.claims import Claim
-from lumen_pipeline.steps import claims, months
+from lumen_pipeline.assets import claims
+from lumen_pipeline.claims import stage
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.runs import read_runs
 from tests.pipeline.histories import EDIT, MONTHS, write_source
-from tests.pipeline.running import backfill, column, failure_of, knowledge, lumen
+from tests.pipeline.running import backfill, column, failure_of, knowledge, lumen, stale_months
 
 
 def failed_checks(result):
@@ -18,11 +19,11 @@ def failed_checks(result):
 
 
 def test_a_failed_check_names_its_rows_and_keeps_the_last_store(original, built, monkeypatch):
-    extract = months.extract_claims
+    extract = stage.extract_claims
     pages = {path: path.read_text() for path in (built.root / "syntheses").glob("*.md")}
     write_source(built, [EDIT])
     with monkeypatch.context() as patch:
-        patch.setattr(months, "extract_claims", lambda *given: [replace(c, quote="Lyon") for c in extract(*given)])
+        patch.setattr(stage, "extract_claims", lambda *given: [replace(c, quote="Lyon") for c in extract(*given)])
         result = backfill(built, succeeds=False)
 
     (check,) = failed_checks(result)
@@ -33,7 +34,7 @@ def test_a_failed_check_names_its_rows_and_keeps_the_last_store(original, built,
     assert knowledge(built) == knowledge(original)
     assert {path: path.read_text() for path in pages} == pages
     assert column(built, "SELECT outcome FROM runs ORDER BY started_at") == ["succeeded", "failed"]
-    assert months.stale_months(RunContext(built)) == [MONTHS[1]]
+    assert stale_months(built) == [MONTHS[1]]
 
 
 def test_the_store_checks_quotes_again(original, built):
@@ -49,9 +50,9 @@ def test_the_store_checks_quotes_again(original, built):
 
 def test_a_late_asset_refuses_rows_derived_from_other_claims(built):
     write_source(built, [EDIT])
-    backfill(built, only=["messages"])
+    backfill(built, only=["sources", "messages", "summaries", "embeddings", "topics", "extracted_claims"])
     result = backfill(built, only=["store"], succeeds=False)
-    assert "deduplicated_claims is missing or out of date" in failure_of(result)
+    assert "store needs deduplicated_claims, which is missing or out of date" in failure_of(result)
 
 
 def test_a_crash_is_one_line_and_its_message_is_kept_nowhere(original, built, monkeypatch):

@@ -5,12 +5,13 @@ import os
 from datetime import datetime, timedelta
 
 import pytest
-from lumen_pipeline.steps.topics import LAST_DISCOVERY, NAME
+from lumen_pipeline.steps.context import LAST_DISCOVERY
+from lumen_pipeline.maintenance.scanning import scan_sources
 
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import parse_as_of
 from lumen_pipeline.sources.observations import Observation, save_observation
-from lumen_pipeline.steps import idle as settled
+from lumen_pipeline.steps import idle
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.idle import inputs_fingerprint, is_up_to_date, mark_up_to_date
 from lumen_pipeline.store.journal import Journal
@@ -23,19 +24,19 @@ DAY = datetime(2025, 4, 1)
 
 
 def scanned(home, **options):
-    build = RunContext(home, **{"as_of": parse_as_of(AS_OF), **options})
-    build.scan()
-    return build
+    run = RunContext(home, **{"as_of": parse_as_of(AS_OF), **options})
+    scan_sources(run)
+    return run
 
 
 def is_idle(home, **options):
-    build = scanned(home, **options)
-    return is_up_to_date(build, inputs_fingerprint(build))
+    run = scanned(home, **options)
+    return is_up_to_date(run, inputs_fingerprint(run))
 
 
-def settle(home, **options):
-    build = scanned(home, **options)
-    mark_up_to_date(build, inputs_fingerprint(build))
+def mark(home, **options):
+    run = scanned(home, **options)
+    mark_up_to_date(run, inputs_fingerprint(run))
     assert is_idle(home, **options)
 
 
@@ -45,7 +46,7 @@ def append(path, text):
 
 
 def test_an_idle_run_loads_neither_dagster_nor_a_model_and_is_on_record(built):
-    settle(built)
+    mark(built)
     write_source(built, HISTORY)
     process = watched("run", "--home", built.root, "--as-of", AS_OF, "--json")
     out, err = process.communicate()
@@ -71,22 +72,22 @@ CHANGES = {
     "missing store": lambda home: home.database.unlink(),
     "missing context": lambda home: (home.root / "context.md").unlink(),
     "damaged rows": lambda home: os.truncate(home.parquet / "extracted_claims" / MONTHS[0] / "claim.parquet", 9),
-    "damaged mark": lambda home: (home.parquet / settled.MARK).write_text("{"),
+    "damaged mark": lambda home: (home.parquet / idle.MARK).write_text("{"),
     "killed run": lambda home: record_run(home, Run("killed", "UI", DAY)),
 }
 
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_is_noticed(built, change):
-    settle(built)
+    mark(built)
     CHANGES[change](built)
     assert not is_idle(built)
 
 
 def test_other_options_code_or_variables_are_noticed(built, monkeypatch, tmp_path):
-    monkeypatch.setattr(settled, "PACKAGE", weights := tmp_path / "tagger.safetensors")
+    monkeypatch.setattr(idle, "PACKAGE", weights := tmp_path / "tagger.safetensors")
     weights.write_text("old")
-    settle(built)
+    mark(built)
     assert not is_idle(built, as_of=DAY)
     assert not is_idle(built, backend="local")
     weights.write_text("newer")
@@ -94,8 +95,8 @@ def test_other_options_code_or_variables_are_noticed(built, monkeypatch, tmp_pat
 
 
 def test_the_clock_is_news_when_the_day_or_a_band_changes_or_discovery_is_due(built):
-    discovered = RunContext(built).tables.manifest(NAME, LAST_DISCOVERY).built_at
-    settle(built, now=discovered, discovery="never")
+    discovered = RunContext(built).files.manifest(*LAST_DISCOVERY).built_at
+    mark(built, now=discovered, discovery="never")
     assert not is_idle(built, now=discovered + timedelta(days=1), discovery="never")
     later = scanned(built, now=discovered + timedelta(hours=13))
     mark_up_to_date(later, inputs_fingerprint(later))
@@ -106,16 +107,16 @@ def test_the_clock_is_news_when_the_day_or_a_band_changes_or_discovery_is_due(bu
 
 
 def test_a_decision_made_during_a_run_is_news_to_the_next(built):
-    build = scanned(built)
-    given = inputs_fingerprint(build)
+    run = scanned(built)
+    given = inputs_fingerprint(run)
     CHANGES["journal"](built)
-    mark_up_to_date(build, given)
+    mark_up_to_date(run, given)
     assert not is_idle(built)
 
 
 @pytest.mark.parametrize("count", ["items_waiting", "items_failed"])
 def test_work_that_an_llm_left_undone_is_taken_up_again(built, count):
-    build = scanned(built)
-    build.llm.accounts.counts[count] += 1
-    mark_up_to_date(build, inputs_fingerprint(build))
+    run = scanned(built)
+    run.llm.accounts.counts[count] += 1
+    mark_up_to_date(run, inputs_fingerprint(run))
     assert not is_idle(built)

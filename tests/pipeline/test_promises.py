@@ -5,14 +5,13 @@ import sys
 from datetime import datetime
 
 import pytest
-from lumen_pipeline.steps.months import EMBEDDINGS, stale_months
 
 from lumen_pipeline.core.rows.topics import Embedding
 from lumen_pipeline.query import Memory
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.tables import TableFiles
 from tests.pipeline.histories import EDIT, EDITED_HISTORY, HISTORY, MONTHS, conversation, started_in, write_source
-from tests.pipeline.running import backfill, column, knowledge, metadata
+from tests.pipeline.running import backfill, column, knowledge, metadata, stale_months
 
 HOLD_OPEN = """
 import sys, duckdb
@@ -127,7 +126,7 @@ def test_a_new_embedding_model_re_embeds_every_month(built):
     old_topics = set(column(built, "SELECT topic_id FROM topics"))
     built.edit_settings(lambda document: document.update(models={"embedding": model}))
     result = backfill(built, MONTHS[:1])
-    rows = [row for month in MONTHS for row in TableFiles(built).read(EMBEDDINGS.name, month, Embedding)]
+    rows = [row for month in MONTHS for row in TableFiles(built).read("embeddings", month, Embedding)]
     assert {row.model for row in rows} == {model}
     assert len(rows) == len(column(built, "SELECT summary_id FROM summaries"))
     assert metadata(result, "model_calls")["extracted_claims"] == 0
@@ -135,9 +134,9 @@ def test_a_new_embedding_model_re_embeds_every_month(built):
 
 
 def test_a_new_name_makes_every_month_stale(built):
-    assert stale_months(RunContext(built)) == []
+    assert stale_months(built) == []
     built.edit_settings(lambda document: document.update(user="Robin"))
-    assert stale_months(RunContext(built)) == MONTHS
+    assert stale_months(built) == MONTHS
 
 
 @pytest.mark.parametrize("holder", ["reader", "writer"])

@@ -6,8 +6,6 @@ import zipfile
 from dataclasses import replace
 
 import pytest
-from lumen_pipeline.steps.claims import CONFLICTS, GROUPINGS, VERIFICATIONS
-from lumen_pipeline.steps.months import CLAIMS
 
 from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.beliefs.changes import Change
@@ -22,6 +20,9 @@ from lumen_pipeline.steps.tuning.corrections import HELD_BACK, Corrections, soft
 from lumen_pipeline.steps.tuning.head import Hyperparameters
 from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.tables import WHOLE, TableFiles
+from lumen_pipeline.core.rows.claims import Claim
+from tests.pipeline.running import metadata
 from tests.maintenance.forget.traces import traces
 from tests.pipeline.histories import HISTORY, conversation
 from tests.pipeline.running import backfill, column, lumen
@@ -44,12 +45,10 @@ def tune(home, *arguments):
 
 def held_now(home):
     """The conversations whose claims verification holds back, and how many model results it had to compute."""
-    build = RunContext(home)
-    GROUPINGS.materialize(build)
-    VERIFICATIONS.materialize(build)
-    held = {row.claim_id for row in VERIFICATIONS.read(build, Verification) if row.reason == HELD_BACK}
-    said = [claim.statement for claim in CLAIMS.current(build) if claim.claim_id in held]
-    return {role for role in ROLES for text in said if role in text}, build.models.results.computed
+    result, files = backfill(home, only=["deduplicated_claims", "verified_claims"]), TableFiles(home)
+    held = {row.claim_id for row in files.read("verified_claims", WHOLE, Verification) if row.reason == HELD_BACK}
+    said = [claim.statement for claim in files.read("deduplicated_claims", WHOLE, Claim) if claim.claim_id in held]
+    return {role for role in ROLES for text in said if role in text}, sum(metadata(result, "model_calls").values())
 
 
 @pytest.fixture(scope="module")
@@ -105,11 +104,8 @@ def test_a_claim_that_the_user_keeps_is_believed(tuned):
     assert HomeStore(tuned).dormant == {}
 
 
-def test_a_rollback_outdates_the_tables_and_brings_the_claims_back(tuned):
-    CONFLICTS.require(RunContext(tuned))
+def test_a_rollback_brings_the_claims_back(tuned):
     assert tune(tuned, "rollback") == {"in_use": 0}
-    with pytest.raises(LumenError, match="out of date"):
-        CONFLICTS.require(RunContext(tuned))
     assert column(tuned, "SELECT in_use FROM tunings") == [False]
     assert held_now(tuned) == (set(), 0)
     assert lumen("tune", "rollback", "--home", tuned.root).code == 1
@@ -130,7 +126,7 @@ def test_a_clash_like_those_that_were_ruled_false_retires_nothing(story):
     """The clashes are given, since the pair model would be right not to see them."""
     home, _ = story
     store, build = HomeStore(home), RunContext(home)
-    claims = CLAIMS.current(build)
+    claims = build.files.read("deduplicated_claims", WHOLE, Claim)
     named = {word: next(c for c in claims if word in c.statement) for word in (*ROLES, "violin", "Boston", "Denver")}
     conflicts = [Conflict(named["violin"].claim_id, named[role].claim_id, "update", 0.99) for role in ROLES[:3]]
     conflicts.append(Conflict(named["Boston"].claim_id, named["Denver"].claim_id, "update", 0.99))

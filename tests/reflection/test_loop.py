@@ -17,6 +17,7 @@ from lumen_pipeline.reflection.state import THOUGHTS, is_on
 from lumen_pipeline.reflection.tasks import is_idle
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.resources.instance import open_instance
+from lumen_pipeline.reflection.tasks import reflection_tables
 from lumen_pipeline.steps.publishing import republish
 from tests.llm.asking import configure as connect
 from tests.mcp.test_server import call, text
@@ -43,7 +44,7 @@ def test_reflection_changes_no_belief_and_an_idle_tick_calls_no_model(home, prov
     connect(home, provider)
     configure(home, thoughts_per_change=6)
     provider.model.scripts["thought"] = lambda _: {"thought": "This is surely so.", "facts": [1], "question": ""}
-    republish(home)
+    republish(home, reflection_tables)
     before = evidence(home)
     command = ("reflect", "--as-of", "2026-08-01", "--llm", "anthropic", "--json")
     done = json.loads(say(home, *command))
@@ -52,7 +53,7 @@ def test_reflection_changes_no_belief_and_an_idle_tick_calls_no_model(home, prov
     assert len(Memory(home).sql("FROM thoughts")) == len(done["thoughts"]) > 0
     with open_instance(home) as instance:
         assert [run.job_name for run in instance.get_runs()] == ["reflect"] * done["ticks"]
-    republish(home)
+    republish(home, reflection_tables)
     assert evidence(home) == before and len(Memory(home).sql("FROM thoughts")) == len(done["thoughts"])
 
     monkeypatch.setattr(ResultCache, "fetch", lambda *_: pytest.fail("a model was asked"))

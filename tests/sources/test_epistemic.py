@@ -2,7 +2,9 @@ from dataclasses import replace
 from datetime import datetime
 
 import pytest
-from lumen_pipeline.steps.imported_claims import imported_fingerprint, with_imported
+from lumen_pipeline.claims.stage import with_imported
+from lumen_pipeline.store.evidence import Evidence
+from lumen_pipeline.store.imported import ImportedRepository
 
 from lumen_pipeline.claims.passages import locate_quote
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedContradiction, ImportedTopic
@@ -57,22 +59,22 @@ def test_topics_become_seeds(home, database):
 
 
 def test_a_claim_is_grounded_when_its_summary_arrives(home, database):
-    empty = imported_fingerprint(RunContext(home))
+    empty = ImportedRepository(home).fingerprint()
     bring(home, database)
-    assert imported_fingerprint(RunContext(home)) != empty
+    assert ImportedRepository(home).fingerprint() != empty
     assert statuses(home) == ["summary_missing"] * 5 + ["no_source"]
     add_summaries(home)
     assert statuses(home) == ["pending"] * 3 + ["summary_missing", "excerpt_not_found", "no_source"]
-    (claim,) = with_imported(RunContext(home), "2025-02", [])
+    (claim,) = with_imported(home, Evidence(home).read("2025-02", NOW), [], home.settings().user)
     assert (claim.quote, claim.origin, claim.said_at) == ("The user plays the cello", "summary", datetime(2025, 2, 10))
 
 
 def test_subject_and_frame_come_from_lumens_own_reading(home, database):
     bring(home, database)
     add_summaries(home)
-    (plain,) = with_imported(RunContext(home), "2025-02", [])
+    (plain,) = with_imported(home, Evidence(home).read("2025-02", NOW), [], home.settings().user)
     own = replace(plain, claim_id="own", subject="Quartet", frame="preference")
-    assert set(with_imported(RunContext(home), "2025-02", [own])) == {own, replace(own, claim_id=plain.claim_id)}
+    assert set(with_imported(home, Evidence(home).read("2025-02", NOW), [own], home.settings().user)) == {own, replace(own, claim_id=plain.claim_id)}
 
 
 def test_versions_and_databases_merge_in_any_order(tmp_path, database):

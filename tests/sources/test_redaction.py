@@ -12,6 +12,7 @@ from lumen_pipeline.sources import ledger, messages, redaction
 from lumen_pipeline.sources.observations import Observation, save_observation
 from lumen_pipeline.sources.registry import add_source, list_sources
 from lumen_pipeline.sources.scan import scan
+from lumen_pipeline.maintenance.scanning import scan_sources
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.layout import REPORT_MARK
@@ -76,7 +77,7 @@ def test_what_older_rules_stored_leaves_every_file_without_its_source(home, now,
     assert {"cache/results.sqlite", "evidence/source_files.parquet"} <= traces(home.root, *words)
     note.unlink()
 
-    RunContext(home, now).scan()
+    scan_sources(RunContext(home, now))
     assert not traces(home.root, *words)
     assert Evidence(home).read_all()[0].text == "My password is [secret removed]. [secret removed] I like tea."
 

@@ -102,7 +102,11 @@ def run(
         report["seconds"] = {name: round(value, 2) for name, value in seconds.items()}
         print(json.dumps(report, default=datetime.isoformat, indent=2))
     else:
-        lines = describe_changes(changes, context.home.zone()) if changes else [f"Built {', '.join(stage.assets if stage else ())}"]
+        lines = (
+            describe_changes(changes, context.home.zone())
+            if changes
+            else [f"Built {', '.join(stage.assets if stage else ())}"]
+        )
         print(*lines, *describe_spending(context.llm), sep="\n")
 
 

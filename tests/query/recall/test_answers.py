@@ -16,7 +16,7 @@ SECRET = "my password is Xk7!mq92Lw"
 
 
 @pytest.fixture
-def replying(provider, own):  # noqa: F811
+def replying(provider, own):
     def reply(*sentences):
         configure(own.home, provider)
         sentences = [{"text": text, "records": records} for text, records in sentences]

@@ -9,6 +9,7 @@ from lumen_pipeline.mcp.tools import ReadingTools
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.research.answers import UNKNOWN
 from lumen_pipeline.reflection.research.service import best_answer
+from lumen_pipeline.reflection.tasks import reflection_tables
 from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.store.home import Home
 from tests.pipeline.running import lumen
@@ -65,7 +66,7 @@ def test_with_no_llm_they_are_never_the_answer(own, monkeypatch):
     assert best_answer(QUESTION, [hit_on(own, QUESTION, "post0")], "Dana") is None
 
 
-def test_an_llm_is_told_what_is_pasted(own, replying):  # noqa: F811
+def test_an_llm_is_told_what_is_pasted(own, replying):
     requests = replying(("That was in a post that you pasted.", [1]))
     assert ask(own, "Who had ADHD in the post I pasted?", "--llm", "anthropic")["sources"][0]["quote"] == POST
     assert f"{PASTED}“{POST}”" in requests[0].questions[0]["records"][0]["text"]
@@ -96,5 +97,5 @@ def test_the_quote_of_a_belief_is_marked_too(memory):
 
 def test_voices_outlast_a_decision(memory, tmp_path):
     home = Home(shutil.copytree(memory.home.root, tmp_path / "home"))
-    republish(home)
+    republish(home, reflection_tables)
     assert hit_on(Memory(home), QUESTION, "post0").not_own_words == "pasted"

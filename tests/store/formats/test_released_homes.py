@@ -137,7 +137,7 @@ def test_it_takes_reflection_and_decisions_before_its_first_run(home):
 @pytest.mark.parametrize("first", [["run"], ["forget", "--conversation", "move", "--yes"]], ids=["run", "forget"])
 def test_its_decisions_hold_under_another_extractor(home, monkeypatch, first):
     before = {word: belief(home, word) for word in ("peanuts", "violin", "bicycle", "tandem", "nurse")}
-    monkeypatch.setattr("lumen_pipeline.steps.months.extract_claims", another_extractor)
+    monkeypatch.setattr("lumen_pipeline.claims.stage.extract_claims", another_extractor)
     say(home, *first)
 
     assert states(home) == STATES | {"Boston": set()}
