@@ -7,10 +7,10 @@ from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
-from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
 
 USER = "Tove"

@@ -6,10 +6,10 @@ import pytest
 from lumen_pipeline.maintenance.forget.plan import make_plan
 from lumen_pipeline.maintenance.forget.purge import finish_forgetting
 from lumen_pipeline.maintenance.forget.targets import Request
+from lumen_pipeline.reflection.tasks import reflection_tables
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.sources.cleaning import PublishedLines, is_own_page, without_pages
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.reflection.tasks import reflection_tables
 from lumen_pipeline.steps.publishing import republish
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table

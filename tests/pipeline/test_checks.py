@@ -4,13 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 
 import pytest
+
 from lumen_pipeline.beliefs import expectations as beliefs
 from lumen_pipeline.claims import expectations as claims
-from lumen_pipeline.sources import expectations as sources
-from lumen_pipeline.synthesis import expectations as synthesis
-from lumen_pipeline.topics import expectations as topics
-from lumen_pipeline.store.expectations import CheckResult, Suite
-
 from lumen_pipeline.claims.passages import non_english_messages
 from lumen_pipeline.core.rows.beliefs import (
     Alias,
@@ -25,8 +21,11 @@ from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, G
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge, TopicMember
-from lumen_pipeline.store.expectations import QUOTES, RANGES, REFERENCES, SCHEMA, UNIQUE
+from lumen_pipeline.sources import expectations as sources
+from lumen_pipeline.store.expectations import QUOTES, RANGES, REFERENCES, SCHEMA, UNIQUE, CheckResult, Suite
 from lumen_pipeline.store.validation import validate
+from lumen_pipeline.synthesis import expectations as synthesis
+from lumen_pipeline.topics import expectations as topics
 from lumen_pipeline.topics.topic_map import TopicMap, find_mixed_topics
 
 DAY = datetime(2025, 1, 6)
@@ -128,7 +127,9 @@ def test_a_long_list_of_rows_is_cut_short():
 def test_a_topic_that_looks_like_two_is_a_warning():
     vectors = [Embedding(f"s{n}", "model", (1.0, 0.0) if n % 2 else (0.0, 1.0)) for n in range(8)]
     members = [replace(GOOD[TopicMember], summary_id=row.summary_id) for row in vectors]
-    finding = CheckResult.naming(topics.ONE_THEME, "Two", find_mixed_topics(TopicMap([GOOD[Topic]], members, [], [], {}), vectors))
+    finding = CheckResult.naming(
+        topics.ONE_THEME, "Two", find_mixed_topics(TopicMap([GOOD[Topic]], members, [], [], {}), vectors)
+    )
     assert not finding.passed and not finding.blocks and "t1" in str(finding)
 
 

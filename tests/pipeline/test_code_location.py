@@ -1,25 +1,22 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 
 import dagster as dg
 import pytest
-from lumen_pipeline.maintenance.scanning import scan_sources
-from tests.pipeline.running import backfill
 
 from lumen_pipeline.assets.common import MONTHS as PARTITIONS
 from lumen_pipeline.core.times import month_of, utc_now
 from lumen_pipeline.definitions import build_definitions, defs
+from lumen_pipeline.maintenance.scanning import scan_sources
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.topics import stage
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.home import Home
 from tests.pipeline.histories import conversation, write_source
-from tests.pipeline.running import column, metadata
+from tests.pipeline.running import backfill, column, metadata
 
 ROOT = Path(__file__).parents[2]
 CHAIN = [

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.assets import memory
+from lumen_pipeline.belief_store import HomeStore
 from tests.pipeline.histories import HISTORY, conversation, write_source
 from tests.pipeline.running import backfill, column, knowledge
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import dagster as dg
 
-from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.assets import claims
 from lumen_pipeline.claims import stage
-from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.store.parquet import read_rows, write_rows
 from lumen_pipeline.store.runs import read_runs
 from tests.pipeline.histories import EDIT, MONTHS, write_source

@@ -3,7 +3,6 @@
 from contextlib import contextmanager
 
 import dagster as dg
-import pytest
 from dagster_graphql.test.utils import define_out_of_process_context, execute_dagster_graphql
 
 from lumen_pipeline.assets.common import MONTHS as PARTITIONS

@@ -5,14 +5,13 @@ import os
 from datetime import datetime, timedelta
 
 import pytest
-from lumen_pipeline.steps.context import LAST_DISCOVERY
-from lumen_pipeline.maintenance.scanning import scan_sources
 
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import parse_as_of
+from lumen_pipeline.maintenance.scanning import scan_sources
 from lumen_pipeline.sources.observations import Observation, save_observation
 from lumen_pipeline.steps import idle
-from lumen_pipeline.steps.context import RunContext
+from lumen_pipeline.steps.context import LAST_DISCOVERY, RunContext
 from lumen_pipeline.steps.idle import inputs_fingerprint, is_up_to_date, mark_up_to_date
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.runs import read_runs, record_run

@@ -5,14 +5,13 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
-from lumen_pipeline.maintenance.scanning import scan_sources
 
 from lumen_pipeline.cli import running
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.maintenance.scanning import scan_sources
 from lumen_pipeline.query.recall.catalogue import read_index_parts
 from lumen_pipeline.query.recall.index import Index
-from lumen_pipeline.steps import import_batches
-from lumen_pipeline.steps import search
+from lumen_pipeline.steps import import_batches, search
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.import_batches import plan_import
 from tests.pipeline.histories import AS_OF, EDIT, MONTHS, write_source

@@ -9,9 +9,8 @@ import pytest
 
 from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.beliefs.changes import Change
-from lumen_pipeline.core.rows.claims import Conflict, Verification
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Verification
 from lumen_pipeline.core.times import utc_now
-from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.reflection.tuning.service import suggest_tuning
@@ -21,11 +20,9 @@ from lumen_pipeline.steps.tuning.head import Hyperparameters
 from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tables import WHOLE, TableFiles
-from lumen_pipeline.core.rows.claims import Claim
-from tests.pipeline.running import metadata
 from tests.maintenance.forget.traces import traces
 from tests.pipeline.histories import HISTORY, conversation
-from tests.pipeline.running import backfill, column, lumen
+from tests.pipeline.running import backfill, column, lumen, metadata
 
 ROLES = ("ranger", "wizard", "druid", "paladin")
 GAMES = [

@@ -14,10 +14,9 @@ from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.attention.scoring import TURNS
 from lumen_pipeline.reflection.attention.thinking import focus_attention
 from lumen_pipeline.reflection.state import THOUGHTS, is_on
-from lumen_pipeline.reflection.tasks import is_idle
+from lumen_pipeline.reflection.tasks import is_idle, reflection_tables
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.resources.instance import open_instance
-from lumen_pipeline.reflection.tasks import reflection_tables
 from lumen_pipeline.steps.publishing import republish
 from tests.llm.asking import configure as connect
 from tests.mcp.test_server import call, text

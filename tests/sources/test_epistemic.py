@@ -2,16 +2,14 @@ from dataclasses import replace
 from datetime import datetime
 
 import pytest
-from lumen_pipeline.claims.stage import with_imported
-from lumen_pipeline.store.evidence import Evidence
-from lumen_pipeline.store.imported import ImportedRepository
 
 from lumen_pipeline.claims.passages import locate_quote
+from lumen_pipeline.claims.stage import with_imported
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedContradiction, ImportedTopic
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.readers.epistemic import read_epistemic
-from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.steps.imported import check_imported, keep_import
+from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.topics.decisions import read_decisions, undo_decision
@@ -74,7 +72,10 @@ def test_subject_and_frame_come_from_lumens_own_reading(home, database):
     add_summaries(home)
     (plain,) = with_imported(home, Evidence(home).read("2025-02", NOW), [], home.settings().user)
     own = replace(plain, claim_id="own", subject="Quartet", frame="preference")
-    assert set(with_imported(home, Evidence(home).read("2025-02", NOW), [own], home.settings().user)) == {own, replace(own, claim_id=plain.claim_id)}
+    assert set(with_imported(home, Evidence(home).read("2025-02", NOW), [own], home.settings().user)) == {
+        own,
+        replace(own, claim_id=plain.claim_id),
+    }
 
 
 def test_versions_and_databases_merge_in_any_order(tmp_path, database):

@@ -7,12 +7,12 @@ import pytest
 from benchmarks.inputs import claim_on, message
 from lumen_pipeline.claims.stage import refuse_credentials
 from lumen_pipeline.core.rows.claims import Verification
+from lumen_pipeline.maintenance.scanning import scan_sources
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.sources import ledger, messages, redaction
 from lumen_pipeline.sources.observations import Observation, save_observation
 from lumen_pipeline.sources.registry import add_source, list_sources
 from lumen_pipeline.sources.scan import scan
-from lumen_pipeline.maintenance.scanning import scan_sources
 from lumen_pipeline.steps.context import RunContext
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.layout import REPORT_MARK

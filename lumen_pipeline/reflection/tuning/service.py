@@ -11,8 +11,9 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.query.published import read_published
-from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
+from lumen_pipeline.reflection.tick import ReflectionTask, Tick
 from lumen_pipeline.reflection.tuning.evaluation import HeadReport, TuningReport, cross_validate
+from lumen_pipeline.steps.publishing import Upcoming
 from lumen_pipeline.steps.tuning.corrections import HELD_BACK, Corrections, Dataset, claims_dataset, clashes_dataset
 from lumen_pipeline.steps.tuning.head import MIN_MISTAKES, HeadName
 from lumen_pipeline.steps.tuning.versions import Tuning, Versions, read_versions, write_versions
