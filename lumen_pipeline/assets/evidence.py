@@ -1,5 +1,7 @@
 """From sources to messages."""
 
+from dataclasses import fields
+
 import dagster as dg
 
 from lumen_pipeline.assets.common import MONTHS, ONE_RUN, checks, code_version, schema, step
@@ -17,7 +19,8 @@ def sources(tables: dg.ResourceParam[Tables]) -> Result:
     """A row is a source registered in `lumen.toml`. Only those that changed are read into the evidence."""
     run = tables.run
     report = scan_sources(run)
-    counts = {name: value for name, value in vars(report).items() if isinstance(value, int)} | report.withheld
+    counts = {each.name: getattr(report, each.name) for each in fields(report) if each.type is int}
+    counts.update(report.withheld)
     if run.reconcile:
         counts["scratch_files_removed"] = remove_scratch_files(run.home, run.now)
     tables.warn(*report.warnings)

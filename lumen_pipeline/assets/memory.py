@@ -32,7 +32,10 @@ from lumen_pipeline.synthesis.pages import compose_pages
 
 # Dagster calls an asset unsynced only when a direct parent changes. With an edge from each of these, "Materialize
 # unsynced" offers all three assets below at once, and none of them is refused for a stale one between.
-CLAIM_TABLES = [*every_month(extracted_claims), *map(dg.AssetDep, (deduplicated_claims, verified_claims, contradictions))]
+CLAIM_TABLES = [
+    *every_month(extracted_claims),
+    *map(dg.AssetDep, (deduplicated_claims, verified_claims, contradictions)),
+]
 STORE_CHECKS = (UNIQUE, REFERENCES, QUOTES)
 
 

@@ -83,13 +83,13 @@ class Tables:
         wanted, built = self.months_wanted(), run.files.parts(asset)
         again = {*built} if run.reconcile else set()
         again |= {month for month in built if unread and (each := run.files.manifest(asset, month)) and each.unread}
-        ancestors, months = freshness.graph.ancestors(asset), []
-        for month in sorted({*freshness.stale_months(asset, wanted), *again}):
-            if not (missing := [name for name in ancestors if not freshness.is_fresh(name, month)]):
-                months.append(month)
-            elif month in wanted:
-                raise self._needs(missing[0], month)
-        return months
+        stale, ancestors = {*freshness.stale_months(asset, wanted), *again}, freshness.graph.ancestors(asset)
+        for month in sorted(wanted | stale):
+            if missing := next((name for name in ancestors if not freshness.is_fresh(name, month)), None):
+                if month in wanted:
+                    raise self._needs(missing, month)
+                stale.remove(month)
+        return sorted(stale)
 
     def batches(self, months: Sequence[str]) -> Iterator[list[str]]:
         return in_batches(months, lambda month: len(self.run.scope.said_in(month)))

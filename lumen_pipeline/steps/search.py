@@ -65,7 +65,7 @@ def _answered(messages: Sequence[Message], number: int) -> Message | None:
 def _inputs(
     run: RunContext, month: str, messages: Sequence[Message], numbers: Sequence[int], made: Mapping[str, list[Claim]]
 ) -> dict[str, str]:
-    """Return what decides a shard. The fingerprint covers whole conversations, but not which of their other months are published."""
+    """Return what decides a shard. The fingerprint misses which other months of a conversation are published."""
     answered = [before.message_key for number in numbers if (before := _answered(messages, number))]
     claims = [claim for number in numbers for claim in made.get(messages[number].message_key, ())]
     return {

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import dagster as dg
 from dagster_graphql.test.utils import define_out_of_process_context, execute_dagster_graphql
 
+from lumen_pipeline import definitions
 from lumen_pipeline.assets.common import MONTHS as PARTITIONS
 from lumen_pipeline.definitions import GRAPH
 from lumen_pipeline.resources.freshness import Freshness
@@ -23,7 +24,7 @@ def ui(home):
     """Yield a function that runs assets, and one that returns the tables and months that Dagster calls fresh."""
     with (
         open_instance(home) as instance,
-        define_out_of_process_context("lumen_pipeline.definitions", "defs", instance) as server,
+        define_out_of_process_context(definitions.__file__, "defs", instance) as server,
     ):
 
         def fresh():
