@@ -16,7 +16,10 @@ from tests.pipeline.running import backfill, column, failure_of
 
 MONTHLY = [name for name in GRAPH.order if GRAPH.is_monthly(name)]
 WHOLE_TABLES = [name for name in GRAPH.order if name not in MONTHLY]
-STATUS = "query($months: [String!]) { assetNodes { assetKey { path } staleStatus %s } }"
+STATUS = """query($monthly: [AssetKeyInput!], $months: [String!]) {
+    tables: assetNodes { assetKey { path } staleStatus }
+    months: assetNodes(assetKeys: $monthly) { assetKey { path } staleStatusByPartition(partitions: $months) }
+}"""
 
 
 @contextmanager
@@ -28,14 +31,15 @@ def ui(home):
     ):
 
         def fresh():
-            query = STATUS % "staleStatusByPartition(partitions: $months)"
-            nodes = execute_dagster_graphql(server, query, {"months": MONTHS}).data["assetNodes"]
-            found = {node["assetKey"]["path"][0]: node for node in nodes}
-            by_month = ((name, zip(MONTHS, found[name]["staleStatusByPartition"], strict=True)) for name in MONTHLY)
-            return (
-                {name for name in WHOLE_TABLES if found[name]["staleStatus"] == "FRESH"},
-                {(name, month) for name, states in by_month for month, state in states if state == "FRESH"},
-            )
+            variables = {"monthly": [{"path": [name]} for name in MONTHLY], "months": MONTHS}
+            found = execute_dagster_graphql(server, STATUS, variables).data
+            tables = {node["assetKey"]["path"][0] for node in found["tables"] if node["staleStatus"] == "FRESH"}
+            return tables & {*WHOLE_TABLES}, {
+                (node["assetKey"]["path"][0], month)
+                for node in found["months"]
+                for month, status in zip(MONTHS, node["staleStatusByPartition"], strict=True)
+                if status == "FRESH"
+            }
 
         yield lambda *only, **options: backfill(home, only=only, instance=instance, **options), fresh
 
