@@ -4,10 +4,8 @@ import pytest
 
 from lumen_pipeline.store.home import Home
 from tests.llm.conftest import provider  # noqa: F401
-from tests.query.recall.conftest import (
-    own,  # noqa: F401
-)
-from tests.web.services import KEYS, NAMES, Service, serving
+from tests.query.recall.conftest import memory, own  # noqa: F401
+from tests.reflection.research.services import KEYS, NAMES, Service, serving
 
 
 @pytest.fixture
