@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, LlmChoice, parse_date, parse_dollars
-from lumen_pipeline.cli.stages import find_stage
+from lumen_pipeline.core.progress import note
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 
@@ -65,17 +65,22 @@ def run(
     ] = False,
 ) -> None:
     """Read what is new in the sources, and bring the store and the pages up to date."""
-    stage, started = find_stage("full" if only is None else only), time.monotonic()
-    place = Home.locate(home)
+    stage, started = None, time.monotonic()
+    if only is not None:
+        from lumen_pipeline.cli.launch import find_stage  # the stages come from the asset graph
+
+        stage = find_stage(only)
+    publishes = stage is None or "store" in stage.assets
+    folder = Home.locate(home)
     backend = cast("BackendName | None", llm and llm.value)
-    if not (sources or place.settings().sources or place.evidence.exists()):
-        raise LumenError(f"{place.root} has no sources yet: name one, as in `lumen run conversations.json`")
+    if not (sources or folder.settings().sources or folder.evidence.exists()):
+        raise LumenError(f"{folder.root} has no sources yet: name one, as in `lumen run conversations.json`")
     if dry_run:
         if only:
             raise typer.BadParameter("it estimates a whole run, so leave out --only", param_hint="--dry-run")
-        _estimate(place, sources or (), user, backend, max_cost, as_json)
+        _estimate(folder, sources or (), user, backend, max_cost, as_json)
         return
-    _register(place, sources or (), user)
+    _register(folder, sources or (), user)
 
     from lumen_pipeline.cli.run_report import describe_changes, describe_spending, spent
     from lumen_pipeline.cli.running import bring_up_to_date
@@ -83,20 +88,26 @@ def run(
     from lumen_pipeline.query.run_changes import changes_since, snapshot
     from lumen_pipeline.steps.context import RunContext
 
-    with run_lock(place):
-        before = snapshot(place)
-        build = RunContext(place, as_of=as_of, backend=backend, max_cost=max_cost, workers=workers)
-        run_id = bring_up_to_date(build, only)
-        changes = changes_since(before, place) if stage.publishes else None
+    with run_lock(folder):
+        before = snapshot(folder)
+        context = RunContext(folder, as_of=as_of, backend=backend, max_cost=max_cost, workers=workers)
+        run_id = bring_up_to_date(context, stage)
+        changes = changes_since(before, folder) if publishes else None
+    if not publishes:
+        note("Nothing was published: the store and the pages are as they were. `lumen run` brings them up to date.")
     if as_json:
-        report = {"run_id": run_id, "published": stage.publishes, **(asdict(changes) if changes else {})}
-        seconds = {**build.seconds, "total": time.monotonic() - started}
-        report |= {"llm": spent(build.llm), "warnings": build.warnings}
+        report = {"run_id": run_id, "published": publishes, **(asdict(changes) if changes else {})}
+        seconds = {**context.seconds, "total": time.monotonic() - started}
+        report |= {"llm": spent(context.llm), "warnings": context.warnings}
         report["seconds"] = {name: round(value, 2) for name, value in seconds.items()}
         print(json.dumps(report, default=datetime.isoformat, indent=2))
     else:
-        lines = describe_changes(changes, build.home.zone()) if changes else [f"Built {', '.join(stage.assets)}"]
-        print(*lines, *describe_spending(build.llm), sep="\n")
+        lines = (
+            describe_changes(changes, context.home.zone())
+            if changes
+            else [f"Built {', '.join(stage.assets if stage else ())}"]
+        )
+        print(*lines, *describe_spending(context.llm), sep="\n")
 
 
 def _estimate(
@@ -111,9 +122,9 @@ def _estimate(
     from lumen_pipeline.steps.context import RunContext
     from lumen_pipeline.steps.estimate import estimate_run
 
-    build = RunContext(home, backend=backend, max_cost=max_cost)
-    build.settings = build.settings.model_copy(update={"user": user or build.settings.user})
-    estimates, settings = estimate_run(build, sources), build.llm.settings
+    context = RunContext(home, backend=backend, max_cost=max_cost)
+    context.settings = context.settings.model_copy(update={"user": user or context.settings.user})
+    estimates, settings = estimate_run(context, sources), context.llm.settings
     if as_json:
         report = {"tasks": [asdict(each) for each in estimates], **totals(estimates), "max_cost": settings.max_cost}
         print(json.dumps(report, indent=2))

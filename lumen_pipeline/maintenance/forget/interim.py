@@ -11,15 +11,15 @@ from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.forget.removal import Removal
-from lumen_pipeline.query.context import write_context_file
 from lumen_pipeline.query.published import read_published
 from lumen_pipeline.query.recall.building import reduced_index
 from lumen_pipeline.query.recall.catalogue import read_index_parts
 from lumen_pipeline.query.recall.index import Index
-from lumen_pipeline.steps.publishing import record_tables, with_current_beliefs
+from lumen_pipeline.reflection.tasks import reflection_tables
+from lumen_pipeline.steps.publishing import publish_store, with_current_beliefs
 from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.publish import StoreContents, publish
+from lumen_pipeline.store.publish import StoreContents
 from lumen_pipeline.store.runs import read_runs
 from lumen_pipeline.topics.state import read_state
 
@@ -57,8 +57,7 @@ def publish_remainder(home: Home, last: LastStore, removal: Removal, erasure: Er
             last.index, before.messages, contents.messages, before.claims, contents.claims
         )
         parts = index.to_parts() if index else {}
-        publish(home, contents, last.as_of, record_tables(home, (contents, last.as_of)), parts)
-        write_context_file(home)
+        publish_store(home, contents, last.as_of, parts, reflection_tables)
     except LumenError as error:
         warn(f"there is no store until the rebuild ends: {error}")
 
