@@ -150,7 +150,7 @@ def _forget(home: Home, request: "Request", confirmed: Preview | None) -> dict[s
 
 
 def _refresh(home: Home) -> None:
-    from lumen_pipeline.cli.refresh import refresh  # Dagster takes seconds to import
+    from lumen_pipeline.cli.running import refresh  # Dagster takes seconds to import
 
     refresh(home, "the forgetting")
 

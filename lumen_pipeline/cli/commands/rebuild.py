@@ -22,22 +22,31 @@ def rebuild(
     as_json: JsonOption = False,
 ) -> None:
     """Derive the store and the pages again from the evidence and the journal. No source is read."""
-    place = Home.locate(home)
-    if not place.evidence.exists():
-        raise LumenError(f"{place.root} holds no evidence to rebuild from: `lumen run SOURCE` reads a history")
+    folder = Home.locate(home)
+    if not folder.evidence.exists():
+        raise LumenError(f"{folder.root} holds no evidence to rebuild from: `lumen run SOURCE` reads a history")
 
     from lumen_pipeline.cli.launch import launch
     from lumen_pipeline.cli.run_report import describe_spending, spent
-    from lumen_pipeline.cli.warning import showing_warnings
-    from lumen_pipeline.steps.rebuilding import rebuilding
+    from lumen_pipeline.cli.running import showing_warnings
+    from lumen_pipeline.maintenance.cleanup import discard_tables
+    from lumen_pipeline.maintenance.damage import clear_last_check
+    from lumen_pipeline.maintenance.lock import run_lock
+    from lumen_pipeline.sources.scan import ScanReport
+    from lumen_pipeline.steps.context import RunContext
 
-    with rebuilding(place, as_of) as build, showing_warnings(build):
-        run_id = launch(build)
-    computed = build.models.results.computed
+    # The sources may be gone or broken, so they count as scanned. The store stays until the run swaps in the next.
+    context = RunContext(folder, as_of=as_of, discovery="never", reconcile=True, scanned=ScanReport())
+    clear_last_check(folder)
+    with run_lock(folder), showing_warnings(context):
+        context.llm.check()
+        discard_tables(folder)
+        run_id = launch(context)
+    computed = context.models.results.computed
     if as_json:
-        report = {"run_id": run_id, "counts": build.published, "model_calls": computed, "llm": spent(build.llm)}
-        print(json.dumps(report | {"warnings": build.warnings}, indent=2))
+        report = {"run_id": run_id, "counts": context.published, "model_calls": computed, "llm": spent(context.llm)}
+        print(json.dumps(report | {"warnings": context.warnings}, indent=2))
     else:
-        sizes = ", ".join(f"{name}: {count:,}" for name, count in build.published.items())
-        print(f"Rebuilt {place.database} ({sizes})")
-        print(f"Model results that had to be computed: {computed:,}", *describe_spending(build.llm), sep="\n")
+        sizes = ", ".join(f"{name}: {count:,}" for name, count in context.published.items())
+        print(f"Rebuilt {folder.database} ({sizes})")
+        print(f"Model results that had to be computed: {computed:,}", *describe_spending(context.llm), sep="\n")

@@ -1,0 +1,1 @@
+from tests.cli.conftest import home, learn, lumen  # noqa: F401
