@@ -7,21 +7,24 @@ from lumen_pipeline.belief_store import HomeStore
 from lumen_pipeline.cli.commands.questions import describe_question, print_answer
 from lumen_pipeline.cli.output import day_in, short_id
 from lumen_pipeline.cli.shell.reports import show
-from lumen_pipeline.core.rows.goals import Goal
-from lumen_pipeline.core.rows.questions import Question
 from lumen_pipeline.core.text import one_line, printable
 from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.query.changes import tensions
-from lumen_pipeline.reflection.goals.book import read_goals
-from lumen_pipeline.reflection.goals.decisions import AREA
-from lumen_pipeline.reflection.goals.desk import Desk
-from lumen_pipeline.reflection.goals.settling import PENDING
-from lumen_pipeline.reflection.questions.service import QuestionDesk, choices_for
-from lumen_pipeline.reflection.questions.tensions import WHY_FAR_FETCHED
-from lumen_pipeline.reflection.tasks.goals import publish_goals
-from lumen_pipeline.sources.observations import observation_by, save
-from lumen_pipeline.sources.relayed import Relayed, discard, read_relayed
+from lumen_pipeline.reflection.goals.rows import Goal
+from lumen_pipeline.reflection.goals.service import GoalService
+from lumen_pipeline.reflection.goals.status import AREA, PENDING, read_goals
+from lumen_pipeline.reflection.questions.candidates import WHY_FAR_FETCHED
+from lumen_pipeline.reflection.questions.queue import publish_goals
+from lumen_pipeline.reflection.questions.rows import Question
+from lumen_pipeline.reflection.questions.service import QuestionService, choices_for
+from lumen_pipeline.sources.observations import (
+    RelayedStatement,
+    agent_observation,
+    discard_relayed,
+    read_relayed,
+    save_observation,
+)
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 
@@ -30,7 +33,7 @@ APPROVAL_ANSWERS = {"y": "y", "yes": "y", "n": "n", "no": "n", "s": "s", "skip":
 TENSION_CHOICES = "[1] or [2] is right, [c] it changed from 1 to 2, [b] both hold, [u] undo, [s] skip, [q] quit: "
 
 
-def waiting_for_approval(home: Home) -> list[Relayed | Goal]:
+def waiting_for_approval(home: Home) -> list[RelayedStatement | Goal]:
     """Return the relayed observations and answers, then the goals that agents have added."""
     # An added goal has the id of its journal entry.
     added = {entry.entry_id for entry in Journal(home).entries(AREA)}
@@ -38,7 +41,7 @@ def waiting_for_approval(home: Home) -> list[Relayed | Goal]:
     return [*read_relayed(home), *(goal for goal in goals if goal.status == PENDING and goal.goal_id in added)]
 
 
-def review_relayed(home: Home, waiting: list[Relayed | Goal]) -> bool:
+def review_relayed(home: Home, waiting: list[RelayedStatement | Goal]) -> bool:
     """Ask the user to approve or reject each item. Return False if they quit."""
     for number, item in enumerate(waiting):
         print(f"\n{len(waiting) - number:,} from agents to go")
@@ -62,7 +65,7 @@ def review_tensions(store: HomeStore, include_held: bool) -> None:
     skipped: set[tuple[str, str]] = set()
     decided: list[str] = []
     answer = ""
-    service = QuestionDesk(store.home)
+    service = QuestionService(store)
     # These wait at the end of the queue, behind the questions that are worth more.
     later = {frozenset(each.belief_ids) for each in service.questions() if each.why == WHY_FAR_FETCHED}
     while pending := [
@@ -111,7 +114,7 @@ def _belief_ids(pair: dict[str, Any]) -> tuple[str, str]:
     return pair["earlier"]["belief_id"], pair["later"]["belief_id"]
 
 
-def _review_questions(service: QuestionDesk, skipped_tensions: set[frozenset[str]]) -> None:
+def _review_questions(service: QuestionService, skipped_tensions: set[frozenset[str]]) -> None:
     """Ask each open question, but not the skipped tensions. The queue is read anew after each answer."""
     skipped: set[str] = set()
     decided: list[str] = []
@@ -156,32 +159,32 @@ def _review_questions(service: QuestionDesk, skipped_tensions: set[frozenset[str
     print(f"Closed {len(decided):,}; {len(queue):,} still open.")
 
 
-def _review_observation(home: Home, relayed: Relayed) -> str:
+def _review_observation(home: Home, relayed: RelayedStatement) -> str:
     answer = _ask_approval(
         _header(home, relayed, "says that you said" if relayed.role == "user" else "notes"), relayed.text
     )
     if answer == "y":
-        save(home, observation_by(relayed.source_id, relayed.role, relayed.text, relayed.said_at))
+        save_observation(home, agent_observation(relayed.source_id, relayed.role, relayed.text, relayed.said_at))
         print("Approved. The next run learns from it.")
     if answer in ("y", "n"):
-        discard(home, relayed)
+        discard_relayed(home, relayed)
     return answer
 
 
-def _review_answer(home: Home, relayed: Relayed, question_id: str) -> str:
-    service = QuestionDesk(home)
+def _review_answer(home: Home, relayed: RelayedStatement, question_id: str) -> str:
+    service = QuestionService(HomeStore(home))
     question = next((each for each in service.questions(every=True) if each.question_id == question_id), None)
     if question is None or question.status not in ("open", "merged"):
         header = _header(home, relayed, "answered a question that is no longer open")
         print(f"{header} “{one_line(relayed.text)}”. Dropped.")
-        discard(home, relayed)
+        discard_relayed(home, relayed)
         return "n"
     print(describe_question(question, home.zone()))
     answer = _ask_approval(_header(home, relayed, "says that you answered"), relayed.text)
     if answer == "y":
         print_answer(service.answer(question_id, relayed.text))
     if answer in ("y", "n"):
-        discard(home, relayed)
+        discard_relayed(home, relayed)
     return answer
 
 
@@ -191,13 +194,13 @@ def _review_goal(home: Home, goal: Goal) -> str:
         f"On {local_day(goal.created_at, home.zone())}, an agent added a goal{deadline}:", goal.statement
     )
     if answer in ("y", "n"):
-        service = Desk(home, utc_now())
+        service = GoalService(home, utc_now())
         service.decide("approve" if answer == "y" else "reject", goal.goal_id)
         publish_goals(home, service.now)
     return answer
 
 
-def _header(home: Home, relayed: Relayed, did: str) -> str:
+def _header(home: Home, relayed: RelayedStatement, did: str) -> str:
     return f"On {local_day(relayed.said_at, home.zone())}, {relayed.source_id} {did}:"
 
 

@@ -1,4 +1,4 @@
-"""The read API."""
+"""`Memory`, the public interface for reading a home."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.core.times import parse_as_of, to_utc, utc_now
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.query.connection import Parameters, fetch
 from lumen_pipeline.query.result import Result
 from lumen_pipeline.sql import script
+from lumen_pipeline.store.connection import Parameters, fetch, fetch_plain
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
@@ -53,17 +53,17 @@ class Memory:
         self._clock = clock
 
     def recall(self, question: str, k: int = 10, *, as_of: str | date | None = None, deep: bool = False) -> "list[Hit]":
-        """The beliefs and messages that bear on a question, best first. `deep` reranks them with a second model."""
+        """Return the beliefs and messages that bear on a question, best first. `deep` reranks with a second model."""
         return self._search.hits(question, k, deep=deep, **self._times(as_of))
 
     def context(
         self, question: str, budget: int = 2000, *, as_of: str | date | None = None, deep: bool = False
     ) -> "Context":
-        """Marked text for an agent's prompt, of at most `budget` tokens. It is empty when nothing is relevant."""
-        from lumen_pipeline.query.context import compose, hits_wanted
+        """Return marked text for an agent's prompt, of at most `budget` tokens. It is empty if nothing is relevant."""
+        from lumen_pipeline.query.context import compose_context, hits_wanted
 
         hits = self.recall(question, hits_wanted(budget), as_of=as_of, deep=deep)
-        return compose(self.home, hits, budget, with_briefs=as_of is None)  # a brief knows only the present
+        return compose_context(self.home, hits, budget, with_briefs=as_of is None)  # a brief knows only the present
 
     def beliefs(
         self,
@@ -76,7 +76,7 @@ class Memory:
         as_of: str | date | None = None,
         limit: int | None = None,
     ) -> Result[GroundedBelief]:
-        """Beliefs, surest first, with confidence decayed to the clock. `state=None` gives all states.
+        """Return beliefs, surest first, with confidence decayed to the clock. `state=None` gives all states.
 
         `topic` is an id or a label. With `as_of`, they are the beliefs as they stood then.
         """
@@ -93,39 +93,49 @@ class Memory:
         )
 
     def belief(self, belief_id: str) -> GroundedBelief:
-        """One belief in any state, by its id or a former one."""
+        """Return one belief in any state, by its id or a former one."""
         for belief in self._beliefs(None, belief_id=belief_id):
             return belief
         raise LumenError(f"no belief has the id {belief_id}")
 
     def explain(self, belief_id: str) -> dict[str, Any]:
-        """Why a belief is held, as plain data. The start of an id will do."""
-        from lumen_pipeline.query.explain import explain_belief
+        """Return a belief's columns, quotes, sources, dependants, contradictions and history, as plain data.
 
-        return explain_belief(self.home, belief_id, to_utc(self._clock()))
+        A former id, or the start of an id, will do.
+        """
+        from lumen_pipeline.beliefs.model import DOUBT_REASONS
+
+        rows = fetch_plain(self.home, "select_belief_ids", {"name": belief_id}) if belief_id else []
+        found = [row["belief_id"] for row in rows]
+        if len(found) > 1:
+            raise LumenError(f"{belief_id} fits {len(found):,} beliefs: {', '.join(found[:6])}")
+        for row in fetch_plain(self.home, "select_explanation", {"id": found[0], **self._times(None)}) if found else ():
+            return row | {"why_suspect": DOUBT_REASONS.get(row["doubt"])}
+        raise LumenError(f"no belief has the id {belief_id}")
 
     def changes(self, since: str | date = "30d") -> dict[str, Any]:
-        """What was learned, revised and faded since a date, or in a duration such as `7d`, as plain data."""
+        """Return what was learned, revised and faded since a date, or in a duration such as `7d`, as plain data."""
         from lumen_pipeline.query.changes import changes_since
 
         return changes_since(self.home, since, to_utc(self._clock()))
 
     def analyses(self) -> "BeliefView":
-        """The belief engine over the home as it is now: `impact`, `provenance`, `fragility` and the rest."""
-        from lumen_pipeline.query.analyses import HomeView
+        """Return the analyses of the home as it is now: `impact`, `provenance`, `fragility` and the rest."""
+        from lumen_pipeline.query.published import HomeView
 
         return HomeView(self.home, lambda: to_utc(self._clock()))
 
     def topics(self) -> Result[Topic]:
+        """Return the topics, by label."""
         return Result(fetch(self.home, "FROM topics ORDER BY lower(label), topic_id"), Topic)
 
     def pages(self, topic: str | None = None, *, all_versions: bool = False) -> Result[Synthesis]:
-        """The latest page of every topic, or of the one with this id or label."""
+        """Return the latest page of every topic, or of the one with this id or label."""
         parameters = {"topic": topic, "all_versions": all_versions}
         return Result(fetch(self.home, script("select_pages"), parameters), Synthesis)
 
     def sql(self, query: str, parameters: Parameters | None = None) -> Result[dict[str, Any]]:
-        """Rows as dicts. A sequence fills `?` and a mapping fills `$name`. The query can touch no other file."""
+        """Run a read-only query, and return its rows as dicts. A sequence fills `?` and a mapping fills `$name`."""
         return Result(fetch(self.home, query, parameters), dict)
 
     @cached_property

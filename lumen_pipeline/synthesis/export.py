@@ -1,26 +1,113 @@
-"""Bring the pages folder in line with the store that was just published."""
+"""Write pages to the folder that Lumen shares with its user. Nothing that the user wrote there is ever lost."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.beliefs import Alias
 from lumen_pipeline.core.rows.pages import INDEX, UNSORTED, Synthesis
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.core.settings import PageSettings
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.store.atomic import write_text
+from lumen_pipeline.store.atomic import replacing, write_text
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.synthesis.digests import is_digest, latest_digests, with_digests
-from lumen_pipeline.synthesis.folder import Exported, PageFolder
+from lumen_pipeline.synthesis.history import (
+    is_digest,
+    latest_digests,
+    notes_file,
+    read_notes,
+    record_versions,
+    save_notes,
+    split_notes,
+    with_digests,
+    with_notes,
+)
 from lumen_pipeline.synthesis.markup import front_matter, render, with_front_matter
-from lumen_pipeline.synthesis.notes import notes_file, read_notes, save_notes
-from lumen_pipeline.synthesis.versions import record_versions
 
 INDEX_PAGE = f"{INDEX}.md"
+
+
+@dataclass(frozen=True, slots=True)
+class Exported:
+    """What Lumen last put in a file."""
+
+    topic_id: str
+    page_hash: str
+
+
+@dataclass(slots=True)
+class PageFolder:
+    """A folder of pages, and the files in it that are Lumen's."""
+
+    home: Home
+    path: Path
+    owned: dict[str, Exported]
+    warnings: list[str] = field(default_factory=list)
+
+    def collect_notes(self) -> None:
+        """Save the notes block of each of Lumen's pages to the history."""
+        for name, exported in self.owned.items():
+            _, notes = self._read(name)
+            if notes is not None:
+                save_notes(self.home, exported.topic_id, notes)
+
+    def write(self, name: str, topic_id: str, page: str, versions: Collection[str], force: bool) -> bool:
+        """Write a page, or return False if it is already there. `versions` are the texts known to be Lumen's own.
+
+        An edited file stays as it is until there is something new to write, or `force` is set.
+        """
+        exported = Exported(topic_id, content_hash(page))
+        found, notes = self._read(name)
+        before = self.owned.get(name)
+        if found is not None:
+            if before == exported and not force:
+                return False
+            if found not in versions and not (before and before.page_hash == content_hash(found)):
+                self._keep_copy(name)
+            elif before is None and notes:  # a run crashed between writing this page and recording it
+                save_notes(self.home, topic_id, notes)
+        write_text(self.path / name, with_notes(page, read_notes(self.home, topic_id)))
+        self.owned[name] = exported
+        return True
+
+    def unedited(self, name: str) -> str | None:
+        """Return the page in a file, if it is as Lumen wrote it."""
+        found, _ = self._read(name)
+        return found if found and name in self.owned and content_hash(found) == self.owned[name].page_hash else None
+
+    def remove(self, name: str) -> None:
+        """Delete a page, keeping a copy if the user has edited it."""
+        found, _ = self._read(name)
+        if found is not None:
+            if content_hash(found) != self.owned[name].page_hash:
+                self._keep_copy(name)
+            (self.path / name).unlink()
+        del self.owned[name]
+
+    def _read(self, name: str) -> tuple[str | None, str | None]:
+        """Return a file's page and notes. An editor's line endings or byte-order mark do not count as an edit."""
+        try:
+            return split_notes((self.path / name).read_text(encoding="utf-8-sig"))
+        except (FileNotFoundError, NotADirectoryError):
+            return None, None
+        except UnicodeDecodeError:
+            return "", None
+
+    def _keep_copy(self, name: str) -> None:
+        """Copy an edited page to the history, or a file that was never Lumen's to another name in the folder."""
+        original = self.path / name
+        content = original.read_bytes()
+        edited = name in self.owned
+        folder = self.home.history / "edits" if edited else self.path
+        copy = folder / f"{original.stem}.kept-{content_hash(content.hex(), length=8)}.md"
+        with replacing(copy) as scratch:
+            scratch.write_bytes(content)
+        problem = "was edited outside its notes block" if edited else "was not written by Lumen"
+        self.warnings.append(f"{original} {problem}; that version is now {copy}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +117,7 @@ class ExportReport:
     """The topic pages that were written. The index, which shows the time of the run, is not counted."""
     removed: tuple[str, ...]
     warnings: tuple[str, ...]
-    """For the user's eyes. They name files, and so topics: keep them out of logs."""
+    """For the user only. They name files, and so topics: keep them out of logs."""
 
 
 def export_pages(
@@ -57,7 +144,7 @@ def export_pages(
 
 
 def export_digests(home: Home) -> None:
-    """Bring the digests and the index's list of them in line with the history. Topic pages stay as they are."""
+    """Write the digests, and the index's list of them. Topic pages stay as they are."""
     with home.lock("pages"):
         folder = _read_manifest(home, home.settings().pages.folder)
         folder.collect_notes()
@@ -99,7 +186,11 @@ def withdraw_pages(home: Home, unwanted: Callable[[str], bool]) -> Path:
 
 
 def _export(
-    home: Home, setting: str, versions: Mapping[str, list[Synthesis]], finished_at: datetime, heirs: Mapping[str, str]
+    home: Home,
+    setting: str,
+    versions: Mapping[str, list[Synthesis]],
+    finished_at: datetime,
+    merged_into: Mapping[str, str],
 ) -> ExportReport:
     previous = _read_manifest(home, setting)
     previous.collect_notes()
@@ -109,11 +200,11 @@ def _export(
     path.mkdir(parents=True, exist_ok=True)
 
     inherited = set()
-    for old_id, heir in sorted(heirs.items()):
-        if heir in versions and old_id not in versions and (notes := read_notes(home, old_id)):
-            save_notes(home, heir, f"{read_notes(home, heir)}\n\n{notes}".strip("\n"))
+    for old_id, new_id in sorted(merged_into.items()):
+        if new_id in versions and old_id not in versions and (notes := read_notes(home, old_id)):
+            save_notes(home, new_id, f"{read_notes(home, new_id)}\n\n{notes}".strip("\n"))
             save_notes(home, old_id, "")
-            inherited.add(heir)
+            inherited.add(new_id)
 
     pages = [rows[-1] for rows in versions.values()]
     digests = latest_digests(home)
@@ -171,7 +262,7 @@ def _as_setting(home: Home, path: Path) -> str:
 
 
 def _read_manifest(home: Home, setting: str) -> PageFolder:
-    """Without a readable manifest Lumen owns nothing, which costs a copy or two and loses no text."""
+    """Return the folder as last recorded. Without a manifest Lumen owns no file: that costs copies, but no text."""
     try:
         saved = json.loads(_manifest(home).read_text(encoding="utf-8"))
         owned = {name: Exported(**fields) for name, fields in saved["files"].items()}

@@ -1,12 +1,10 @@
-"""A graph or a document as .lm text that reads back to the same."""
+"""Write a graph or a document as .lm text that reads back the same."""
 
 from collections.abc import Iterable, Iterator
 
-from lumen_pipeline.beliefs.decay import Decay
-from lumen_pipeline.beliefs.declaring import cited_by
-from lumen_pipeline.beliefs.evidence import Evidence, Interval
+from lumen_pipeline.beliefs.confidence import Decay, Evidence, Interval
 from lumen_pipeline.beliefs.graph import Graph
-from lumen_pipeline.beliefs.lm.values import write_duration, write_name, write_number, write_string, write_time
+from lumen_pipeline.beliefs.lm.syntax import write_duration, write_name, write_number, write_string, write_time
 from lumen_pipeline.beliefs.model import (
     DECLARED,
     Bridge,
@@ -17,10 +15,12 @@ from lumen_pipeline.beliefs.model import (
     Node,
     Record,
     Version,
+    cited_by,
 )
 
 
 def document_of(graph: Graph) -> Document:
+    """Return all that a graph holds as a document."""
     pairs = [(one, other, r) for one, others in graph.correlations.items() for other, r in others.items()]
     return Document(
         frames=list(graph.frames.values()),
@@ -61,7 +61,7 @@ def write_decay(decay: Decay) -> str:
 
 
 def _block(head: str, lines: Iterable[object]) -> list[str]:
-    """A line that is not text is an attribute at its default."""
+    """Return a head and its indented lines. A line that is not text is an attribute at its default, and is skipped."""
     return [head, *(f"    {line}" for line in lines if line and isinstance(line, str))]
 
 

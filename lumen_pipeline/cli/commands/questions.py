@@ -11,11 +11,12 @@ from lumen_pipeline.cli.options import HomeOption, JsonOption, parse_date
 from lumen_pipeline.cli.output import print_json, short_id
 from lumen_pipeline.core.text import printable
 from lumen_pipeline.core.times import local_day, utc_now
+from lumen_pipeline.reflection.questions.service import AnswerResult
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
-    from lumen_pipeline.core.rows.questions import Question
-    from lumen_pipeline.reflection.questions.service import Answered, QuestionDesk
+    from lumen_pipeline.reflection.questions.rows import Question
+    from lumen_pipeline.reflection.questions.service import QuestionService
 
 app = typer.Typer(name="questions")
 
@@ -66,13 +67,13 @@ def list_questions(
     as_json: JsonOption = False,
 ) -> None:
     """List the open questions, best first."""
-    from lumen_pipeline.reflection.questions.service import as_plain
+    from lumen_pipeline.reflection.questions.service import question_json
 
     service = _service(root, as_of)
     found = service.questions(include_closed)
     shown = found[: limit or (None if include_closed else 10)]
     if as_json:
-        print_json(list(map(as_plain, shown)))
+        print_json(list(map(question_json, shown)))
         return
     print("\n\n".join(describe_question(question, service.home.zone()) for question in shown) or "No question is open.")
     if any(question.status == "open" for question in shown):
@@ -120,16 +121,17 @@ def add(
     _print_question(_service(root, None).add(" ".join(words)), root, as_json)
 
 
-def _service(root: Path | None, as_of: datetime | None) -> "QuestionDesk":
-    from lumen_pipeline.reflection.questions.service import QuestionDesk
+def _service(root: Path | None, as_of: datetime | None) -> "QuestionService":
+    from lumen_pipeline.belief_store import HomeStore
+    from lumen_pipeline.reflection.questions.service import QuestionService
 
-    return QuestionDesk(Home.locate(root), lambda: as_of or utc_now())
+    return QuestionService(HomeStore(root), lambda: as_of or utc_now())
 
 
 def _print_question(question: "Question", root: Path | None, as_json: bool) -> None:
-    from lumen_pipeline.reflection.questions.service import as_plain
+    from lumen_pipeline.reflection.questions.service import question_json
 
-    print_json(as_plain(question)) if as_json else print(describe_question(question, Home.locate(root).zone()))
+    print_json(question_json(question)) if as_json else print(describe_question(question, Home.locate(root).zone()))
 
 
 def describe_question(question: "Question", zone: tzinfo) -> str:
@@ -153,7 +155,7 @@ def _question_lines(question: "Question", zone: tzinfo) -> Iterator[str]:
         yield f"      Suggested, from {question.proposed_from}: {question.proposed_answer}"
 
 
-def print_answer(answered: "Answered") -> None:
+def print_answer(answered: "AnswerResult") -> None:
     from lumen_pipeline.cli.shell.reports import show
 
     print(answered.summary)

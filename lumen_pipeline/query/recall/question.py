@@ -1,4 +1,4 @@
-"""What a question says besides its subject: whose words it wants, and from when."""
+"""Parse a question: its terms and vector, whose words it asks for, and from when."""
 
 import re
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from lumen_pipeline.models.light.bert import encode
 from lumen_pipeline.query.recall.index import Floats, Index
 from lumen_pipeline.query.recall.terms import STOP_WORDS, stem, words_of
 
-MOST_CHARACTERS = 2000
-MOST_WORDS = 32
+MAX_CHARACTERS = 2000
+MAX_WORDS = 32
 
 ABOUT_SELF = re.compile(r"\b(?:i|my|mine|we|our)\b", re.IGNORECASE)
 ABOUT_ASSISTANT = re.compile(
@@ -27,7 +27,7 @@ ASKS_WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|
 class Question:
     text: str
     speakers: tuple[int, ...]
-    """Those whom it names, in its order."""
+    """The speakers that it names, in its order."""
     wants_assistant: bool
     asks_when: bool
     spans: tuple[Span, ...]
@@ -44,16 +44,17 @@ class Question:
 
     @property
     def wants_own_words(self) -> bool:
-        """Whether it is about the user or another speaker, on whom pasted and invented text is no evidence."""
+        """Whether it is about the user or another speaker, so that pasted and invented text is no evidence."""
         return bool(self.speakers or ABOUT_SELF.search(self.text)) and not (self.wants_assistant or self.wants_pasted)
 
 
 def read_question(text: str, index: Index, now: datetime, zone: tzinfo) -> Question:
+    """Parse and embed a question. Dates in it are read on the zone's calendar."""
     text = " ".join(text.encode(errors="ignore").decode().split())
     if not text:
         raise LumenError("the question is empty")
-    if len(text) > MOST_CHARACTERS:
-        text = f"{text[: MOST_CHARACTERS // 2]} {text[-MOST_CHARACTERS // 2 :]}"
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
     offset = offset_at(now, zone)
     today = local_date(now, offset)
     period = period_of(text, today, sorted({*index.years[-30:], today.year} - {date.max.year, date.min.year}))
@@ -62,7 +63,7 @@ def read_question(text: str, index: Index, now: datetime, zone: tzinfo) -> Quest
         speakers = (index.speakers.index(index.user),)
     if not words_of(bare):
         bare = text
-    words = dict(list({stem(word): word for word in words_of(bare)}.items())[:MOST_WORDS])
+    words = dict(list({stem(word): word for word in words_of(bare)}.items())[:MAX_WORDS])
     vector, *_ = vectors = encode(index.model, [bare, *words.values()])
     if vector.shape != index.centre.shape and index.message_keys:
         raise LumenError(
@@ -73,7 +74,10 @@ def read_question(text: str, index: Index, now: datetime, zone: tzinfo) -> Quest
 
 
 def _without_speakers(text: str, names: list[str]) -> tuple[tuple[int, ...], str]:
-    """People do not name themselves, so a speaker's name says whose messages to read and not what they hold."""
+    """Return the speakers that the text names, and the text with "I" or "my" in place of their names.
+
+    People do not name themselves, so a name says whose messages to read and not what they contain.
+    """
     bearers: dict[str, list[int]] = {}
     for number, name in enumerate(names):
         first = name.lower().split()[0]
