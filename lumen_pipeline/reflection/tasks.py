@@ -11,8 +11,9 @@ from lumen_pipeline.reflection.questions.queue import QUESTIONS_TASK
 from lumen_pipeline.reflection.research.repository import RESEARCH_TASK
 from lumen_pipeline.reflection.resonator import RESONATOR_TASK
 from lumen_pipeline.reflection.state import THOUGHTS, LastTick, Thought, last_tick, record_tick
-from lumen_pipeline.reflection.tick import Tick, Upcoming
+from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.reflection.tuning.service import TUNING_TASK
+from lumen_pipeline.steps.publishing import Upcoming
 from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.publish import PlainTable, publish_plain

@@ -13,7 +13,8 @@ from lumen_pipeline.core.times import local_time
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.goals.rows import GOAL_EVENTS, GOALS, Goal, GoalEvent, GoalStatus, Verb
 from lumen_pipeline.reflection.state import CLOCK
-from lumen_pipeline.reflection.tick import ReflectionTask, Upcoming
+from lumen_pipeline.reflection.tick import ReflectionTask
+from lumen_pipeline.steps.publishing import Upcoming
 from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home

@@ -35,7 +35,8 @@ from lumen_pipeline.reflection.questions.rows import (
     text_in,
 )
 from lumen_pipeline.reflection.state import CLOCK, THOUGHTS, QueueClock
-from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
+from lumen_pipeline.reflection.tick import ReflectionTask, Tick
+from lumen_pipeline.steps.publishing import Upcoming
 from lumen_pipeline.store.connection import fetch, fetch_all
 from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home

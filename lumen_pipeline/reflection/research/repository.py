@@ -13,8 +13,9 @@ from lumen_pipeline.models.files import is_downloaded
 from lumen_pipeline.reflection.questions.rows import PROPOSALS, Proposal, Question
 from lumen_pipeline.reflection.research.rows import Finding, Investigation, WebOutcome
 from lumen_pipeline.reflection.state import ParquetTable
-from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
+from lumen_pipeline.reflection.tick import ReflectionTask, Tick
 from lumen_pipeline.sql import script
+from lumen_pipeline.steps.publishing import Upcoming
 from lumen_pipeline.store.connection import fetch
 from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
