@@ -17,7 +17,7 @@ from lumen_pipeline.language.dates import MONTHS
 from lumen_pipeline.sources.records import BadRecord, Skip, Turn
 
 Record = Mapping[str, Any]
-Raw = TypeVar("Message")
+Raw = TypeVar("Raw")
 
 ROLES: dict[str, Role | None] = {
     **dict.fromkeys(("user", "human", "me", "you"), "user"),
