@@ -219,9 +219,10 @@ def _renamed_version(version: Version, rename: Rename) -> Version:
 
 def _says_the_same(claim: Claim, quote: str, shared: int) -> bool:
     """Return True if a claim states a quote's fact. A wider quote may be there for another fact of the sentence."""
-    if shared * 2 < min(len(quote), len(claim.quote)):
-        return False
     stated, quoted = _stated_stems(claim), _stems(quote)
+    if shared * 2 < min(len(quote), len(claim.quote)):
+        # A quote that was widened may lie mostly outside the old one, and still state only what that says.
+        return shared > 0 and bool(stated) and stated <= quoted
     common = len(stated & quoted)
     return shared * 4 >= len(claim.quote) * 3 or common * 2 >= len(stated) or common * 2 > len(quoted)
 

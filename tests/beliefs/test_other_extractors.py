@@ -128,6 +128,13 @@ def test_without_the_old_claims_a_decision_follows_quotes_that_are_shifted_or_sp
     assert home.facts() == [fact for fact in FACTS if fact not in ruled] and home.applied.dormant == {}
 
 
+def test_a_decision_follows_a_part_whose_new_quote_lies_mostly_outside_the_old():
+    home = Upgrade(cuts(2, 1, 2))
+    home.dispute(home.about("keep goats").belief_id)
+    home.extract([home.claim([fact], left=3) for fact in FACTS], saved=[])
+    assert home.facts() == FACTS[:3]
+
+
 @pytest.fixture
 def home():
     return Upgrade(cuts(1, 1, 1, 1, 1))
