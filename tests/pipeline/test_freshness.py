@@ -32,7 +32,8 @@ def ui(home):
 
         def fresh():
             variables = {"monthly": [{"path": [name]} for name in MONTHLY], "months": MONTHS}
-            found = execute_dagster_graphql(server, STATUS, variables).data
+            request = server.process_context.create_request_context()  # each keeps its answers
+            found = execute_dagster_graphql(request, STATUS, variables).data
             tables = {node["assetKey"]["path"][0] for node in found["tables"] if node["staleStatus"] == "FRESH"}
             return tables & {*WHOLE_TABLES}, {
                 (node["assetKey"]["path"][0], month)
