@@ -103,4 +103,4 @@ def _repair_damage(home: Home, last_check: LastCheck, now: datetime) -> None:
     cache = ResultCache(home.cache)
     name = cache.path.relative_to(home.root).as_posix()
     if name in files and files[name] != last_check.files.get(name):
-        cache.file.salvage()
+        cache.file.set_aside_if_damaged()
