@@ -21,7 +21,7 @@ from tests.beliefs.strategies import histories
 TODAY = 300
 
 
-class Desk(BeliefStore):
+class HistoryStore(BeliefStore):
     """A home without its files: decisions pass through JSON, and everything is formed anew each time."""
 
     def __init__(self, history):
@@ -63,14 +63,14 @@ class Desk(BeliefStore):
 def moved():
     history = History()
     history.say("Denver", 100, topic="home", against={"update": history.say("Boston", 0, topic="home")})
-    return Desk(history)
+    return HistoryStore(history)
 
 
 @pytest.fixture
 def torn():
     history = History()
     history.say("Spaces", 1, frame="event", against={"direct": history.say("Tabs", 0, frame="event")})
-    return Desk(history)
+    return HistoryStore(history)
 
 
 @pytest.mark.parametrize(
@@ -109,11 +109,11 @@ def test_a_survivor_of_contraction_keeps_its_id_and_loses_the_witness():
     history = History()
     history.say("Tea", 0, frame="event", certainty=0.9, quote="I like tea")
     history.say("Tea", 9, frame="event")
-    desk = Desk(history)
-    name = desk.id("Tea")
-    assert desk.impact("m0").effects[0].estimate == pytest.approx(0.75)
-    desk.contract("m0")
-    (row,) = desk.rows().beliefs
+    store = HistoryStore(history)
+    name = store.id("Tea")
+    assert store.impact("m0").effects[0].estimate == pytest.approx(0.75)
+    store.contract("m0")
+    (row,) = store.rows().beliefs
     assert (row.belief_id, row.state, row.witnesses, row.valid_from) == (name, "active", 1, day(9))
     assert row.confidence == pytest.approx(0.75)
 
@@ -141,14 +141,14 @@ def test_a_decision_follows_its_quote_to_another_extractor(start, end, statement
     claim = history.say("I live in Denver and keep goats.", 0, statement="Dana lives in Denver.")
     text = history.messages[0].text
     history.claims[0] = replace(claim, quote=text[2:18], quote_end=18)
-    desk = Desk(history)
-    desk.dispute(desk.id("Dana lives in Denver."))
+    store = HistoryStore(history)
+    store.dispute(store.id("Dana lives in Denver."))
     history.claims[0] = replace(
         claim, claim_id="new", statement=statement, quote=text[start:end], quote_start=start, quote_end=end
     )
     history.verifications[0] = replace(history.verifications[0], claim_id="new")
-    assert desk.states() == [f"{statement} {state}"]
-    assert bool(desk.applied.dormant) == (state == "active")
+    assert store.states() == [f"{statement} {state}"]
+    assert bool(store.applied.dormant) == (state == "active")
 
 
 @pytest.mark.parametrize(
@@ -163,23 +163,23 @@ def test_a_decision_follows_its_quote_to_another_extractor(start, end, statement
 def test_the_user_decides_what_is_sure(certainty, verb, arguments, sure):
     history = History()
     history.say("Tea", 0, certainty=certainty)
-    desk = Desk(history)
-    assert desk.rows().beliefs[0].sure != sure
-    getattr(desk, verb)(desk.id("Tea"), *arguments)
-    assert desk.rows().beliefs[0].sure == sure
+    store = HistoryStore(history)
+    assert store.rows().beliefs[0].sure != sure
+    getattr(store, verb)(store.id("Tea"), *arguments)
+    assert store.rows().beliefs[0].sure == sure
 
 
 def test_confirming_raises_refreshes_and_outlasts_a_backfill():
     history = History()
     plan = history.say("Marathon", -400, frame="plan", hedged=True, origin="summary", orphaned=True)
-    desk = Desk(history)
-    desk.confirm(desk.id("Marathon"))
-    (row,) = desk.rows().beliefs
+    store = HistoryStore(history)
+    store.confirm(store.id("Marathon"))
+    (row,) = store.rows().beliefs
     assert (row.state, row.band, row.last_confirmed_at, row.witnesses) == ("active", "HIGH", day(TODAY), 1)
     history.say("Resting", 5, against={"update": plan})
-    assert (desk.states(), desk.resolutions()) == (["Marathon active", "Resting active"], ["open"])
+    assert (store.states(), store.resolutions()) == (["Marathon active", "Resting active"], ["open"])
     history.say("Injured", TODAY + 1, against={"update": plan})
-    assert "Marathon superseded" in desk.states()
+    assert "Marathon superseded" in store.states()
 
 
 @pytest.mark.parametrize(("changed", "state"), [(False, "disputed"), (True, "superseded")])
@@ -201,7 +201,7 @@ def test_a_correction_takes_the_place_and_is_overtaken_in_its_turn(moved, change
         ("reconcile", ["Spaces active", "Tabs active"], 0.75),
     ],
 )
-def test_settling_a_tension(torn, verb, states, confidence):
+def test_resolving_a_tension(torn, verb, states, confidence):
     assert [clash.kind for clash in torn.conflicts()] == ["tension"]
     getattr(torn, verb)(torn.id("Tabs"), torn.id("Spaces"))
     assert (torn.states(), torn.resolutions(), torn.conflicts()) == (states, ["by_user"], [])
@@ -239,20 +239,20 @@ def test_entities_come_from_extracted_beliefs():
     history = History()
     for on, words in enumerate(["Dana works at Acme Labs in May.", "Acme Labs uses C++.", "Dana bakes sourdough."]):
         history.say(words, on)
-    desk = Desk(history)
-    assert [(each.name, each.count) for each in desk.entities()] == [("dana", 3), ("acme labs", 2), ("c++", 1)]
-    assert [len(desk.entity(name).beliefs) for name in ("ACME  Labs's", "sourdough", "dough")] == [2, 1, 0]
+    store = HistoryStore(history)
+    assert [(each.name, each.count) for each in store.entities()] == [("dana", 3), ("acme labs", 2), ("c++", 1)]
+    assert [len(store.entity(name).beliefs) for name in ("ACME  Labs's", "sourdough", "dough")] == [2, 1, 0]
 
 
 @seeded
 @given(histories(), st.data())
 def test_any_decisions_leave_rows_that_agree_with_the_graph_and_round_trip(history, data):
-    desk = Desk(history)
-    original = desk.rows()
+    store = HistoryStore(history)
+    original = store.rows()
     assert original.beliefs == history.replay(day(TODAY)).beliefs
     for _ in range(5 if original.beliefs else 0):
-        one, other = (data.draw(st.sampled_from(list(desk.graph.beliefs))) for _ in range(2))
-        message = data.draw(st.sampled_from(list(desk.graph.records)))
+        one, other = (data.draw(st.sampled_from(list(store.graph.beliefs))) for _ in range(2))
+        message = data.draw(st.sampled_from(list(store.graph.records)))
         calls = [(verb, message) for verb in ("retract", "contract", "reinstate", "recover")]
         calls += [
             ("confirm", one),
@@ -264,18 +264,18 @@ def test_any_decisions_leave_rows_that_agree_with_the_graph_and_round_trip(histo
         calls += [(verb, one, other) for verb in ("prefer", "supersede", "reconcile")]
         verb, *arguments = data.draw(st.sampled_from([*calls, ("believe", f"n{one}", "Z", 0.9, "plan", [one])]))
         try:
-            getattr(desk, verb)(*arguments)
+            getattr(store, verb)(*arguments)
         except LumenError:
             continue
-    found = desk.rows()
+    found = store.rows()
     assert [(row.state, row.confidence) for row in found.beliefs] == [
-        (each.state, each.confidence) for each in (desk.query(row.belief_id) for row in found.beliefs)
+        (each.state, each.confidence) for each in (store.query(row.belief_id) for row in found.beliefs)
     ]
     assert len({(row.belief_id, row.known_from) for row in found.history}) == len(found.history)
     assert {name for row in found.contradictions for name in (row.earlier_belief_id, row.later_belief_id)} <= {
-        *desk.graph.beliefs
+        *store.graph.beliefs
     }
     assert {row.belief_id for row in found.supports} >= {
         row.belief_id for row in found.beliefs if row.origin != "declared"
     }
-    assert document_of(store_of(desk.export("lm")).graph) == document_of(desk.graph)
+    assert document_of(store_of(store.export("lm")).graph) == document_of(store.graph)

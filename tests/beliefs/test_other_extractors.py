@@ -13,7 +13,7 @@ from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Verification
 from tests.beliefs.histories import History
 from tests.beliefs.stores import seeded
-from tests.beliefs.test_decisions import TODAY, Desk
+from tests.beliefs.test_decisions import TODAY, HistoryStore
 
 # Each fact is known by its last word. Two share a verb, as neighbours do.
 FACTS = ["live in Denver", "play the violin", "play chess", "keep goats", "send monthly invoices"]
@@ -26,7 +26,7 @@ def cuts(*sizes):
     return [[next(facts) for _ in range(size)] for size in sizes]
 
 
-class Upgrade(Desk):
+class Upgrade(HistoryStore):
     """One message, whose claims are replaced under the decisions."""
 
     def __init__(self, spans):
@@ -68,7 +68,8 @@ class Upgrade(Desk):
 
     def facts(self):
         """Each as often as a standing belief states it."""
-        return [fact for fact in FACTS for row in self.held() if fact.split()[-1] in row.statement]
+        held = self.held()
+        return [fact for fact in FACTS for row in held if fact.split()[-1] in row.statement]
 
 
 spans = st.sampled_from([(1, 1, 1, 1, 1), (2, 1, 2), (1, 2, 1, 1), (1, 1, 2, 1), (2, 2, 1), (1, 3, 1)]).map(

@@ -11,12 +11,11 @@ from lumen_pipeline.cli.options import HomeOption, JsonOption, parse_date
 from lumen_pipeline.cli.output import print_json, short_id
 from lumen_pipeline.core.text import printable
 from lumen_pipeline.core.times import local_day, utc_now
-from lumen_pipeline.reflection.questions.service import AnswerResult
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
     from lumen_pipeline.reflection.questions.rows import Question
-    from lumen_pipeline.reflection.questions.service import QuestionService
+    from lumen_pipeline.reflection.questions.service import AnswerResult, QuestionService
 
 app = typer.Typer(name="questions")
 
@@ -123,7 +122,7 @@ def add(
 
 def _service(root: Path | None, as_of: datetime | None) -> "QuestionService":
     from lumen_pipeline.belief_store import HomeStore
-    from lumen_pipeline.reflection.questions.service import QuestionService
+    from lumen_pipeline.reflection.questions.service import AnswerResult, QuestionService
 
     return QuestionService(HomeStore(root), lambda: as_of or utc_now())
 

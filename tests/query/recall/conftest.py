@@ -4,6 +4,8 @@ import pytest
 
 from lumen_pipeline.query import Memory
 from lumen_pipeline.store.home import Home
+from tests.llm.asking import configure
+from tests.llm.conftest import provider  # noqa: F401
 from tests.query.recall.homes import TODAY, publish_life
 
 
@@ -19,3 +21,14 @@ def memory(tmp_path_factory):
 def own(memory, tmp_path):
     """A copy to change."""
     return Memory(shutil.copytree(memory.home.root, tmp_path / "own"), clock=lambda: TODAY)
+
+
+@pytest.fixture
+def replying(provider, own):  # noqa: F811
+    def reply(*sentences):
+        configure(own.home, provider)
+        sentences = [{"text": text, "records": records} for text, records in sentences]
+        provider.model.scripts["sentences"] = lambda question: {"sentences": sentences}
+        return provider.requests
+
+    return reply

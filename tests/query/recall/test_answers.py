@@ -8,22 +8,11 @@ from lumen_pipeline.reflection.research.answers import UNKNOWN
 from lumen_pipeline.sources.observations import Observation, pending_observations, save_observation
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
-from tests.llm.asking import OVER_HTTP, configure
+from tests.llm.asking import OVER_HTTP
 from tests.pipeline.running import lumen
 from tests.query.recall.homes import TODAY
 
 SECRET = "my password is Xk7!mq92Lw"
-
-
-@pytest.fixture
-def replying(provider, own):
-    def reply(*sentences):
-        configure(own.home, provider)
-        sentences = [{"text": text, "records": records} for text, records in sentences]
-        provider.model.scripts["sentences"] = lambda question: {"sentences": sentences}
-        return provider.requests
-
-    return reply
 
 
 def ask(memory, question, *options):
