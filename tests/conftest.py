@@ -1,5 +1,6 @@
 import pytest
 
+from lumen_pipeline.topics.projection import numba_cache_folder
 from tests.thrift import economise
 
 
@@ -9,6 +10,14 @@ def _away_from_the_real_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LUMEN_HOME", str(tmp_path_factory.mktemp("default") / "home"))
         patch.delenv("DAGSTER_HOME", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _umap_compiles_once():
+    """A test with a scratch HOME would otherwise get an empty cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NUMBA_CACHE_DIR", str(numba_cache_folder()))
         yield
 
 

@@ -1,1 +1,1 @@
-"""English as every stage reads it: dates and number words."""
+"""English as every stage reads it: words, dates, negation and hedges."""

@@ -101,17 +101,17 @@ class Mention:
 
     @property
     def recurs(self) -> bool:
-        """True for a time that every year has, such as "3 May", "Q2" or "Christmas"."""
+        """Return True for a time that every year has, such as "3 May", "Q2" or "Christmas"."""
         return bool(self.month or self.quarter or self.season or self.feast) and not (self.of_year or self.year_step)
 
     def span(self, today: date, *, ahead: bool = False) -> Span | None:
-        """The days that it names, if the calendar has them. With `ahead`, "this Monday" and "May" are still to come."""
+        """Return the days that it names, if they exist. With `ahead`, "this Monday" and "May" are still to come."""
         with suppress(ValueError, OverflowError):
             return self._span(today, ahead or self.step.endswith("coming"))
         return None
 
     def span_in(self, year: int) -> Span | None:
-        """The days of a month, quarter, season or feast in one year, if that year has them."""
+        """Return the days of this month, quarter, season or feast in one year, if that year has them."""
         with suppress(ValueError, OverflowError):
             if self.feast:
                 return _lasting(date(year, *FEASTS[self.feast]), "day")
@@ -160,7 +160,7 @@ class Mention:
 
 
 def find_dates(text: str) -> Iterator[Mention]:
-    """Whatever has the form of a time, in order. "May" may yet be a person, and "a week" a length."""
+    """Yield everything that has the form of a time, in order. "May" can still be a person, and "a week" a length."""
     for match in MENTION.finditer(text):
         words = {name: (found or "").lower() for name, found in match.groupdict().items() if name != "core"}
         day_after = words.pop("day_after")
@@ -171,7 +171,7 @@ def find_dates(text: str) -> Iterator[Mention]:
 
 
 def _shifted(today: date, unit: str, count: int) -> Span:
-    """The day, weekend, week, month, quarter or year that lies `count` of them from today's."""
+    """Return the day, weekend, week, month, quarter or year that is `count` of them away from today's."""
     monday = today - timedelta(today.weekday())
     if unit == "weekend":
         return _lasting(monday + timedelta(5 + 7 * count), unit)

@@ -22,7 +22,6 @@ NUMBER = re.compile(
     re.IGNORECASE,
 )
 
-
 FAMILY_TIES = {
     "mother": "mother mum mom mam mummy mommy mama ma amma",
     "father": "father dad daddy papa pa",

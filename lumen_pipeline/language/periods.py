@@ -1,4 +1,4 @@
-"""The stretch of time that a question asks about."""
+"""Periods that a text names: the one that a question asks about, and the one in which a plan or a goal is due."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,6 +10,9 @@ from lumen_pipeline.language.dates import AMBIGUOUS_MONTHS, LENGTHS, STEPS, Ment
 # Without a number or one of these before it, May or June may be a person, and a fall an accident.
 SURE_LEADS = {"in", "during", "since", "until", "before", "between"}
 
+DEADLINE_LEADS = {"by", "before", "until", "till", "in", "on", "for", "within", "over"}
+DAYS_INTO_MONTH = {"start": 7, "beginning": 7, "early": 7, "mid": 15, "middle": 15}
+
 
 @dataclass(frozen=True, slots=True)
 class Period:
@@ -19,8 +22,23 @@ class Period:
     """The question without its dates."""
 
 
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The period in which something is due."""
+
+    start: datetime
+    end: datetime
+    """Exclusive."""
+    year_at: int | None = None
+    """Where in the text its year was left out."""
+
+    def dated(self, text: str) -> str:
+        """Return the text with the year that it left out."""
+        return text if self.year_at is None else f"{text[: self.year_at]} {self.start.year}{text[self.year_at :]}"
+
+
 def period_of(question: str, today: date, years: Sequence[int]) -> Period:
-    """`years` are those in which a date without a year is looked for."""
+    """Return the period that the question asks about. A date without a year is looked for in `years`."""
     spans: list[Span] = []
     rest, previous = question, ""
     mentions = list(find_dates(question))
@@ -43,6 +61,31 @@ def period_of(question: str, today: date, years: Sequence[int]) -> Period:
     return Period(tuple(spans), " ".join(rest.split()))
 
 
+def find_deadlines(words: str) -> list[Mention]:
+    """Return the times that are worded as deadlines, also those that give no date, such as "before I turn 40"."""
+    return [mention for mention in find_dates(words) if _is_deadline(mention)]
+
+
+def without_deadlines(words: str) -> str:
+    for mention in reversed(find_deadlines(words)):
+        words = words[: mention.start] + words[mention.end :]
+    return words
+
+
+def deadline_in(words: str, today: date) -> datetime | None:
+    """Return the last second of the first deadline that is still to come."""
+    return next((window.end - timedelta(seconds=1) for window in _windows(find_deadlines(words), today)), None)
+
+
+def window_of(text: str, today: date) -> Window | None:
+    """Return the latest future period in the text. In "booked on 3 May for June", the first date is no deadline."""
+    found = _windows((mention for mention in find_dates(text) if _is_date(mention, text)), today)
+    # The day of speaking is the date of a plan only if there is no other.
+    return max(
+        found, key=lambda window: (window.start.date() != today or window.year_at is not None, window.end), default=None
+    )
+
+
 def _spans(mention: Mention, after: str, today: date, years: Sequence[int]) -> list[Span]:
     if mention.feast or (mention.year and not (mention.lead or mention.rough or mention.part)):
         return []
@@ -63,47 +106,6 @@ def _spans(mention: Mention, after: str, today: date, years: Sequence[int]) -> l
     return [span] if (span := mention.span(today)) else []
 
 
-DEADLINE_LEADS = {"by", "before", "until", "till", "in", "on", "for", "within", "over"}
-DAYS_INTO_MONTH = {"start": 7, "beginning": 7, "early": 7, "mid": 15, "middle": 15}
-
-
-@dataclass(frozen=True, slots=True)
-class Window:
-    start: datetime
-    end: datetime
-    """Exclusive."""
-    year_at: int | None = None
-    """Where in the text its year was left out."""
-
-    def dated(self, text: str) -> str:
-        return text if self.year_at is None else f"{text[: self.year_at]} {self.start.year}{text[self.year_at :]}"
-
-
-def find_deadlines(words: str) -> list[Mention]:
-    """The times that are worded as deadlines, also those that give no date, such as "before I turn 40"."""
-    return [mention for mention in find_dates(words) if _is_deadline(mention)]
-
-
-def without_deadlines(words: str) -> str:
-    for mention in reversed(find_deadlines(words)):
-        words = words[: mention.start] + words[mention.end :]
-    return words
-
-
-def deadline_in(words: str, today: date) -> datetime | None:
-    """The last second of the first time that is named and still to come."""
-    return next((window.end - timedelta(seconds=1) for window in _windows(find_deadlines(words), today)), None)
-
-
-def window_of(text: str, today: date) -> Window | None:
-    """The last time named that was still to come. In "booked on 3 May for June", the first date is no deadline."""
-    found = _windows((mention for mention in find_dates(text) if _is_date(mention, text)), today)
-    # The day of speaking is the date of a plan only if there is no other.
-    return max(
-        found, key=lambda window: (window.start.date() != today or window.year_at is not None, window.end), default=None
-    )
-
-
 def _is_deadline(mention: Mention) -> bool:
     if mention.ago or STEPS.get(mention.step, 0) < 0:
         return False
@@ -111,7 +113,7 @@ def _is_deadline(mention: Mention) -> bool:
 
 
 def _is_date(mention: Mention, text: str) -> bool:
-    """A statement can give a date with no word before it: "the exam is 14 April"."""
+    """Return True if the mention is a date. A statement may give one with no preposition: "the exam is 14 April"."""
     if _is_deadline(mention) or mention.lead in ("of", "from", "during") or mention.iso or mention.quarter:
         return True
     marked = mention.part or mention.step or mention.day or not mention.recurs or text[: mention.start].endswith(", ")

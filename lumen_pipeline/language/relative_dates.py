@@ -1,4 +1,4 @@
-"""Turn "yesterday" and its kin into dates, counted from when they were said."""
+"""Replace "yesterday", "next week" and other relative dates with calendar dates."""
 
 import re
 from datetime import date
@@ -6,7 +6,7 @@ from datetime import date
 from lumen_pipeline.language.dates import AMBIGUOUS_MONTHS, MONTHS, STEPS, WEEKDAYS, Mention, find_dates
 
 # Every relative date holds one of these, and looking for them is far quicker than parsing.
-TELLTALES = ("yesterday", "today", "tonight", "tomorrow", "last ", "this ", "next ", " ago")
+RELATIVE_WORDS = ("yesterday", "today", "tonight", "tomorrow", "last ", "this ", "next ", " ago")
 NEARBY = 60
 # A date follows these as it is. After any other word it needs an "on" or an "in": "moved in yesterday".
 PREPOSITIONS = {"of", "for", "by", "before", "after", "since", "until", "till", "from", "between", "during"}
@@ -32,7 +32,7 @@ def resolve_dates(text: str, today: date, *, ahead: bool = False) -> str:
     Names, titles and quotations stay. So do seasons and quarters, whose months depend on where one lives and works.
     """
     lower = text.lower()
-    if not any(word in lower for word in TELLTALES):
+    if not any(word in lower for word in RELATIVE_WORDS):
         return text
     quoted = [range(*match.span()) for match in QUOTATION.finditer(text)]
     pieces, done, opens_range = [], 0, False
@@ -67,7 +67,7 @@ def resolve_dates(text: str, today: date, *, ahead: bool = False) -> str:
 
 
 def _is_name(before: str, words: str, after: str) -> bool:
-    """Whether the words are part of a name, a title or an identifier: "USA Today", "notes/today.md"."""
+    """Return True if the words are part of a name, a title or an identifier: "USA Today", "notes/today.md"."""
     if before.endswith(("-", "–", "/", ".", "#", "@")) or re.match(r"[-/(]|\.\w", after):
         return True
     plain = CALENDAR_NAME.sub(lambda name: name[0].lower(), words)
@@ -78,7 +78,7 @@ def _is_name(before: str, words: str, after: str) -> bool:
 
 
 def _is_relative(mention: Mention, before: str, words: str, after: str) -> bool:
-    """Whether the words count from today, and can be replaced without harm to those around them."""
+    """Return True if the words count from today, and can be replaced without breaking the sentence."""
     if mention.near:
         return not (before.endswith(" ago ") or (mention.article and not mention.near.startswith("day ")))
     if mention.ago:
@@ -99,7 +99,7 @@ def _is_relative(mention: Mention, before: str, words: str, after: str) -> bool:
 
 
 def _stands_bare(mention: Mention, preposition: str, before: str, after: str, is_future: bool) -> bool:
-    """Whether the date needs no preposition of its own, as it follows one or is a subject or an object."""
+    """Return True if the date needs no preposition, because it follows one or is a subject or an object."""
     if mention.part:
         return before.lower().endswith(" of ")
     if mention.lead in (*PREPOSITIONS, preposition) or TAKES_A_DATE.search(before):
@@ -113,7 +113,7 @@ def _stands_bare(mention: Mention, preposition: str, before: str, after: str, is
 
 
 def _with_year(mention: Mention, words: str, today: date) -> str:
-    """Date "in June last year". In "met June last year" and "had a fall last year", only the year is a time."""
+    """Resolve "in June last year". In "met June last year" and "had a fall last year", only the year is a time."""
     named = words.rsplit(" ", 2)[0]
     dated = mention.day or mention.part or mention.lead not in ("", "to", "and") or named.endswith(" of")
     doubtful = mention.season or mention.month in AMBIGUOUS_MONTHS
@@ -121,7 +121,7 @@ def _with_year(mention: Mention, words: str, today: date) -> str:
 
 
 def _written(mention: Mention, start: date) -> tuple[str, str]:
-    """The preposition that the date takes, and the date, no more exact than the words were."""
+    """Return the date's preposition, and the date written no more exactly than the words were."""
     month = f"{MONTHS[start.month - 1]} {start.year}"
     day = f"{start.day} {month}"
     unit = mention.unit or mention.units or ("month" if mention.month and not mention.day else "day")

@@ -28,11 +28,14 @@ STOP_WORDS = frozenset(
     to too up us very was we were what when where which while who whom whose why will with would you your
     yours""".split()  # noqa: SIM905
 )
-# The dictionary has only nouns, verbs, adjectives and adverbs, so these would pass for names.
-NOT_NAMES = STOP_WORDS | frozenset(
-    """against although among amongst because beside bye cannot co congrats couldnt de dont eg eight eleven etc every
-    fifteen fifty five forty four gonna haha hasnt hey hi ie im inc ive lol ltd nine noone oh ok onto per re six ten
-    thats three thru toward towards twelve twenty un until upon whereas yeah""".split()  # noqa: SIM905
+# Unlike stop words, these can be searched for. But none is a name or a subject, though the dictionary lacks many.
+SMALL_TALK = frozenset(
+    """against although among amongst anyone anything assistant awesome because beside bit bye came cannot cheers co
+    congrats cool couldnt de dont eg eight eleven etc every everyone everything fifteen fifty five forty four get glad
+    go going gonna good got great haha hasnt hello hey hi ie im inc ive kind know let like lol lot lots ltd need nice
+    nine noone nothing oh ok okay one onto per please re said six someone something sorry sounds stuff sure ten thank
+    thanks thats thing things think three thru today tomorrow toward towards twelve twenty two un until upon user want
+    wanted way whereas wow yeah yes yesterday""".split()  # noqa: SIM905
 )
 
 UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"

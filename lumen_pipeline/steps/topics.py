@@ -57,7 +57,7 @@ def build_topics(build: RunContext) -> Outcome:
         "orphans_removed": len(orphans),
         "edges": len(found.edges),
     }
-    merged = set(plan.heirs.values())
+    merged = set(plan.merged_into.values())
     mixed = [topic_id for topic_id in find_mixed_topics(found, embeddings) if topic_id not in merged]
     return Outcome(len(found.topics), [*findings, split_topics(mixed)], counts)
 

@@ -1,4 +1,4 @@
-"""The published topics, and the ways in which people point at them."""
+"""Look up published topics, conversations and summaries by the names that a user types."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ class Catalogue:
     zone: tzinfo = UTC
 
     def find(self, name: str) -> Topic:
-        """By id, former id, label or file name; else by the start of an id or a part of a label."""
+        """Find a topic by id, former id, label or file name, or else by the start of an id or a part of a label."""
         wanted = _folded(name)
         ids = {**self.aliases, **{topic_id: topic_id for topic_id in self.topics}}
         labels = {topic_id: _folded(topic.label) for topic_id, topic in self.topics.items()}
@@ -41,7 +41,7 @@ class Catalogue:
         return found[0]
 
     def conversation(self, name: str) -> list[Summary]:
-        """The summaries of the conversation with this id, or with a key that starts so."""
+        """Return the summaries of the conversation with this id, or with a key that starts with it."""
         found = [row for row in self.summaries if name in (row.conversation_id, row.conversation_key)]
         found = found or [row for row in self.summaries if name and row.conversation_key.startswith(name)]
         days = {row.conversation_key: local_day(row.said_at, self.zone) for row in found}
@@ -61,11 +61,12 @@ class Catalogue:
         return found[0]
 
     def holders(self, summaries: Sequence[Summary]) -> Counter[str]:
-        """How many of the summaries each topic holds."""
+        """Count how many of the summaries each topic holds."""
         ids = {row.summary_id for row in summaries}
         return Counter(key for key, members in self.members.items() for row in members if row.summary_id in ids)
 
     def refuse_taken(self, label: str, *owners: Topic) -> None:
+        """Raise an error if a topic other than `owners` has the label."""
         for topic in self.topics.values():
             if label and topic not in owners and _folded(topic.label) == _folded(label):
                 raise LumenError(f"topic {topic.topic_id[:SHORT_ID]} is already called {topic.label!r}")

@@ -1,4 +1,8 @@
-"""Vectors and texts to cluster numbers: the whole of discovery, with no state and no model."""
+"""Cluster texts into topics, with no state and no model.
+
+UMAP and HDBSCAN find dense cores; in a history too short for that, correlation clustering does. Similar cores are then
+joined, and each row is assigned to one.
+"""
 
 from collections.abc import Sequence
 
@@ -8,86 +12,21 @@ from lumen_pipeline.core.progress import counting
 from lumen_pipeline.core.settings import TopicSettings
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.topics.embeddings import centroid
-from lumen_pipeline.topics.projection import lay_out
+from lumen_pipeline.topics.projection import project
 from lumen_pipeline.topics.similarity import Indices, SimilaritySpace
 
-FEWEST_FOR_CIRCLES = 28
-FEWEST_FOR_UMAP = 48  # below this there is little density to find, and UMAP runs small subjects together
-CIRCLE_VOTES = 30
-MOST_WITH_SINGLES = 12  # in a history this short, one conversation is enough for a topic
-CENTRED_LINK, PLAIN_LINK = 0.08, 0.35
-MOST_FOR_CONSENSUS = 1000  # a vote compares all pairs, and large layouts vary less from seed to seed
+NOISE = -1
+
+MIN_FOR_UMAP = 48  # below this there is little density to find, and UMAP runs small subjects together
+MAX_FOR_CONSENSUS = 1000  # a vote compares all pairs, and large projections vary less from seed to seed
 VOTING_NEIGHBOURS = (5, 7, 10) * 3
 LARGE_NEIGHBOURS = 15
 
-
-def cluster(vectors: Vectors, texts: Sequence[str], themes: Vectors, settings: TopicSettings, seed: int = 0) -> Indices:
-    """Number each row's cluster from 0, or give it `NOISE`.
-
-    Rows of `vectors` have unit length, and `themes` are the `theme_vectors` of the same encoder.
-    """
-    if len(texts) < 2:
-        return np.zeros(len(texts), np.int64)
-    plain = SimilaritySpace.of(vectors, texts)
-    if len(texts) < FEWEST_FOR_CIRCLES:
-        labels = _link_few(plain)
-    else:
-        space = plain.themed(themes)
-        cores = _circle_cores(space, seed) if len(texts) < FEWEST_FOR_UMAP else _dense_cores(space, seed)
-        if (cores == NOISE).all():  # no part is denser than another, so there is one subject at most
-            cores[:] = 0
-        labels = assign_rows(join_similar(cores, space), space)
-    return merge_close(labels, vectors, settings.merge_similarity)
-
-
-def _link_few(space: SimilaritySpace) -> Indices:
-    """Link what is more alike than the rest, or alike outright: centring alone would break up a single subject."""
-    centred = space.centred().similarities(slice(None))
-    plain = space.similarities(slice(None))
-    labels = average_linkage(1 - np.maximum(centred - CENTRED_LINK, plain - PLAIN_LINK), 1)
-    return labels if len(labels) <= MOST_WITH_SINGLES else _at_least(labels, 2)
-
-
-def _circle_cores(space: SimilaritySpace, seed: int) -> Indices:
-    similarities, random = space.similarities(slice(None)), np.random.default_rng(seed)
-    return _agreed([correlation_clustering(similarities, random) for _ in range(CIRCLE_VOTES)], 0.4, 2)
-
-
-def _dense_cores(space: SimilaritySpace, seed: int) -> Indices:
-    """The smallest dense groups. They are too fine on purpose: joining two is easier than parting a mixture."""
-    total = len(space.vectors)
-    smallest = max(3, round(total**0.25))
-    neighbours, distances = space.nearest(LARGE_NEIGHBOURS)
-    if total > MOST_FOR_CONSENSUS:
-        return _leaves(lay_out(neighbours, distances, seed), smallest, smallest)
-    votes = []
-    with counting("Discovering topics", len(VOTING_NEIGHBOURS)) as advance:
-        for turn, count in enumerate(VOTING_NEIGHBOURS):
-            layout_seed = seed * len(VOTING_NEIGHBOURS) + turn
-            layout = lay_out(neighbours[:, :count], distances[:, :count], layout_seed)
-            votes += [_leaves(layout, smallest, samples) for samples in (smallest - 1, smallest)]
-            advance(1)
-    return _agreed(votes, 0.5, smallest)
-
-
-def _agreed(votes: Sequence[Indices], share: float, smallest: int) -> Indices:
-    """The groups whose rows are together in this share of the votes."""
-    together = np.mean([(vote[:, None] == vote) & (vote != NOISE) for vote in votes], axis=0, dtype=np.float32)
-    return _at_least(average_linkage(np.asarray(1 - together), 1 - share), smallest)
-
-
-def _at_least(labels: Indices, size: int) -> Indices:
-    return np.where(np.bincount(labels)[labels] >= size, labels, NOISE)
-
-
-def _leaves(layout: Vectors, smallest: int, samples: int) -> Indices:
-    from hdbscan import HDBSCAN
-
-    finder = HDBSCAN(smallest, samples, cluster_selection_method="leaf", core_dist_n_jobs=1)
-    return np.asarray(finder.fit_predict(layout), np.int64)
-
-
-NOISE = -1
+CORRELATION_VOTES = 30
+MAX_ROUNDS = 20
+CENTRED_THRESHOLD = 0.025  # centred similarities average about 0, so this is just above chance
+PLAIN_THRESHOLD = 0.35
+MAX_WITH_SINGLES = 12  # in a history this short, one conversation is enough for a topic
 
 # Both are shares of how alike a cluster's own members are, so they hold for terse and rambling texts, and any encoder.
 JOIN_SHARE = (0.45, 0.75)
@@ -97,21 +36,41 @@ MIN_COHESION = 1e-3
 JOIN_SIZES = (60, 1500)
 
 
-def groups(labels: Indices) -> list[Indices]:
-    """The rows of each cluster."""
-    return [np.flatnonzero(labels == label) for label in np.unique(labels) if label != NOISE]
+def cluster(vectors: Vectors, texts: Sequence[str], themes: Vectors, settings: TopicSettings, seed: int = 0) -> Indices:
+    """Return each row's cluster number, from 0, or `NOISE`.
+
+    Rows of `vectors` have unit length, and `themes` are the `theme_vectors` of the same encoder.
+    """
+    if len(texts) < 2:
+        return np.zeros(len(texts), np.int64)
+    plain = SimilaritySpace.of(vectors, texts)
+    space = plain.themed(themes)
+    labels = _dense_cores(space, seed) if len(texts) >= MIN_FOR_UMAP else _correlated_cores(space, plain, seed)
+    if len(texts) > MAX_WITH_SINGLES:
+        cores = _at_least(labels, 2)
+        if (cores == NOISE).all():  # no part is denser than another, so there is one subject at most
+            cores[:] = 0
+        labels = assign_rows(join_similar(cores, space), space)
+    return merge_close(labels, vectors, settings.merge_similarity)
 
 
-def average_linkage(distances: Vectors, limit: float) -> Indices:
-    """Average linkage, which keeps a chain of near misses from collapsing into one cluster."""
-    from sklearn.cluster import AgglomerativeClustering
+def correlation_clustering(gains: Vectors, random: np.random.Generator) -> Indices:
+    """Move each row to the cluster with which its `gains` sum highest, until none moves.
 
-    linkage = AgglomerativeClustering(None, metric="precomputed", linkage="average", distance_threshold=limit)
-    return np.asarray(linkage.fit_predict(np.maximum(distances, 0)), np.int64)
+    Every row starts alone. The result depends on the random order of the moves.
+    """
+    labels = np.arange(len(gains), dtype=np.int64)
+    for _ in range(MAX_ROUNDS):
+        before = labels.copy()
+        for row in random.permutation(len(gains)):
+            labels[row] = np.bincount(labels, gains[row], len(gains)).argmax()
+        if (labels == before).all():
+            break
+    return labels
 
 
 def join_similar(labels: Indices, space: SimilaritySpace) -> Indices:
-    """Join clusters whose members are nearly as like each other's as like their own, the closest pair first."""
+    """Join clusters that are nearly as similar to each other as within themselves, the closest pair first."""
     members = groups(labels)
     least = np.interp(np.log(len(labels)), np.log(JOIN_SIZES), JOIN_SHARE)
     while len(members) > 1:
@@ -132,7 +91,7 @@ def join_similar(labels: Indices, space: SimilaritySpace) -> Indices:
 
 
 def assign_rows(labels: Indices, space: SimilaritySpace) -> Indices:
-    """Give each row to the cluster whose other members it is most like. A row unlike all of them is noise."""
+    """Assign each row to the cluster whose other members are most similar to it. A row unlike all is noise."""
     members = groups(labels)
     if not members:
         return labels
@@ -145,7 +104,7 @@ def assign_rows(labels: Indices, space: SimilaritySpace) -> Indices:
 
 
 def merge_close(labels: Indices, vectors: Vectors, similarity: float) -> Indices:
-    """Merge clusters whose centroids are close: they are two views of one subject."""
+    """Merge the clusters whose centroids have at least this cosine similarity."""
     members = groups(labels)
     if len(members) > 1:
         centroids = np.array([centroid(vectors[rows]) for rows in members])
@@ -154,8 +113,65 @@ def merge_close(labels: Indices, vectors: Vectors, similarity: float) -> Indices
     return _numbered(members, len(labels))
 
 
+def groups(labels: Indices) -> list[Indices]:
+    """Return the rows of each cluster."""
+    return [np.flatnonzero(labels == label) for label in np.unique(labels) if label != NOISE]
+
+
+def average_linkage(distances: Vectors, limit: float) -> Indices:
+    """Cluster by average linkage, which keeps a chain of near misses from collapsing into one cluster."""
+    from sklearn.cluster import AgglomerativeClustering
+
+    linkage = AgglomerativeClustering(None, metric="precomputed", linkage="average", distance_threshold=limit)
+    return np.asarray(linkage.fit_predict(np.maximum(distances, 0)), np.int64)
+
+
+def _correlated_cores(space: SimilaritySpace, plain: SimilaritySpace, seed: int) -> Indices:
+    """Group the rows that are more alike than the rest, or alike outright. Centring alone would split one subject."""
+    rows, random = slice(None), np.random.default_rng(seed)
+    gains = np.maximum(space.similarities(rows) - CENTRED_THRESHOLD, plain.similarities(rows) - PLAIN_THRESHOLD)
+    np.fill_diagonal(gains, 0)
+    return _consensus([correlation_clustering(gains, random) for _ in range(CORRELATION_VOTES)], 0.4)
+
+
+def _dense_cores(space: SimilaritySpace, seed: int) -> Indices:
+    """Return the smallest dense groups. They are too fine on purpose: joining two is easier than splitting one."""
+    total = len(space.vectors)
+    smallest = max(3, round(total**0.25))
+    neighbours, distances = space.nearest(LARGE_NEIGHBOURS)
+    if total > MAX_FOR_CONSENSUS:
+        return _hdbscan(project(space.vectors, neighbours, distances, seed), smallest, smallest)
+    votes = []
+    with counting("Discovering topics", len(VOTING_NEIGHBOURS)) as advance:
+        for turn, count in enumerate(VOTING_NEIGHBOURS):
+            vote_seed = seed * len(VOTING_NEIGHBOURS) + turn
+            points = project(space.vectors, neighbours[:, :count], distances[:, :count], vote_seed)
+            votes += [_hdbscan(points, smallest, samples) for samples in (smallest - 1, smallest)]
+            advance(1)
+    return _at_least(_consensus(votes, 0.5), smallest)
+
+
+def _consensus(votes: Sequence[Indices], share: float) -> Indices:
+    """Return the groups whose rows are together in this share of the votes."""
+    together = np.mean([(vote[:, None] == vote) & (vote != NOISE) for vote in votes], axis=0, dtype=np.float32)
+    return average_linkage(np.asarray(1 - together), 1 - share)
+
+
+def _at_least(labels: Indices, size: int) -> Indices:
+    """Turn the clusters that are smaller than `size` into noise."""
+    _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    return np.where(sizes[numbers] >= size, labels, NOISE)
+
+
+def _hdbscan(points: Vectors, smallest: int, samples: int) -> Indices:
+    from hdbscan import HDBSCAN
+
+    finder = HDBSCAN(smallest, samples, cluster_selection_method="leaf", core_dist_n_jobs=1)
+    return np.asarray(finder.fit_predict(points), np.int64)
+
+
 def _mean_similarities(totals: Vectors, members: list[Indices], space: SimilaritySpace) -> tuple[Vectors, Vectors]:
-    """The mean similarity between each two clusters, and between two different members of each."""
+    """Return the mean similarity between each two clusters, and between two different members of each."""
     sums = np.array([totals[rows].sum(axis=0) for rows in members])
     sizes = np.array([len(rows) for rows in members], np.float32)
     own = space.own_similarity()
@@ -167,22 +183,4 @@ def _numbered(members: list[Indices], total: int) -> Indices:
     labels = np.full(total, NOISE, np.int64)
     for number, rows in enumerate(members):
         labels[rows] = number
-    return labels
-
-
-CHANCE_SIMILARITY = 0.025  # centred similarities average about 0, so this is just above chance
-MAX_ROUNDS = 20
-
-
-def correlation_clustering(similarities: Vectors, random: np.random.Generator) -> Indices:
-    """Start with every row alone, and move one at a time until none would gain. The result depends on the order."""
-    gains = similarities - CHANCE_SIMILARITY
-    np.fill_diagonal(gains, 0)
-    labels = np.arange(len(gains), dtype=np.int64)
-    for _ in range(MAX_ROUNDS):
-        before = labels.copy()
-        for row in random.permutation(len(gains)):
-            labels[row] = np.bincount(labels, gains[row], len(gains)).argmax()
-        if (labels == before).all():
-            break
     return labels

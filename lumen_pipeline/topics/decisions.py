@@ -1,4 +1,4 @@
-"""What the journal says of topics. An entry names messages by key, and holds no generated label and no vector."""
+"""The user's decisions about topics, as kept in the journal. An entry holds no generated label and no vector."""
 
 import re
 import unicodedata
@@ -12,13 +12,15 @@ from pydantic import BaseModel, ValidationError
 
 from lumen_pipeline.core.rows.topics import Summary
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.language.words import UNSPACED
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.replaced import ReplacedKeys
-from lumen_pipeline.topics.terms import UNSPACED, UNSPACED_RUN
 
 AREA = "topic"
 Verb = Literal["seed", "retag", "rename", "merge", "split"]
+
+SHORT_ID = 8
 
 
 class Decision(BaseModel, frozen=True):
@@ -55,34 +57,35 @@ class Decision(BaseModel, frozen=True):
 
 @dataclass
 class Plan:
-    """The decisions, applied to the summaries that there are now."""
+    """The decisions, applied to the current summaries."""
 
     members: dict[str, set[str]] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     seeds: set[str] = field(default_factory=set)
     spared: set[str] = field(default_factory=set)
-    heirs: dict[str, str] = field(default_factory=dict)
+    merged_into: dict[str, str] = field(default_factory=dict)
 
-    def heir(self, topic_id: str) -> str:
-        return self.heirs.get(topic_id, topic_id)
+    def current_id(self, topic_id: str) -> str:
+        return self.merged_into.get(topic_id, topic_id)
 
-    def take(self, topic_id: str, summary_ids: set[str]) -> None:
+    def assign(self, topic_id: str, summary_ids: set[str]) -> None:
         for members in self.members.values():
             members.difference_update(members & summary_ids)
-        self.members.setdefault(self.heir(topic_id), set()).update(summary_ids)
+        self.members.setdefault(self.current_id(topic_id), set()).update(summary_ids)
 
-    def absorb(self, topic_id: str, other: str) -> None:
+    def merge(self, topic_id: str, other: str) -> None:
         if other != topic_id:
             self.members[topic_id] |= self.members.pop(other, set())
             if label := self.labels.pop(other, ""):
                 self.labels.setdefault(topic_id, label)
             if other in self.seeds:
                 self.seeds.add(topic_id)
-            self.heirs = {old: topic_id if new == other else new for old, new in self.heirs.items()} | {other: topic_id}
+            self.merged_into = {old: topic_id if new == other else new for old, new in self.merged_into.items()}
+            self.merged_into[other] = topic_id
 
 
 def read_decisions(home: Home) -> list[Decision]:
-    """Each names a message that another copy has replaced by both keys."""
+    """Return the decisions that stand. A message that another copy has replaced is named by both keys."""
     decisions = [Decision.of(entry) for entry in Journal(home).entries(AREA)]
     named = {key for each in decisions for keys in (each.moves, *each.keeps.values()) for key in keys}
     successors = ReplacedKeys(home).successors(named)
@@ -97,7 +100,10 @@ def read_decisions(home: Home) -> list[Decision]:
 
 
 def make_plan(decisions: Sequence[Decision], summaries: Collection[Summary], source_ids: Mapping[str, str]) -> Plan:
-    """The later decision wins, and any beats an import. `source_ids` has the own id of each upstream summary's key."""
+    """Apply the decisions to the summaries. A later decision wins, and any decision wins over an import.
+
+    `source_ids` has the source's own id for the key of each upstream summary.
+    """
     plan = Plan()
     holders, by_source_id = defaultdict(set), defaultdict(set)
     for summary in summaries if decisions else ():
@@ -105,14 +111,14 @@ def make_plan(decisions: Sequence[Decision], summaries: Collection[Summary], sou
         for key in summary.message_keys:
             holders[key].add(summary.summary_id)
     for decision in sorted(decisions, key=lambda decision: decision.imported is None):
-        topic_id = plan.heir(decision.topic_id)
+        topic_id = plan.current_id(decision.topic_id)
         if decision.imported is not None:
             plan.members[topic_id] = {member for own_id in decision.imported for member in by_source_id[own_id]}
         for kept, keys in (*decision.keeps.items(), (topic_id, decision.moves)):
-            plan.take(kept, {member for key in keys for member in holders[key]})
-        plan.take(topic_id, {summary.summary_id for summary in summaries_matching(summaries, decision.keywords)})
+            plan.assign(kept, {member for key in keys for member in holders[key]})
+        plan.assign(topic_id, {summary.summary_id for summary in summaries_matching(summaries, decision.keywords)})
         for other in decision.absorbs:
-            plan.absorb(topic_id, plan.heir(other))
+            plan.merge(topic_id, plan.current_id(other))
         plan.spared.update(decision.spares)
         if decision.label:
             plan.labels[topic_id] = decision.label
@@ -122,20 +128,11 @@ def make_plan(decisions: Sequence[Decision], summaries: Collection[Summary], sou
 
 
 def summaries_matching(summaries: Collection[Summary], keywords: Sequence[str]) -> list[Summary]:
-    """The summaries that hold any of the words or phrases, in any case, alone or with a plural ending."""
+    """Return the summaries that hold any of the words or phrases, in any case, singular or plural."""
     if not keywords:
         return []
     pattern = re.compile("|".join(map(_pattern, keywords)), re.IGNORECASE)
     return [summary for summary in summaries if pattern.search(summary.text)]
-
-
-def _pattern(keyword: str) -> str:
-    words = r"\s+".join(map(re.escape, unicodedata.normalize("NFC", keyword).split()))
-    letter = rf"[^\W{UNSPACED}]"
-    return words if UNSPACED_RUN.search(keyword) else rf"(?<!{letter}){words}(?:e?s)?(?!{letter})"
-
-
-SHORT_ID = 8
 
 
 def undo_decision(home: Home, name: str | None, at: datetime) -> Entry:
@@ -156,6 +153,12 @@ def undo_decision(home: Home, name: str | None, at: datetime) -> Entry:
             raise LumenError(f"later decisions need the topic that this one made; undo them first: {_listed(later)}")
     journal.undo(entry, at)
     return entry
+
+
+def _pattern(keyword: str) -> str:
+    words = r"\s+".join(map(re.escape, unicodedata.normalize("NFC", keyword).split()))
+    letter = rf"[^\W{UNSPACED}]"
+    return words if re.search(f"[{UNSPACED}]", keyword) else rf"(?<!{letter}){words}(?:e?s)?(?!{letter})"
 
 
 def _touches(decision: Decision, topic_id: str) -> bool:

@@ -1,4 +1,4 @@
-"""Turn what the user asks for into a decision. Nothing is written here."""
+"""Turn the user's edits of topics into decisions. Nothing is written here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class TopicEditor:
         return Decision(verb="merge", topic_id=topic.topic_id, label=label, keeps=keeps, absorbs=absorbs)
 
     def split(self, topic: Topic, chosen: Sequence[Summary] | None = None, label: str = "") -> Decision:
-        """`chosen` go to a new topic. Without them, the smaller of the two halves that differ most goes."""
+        """Move `chosen` to a new topic. Without them, bisect the topic and move the smaller half."""
         self.catalogue.refuse_taken(label)
         members = self.catalogue.members[topic.topic_id]
         if len(members) < 2:
@@ -64,7 +64,7 @@ class TopicEditor:
         return Decision(verb="split", topic_id=_new_id(), label=label, keeps=keeps, moves=sorted(moves))
 
     def retag(self, topic: Topic, chosen: Sequence[Summary]) -> Decision | None:
-        """None if the topic has them all."""
+        """Move `chosen` to the topic. Return None if it has them all already."""
         inside = set(self.catalogue.members[topic.topic_id])
         moved = [row for row in chosen if row not in inside]
         if not moved:
@@ -75,24 +75,24 @@ class TopicEditor:
         )
 
     def drawn_to(self, topic: Topic, similarity: float) -> list[Summary]:
-        """The summaries that are close to the topic, and closer than to the rest of their own.
+        """Return the summaries that are close to the topic, and closer to it than to the rest of their own.
 
-        An empty topic has only its label to go by. That is far from any summary, so it need not be the closer.
+        An empty topic is compared by its label. A label is far from any summary, so it need not be the closer.
         """
         summaries, members = self.catalogue.summaries, self.catalogue.members
         vectors = dict(zip(summaries, self._vectors(summaries), strict=True))
         if not members[topic.topic_id]:
             centre = self.embedder.embed([topic.label], [()])[0]
             return [row for row in summaries if float(vectors[row] @ centre) >= similarity]
-        at_home: dict[Summary, float] = {}
+        own_similarity: dict[Summary, float] = {}
         for rows in members.values():
             total = np.sum([vectors[row] for row in rows], axis=0)
-            at_home |= {row: float(vectors[row] @ unit(total - vectors[row])) for row in rows}
+            own_similarity |= {row: float(vectors[row] @ unit(total - vectors[row])) for row in rows}
         centre = centroid(np.array([vectors[row] for row in members[topic.topic_id]]))
-        return [row for row in summaries if vectors[row] @ centre >= max(similarity, at_home.get(row, 0.0))]
+        return [row for row in summaries if vectors[row] @ centre >= max(similarity, own_similarity.get(row, 0.0))]
 
     def _keeps(self, *topics: Topic) -> dict[str, list[str]]:
-        """Members that an earlier decision brought in are left to it, so that they go back if it is undone."""
+        """Return each topic's discovered members. Those that a decision brought in go back if that one is undone."""
         keeps = {}
         for topic in topics:
             members = self.catalogue.members[topic.topic_id]
@@ -108,7 +108,7 @@ class TopicEditor:
 
 
 def _first_message_keys(summaries: Sequence[Summary]) -> list[str]:
-    """A summary's first message outlasts it, as when an upstream summary takes the place of a digest."""
+    """Return the key of each summary's first message, which stays valid when the summary is replaced."""
     return sorted({row.message_keys[0] for row in summaries})
 
 

@@ -1,4 +1,4 @@
-"""One vector for each summary."""
+"""Embed summaries, and work with unit vectors."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ PASSAGE_CHARACTERS = 900  # small encoders stop reading at about 256 tokens
 
 
 def embed_summaries(summaries: Sequence[Summary], embedder: Embedder) -> list[Embedding]:
-    """A long summary is the mean of its passages, so that its end counts as much as its start."""
+    """Return an embedding for each summary. A long one gets the mean of its passages, so that its end counts too."""
     passages = [_passages(summary.text) for summary in summaries]
     vectors = embedder.embed(
         [text for texts in passages for text in texts],
@@ -30,7 +30,7 @@ def embed_summaries(summaries: Sequence[Summary], embedder: Embedder) -> list[Em
 
 
 def current_vectors(summaries: Sequence[Summary], embeddings: Sequence[Embedding], embedder: Embedder) -> Vectors:
-    """One row for each summary. A vector that is missing, or is of another model or an older text, is made anew."""
+    """Return one row for each summary. Embed again where the stored vector is missing or out of date."""
     known = {(row.summary_id, row.text_hash): row.vector for row in embeddings if row.model == embedder.name}
     keys = [(summary.summary_id, content_hash(summary.text)) for summary in summaries]
     stale = [summary for summary, key in zip(summaries, keys, strict=True) if key not in known]
@@ -43,13 +43,19 @@ def centroid(vectors: Vectors) -> Vectors:
 
 
 def centred(vectors: Vectors) -> Vectors:
-    """Unit rows, without what all rows share."""
+    """Subtract the mean from the rows, and scale each to length 1."""
     return unit(vectors - vectors.mean(axis=0))
 
 
 def unit(vectors: Vectors) -> Vectors:
     """Scale a vector, or each row, to length 1. Zero stays zero."""
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)
+
+
+def bisect_rows(vectors: Vectors) -> NDArray[np.bool_]:
+    """Return which side of the first principal component each row is on."""
+    centred = vectors - vectors.mean(axis=0)
+    return np.asarray(centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0)
 
 
 def _passages(text: str) -> list[str]:
@@ -62,9 +68,3 @@ def _passages(text: str) -> list[str]:
         passages.append(text[:cut].strip())
         text = text[cut:]
     return [*passages, text.strip()]
-
-
-def bisect_rows(vectors: Vectors) -> NDArray[np.bool_]:
-    """The side of each row, along the direction in which the rows differ most."""
-    centred = vectors - vectors.mean(axis=0)
-    return np.asarray(centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0)

@@ -1,4 +1,4 @@
-"""How alike texts are, by meaning, by general theme and by shared words."""
+"""The similarity of texts: a blend of their embeddings, their general themes and their shared words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,11 +34,11 @@ class SimilaritySpace:
         return cls(vectors, words, share)
 
     def centred(self) -> Self:
-        """Without what all texts share, which is one person's voice or one agent's format."""
+        """Return the space without what all texts share, such as one person's style or one agent's format."""
         return replace(self, vectors=centred(self.vectors))
 
     def themed(self, themes: Vectors) -> Self:
-        """Centred, and with each row's leaning to the general themes as part of its meaning."""
+        """Return the centred space, with each row's theme profile added to its vector."""
         share = float(np.interp(len(self.vectors), THEME_SIZES, THEME_SHARE))
         if not share:
             return self.centred()
@@ -46,15 +46,15 @@ class SimilaritySpace:
         return replace(self, vectors=np.hstack(parts))
 
     def similarities(self, rows: slice) -> Vectors:
-        """These rows against all rows."""
+        """Return the similarity of these rows to all rows."""
         return self._blend(self.vectors[rows] @ self.vectors.T, (self.words[rows] @ self.words.T).toarray())
 
     def own_similarity(self) -> Vectors:
-        """Each row against itself. It is below 1 for a text that shares no word."""
+        """Return each row's similarity to itself. It is below 1 for a text that shares no word."""
         return self._blend((self.vectors**2).sum(axis=1), np.asarray(self.words.power(2).sum(axis=1)).ravel())
 
     def totals(self, groups: Sequence[Indices]) -> Vectors:
-        """Each row's summed similarity to the rows of each group, without comparing all pairs."""
+        """Return each row's summed similarity to the rows of each group, without comparing all pairs."""
         from scipy.sparse import csr_matrix
 
         rows = np.concatenate(groups)
@@ -63,7 +63,7 @@ class SimilaritySpace:
         return self._blend(self.vectors @ (adder @ self.vectors).T, (self.words @ (adder @ self.words).T).toarray())
 
     def nearest(self, count: int) -> tuple[Indices, Vectors]:
-        """Each row's `count` nearest rows, itself first, and their distances. Exact, so no seed is involved."""
+        """Return each row's `count` nearest rows, itself first, and their distances. The search is exact."""
         indices, distances = [], []
         for start in range(0, len(self.vectors), BLOCK_ROWS):
             apart = np.maximum(1 - self.similarities(slice(start, start + BLOCK_ROWS)), 1e-6)

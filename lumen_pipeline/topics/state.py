@@ -1,4 +1,4 @@
-"""What topics carry from one run to the next. It is one file, so it is replaced whole."""
+"""What topics keep from one run to the next: their members, ids and file names. It is one file, replaced whole."""
 
 import re
 import unicodedata
@@ -14,6 +14,9 @@ from lumen_pipeline.core.rows.pages import INDEX, UNSORTED
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.home import Home
+
+SLUG_BYTES = 72
+RESERVED = {INDEX, UNSORTED, "con", "prn", "aux", "nul"} | {f"{port}{n}" for port in ("com", "lpt") for n in range(10)}
 
 
 class KnownTopic(BaseModel):
@@ -32,14 +35,14 @@ class TopicState(BaseModel):
     held: dict[str, KnownTopic] = {}
     """The names of the topics that exist only by a decision."""
     shown: str = ""
-    """The digest of the topics that were last named."""
+    """The hash of the topics that were last named."""
     aliases: dict[str, str] = {}
     seen: dict[str, str] = {}
-    """The digest of the text of each summary that has been considered."""
+    """The hash of the text of each summary that has been considered."""
     outliers: list[str] = []
     """What the last discovery left outside every topic."""
     discovered: str = ""
-    """The digest of the last discovery's input."""
+    """The hash of the last discovery's input."""
 
     @property
     def known(self) -> dict[str, KnownTopic]:
@@ -57,14 +60,6 @@ def read_state(home: Home) -> TopicState:
 
 def write_state(home: Home, state: TopicState) -> None:
     write_text(_file(home), state.model_dump_json())
-
-
-def _file(home: Home) -> Path:
-    return home.history / "topics.json"
-
-
-SLUG_BYTES = 72
-RESERVED = {INDEX, UNSORTED, "con", "prn", "aux", "nul"} | {f"{port}{n}" for port in ("com", "lpt") for n in range(10)}
 
 
 def inherit_ids(
@@ -91,18 +86,22 @@ def inherit_ids(
         if number not in ids:
             candidates = (content_hash("topic", members[0], attempt, length=12) for attempt in count())
             ids[number] = next(new for new in candidates if new not in known and new not in aliases)
-    heirs = {topic_id: topic_id for topic_id in ids.values()}
+    successors = {topic_id: topic_id for topic_id in ids.values()}
     for topic_id, number in overlaps:
-        heirs.setdefault(topic_id, ids[number])
-    followed = {old: heirs[new] for old, new in aliases.items() if new in heirs}
-    return [ids[number] for number in range(len(clusters))], followed | {o: n for o, n in heirs.items() if o != n}
+        successors.setdefault(topic_id, ids[number])
+    followed = {old: successors[new] for old, new in aliases.items() if new in successors}
+    return [ids[number] for number in range(len(clusters))], followed | {o: n for o, n in successors.items() if o != n}
 
 
 def make_slug(label: str, taken: Collection[str]) -> str:
-    """Latin letters lose their accents. Other scripts stay as they are, so that the name can still be read."""
+    """Return an unused file name for the label. Latin letters lose their accents, and other scripts stay readable."""
     plain = re.sub("(?<=[a-z])[\u0300-\u036f]+|['’]", "", unicodedata.normalize("NFKD", label).casefold())
     words = "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in plain).split()
     stem = unicodedata.normalize("NFC", "-".join(words)).encode()[:SLUG_BYTES].decode(errors="ignore").strip("-")
     stem = stem or "topic"
     candidates = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(slug for slug in candidates if slug not in taken and slug not in RESERVED)
+
+
+def _file(home: Home) -> Path:
+    return home.history / "topics.json"

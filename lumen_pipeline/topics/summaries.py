@@ -1,4 +1,4 @@
-"""The texts that topics are found in."""
+"""Summarise conversations into the texts that are clustered."""
 
 import re
 from collections import defaultdict
@@ -18,7 +18,7 @@ MARKUP = re.compile(r"[*`|#>]+|-{3,}")
 
 
 def summarize(conversations: Sequence[Message]) -> list[Summary]:
-    """Give every message a summary: the upstream one that covers it, else a digest of its stretch.
+    """Return summaries that cover every message: the source's own, or else excerpts from a stretch of messages.
 
     Pass whole conversations, because where a stretch ends depends on the messages before it.
     """
@@ -34,7 +34,7 @@ def summarize(conversations: Sequence[Message]) -> list[Summary]:
 
 
 def _stretches(messages: Sequence[Message]) -> Iterator[list[Message]]:
-    """Each cut looks only backwards, so a conversation that grows keeps its earlier stretches."""
+    """Cut a conversation into stretches. A cut depends only on earlier messages, so growth keeps earlier stretches."""
     stretch: list[Message] = []
     size = 0
     for message in messages:
@@ -55,7 +55,7 @@ def _stretch_summary(stretch: Sequence[Message]) -> Summary:
 
 
 def _excerpt(message: Message) -> str:
-    """The message's opening prose. Code stands in only where there is nothing else."""
+    """Return the message's opening prose, or its code if it has nothing else."""
     limit = EXCERPT_CHARACTERS[message.role]
     words = MARKUP.sub(" ", NOT_PROSE.sub(" ", message.text)).split() or MARKUP.sub(" ", message.text).split()
     text = " ".join(words)

@@ -1,4 +1,4 @@
-"""General themes of life and work. They tie together texts that share a life area but no words, and name it."""
+"""General themes of life and work, which group and label texts that share an area of life but no words."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class Theme:
         return f"{self.label}: {self.description}"
 
     def label_for(self, uses: Counter[str]) -> str:
-        """The exact label if a filler is used more than once, given how many texts use each term."""
+        """Return the exact label if a filler is in more than one text, else the general one. `uses` counts terms."""
         filler = max(self.fillers.split(), key=lambda word: uses[terms(word)[0]], default="")
         return self.form.format(filler) if filler and uses[terms(filler)[0]] > 1 else self.label
 
@@ -40,24 +40,24 @@ def all_themes() -> tuple[Theme, ...]:
 
 
 def theme_vectors(embedder: Embedder) -> Vectors:
-    """One row for each of `all_themes()`, less what they all share."""
+    """Return one centred vector for each of `all_themes()`."""
     return centred(embedder.embed([theme.text for theme in all_themes()], [() for _ in all_themes()]))
 
 
 def theme_profiles(vectors: Vectors, themes: Vectors) -> Vectors:
-    """For each row, how much more than the other rows it leans to each theme."""
+    """Return, for each row, how much closer than the other rows it is to each theme."""
     leanings = np.exp(vectors @ themes.T / TEMPERATURE)
     return centred(leanings / np.linalg.norm(leanings, axis=1, keepdims=True))
 
 
 def with_theme_capitals(label: str) -> str:
-    """A label that a theme also gives takes the theme's capitals: people type "learning portuguese"."""
+    """Return the label as a theme spells it, if one does. People type "learning portuguese"."""
     exact = (theme.form.format(filler) for theme in all_themes() for filler in theme.fillers.split())
     return next((text for text in exact if text.casefold() == label.casefold()), label)
 
 
 def general_terms(label: str) -> Sequence[str]:
-    """The terms of a label that come from a theme, and not from anybody's text."""
+    """Return the terms of a label that come from a theme, and not from the user's text."""
     for theme in all_themes():
         if label == theme.label:
             return terms(label)

@@ -1,4 +1,4 @@
-"""The topics as the rest of the pipeline sees them."""
+"""The topics as later stages see them, with the edges between them and a check for mixed topics."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,12 @@ from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicEdge
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.topics.embeddings import bisect_rows
 
+MIN_EDGE_WEIGHT = 0.3
+EDGES_PER_TOPIC = 8
+
+MIN_HALF_SIZE = 3
+ACROSS_TO_WITHIN = 0.45  # the halves are less than this alike, as a share of how alike each half is in itself
+
 
 @dataclass(frozen=True, slots=True)
 class TopicMap:
@@ -22,17 +28,13 @@ class TopicMap:
     summaries: Mapping[str, Summary]
 
     def topic_of_message(self) -> dict[str, str]:
-        """Message key to topic id. One outside every topic is absent; one under two summaries takes the closer."""
+        """Return topic ids by message key. A message in two summaries gets the topic of the closer one."""
         ranked = sorted(self.members, key=lambda member: (member.similarity, member.summary_id))
         return {key: member.topic_id for member in ranked for key in self.summaries[member.summary_id].message_keys}
 
 
-MIN_EDGE_WEIGHT = 0.3
-EDGES_PER_TOPIC = 8
-
-
 def find_edges(centroids: Mapping[str, Vectors], members: Sequence[TopicMember]) -> list[TopicEdge]:
-    """Close centroids link two topics, and so do conversations that pass through both. Each keeps its heaviest."""
+    """Link topics that have close centroids or share conversations. Each topic keeps its heaviest edges."""
     ids = sorted(centroids)
     if len(ids) < 2:
         return []
@@ -52,12 +54,8 @@ def find_edges(centroids: Mapping[str, Vectors], members: Sequence[TopicMember])
     return [TopicEdge(ids[a], ids[b], round(float(weights[a, b]), 3)) for a, b in sorted(pairs)]
 
 
-MIN_HALF_SIZE = 3
-ACROSS_TO_WITHIN = 0.45  # the halves are less than this alike, as a share of how alike each half is in itself
-
-
 def find_mixed_topics(topic_map: TopicMap, embeddings: Sequence[Embedding]) -> list[str]:
-    """The ids of the topics that fall into two halves with little in common."""
+    """Return the ids of the topics that fall into two halves with little in common."""
     by_id = {row.summary_id: row for row in embeddings}
     found = defaultdict(list)
     for member in topic_map.members:
@@ -77,6 +75,6 @@ def _is_mixed(vectors: Vectors) -> bool:
 
 
 def _cohesion(vectors: Vectors) -> float:
-    """The mean cosine of two different rows."""
+    """Return the mean cosine of two different rows."""
     total, size = vectors.sum(axis=0), len(vectors)
     return float(total @ total - size) / (size * (size - 1))

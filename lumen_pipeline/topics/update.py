@@ -1,4 +1,4 @@
-"""Keep the topics in step with the summaries: tag what is new, or discover afresh."""
+"""Bring the topics up to date: tag new summaries or discover afresh, then apply the user's decisions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,8 @@ UNTAGGED_SHARE = 0.2
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
+    """The topics after the user's decisions."""
+
     members: dict[str, list[str]]
     aliases: dict[str, str]
 
@@ -39,7 +41,10 @@ def update_topics(
     discover: bool,
     plan: Plan | None = None,
 ) -> TopicMap:
-    """Pass all current summaries: one that is absent leaves its topic, and a topic left empty ends."""
+    """Update the stored topics and return them.
+
+    Pass all current summaries: one that is absent leaves its topic, and a topic left empty ends.
+    """
     plan = plan or Plan()
     by_id = {row.summary_id: row for row in sorted(summaries, key=lambda row: (row.said_at, row.summary_id))}
     vectors = dict(zip(by_id, current_vectors(list(by_id.values()), embeddings, embedder), strict=True))
@@ -68,7 +73,10 @@ def update_topics(
 
 
 def apply_decisions(state: TopicState, plan: Plan, vectors: Mapping[str, Vectors], tag_similarity: float) -> Assignment:
-    """Summaries that no decision names go where the summaries that they were discovered with have gone."""
+    """Lay the user's decisions over the discovered topics. Discovery never sees them, so each can be undone.
+
+    A summary that no decision names follows the summaries that it was discovered with.
+    """
     members = {topic_id: sorted(chosen) for topic_id, chosen in plan.members.items()}
     centres = {key: centroid(np.array([vectors[each] for each in chosen])) for key, chosen in members.items() if chosen}
     owners = defaultdict(list)
@@ -82,16 +90,19 @@ def apply_decisions(state: TopicState, plan: Plan, vectors: Mapping[str, Vectors
     def nearest(member: str, among: Sequence[str]) -> str:
         return max(among, key=lambda topic_id: closeness(member, topic_id))
 
-    heirs = dict(plan.heirs)
+    successors = dict(plan.merged_into)
     for topic_id, topic in state.topics.items():
         free = [member for member in topic.members if member not in owners]
-        takers = Counter(owner for member in topic.members for owner in owners.get(member, ()))
-        if plan.heir(topic_id) in plan.members:
+        receivers = Counter(owner for member in topic.members for owner in owners.get(member, ()))
+        if plan.current_id(topic_id) in plan.members:
             # One summary that was moved elsewhere must not draw later ones after it.
-            among = [plan.heir(topic_id), *(taker for taker in takers if 2 * takers[taker] >= len(plan.members[taker]))]
+            among = [
+                plan.current_id(topic_id),
+                *(receiver for receiver in receivers if 2 * receivers[receiver] >= len(plan.members[receiver])),
+            ]
         elif not free or (2 * len(free) <= len(topic.members) and topic_id not in plan.spared):
-            among = list(takers)
-            heirs[topic_id] = takers.most_common(1)[0][0]
+            among = list(receivers)
+            successors[topic_id] = receivers.most_common(1)[0][0]
         else:
             members[topic_id] = free
             continue
@@ -99,23 +110,23 @@ def apply_decisions(state: TopicState, plan: Plan, vectors: Mapping[str, Vectors
             members[nearest(member, among)].append(member)
 
     if seeds := sorted(plan.seeds & centres.keys()):
-        placed = {member for chosen in members.values() for member in chosen}
-        for member in vectors.keys() - placed:
+        assigned = {member for chosen in members.values() for member in chosen}
+        for member in vectors.keys() - assigned:
             if closeness(member, seed := nearest(member, seeds)) >= tag_similarity:
                 members[seed].append(member)
 
-    order = {member: place for place, member in enumerate(vectors)}
+    order = {member: index for index, member in enumerate(vectors)}
     members = {
         topic_id: sorted(chosen, key=order.__getitem__)
         for topic_id, chosen in members.items()
         if chosen or (topic_id in plan.seeds and topic_id in plan.labels)
     }
-    aliases = {old: heirs.get(new, new) for old, new in state.aliases.items()} | heirs
+    aliases = {old: successors.get(new, new) for old, new in state.aliases.items()} | successors
     return Assignment(members, {old: new for old, new in aliases.items() if new in members and old not in members})
 
 
 def _tag(state: TopicState, vectors: dict[str, Vectors], seen: dict[str, str], settings: TopicSettings) -> None:
-    """Each new summary, oldest first, joins the nearest topic if that is near enough, and pulls its centroid along."""
+    """Add each new summary, oldest first, to the nearest topic if it is near enough, and move that topic's centroid."""
     for topic_id, topic in list(state.topics.items()):
         remaining = [member for member in topic.members if member in seen]
         if not remaining:
@@ -167,7 +178,7 @@ def _discover(
 
 
 def _keep_names(state: TopicState, before: TopicState, shown: Assignment) -> None:
-    """A topic that a decision holds keeps its label and file name while discovery loses it, or finds it again."""
+    """Keep the label and file name of a topic that a decision holds, whether or not discovery finds it."""
     state.held = {key: KnownTopic(members=[], centroid=[]) for key in shown.members if key not in state.topics}
     known = before.known
     for topic_id, topic in state.known.items():

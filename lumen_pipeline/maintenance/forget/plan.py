@@ -12,7 +12,7 @@ from uuid import uuid4
 from lumen_pipeline.core.rows.evidence import Message, StoredMessage
 from lumen_pipeline.core.rows.imported import ImportedClaim
 from lumen_pipeline.language.dates import MONTHS
-from lumen_pipeline.language.words import word_classes
+from lumen_pipeline.language.words import SMALL_TALK, STOP_WORDS, word_classes
 from lumen_pipeline.maintenance.forget.removal import Removal, affected_note_lines, find_removal, stored_messages
 from lumen_pipeline.maintenance.forget.targets import Request, Targets, find_targets, published_claims
 from lumen_pipeline.store.home import Home
@@ -29,7 +29,6 @@ from lumen_pipeline.store.keywords import (
 )
 from lumen_pipeline.store.tombstone_filter import copy_keys, fingerprints_of, is_source_of_title, texts_to_fingerprint
 from lumen_pipeline.store.tombstones import Tombstone
-from lumen_pipeline.topics.terms import stop_words
 
 FACT_SHARE, SENTENCE_SHARE = 0.6, 0.7
 SHORTEST_SENTENCE = 3
@@ -286,7 +285,7 @@ def _distinctive_words(salt: str, words: dict[str, str], is_fact: bool) -> tuple
     for stem, word in words.items():
         classes = {"NOUN"} if UNSPACED_WORD.match(word) else word_classes(word)
         # What the lexicon lacks is a name, a number or jargon.
-        is_name = not (classes or word in stop_words() or COMMONPLACE.fullmatch(word))
+        is_name = not (classes or word in STOP_WORDS or word in SMALL_TALK or COMMONPLACE.fullmatch(word))
         if is_name or (is_fact and len(words) == 1):
             names.add(hash_word(salt, stem))
         elif is_fact and len(words) <= SHORT_MARK and classes == {"NOUN"}:

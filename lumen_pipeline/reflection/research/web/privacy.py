@@ -7,6 +7,7 @@ from functools import cached_property
 
 from lumen_pipeline.core.settings import DEFAULT_USER, Settings
 from lumen_pipeline.language.detection import is_english
+from lumen_pipeline.language.words import SMALL_TALK, STOP_WORDS, word_classes
 from lumen_pipeline.reflection.research.web.http import key_in, without_key
 from lumen_pipeline.reflection.research.web.provider import UNPRINTABLE
 from lumen_pipeline.sources.secrets import REPLACEMENT, remove_secrets
@@ -87,10 +88,7 @@ class Privacy:
 
 def _is_name(word: str) -> bool:
     """The word after "my sister" is one if it is written as one, or if the lexicon does not know it."""
-    from lumen_pipeline.language.words import word_classes
-    from lumen_pipeline.topics.terms import stop_words
-
-    return word.lower() not in stop_words() and (word.istitle() or not word_classes(word.lower()))
+    return word.lower() not in STOP_WORDS | SMALL_TALK and (word.istitle() or not word_classes(word.lower()))
 
 
 def _people(name: str) -> list[str]:
