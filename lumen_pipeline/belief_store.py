@@ -58,10 +58,12 @@ class HomeStore(HomeView, BeliefStore):
         return replace(document, frames=[frame for frame in document.frames if frame.name not in ours])
 
     def _publish(self, verb: str, decision_id: str, before: Graph) -> Outcome:
-        from lumen_pipeline.steps.publishing import republish  # reading needs none of it
+        # Reading needs neither.
+        from lumen_pipeline.reflection.tasks import reflection_tables
+        from lumen_pipeline.steps.publishing import republish
 
         try:
-            pages = republish(self.home)
+            pages = republish(self.home, reflection_tables)
         except LumenError as error:
             raise LumenError(f"the decision is saved, and shows after the next `lumen run`: {error}") from None
         self.refresh()

@@ -10,13 +10,13 @@ from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.lm.reading import read_text
 from lumen_pipeline.beliefs.lm.writing import write_document
 from lumen_pipeline.beliefs.model import Node, Version, cited_by
-from lumen_pipeline.beliefs.words import terms
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.language.words import content_words, stem
+from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.store.replaced import ReplacedKeys
 
 AREA = "belief"  # of the journal
 
@@ -154,9 +154,6 @@ def read_decisions(home: Home) -> list[Decision]:
     return [with_successor_keys(decision, successors) for decision in decisions]
 
 
-STEM_LETTERS = 4  # letters: enough for "lives" to meet "live"
-
-
 class ClaimFinder:
     def __init__(self, claims: Iterable[Claim], texts: Mapping[str, str]) -> None:
         self._texts = texts
@@ -219,7 +216,7 @@ def _stated_stems(claim: Claim) -> set[str]:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:STEM_LETTERS] for word in terms(text)}
+    return {stem(word) for word in content_words(text)}
 
 
 def _overlap(one: Claim, other: Claim | Anchor) -> int:

@@ -4,13 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from lumen_pipeline.core.progress import note, warn
-from lumen_pipeline.core.rows.reflection import Thought
 from lumen_pipeline.core.settings.llm import BackendName
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.maintenance.lock import run_lock
-from lumen_pipeline.reflection.tasks.opening import open_tick
-from lumen_pipeline.reflection.tasks.ticking import is_idle
-from lumen_pipeline.reflection.tick import Tick
+from lumen_pipeline.reflection.state import Thought
+from lumen_pipeline.reflection.tasks import is_idle
+from lumen_pipeline.reflection.tick import Tick, open_tick
 from lumen_pipeline.store.home import Home
 
 
@@ -33,7 +32,7 @@ def reflect(
     backend: BackendName | None = None,
     max_cost: float | None = None,
 ) -> Reflected:
-    """The lock is let go between ticks, so a run or a forget never waits for more than one."""
+    """Run up to `ticks` ticks. The lock is let go between them, so a run or a forget waits for one at most."""
     done = Reflected()
     while True:
         with run_lock(home):
@@ -54,15 +53,12 @@ def _execute(tick: Tick, warned: list[str]) -> None:
     tick.tiers.check()
     note(f"Tick {tick.number}")
 
-    from lumen_pipeline.cli.execution import execute
-    from lumen_pipeline.definitions import REFLECT, build_definitions
-    from lumen_pipeline.resources.tick import Ticking, given_tick
+    from lumen_pipeline.cli.launch import launch_tick  # an idle tick needs no Dagster
 
-    ticking = Ticking(tick)
     try:
-        execute(ticking.build, build_definitions(tick.home, tick=given_tick(ticking)), REFLECT)
+        launch_tick(tick)
     finally:
-        for warning in dict.fromkeys(ticking.build.warnings):
+        for warning in dict.fromkeys(tick.warnings):
             if warning not in warned:
                 warned.append(warning)
                 warn(warning)

@@ -15,7 +15,7 @@ from lumen_pipeline.beliefs.analysis.search import EntityIndex, normalise_name
 from lumen_pipeline.beliefs.analysis.sensitivity import composed
 from lumen_pipeline.beliefs.graph import CycleError, Graph, gc_paused, topological_order
 from lumen_pipeline.beliefs.model import RETIRED, STALE, cited_by
-from lumen_pipeline.beliefs.words import words
+from lumen_pipeline.language.words import tokenise
 
 WEAK = 0.5
 SHOWN = 5
@@ -226,7 +226,9 @@ def _by_entity(graph: Graph, clock: datetime, only: str | None) -> dict[str, lis
         mentioned = index.of[node.id]
         if wanted := mentioned if only is None else mentioned & index.of.get(only, set()):
             content = node.latest.content
-            side = _Candidate(item(graph, node.id, clock), node.extracted, mentioned, words(content), _denied(content))
+            side = _Candidate(
+                item(graph, node.id, clock), node.extracted, mentioned, tokenise(content), _denied(content)
+            )
             for name in sorted(wanted):
                 sides[name].append(side)
     return sides
@@ -262,7 +264,7 @@ def _denied(content: str) -> list[str]:
     windows = (
         text[match.start() :].encode()[:NEGATION_BYTES].decode(errors="ignore") for match in NEGATION.finditer(text)
     )
-    return sorted({word for window in windows for word in words(window) if len(word) >= LONG_WORD})
+    return sorted({word for window in windows for word in tokenise(window) if len(word) >= LONG_WORD})
 
 
 def _divergences(sides: Sequence[_Candidate]) -> Iterator[BeliefConflict]:

@@ -87,7 +87,7 @@ def epistemic(
     as_json: JsonOption = False,
 ) -> None:
     """Import the topics, claims, sources and contradictions of Epistemic Memory, and verify the claims again."""
-    from lumen_pipeline.sources.epistemic import read_epistemic
+    from lumen_pipeline.sources.readers.epistemic import read_epistemic
 
     home = Home.locate(root)
     home.settings()  # bad settings fail before anything is read
@@ -97,12 +97,14 @@ def epistemic(
     if len(found.skipped) > SKIPS_SHOWN:
         warn(f"{database}: skipped {len(found.skipped) - SKIPS_SHOWN:,} more; --json lists them")
 
-    from lumen_pipeline.cli.refresh import refresh
+    from lumen_pipeline.cli.running import refresh
     from lumen_pipeline.core.rows.imported import ImportedClaim
+    from lumen_pipeline.maintenance.lock import run_lock
     from lumen_pipeline.steps.imported import STATUSES, check_imported, keep_import
-    from lumen_pipeline.store.imported import KINDS
+    from lumen_pipeline.store.evidence.imported import KINDS
 
-    changed = keep_import(home, found, utc_now())
+    with run_lock(home):  # a run whose claims changed under it would refuse to publish
+        changed = keep_import(home, found, utc_now())
     refresh(home, "the import")
     ids = {claim.imported_id for claim in found.rows[ImportedClaim]}
     counts = Counter(claim.status for claim in check_imported(home)[0] if claim.imported_id in ids)

@@ -27,16 +27,15 @@ from lumen_pipeline.maintenance.forget.removal import (
     stored_messages,
 )
 from lumen_pipeline.models.cache import ResultCache
-from lumen_pipeline.reflection.shelf import THOUGHTS
-from lumen_pipeline.reflection.tasks.faculties import FACULTIES
+from lumen_pipeline.reflection.tasks import forget_reflections
 from lumen_pipeline.sources.ledger import Ledger
+from lumen_pipeline.sources.observations import forget_relayed
 from lumen_pipeline.sources.redaction import Changes
-from lumen_pipeline.sources.relayed import forget_relayed
 from lumen_pipeline.steps.tuning.head import ORIGIN
 from lumen_pipeline.store.atomic import SCRATCH, write_text
 from lumen_pipeline.store.erasure import Erasure
+from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.home import WRITER_LOCKS, Home
-from lumen_pipeline.store.imported import KINDS, Imported
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.keywords import key_words
 from lumen_pipeline.store.layout import REPORT
@@ -158,7 +157,7 @@ def _scrub_durable(home: Home, removal: Removal, exported: bool) -> Erasure:
     _scrub_cache(home, removal)
     _scrub_imported(home, removal)
     erasure = Erasure(removal.filter, {row.message_key for row in removal.touched}, removal.words)
-    _scrub_reflections(home, erasure)
+    forget_reflections(home, erasure)
     forget_ruled_claims(home, erasure)
     forget_relayed(home, erasure.echoed_in)
     return erasure
@@ -182,18 +181,11 @@ def _scrub_topics(home: Home, removal: Removal) -> None:
 
 
 def _scrub_imported(home: Home, removal: Removal) -> None:
-    imported = Imported(home)
+    imported = ImportedRepository(home)
     kept = removal.filter.filter_imported({kind: imported.read(kind) for kind in KINDS})
     # Delete the claims before their sources, which are needed to find them.
     for kind in sorted(KINDS, key=lambda kind: (kind is ImportedSource, kind is ImportedClaim)):
         imported.write(kind, kept[kind])
-
-
-def _scrub_reflections(home: Home, erasure: Erasure) -> None:
-    THOUGHTS.discard(home, erasure.takes)
-    for faculty in FACULTIES:
-        if faculty.forget:
-            faculty.forget(home, erasure)
 
 
 def _scrub_cache(home: Home, removal: Removal) -> None:

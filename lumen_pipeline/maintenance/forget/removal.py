@@ -11,13 +11,12 @@ from lumen_pipeline.beliefs.model import Document, Node, Record
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.store.copies import merge_copies
+from lumen_pipeline.store.evidence.copies import ReplacedKeys, merge_copies
+from lumen_pipeline.store.evidence.messages import Segments
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import UNDO, Entry, Journal
 from lumen_pipeline.store.keywords import key_words, sentences
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.store.replaced import ReplacedKeys
-from lumen_pipeline.store.segments import Segments
 from lumen_pipeline.store.tombstone_filter import TombstoneFilter, strings_in
 from lumen_pipeline.store.tombstones import Tombstone
 from lumen_pipeline.synthesis.export import collect_notes
@@ -67,14 +66,14 @@ class Removal:
 
 def stored_messages(home: Home) -> list[StoredMessage]:
     files = Segments(home)
-    with files.settled():
+    with files.locked():
         return files.load(StoredMessage, from_arrow(ConversationMonth, files.index()))
 
 
 def find_removal(home: Home, tombstones: Sequence[Tombstone], stored: Sequence[StoredMessage]) -> Removal:
     """Apply the tombstones to the stored messages and the journal, without writing anything."""
     files = Segments(home)
-    with files.settled():
+    with files.locked():
         tombstone_filter = TombstoneFilter(tombstones, files.links())
     staying = tombstone_filter.filter_messages(stored)
     after = {row.message_key: row for row in staying}

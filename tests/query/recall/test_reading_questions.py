@@ -7,11 +7,11 @@ from sentence_transformers.sentence_transformer.modules import Pooling
 
 from lumen_pipeline.core.settings import ModelSettings
 from lumen_pipeline.language.periods import period_of
+from lumen_pipeline.language.words import content_words
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.light import reranker
 from lumen_pipeline.models.light.bert import encode
-from lumen_pipeline.query.recall.terms import words_of
 
 TEXTS = ["Where does Zoë live?", "kettle", "太极拳", "A long one. " * 100]
 
@@ -59,7 +59,7 @@ def test_dates_in_a_question(words, spans):
     ],
 )
 def test_words(text, words):
-    assert words_of(text) == words
+    assert content_words(text) == words
 
 
 def test_the_light_encoder_gives_the_pipelines_vectors(tmp_path):

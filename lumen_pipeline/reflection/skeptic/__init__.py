@@ -1,1 +1,0 @@
-"""A second, harder look at what is believed. It changes no confidence."""
