@@ -194,6 +194,7 @@ def _execute_until_idle(
     Redis's visibility timeout is no help, since it cannot tell a dead worker from a slow month.
     """
     from celery.signals import before_task_publish
+    from celery.states import READY_STATES
 
     tasks: list[str] = []
 
@@ -206,7 +207,7 @@ def _execute_until_idle(
         try:
             while not wait([execution], POLL_SECONDS).done and time.monotonic() - active_at < IDLE_SECONDS:
                 with suppress(*_broker_errors()):  # the executor meets the same error, and ends its run
-                    ready = sum(client.AsyncResult(task).ready() for task in tasks.copy())
+                    ready = sum(client.backend.get_state(task) in READY_STATES for task in tasks.copy())
                     if ready > finished or locked_months(home):
                         active_at = time.monotonic()
                     advance(ready - finished)
@@ -239,6 +240,7 @@ def _celery_settings(home: Home) -> dict[str, Any]:
             "max_retries": 2,
             "socket_timeout": SOCKET_SECONDS,
         },
+        "result_backend_transport_options": {"retry_policy": {"max_retries": 1}},
         "redis_socket_timeout": SOCKET_SECONDS,
         "broker_connection_retry_on_startup": True,
         "result_expires": DAY_SECONDS,

@@ -2,7 +2,9 @@ import shutil
 
 import pytest
 
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.sources.registry import add_source
+from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.home import Home
 from tests.pipeline.histories import HISTORY, write_source
 from tests.pipeline.running import backfill, knowledge
@@ -21,7 +23,8 @@ def broker(tmp_path_factory):
 @pytest.fixture(scope="module")
 def postgres():
     with postgres_server() as address, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LUMEN_POSTGRES_URL", address)
+        # SQLAlchemy 2.1 would take psycopg 3, which dagster-postgres neither installs nor works with.
+        patch.setenv("LUMEN_POSTGRES_URL", address.replace("postgresql:", "postgresql+psycopg2:"))
         yield address
 
 
@@ -50,8 +53,9 @@ def workers(shared_home, tmp_path_factory):
 
 
 @pytest.fixture
-def home(shared_home, in_process, workers):
+def home(shared_home, workers):
     """The shared home with its evidence, but with nothing derived and no cached result."""
+    scan(shared_home, utc_now())
     for folder in (shared_home.parquet, shared_home.cache):
         shutil.rmtree(folder, ignore_errors=True)
     shared_home.database.unlink(missing_ok=True)

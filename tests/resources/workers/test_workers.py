@@ -1,5 +1,6 @@
 """Two real workers, a real Redis, and Dagster on a real Postgres. The last test forgets part of the shared home."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -155,6 +156,8 @@ def test_another_homes_workers_do_not_answer(tmp_path, broker, workers, monkeypa
         precompute(unserved_home(tmp_path, broker[0]))
 
 
+# Celery's results try to unsubscribe from the dead broker when they are collected.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("event", ["nothing", "broker dies", "Ctrl-C"])
 def test_a_run_stops_waiting_for_months_that_no_worker_takes(tmp_path, broker, monkeypatch, event):
     def disturb():
@@ -177,6 +180,7 @@ def test_a_run_stops_waiting_for_months_that_no_worker_takes(tmp_path, broker, m
                 precompute(home)
         else:
             assert "left 3 months" in precompute(home)[0]
+        gc.collect()
     (run,) = workers_runs(home)
     assert run.is_failure and not worker_locks.admits_workers(home, "parent")
 
