@@ -236,7 +236,7 @@ def _check_cache(context: DiagnosticContext) -> Iterator[Diagnosis]:
     if not results.path.exists():
         yield _ok("empty")
     elif context.has_changed(results.path) and not results.file.is_sound():
-        yield _problem(f"{results.path} is damaged", "`lumen run` saves what can be read, and computes the rest")
+        yield _problem(f"{results.path} is damaged", "`lumen run` sets it aside and computes the results again")
     else:
         yield _ok("readable")
 

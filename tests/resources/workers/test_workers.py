@@ -11,7 +11,7 @@ import dagster as dg
 import pytest
 from redis import Redis
 
-from lumen_pipeline.assets.partitions import range_tags
+from lumen_pipeline.assets.common import range_tags
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.definitions import FULL_SYNTHESIS, build_definitions
 from lumen_pipeline.errors import LumenError
