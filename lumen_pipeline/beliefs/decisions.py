@@ -14,10 +14,10 @@ from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.lm.reading import read_text
 from lumen_pipeline.beliefs.lm.writing import write_document
 from lumen_pipeline.beliefs.model import Node, Version, cited_by
-from lumen_pipeline.beliefs.words import terms
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.language.words import content_words, stem
 from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
@@ -25,8 +25,6 @@ from lumen_pipeline.store.journal import Journal
 AREA = "belief"  # of the journal
 
 Rename = Callable[[str], str]
-
-STEM_LETTERS = 4  # enough for "lives" to meet "live"
 
 
 @dataclass(frozen=True, slots=True)
@@ -233,7 +231,7 @@ def _stated_stems(claim: Claim) -> set[str]:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:STEM_LETTERS] for word in terms(text)}
+    return {stem(word) for word in content_words(text)}
 
 
 def _overlap(one: Claim, other: Claim | Anchor) -> int:

@@ -39,7 +39,7 @@ def find_topics(
     found = update_topics(home, summaries, embeddings, embedder, settings, discover, plan)
     if llm.serves("label"):
         found = relabel(found, read_state(home), llm)
-    merged_by_user = set(plan.heirs.values())
+    merged_by_user = set(plan.merged_into.values())
     return found, [topic_id for topic_id in find_mixed_topics(found, embeddings) if topic_id not in merged_by_user]
 
 

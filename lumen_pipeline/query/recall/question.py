@@ -8,9 +8,9 @@ from lumen_pipeline.core.times import local_date, offset_at
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.language.dates import Span
 from lumen_pipeline.language.periods import period_of
+from lumen_pipeline.language.words import STOP_WORDS, content_words, stem
 from lumen_pipeline.models.light.bert import encode
 from lumen_pipeline.query.recall.index import Floats, Index
-from lumen_pipeline.query.recall.terms import STOP_WORDS, stem, words_of
 
 MAX_CHARACTERS = 2000
 MAX_WORDS = 32
@@ -61,9 +61,9 @@ def read_question(text: str, index: Index, now: datetime, zone: tzinfo) -> Quest
     speakers, bare = _without_speakers(period.rest, index.speakers)
     if not speakers and index.user in index.speakers and ABOUT_SELF.search(text):
         speakers = (index.speakers.index(index.user),)
-    if not words_of(bare):
+    if not content_words(bare):
         bare = text
-    words = dict(list({stem(word): word for word in words_of(bare)}.items())[:MAX_WORDS])
+    words = dict(list({stem(word): word for word in content_words(bare)}.items())[:MAX_WORDS])
     vector, *_ = vectors = encode(index.model, [bare, *words.values()])
     if vector.shape != index.centre.shape and index.message_keys:
         raise LumenError(

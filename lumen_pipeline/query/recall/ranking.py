@@ -8,9 +8,9 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from lumen_pipeline.language.words import content_words, stem
 from lumen_pipeline.query.recall.index import ROLES, TRAITS, Floats, Index, Mask, idf, sketch
 from lumen_pipeline.query.recall.question import Question
-from lumen_pipeline.query.recall.terms import stem, words_of
 
 # A score is in log odds. docs/reference/quality.md says what the weights were tuned on.
 WEIGHTS = {
@@ -66,7 +66,7 @@ class Ranking:
 
     def fit(self, text: str, cosine: float) -> float:
         """Score how well a text fits the question, from its cosine and the question's terms in it."""
-        held = set(map(stem, words_of(text)))
+        held = set(map(stem, content_words(text)))
         return cosine + KEYWORD_SHARE * sum(weight for term, weight in self.term_weights.items() if term in held)
 
 
