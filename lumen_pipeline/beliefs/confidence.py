@@ -12,10 +12,10 @@ from datetime import timedelta
 from functools import reduce
 from typing import Literal
 
-from lumen_pipeline.beliefs.words import words
 from lumen_pipeline.core.rows.beliefs import Band, DecayPolicy
 from lumen_pipeline.core.rows.claims import Claim, Origin, Verification
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.language.words import tokenise
 
 PRIOR = 0.2
 DEFAULT_CERTAINTY = 0.85  # of a verified claim that no calibrated model has scored
@@ -57,7 +57,7 @@ class Witnesses:
 
     def add(self, claim: Claim, certainty: float) -> str:
         """Count a claim, and return the key of the conversation that it counts under."""
-        wording, conversation = frozenset(words(claim.quote)), claim.conversation_key
+        wording, conversation = frozenset(tokenise(claim.quote)), claim.conversation_key
         witness = self._by_conversation.setdefault(conversation, self._by_wording.get(wording, conversation))
         self._by_wording.setdefault(wording, witness)
         if (ratio := likelihood_ratio(claim, certainty)) > self._ratios.get(witness, 0.0):

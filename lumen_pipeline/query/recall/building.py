@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.language.words import content_words, stem
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.index import (
     CODE,
@@ -33,7 +34,6 @@ from lumen_pipeline.query.recall.index import (
     sketch,
     to_npy,
 )
-from lumen_pipeline.query.recall.terms import stem, words_of
 
 FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b", re.IGNORECASE)
 TIME_WORDS = re.compile(
@@ -259,7 +259,7 @@ def _shard_keywords(group: Sequence[IndexedMessage]) -> dict[str, Any]:
     spoken: Counter[str] = Counter()
     for number, (message, _, claims) in enumerate(group):
         counts: dict[str, int] = {}
-        for word, count in Counter(words_of(CODE.sub(" ", message.text))).items():
+        for word, count in Counter(content_words(CODE.sub(" ", message.text))).items():
             stemmed = stem(word)
             counts[stemmed] = counts.get(stemmed, 0) + count
             if len(word) > 2 and word.isalpha():
@@ -267,12 +267,12 @@ def _shard_keywords(group: Sequence[IndexedMessage]) -> dict[str, Any]:
                 if message.role != "assistant":
                     spoken[stemmed] += count
         # Code is found by its words too, but they get no vectors.
-        for word, count in Counter(words_of(" ".join(code[0] for code in CODE.finditer(message.text)))).items():
+        for word, count in Counter(content_words(" ".join(code[0] for code in CODE.finditer(message.text)))).items():
             stemmed = stem(word)
             counts[stemmed] = counts.get(stemmed, 0) + count
         # A claim spells out the pronouns and dates of its message, and a title names its conversation.
         extra = [*(claim.statement for claim in claims), message.title or "" if message.position == 0 else ""]
-        for word in words_of(" ".join(extra)):
+        for word in content_words(" ".join(extra)):
             counts.setdefault(stem(word), 1)
         term += [numbers.setdefault(each, len(numbers)) for each in counts]
         times += counts.values()
@@ -355,7 +355,7 @@ def _reduced_keywords(index: Index, stays: Mask, numbers: Ints, texts: dict[int,
     """Return the keyword fields. A message in `texts` keeps only the terms of that text; unused terms are dropped."""
     term = np.repeat(np.arange(len(index.terms)), np.diff(index.offsets))
     kept = stays[index.postings]
-    allowed = {number: set(map(stem, words_of(text))) for number, text in texts.items()}
+    allowed = {number: set(map(stem, content_words(text))) for number, text in texts.items()}
     for at in np.flatnonzero(np.isin(index.postings, list(allowed))):
         kept[at] = index.terms[term[at]] in allowed[int(index.postings[at])]
     holders = np.bincount(term[kept], minlength=len(index.terms))

@@ -16,7 +16,7 @@ from lumen_pipeline.core.rows.claims import Claim, Conflict
 from lumen_pipeline.core.times import local_day
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.language.markers import is_negated
-from lumen_pipeline.query.recall.terms import words_of
+from lumen_pipeline.language.words import content_words
 from lumen_pipeline.reflection.grammar import DETERMINERS, Clause, is_plural, lemmas, parse, stems, without_afterthought
 from lumen_pipeline.reflection.questions.rows import Question, QuestionKind
 
@@ -258,7 +258,7 @@ def _leading_words(belief: BeliefHistory) -> set[str]:
     if clause := belief.clause:
         role = clause.subject if clause.verb in ("is", "are") else ""
         said = f"{role} {clause.verb} {' '.join(clause.rest.split()[:LEADING_WORDS])}"
-    words = set(words_of(said)) - set(words_of(belief.current.subject))
+    words = set(content_words(said)) - set(content_words(belief.current.subject))
     return words | {
         form for word in words for form in lemmas(word).get("VERB" if clause and word == clause.verb else "NOUN", ())
     }
