@@ -14,10 +14,10 @@ from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.lm.reading import read_text
 from lumen_pipeline.beliefs.lm.writing import write_document
 from lumen_pipeline.beliefs.model import Node, Version, cited_by
-from lumen_pipeline.beliefs.words import terms
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.language.words import content_words, stem
 from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
@@ -25,8 +25,6 @@ from lumen_pipeline.store.journal import Journal
 AREA = "belief"  # of the journal
 
 Rename = Callable[[str], str]
-
-STEM_LETTERS = 4  # enough for "lives" to meet "live"
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,9 +217,10 @@ def _renamed_version(version: Version, rename: Rename) -> Version:
 
 def _says_the_same(claim: Claim, quote: str, shared: int) -> bool:
     """Return True if a claim states a quote's fact. A wider quote may be there for another fact of the sentence."""
-    if shared * 2 < min(len(quote), len(claim.quote)):
-        return False
     stated, quoted = _stated_stems(claim), _stems(quote)
+    if shared * 2 < min(len(quote), len(claim.quote)):
+        # A quote that was widened may lie mostly outside the old one, and still state only what that says.
+        return shared > 0 and bool(stated) and stated <= quoted
     common = len(stated & quoted)
     return shared * 4 >= len(claim.quote) * 3 or common * 2 >= len(stated) or common * 2 > len(quoted)
 
@@ -233,7 +232,7 @@ def _stated_stems(claim: Claim) -> set[str]:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:STEM_LETTERS] for word in terms(text)}
+    return {stem(word) for word in content_words(text)}
 
 
 def _overlap(one: Claim, other: Claim | Anchor) -> int:

@@ -25,6 +25,7 @@ LUMEN = (sys.executable, "-P", "-m", "lumen_pipeline.cli")
 INHERITED_VARIABLES = (
     "HF_HOME",
     "HF_HUB_CACHE",
+    "NUMBA_CACHE_DIR",
     "XDG_CACHE_HOME",
     "LUMEN_DEVICE",
     "ES_LCM_DB",

@@ -2,11 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
 
 from lumen_pipeline.claims.third_person import ADVERBS, MODALS, OBJECT_STARTS, USUALLY_PAST
+from lumen_pipeline.language.words import content_words, lemmas_of, stem
 from lumen_pipeline.models.tagger import WORD
-from lumen_pipeline.query.recall.terms import stem, words_of
 
 PLURAL = {"is": "are", "was": "were", "has": "have", "does": "do"}
 PLURAL |= {f"{one}n't": f"{many}n't" for one, many in PLURAL.items()}
@@ -188,13 +187,10 @@ def inflected(lemma: str, tag: str) -> str:
     return str(next(iter(getInflection(lemma, tag)), lemma))
 
 
-@cache
 def lemmas(word: str) -> dict[str, tuple[str, ...]]:
-    from lemminflect import getAllLemmas
-
-    return dict(getAllLemmas(word)) if word.isalpha() else {}
+    return lemmas_of(word) if word.isalpha() else {}
 
 
 def stems(text: str) -> frozenset[str]:
     """Return the stems of the content words' lemmas, so that "ran" matches "running"."""
-    return frozenset(stem(lemma_of(word)) for word in words_of(text) if len(word) > 1 or not word.isascii())
+    return frozenset(stem(lemma_of(word)) for word in content_words(text) if len(word) > 1 or not word.isascii())
