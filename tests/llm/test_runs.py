@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.loopback import Said
 from lumen_pipeline.core.rows.claims import Claim
-from lumen_pipeline.store.tables import Tables
+from lumen_pipeline.store.tables import TableFiles
 from tests.llm.asking import configure
 from tests.maintenance.forget.traces import traces
 from tests.pipeline.histories import conversation, write_source
@@ -79,7 +79,7 @@ def test_from_an_estimate_over_a_cap_and_a_refusal_to_another_back_end(home, pro
     # The flag was consent for its own run: without it nothing is sent, and nothing that was paid for is lost.
     write_source(home, [*HISTORY, conversation("more", "2025-02-20T09:00", "I am allergic to peanuts.")])
     assert not extract_alone(home) and provider.keys == []
-    kept = Tables(home).read("extracted_claims", "2025-02", Claim)
+    kept = TableFiles(home).read("extracted_claims", "2025-02", Claim)
     assert {claim.extractor for claim in kept} == {"claude-sonnet-5-6", None}
 
     configure(home, provider, backend="anthropic")

@@ -14,7 +14,7 @@ from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.attention.scoring import TURNS
 from lumen_pipeline.reflection.attention.thinking import focus_attention
 from lumen_pipeline.reflection.state import THOUGHTS, is_on
-from lumen_pipeline.reflection.tasks import is_idle
+from lumen_pipeline.reflection.tasks import is_idle, reflection_tables
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.steps.publishing import republish
@@ -43,7 +43,7 @@ def test_reflection_changes_no_belief_and_an_idle_tick_calls_no_model(home, prov
     connect(home, provider)
     configure(home, thoughts_per_change=6)
     provider.model.scripts["thought"] = lambda _: {"thought": "This is surely so.", "facts": [1], "question": ""}
-    republish(home)
+    republish(home, reflection_tables)
     before = evidence(home)
     command = ("reflect", "--as-of", "2026-08-01", "--llm", "anthropic", "--json")
     done = json.loads(say(home, *command))
@@ -52,7 +52,7 @@ def test_reflection_changes_no_belief_and_an_idle_tick_calls_no_model(home, prov
     assert len(Memory(home).sql("FROM thoughts")) == len(done["thoughts"]) > 0
     with open_instance(home) as instance:
         assert [run.job_name for run in instance.get_runs()] == ["reflect"] * done["ticks"]
-    republish(home)
+    republish(home, reflection_tables)
     assert evidence(home) == before and len(Memory(home).sql("FROM thoughts")) == len(done["thoughts"])
 
     monkeypatch.setattr(ResultCache, "fetch", lambda *_: pytest.fail("a model was asked"))

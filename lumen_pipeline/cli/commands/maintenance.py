@@ -79,7 +79,7 @@ def restore(
             "An archive still holds the text of all that was forgotten after it was made. Delete it to be rid of that."
         )
 
-        from lumen_pipeline.cli.refresh import refresh
+        from lumen_pipeline.cli.running import refresh
 
         refresh(home, "the restored home")
     if as_json:

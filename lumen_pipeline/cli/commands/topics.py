@@ -247,7 +247,7 @@ def _decide(home: Home, decisions: "Sequence[Decision]", as_json: bool) -> None:
 def _publish(home: Home, before: list[Row], entries: "Sequence[Entry]", as_json: bool, undone: bool = False) -> None:
     """Update the store after new journal entries, and print them with the topics that changed."""
     if entries:
-        from lumen_pipeline.cli.refresh import refresh  # Dagster takes seconds to import
+        from lumen_pipeline.cli.running import refresh  # Dagster takes seconds to import
 
         refresh(home, "the decision")
     after = _topic_rows(home)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from lumen_pipeline.language.markers import NUMBER, numbers
 from lumen_pipeline.language.periods import without_deadlines
-from lumen_pipeline.query.recall.terms import stem, words_of
+from lumen_pipeline.language.words import content_words, stem
 
 # named: called a goal, or as good as. wish: a goal only with a horizon or a life's concern. intent: only with a
 # horizon. musing: a thing that one ought to do, which Lumen may propose if it keeps coming up.
@@ -163,7 +163,7 @@ FILLERS = frozenset(["own", "whole", "finally", "really", "first", "new", "prope
 
 def terms(words: str) -> frozenset[str]:
     """Return the stems of the content words, without those of dates."""
-    return frozenset(stem(word) for word in words_of(undated(words)) if word not in FILLERS)
+    return frozenset(stem(word) for word in content_words(undated(words)) if word not in FILLERS)
 
 
 def amounts(statement: str) -> set[float]:

@@ -1,12 +1,12 @@
 """Form the question queue: gather the candidates, apply the user's decisions, merge repeats and rank the rest."""
 
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from lumen_pipeline.beliefs.words import words
 from lumen_pipeline.core.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict
 from lumen_pipeline.errors import LumenError
@@ -35,13 +35,17 @@ from lumen_pipeline.reflection.questions.rows import (
     text_in,
 )
 from lumen_pipeline.reflection.state import CLOCK, THOUGHTS, QueueClock
-from lumen_pipeline.reflection.tick import ReflectionTask, Tick, Upcoming
+from lumen_pipeline.reflection.tick import ReflectionTask, Tick
+from lumen_pipeline.steps.publishing import Upcoming
 from lumen_pipeline.store.connection import fetch, fetch_all
 from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.publish import PlainTable, publish_plain, track_belief_ids
+
+# Stored ids are hashes of these words, so the pattern is part of the file format.
+ID_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+[+#]*")
 
 # In the order of `BeliefIndex`'s arguments.
 QUERIES: dict[type, str] = {
@@ -143,7 +147,7 @@ def form_queue(
 
 def id_of_text(text: str) -> str:
     """Return the id of a question that is known only by its words."""
-    return question_id("text", words(text))
+    return question_id("text", ID_WORD.findall(text.casefold()))
 
 
 def find_question(questions: Iterable[Question], name: str) -> Question:
