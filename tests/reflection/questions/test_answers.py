@@ -3,12 +3,14 @@
 import json
 import shutil
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.query import Memory
+from lumen_pipeline.reflection.goals.rows import Goal
+from lumen_pipeline.reflection.goals.status import with_decisions
 from lumen_pipeline.reflection.questions.queue import form_questions, id_of_text, raise_questions, read_questions
 from lumen_pipeline.reflection.questions.rows import RaisedQuestion, question_decisions
 from lumen_pipeline.reflection.tasks import publish_reflections
@@ -178,7 +180,9 @@ def test_an_answer_about_a_goal_names_it_and_adds_no_belief(lumen, home, ids):
     before, words = states(home), "Are you still working on “Learn Welsh”?"
     raise_questions(home, "goal", [RaisedQuestion("goal", utc_now(), text=words, goal_id="g12")])
     lumen("questions", "answer", id_of_text(words), "no, I finished it")
-    assert [(each.stance, each.goal_id) for each in question_decisions(Journal(home).entries())] == [("done", "g12")]
+    assert [each.stance for each in question_decisions(Journal(home).entries())] == ["done"]
+    welsh = Goal(goal_id="g12", statement="Learn Welsh", created_at=datetime.min, updated_at=datetime.min)
+    assert [goal.status for goal in with_decisions(home, [welsh], [], utc_now()).goals] == ["achieved"]
     assert states(home) == before
 
 
