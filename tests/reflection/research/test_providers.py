@@ -177,9 +177,9 @@ def test_the_limit_and_the_cache_hold_across_processes(home, services):
     program = f"""
 from datetime import datetime
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.web.search import Web
+from lumen_pipeline.reflection.research.search import WebSearch
 for n in range(7):
-    Web(Home.locate({str(home.root)!r}), lambda: datetime(2026, 3, 1, 12)).search(f"theirs{{n}}")
+    WebSearch(Home.locate({str(home.root)!r}), lambda: datetime(2026, 3, 1, 12)).search(f"theirs{{n}}")
 """
     subprocess.run([sys.executable, "-c", program], check=True)
     assert search(home, "theirs0").status == "found"
