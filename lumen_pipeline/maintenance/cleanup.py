@@ -69,12 +69,13 @@ def discard_tables(home: Home, folder: Path | None = None) -> None:
 def discard_dagster_logs(home: Home) -> None:
     """Delete Dagster's runs and logs, unless a running UI has them open. The schedules' state stays.
 
-    They should hold no users' text, so this is only a precaution.
+    They should hold no users' text, so this is only a precaution. The id of a killed run stays too: Postgres keeps
+    that run, and the next one must still mark it as failed.
     """
     try:
         with home.lock("ui").acquire(blocking=False), home.lock("dagster"):
             for path in home.dagster.glob("*"):
-                if path.name != "schedules":
+                if path.name not in ("schedules", "running"):
                     remove_owned(home, path)
     except TimeoutError:
         return
