@@ -64,7 +64,7 @@ def correct(
 
 
 @app.command()
-def review_tensions(
+def review(
     include_held: Annotated[bool, typer.Option("--all", help="Also those in which one side is much stronger.")] = False,
     root: HomeOption = None,
     as_json: JsonOption = False,
