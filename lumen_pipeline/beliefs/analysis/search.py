@@ -12,15 +12,15 @@ from itertools import groupby
 from lumen_pipeline.beliefs.analysis.items import Item, item, ranked_items
 from lumen_pipeline.beliefs.graph import Graph, gc_paused
 from lumen_pipeline.beliefs.model import RETIRED
-from lumen_pipeline.beliefs.words import STOPWORDS, terms, words
+from lumen_pipeline.language.words import STOP_WORDS, tokenise
 
 MIN_SCORE = 0.01
 
 SHORTEST_ALIAS = 3
 LONGEST_NAME = 4
 TOKEN = re.compile(r"\w+(?:[.&-]\w+)*[+#]*|[^\w\s]")
-NOT_NAMES = STOPWORDS | set(
-    words(
+NOT_NAMES = (STOP_WORDS - {"us"}) | set(
+    tokenise(
         "January February March April May June July August September October November December "
         "Monday Tuesday Wednesday Thursday Friday Saturday Sunday Mondays Tuesdays Wednesdays Thursdays Fridays "
         "Saturdays Sundays"
@@ -37,7 +37,7 @@ class Match:
 class SearchIndex:
     def __init__(self, graph: Graph) -> None:
         names = [*(record.id for record in graph.notable_records()), *(node.id for node in graph.held())]
-        counts = {name: Counter(terms(graph.content(name))) for name in names}
+        counts = {name: Counter(_terms(graph.content(name))) for name in names}
         frequency = Counter(term for found in counts.values() for term in found)
         # The added 1 keeps a term that every text holds searchable.
         self._idf = {term: 1 + math.log((len(names) + 1) / (number + 1)) for term, number in frequency.items()}
@@ -76,9 +76,9 @@ class EntityIndex:
         for node in graph.beliefs.values():
             found = capitalised(node.latest.content) if node.extracted else ()
             for name in filter(None, (node.subject, *found)):
-                self.names.setdefault(tuple(words(name)), normalise_name(name))
+                self.names.setdefault(tuple(tokenise(name)), normalise_name(name))
         for name, aliases in graph.entities.items():
-            self.names |= {tuple(words(alias)): normalise_name(name) for alias in (name, *aliases)}
+            self.names |= {tuple(tokenise(alias)): normalise_name(name) for alias in (name, *aliases)}
         lengths = defaultdict(set)
         for alias in self.names:
             if len("".join(alias).encode()) >= SHORTEST_ALIAS:
@@ -87,11 +87,11 @@ class EntityIndex:
         self.members: dict[str, list[str]] = defaultdict(list)
         with gc_paused():
             for name in _texts(graph):
-                said = tuple(words(graph.content(name)))
+                said = tuple(tokenise(graph.content(name)))
                 runs = (said[at : at + n] for at, word in enumerate(said) if word in lengths for n in lengths[word])
                 self.of[name] = mentioned = {self.names[run] for run in runs if run in self.names}
                 if name in graph.beliefs and (subject := graph.beliefs[name].subject):
-                    mentioned.add(self.names[tuple(words(subject))])
+                    mentioned.add(self.names[tuple(tokenise(subject))])
                 for entity_name in mentioned:
                     self.members[entity_name].append(name)
 
@@ -100,7 +100,7 @@ def search(graph: Graph, text: str, clock: datetime, limit: int) -> list[Match]:
     """Return the records and held beliefs that best match the text."""
     index = graph.index(SearchIndex)
     scores: dict[str, float] = defaultdict(float)
-    for term, weight in index.unit_vector(Counter(terms(text))).items():
+    for term, weight in index.unit_vector(Counter(_terms(text))).items():
         for name, other in index.postings[term]:
             scores[name] += weight * other
     best = heapq.nsmallest(limit, ((-score, name) for name, score in scores.items() if score > MIN_SCORE))
@@ -127,12 +127,12 @@ def entities(graph: Graph) -> list[Mentions]:
 
 def entity(graph: Graph, name: str, clock: datetime) -> Entity:
     """Return what mentions an entity. An unknown name is looked for as a phrase, so "sourdough" works too."""
-    index, wanted = graph.index(EntityIndex), tuple(words(normalise_name(name)))
+    index, wanted = graph.index(EntityIndex), tuple(tokenise(normalise_name(name)))
     known = index.names.get(wanted, normalise_name(name))
     members = index.members.get(known)
     if not members:
         phrase = f" {' '.join(wanted)} "
-        members = [each for each in index.of if wanted and phrase in f" {' '.join(words(graph.content(each)))} "]
+        members = [each for each in index.of if wanted and phrase in f" {' '.join(tokenise(graph.content(each)))} "]
     beliefs = ranked_items(graph, (each for each in members if each in graph.beliefs), clock)
     return Entity(
         known,
@@ -150,3 +150,8 @@ def _texts(graph: Graph) -> Iterator[str]:
 
 def _most_first(counts: Counter[str]) -> list[Mentions]:
     return [Mentions(*pair) for pair in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))]
+
+
+def _terms(text: str) -> list[str]:
+    """Return the words of three bytes or more, except stop words. Unlike `content_words`, it keeps `C++`."""
+    return [word for word in tokenise(text) if word not in STOP_WORDS and len(word.encode()) >= 3]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from lumen_pipeline.language.words import word_classes
+
 Span = tuple[int, int]
 
 PLACEHOLDER = re.compile(
@@ -158,7 +160,7 @@ def could_be_password(phrase: str) -> bool:
 
 def is_coined(word: str) -> bool:
     """Return True for a long word that is in no dictionary, such as "bananabread"."""
-    return len(word) >= 8 and word.isalpha() and could_be_password(word) and not _word_classes(word)
+    return len(word) >= 8 and word.isalpha() and could_be_password(word) and not word_classes(word.lower())
 
 
 def is_foreign_name(word: str) -> bool:
@@ -175,18 +177,12 @@ def _describes(word: str, alone: bool) -> bool:
         return True
     if word.istitle():
         return False
-    classes = _word_classes(word)
+    classes = word_classes(word.lower())
     modifies = bool(classes & {"ADJ", "ADV"})
     if ending := DESCRIBING_ENDING.fullmatch(word.lower()):
         is_verb_form = ending["participle"] in ("ed", "ing") and "VERB" in classes
         return modifies or is_verb_form or "NOUN" not in classes
     return alone and modifies and "NOUN" not in classes
-
-
-def _word_classes(word: str) -> set[str]:
-    from lemminflect import getAllLemmas  # slow to load, and few histories come this far
-
-    return set(getAllLemmas(word.lower()))
 
 
 @lru_cache(maxsize=1)  # each pattern in turn asks for the same text
