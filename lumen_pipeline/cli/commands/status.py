@@ -1,16 +1,19 @@
 """`lumen status`."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.cli.output import print_json
 from lumen_pipeline.core.progress import warn
-from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.text import counted
-from lumen_pipeline.maintenance.status import SourceStatus, Status, read_status
 from lumen_pipeline.store.home import Home
+
+if TYPE_CHECKING:
+    from lumen_pipeline.core.rows.runs import Run
+    from lumen_pipeline.maintenance.status import SourceStatus, Status
 
 app = typer.Typer()
 
@@ -20,6 +23,8 @@ SKIPS_SHOWN = 10
 @app.command()
 def status(root: HomeOption = None, as_json: JsonOption = False) -> None:
     """Show the sources, their skipped records, what the store holds, and the last successful and failed runs."""
+    from lumen_pipeline.maintenance.status import read_status
+
     found = read_status(Home.locate(root))
     if as_json:
         print_json(found)
@@ -30,7 +35,7 @@ def status(root: HomeOption = None, as_json: JsonOption = False) -> None:
         warn(warning)
 
 
-def _source_lines(sources: list[SourceStatus]) -> Iterator[tuple[str, str]]:
+def _source_lines(sources: "list[SourceStatus]") -> Iterator[tuple[str, str]]:
     for index, source in enumerate(sources):
         facts = [] if source.state == "read" else [source.state]
         facts += [source.format, f"messages: {source.messages:,}"] if source.format else []
@@ -45,7 +50,7 @@ def _source_lines(sources: list[SourceStatus]) -> Iterator[tuple[str, str]]:
             yield "", f"and {total - len(shown):,} more: see `lumen status --json` or the table `skipped_records`"
 
 
-def _status_lines(found: Status) -> Iterator[tuple[str, str]]:
+def _status_lines(found: "Status") -> Iterator[tuple[str, str]]:
     yield "Home", found.home
     yield from _source_lines(found.sources)
     if counts := found.counts:
@@ -66,7 +71,7 @@ def _status_lines(found: Status) -> Iterator[tuple[str, str]]:
         yield "Unfinished", _describe_run(found.unfinished) + ": still running, or killed"
 
 
-def _describe_run(run: Run | None) -> str:
+def _describe_run(run: "Run | None") -> str:
     if run is None:
         return "none"
     took = f", {(run.ended_at - run.started_at).total_seconds():,.0f} s" if run.ended_at else ""
