@@ -88,10 +88,11 @@ def precompute_months(
         return []
     require_worker(home)
     note(f"  Handing {counted(len(months), 'month')} to the workers")
+    arguments = {"root": str(home.root), "months": sorted(months), "now": now.isoformat(), "extract": extract}
     job = dg.build_reconstructable_job(
         __name__,
         months_job.__name__,
-        reconstructable_args=(str(home.root), sorted(months), now.isoformat(), extract),
+        reconstructable_kwargs=arguments,
         reconstructor_working_directory=str(Path(lumen_pipeline.__file__).parents[1]),
     )
     with _connect(home) as client, open_instance(home) as instance, admitting_workers(home, parent_run_id):
@@ -254,22 +255,22 @@ def _connect(home: Home) -> Iterator["Celery"]:
 
     from celery import Celery
 
+    errors: tuple[type[Exception], ...] = (*_broker_errors(), ValueError)  # ValueError: a malformed address
     with Celery(config_source=settings, set_as_current=False) as client:
         try:
             with client.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
-        except (*_broker_errors(), ValueError) as error:
+        except errors as error:
             host = urlsplit(settings["broker_url"]).netloc.rpartition("@")[2]
             raise LumenError(f"The broker at {host} cannot be used: {error}") from None
         yield client
 
 
 def _worker_answers(home: Home) -> bool:
-    try:
+    with suppress(LumenError, *_broker_errors()):
         require_worker(home)
-    except (LumenError, *_broker_errors()):
-        return False
-    return True
+        return True
+    return False
 
 
 def _broker_errors() -> tuple[type[Exception], ...]:
