@@ -20,7 +20,7 @@ test-install:
 	$(PYTHON) .ci/install_check.py
 
 test-local: $(INSTALLED) $(LLAMA)/lent
-	PATH="$$PATH:$(LLAMA)/bin" PYTHONPATH="$(LLAMA)/lent" LLAMA_CPP_LIB_PATH="$(LLAMA)/lib" $(BIN)/pytest tests/local
+	PATH="$$PATH:$(LLAMA)/bin" PYTHONPATH="$(LLAMA)/lent" LLAMA_CPP_LIB_PATH="$(LLAMA)/lib" $(BIN)/pytest tests/models/local
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from lumen_pipeline.store.home import Home
-from tests.llm.conftest import provider  # noqa: F401
+from tests.models.llm.conftest import provider  # noqa: F401
 from tests.reflection.histories import life, run_tick
 from tests.synthesis.report.lives import published
 

@@ -20,9 +20,9 @@ from lumen_pipeline.reflection.tasks import finish_tick, is_idle
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.reflection.tuning.service import suggest_tuning, tune
 from lumen_pipeline.store.home import Home
-from tests.llm.asking import configure
 from tests.maintenance.forget.histories import chat, forget, read
 from tests.maintenance.forget.traces import traces
+from tests.models.llm.asking import configure
 from tests.pipeline.running import backfill, column, knowledge, lumen
 from tests.reflection.research.conftest import services  # noqa: F401
 from tests.reflection.research.services import enable, sent

@@ -18,8 +18,8 @@ from lumen_pipeline.reflection.tasks import is_idle, reflection_tables
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.steps.publishing import republish
-from tests.llm.asking import configure as connect
 from tests.mcp.test_server import call, text
+from tests.models.llm.asking import configure as connect
 from tests.pipeline.running import lumen
 from tests.pipeline.test_code_location import run_tick as run_scheduled
 from tests.pipeline.test_code_location import tick as evaluate

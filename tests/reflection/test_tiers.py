@@ -9,7 +9,7 @@ from lumen_pipeline.reflection.audit.skeptic import audit_beliefs
 from lumen_pipeline.reflection.questions.queue import read_questions
 from lumen_pipeline.reflection.tick import open_tick, spent_today
 from lumen_pipeline.reflection.tiers import tier_for
-from tests.llm.asking import configure as connect
+from tests.models.llm.asking import configure as connect
 from tests.reflection.histories import configure, run_tick
 from tests.synthesis.report.lives import AS_OF
 

@@ -4,8 +4,8 @@ import pytest
 
 from lumen_pipeline.query import Memory
 from lumen_pipeline.store.home import Home
-from tests.llm.asking import configure
-from tests.llm.conftest import provider  # noqa: F401
+from tests.models.llm.asking import configure
+from tests.models.llm.conftest import provider  # noqa: F401
 from tests.query.recall.homes import TODAY, publish_life
 
 

@@ -8,7 +8,7 @@ from lumen_pipeline.reflection.research.answers import UNKNOWN
 from lumen_pipeline.sources.observations import Observation, pending_observations, save_observation
 from lumen_pipeline.sources.scan import scan
 from lumen_pipeline.store.evidence import Evidence
-from tests.llm.asking import OVER_HTTP
+from tests.models.llm.asking import OVER_HTTP
 from tests.pipeline.running import lumen
 from tests.query.recall.homes import TODAY
 

@@ -8,7 +8,9 @@ from lumen_pipeline.reflection.tasks import publish_reflections
 from lumen_pipeline.reflection.tick import open_tick
 from tests.beliefs.histories import History, day
 from tests.cli.conftest import home, learn, lumen  # noqa: F401
-from tests.llm.conftest import provider, scripts  # noqa: F401
+from tests.models.llm.conftest import (
+    scripts,  # noqa: F401
+)
 
 TODAY = 200
 

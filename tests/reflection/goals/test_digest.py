@@ -17,7 +17,7 @@ from lumen_pipeline.store.tombstones import Tombstones
 from lumen_pipeline.synthesis.export import export_digests
 from lumen_pipeline.synthesis.history import MAX_DIGESTS, latest_digests, read_versions, record_digest
 from tests.beliefs.histories import day
-from tests.llm.asking import configure
+from tests.models.llm.asking import configure
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from lumen_pipeline.query import Memory
 from lumen_pipeline.reflection.questions.queue import read_questions
 from tests.beliefs.histories import day
-from tests.llm.asking import OVER_HTTP, configure
+from tests.models.llm.asking import OVER_HTTP, configure
 
 METHOD = {
     "steps": ["Find a {language} tutor.", "Read a short book in {language}."],

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from lumen_pipeline.store.home import Home
-from tests.llm.conftest import provider  # noqa: F401
+from tests.models.llm.conftest import provider  # noqa: F401
 from tests.query.recall.conftest import memory, own  # noqa: F401
 from tests.reflection.research.services import KEYS, NAMES, Service, serving
 

@@ -8,7 +8,7 @@ from lumen_pipeline.reflection.research.search import WebSearch
 from lumen_pipeline.reflection.tick import open_tick
 from lumen_pipeline.sources.cleaning import clean
 from lumen_pipeline.sources.observations import pending_observations
-from tests.llm.asking import OVER_HTTP, configure
+from tests.models.llm.asking import OVER_HTTP, configure
 from tests.pipeline.running import lumen
 from tests.query.recall.homes import TODAY
 from tests.query.recall.test_answers import ask, chat

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.llm.asking import configure
+from tests.models.llm.asking import configure
 from tests.pipeline.histories import conversation, write_source
 from tests.pipeline.running import column, lumen
 

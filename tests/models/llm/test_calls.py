@@ -15,7 +15,7 @@ from lumen_pipeline.models.llm.backend import Reply
 from lumen_pipeline.models.llm.calls import read_answers
 from lumen_pipeline.models.llm.task import Item, Task
 from lumen_pipeline.steps.llm import open_llm
-from tests.llm.asking import KEY, OVER_HTTP, SHOUT, WORDY, Shout, heard, shouted, sizes
+from tests.models.llm.asking import KEY, OVER_HTTP, SHOUT, WORDY, Shout, heard, shouted, sizes
 
 over_http = pytest.mark.parametrize("backend", OVER_HTTP)
 OWN_SERVER = {"api_key_env": "OWN_KEY", "input_price": 0, "output_price": 0}

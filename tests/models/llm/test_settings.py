@@ -9,7 +9,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.steps.llm import open_llm
-from tests.llm.asking import heard
+from tests.models.llm.asking import heard
 
 
 def test_tasks_are_routed_and_the_flag_names_the_only_back_end(connect, home):

@@ -6,7 +6,7 @@ from benchmarks.loopback import Provider, serving
 from benchmarks.scripted import Scripted
 from lumen_pipeline.steps.llm import open_llm
 from lumen_pipeline.store.home import Home
-from tests.llm.asking import KEY, configure, shout
+from tests.models.llm.asking import KEY, configure, shout
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 import httpx2
 import pytest
 
-from tests.local.converting import convert
+from tests.models.local.converting import convert
 
 
 @pytest.fixture(scope="session")

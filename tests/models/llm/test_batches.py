@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.loopback import Fault
 from lumen_pipeline.errors import LumenError
-from tests.llm.asking import WORDY, heard, shouted, sizes, words
+from tests.models.llm.asking import WORDY, heard, shouted, sizes, words
 
 
 @pytest.fixture

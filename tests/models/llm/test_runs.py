@@ -8,8 +8,8 @@ import pytest
 from benchmarks.loopback import Said
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.store.tables import TableFiles
-from tests.llm.asking import configure
 from tests.maintenance.forget.traces import traces
+from tests.models.llm.asking import configure
 from tests.pipeline.histories import conversation, write_source
 from tests.pipeline.running import backfill, column, lumen, metadata
 
