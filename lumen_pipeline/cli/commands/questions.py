@@ -11,12 +11,11 @@ from lumen_pipeline.cli.options import HomeOption, JsonOption, parse_date
 from lumen_pipeline.cli.output import print_json, short_id
 from lumen_pipeline.core.text import printable
 from lumen_pipeline.core.times import local_day, utc_now
-from lumen_pipeline.reflection.questions.service import AnswerResult
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
     from lumen_pipeline.reflection.questions.rows import Question
-    from lumen_pipeline.reflection.questions.service import QuestionService
+    from lumen_pipeline.reflection.questions.service import AnswerResult, QuestionService
 
 app = typer.Typer(name="questions")
 
