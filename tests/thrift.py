@@ -4,7 +4,7 @@ import gc
 import os
 import pickle
 import sys
-from functools import cache, lru_cache
+from functools import lru_cache
 
 
 def economise(patch):
@@ -15,8 +15,6 @@ def economise(patch):
         patch.setattr(validate, "_broken", _once_for_equal_rows(validate._broken))
     if events := sys.modules.get("dagster._core.storage.event_log.sqlite.sqlite_event_log"):
         patch.setattr(events, "create_engine", _once_for_each_file(events.create_engine))
-    if alembic := sys.modules.get("alembic.util"):
-        patch.setattr(alembic, "load_python_file", _once_for_each_migration(alembic.load_python_file))
     gc.freeze()
     gc.set_threshold(50_000)
 
@@ -46,9 +44,3 @@ def _once_for_each_file(create_engine):
         return engine
 
     return lambda address, **_: engine_of(address)
-
-
-def _once_for_each_migration(load):
-    """Each of Dagster's databases loads every migration to learn the latest. `env.py` works by being loaded."""
-    once = cache(load)
-    return lambda folder, name: (load if name == "env.py" else once)(folder, name)

@@ -3,6 +3,7 @@
 import os
 import shutil
 from dataclasses import dataclass
+from typing import Annotated
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -132,7 +133,7 @@ def test_lines_around_the_context_block_outlast_a_forget(home):
 
 @dataclass(frozen=True)
 class Mood:
-    text: str
+    text: Annotated[str, "How the user feels."]
 
 
 @pytest.fixture

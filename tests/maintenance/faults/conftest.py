@@ -23,7 +23,7 @@ def nights(tmp_path_factory):
     if not folder_on_disk(embedding := ModelSettings().embedding):  # children are offline, and cannot download it
         encode_texts(embedding, ["a"])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[3]), prepend=os.pathsep)
         patch.setenv("OMP_NUM_THREADS", "1")
         CONTEXT.set_forkserver_preload(["tests.maintenance.faults.preloaded"])
         forkserver.ensure_running()

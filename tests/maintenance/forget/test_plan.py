@@ -21,7 +21,7 @@ from tests.maintenance.forget.histories import HISTORY, SECRET, WORDS, chat, for
 from tests.maintenance.forget.traces import traces
 from tests.pipeline.running import lumen
 
-SAMPLES = Path(__file__).parents[1] / "samples"
+SAMPLES = Path(__file__).parents[2] / "samples"
 
 
 def test_the_reply_the_title_and_echoes_go_and_the_rest_stays(scanned):
