@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from typer.testing import CliRunner
 
-from lumen_pipeline.cli.commands.sources import sources_app
+from lumen_pipeline.cli.commands.sources import app
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.registry import add_source, list_sources, remove_source
 from lumen_pipeline.sources.scan import scan
