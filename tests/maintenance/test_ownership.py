@@ -170,4 +170,4 @@ def test_the_users_parquet_files_and_copies_of_a_table_stay(home, new_table):
     assert owned_files(home, home.parquet) == ours
     theirs = {path: path.read_bytes() for path in home.parquet.rglob("*.*") if path not in ours}
     discard_derived(home)
-    assert len(theirs) == 5 and {path: path.read_bytes() for path in theirs} == theirs
+    assert len(theirs) == 8 and {path: path.read_bytes() for path in theirs} == theirs
