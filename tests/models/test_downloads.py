@@ -12,6 +12,8 @@ import huggingface_hub.constants
 import pytest
 
 from lumen_pipeline.core.settings import Settings
+from lumen_pipeline.errors import LumenError
+from lumen_pipeline.models.embedder import encode_texts
 from lumen_pipeline.models.files import REVISIONS
 from lumen_pipeline.steps import downloads
 
@@ -22,8 +24,7 @@ import sys, time
 time.sleep = lambda seconds: None
 from huggingface_hub import hf_hub_download
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.models.files import model_folder
-from lumen_pipeline.models.loading import load_pretrained
+from lumen_pipeline.models.files import load_pretrained, model_folder
 from lumen_pipeline.models.llm.local import _download
 
 for way, name in map(str.split, sys.stdin):
@@ -117,3 +118,11 @@ def test_a_model_that_the_run_did_not_need_is_only_a_warning_offline(monkeypatch
     monkeypatch.setattr(downloads, "FIXED_MODELS", ["lumen/not-downloaded"])
     (warning,) = downloads.download_remaining_models()
     assert "lumen/not-downloaded" in warning
+
+
+def test_a_damaged_embedding_model_is_named_and_not_downloaded_again(tmp_path, capsys):
+    for name, content in FILES.items():
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(LumenError, match="is damaged: delete its files"):
+        encode_texts(str(tmp_path), ["a"])
+    assert "Downloading" not in capsys.readouterr().err
