@@ -3,6 +3,7 @@
 import os
 import shutil
 from dataclasses import dataclass
+from typing import Annotated
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -132,7 +133,7 @@ def test_lines_around_the_context_block_outlast_a_forget(home):
 
 @dataclass(frozen=True)
 class Mood:
-    text: str
+    text: Annotated[str, "How the user feels."]
 
 
 @pytest.fixture
@@ -169,4 +170,4 @@ def test_the_users_parquet_files_and_copies_of_a_table_stay(home, new_table):
     assert owned_files(home, home.parquet) == ours
     theirs = {path: path.read_bytes() for path in home.parquet.rglob("*.*") if path not in ours}
     discard_derived(home)
-    assert len(theirs) == 5 and {path: path.read_bytes() for path in theirs} == theirs
+    assert len(theirs) == 8 and {path: path.read_bytes() for path in theirs} == theirs
