@@ -1,6 +1,6 @@
 """Live a little in a new home, and pack it as the fixture of the format version that the imported Lumen writes.
 
-    PYTHONPATH=CHECKOUT_OF_THE_RELEASE python tests/formats/write_home.py
+    PYTHONPATH=CHECKOUT_OF_THE_RELEASE python tests/store/formats/write_home.py
 
 An archive stands for homes that users have, so it is written once, by the release that introduced its format. The
 history is model-written. `dagster/` stays out, because it names paths of the machine.
