@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lumen_pipeline.models.tagger import word_spans
+from lumen_pipeline.models.words import word_spans
 
 DATA = Path(__file__).parent / "data"
 ROLES = ("user", "summary", "assistant")

@@ -11,7 +11,8 @@ from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Frame, Kind, Origin
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.detection import is_english
-from lumen_pipeline.models.tagger import Passage, word_spans
+from lumen_pipeline.models.tagger import Passage
+from lumen_pipeline.models.words import word_spans
 
 PASSAGE_WORDS = 170
 OPENING_WORDS = 26

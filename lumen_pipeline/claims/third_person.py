@@ -3,7 +3,7 @@
 import re
 
 from lumen_pipeline.language.words import lemmas_of
-from lumen_pipeline.models.tagger import word_spans
+from lumen_pipeline.models.words import word_spans
 
 # Each form's case, and the auxiliary that is folded into it.
 FIRST_PERSON = {"i": "", "we": "", "i'm": "am", "im": "am", "we're": "are", "i've": "have", "ive": "have"}

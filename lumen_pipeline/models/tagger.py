@@ -3,7 +3,6 @@
 A passage is split into words, the network gives probabilities for each word, and those are decoded into spans.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,9 +16,11 @@ from pydantic import TypeAdapter
 from lumen_pipeline.core.rows.claims import Frame, Kind, Voice
 from lumen_pipeline.models.cache import Origins, ResultCache
 from lumen_pipeline.models.weights import Weights
+from lumen_pipeline.models.words import word_spans
 
 if TYPE_CHECKING:
     from lumen_pipeline.models.encoder import TaggerNetwork
+
 
 Outputs = dict[str, NDArray[Any]]
 """For each of the network's outputs, a row of probabilities for each word."""
@@ -27,7 +28,6 @@ Offsets = Sequence[tuple[int, int]]
 Label = TypeVar("Label")
 
 DECODER_VERSION = 4
-WORD = re.compile(r"[£$€]?\w+(?:(?:['’./@=+-]|(?<=\d)[:,](?=\d))\w+)*[%+#]*|\n|\S")
 
 TITLE, CONTEXT, TEXT = range(3)
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
@@ -115,11 +115,6 @@ class Tagger:
         from lumen_pipeline.models.encoder import TaggerNetwork
 
         return TaggerNetwork(OUTPUT_SIZES).load(self.weights).merge()
-
-
-def word_spans(text: str) -> list[tuple[int, int]]:
-    """Return the offsets of each word, punctuation mark and line break. A contraction, number or path is one word."""
-    return [match.span() for match in WORD.finditer(text)]
 
 
 def tokenise(passage: Passage) -> TokenisedPassage:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lumen_pipeline.claims.third_person import ADVERBS, MODALS, OBJECT_STARTS, USUALLY_PAST
 from lumen_pipeline.language.words import content_words, lemmas_of, stem
-from lumen_pipeline.models.tagger import WORD
+from lumen_pipeline.models.words import WORD
 
 PLURAL = {"is": "are", "was": "were", "has": "have", "does": "do"}
 PLURAL |= {f"{one}n't": f"{many}n't" for one, many in PLURAL.items()}

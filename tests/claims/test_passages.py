@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from lumen_pipeline.claims.passages import PASSAGE_WORDS, Turn, non_english_messages, passages_of, prose, turns_of
 from lumen_pipeline.language.detection import is_english
-from lumen_pipeline.models.tagger import word_spans
+from lumen_pipeline.models.words import word_spans
 from tests.claims.making import conversation
 
 
