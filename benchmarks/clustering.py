@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.inputs import read_lines
 from benchmarks.scoring import Figures
-from lumen_pipeline.core.settings import TopicSettings
+from lumen_pipeline.core.settings.sections import TopicSettings
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.topics.cluster import cluster
 from lumen_pipeline.topics.themes import theme_vectors

@@ -17,7 +17,7 @@ from benchmarks.relations import measure_longmemeval, measure_pairs
 from benchmarks.scoring import Figures
 from benchmarks.verification import measure_diasumfact, measure_locomo
 from benchmarks.whole_histories import DEVELOPMENT, HELD_OUT, labelled_histories, measure_history
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.query import Memory

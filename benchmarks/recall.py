@@ -12,7 +12,8 @@ from statistics import mean, median
 from typing import Any
 
 from benchmarks.whole_histories import AS_OF
-from lumen_pipeline.core.settings import DEFAULT_USER, ModelSettings
+from lumen_pipeline.core.settings import DEFAULT_USER
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.core.text import estimate_tokens
 from lumen_pipeline.core.times import parse_as_of
 from lumen_pipeline.models.cache import ResultCache

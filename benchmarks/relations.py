@@ -10,7 +10,7 @@ from lumen_pipeline.claims.deduplication import are_same, deduplicate
 from lumen_pipeline.claims.extraction import extract_claims
 from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.core.settings import ClaimSettings
+from lumen_pipeline.core.settings.sections import ClaimSettings
 from lumen_pipeline.models.suite import Models
 from training.pairs import shared_subject
 

@@ -15,6 +15,8 @@ def draw() -> str:
     groups: dict[str, list[str]] = {}
     for name in TopologicalSorter(needs).static_order():
         groups.setdefault(specs[name].group_name, []).append(name)
+    # An edge that follows from two others would only clutter the picture.
+    needs = {name: [each for each in up if not any(each in needs[other] for other in up)] for name, up in needs.items()}
     cells = {name: (column, row) for column, names in enumerate(groups.values()) for row, name in enumerate(names)}
     floor = TOP + ROW * max(map(len, groups.values()))
     width, height = 2 * LEFT + COLUMN * (len(groups) - 1) + WIDTH, floor + 36

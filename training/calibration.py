@@ -14,7 +14,7 @@ from lumen_pipeline.claims.passages import turns_of
 from lumen_pipeline.claims.verification import check_grounding, premise_for
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.language.detection import is_function_word
 from lumen_pipeline.language.relative_dates import resolve_dates
 from lumen_pipeline.models.cache import ResultCache

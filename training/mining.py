@@ -12,7 +12,7 @@ from pathlib import Path
 from lumen_pipeline.claims.extraction import propose
 from lumen_pipeline.claims.passages import turns_of
 from lumen_pipeline.claims.verification import premise_for
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.encoder import TaggerNetwork
 from lumen_pipeline.models.suite import Models

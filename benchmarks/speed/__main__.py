@@ -11,7 +11,7 @@ from benchmarks.speed.first_import import measure_import
 from benchmarks.speed.history import conversations, questions, write_history
 from benchmarks.speed.homes import add_night, build, sizes, warm_recall
 from benchmarks.speed.processes import LUMEN, Finished, importing, median_seconds, run
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 
 Row = dict[str, object]
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, similarities, wording_key
 from lumen_pipeline.claims.third_person import to_third_person
 from lumen_pipeline.core.rows.claims import Claim, Conflict, ConflictKind, DeclaredConflict, DeclaredStatement, Grouping
-from lumen_pipeline.core.settings import ClaimSettings, Settings
+from lumen_pipeline.core.settings import Settings
+from lumen_pipeline.core.settings.sections import ClaimSettings
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder
 

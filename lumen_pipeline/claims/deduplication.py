@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, wording_key
 from lumen_pipeline.core.rows.claims import Claim, Grouping
-from lumen_pipeline.core.settings import ClaimSettings
+from lumen_pipeline.core.settings.sections import ClaimSettings
 from lumen_pipeline.language.markers import numbers
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.embedder import Embedder

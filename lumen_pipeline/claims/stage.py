@@ -14,7 +14,7 @@ from lumen_pipeline.claims.verification import verify_claims
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource
-from lumen_pipeline.core.settings import ClaimSettings
+from lumen_pipeline.core.settings.sections import ClaimSettings
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.sources.secrets import states_credential

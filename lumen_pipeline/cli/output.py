@@ -6,9 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from lumen_pipeline.core.text import printable
 from lumen_pipeline.core.times import local_day
+
+if TYPE_CHECKING:
+    from lumen_pipeline.reflection.questions.rows import Question
+
 
 GENERATED_ID = re.compile(r"[0-9a-f]{16}|u[0-9a-f]{15}")
 LONGEST_RECORD = 140
@@ -42,3 +47,35 @@ def _plain(value: Any) -> object:
     if isinstance(value, datetime):
         return value.isoformat()
     return str(value) if isinstance(value, Path) else asdict(value)
+
+
+CLOSING_REASONS = {
+    "user": "by you",
+    "confirmed": "it was confirmed",
+    "superseded": "it was superseded",
+    "withdrawn": "the belief was withdrawn",
+    "settled": "you said that both hold",
+    "reported": "a later conversation told how it went",
+    "duplicate": "another question asks the same",
+}
+
+
+def describe_question(question: "Question", zone: tzinfo) -> str:
+    return "\n".join(map(printable, _question_lines(question, zone)))
+
+
+def _question_lines(question: "Question", zone: tzinfo) -> Iterator[str]:
+    yield f"{f'{question.rank}.' if question.rank else '':>3} {question.question_id[:8]}  {question.text}"
+    if question.closed_by:
+        when = f" on {local_day(question.closed_at, zone)}" if question.closed_at else ""
+        yield f"      {question.status.capitalize()}{when}, {CLOSING_REASONS[question.closed_by]}" + (
+            f": “{question.answer}”" if question.answer else "."
+        )
+    else:
+        yield f"      {question.why}"
+    sides = zip(question.belief_ids, question.statements, question.quotes, strict=True)
+    for number, (key, statement, quote) in enumerate(sides, start=1):
+        label = f"{number}:" if question.kind == "tension" else "- "
+        yield f"      {label} {statement}  ({short_id(key)})" + (f"  “{quote}”" if quote else "")
+    if question.proposed_answer and question.status == "open":
+        yield f"      Suggested, from {question.proposed_from}: {question.proposed_answer}"

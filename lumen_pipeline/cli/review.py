@@ -4,9 +4,8 @@ import sys
 from typing import Any
 
 from lumen_pipeline.belief_store import HomeStore
-from lumen_pipeline.cli.commands.questions import describe_question, print_answer
-from lumen_pipeline.cli.output import day_in, short_id
-from lumen_pipeline.cli.shell.reports import show
+from lumen_pipeline.cli.output import day_in, describe_question, short_id
+from lumen_pipeline.cli.shell.reports import print_answer, show
 from lumen_pipeline.core.text import one_line, printable
 from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.errors import LumenError

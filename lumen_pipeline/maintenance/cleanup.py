@@ -13,8 +13,7 @@ from typing import Any
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.pages import Synthesis
-from lumen_pipeline.core.rows.runs import Run
-from lumen_pipeline.core.rows.usage import LlmFailure, Usage
+from lumen_pipeline.core.rows.runs import LlmFailure, Run, Usage
 from lumen_pipeline.core.times import month_of
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.usage import FILES, UsageLog

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.embedder import Embedder

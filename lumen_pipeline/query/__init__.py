@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lumen_pipeline.query.memory import GroundedBelief, Memory, Quote
+    from lumen_pipeline.core.rows.beliefs import Quote
+    from lumen_pipeline.query.memory import GroundedBelief, Memory
     from lumen_pipeline.query.result import Result
 
 __all__ = ["GroundedBelief", "Memory", "Quote", "Result"]

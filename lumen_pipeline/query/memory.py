@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from lumen_pipeline.core.rows.beliefs import Belief, State
+from lumen_pipeline.core.rows.beliefs import Belief, Quote, State
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Topic
 from lumen_pipeline.core.times import parse_as_of, to_utc, utc_now
@@ -22,20 +22,6 @@ if TYPE_CHECKING:
     from lumen_pipeline.query.context import Context
     from lumen_pipeline.query.recall.hits import Hit
     from lumen_pipeline.query.recall.search import Search
-
-
-@dataclass(frozen=True, slots=True)
-class Quote:
-    """The exact words that a belief rests on, and where they stand in a stored message."""
-
-    quote: str
-    speaker: str
-    said_at: datetime
-    message_key: str
-    conversation_id: str
-    message_id: str
-    quote_start: int
-    quote_end: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

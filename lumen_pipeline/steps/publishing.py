@@ -10,8 +10,8 @@ from lumen_pipeline.beliefs.decisions import read_decisions
 from lumen_pipeline.beliefs.formation import BeliefInputs, form_beliefs
 from lumen_pipeline.beliefs.ruled_claims import follow_requoted, save_ruled_claims
 from lumen_pipeline.core.rows.evidence import SkippedRecord
-from lumen_pipeline.core.rows.usage import LlmFailure, Usage
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.rows.runs import LlmFailure, Usage
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.session import Llm

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -9,13 +11,21 @@ from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.core.rows.search import ShardPart
 from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.building import IndexedMessage, MappedShard, Shard, build_index, make_shards
 from lumen_pipeline.steps.context import RunContext, in_batches
 from lumen_pipeline.store.publish import StoreContents
 from lumen_pipeline.store.tables import Manifest
+
+
+@dataclass(frozen=True, slots=True)
+class ShardPart:
+    """One array of a month's share of the search index."""
+
+    name: Annotated[str, "Which array it is."]
+    data: Annotated[bytes, "The array."]
+
 
 NAME = "search"
 

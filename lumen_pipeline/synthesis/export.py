@@ -11,7 +11,7 @@ from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.beliefs import Alias
 from lumen_pipeline.core.rows.pages import INDEX, UNSORTED, Synthesis
 from lumen_pipeline.core.rows.topics import Topic
-from lumen_pipeline.core.settings import PageSettings
+from lumen_pipeline.core.settings.sections import PageSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import replacing, write_text
 from lumen_pipeline.store.home import Home

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lumen_pipeline.core.progress import counting
-from lumen_pipeline.core.settings import TopicSettings
+from lumen_pipeline.core.settings.sections import TopicSettings
 from lumen_pipeline.models.embedder import Vectors
 from lumen_pipeline.topics.embeddings import centroid
 from lumen_pipeline.topics.projection import project

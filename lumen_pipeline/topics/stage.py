@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Embedding, Summary
-from lumen_pipeline.core.settings.topics import TopicSettings
+from lumen_pipeline.core.settings.sections import TopicSettings
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.store.home import Home

@@ -9,7 +9,7 @@ import numpy as np
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.beliefs import Alias
 from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic, TopicMember
-from lumen_pipeline.core.settings import TopicSettings
+from lumen_pipeline.core.settings.sections import TopicSettings
 from lumen_pipeline.models.embedder import Embedder, Vectors
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.topics.cluster import cluster, groups

@@ -1,6 +1,6 @@
 import pytest
 
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
 

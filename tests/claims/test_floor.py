@@ -8,7 +8,7 @@ from benchmarks.scoring import matches, share, states
 from benchmarks.whole_histories import DEVELOPMENT, HELD_OUT, source_in
 from lumen_pipeline.claims.contradictions import find_conflicts
 from lumen_pipeline.claims.deduplication import deduplicate
-from lumen_pipeline.core.settings import ClaimSettings
+from lumen_pipeline.core.settings.sections import ClaimSettings
 from tests.claims.making import stored_messages, verified_claims
 
 # The first two were never tuned on.

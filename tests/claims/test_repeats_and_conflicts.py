@@ -6,7 +6,7 @@ import pytest
 from lumen_pipeline.claims.contradictions import find_conflicts
 from lumen_pipeline.claims.deduplication import deduplicate
 from lumen_pipeline.claims.neighbours import earlier_neighbours
-from lumen_pipeline.core.settings import ClaimSettings
+from lumen_pipeline.core.settings.sections import ClaimSettings
 from tests.claims.making import claims_over_time
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "lumen_pipeline"
 PAGE = (ROOT / "docs" / "architecture.md").read_text()
-LAYERS = {name: int(layer) for layer, name in re.findall(r"^\| (\d+) \| `(\w+)` \|", PAGE, re.MULTILINE)}
+LAYERS = {name: int(layer) for layer, name in re.findall(r"^\| (\d)[\w ]* \| `(\w+)` \|", PAGE, re.MULTILINE)}
 
 
 def test_it_names_every_package_and_no_other():
@@ -19,7 +19,7 @@ def test_it_names_every_package_and_no_other():
 def test_its_layers_are_those_that_the_linter_enforces():
     contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
     (layers,) = (contract["layers"] for contract in contracts if contract["type"] == "layers")
-    enforced = {name: number for number, layer in enumerate(layers, 1) for name in layer.split(" | ")}
+    enforced = {name: number for number, layer in enumerate(layers, 1) for name in layer.split(" : ")}
     assert {name: layer for name, layer in LAYERS.items() if name != "sample"} == enforced
 
 

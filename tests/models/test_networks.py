@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from lumen_pipeline.claims.statements import prompt_for
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models import encoder, runtime
 from lumen_pipeline.models.cache import ResultCache
@@ -126,7 +126,7 @@ def test_cached_results_need_neither_torch_nor_transformers(tmp_path):
     models.pairs.classify([("a", "b")], [[]])
     script = """
 import pathlib, sys
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
 models = Models(ModelSettings(), ResultCache(pathlib.Path(sys.argv[1])))

@@ -6,7 +6,7 @@ import pytest
 from lumen_pipeline.core.rows.beliefs import Belief, Contradiction, Support
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.topics import Topic, TopicEdge
-from lumen_pipeline.core.settings import PageSettings
+from lumen_pipeline.core.settings.sections import PageSettings
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.synthesis.export import export_pages
 from lumen_pipeline.synthesis.pages import compose_pages

@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.topics.summaries import summarize

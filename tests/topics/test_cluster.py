@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from lumen_pipeline.core.settings import TopicSettings
+from lumen_pipeline.core.settings.sections import TopicSettings
 from lumen_pipeline.topics.cluster import cluster
 from lumen_pipeline.topics.embeddings import unit
 

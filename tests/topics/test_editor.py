@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 
 from lumen_pipeline.core.rows.topics import Topic
-from lumen_pipeline.core.settings import TopicSettings
+from lumen_pipeline.core.settings.sections import TopicSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.store.home import Home

@@ -12,7 +12,7 @@ from lumen_pipeline.topics.similarity import SimilaritySpace
 
 ANOTHER_PROCESS = """
 import json, sys
-from lumen_pipeline.core.settings import TopicSettings
+from lumen_pipeline.core.settings.sections import TopicSettings
 from lumen_pipeline.topics.cluster import MIN_FOR_UMAP, cluster
 from tests.topics.test_projection import VECTORS, points
 

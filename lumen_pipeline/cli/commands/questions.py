@@ -1,33 +1,23 @@
 """`lumen questions`: list what the memory would like to ask, and answer it."""
 
-from collections.abc import Iterator
-from datetime import datetime, tzinfo
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, parse_date
-from lumen_pipeline.cli.output import print_json, short_id
-from lumen_pipeline.core.text import printable
-from lumen_pipeline.core.times import local_day, utc_now
+from lumen_pipeline.cli.output import describe_question, print_json
+from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
     from lumen_pipeline.reflection.questions.rows import Question
-    from lumen_pipeline.reflection.questions.service import AnswerResult, QuestionService
+    from lumen_pipeline.reflection.questions.service import QuestionService
+
 
 app = typer.Typer(name="questions")
 
-CLOSING_REASONS = {
-    "user": "by you",
-    "confirmed": "it was confirmed",
-    "superseded": "it was superseded",
-    "withdrawn": "the belief was withdrawn",
-    "settled": "you said that both hold",
-    "reported": "a later conversation told how it went",
-    "duplicate": "another question asks the same",
-}
 QuestionArgument = Annotated[
     str, typer.Argument(metavar="QUESTION", help="A question's id, or its start.", show_default=False)
 ]
@@ -93,6 +83,8 @@ def answer(
     if as_json:
         print_json(answered)
         return
+    from lumen_pipeline.cli.shell.reports import print_answer
+
     print_answer(answered)
     if answered.outcome:
         print(f"To take it back: lumen undo {answered.outcome.decision_id[:8]}")
@@ -131,32 +123,3 @@ def _print_question(question: "Question", root: Path | None, as_json: bool) -> N
     from lumen_pipeline.reflection.questions.service import question_json
 
     print_json(question_json(question)) if as_json else print(describe_question(question, Home.locate(root).zone()))
-
-
-def describe_question(question: "Question", zone: tzinfo) -> str:
-    return "\n".join(map(printable, _question_lines(question, zone)))
-
-
-def _question_lines(question: "Question", zone: tzinfo) -> Iterator[str]:
-    yield f"{f'{question.rank}.' if question.rank else '':>3} {question.question_id[:8]}  {question.text}"
-    if question.closed_by:
-        when = f" on {local_day(question.closed_at, zone)}" if question.closed_at else ""
-        yield f"      {question.status.capitalize()}{when}, {CLOSING_REASONS[question.closed_by]}" + (
-            f": “{question.answer}”" if question.answer else "."
-        )
-    else:
-        yield f"      {question.why}"
-    sides = zip(question.belief_ids, question.statements, question.quotes, strict=True)
-    for number, (key, statement, quote) in enumerate(sides, start=1):
-        label = f"{number}:" if question.kind == "tension" else "- "
-        yield f"      {label} {statement}  ({short_id(key)})" + (f"  “{quote}”" if quote else "")
-    if question.proposed_answer and question.status == "open":
-        yield f"      Suggested, from {question.proposed_from}: {question.proposed_answer}"
-
-
-def print_answer(answered: "AnswerResult") -> None:
-    from lumen_pipeline.cli.shell.reports import show
-
-    print(answered.summary)
-    if answered.outcome:
-        show("answer", answered.outcome, as_json=False)

@@ -26,16 +26,16 @@ def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
 ) -> None:
     """Open the Dagster UI and run the schedules, until Ctrl-C."""
-    place = Home.locate(home).create()
-    place.settings()
+    folder = Home.locate(home).create()
+    folder.settings()
     try:
-        only_one = place.lock("ui").acquire(blocking=False)
+        only_one = folder.lock("ui").acquire(blocking=False)
     except TimeoutError:
-        raise LumenError(f"`lumen ui` is already running for {place.root}") from None
+        raise LumenError(f"`lumen ui` is already running for {folder.root}") from None
     with only_one:
         if _is_listening(port):
             raise LumenError(f"Port {port} is in use: choose another with --port")
-        _serve(place, port)
+        _serve(folder, port)
 
 
 def _serve(home: Home, port: int) -> None:
@@ -75,8 +75,18 @@ def _serve(home: Home, port: int) -> None:
         note("Stopping")
         server.terminate()
         server.wait()
+        if _is_running(home):
+            note("A run is in progress, and goes on in the background until it ends. `lumen status` shows its outcome.")
     else:
         raise LumenError(f"Dagster stopped by itself: see {log_path}")
+
+
+def _is_running(home: Home) -> bool:
+    try:
+        with home.lock("run").acquire(blocking=False):
+            return False
+    except TimeoutError:
+        return True
 
 
 def _is_listening(port: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from functools import singledispatch
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lumen_pipeline.beliefs.analysis.audit import BeliefConflict, Flagged, Health, Problem, Summary
 from lumen_pipeline.beliefs.analysis.explanation import Biography, Crossing, Explanation, Provenance, Route
@@ -26,6 +26,10 @@ from lumen_pipeline.cli.shell.dispatch import Exported
 from lumen_pipeline.core.progress import warn
 from lumen_pipeline.core.text import counted, one_line, printable
 from lumen_pipeline.core.times import local_time
+
+if TYPE_CHECKING:
+    from lumen_pipeline.reflection.questions.service import AnswerResult
+
 
 Lines = Iterator[str]
 
@@ -352,3 +356,10 @@ def _in_zone(value: Any, zone: tzinfo) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         return replace(value, **{each.name: _in_zone(getattr(value, each.name), zone) for each in fields(value)})
     return value
+
+
+def print_answer(answered: "AnswerResult") -> None:
+
+    print(answered.summary)
+    if answered.outcome:
+        show("answer", answered.outcome, as_json=False)

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from lumen_pipeline.core.rows.claims import ConflictKind
+
+if TYPE_CHECKING:
+    pass
+
 
 State = Literal["active", "suspect", "superseded", "decayed", "disputed", "contracted"]
 Withdrawal = Literal["disputed", "contracted"]
@@ -113,3 +117,17 @@ class UserRecord:
     foundational: Annotated[bool, "True when it is taken as given."]
     state: Annotated[Literal["standing", "retracted", "contracted"], "standing, retracted or contracted."]
     reason: Annotated[str | None, "Why it was retracted or contracted."]
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """The exact words that a belief rests on, and where they stand in a stored message."""
+
+    quote: str
+    speaker: str
+    said_at: datetime
+    message_key: str
+    conversation_id: str
+    message_id: str
+    quote_start: int
+    quote_end: int

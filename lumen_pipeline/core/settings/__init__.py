@@ -3,36 +3,21 @@
 from pydantic import Field, field_validator
 
 from lumen_pipeline.core.settings.llm import LlmSettings
-from lumen_pipeline.core.settings.mcp import McpSettings
 from lumen_pipeline.core.settings.reflection import ReflectionSettings
 from lumen_pipeline.core.settings.search import SearchSettings
-from lumen_pipeline.core.settings.section import Section
-from lumen_pipeline.core.settings.topics import TopicSettings as TopicSettings
-from lumen_pipeline.core.settings.workers import WorkerSettings
+from lumen_pipeline.core.settings.sections import (
+    ClaimSettings,
+    McpSettings,
+    ModelSettings,
+    PageSettings,
+    Section,
+    SourceEntry,
+    TopicSettings,
+    WorkerSettings,
+)
 from lumen_pipeline.core.times import zone_named
 
 DEFAULT_USER = "The user"
-
-
-class SourceEntry(Section):
-    path: str = Field(description="An absolute path, or one relative to the home.")
-
-
-class ModelSettings(Section):
-    embedding: str = Field(
-        default="sentence-transformers/all-MiniLM-L6-v2",
-        description="A sentence-transformers model (a hub name or a folder), a GGUF file, or SERVER_URL#MODEL.",
-    )
-
-
-class ClaimSettings(Section):
-    neighbours: int = Field(default=6, ge=1, description="How many earlier claims each claim is compared with.")
-
-
-class PageSettings(Section):
-    folder: str = Field(
-        default="syntheses", description="Where pages go: an absolute path, or one relative to the home."
-    )
 
 
 class Settings(Section):

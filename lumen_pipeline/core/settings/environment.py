@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from lumen_pipeline.core.settings import Settings, SourceEntry
-from lumen_pipeline.core.settings.section import Section
+from lumen_pipeline.core.settings import Settings
+from lumen_pipeline.core.settings.sections import Section, SourceEntry
 from lumen_pipeline.errors import LumenError
 
 SOURCE = "ES_LCM_DB"

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from lumen_pipeline.core.settings.section import Section
+from lumen_pipeline.core.settings.sections import Section
 
 BackendName = Literal["none", "anthropic", "local", "openai-compatible"]
 Route = Literal["extract", "verify", "judge", "label", "write", "ask", "reflect"]

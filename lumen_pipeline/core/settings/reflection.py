@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from lumen_pipeline.core.settings.llm import BackendName
-from lumen_pipeline.core.settings.section import Section, Share
+from lumen_pipeline.core.settings.sections import Section, Share
 from lumen_pipeline.errors import LumenError
 
 

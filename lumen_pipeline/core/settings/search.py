@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from lumen_pipeline.core.settings.section import Section
+from lumen_pipeline.core.settings.sections import Section
 
 VARIABLE = r"^(?:[A-Z_][A-Z0-9_]*)?$"  # capitals, so that a key pasted here is refused and never repeated in a message
 

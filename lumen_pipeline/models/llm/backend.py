@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Protocol
 
-from lumen_pipeline.core.rows.usage import CallOutcome
+from lumen_pipeline.core.rows.runs import CallOutcome
 from lumen_pipeline.core.settings.llm import BackendName, LlmSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm.calls import MIN_THINKING_TOKENS, THINKING_TOKENS, Call

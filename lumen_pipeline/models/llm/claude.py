@@ -13,7 +13,7 @@ from anthropic.types import Message
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 from anthropic.types.messages import MessageBatch, MessageBatchResult
 
-from lumen_pipeline.core.rows.usage import CallOutcome
+from lumen_pipeline.core.rows.runs import CallOutcome
 from lumen_pipeline.core.settings.llm import AnthropicSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm import http

@@ -13,7 +13,7 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from lumen_pipeline.core.progress import note
-from lumen_pipeline.core.rows.usage import CallOutcome, Usage
+from lumen_pipeline.core.rows.runs import CallOutcome, Usage
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm.backend import Backend, BackendInfo, BackendStopped, BatchesRefused, Reply

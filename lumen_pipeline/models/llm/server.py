@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import openai
 from openai.types.chat import ChatCompletion
 
-from lumen_pipeline.core.rows.usage import CallOutcome
+from lumen_pipeline.core.rows.runs import CallOutcome
 from lumen_pipeline.core.settings.llm import OPENAI_HOST, ServerSettings
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm import http

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.progress import counting
-from lumen_pipeline.core.rows.usage import LlmFailure
+from lumen_pipeline.core.rows.runs import LlmFailure
 from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES, BackendName, LlmSettings, Route, Routes
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError

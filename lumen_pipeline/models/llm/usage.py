@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from lumen_pipeline.core.rows.usage import LlmFailure, Usage
+from lumen_pipeline.core.rows.runs import LlmFailure, Usage
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.llm.backend import BackendInfo
 

@@ -12,10 +12,9 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from lumen_pipeline.core.rows.beliefs import BeliefVersion
+from lumen_pipeline.core.rows.beliefs import BeliefVersion, Quote
 from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.errors import LumenError
-from lumen_pipeline.query.memory import Quote
 from lumen_pipeline.query.recall.index import Index, Mask
 from lumen_pipeline.query.voices import not_own_query
 from lumen_pipeline.sql import script

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.beliefs import Quote
 from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.query.memory import GroundedBelief, Quote
+from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.query.voices import not_own_query
 from lumen_pipeline.reflection.beliefs import embed_beliefs
 from lumen_pipeline.reflection.goals.extraction import Aim, find_aims, find_closings

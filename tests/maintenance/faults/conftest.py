@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.models.embedder import encode_texts
 from lumen_pipeline.models.files import folder_on_disk
 from lumen_pipeline.sources.registry import add_source

@@ -12,8 +12,7 @@ import dagster as dg
 import pytest
 
 from lumen_pipeline.core.rows.pages import Synthesis
-from lumen_pipeline.core.rows.runs import Run
-from lumen_pipeline.core.rows.usage import LlmFailure, Usage
+from lumen_pipeline.core.rows.runs import LlmFailure, Run, Usage
 from lumen_pipeline.core.times import month_of, utc_now
 from lumen_pipeline.maintenance.cleanup import prune
 from lumen_pipeline.maintenance.lock import run_lock

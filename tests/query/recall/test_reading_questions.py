@@ -5,7 +5,7 @@ import pytest
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Pooling
 
-from lumen_pipeline.core.settings import ModelSettings
+from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.language.periods import period_of
 from lumen_pipeline.language.words import content_words
 from lumen_pipeline.models.cache import ResultCache
