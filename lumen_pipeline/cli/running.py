@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from lumen_pipeline.cli.launch import Stage
 from lumen_pipeline.core.progress import duration, expecting, note, warn
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.times import utc_now

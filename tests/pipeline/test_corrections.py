@@ -38,7 +38,7 @@ def test_a_later_statement_ends_a_correction(built, monkeypatch):
     """The change has nothing in common with the words that were corrected."""
     (peanuts,) = column(built, "SELECT belief_id FROM beliefs WHERE statement ILIKE '%peanut%'")
     with monkeypatch.context() as patch:
-        for module in ("belief_store", "query.analyses"):
+        for module in ("belief_store", "query.published"):
             patch.setattr(f"lumen_pipeline.{module}.utc_now", lambda: datetime(2025, 3, 18))
         HomeStore(built).correct(peanuts, "I take 100 mg of sertraline every morning.")
     write_source(built, [*HISTORY, conversation("dose", "2025-03-25T09:00", "I no longer take sertraline.")])
