@@ -36,6 +36,8 @@ class Decision:
 
     labels: tuple[str, ...]
     beta: float
+    among: Callable[[Pair], bool] = lambda pair: True
+    """Which of the held-out pairs it is chosen on."""
 
 
 def is_held_out(family: str, percent: int = 8) -> bool:
@@ -149,6 +151,7 @@ def train_classifier(
             scored = [
                 (sum(row[labels.index(each)] for each in decision.labels), pair.label in decision.labels)
                 for pair, row in zip(held_out, rows, strict=True)
+                if decision.among(pair)
             ]
             found = best_threshold(scored, sum(right for _, right in scored), decision.beta)
             card["thresholds"][name], card["held_out"][name] = found

@@ -26,7 +26,7 @@ MuteReason = Literal["retracted", "contracted", "disputed"]
 
 MAX_ENTRENCHMENT = 10
 
-SEVERITY: dict[ConflictKind, int] = {"nuance": 0, "direct": 1, "update": 2}
+SEVERITY: dict[ConflictKind, int] = {"nuance": 0, "possible": 1, "direct": 2, "update": 3}
 
 
 class TrackedBelief:
@@ -213,7 +213,8 @@ class ConflictResolver:
         if action == "revise":
             self._retire(challenged, challenger.belief_id, claim.said_at)
         else:
-            self._doubt(challenger, challenged, claim.said_at)
+            if kind != "possible":  # if things did change, the later words are true all the same
+                self._doubt(challenger, challenged, claim.said_at)
             if action == "investigate":
                 self._doubt(challenged, challenger, claim.said_at)
             else:
@@ -264,6 +265,8 @@ def choose_action(challenged: float, challenger: float) -> Action:
 
 def _action_for(challenged: TrackedBelief, challenger: TrackedBelief, kind: ConflictKind, claim: Claim) -> Action:
     """Choose the action on a conflict. Where a revision may be a mistake, it becomes an investigation."""
+    if kind == "possible":
+        return "investigate"
     action = "revise" if kind == "update" else choose_action(challenged.strength, challenger.strength)
     unsure = (
         claim.time_estimated  # it may really be the older of the two

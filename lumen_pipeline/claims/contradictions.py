@@ -1,20 +1,16 @@
 """Find the claims that contradict an earlier claim, or a belief that the user declared."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, similarities, wording_key
+from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, wording_key
 from lumen_pipeline.claims.third_person import to_third_person
 from lumen_pipeline.core.rows.claims import Claim, Conflict, ConflictKind, DeclaredConflict, DeclaredStatement, Grouping
 from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.core.settings.sections import ClaimSettings
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder
-
-# The pair model's false conflicts are mostly between claims that have little in common, so their cosine is weighed in.
-NEUTRAL_SIMILARITY, SIMILARITY_CAP, SIMILARITY_WEIGHT = 0.5, 0.6, 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +48,7 @@ def find_conflicts(
                 latest_repeats.append(last)
         latest[group_of[claim.claim_id]] = claim
     comparisons = [
-        replace(each, earlier=last)
-        for each, last in zip(score_pairs(pairs, embedder, judge), latest_repeats, strict=True)
+        replace(each, earlier=last) for each, last in zip(score_pairs(pairs, judge), latest_repeats, strict=True)
     ]
     conflicts: dict[tuple[str, str], Conflict] = {}
     for each in second_opinion(comparisons) if second_opinion else comparisons:
@@ -63,15 +58,19 @@ def find_conflicts(
     return list(conflicts.values())
 
 
-def score_pairs(pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder, judge: PairClassifier) -> list[Comparison]:
+def score_pairs(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list[Comparison]:
     """Return the probability and the kind of conflict for each (earlier, later) pair."""
-    found = []
-    for pair, scores, cosine in zip(pairs, compare(pairs, judge), similarities(pairs, embedder), strict=True):
-        raw = min(scores["update"] + scores["direct"], 0.999)
-        odds = raw / (1 - raw) * math.exp(SIMILARITY_WEIGHT * (min(cosine, SIMILARITY_CAP) - NEUTRAL_SIMILARITY))
-        probability = round(odds / (1 + odds), 3)
-        found.append(Comparison(*pair, probability, _classify(probability, scores, pair[1], judge)))
-    return found
+    return [
+        Comparison(
+            earlier, later, round(scores["update"] + scores["direct"], 3), _classify(earlier, later, scores, judge)
+        )
+        for (earlier, later), scores in zip(pairs, compare(pairs, judge), strict=True)
+    ]
+
+
+def may_retire(earlier: Claim, later: Claim) -> bool:
+    """Return False if the later claim's doubt forbids it. Only a view can end in doubt, which is then the view."""
+    return not later.hedged or earlier.frame == "preference" or earlier.kind == "evaluative"
 
 
 def find_declared_conflicts(
@@ -83,8 +82,7 @@ def find_declared_conflicts(
 ) -> list[DeclaredConflict]:
     """Return the conflicts of verified claims with the declared statements among their nearest earlier ones."""
     statements = [_as_claim(each, settings.user) for each in declared]
-    subjects = {each.subject.casefold() for each in statements}
-    claims = sorted((claim for claim in claims if claim.subject.casefold() in subjects), key=lambda claim: claim.order)
+    claims = sorted(claims, key=lambda claim: claim.order)
     # A neighbour stands for all that share its wording.
     by_wording = defaultdict(list)
     for statement in statements:
@@ -99,20 +97,22 @@ def find_declared_conflicts(
     ]
     return [
         DeclaredConflict(each.earlier.claim_id, each.later.claim_id, *each.conflict)
-        for each in score_pairs(pairs, embedder, judge)
+        for each in score_pairs(pairs, judge)
         if each.conflict
     ]
 
 
 def _classify(
-    probability: float, scores: Probabilities, later: Claim, judge: PairClassifier
+    earlier: Claim, later: Claim, scores: Probabilities, judge: PairClassifier
 ) -> tuple[ConflictKind, float] | None:
     """Return the kind of conflict and its score. An update retires a belief, so model and speaker must be sure."""
+    probability = round(scores["update"] + scores["direct"], 3)
     if probability < judge.threshold("clash"):
         return ("nuance", scores["nuance"]) if scores["nuance"] >= judge.threshold("clash") else None
-    changed = later.marks_change or scores["update"] > scores["direct"]
-    sure = probability >= judge.threshold("retire") and not later.hedged
-    return ("update" if changed and sure else "direct"), probability
+    if scores["direct"] >= scores["update"] and not later.marks_change:
+        return "direct", probability
+    is_sure = probability >= judge.threshold("retire") and may_retire(earlier, later)
+    return ("update" if is_sure else "possible"), probability
 
 
 def _as_claim(declared: DeclaredStatement, user: str) -> Claim:

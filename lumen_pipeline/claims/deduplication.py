@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, wording_key
+from lumen_pipeline.claims.neighbours import WordingKey, compare, earlier_neighbours, wording_key
 from lumen_pipeline.core.rows.claims import Claim, Grouping
 from lumen_pipeline.core.settings.sections import ClaimSettings
 from lumen_pipeline.language.markers import numbers
@@ -22,7 +22,7 @@ def deduplicate(
     firsts = {wording_key(claim): claim for claim in reversed(ordered)}
     pairs = [(earlier, claim) for claim in firsts.values() for earlier in neighbours[claim.claim_id]]
     repeats = {(a.claim_id, b.claim_id) for (a, b), same in zip(pairs, are_same(pairs, judge), strict=True) if same}
-    leaders: dict[tuple[str, str], Claim] = {}
+    leaders: dict[WordingKey, Claim] = {}
 
     def leader_for(claim: Claim) -> Claim:
         for earlier in neighbours[claim.claim_id]:

@@ -165,6 +165,8 @@ def _is_sure(entry: Entry) -> bool:
 
 
 def _tension(pair: Pair, zone: tzinfo) -> str:
+    if pair.contradiction and pair.contradiction.kind == "possible":
+        return f"- Possibly changed: {_dated(pair.earlier, zone)} Said later: {_dated(pair.later, zone)}"
     return f"- Unresolved: {_dated(pair.earlier, zone)} Against that: {_dated(pair.later, zone)}"
 
 

@@ -1,4 +1,4 @@
-"""Have an LLM judge the pairs of claims that the pair model is unsure of."""
+"""Have an LLM judge the pairs of claims that may conflict. Its ruling replaces the pair model's."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from lumen_pipeline.claims.contradictions import Comparison
+from lumen_pipeline.claims.contradictions import Comparison, may_retire
 from lumen_pipeline.claims.llm.prompts import abridged
 from lumen_pipeline.core.rows.claims import ConflictKind
 from lumen_pipeline.models.llm.session import Llm
@@ -24,8 +24,8 @@ JUDGE = Task("judge", "judge", read_prompt(__package__, "judge"), Ruling, 12, ac
 
 
 def judge_pairs(llm: Llm, comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """Return the comparisons with the LLM's rulings. Sure updates and very unlikely conflicts are not sent to it."""
-    doubtful = [n for n, each in enumerate(comparisons) if each.probability >= MIN_PROBABILITY and not _is_update(each)]
+    """Return the comparisons with the LLM's rulings. Very unlikely conflicts are not sent to it."""
+    doubtful = [n for n, each in enumerate(comparisons) if each.probability >= MIN_PROBABILITY]
     judged = list(comparisons)
     for number, ruling in zip(doubtful, llm.answers(JUDGE, [_item(judged[n]) for n in doubtful]), strict=True):
         if ruling:
@@ -33,15 +33,11 @@ def judge_pairs(llm: Llm, comparisons: Sequence[Comparison]) -> list[Comparison]
     return judged
 
 
-def _is_update(comparison: Comparison) -> bool:
-    return comparison.conflict is not None and comparison.conflict[0] == "update"
-
-
 def _apply_ruling(comparison: Comparison, ruling: Ruling) -> Comparison:
     if ruling.relation == "compatible":
         return replace(comparison, conflict=None)
-    # A hedged claim never retires a belief, whichever model judges it.
-    kind: ConflictKind = "direct" if ruling.relation == "update" and comparison.later.hedged else ruling.relation
+    is_unsure = ruling.relation == "update" and not may_retire(comparison.earlier, comparison.later)
+    kind: ConflictKind = "possible" if is_unsure else ruling.relation
     return replace(comparison, conflict=(kind, comparison.probability))
 
 

@@ -56,7 +56,7 @@ class Contradiction:
 
     earlier_belief_id: Annotated[str, "The belief that was challenged."]
     later_belief_id: Annotated[str, "The belief that challenged it."]
-    kind: Annotated[ConflictKind, "update, direct or nuance."]
+    kind: Annotated[ConflictKind, "update, possible, direct or nuance."]
     resolution: Annotated[Resolution, "superseded, held, open or by_user."]
 
 

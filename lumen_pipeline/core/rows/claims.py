@@ -9,7 +9,7 @@ Origin = Literal["stated", "summary", "inferred"]
 Frame = Literal["permanent", "event", "preference", "situation", "project", "plan"]
 Verdict = Literal["verified", "overstated", "unsupported", "misattributed"]
 Voice = Literal["own", "material", "task", "invention", "question"]
-ConflictKind = Literal["update", "direct", "nuance"]
+ConflictKind = Literal["update", "possible", "direct", "nuance"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +36,8 @@ class Claim:
     marks_change: Annotated[bool, "True when the words say that something has changed."] = False
     extractor: Annotated[str | None, "The LLM that extracted it. Null for the built-in tagger."] = None
     score: Annotated[float | None, "How sure the built-in extractor is of the fact and its wording."] = None
+    entity_id: str | None = None
+    scope: str | None = None
 
     @property
     def order(self) -> tuple[datetime, str, int, int, str]:
@@ -77,11 +79,13 @@ class Verification:
 
 @dataclass(frozen=True, slots=True)
 class Conflict:
-    """Two verified claims about one subject that pull against each other."""
+    """Two verified claims that pull against each other."""
 
     earlier_claim_id: Annotated[str, "The last claim of its group that was said before the later claim."]
     later_claim_id: Annotated[str, "The claim said later."]
-    kind: Annotated[ConflictKind, "update (things changed), direct (nothing says so) or nuance (both can hold)."]
+    kind: Annotated[
+        ConflictKind, "update (it changed), possible (it may have), direct (nothing says so) or nuance (both hold)."
+    ]
     score: Annotated[float, "The model's probability for the clash."]
 
 
@@ -91,7 +95,9 @@ class DeclaredConflict:
 
     belief_id: Annotated[str, "The belief in the user's own words."]
     later_claim_id: Annotated[str, "The claim."]
-    kind: Annotated[ConflictKind, "update (things changed), direct (nothing says so) or nuance (both can hold)."]
+    kind: Annotated[
+        ConflictKind, "update (it changed), possible (it may have), direct (nothing says so) or nuance (both hold)."
+    ]
     score: Annotated[float, "The model's probability for the clash."]
 
 

@@ -68,7 +68,7 @@ def tension_questions(index: BeliefIndex, decided: Set[str]) -> Iterator[Questio
             continue
         # A side that was retired the moment that the other was said never made a tension.
         ends = [belief.current.valid_to for belief in pair if belief.current.valid_to]
-        lasted = bool(ends) and min(ends) > pair[1].current.valid_from and row.kind == "direct"
+        lasted = bool(ends) and min(ends) > pair[1].current.valid_from and row.kind != "update"
         if row.resolution == "open" or lasted or not decided.isdisjoint(index.ids("tension", pair)):
             yield _tension(index, *pair, WHY_TENSION, 1.0, pair[1].current.valid_from, row.resolution == "by_user")
 

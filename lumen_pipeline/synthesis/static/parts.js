@@ -84,7 +84,7 @@ function tensionList(pairs) {
       "li",
       {},
       side(beliefs.get(pair.earlier), pair.held && pair.kind !== "nuance"),
-      html("span", { class: "versus" }, pair.kind === "nuance" ? "and yet" : "against"),
+      html("span", { class: "versus" }, { nuance: "and yet", possible: "possibly changed by" }[pair.kind] ?? "against"),
       side(beliefs.get(pair.later), false),
     ),
   );
