@@ -29,8 +29,8 @@ CREATE TABLE topic_edges AS FROM given_edges ORDER BY topic_a, topic_b;
 COMMENT ON TABLE topic_edges IS 'A row is a link between two related topics.';
 
 CREATE TABLE claims AS
-SELECT c.claim_id, s.belief_id, c.* EXCLUDE (claim_id), m.conversation_id, m.message_id,
-       g.group_id, v.verdict, v.reason, v.support, m.orphaned, v.certainty
+SELECT c.claim_id, s.belief_id, c.* EXCLUDE (claim_id, entity_id, scope), m.conversation_id, m.message_id,
+       g.group_id, v.verdict, v.reason, v.support, m.orphaned, v.certainty, c.entity_id
 FROM given_claims c
 LEFT JOIN messages m ON m.message_key = c.message_key
 LEFT JOIN given_groupings g ON g.claim_id = c.claim_id

@@ -36,6 +36,8 @@ class Claim:
     marks_change: Annotated[bool, "True when the words say that something has changed."] = False
     extractor: Annotated[str | None, "The LLM that extracted it. Null for the built-in tagger."] = None
     score: Annotated[float | None, "How sure the built-in extractor is of the fact and its wording."] = None
+    entity_id: Annotated[str | None, "The entity that it is about. `subject` is then that entity's name."] = None
+    scope: Annotated[str | None, "project:ID or person:ID, if it is surely about that one and not the user."] = None
 
     @property
     def order(self) -> tuple[datetime, str, int, int, str]:
