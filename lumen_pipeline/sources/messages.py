@@ -90,6 +90,7 @@ def to_messages(
     times, offsets = zip(*_fill_times(conversation), strict=True)
     order, occurrences = list(_order(turns, times, conversation.first_index)), list(_occurrences(turns))
     version_at, form = _later(conversation.updated_at, order[-1][0]), f"{_kind_of(conversation)} {key}"
+    project = _clean_project(conversation.project)
     messages = [
         StoredMessage(
             message_key=keys[index],
@@ -105,6 +106,7 @@ def to_messages(
             utc_offset=offsets[index],
             text="" if turn.withdrawn else turn.text,
             title=found.title or None,
+            project=project,
             covers=tuple(stored_as[covered] for covered in turn.covers if covered in stored_as),
             version_at=_later(version_at, turn.edited_at),
             order_at=order[index][0],
@@ -275,6 +277,12 @@ def _later(one: datetime | None, other: datetime | None) -> datetime | None:
 
 def _clean_label(label: str | None) -> str | None:
     return (normalise(label).strip() or None) if label else None
+
+
+def _clean_project(project: str | None) -> str | None:
+    """Return the project's name, or None if it holds a secret."""
+    name = _clean_label(project)
+    return name if name and remove_secrets([name]) == [name] else None
 
 
 def _key_prefix(conversation: Conversation) -> str:

@@ -12,7 +12,7 @@ from lumen_pipeline.errors import LumenError
 
 # Raise this when readers, cleaning or secret removal change. Sources are then read again: the new text wins, and
 # `outdated` deletes what the new rules no longer store, or store under another key.
-RULES_VERSION = 4
+RULES_VERSION = 5
 
 # Each limit lies well above real exports, and bounds the time and memory that one file can take.
 MESSAGE_CHARACTERS = 1_000_000
@@ -78,6 +78,7 @@ class Conversation:
     key: str | None = None  # where the reader has a better key than the default one
     first_index: int = 0  # for the rest of a conversation whose start was yielded earlier
     utc_offset: int | None = None  # of `started_at`
+    project: str | None = None  # a name from `projects`, never a path
 
 
 @dataclass(frozen=True, slots=True)

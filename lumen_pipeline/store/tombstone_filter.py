@@ -80,6 +80,9 @@ class TombstoneFilter:
         }
         titles = {(row.title, row.conversation_key): _time_or_min(row) for row in rows if row.title}
         lost = {each for each, at in titles.items() if each[1] in untitled or self.matches(each[0], at)}
+        # A project's name is no retelling, and goes only if it was asked for by its words.
+        projects = {row.project for row in rows if row.project}
+        unnamed = {name for name in projects if any(each.has_phrase_in(name) for each in self._tombstones)}
         known = {(row.message_key, row.text) for row in stored}
         kept = []
         for row, uncopied in pairs:
@@ -94,6 +97,7 @@ class TombstoneFilter:
             if text or row.withdrawn:
                 title = None if (row.title, row.conversation_key) in lost else row.title
                 left = row if (text, title) == (row.text, row.title) else replace(row, text=text, title=title)
+                left = replace(left, project=None) if row.project in unnamed else left
                 kept.append(self._without_ids(left, was_forgotten=uncopied != row.text or row.message_key in gone))
         return kept, +counts
 

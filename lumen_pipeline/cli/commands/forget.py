@@ -33,6 +33,7 @@ REMOVED = {
     "summaries": "Summaries that cover them",
     "echoes": "Echoes, cut from other replies and summaries, and sentences cut from copies",
     "titles": "Titles of conversations",
+    "projects": "Names of projects, taken off the messages that stay",
     "beliefs": "Beliefs that go",
     "imported_claims": "Imported claims that go",
     "decisions": "Your decisions that go, or lose words",
@@ -43,7 +44,7 @@ KEPT = {
     "similar_messages": "These messages say something similar, and stay",
 }
 # The user named none of these, so they are never shortened.
-SHOWN_IN_FULL = ("echoes", "titles", "imported_claims", "decisions", "notes")
+SHOWN_IN_FULL = ("echoes", "titles", "projects", "imported_claims", "decisions", "notes")
 
 
 def _ids_option(meaning: str) -> Any:
@@ -168,12 +169,14 @@ def _preview(plan: "Plan", zone: tzinfo) -> Preview:
     replies = [row for row in others if not row.covers and row.message_key in plan.tombstone.messages]
     emptied = [row for row in others if not row.covers and row.message_key not in plan.tombstone.messages]
     titles = {old.conversation_key: old.title for old, new in removal.changed if old.title != new.title}
+    projects = {old.project for old, new in removal.changed if old.project and not new.project}
     return {
         "messages": [message(row) for row in removed if row.message_key in plan.targets.messages],
         "replies": [message(row) for row in replies],
         "summaries": [message(row) for row in others if row.covers],
         "echoes": [*map(message, emptied), *(message(row) | {"text": "".join(parts)} for row, parts in removal.cut)],
         "titles": [{"id": key, "text": title or ""} for key, title in titles.items()],
+        "projects": [{"text": name} for name in sorted(projects)],
         "beliefs": [{"id": key, "text": text} for key, text in plan.beliefs.items()],
         "imported_claims": [{"id": key, "text": text} for key, text in plan.imported.items()],
         "decisions": [

@@ -39,6 +39,7 @@ class Message:
     version_at: Annotated[datetime | None, "When the source last changed it. The later of two versions wins."] = None
     orphaned: Annotated[bool, "True for a summary or note that its source has since dropped."] = False
     utc_offset: Annotated[int | None, "The speaker's minutes ahead of UTC: the source's, else the setting's."] = None
+    project: Annotated[str | None, "The repository or project that the source gives."] = None
 
     @property
     def said_on(self) -> date | None:

@@ -67,7 +67,12 @@ def _remainder(home: Home, last: StoreContents, removal: Removal, erasure: Erasu
     staying = {row.message_key: row for row in removal.staying if not row.withdrawn}
     messages = {
         old.message_key: replace(
-            old, text=new.text, title=new.title, message_id=new.message_id, conversation_id=new.conversation_id
+            old,
+            text=new.text,
+            title=new.title,
+            project=new.project,
+            message_id=new.message_id,
+            conversation_id=new.conversation_id,
         )
         for old in last.messages
         if (new := staying.get(old.message_key))

@@ -32,7 +32,7 @@ class Removal:
     staying: Sequence[StoredMessage]
     removed: Sequence[StoredMessage]
     changed: Sequence[tuple[StoredMessage, StoredMessage]]
-    """The messages that lose sentences, their title or their ids, each before and after."""
+    """The messages that lose sentences, their title, their project or their ids, each before and after."""
     entries: Sequence[Entry]
     entries_staying: list[Entry]
 
@@ -54,9 +54,9 @@ class Removal:
     @cached_property
     def words(self) -> set[str]:
         """The key words that nothing remaining holds."""
-        before = [f"{row.title or ''} {row.text}" for row in self.touched]
+        before = [f"{row.title or ''} {row.project or ''} {row.text}" for row in self.touched]
         before += [text for entry in self.entries_touched for text in strings_in(entry.body)]
-        after = [f"{row.title or ''} {row.speaker or ''} {row.text}" for row in self.staying]
+        after = [f"{row.title or ''} {row.project or ''} {row.speaker or ''} {row.text}" for row in self.staying]
         after += [text for entry in self.entries_staying for text in strings_in(entry.body)]
         lost = {stem for text in before for stem in key_words(text) if not stem.isdigit() or len(stem) > 4}
         for text in after:

@@ -92,7 +92,8 @@ def _add_matches(home: Home, words: str, stored: Sequence[StoredMessage], found:
             found.messages.add(row.message_key)
         elif row.role == "summary":
             found.sentences += parts
-        is_found |= bool(parts or over_lines) or any(map(holds, (row.title or "", row.conversation_id, row.message_id)))
+        labels = (row.title or "", row.project or "", row.conversation_id, row.message_id)
+        is_found |= bool(parts or over_lines) or any(map(holds, labels))
     if not is_found and not any(holds(part) for text in _other_texts(home) for part in sentences(text)):
         raise NotFound(f"nothing holds the words {words!r}, so nothing was forgotten")
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import Role
+from lumen_pipeline.sources.projects import project_of_folder
 from lumen_pipeline.sources.readers.fields import Record, child, first, label, read_time, text_of, text_parts
 from lumen_pipeline.sources.records import GLOBAL_ID, BadRecord, Conversation, Turn
 
@@ -80,6 +81,7 @@ class _DialogReader:
 class _Session:
     key: str | None = None
     title: str | None = None
+    folder: str | None = None  # where it began: later lines follow the agent's `cd`
     parents: dict[str, str | None] = field(default_factory=dict)
     prompts: dict[str, str] = field(default_factory=dict)  # a parent, and the last prompt typed after it
     rewound: set[str] = field(default_factory=set)
@@ -102,6 +104,7 @@ class Transcript:
         self._current = label(record.get("sessionId")) or self._current
         session, uuid = self._sessions[self._current], label(record.get("uuid"))
         session.title = label(first(record, "customTitle", "aiTitle")) or session.title
+        session.folder = session.folder or label(record.get("cwd"))
         parent = label(first(record, "parentUuid", "logicalParentUuid"))
         if uuid in session.parents:
             return
@@ -129,7 +132,8 @@ class Transcript:
                 if parent in session.rewound:
                     session.rewound.add(uuid)
             turns = [replace(turn, withdrawn=uuid in session.rewound) for uuid, turn in session.turns]
-            yield Conversation(FORMAT, turns, identifier, session.title, key=session.key)
+            project = project_of_folder(session.folder)
+            yield Conversation(FORMAT, turns, identifier, session.title, key=session.key, project=project)
 
 
 def recognises(record: Record) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from lumen_pipeline.core.rows.evidence import Role
+from lumen_pipeline.sources.projects import project_of_folder, project_of_remote
 from lumen_pipeline.sources.readers.fields import Record, child, label, read_time, text_parts
 from lumen_pipeline.sources.records import GLOBAL_ID, Conversation, Fidelity, Turn
 
@@ -90,8 +91,9 @@ class Transcript:
         elif rewind := _rewind_marker(session):
             turns.insert(0, rewind)
         fidelity = Fidelity.FORKED if parent else Fidelity.ORIGINAL
+        identifier, project = label(session.meta.get("id")), _project(session.meta)
         yield Conversation(
-            FORMAT, turns, label(session.meta.get("id")), None, start, session.updated_at, fidelity, parent
+            FORMAT, turns, identifier, None, start, session.updated_at, fidelity, parent, project=project
         )
 
     def _add_message(self, role: Role | None, content: object, encoding: str, moment: datetime | None) -> None:
@@ -134,6 +136,12 @@ def _typed_text(parts: list[str], encoding: str) -> str:
 
 def _without_spaces(text: str) -> str:
     return "".join(text.split())
+
+
+def _project(meta: Record) -> str | None:
+    """Return the repository's name. Its remote is the same in every clone, worktree and subfolder."""
+    remote = label(child(meta, "git").get("repository_url"))
+    return project_of_remote(remote) or project_of_folder(label(meta.get("cwd")))
 
 
 def _is_automated(meta: Record) -> bool:

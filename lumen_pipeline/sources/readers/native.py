@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lumen_pipeline.sources.projects import project_of_label
 from lumen_pipeline.sources.readers.fields import (
     TIME_FIELDS,
     Record,
@@ -39,7 +40,10 @@ def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
     else:
         raise BadRecord("it has neither a list of `messages` nor a `summary` text")
     title, updated_at = label(record.get("title")), read_time(record.get("updated_at"))
-    yield Conversation(FORMAT, turns, identifier, title, started_at, updated_at, Fidelity.CONVERTED, utc_offset=offset)
+    project = project_of_label(label(record.get("project")))
+    yield Conversation(
+        FORMAT, turns, identifier, title, started_at, updated_at, Fidelity.CONVERTED, utc_offset=offset, project=project
+    )
 
 
 def _turn(message: object) -> Turn | None:

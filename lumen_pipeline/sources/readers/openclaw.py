@@ -14,6 +14,7 @@ from datetime import datetime
 import pyarrow as pa
 
 from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.sources.projects import project_of_folder
 from lumen_pipeline.sources.readers.databases import columns_of, rows_of
 from lumen_pipeline.sources.readers.fields import Record, ancestry, as_record, child, first, label, read_time, text_of
 from lumen_pipeline.sources.records import LONG_RECORD, RECORD_CHARACTERS, BadRecord, Conversation, Part, Skip, Turn
@@ -94,6 +95,7 @@ class Transcript:
             if identifier != session.id:
                 self._sessions.append(session := _Session(identifier))
             session.started_at = read_time(record.get("timestamp"))
+            session.project = project_of_folder(label(record.get("cwd")))
             return
         if identifier and identifier not in session.parents:
             session.link(identifier, record)
@@ -108,7 +110,9 @@ class Transcript:
             if session.turns:
                 turns = _on_active_branch(session, with_speakers(session.turns, info.chat_type, info.automated))
                 times = (session.started_at, session.updated_at)
-                yield Conversation(FORMAT, turns, session.id, None, *times, belongs_to=info.copied_from)
+                yield Conversation(
+                    FORMAT, turns, session.id, None, *times, belongs_to=info.copied_from, project=session.project
+                )
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +181,7 @@ class _Session:
     started_at: datetime | None = None
     updated_at: datetime | None = None
     parents: dict[str, str | None] = field(default_factory=dict)
+    project: str | None = None
     tip: str | None = None
     side_entries: set[str] = field(default_factory=set)
     turns: list[tuple[Turn, Sender]] = field(default_factory=list)

@@ -169,8 +169,10 @@ def _sort_key(row: StoredMessage) -> tuple[object, ...]:
 
 
 def _choose(one: StoredMessage, other: StoredMessage) -> StoredMessage:
-    """Return the better version, with the earlier estimated time and any offset that only the other has."""
+    """Return the better version, with the earlier estimated time and an offset or project that only one has."""
     winner, loser = sorted((one, other), key=_rank, reverse=True)
+    if loser.project and not winner.project:
+        winner = replace(winner, project=loser.project)
     if one.time_estimated and other.time_estimated:
         return replace(winner, said_at=min(one.said_at, other.said_at))
     if winner.utc_offset is None and loser.utc_offset is not None and one.said_at == other.said_at:
@@ -188,6 +190,7 @@ def _rank(row: StoredMessage) -> tuple[object, ...]:
         content_hash(row.text, row.role, row.speaker),
         content_hash(row.title, row.covers, row.conversation_id, row.message_id, row.order_at, row.order_index),
         row.source_id,
+        row.project or "",
         row.utc_offset or 0,
     )
 
