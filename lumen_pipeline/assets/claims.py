@@ -40,16 +40,22 @@ from lumen_pipeline.claims.stage import (
     with_imported,
 )
 from lumen_pipeline.claims.tagging import find_voices
-from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification
+from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
+from lumen_pipeline.core.rows.entities import Attachment, Entity, EntityName
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.times import partition_of
+from lumen_pipeline.entities import decisions as entity_decisions
+from lumen_pipeline.entities.expectations import ATTACHMENTS, ENTITIES
+from lumen_pipeline.entities.stage import find_entities, with_entities
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.resources.freshness import RUNS_AFTER, SETTINGS
-from lumen_pipeline.resources.tables import Result, Tables
+from lumen_pipeline.resources.tables import Result, Rows, Tables
+from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.steps.tuning.corrections import Corrections, hold_back, soften
 from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.store.home import Home
+from lumen_pipeline.store.journal import Journal
 
 Row = TypeVar("Row")
 
@@ -96,7 +102,30 @@ def extracted_claims(
     deps=every_month(messages, extracted_claims),
     group_name="claims",
     kinds={"parquet"},
-    code_version=code_version("claims", "models", "beliefs"),
+    code_version=code_version("entities"),
+    metadata=schema(Entity),
+    check_specs=checks("entities", ENTITIES, ATTACHMENTS),
+)
+@step("Finding people and projects")
+def entities(tables: dg.ResourceParam[Tables], home: dg.ResourceParam[Home]) -> Result:
+    """A row is the user, or one of their people, projects or things. The table also says which each claim is about."""
+    claims, voices = tables.read(extracted_claims, Claim), tables.read(extracted_claims, VoiceSpan)
+    decisions, user = Journal(home).entries(entity_decisions.AREA), tables.run.settings.user
+    found = find_entities(_extracted_from(tables), voices, claims, decisions, user, Ledger(home).accounts())
+    if found.dormant:
+        tables.warn(
+            f"{len(found.dormant)} of your decisions about entities no longer apply: see `lumen entities history`"
+        )
+    rows: Rows = {ENTITIES: found.entities, ATTACHMENTS: found.attachments}
+    tables.write(rows, {Claim: claims}, also={EntityName: found.names})
+    return tables.result()
+
+
+@dg.asset(
+    deps=[*every_month(messages, extracted_claims), entities],
+    group_name="claims",
+    kinds={"parquet"},
+    code_version=code_version("claims", "models", "beliefs", "entities"),
     metadata=schema(Grouping),
     check_specs=checks("deduplicated_claims", GROUPINGS),
 )
@@ -109,7 +138,8 @@ def deduplicated_claims(
 ) -> Result:
     """A row puts a claim in a group of claims that entail each other.
 
-    The table also holds the claims that later assets read: the extracted ones, with those that the user has ruled on.
+    The table also holds the claims that later assets read: the extracted ones and those that the user has ruled on,
+    each with its entity.
     """
     settings, claims, saved = tables.run.settings, tables.read(extracted_claims, Claim), save_ruled_claims(home)
     conversations = cache(lambda: tables.conversations(messages))
@@ -119,6 +149,8 @@ def deduplicated_claims(
 
     if decisions := read_decisions(home):
         claims = with_ruled_claims(claims, saved, decisions, _extracted_from(tables), settings.user, passing)
+    known, attachments = tables.read(entities, Entity), tables.read(entities, Attachment)
+    claims = with_entities(claims, tables.read(extracted_claims, Claim), known, attachments)
     groupings = deduplicate(claims, models.embedder, models.pairs, settings.claims)
     tables.write({GROUPINGS: groupings}, {Claim: claims}, also={Claim: claims})
     return tables.result()

@@ -22,7 +22,7 @@ from lumen_pipeline.resources.tables import Result, Tables
 from lumen_pipeline.store.expectations import Check, CheckFailed, Suite, checks_of
 
 PACKAGE = Path(__file__).parents[1]
-SOURCE_SUFFIXES = {".py", ".sql", ".lm", ".lark", ".j2", ".txt", ".json"}
+SOURCE_SUFFIXES = {".py", ".sql", ".lm", ".lark", ".j2", ".txt", ".toml", ".json"}
 MONTHS = dg.MonthlyPartitionsDefinition(start_date=FIRST_MONTH, fmt="%Y-%m", end_offset=1)
 
 # Single-run backfills are in beta. Without them, each month would start a process and load the models again.

@@ -2,7 +2,13 @@
 
 import dagster as dg
 
-from lumen_pipeline.assets.claims import contradictions, deduplicated_claims, extracted_claims, verified_claims
+from lumen_pipeline.assets.claims import (
+    contradictions,
+    deduplicated_claims,
+    entities,
+    extracted_claims,
+    verified_claims,
+)
 from lumen_pipeline.assets.common import checks, code_version, every_month, schema, step
 from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.topics import read_topic_map, summaries, topics
@@ -13,6 +19,7 @@ from lumen_pipeline.beliefs.frames import read_frames
 from lumen_pipeline.claims.expectations import CLAIMS
 from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
+from lumen_pipeline.core.rows.entities import Entity, EntityName
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.topics import Topic, TopicEdge
@@ -34,7 +41,7 @@ from lumen_pipeline.synthesis.pages import compose_pages
 # unsynced" offers all three assets below at once, and none of them is refused for a stale one between.
 CLAIM_TABLES = [
     *every_month(extracted_claims),
-    *map(dg.AssetDep, (deduplicated_claims, verified_claims, contradictions)),
+    *map(dg.AssetDep, (entities, deduplicated_claims, verified_claims, contradictions)),
 ]
 STORE_CHECKS = (UNIQUE, REFERENCES, QUOTES)
 
@@ -138,6 +145,8 @@ def _store_contents(tables: Tables) -> StoreContents:
         edges=topic_map.edges,
         aliases=topic_map.aliases,
         voices=tables.read(extracted_claims, VoiceSpan),
+        entities=tables.read(entities, Entity),
+        entity_names=tables.read(entities, EntityName),
         claims=tables.read(deduplicated_claims, Claim),
         groupings=tables.read(deduplicated_claims, Grouping),
         verifications=tables.read(verified_claims, Verification),

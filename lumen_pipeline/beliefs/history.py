@@ -65,6 +65,8 @@ def _versions(
             known_from=start,
             known_to=end,
             subject=base.subject if base else node.subject or "",
+            entity_id=base.entity_id if base else None,
+            written_subject=base.written_subject if base else None,
             statement=version.content,
             kind=base.kind if base else "factual",
             origin=version.origin if base else DECLARED,

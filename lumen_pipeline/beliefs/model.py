@@ -225,6 +225,8 @@ def belief_at(version: BeliefVersion, clock: datetime) -> Belief:
         topic_id=version.topic_id,
         doubt=doubt if state == "suspect" else None,
         sure=version.sure,
+        entity_id=version.entity_id,
+        written_subject=version.written_subject,
     )
 
 

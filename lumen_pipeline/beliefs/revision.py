@@ -133,6 +133,8 @@ class TrackedBelief:
                 known_from=moment,
                 known_to=None,
                 subject=self._lead.subject,
+                entity_id=self._lead.entity_id,
+                written_subject=self._lead.written_subject,
                 statement=self._lead.statement,
                 kind=self._lead.kind,
                 origin=self._origin,

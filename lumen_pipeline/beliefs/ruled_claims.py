@@ -206,9 +206,10 @@ def _by_message(claims: Iterable[Claim]) -> defaultdict[str, list[Claim]]:
 def _published(home: Home, condition: str, values: Sequence[str]) -> list[Claim]:
     """Return the published claims that meet a condition, or none if the store is missing or damaged."""
     try:
-        return from_arrow(Claim, fetch(home, f"FROM claims WHERE {condition}", [list(values)]))
+        found = from_arrow(Claim, fetch(home, f"FROM claims WHERE {condition}", [list(values)]))
     except LumenError:
         return []
+    return [claim.as_written() for claim in found]
 
 
 def _path(home: Home) -> Path:

@@ -57,6 +57,8 @@ def with_imported(home: Home, messages: Sequence[Message], extracted: Sequence[C
 def verify(
     claims: Sequence[Claim], conversations: Sequence[Message], models: Models, llm: Llm, user: str
 ) -> list[Verification]:
+    """Return a verdict for each claim. It rests on the claim's own conversation, so its entity plays no part."""
+    claims = [claim.as_written() for claim in claims]
     if llm.serves("extract") or llm.serves("verify"):
         return verify_with_llm(claims, conversations, llm, models.verifier, user)
     return verify_claims(claims, conversations, models.verifier, user)

@@ -20,7 +20,7 @@ OBJECTS_BETWEEN_COLLECTIONS = 100_000
 HEADINGS = {
     "Building": "demo run sources import schedule ui worker",
     "Reading": "recall ask chat context mcp sql changes report",
-    "Correcting": "confirm dispute correct review undo topics shell beliefs forget",
+    "Correcting": "confirm dispute correct review undo topics entities shell beliefs forget",
     "Reflecting": "reflect mind questions goals digest investigate tune",
     "Upkeep": "status doctor rebuild backup restore",
 }

@@ -40,7 +40,7 @@ STAGES |= {
     "tag": Stage(UP_TO_TOPICS, "never"),
     "discover": Stage(UP_TO_TOPICS, "always"),
     "extract": STAGES["extracted_claims"],
-    "dedup": STAGES["deduplicated_claims"],
+    "dedup": Stage(["entities", "deduplicated_claims"]),
     "verify": STAGES["verified_claims"],
     "decay": STAGES["beliefs"],
     "synthesize": Stage(["beliefs", "syntheses"]),

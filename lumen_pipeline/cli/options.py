@@ -1,6 +1,7 @@
 """Options that several commands share, and the parsers of their values."""
 
 import math
+import unicodedata
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +12,8 @@ import typer
 from lumen_pipeline.core.times import parse_as_of
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
+
+LONGEST_LABEL = 120
 
 HomeOption = Annotated[
     Path | None,
@@ -51,6 +54,14 @@ def parse_dollars(text: str) -> float:
     if not 0 <= amount < math.inf:
         raise typer.BadParameter("not an amount of dollars such as 2.50")
     return amount
+
+
+def parse_label(text: str) -> str:
+    plain = "".join(" " if unicodedata.category(char) in ("Cc", "Cs") else char for char in text)
+    words = unicodedata.normalize("NFC", " ".join(plain.split()))
+    if not 0 < len(words) <= LONGEST_LABEL:
+        raise typer.BadParameter(f"give from 1 to {LONGEST_LABEL} characters")
+    return words
 
 
 def home_with_store(path: Path | None) -> Home:

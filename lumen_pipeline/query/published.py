@@ -44,6 +44,8 @@ QUERIES = {
     "conflicts": "FROM claim_conflicts",
     "aliases": "FROM aliases WHERE id IN (SELECT topic_id FROM topics)",
 }
+# An older store gains these at its next run.
+NEWER_TABLES = ("declared_conflicts", "entities", "entity_names")
 
 
 class HomeView(BeliefView):
@@ -110,9 +112,8 @@ def read_published(home: Home) -> tuple[StoreContents, datetime]:
         return StoreContents(user=user), utc_now()
     with opened(home) as db:
         queries = QUERIES | {"voices": f"FROM {voices_table(db)}"}
-        # A store of format 1 gains this table at its next run.
-        if db.sql("FROM duckdb_tables() WHERE table_name = 'declared_conflicts'").fetchall():
-            queries["declared_conflicts"] = "FROM declared_conflicts"
+        present = {name for (name,) in db.sql("SELECT table_name FROM duckdb_tables()").fetchall()}
+        queries |= {name: f"FROM {name}" for name in NEWER_TABLES if name in present}
         *tables, info = (select(db, query).to_arrow_table() for query in (*queries.values(), "FROM store_info"))
     hints = get_type_hints(StoreContents)
     rows: dict[str, Any] = {

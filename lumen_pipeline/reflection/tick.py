@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from functools import cached_property
 
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.core.rows.beliefs import Contradiction
+from lumen_pipeline.core.rows.beliefs import Contradiction, with_written_subject
 from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.core.settings.llm import BackendName
 from lumen_pipeline.core.times import utc_now
@@ -75,7 +75,7 @@ class Tick:
     @cached_property
     def beliefs(self) -> dict[str, GroundedBelief]:
         """The published beliefs in every state by id, decayed to `now`, the most confident first."""
-        return {belief.belief_id: belief for belief in self.memory.beliefs(state=None)}
+        return {belief.belief_id: with_written_subject(belief) for belief in self.memory.beliefs(state=None)}
 
     @cached_property
     def contradictions(self) -> list[Contradiction]:

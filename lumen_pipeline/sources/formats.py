@@ -32,6 +32,7 @@ from lumen_pipeline.sources.records import (
     DEEP_ARCHIVE,
     EMPTY,
     PACKED_DATABASE_BYTES,
+    Account,
     BadRecord,
     Conversation,
     DamagedFile,
@@ -172,6 +173,9 @@ def _read(file: io.BufferedReader, context: _Context) -> Items:
         return (yield from _read_records(parquet_records(file), context, "parquet"))
     file = as_utf8(file)
     opening = file.peek().decode(errors="ignore").lstrip("\ufeff")
+    if context.path.name == claude_ai.USERS_FILE and (account := claude_ai.read_account(opening)):
+        yield account
+        return False
     with io.TextIOWrapper(file, "utf-8-sig") as text:
         if not OPENS_AS_JSON.match(opening):
             if opening.rstrip("\0").count("\0") > MAX_NULS:
@@ -272,7 +276,7 @@ def _with_member_name(items: Items, name: str) -> Items:
         if isinstance(item, Part):
             yield replace(item, name=f"{name}, {item.name}", items=map(with_name, item.items))
         else:
-            yield with_name(item)
+            yield item if isinstance(item, Account) else with_name(item)
 
 
 @contextmanager

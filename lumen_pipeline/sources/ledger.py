@@ -60,6 +60,10 @@ class Ledger:
     def files(self, source_id: str) -> list[SourceFile]:
         return [row for row in self._files.values() if row.source_id == source_id]
 
+    def accounts(self) -> set[str]:
+        """Return the names that exports give their owner."""
+        return {row.account for row in self._files.values() if row.account}
+
     def parts(self, source_id: str, name: str) -> dict[str, SourcePart]:
         return self._parts.get(self._key(source_id, name), {})
 
@@ -74,7 +78,10 @@ class Ledger:
         counts = (reader.conversations, reader.messages, reader.skipped)
         version = self._files[key].rules_version if key in self._files else RULES_VERSION
         left_out = (reader.cleaner.cut, reader.cleaner.automated)
-        self._files[key] = SourceFile(*key, file_signature, reader.format, *counts, now, *left_out, version)
+        account = reader.account and _without_secrets(reader.account)
+        if account and any(each.is_revealed_by(account) for each in self._tombstones):
+            account = None
+        self._files[key] = SourceFile(*key, file_signature, reader.format, *counts, now, *left_out, version, account)
         self._parts[key] = {name: replace(part, file=key[1]) for name, part in reader.parts.items()}
         self._unsaved[key] = reader
 
@@ -116,7 +123,14 @@ class Ledger:
         self._changed = False
 
     def hide_names(self, reveals: Callable[[str], bool], message_keys: Collection[str]) -> None:
-        """Replace by a hash each file name that `reveals` something, or whose note is among the messages."""
+        """Replace by a hash each file name that `reveals` something, or whose note is among the messages.
+
+        An account's name that reveals something is dropped.
+        """
+        for key, row in self._files.items():
+            if row.account and reveals(row.account):
+                self._files[key], self._changed = replace(row, account=None), True
+        self.save()
         hidden = {key for key in self._files.keys() | self._parts.keys() if reveals(key[1])}
         hidden |= {
             (part.source_id, part.file)

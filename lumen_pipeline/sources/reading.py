@@ -19,6 +19,7 @@ from lumen_pipeline.sources.records import (
     LONG_MESSAGE,
     MESSAGE_CHARACTERS,
     RULES_VERSION,
+    Account,
     Conversation,
     DamagedFile,
     Fidelity,
@@ -49,6 +50,7 @@ class FileReader:
     """Whether it is one of several files in a folder, so that nobody named it."""
     parts: dict[str, SourcePart] = field(default_factory=dict)
     format: str | None = None
+    account: str | None = None
     conversations: int = 0
     messages: int = 0
     """The count for the whole file, including parts that were not read again."""
@@ -61,6 +63,8 @@ class FileReader:
         for item in read_file(self.path, self.undated_notes, self.among_others):
             if isinstance(item, Skip):
                 self.skip(item)
+            elif isinstance(item, Account):
+                self.account = item.name
             elif isinstance(item, Part):
                 try:
                     yield from self._read_part(item, now)

@@ -102,7 +102,14 @@ class Part:
     """Whether a summary or note that it stops holding counts as dropped."""
 
 
-Item = Conversation | Part | Skip
+@dataclass(frozen=True, slots=True)
+class Account:
+    """The name that an export gives its owner."""
+
+    name: str
+
+
+Item = Conversation | Part | Skip | Account
 
 
 class BadRecord(Exception):

@@ -25,7 +25,7 @@ from lumen_pipeline.store.atomic import write_text
 from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
 from lumen_pipeline.store.evidence.messages import Segments
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.parquet import read_table
+from lumen_pipeline.store.parquet import read_as
 
 Changes = Sequence[tuple[StoredMessage, StoredMessage]]
 """Stored messages, each before and after it loses a secret."""
@@ -134,6 +134,8 @@ class Redactor:
             *(name and remove(remove_from_name(name)) for name in (row.speaker, row.conversation_id, row.message_id)),
         )
         changes = {name: value for name, value in zip(TEXT_COLUMNS, safe, strict=True) if value != getattr(row, name)}
+        if row.project and remove(row.project) != row.project:
+            changes["project"] = None
         return replace(row, **changes) if changes else row  # type: ignore[arg-type]
 
     def _learn(self, secrets: Iterable[str]) -> bool:
@@ -147,9 +149,11 @@ class Redactor:
         patterns, keys = ["|".join(map(re.escape, group)) for group in groups], set()
         with self._segments.locked():
             for path in (self._home.evidence / "messages").glob("[0-9]*.parquet"):
-                table = read_table(path, ["conversation_key", *TEXT_COLUMNS])
+                table = read_as(path, StoredMessage)
                 for holds in (
-                    pc.match_substring_regex(table[name], each) for name in TEXT_COLUMNS for each in patterns
+                    pc.match_substring_regex(table[name], each)
+                    for name in (*TEXT_COLUMNS, "project")
+                    for each in patterns
                 ):
                     keys.update(table["conversation_key"].filter(holds).drop_null().to_pylist())
         return keys

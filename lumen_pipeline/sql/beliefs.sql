@@ -135,3 +135,11 @@ SELECT belief_id
 FROM beliefs JOIN beliefs_known_at('infinity'::TIMESTAMP, $clock::TIMESTAMP) AS faded USING (belief_id)
 WHERE beliefs.band <> faded.band OR beliefs.state <> faded.state
 LIMIT 1;
+
+-- name: select_entities
+-- Each entity with its names and its number of active beliefs: the user, then people, projects and things.
+SELECT entity_id, name, kind,
+       (SELECT list(n.name ORDER BY n.name <> e.name, n.name) FROM entity_names n WHERE n.entity_id = e.entity_id) AS names,
+       (SELECT count(*) FROM beliefs b WHERE b.entity_id = e.entity_id AND state = 'active') AS beliefs
+FROM entities e
+ORDER BY kind <> 'user', kind, beliefs DESC, name, entity_id;

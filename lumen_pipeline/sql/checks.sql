@@ -39,6 +39,10 @@ WITH broken(rule, id) AS (
     FROM (SELECT unnest([earlier_belief_id, later_belief_id]) AS belief_id FROM contradictions)
     ANTI JOIN beliefs USING (belief_id)
     UNION ALL
+    SELECT 'an entity that is named exists', entity_id
+    FROM (SELECT entity_id FROM claims UNION SELECT entity_id FROM beliefs UNION SELECT entity_id FROM entity_names)
+    ANTI JOIN entities USING (entity_id) WHERE entity_id IS NOT NULL
+    UNION ALL
     SELECT 'a topic that is named exists', topic_id
     FROM (
         SELECT topic_id FROM beliefs WHERE topic_id IS NOT NULL

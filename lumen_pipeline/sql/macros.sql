@@ -37,7 +37,7 @@ SELECT belief_id, subject, statement, kind, origin,
        valid_from, valid_to, last_confirmed_at, superseded_by, topic_id,
        CASE WHEN coalesce(withdrawn, superseded_by) IS NULL
             THEN coalesce(doubt, CASE WHEN clock >= stale_from THEN 'stale' END) END AS doubt,
-       sure
+       sure, entity_id, written_subject
 FROM (
     SELECT *, decayed_confidence(
         fresh_confidence, decay_policy, decay_days, decay_amount,

@@ -37,6 +37,13 @@ SELECT
         WHERE content IS NOT NULL GROUP BY ALL HAVING bool_and(belief_id IN (SELECT belief_id FROM declared))
     )) AS declared;
 
+-- name: select_entity_grounds
+-- The messages with a claim about an entity, and the user's own beliefs about it.
+SELECT
+    (SELECT coalesce(list(DISTINCT message_key), []) FROM claims WHERE entity_id = $entity) AS messages,
+    (SELECT coalesce(list(struct_pack(id := belief_id, words := statement)), [])
+     FROM beliefs WHERE entity_id = $entity AND origin = 'declared') AS declared;
+
 -- name: select_claims_in
 -- The claims in some messages, and whether each one's belief has other evidence.
 WITH asked AS (SELECT unnest($messages::VARCHAR[]) AS message_key)

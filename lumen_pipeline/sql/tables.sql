@@ -28,9 +28,15 @@ COMMENT ON TABLE topic_members IS 'A row is a summary in a topic.';
 CREATE TABLE topic_edges AS FROM given_edges ORDER BY topic_a, topic_b;
 COMMENT ON TABLE topic_edges IS 'A row is a link between two related topics.';
 
+CREATE TABLE entities AS FROM given_entities ORDER BY entity_id;
+COMMENT ON TABLE entities IS 'A row is the user, or one of their people, projects or things.';
+
+CREATE TABLE entity_names AS FROM given_entity_names ORDER BY ALL;
+COMMENT ON TABLE entity_names IS 'A row is a name that an entity goes by.';
+
 CREATE TABLE claims AS
-SELECT c.claim_id, s.belief_id, c.* EXCLUDE (claim_id, entity_id, scope), m.conversation_id, m.message_id,
-       g.group_id, v.verdict, v.reason, v.support, m.orphaned, v.certainty, c.entity_id
+SELECT c.claim_id, s.belief_id, c.* EXCLUDE (claim_id, entity_id, scope, written_subject), m.conversation_id, m.message_id,
+       g.group_id, v.verdict, v.reason, v.support, m.orphaned, v.certainty, c.entity_id, c.written_subject
 FROM given_claims c
 LEFT JOIN messages m ON m.message_key = c.message_key
 LEFT JOIN given_groupings g ON g.claim_id = c.claim_id
@@ -47,10 +53,27 @@ COMMENT ON TABLE claim_conflicts IS 'A row is a pair of claims that pull against
 CREATE TABLE declared_conflicts AS FROM given_declared_conflicts ORDER BY belief_id, later_claim_id;
 COMMENT ON TABLE declared_conflicts IS 'A row is a claim that pulls against a belief in the user''s own words.';
 
-CREATE TABLE beliefs AS FROM given_beliefs ORDER BY valid_from, belief_id;
+-- A belief in the user's own words has only a subject. It is about the one entity that goes by that name.
+CREATE TEMP TABLE named AS
+SELECT lower(n.name) AS called, any_value(entity_id) AS named_id, any_value(e.name) AS current_name
+FROM entity_names n JOIN entities e USING (entity_id) GROUP BY called HAVING count(DISTINCT entity_id) = 1;
+
+CREATE TABLE beliefs AS
+SELECT b.* REPLACE (
+    coalesce(current_name, subject) AS subject, coalesce(entity_id, named_id) AS entity_id,
+    if(named_id IS NULL, written_subject, subject) AS written_subject
+)
+FROM given_beliefs b LEFT JOIN named ON called = if(entity_id IS NULL, lower(subject), NULL)
+ORDER BY valid_from, belief_id;
 COMMENT ON TABLE beliefs IS 'A row is a statement over one period of validity, with its confidence at store_info.as_of.';
 
-CREATE TABLE belief_history AS FROM given_history ORDER BY belief_id, known_from;
+CREATE TABLE belief_history AS
+SELECT b.* REPLACE (
+    coalesce(current_name, subject) AS subject, coalesce(entity_id, named_id) AS entity_id,
+    if(named_id IS NULL, written_subject, subject) AS written_subject
+)
+FROM given_history b LEFT JOIN named ON called = if(entity_id IS NULL, lower(subject), NULL)
+ORDER BY belief_id, known_from;
 COMMENT ON TABLE belief_history IS 'A row is a belief between two changes in its evidence, before decay.';
 
 CREATE TABLE derivations AS

@@ -103,7 +103,7 @@ def _count_waiting(run: RunContext, messages: Sequence[Message], unread: set[str
     if {claim.claim_id for claim in claims} != {row.claim_id for row in groupings}:
         return
     if llm.serves("judge"):
-        verified = only_verified(claims, read("verified_claims", Verification))
+        verified = only_verified(read("deduplicated_claims", Claim), read("verified_claims", Verification))
         compare(verified, groupings, run.models, llm, run.settings.claims)
     supports = read("beliefs", Support)
     if (write := overview_writer(llm)) and {row.claim_id for row in supports} <= {c.claim_id for c in claims}:

@@ -21,6 +21,7 @@ from lumen_pipeline.core.rows.beliefs import (
 )
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.core.rows.columns import columns_of
+from lumen_pipeline.core.rows.entities import Entity, EntityName
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import Synthesis
 from lumen_pipeline.core.rows.runs import Run
@@ -41,6 +42,8 @@ DESCRIBED_BY: dict[str, tuple[type, ...]] = {
     "topics": (Topic,),
     "topic_members": (TopicMember,),
     "topic_edges": (TopicEdge,),
+    "entities": (Entity,),
+    "entity_names": (EntityName,),
     "claims": (Claim, Verification, Grouping, Message),
     "claim_conflicts": (Conflict,),
     "declared_conflicts": (DeclaredConflict,),
@@ -73,6 +76,8 @@ class StoreContents:
     topics: Sequence[Topic] = ()
     members: Sequence[TopicMember] = ()
     edges: Sequence[TopicEdge] = ()
+    entities: Sequence[Entity] = ()
+    entity_names: Sequence[EntityName] = ()
     claims: Sequence[Claim] = ()
     groupings: Sequence[Grouping] = ()
     verifications: Sequence[Verification] = ()

@@ -62,6 +62,8 @@ def knowledge(home):
     queries = {
         "messages": "SELECT * EXCLUDE (source_id) FROM messages",
         "voices": "FROM voices",
+        "entities": "FROM entities",
+        "entity_names": "FROM entity_names",
         "claims": "FROM claims",
         "beliefs": "SELECT * EXCLUDE (topic_id) FROM beliefs",
         "derivations": "FROM derivations",

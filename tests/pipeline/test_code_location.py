@@ -20,7 +20,8 @@ from tests.pipeline.running import backfill, column, metadata
 
 ROOT = Path(__file__).parents[2]
 CHAIN = [
-    *("sources", "messages", "summaries", "embeddings", "topics", "extracted_claims", "deduplicated_claims"),
+    *("sources", "messages", "summaries", "embeddings", "topics", "extracted_claims", "entities"),
+    "deduplicated_claims",
     *("verified_claims", "contradictions", "beliefs", "syntheses", "store"),
 ]
 CRONS = {

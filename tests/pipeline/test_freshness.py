@@ -76,7 +76,7 @@ def test_after_each_lone_asset_the_ui_and_the_manifests_agree_and_no_other_table
         # What "Materialize unsynced" offers is enough to publish.
         write_source(built, [conversation("more", "2025-03-20T09:00", "I keep bees.")])
         run("sources", *MONTHLY)
-        run("topics", "deduplicated_claims", "verified_claims")
+        run("topics", "entities", "deduplicated_claims", "verified_claims")
         offered = [name for name in WHOLE_TABLES if name not in fresh()[0]]
         assert offered == ["contradictions", "beliefs", "syntheses", "store"]
         assert "beliefs needs contradictions" in failure_of(run("beliefs", succeeds=False))

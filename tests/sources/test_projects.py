@@ -1,5 +1,7 @@
-"""The repository or project that a source gives its messages."""
+"""The project that a source gives its messages, and the name that it gives its owner."""
 
+import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -103,3 +105,16 @@ def test_a_stored_home_gains_projects_and_nothing_else_changes(home, now, write,
     after = Evidence(home).read_all()
     assert all(message.project for message in after)
     assert [replace(message, project=None) for message in after] == before
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_claude_export_names_its_owner(home, now, tmp_path, packed):
+    (folder := tmp_path / "export").mkdir()
+    said = {"uuid": "m1", "sender": "human", "text": "I keep bees.", "created_at": "2026-03-01T10:00:00Z"}
+    (folder / "conversations.json").write_text(json.dumps([{"uuid": "c1", "chat_messages": [said]}]))
+    (folder / "users.json").write_text(json.dumps([{"uuid": "u1", "full_name": "Ragna Holm", "email_address": "r@h"}]))
+    add_source(home.create(), Path(shutil.make_archive(tmp_path / "export", "zip", folder)) if packed else folder)
+    assert not scan.scan(home, now).warnings
+    assert ledger.Ledger(home).accounts() == {"Ragna Holm"}
+    ledger.Ledger(home).hide_names(lambda name: "Ragna" in name, ())
+    assert ledger.Ledger(home).accounts() == set()

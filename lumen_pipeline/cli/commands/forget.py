@@ -61,14 +61,22 @@ def forget(
         list[str] | None,
         typer.Option(metavar="WORDS", help="Whatever holds these words. Can be repeated.", show_default=False),
     ] = None,
+    entity: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A person, project or thing, by any name. Can be repeated.", show_default=False
+        ),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
     root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Remove something from every file of the memory, for good."""
-    if not (message or conversation or belief or topic or matching):
-        raise typer.BadParameter("name what to forget with --message, --conversation, --belief, --topic or --matching")
+    if not (message or conversation or belief or topic or matching or entity):
+        raise typer.BadParameter(
+            "name what to forget with --message, --conversation, --belief, --topic, --entity or --matching"
+        )
 
     from lumen_pipeline.maintenance.forget.plan import make_plan
     from lumen_pipeline.maintenance.forget.targets import NotFound, Request
@@ -79,11 +87,11 @@ def forget(
     home = Home.locate(root)
     if not home.settings_file.exists():
         raise LumenError(f"{home.root} is not a home, so there is nothing to forget")
-    request = Request(message or (), conversation or (), belief or (), topic or (), matching or ())
+    request = Request(message or (), conversation or (), belief or (), topic or (), matching or (), entity or ())
     tombstones = Tombstones(home)
     if not dry_run and (tombstones.pending() or (tombstones.all() and not home.database.exists())):
         _refresh(home)
-    if request.matching:
+    if request.matching or request.entities:
         _admit_observations(home)
     request = replace(request, topics=[read_catalogue(home).find(name).topic_id for name in request.topics])
     try:

@@ -3,7 +3,6 @@
 Corrections work on the published topics, which are those that the user saw, and are saved without waiting for a run.
 """
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lumen_pipeline.cli.options import HomeOption, JsonOption
+from lumen_pipeline.cli.options import HomeOption, JsonOption, parse_label
 from lumen_pipeline.cli.output import print_json
 from lumen_pipeline.core.text import counted, one_line
 from lumen_pipeline.core.times import local_day, utc_now
@@ -29,30 +28,19 @@ app = typer.Typer(name="topics")
 
 Row = dict[str, Any]
 
-LONGEST_LABEL = 120
 OPENING_CHARACTERS = 70
-
-
-def _parse_label(text: str) -> str:
-    plain = "".join(" " if unicodedata.category(char) in ("Cc", "Cs") else char for char in text)
-    words = unicodedata.normalize("NFC", " ".join(plain.split()))
-    if not 0 < len(words) <= LONGEST_LABEL:
-        raise typer.BadParameter(f"give from 1 to {LONGEST_LABEL} characters")
-    return words
 
 
 TOPIC_HELP = "A topic's id, label or file name. The start of an id or a part of a label will do."
 TopicArgument = Annotated[str, typer.Argument(help=TOPIC_HELP, show_default=False)]
 LabelArgument = Annotated[
-    str, typer.Argument(parser=_parse_label, metavar="LABEL", help="The label.", show_default=False)
+    str, typer.Argument(parser=parse_label, metavar="LABEL", help="The label.", show_default=False)
 ]
-Label = Annotated[
-    str | None, typer.Option("--label", parser=_parse_label, metavar="LABEL", help="The resulting label.")
-]
+Label = Annotated[str | None, typer.Option("--label", parser=parse_label, metavar="LABEL", help="The resulting label.")]
 Keywords = Annotated[
     list[str] | None,
     typer.Option(
-        "--keyword", parser=_parse_label, metavar="WORDS", help="Summaries with this word or phrase. Repeatable."
+        "--keyword", parser=parse_label, metavar="WORDS", help="Summaries with this word or phrase. Repeatable."
     ),
 ]
 Conversations = Annotated[

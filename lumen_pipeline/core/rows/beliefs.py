@@ -1,8 +1,8 @@
 """Beliefs as they are published."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from lumen_pipeline.core.rows.claims import ConflictKind
 
@@ -23,7 +23,7 @@ class Belief:
     """One statement over one period of validity."""
 
     belief_id: Annotated[str, "Made from its earliest claim."]
-    subject: Annotated[str, "The person or project that it is about."]
+    subject: Annotated[str, "The name of the person, project or thing that it is about."]
     statement: Annotated[str, "What is believed."]
     kind: Annotated[str, "The kind of its claims."]
     origin: Annotated[str, "Its most direct claim's: stated, summary or inferred. By hand: declared."]
@@ -40,6 +40,10 @@ class Belief:
     topic_id: Annotated[str | None, "Its topic. Null outside every topic."]
     doubt: Annotated[Doubt | None, "Why it is suspect. Null in every other state."] = None
     sure: Annotated[bool, "True when it may stand in a brief or in context.md. Age and tensions play no part."] = True
+    entity_id: Annotated[str | None, "The entity that it is about. `subject` is then that entity's name."] = None
+    written_subject: Annotated[str | None, "The speaker or project that the extractor wrote the statement about."] = (
+        None
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +79,7 @@ class BeliefVersion:
     belief_id: Annotated[str, "The belief."]
     known_from: Annotated[datetime, "When the evidence for this version was said."]
     known_to: Annotated[datetime | None, "When the next version begins. Null for the latest."]
-    subject: Annotated[str, "The person or project that it is about."]
+    subject: Annotated[str, "The name of the person, project or thing that it is about."]
     statement: Annotated[str, "What is believed."]
     kind: Annotated[str, "The kind of its claims."]
     origin: Annotated[str, "Its most direct claim's: stated, summary or inferred. By hand: declared."]
@@ -95,6 +99,10 @@ class BeliefVersion:
     withdrawn: Annotated[Withdrawal | None, "disputed or contracted, if the user's decisions say so today."] = None
     stale_from: Annotated[datetime | None, "When a fading source makes it suspect, if its frame asks for that."] = None
     sure: Annotated[bool, "True when it may stand in a brief or in context.md. Age and tensions play no part."] = True
+    entity_id: Annotated[str | None, "The entity that it is about. `subject` is then that entity's name."] = None
+    written_subject: Annotated[str | None, "The speaker or project that the extractor wrote the statement about."] = (
+        None
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,3 +139,14 @@ class Quote:
     message_id: str
     quote_start: int
     quote_end: int
+
+
+Worded = TypeVar("Worded", bound=Belief | BeliefVersion)
+
+
+def with_written_subject(belief: Worded) -> Worded:
+    """Return the belief with the subject that its statement was written about, for code that parses or rewords it.
+
+    "Dana's cat is ill" is about the cat, but the name to take out of it, or to turn into "your", is Dana's.
+    """
+    return replace(belief, subject=belief.written_subject) if belief.written_subject else belief

@@ -1,6 +1,6 @@
 """Claims, and what each later stage finds out about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -17,7 +17,7 @@ class Claim:
     """One occurrence of a claim, with the words that it rests on."""
 
     claim_id: Annotated[str, "Made from the message key and the quote's offsets and text."]
-    subject: Annotated[str, "The person or project that it is about."]
+    subject: Annotated[str, "The name of the person, project or thing that it is about."]
     statement: Annotated[str, "One fact, in the third person."]
     kind: Annotated[Kind, "factual, causal, evaluative, analogical or procedural."]
     origin: Annotated[Origin, "stated by a person, from a summary, or inferred from an answer that the user confirmed."]
@@ -38,6 +38,14 @@ class Claim:
     score: Annotated[float | None, "How sure the built-in extractor is of the fact and its wording."] = None
     entity_id: Annotated[str | None, "The entity that it is about. `subject` is then that entity's name."] = None
     scope: Annotated[str | None, "project:ID or person:ID, if it is surely about that one and not the user."] = None
+    written_subject: Annotated[str | None, "The speaker or project that the extractor wrote the statement about."] = (
+        None
+    )
+
+    def as_written(self) -> "Claim":
+        """Return the claim as it was extracted from its own conversation, without its entity."""
+        subject = self.written_subject or self.subject
+        return replace(self, subject=subject, entity_id=None, scope=None, written_subject=None)
 
     @property
     def order(self) -> tuple[datetime, str, int, int, str]:

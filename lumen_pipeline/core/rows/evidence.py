@@ -128,6 +128,7 @@ class SourceFile:
     cut: Annotated[int, "How many messages lost text that software wrote, in part or whole."] = 0
     automated: Annotated[int, "How many sessions were skipped, in part or whole, because a program drove them."] = 0
     rules_version: Annotated[int, "What older rules than these took from it has been put right."] = 0
+    account: Annotated[str | None, "The name that the export gives its owner."] = None
 
 
 @dataclass(frozen=True, slots=True)

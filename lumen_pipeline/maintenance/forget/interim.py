@@ -115,9 +115,10 @@ def _claims(
 ) -> Iterator[Claim]:
     """Yield the claims that remain, with their quotes' new positions.
 
-    A statement is written from its whole conversation, so it can hold forgotten words that its quote does not.
+    A statement is written from its whole conversation, so it can hold forgotten words that its quote does not. An
+    entity's names come from all the evidence, so there are no entities until the rebuild.
     """
-    for claim in last.claims:
+    for claim in (each.as_written() for each in last.claims):
         message = messages.get(claim.message_key)
         if message and claim.conversation_key not in thinned:
             yield claim

@@ -79,13 +79,14 @@ def make_plan(home: Home, request: Request, now: datetime) -> Plan:
     going = [row for row in stored if row.message_key in keys and not row.withdrawn]
     salt = uuid4().hex
     names = [*request.names, *(("declared", name) for name in targets.declared)]
+    names += [("entity", entity_id) for entity_id in targets.entities]
     bare = Tombstone(
         tombstone_id=salt,
         at=now,
         messages=frozenset(keys),
         conversations=frozenset(targets.conversations),
         topics=frozenset(targets.topics),
-        phrases=tuple(tuple(sorted(hash_word(salt, word) for word in search_words(each))) for each in request.matching),
+        phrases=tuple(tuple(sorted(hash_word(salt, word) for word in search_words(each))) for each in targets.phrases),
     )
     tombstone = with_fingerprints(replace(bare, hashes=frozenset(bare.hash(*name) for name in names)), going)
     # Copies are found first. Otherwise a copy would count as a remaining use of the words, and keep them unmarked.

@@ -10,12 +10,13 @@ from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.model import Document, Node, Record
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
+from lumen_pipeline.entities import decisions as about_entities
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.evidence.copies import ReplacedKeys, merge_copies
 from lumen_pipeline.store.evidence.messages import Segments
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import UNDO, Entry, Journal
-from lumen_pipeline.store.keywords import key_words, sentences
+from lumen_pipeline.store.keywords import key_words, plain_words, sentences
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.store.tombstone_filter import TombstoneFilter, strings_in
 from lumen_pipeline.store.tombstones import Tombstone
@@ -81,7 +82,8 @@ def find_removal(home: Home, tombstones: Sequence[Tombstone], stored: Sequence[S
     changed = [(row, after[row.message_key]) for row in stored if after.get(row.message_key, row) != row]
     entries = Journal(home).written()
     keys = {row.message_key for row in removed}
-    left = filter_entries(entries, tombstone_filter, {*keys, *ReplacedKeys(home).former(keys)})
+    named = _without_lost_entities(entries, [*removed, *(old for old, _ in changed)], staying)
+    left = filter_entries(named, tombstone_filter, {*keys, *ReplacedKeys(home).former(keys)})
     return Removal(tombstone_filter, stored, staying, removed, changed, entries, left)
 
 
@@ -111,6 +113,11 @@ def filter_entries(entries: Sequence[Entry], tombstone_filter: TombstoneFilter, 
             left = entry if entry.body["entry_id"] in kept else None
         elif area == about_topics.AREA:
             left = _filter_topic_entry(entry, tombstone_filter)
+        elif area == about_entities.AREA:
+            decision = about_entities.Decision.of(entry)
+            asked = any(tombstone_filter.has_hash("entity", target.entity_id) for target in decision.targets)
+            names = [*decision.names, *(target.name for target in decision.targets)]
+            left = None if asked or tombstone_filter.matches_within(names) else entry
         elif area == about_beliefs.AREA:
             left = _filter_belief_entry(entry, tombstone_filter, gone)
         else:
@@ -148,6 +155,24 @@ def _by_conversation(rows: Sequence[StoredMessage]) -> dict[str, list[StoredMess
     for row in rows:
         grouped[row.conversation_key].append(row)
     return grouped
+
+
+def _without_lost_entities(
+    entries: Sequence[Entry], touched: Sequence[StoredMessage], staying: Sequence[StoredMessage]
+) -> list[Entry]:
+    """Return the entries without the decisions about entities whose names only the forgotten text gave."""
+
+    def words(rows: Sequence[StoredMessage]) -> set[str]:
+        return {word for row in rows for word in plain_words(f"{row.project or ''} {row.title or ''} {row.text}")}
+
+    def names(entry: Entry) -> list[str]:
+        decision = about_entities.Decision.of(entry)
+        return [*decision.names, *(target.name for target in decision.targets if target.kind != "user")]
+
+    decided = [entry for entry in entries if entry.kind.partition(".")[0] == about_entities.AREA]
+    lost = words(touched) - words(staying) if decided else set()
+    gone = {entry.entry_id for entry in decided if not lost.isdisjoint(plain_words(" ".join(names(entry))))}
+    return [entry for entry in entries if entry.entry_id not in gone]
 
 
 def _filter_topic_entry(entry: Entry, tombstone_filter: TombstoneFilter) -> Entry | None:

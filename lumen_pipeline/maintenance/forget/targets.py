@@ -1,12 +1,18 @@
 """Resolve the ids and words given to `lumen forget` into messages, conversations, topics and declared beliefs."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass, field
 from typing import Any
 
 from lumen_pipeline.core.rows.evidence import StoredMessage
+from lumen_pipeline.entities.mentions import is_everyday_word, name_key
+from lumen_pipeline.entities.people import TITLE
+from lumen_pipeline.entities.service import EntityCatalogue, UnknownEntity, is_description
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.language.words import in_dictionary
 from lumen_pipeline.query import Memory
+from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.sources.observations import read_relayed
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.evidence.imported import KINDS, ImportedRepository
@@ -28,6 +34,7 @@ class Request:
     topics: Sequence[str] = ()
     """By id."""
     matching: Sequence[str] = ()
+    entities: Sequence[str] = ()
 
     @property
     def names(self) -> list[tuple[str, str, str]]:
@@ -49,22 +56,28 @@ class Targets:
     """The words of the user's own beliefs and records, by id."""
     sentences: list[str] = field(default_factory=list)
     """The sentences of summaries that hold the words of a `--matching`."""
+    phrases: list[str] = field(default_factory=list)
+    """The words of each `--matching`, and the proper names of each entity."""
+    entities: set[str] = field(default_factory=set)
 
 
 def find_targets(home: Home, request: Request, stored: Sequence[StoredMessage]) -> Targets:
     """Return what the request names. Raise `NotFound` for a name that fits nothing."""
-    found = Targets()
+    found = Targets(phrases=list(request.matching))
     found.messages = {_find_key(name, "message", stored) for name in request.messages}
     found.conversations = {_find_key(name, "conversation", stored) for name in request.conversations}
     found.messages |= {row.message_key for row in stored if row.conversation_key in found.conversations}
     for words in request.matching:
-        _add_matches(home, words, stored, found)
+        if not _add_matches(words, stored, found) and not _is_in_other_text(home, words):
+            raise NotFound(f"nothing holds the words {words!r}, so nothing was forgotten")
+    for name in request.entities:
+        _add_entity(home, name, stored, found)
     if request.beliefs or request.topics:
         beliefs = [_belief_id(home, name) for name in request.beliefs]
         (row,) = Memory(home).sql(script("select_grounds"), {"beliefs": beliefs, "topics": list(request.topics)})
         found.messages |= set(row["messages"])
         found.topics = {*request.topics, *row["former_topics"]}
-        found.declared = {each["id"]: each["words"] for each in row["declared"]}
+        found.declared |= {each["id"]: each["words"] for each in row["declared"]}
     return found
 
 
@@ -75,8 +88,52 @@ def published_claims(home: Home, keys: set[str]) -> Sequence[dict[str, Any]]:
     return Memory(home).sql(script("select_claims_in"), {"messages": sorted(keys)})
 
 
-def _add_matches(home: Home, words: str, stored: Sequence[StoredMessage], found: Targets) -> None:
-    """Add what holds the words: a user's message whole, and of other text only the sentences."""
+def _add_entity(home: Home, name: str, stored: Sequence[StoredMessage], found: Targets) -> None:
+    """Add the messages that have a claim about the entity, that name it, or that were said in its repository."""
+    catalogue = EntityCatalogue.read(home)
+    try:
+        entity = catalogue.find(name)
+    except UnknownEntity as error:
+        raise NotFound(f"{error}, so nothing was forgotten") from None
+    if entity.kind == "user":
+        raise LumenError(f"{entity.name!r} is you, so nothing was forgotten: to forget everything, delete the home")
+    found.entities.add(entity.entity_id)
+    (row,) = Memory(home).sql(script("select_entity_grounds"), {"entity": entity.entity_id})
+    found.messages |= set(row["messages"])
+    found.declared |= {each["id"]: each["words"] for each in row["declared"]}
+    keys = set(map(name_key, entity.names))
+    for each in stored:
+        if each.project and name_key(each.project) in keys:
+            found.conversations.add(each.conversation_key)
+            found.messages.add(each.message_key)
+        elif each.speaker and name_key(each.speaker) in keys:
+            found.messages.add(each.message_key)
+    for other in entity.names:
+        if not is_description(other):
+            _add_name(re.sub(f"^{TITLE}", "", other), stored, found)
+        elif other.startswith("my ") and len(catalogue.called(other)) == 1:
+            # "My" and "son" anywhere in one sentence is too loose.
+            together = re.compile(rf"\b(?:my|our){re.escape(other.removeprefix('my'))}\b", re.IGNORECASE)
+            found.messages |= {
+                each.message_key for each in stored if each.role == "user" and together.search(each.text)
+            }
+
+
+def _add_name(name: str, stored: Sequence[StoredMessage], found: Targets) -> None:
+    """Add what holds the name. One that is also a word, such as Will, counts only with a capital inside a sentence."""
+    if in_dictionary(name.lower()) or is_everyday_word(name):
+        as_name = re.compile(rf"(?<=[\w,] ){re.escape(name.capitalize())}\b")
+        found.messages |= {each.message_key for each in stored if as_name.search(each.text)}
+    elif search_words(name):
+        _add_matches(name, stored, found)
+        found.phrases.append(name)
+
+
+def _add_matches(words: str, stored: Sequence[StoredMessage], found: Targets) -> bool:
+    """Add what holds the words: a user's message whole, and of other text only the sentences.
+
+    Return True if anything does.
+    """
     wanted, phrase = search_words(words), f" {' '.join(plain_words(words))} "
     if not wanted:
         raise LumenError(f"--matching {words!r} holds no word, so nothing was forgotten")
@@ -94,13 +151,18 @@ def _add_matches(home: Home, words: str, stored: Sequence[StoredMessage], found:
             found.sentences += parts
         labels = (row.title or "", row.project or "", row.conversation_id, row.message_id)
         is_found |= bool(parts or over_lines) or any(map(holds, labels))
-    if not is_found and not any(holds(part) for text in _other_texts(home) for part in sentences(text)):
-        raise NotFound(f"nothing holds the words {words!r}, so nothing was forgotten")
+    return is_found
+
+
+def _is_in_other_text(home: Home, words: str) -> bool:
+    parts = (part for text in _other_texts(home) for part in sentences(text))
+    return any(search_words(words) <= search_words(part, plurals=True) for part in parts)
 
 
 def _other_texts(home: Home) -> Iterator[str]:
     """Yield the text outside the messages: decisions, notes on pages, imports, and what agents relayed."""
     yield from (each.text for each in read_relayed(home))
+    yield from Ledger(home).accounts()
     yield from strings_in([entry.body for entry in Journal(home).written()])
     imported: list[list[Any]] = [ImportedRepository(home).read(kind) for kind in KINDS]
     yield from strings_in([astuple(row) for rows in imported for row in rows])

@@ -69,7 +69,8 @@ def _declared_hits(index: Index, question: Question, ranking: Ranking, rows: Can
     newest_first = [belief for belief in reversed(rows.beliefs.values()) if belief.origin == "declared"]
     beliefs = sorted(newest_first, key=lambda belief: -ranking.fit(belief.statement, 0))[:MAX_DECLARED]
     if beliefs:
-        vectors = encode(index.model, [belief.statement.removeprefix(f"{belief.subject} ") for belief in beliefs])
+        texts = [each.statement.removeprefix(f"{each.written_subject or each.subject} ") for each in beliefs]
+        vectors = encode(index.model, texts)
         for belief, cosine in zip(beliefs, above_chance(vectors @ question.vector, index.chance[0]), strict=True):
             fit = ranking.fit(belief.statement, float(cosine))
             yield hit_on_belief(belief, score_alone(float(cosine), fit, bool(question.speakers)), fit, rows)

@@ -21,6 +21,7 @@ from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.text import counted
+from lumen_pipeline.entities.mentions import USER_ID
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.query.memory import GroundedBelief
 from lumen_pipeline.reflection.beliefs import belief_words, dated, embed_beliefs, oldest_first, quoted, standing_beliefs
@@ -138,7 +139,11 @@ def _candidates(tick: Tick, beliefs: Sequence[GroundedBelief]) -> Iterator[Pair]
     known = {frozenset((each.earlier_belief_id, each.later_belief_id)) for each in tick.contradictions}
     everything = standing_beliefs(tick)
     for subject in sorted({belief.subject.casefold() for belief in beliefs}):
-        others = oldest_first(other for other in everything if other.subject.casefold() == subject)
+        # A correction has its entity's name as its subject, unlike the statements on the same matter.
+        about = {belief.entity_id for belief in beliefs if belief.subject.casefold() == subject} - {None, USER_ID}
+        others = oldest_first(
+            each for each in everything if each.subject.casefold() == subject or each.entity_id in about
+        )
         vectors, position = embed_beliefs(tick, others), {other.belief_id: n for n, other in enumerate(others)}
         for here in [position[belief.belief_id] for belief in beliefs if belief.belief_id in position]:
             similarities = (vectors @ vectors[here]).round(3)
@@ -150,7 +155,9 @@ def _candidates(tick: Tick, beliefs: Sequence[GroundedBelief]) -> Iterator[Pair]
 
 
 def _could_conflict(tick: Tick, pair: Pair) -> bool:
-    """Return False for a plan against a fact, and for two beliefs from the same message."""
+    """Return False for a plan against a fact, two beliefs from one message, or two people's or projects' beliefs."""
+    if len({pair.earlier.entity_id, pair.later.entity_id} - {None, USER_ID}) > 1:
+        return False
     first, second = (set(tick.messages_of([key])) for key in pair.ids)
     return (pair.earlier.frame == "plan") == (pair.later.frame == "plan") and first.isdisjoint(second)
 
@@ -228,7 +235,9 @@ def _reread(tick: Tick, claim: Claim, turn: Turn) -> str:
     """Return the verifier's finding. A belief is doubted only if its quote fails both in its context and alone."""
     speaker = claim.speaker if claim.origin == "stated" else SUMMARY
     alone = write_premise([(speaker, claim.quote)])
-    pairs = [(premise, claim.statement) for premise in (premise_for(claim, turn, tick.settings.user), alone)]
+    pairs = [
+        (premise, claim.statement) for premise in (premise_for(claim.as_written(), turn, tick.settings.user), alone)
+    ]
     readings = tick.models.verifier.classify(pairs, [turn.keys] * 2)
     if any(reading["verified"] >= MIN_SUPPORT for reading in readings):
         return "stands"

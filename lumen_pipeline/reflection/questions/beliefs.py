@@ -11,7 +11,14 @@ from importlib.resources import files
 from itertools import product
 
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.core.rows.beliefs import Alias, BeliefVersion, Contradiction, Support, UserRecord
+from lumen_pipeline.core.rows.beliefs import (
+    Alias,
+    BeliefVersion,
+    Contradiction,
+    Support,
+    UserRecord,
+    with_written_subject,
+)
 from lumen_pipeline.core.rows.claims import Claim, Conflict
 from lumen_pipeline.core.times import local_day
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
@@ -104,7 +111,7 @@ class BeliefIndex:
         versions: dict[str, list[BeliefVersion]] = defaultdict(list)
         said: dict[str, list[Claim]] = defaultdict(list)
         for version in sorted(history, key=lambda row: (row.valid_from, row.belief_id, row.known_from)):
-            versions[version.belief_id].append(version)
+            versions[version.belief_id].append(with_written_subject(version))
         for claim in sorted((claim for claim in claims if claim.claim_id in holder), key=lambda claim: claim.order):
             said[holder[claim.claim_id]].append(claim)
         self.beliefs = {

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from lumen_pipeline.core.settings import DEFAULT_USER, Settings
+from lumen_pipeline.entities.service import EntityCatalogue, is_description
+from lumen_pipeline.errors import LumenError
 from lumen_pipeline.language.detection import is_english
 from lumen_pipeline.language.words import SMALL_TALK, STOP_WORDS, word_classes
 from lumen_pipeline.reflection.research.providers import UNPRINTABLE, key_in, without_key
@@ -84,7 +86,16 @@ class PrivacyFilter:
     @cached_property
     def _names(self) -> list[tuple[str, str]]:
         rows = fetch(self._home, script("select_private_names")).to_pylist() if self._home.database.exists() else []
-        return [(self._settings.user, "speaker"), *((row["name"], row["kind"]) for row in rows)]
+        return [(self._settings.user, "speaker"), *self._entity_names(), *((row["name"], row["kind"]) for row in rows)]
+
+    def _entity_names(self) -> list[tuple[str, str]]:
+        """Return every proper name of an entity. A subject shows only the current one."""
+        try:
+            entities = EntityCatalogue.read(self._home).entities
+        except LumenError:  # there is no store yet, or an older one
+            return []
+        names = ((name, each.kind) for each in entities for name in each.names if not is_description(name))
+        return [(name, "speaker" if kind == "user" else "subject") for name, kind in names]
 
 
 def _is_name(word: str) -> bool:

@@ -1,5 +1,6 @@
 """Read a Claude.ai export. All branches of a conversation share one list."""
 
+import json
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,9 +15,11 @@ from lumen_pipeline.sources.readers.fields import (
     role_of,
     text_of,
 )
-from lumen_pipeline.sources.records import BadRecord, Conversation, Skip, Turn
+from lumen_pipeline.sources.records import Account, BadRecord, Conversation, Skip, Turn
 
 FORMAT = "claude-ai"
+USERS_FILE = "users.json"
+MAX_NAME_LENGTH = 80
 PLACEHOLDER = re.compile(r"```\nThis block is not supported[^\n`]{0,80}\n```\n*")
 
 
@@ -38,6 +41,16 @@ def read(record: Record, position: str) -> Iterator[Conversation | Skip]:
         read_time(record.get("created_at")),
         read_time(record.get("updated_at")),
     )
+
+
+def read_account(text: str) -> Account | None:
+    """Return the owner's name from `users.json`, and nothing else of it. A team's export has no one owner."""
+    try:
+        (user,) = json.loads(text)
+        name = label(user["full_name"]) if "uuid" in user else None
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return None
+    return Account(name) if name and name.isprintable() and len(name) <= MAX_NAME_LENGTH else None
 
 
 def _branch(messages: list[Record], turns: list[Turn], record: Record) -> set[str] | None:

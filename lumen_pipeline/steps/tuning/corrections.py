@@ -173,7 +173,7 @@ def claims_dataset(
     cases, labels = claim_cases(claims, verdicts, models), corrections.about_claims()
     reworded = [label for label in labels if label.instead]
     # These vectors name no message, so every forget removes them.
-    texts = [without_subject(replace(label.about, statement=label.instead)) for label in reworded]
+    texts = [without_subject(replace(label.about.as_written(), statement=label.instead)) for label in reworded]
     vectors = models.embedder.embed(texts, [()] * len(texts))
     examples = [Example(cases[label.about.claim_id], label.wrong) for label in labels]
     examples += [Example(Case(vector[None], 1), wrong=False, testable=False) for vector in vectors]

@@ -171,7 +171,7 @@ def read_built_in(head: HeadName, embedder: Embedder) -> BuiltInExamples:
 
 
 def _embed_claims(claims: Sequence[Claim], models: Models) -> Vectors:
-    texts = [without_subject(claim) for claim in claims]
+    texts = [without_subject(claim.as_written()) for claim in claims]
     return models.embedder.embed(texts, [[claim.message_key] for claim in claims])
 
 
