@@ -32,7 +32,7 @@ REWORDED = {
     "My sister lives in Zürvenhaag.": "Dana's sister lives in Zürvenhaag.",
 }
 LASTING = {
-    "messages": "SELECT COLUMNS(lambda name: name <> 'utc_offset') FROM messages",
+    "messages": "SELECT COLUMNS(lambda name: name NOT IN ('utc_offset', 'project')) FROM messages",
     "beliefs": (
         "SELECT origin, valid_from, valid_to, last_confirmed_at FROM beliefs "
         f"WHERE regexp_matches(statement, '{'|'.join(STATES)}') AND statement NOT LIKE '%no longer%'"
