@@ -87,7 +87,7 @@ def _pair(label: str, earlier: Claim, later: Claim) -> Pair:
 
 
 def parse_life(block: str) -> tuple[str, dict[str, Claim], dict[tuple[str, str], str]]:
-    """Return a life's subject, its claims by number and their labels. Only a raw sentence has a quote."""
+    """Return a life's subject, its claims by number and their labels. Only raw sentences have quotes."""
     subject, *lines = block.strip().splitlines()
     claims, labels = {}, {}
     for line in filter(None, lines):

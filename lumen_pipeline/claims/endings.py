@@ -46,8 +46,8 @@ def find_endings(
     endings: dict[str, Claim] = {}
     for (earlier, sentence), scores in zip(pairs, compare(pairs, judge), strict=True):
         if scores["update"] >= judge.threshold("ending"):
-            about = {"subject": earlier.subject, "entity_id": earlier.entity_id, "scope": earlier.scope}
-            endings.setdefault(sentence.claim_id, replace(sentence, score=scores["update"], **about))  # type: ignore[arg-type]
+            ending = replace(sentence, subject=earlier.subject, entity_id=earlier.entity_id, scope=earlier.scope)
+            endings.setdefault(ending.claim_id, replace(ending, score=scores["update"], written_subject=ending.speaker))
     return list(endings.values())
 
 

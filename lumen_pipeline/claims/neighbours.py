@@ -110,7 +110,9 @@ def _mentions(subject: str, trailing: str = "") -> re.Pattern[str]:
 def _embed(claims: Sequence[Claim], embedder: Embedder) -> Vectors:
     """Embed what each claim says, less its speaker and project. Another person's name tells what it is about."""
     texts = [
-        REPORTED.sub(r"\1", _without(claim.speaker, without_subject(claim) if _project(claim) else claim.statement))
+        REPORTED.sub(
+            r"\1", _without(claim.speaker, without_subject(claim.as_written()) if _project(claim) else claim.statement)
+        )
         for claim in claims
     ]
     return embedder.embed(texts, [[claim.message_key] for claim in claims])

@@ -33,6 +33,7 @@ REMOVED = {
     "summaries": "Summaries that cover them",
     "echoes": "Echoes, cut from other replies and summaries, and sentences cut from copies",
     "titles": "Titles of conversations",
+    "projects": "Names of projects, taken off the messages that stay",
     "beliefs": "Beliefs that go",
     "imported_claims": "Imported claims that go",
     "decisions": "Your decisions that go, or lose words",
@@ -43,7 +44,7 @@ KEPT = {
     "similar_messages": "These messages say something similar, and stay",
 }
 # The user named none of these, so they are never shortened.
-SHOWN_IN_FULL = ("echoes", "titles", "imported_claims", "decisions", "notes")
+SHOWN_IN_FULL = ("echoes", "titles", "projects", "imported_claims", "decisions", "notes")
 
 
 def _ids_option(meaning: str) -> Any:
@@ -60,14 +61,22 @@ def forget(
         list[str] | None,
         typer.Option(metavar="WORDS", help="Whatever holds these words. Can be repeated.", show_default=False),
     ] = None,
+    entity: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A person, project or thing, by any name. Can be repeated.", show_default=False
+        ),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
     root: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Remove something from every file of the memory, for good."""
-    if not (message or conversation or belief or topic or matching):
-        raise typer.BadParameter("name what to forget with --message, --conversation, --belief, --topic or --matching")
+    if not (message or conversation or belief or topic or matching or entity):
+        raise typer.BadParameter(
+            "name what to forget with --message, --conversation, --belief, --topic, --entity or --matching"
+        )
 
     from lumen_pipeline.maintenance.forget.plan import make_plan
     from lumen_pipeline.maintenance.forget.targets import NotFound, Request
@@ -78,11 +87,11 @@ def forget(
     home = Home.locate(root)
     if not home.settings_file.exists():
         raise LumenError(f"{home.root} is not a home, so there is nothing to forget")
-    request = Request(message or (), conversation or (), belief or (), topic or (), matching or ())
+    request = Request(message or (), conversation or (), belief or (), topic or (), matching or (), entity or ())
     tombstones = Tombstones(home)
     if not dry_run and (tombstones.pending() or (tombstones.all() and not home.database.exists())):
         _refresh(home)
-    if request.matching:
+    if request.matching or request.entities:
         _admit_observations(home)
     request = replace(request, topics=[read_catalogue(home).find(name).topic_id for name in request.topics])
     try:
@@ -168,12 +177,14 @@ def _preview(plan: "Plan", zone: tzinfo) -> Preview:
     replies = [row for row in others if not row.covers and row.message_key in plan.tombstone.messages]
     emptied = [row for row in others if not row.covers and row.message_key not in plan.tombstone.messages]
     titles = {old.conversation_key: old.title for old, new in removal.changed if old.title != new.title}
+    projects = {old.project for old, new in removal.changed if old.project and not new.project}
     return {
         "messages": [message(row) for row in removed if row.message_key in plan.targets.messages],
         "replies": [message(row) for row in replies],
         "summaries": [message(row) for row in others if row.covers],
         "echoes": [*map(message, emptied), *(message(row) | {"text": "".join(parts)} for row, parts in removal.cut)],
         "titles": [{"id": key, "text": title or ""} for key, title in titles.items()],
+        "projects": [{"text": name} for name in sorted(projects)],
         "beliefs": [{"id": key, "text": text} for key, text in plan.beliefs.items()],
         "imported_claims": [{"id": key, "text": text} for key, text in plan.imported.items()],
         "decisions": [

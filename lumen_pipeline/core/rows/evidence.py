@@ -39,6 +39,7 @@ class Message:
     version_at: Annotated[datetime | None, "When the source last changed it. The later of two versions wins."] = None
     orphaned: Annotated[bool, "True for a summary or note that its source has since dropped."] = False
     utc_offset: Annotated[int | None, "The speaker's minutes ahead of UTC: the source's, else the setting's."] = None
+    project: Annotated[str | None, "The repository or project that the source gives."] = None
 
     @property
     def said_on(self) -> date | None:
@@ -127,6 +128,7 @@ class SourceFile:
     cut: Annotated[int, "How many messages lost text that software wrote, in part or whole."] = 0
     automated: Annotated[int, "How many sessions were skipped, in part or whole, because a program drove them."] = 0
     rules_version: Annotated[int, "What older rules than these took from it has been put right."] = 0
+    account: Annotated[str | None, "The name that the export gives its owner."] = None
 
 
 @dataclass(frozen=True, slots=True)

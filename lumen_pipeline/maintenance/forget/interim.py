@@ -67,7 +67,12 @@ def _remainder(home: Home, last: StoreContents, removal: Removal, erasure: Erasu
     staying = {row.message_key: row for row in removal.staying if not row.withdrawn}
     messages = {
         old.message_key: replace(
-            old, text=new.text, title=new.title, message_id=new.message_id, conversation_id=new.conversation_id
+            old,
+            text=new.text,
+            title=new.title,
+            project=new.project,
+            message_id=new.message_id,
+            conversation_id=new.conversation_id,
         )
         for old in last.messages
         if (new := staying.get(old.message_key))
@@ -110,9 +115,10 @@ def _claims(
 ) -> Iterator[Claim]:
     """Yield the claims that remain, with their quotes' new positions.
 
-    A statement is written from its whole conversation, so it can hold forgotten words that its quote does not.
+    A statement is written from its whole conversation, so it can hold forgotten words that its quote does not. An
+    entity's names come from all the evidence, so there are no entities until the rebuild.
     """
-    for claim in last.claims:
+    for claim in (each.as_written() for each in last.claims):
         message = messages.get(claim.message_key)
         if message and claim.conversation_key not in thinned:
             yield claim
