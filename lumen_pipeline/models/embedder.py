@@ -74,8 +74,11 @@ def _load(name: str) -> "SentenceTransformer":
 
     from lumen_pipeline.models.runtime import device
 
-    options: dict[str, Any] = {"device": str(device()), "revision": REVISIONS.get(name)}
-    return load_pretrained(
-        name,
-        lambda local: SentenceTransformer(name, local_files_only=local, model_kwargs={"dtype": "float32"}, **options),
-    )
+    def load(local: bool) -> SentenceTransformer:
+        # With peft installed, transformers asks the hub for an adapter too, unless that is forbidden by itself.
+        options = {"dtype": "float32", "adapter_kwargs": {"local_files_only": local}}
+        return SentenceTransformer(
+            name, device=str(device()), revision=REVISIONS.get(name), local_files_only=local, model_kwargs=options
+        )
+
+    return load_pretrained(name, load)

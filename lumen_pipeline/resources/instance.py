@@ -24,7 +24,6 @@ WORKSPACE = Path(__file__).with_name("workspace.yaml")
 OWN_HEADERS = (b"# The Dagster instance.", b"# Made from dagster.yaml in the home")
 PART_OF_TAG = "lumen/part_of"  # on the run that workers do for another
 
-
 RUNS_KEPT_FOR = timedelta(days=30)
 MAX_RUNS = 100
 MAX_DELETED_AT_ONCE = 200  # so that the first run after a long time is not held up
@@ -135,6 +134,8 @@ def _explain_override_errors(home: Home) -> Iterator[None]:
         if not _overrides_file(home).exists() or isinstance(error, LumenError):
             raise
         cause = f"Dagster cannot open its storage ({type(error).__name__}); is the database running?"
+        if isinstance(error, ModuleNotFoundError):
+            cause = f"the database's driver {error.name} is not installed: begin the URL with postgresql+psycopg2://"
         if isinstance(error, dg.DagsterInvalidConfigError) and error.errors:
             first = error.errors[0]
             key = ".".join(first.stack.levels) or "the top level"

@@ -42,7 +42,8 @@ def files(home):
 
 
 def extract_alone(home):
-    return metadata(backfill(home, ["2025-02"], only=["extracted_claims"]), "llm_calls").get("extracted_claims")
+    result = backfill(home, ["2025-02"], only=["sources", "messages", "extracted_claims"])
+    return metadata(result, "llm_calls").get("extracted_claims")
 
 
 def test_from_an_estimate_over_a_cap_and_a_refusal_to_another_back_end(home, provider):
