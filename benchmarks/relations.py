@@ -24,7 +24,7 @@ def measure_pairs(path: Path, models: Models) -> Figures:
         source = message("pairs", number, "", datetime.min, shared_subject(row["earlier"], row["later"]))
         pairs.append((claim_on(source, row["earlier"]), claim_on(source, row["later"])))
     merged = are_same(pairs, models.pairs)
-    clashes = [each.conflict for each in score_pairs(pairs, models.pairs)]
+    clashes = [each.conflict for each in score_pairs(pairs, models.embedder, models.pairs)]
     opposed = [
         not same and clash is not None and clash[0] != "nuance" for same, clash in zip(merged, clashes, strict=True)
     ]

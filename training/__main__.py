@@ -8,7 +8,7 @@ import torch
 
 from lumen_pipeline.models.weights import Weights
 from training.calibration import calibrate
-from training.pairs import train_pairs
+from training.pairs import harden_pairs, train_pairs
 from training.tagger import train_tagger
 from training.verifier import train_verifier
 from training.writer import train_writer
@@ -20,6 +20,7 @@ JOBS = {
     "support": (train_verifier, "support"),
     "calibrate": (calibrate, "support"),
     "pairs": (lambda weights, _: train_pairs(weights), "pairs"),
+    "harden": (lambda weights, _: harden_pairs(weights), "pairs"),
 }
 
 

@@ -1,7 +1,6 @@
 """What the training jobs share: the split, the loop, the saved files, and training a pair classifier."""
 
 import json
-import math
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -37,8 +36,6 @@ class Decision:
 
     labels: tuple[str, ...]
     beta: float
-    among: Callable[[Pair], bool] = lambda pair: True
-    """Which of the held-out pairs it is chosen on."""
 
 
 def is_held_out(family: str, percent: int = 8) -> bool:
@@ -112,11 +109,8 @@ def best_threshold(scored: Sequence[tuple[float, bool]], positives: int, beta: f
         precision, recall = sum(kept) / max(len(kept), 1), sum(kept) / max(positives, 1)
         return (1 + beta**2) * precision * recall / (beta**2 * precision + recall or 1), precision, recall
 
-    def at(tenths: int) -> float:
-        return round(1 / (1 + math.exp(-tenths / 10)), 3)
-
-    # Steps are even in log odds. The mean over nearby thresholds keeps one lucky example from deciding.
-    threshold = at(max(range(-22, 45), key=lambda n: sum(measure(at(n + step))[0] for step in range(-2, 3))))
+    # The mean over nearby thresholds keeps one lucky example from deciding.
+    threshold = max(range(10, 96), key=lambda n: sum(measure((n + step) / 100)[0] for step in range(-4, 5))) / 100
     _, precision, recall = measure(threshold)
     return threshold, {"precision": round(precision, 3), "recall": round(recall, 3)}
 
@@ -155,7 +149,6 @@ def train_classifier(
             scored = [
                 (sum(row[labels.index(each)] for each in decision.labels), pair.label in decision.labels)
                 for pair, row in zip(held_out, rows, strict=True)
-                if decision.among(pair)
             ]
             found = best_threshold(scored, sum(right for _, right in scored), decision.beta)
             card["thresholds"][name], card["held_out"][name] = found

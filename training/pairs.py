@@ -7,47 +7,53 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from lumen_pipeline.claims.endings import MIN_SIMILARITY, NEIGHBOURS, reported
-from lumen_pipeline.claims.neighbours import PLACEHOLDER_NAME, anonymised, earlier_neighbours, nearest_earlier
+from lumen_pipeline.claims.neighbours import PLACEHOLDER_NAME, anonymised, earlier_neighbours
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.settings import DEFAULT_USER, Settings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.embedder import Embedder
+from lumen_pipeline.models.encoder import PairNetwork
 from lumen_pipeline.models.weights import Weights
-from training.fitting import Decision, Pair, is_held_out, read_pairs, train_classifier
+from training.fitting import Decision, Pair, is_held_out, read_pairs, split, train_classifier
 from training.markup import read_blocks
 
 RELATIONS = ("same", "update", "direct", "nuance", "compatible")
 SYMMETRIC = ("same", "direct")
-HELD_OUT_PERCENT = 8
-SENTENCE_PREFIX = reported(PLACEHOLDER_NAME, "").removesuffix("”.")
 DECISIONS = {
-    "same": Decision(("same",), 0.6),
+    "same": Decision(("same",), 0.7),
     "clash": Decision(("update", "direct"), 0.7),
-    "retire": Decision(("update", "direct"), 0.25),
-    "ending": Decision(("update",), 0.35, lambda pair: pair.second.startswith(SENTENCE_PREFIX)),
+    "retire": Decision(("update", "direct"), 0.4),
 }
 NAME = re.compile(r"(?!(?:The|An?|All|Each|Every|Both|No|In|On|At)\b)\b[^\W\da-z_][\w-]+")
 
 
-def train_pairs(weights: Weights, epochs: int = 6) -> None:
-    """Train on the pairs that the pipeline would compare, and choose thresholds where clashes are as rare as in use."""
-    written = [_anonymised(pair) for pair in read_pairs("pairs")]
-    lives, held_out = [], []
+def train_pairs(weights: Weights) -> None:
+    train, held_out, _ = _relation_pairs()
+    train_classifier(weights, RELATIONS, [[*map(_maybe_swapped, train)] for _ in range(4)], held_out, DECISIONS)
+
+
+def harden_pairs(weights: Weights) -> None:
+    """Train the saved pair model further, on a new sample and on every compatible pair that still misleads it."""
+    train, held_out, spare = _relation_pairs()
+    network = PairNetwork(len(RELATIONS)).load(weights).merge()
+    rows = network.probabilities([(pair.first, pair.second) for pair in spare])
+    train += [pair for pair, row in zip(spare, rows, strict=True) if row[RELATIONS.index("compatible")] < 0.8]
+    train_classifier(weights, RELATIONS, [[*map(_maybe_swapped, train)] for _ in range(2)], held_out, DECISIONS)
+
+
+def _relation_pairs() -> tuple[list[Pair], list[Pair], list[Pair]]:
+    """Return the pairs to train on, the held-out ones, and the compatible ones that were not sampled."""
+    train, held_out = split([_anonymised(pair) for pair in read_pairs("pairs")])
+    spare = []
     for subject, rank, pair in candidate_pairs():
-        if not is_held_out(subject, HELD_OUT_PERCENT):
-            lives.append((rank, pair))
-        elif rank is not None:
-            held_out.append(pair)
-
-    def sample() -> list[Pair]:
+        if is_held_out(subject, 15):
+            held_out += [] if rank is None else [pair]
         # The nearest of the compatible pairs teach the most.
-        drawn = [
-            pair for rank, pair in lives if pair.label != "compatible" or random.random() < 0.6 / (1 + (rank or 0))
-        ]
-        return [*map(_maybe_swapped, drawn + random.sample(written, len(written) // 4))]
-
-    train_classifier(weights, RELATIONS, [sample() for _ in range(epochs)], held_out, DECISIONS)
+        elif pair.label != "compatible" or random.random() < 0.9 / (1 + (rank or 0)):
+            train.append(pair)
+        else:
+            spare.append(pair)
+    return train, held_out, spare
 
 
 def _anonymised(pair: Pair) -> Pair:
@@ -70,10 +76,7 @@ def candidate_pairs() -> Iterator[tuple[str, int | None, Pair]]:
         embedder = Embedder(settings.models.embedding, ResultCache(Path(folder)))
         for block in read_blocks("lives"):
             subject, claims, labels = parse_life(block)
-            statements = [claim for claim in claims.values() if not claim.quote]
-            sentences = [claim for claim in claims.values() if claim.quote]
-            neighbours = earlier_neighbours(statements, embedder, settings.claims.neighbours)
-            neighbours.update(nearest_earlier(sentences, statements, embedder, NEIGHBOURS, MIN_SIMILARITY))
+            neighbours = earlier_neighbours(list(claims.values()), embedder, settings.claims.neighbours)
             for later, found in neighbours.items():
                 for rank, earlier in enumerate(found):
                     label = labels.pop((earlier.claim_id, later), "compatible")
@@ -87,24 +90,16 @@ def _pair(label: str, earlier: Claim, later: Claim) -> Pair:
 
 
 def parse_life(block: str) -> tuple[str, dict[str, Claim], dict[tuple[str, str], str]]:
-    """Return a life's subject, its claims by number and their labels. Only raw sentences have quotes."""
     subject, *lines = block.strip().splitlines()
     claims, labels = {}, {}
     for line in filter(None, lines):
         numbered, _, relations = line.partition(" | ")
         number, _, statement = numbered.partition(" ")
-        words = statement.removeprefix("> ") if statement.startswith("> ") else ""
+        if statement.startswith("> "):
+            statement = f"{subject} said: “{statement[2:]}”."
         claims[number] = Claim(
-            *(
-                number,
-                subject,
-                reported(subject, words) if words else statement,
-                "factual",
-                "stated",
-                "situation",
-                subject,
-            ),
-            *(number, "", "", int(number), words, 0, 0, datetime.min, False),
+            *(number, subject, statement, "factual", "stated", "situation", subject),
+            *(number, "", "", int(number), "", 0, 0, datetime.min, False),
         )
         for label, earlier in (relation.split() for relation in relations.split(",") if relation):
             labels[earlier, number] = label

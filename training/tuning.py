@@ -65,7 +65,7 @@ def ordinary_rows(regression: dict[str, list[Row]]) -> dict[str, list[list[str]]
         for subject, found, labels in map(parse_life, read_blocks("lives"))
         if not is_held_out(subject, HELD_OUT_PERCENT) and tested.isdisjoint(map(without_subject, found.values()))
     ]
-    claims = [[without_subject(claim)] for _, found, _ in lives for claim in found.values() if not claim.quote]
+    claims = [[without_subject(claim)] for _, found, _ in lives for claim in found.values()]
     clashes = [
         [without_subject(found[each]) for each in ids]
         for _, found, labels in lives

@@ -17,7 +17,6 @@ from lumen_pipeline.beliefs.frames import read_frames
 from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
 from lumen_pipeline.claims.contradictions import find_declared_conflicts
 from lumen_pipeline.claims.deduplication import deduplicate
-from lumen_pipeline.claims.endings import find_endings
 from lumen_pipeline.claims.expectations import (
     CLAIM_YIELD,
     CLAIMS,
@@ -139,8 +138,8 @@ def deduplicated_claims(
 ) -> Result:
     """A row puts a claim in a group of claims that entail each other.
 
-    The table also holds the claims that later assets read: the extracted ones, those that the user has ruled on, and
-    the sentences that end one. Each has its entity.
+    The table also holds the claims that later assets read: the extracted ones and those that the user has ruled on,
+    each with its entity.
     """
     settings, claims, saved = tables.run.settings, tables.read(extracted_claims, Claim), save_ruled_claims(home)
     conversations = cache(lambda: tables.conversations(messages))
@@ -152,11 +151,6 @@ def deduplicated_claims(
         claims = with_ruled_claims(claims, saved, decisions, _extracted_from(tables), settings.user, passing)
     known, attachments = tables.read(entities, Entity), tables.read(entities, Attachment)
     claims = with_entities(claims, tables.read(extracted_claims, Claim), known, attachments)
-    if not llm.serves("extract"):  # an LLM finds such sentences itself
-        voices, messages_read = tables.read(extracted_claims, VoiceSpan), _extracted_from(tables)
-        known_ids = {claim.claim_id for claim in claims}
-        endings = find_endings(passing(claims), voices, messages_read, models.embedder, models.pairs, settings.user)
-        claims += [claim for claim in endings if claim.claim_id not in known_ids]
     groupings = deduplicate(claims, models.embedder, models.pairs, settings.claims)
     tables.write({GROUPINGS: groupings}, {Claim: claims}, also={Claim: claims})
     return tables.result()

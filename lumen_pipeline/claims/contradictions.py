@@ -1,16 +1,20 @@
 """Find the claims that contradict an earlier claim, or a belief that the user declared."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, wording_key
+from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, similarities, wording_key
 from lumen_pipeline.claims.third_person import to_third_person
 from lumen_pipeline.core.rows.claims import Claim, Conflict, ConflictKind, DeclaredConflict, DeclaredStatement, Grouping
 from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.core.settings.sections import ClaimSettings
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder
+
+# The pair model's false conflicts are mostly between claims that have little in common, so their cosine is weighed in.
+NEUTRAL_SIMILARITY, SIMILARITY_CAP, SIMILARITY_WEIGHT = 0.5, 0.6, 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,8 @@ def find_conflicts(
                 latest_repeats.append(last)
         latest[group_of[claim.claim_id]] = claim
     comparisons = [
-        replace(each, earlier=last) for each, last in zip(score_pairs(pairs, judge), latest_repeats, strict=True)
+        replace(each, earlier=last)
+        for each, last in zip(score_pairs(pairs, embedder, judge), latest_repeats, strict=True)
     ]
     conflicts: dict[tuple[str, str], Conflict] = {}
     for each in second_opinion(comparisons) if second_opinion else comparisons:
@@ -58,14 +63,15 @@ def find_conflicts(
     return list(conflicts.values())
 
 
-def score_pairs(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list[Comparison]:
+def score_pairs(pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder, judge: PairClassifier) -> list[Comparison]:
     """Return the probability and the kind of conflict for each (earlier, later) pair."""
-    return [
-        Comparison(
-            earlier, later, round(scores["update"] + scores["direct"], 3), _classify(earlier, later, scores, judge)
-        )
-        for (earlier, later), scores in zip(pairs, compare(pairs, judge), strict=True)
-    ]
+    found = []
+    for pair, scores, cosine in zip(pairs, compare(pairs, judge), similarities(pairs, embedder), strict=True):
+        raw = min(scores["update"] + scores["direct"], 0.999)
+        odds = raw / (1 - raw) * math.exp(SIMILARITY_WEIGHT * (min(cosine, SIMILARITY_CAP) - NEUTRAL_SIMILARITY))
+        probability = round(odds / (1 + odds), 3)
+        found.append(Comparison(*pair, probability, _classify(probability, scores, *pair, judge)))
+    return found
 
 
 def may_retire(earlier: Claim, later: Claim) -> bool:
@@ -97,19 +103,18 @@ def find_declared_conflicts(
     ]
     return [
         DeclaredConflict(each.earlier.claim_id, each.later.claim_id, *each.conflict)
-        for each in score_pairs(pairs, judge)
+        for each in score_pairs(pairs, embedder, judge)
         if each.conflict
     ]
 
 
 def _classify(
-    earlier: Claim, later: Claim, scores: Probabilities, judge: PairClassifier
+    probability: float, scores: Probabilities, earlier: Claim, later: Claim, judge: PairClassifier
 ) -> tuple[ConflictKind, float] | None:
     """Return the kind of conflict and its score. An update retires a belief, so model and speaker must be sure."""
-    probability = round(scores["update"] + scores["direct"], 3)
     if probability < judge.threshold("clash"):
         return ("nuance", scores["nuance"]) if scores["nuance"] >= judge.threshold("clash") else None
-    if scores["direct"] >= scores["update"] and not later.marks_change:
+    if not later.marks_change and scores["direct"] >= scores["update"]:
         return "direct", probability
     is_sure = probability >= judge.threshold("retire") and may_retire(earlier, later)
     return ("update" if is_sure else "possible"), probability

@@ -4,8 +4,7 @@ How a subject is spelled plays no part. Only two entities that are known to diff
 """
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Protocol
 
@@ -16,10 +15,9 @@ from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder, Vectors
 
-MIN_SIMILARITY = 0.25  # few related claims lie below this, and most unrelated ones do
+MIN_SIMILARITY = 0.3  # below this, half of the conflicts that the pair model reports are false
 BLOCK_ROWS = 512
 PLACEHOLDER_NAME = "Nova"
-REPORTED = re.compile(r"^said(?: of [^:]+)?: “(.*)”\.$")
 
 WordingKey = tuple[str, str, str]
 
@@ -42,40 +40,33 @@ def earlier_neighbours(claims: Sequence[Claim], embedder: Embedder, count: int) 
 
     Only earlier claims count, so a new claim never changes what an older one is compared with.
     """
-    return dict(nearest_earlier(claims, claims, embedder, count, MIN_SIMILARITY))
-
-
-def nearest_earlier(
-    asking: Sequence[Claim], among: Sequence[Claim], embedder: Embedder, count: int, least: float
-) -> Iterator[tuple[str, list[Claim]]]:
-    """Yield the id of each claim of `asking` with its nearest earlier wordings of `among`, down to cosine `least`."""
-    firsts: dict[WordingKey, Claim] = {}
-    for claim in sorted(among, key=lambda each: each.order):
-        firsts.setdefault(wording_key(claim), claim)
-    columns, known = {key: number for number, key in enumerate(firsts)}, list(firsts.values())
-    if not known:
-        yield from ((claim.claim_id, []) for claim in asking)
-        return
-    asking, orders = sorted(asking, key=lambda each: each.order), [claim.order for claim in known]
-    vectors, owners = _embed(known, embedder), _owners([*known, *asking])
-    asked = _embed(asking, embedder) if asking else vectors[:0]
-    for start in range(0, len(asking), BLOCK_ROWS):
-        block = asking[start : start + BLOCK_ROWS]
-        seen = vectors[: bisect_left(orders, block[-1].order)]
+    if not claims:
+        return {}
+    claims = sorted(claims, key=lambda each: each.order)
+    columns: dict[WordingKey, int] = {}
+    firsts: list[int] = []
+    known = []  # for each claim, how many wordings came before it
+    for index, claim in enumerate(claims):
+        known.append(len(firsts))
+        if columns.setdefault(wording_key(claim), len(firsts)) == len(firsts):
+            firsts.append(index)
+    vectors, owners, found = _embed(claims, embedder), _owners(claims), {}
+    distinct, their_owners = vectors[firsts], owners[firsts]
+    for start in range(0, len(claims), BLOCK_ROWS):
+        seen = distinct[: known[start : start + BLOCK_ROWS][-1] + 1]
         # Rounding lets the order of saying, rather than float noise, break ties.
-        rows = (asked[start : start + BLOCK_ROWS] @ seen.T).round(3)
-        for number, (claim, row) in enumerate(zip(block, rows, strict=True), len(known) + start):
-            row = row[: bisect_left(orders, claim.order)]
-            if (own := columns.get(wording_key(claim), len(row))) < len(row):
-                row[own] = -1
-            close = np.flatnonzero(row >= least)[::-1]  # in a tie, the latest comes first
-            close = close[~_are_apart(owners[number], owners[close])]
-            yield claim.claim_id, [known[column] for column in close[np.argsort(-row[close], kind="stable")[:count]]]
+        for index, row in enumerate((vectors[start : start + BLOCK_ROWS] @ seen.T).round(3), start):
+            row[columns[wording_key(claims[index])]] = -1
+            close = np.flatnonzero(row[: known[index]] >= MIN_SIMILARITY)[::-1]  # in a tie, the latest comes first
+            close = close[~_are_apart(owners[index], their_owners[close])]
+            nearest = close[np.argsort(-row[close], kind="stable")[:count]]
+            found[claims[index].claim_id] = [claims[firsts[column]] for column in nearest]
+    return found
 
 
 def compare(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list[Probabilities]:
     """Return the pair model's probabilities for each pair of claims."""
-    statements = [(anonymised(a.statement, a.speaker), anonymised(b.statement, b.speaker)) for a, b in pairs]
+    statements = [(_as_read(first), _as_read(second)) for first, second in pairs]
     return judge.classify(statements, [(first.message_key, second.message_key) for first, second in pairs])
 
 
@@ -86,18 +77,18 @@ def similarities(pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder) -> li
     return [round(float(vectors[first.claim_id] @ vectors[second.claim_id]), 3) for first, second in pairs]
 
 
-def anonymised(statement: str, speaker: str) -> str:
-    """Replace the speaker's name with a placeholder, so that it cannot affect the pair model."""
-    return _mentions(speaker).sub(PLACEHOLDER_NAME, statement).removeprefix(f"{PLACEHOLDER_NAME}: ")
+def anonymised(statement: str, subject: str) -> str:
+    """Replace the subject with a placeholder, so that the name cannot affect the pair model."""
+    return _mentions(subject).sub(PLACEHOLDER_NAME, statement).removeprefix(f"{PLACEHOLDER_NAME}: ")
 
 
 def without_subject(claim: Statement) -> str:
     """Return the statement without its subject's name, which would make all statements look alike."""
-    return _without(claim.subject, claim.statement)
+    return _mentions(claim.subject, "(?:'s|:)? ?").sub("", claim.statement) or claim.statement
 
 
-def _without(name: str, statement: str) -> str:
-    return _mentions(name, "(?:'s|:)? ?").sub("", statement) or statement
+def _as_read(claim: Claim) -> str:
+    return anonymised(claim.statement, claim.written_subject or claim.subject)
 
 
 @lru_cache(maxsize=4096)
@@ -108,13 +99,7 @@ def _mentions(subject: str, trailing: str = "") -> re.Pattern[str]:
 
 
 def _embed(claims: Sequence[Claim], embedder: Embedder) -> Vectors:
-    """Embed what each claim says, less its speaker and project. Another person's name tells what it is about."""
-    texts = [
-        REPORTED.sub(
-            r"\1", _without(claim.speaker, without_subject(claim.as_written()) if _project(claim) else claim.statement)
-        )
-        for claim in claims
-    ]
+    texts = [without_subject(claim.as_written()) for claim in claims]
     return embedder.embed(texts, [[claim.message_key] for claim in claims])
 
 

@@ -73,7 +73,19 @@ def test_a_new_employer_updates_the_old(models):
 def test_a_doubtful_claim_is_no_update(models):
     old, new = claims_over_time("Tove works at Nordlys.", "Tove left Nordlys and now works at Havbris.")
     _, conflicts = relate(models, [old, replace(new, hedged=True)])
-    assert "update" not in {conflict.kind for conflict in conflicts}
+    assert [conflict.kind for conflict in conflicts] == ["possible"]
+
+
+def test_a_view_can_end_in_doubt(models):
+    old, new = claims_over_time("Tove loves working from home.", "Tove may no longer like working from home.")
+    _, conflicts = relate(models, [replace(old, frame="preference"), replace(new, hedged=True, marks_change=True)])
+    assert [conflict.kind for conflict in conflicts] == ["update"]
+
+
+def test_the_spelling_of_a_subject_keeps_no_claims_apart(models):
+    old, new = claims_over_time("Kelp is hosted on Heroku.", "Kelpline has moved from Heroku to Render.")
+    _, conflicts = relate(models, [replace(old, subject="Kelp"), replace(new, subject="Kelpline")])
+    assert [conflict.kind for conflict in conflicts] == ["update"]
 
 
 def test_never_against_for_years_is_direct(models):
@@ -94,7 +106,7 @@ def test_two_projects_neither_merge_nor_clash(models):
     one, two, three = claims_over_time(
         "The database is Postgres.", "The database is SQLite.", "The database is Postgres."
     )
-    claims = [replace(one, subject="Kelp"), replace(two, subject="Moss"), replace(three, subject="Fern")]
+    claims = [replace(each, scope=f"project:{number}") for number, each in enumerate((one, two, three))]
     groupings, conflicts = relate(models, claims)
     assert (groups(groupings), conflicts) == (3, [])
 

@@ -163,8 +163,7 @@ def _could_conflict(tick: Tick, pair: Pair) -> bool:
 
 
 def _conflict_scores(tick: Tick, pairs: Sequence[tuple[GroundedBelief, GroundedBelief]]) -> list[float]:
-    user = tick.settings.user
-    statements = [(anonymised(a.statement, user), anonymised(b.statement, user)) for a, b in pairs]
+    statements = [(anonymised(a.statement, a.subject), anonymised(b.statement, b.subject)) for a, b in pairs]
     origins = [tick.messages_of([a.belief_id, b.belief_id]) for a, b in pairs]
     return [each["update"] + each["direct"] for each in tick.models.pairs.classify(statements, origins)]
 
