@@ -9,6 +9,7 @@ from lumen_pipeline import definitions
 from lumen_pipeline.assets.common import MONTHS as PARTITIONS
 from lumen_pipeline.definitions import GRAPH
 from lumen_pipeline.resources.freshness import Freshness
+from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.steps.context import RunContext
 from tests.pipeline.histories import EDIT, MONTHS, conversation, write_source
 from tests.pipeline.running import backfill, column, failure_of
@@ -25,7 +26,7 @@ STATUS = """query($monthly: [AssetKeyInput!], $months: [String!]) {
 def ui(home):
     """Yield a function that runs assets, and one that returns the tables and months that Dagster calls fresh."""
     with (
-        dg.DagsterInstance.ephemeral() as instance,
+        open_instance(home) as instance,
         define_out_of_process_context(definitions.__file__, "defs", instance) as server,
     ):
 
