@@ -157,7 +157,7 @@ def deduplicated_claims(
 
 
 @dg.asset(
-    deps=[*every_month(messages, extracted_claims), deduplicated_claims],
+    deps=[*every_month(messages, extracted_claims), entities, deduplicated_claims],
     group_name="claims",
     kinds={"parquet"},
     code_version=code_version("claims", "models", "sources/secrets", "steps"),
@@ -186,7 +186,7 @@ def verified_claims(
 
 
 @dg.asset(
-    deps=[*every_month(messages, extracted_claims), deduplicated_claims, verified_claims],
+    deps=[*every_month(messages, extracted_claims), entities, deduplicated_claims, verified_claims],
     group_name="claims",
     kinds={"parquet"},
     code_version=code_version("claims", "models", "beliefs", "steps"),
@@ -200,7 +200,7 @@ def contradictions(
     models: dg.ResourceParam[Models],
     llm: dg.ResourceParam[Llm],
 ) -> Result:
-    """A row is a pair of verified claims about one subject that pull against each other."""
+    """A row is a pair of verified claims that pull against each other."""
     claims, groupings = tables.read(deduplicated_claims, Claim), tables.read(deduplicated_claims, Grouping)
     verdicts, decisions, settings = (
         tables.read(verified_claims, Verification),

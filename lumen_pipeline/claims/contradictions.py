@@ -87,8 +87,13 @@ def find_declared_conflicts(
     settings: Settings,
 ) -> list[DeclaredConflict]:
     """Return the conflicts of verified claims with the declared statements among their nearest earlier ones."""
-    statements = [_as_claim(each, settings.user) for each in declared]
     claims = sorted(claims, key=lambda claim: claim.order)
+    # A statement is about whatever the claims of its subject are about. One on an unknown subject meets no claim.
+    like = {claim.subject.casefold(): claim for claim in sorted(claims, key=lambda claim: bool(claim.scope))}
+    like = {claim.speaker.casefold(): replace(claim, scope=None, written_subject=None) for claim in claims} | like
+    statements = [
+        _as_claim(each, like[key], settings.user) for each in declared if (key := each.subject.casefold()) in like
+    ]
     # A neighbour stands for all that share its wording.
     by_wording = defaultdict(list)
     for statement in statements:
@@ -120,7 +125,7 @@ def _classify(
     return ("update" if is_sure else "possible"), probability
 
 
-def _as_claim(declared: DeclaredStatement, user: str) -> Claim:
+def _as_claim(declared: DeclaredStatement, like: Claim, user: str) -> Claim:
     """Return the statement as a third-person claim with no message, which is the form that the models read."""
     return Claim(
         claim_id=declared.belief_id,
@@ -129,7 +134,7 @@ def _as_claim(declared: DeclaredStatement, user: str) -> Claim:
         kind="factual",
         origin="stated",
         frame="situation",
-        speaker=user,
+        speaker=like.speaker,
         message_key="",
         message_hash="",
         conversation_key="",
@@ -139,4 +144,6 @@ def _as_claim(declared: DeclaredStatement, user: str) -> Claim:
         quote_end=len(declared.statement),
         said_at=declared.since,
         time_estimated=False,
+        scope=like.scope,
+        written_subject=like.written_subject,
     )
