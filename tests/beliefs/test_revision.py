@@ -82,6 +82,13 @@ def test_a_tension_ends_when_either_side_is_replaced(replaced, resolution):
     assert outcome(history)[1][0] == ("Tabs", "Spaces", "direct", resolution)
 
 
+def test_a_possible_change_retires_nothing_and_weakens_only_the_old_belief():
+    history = History()
+    history.say("Denver", 1, frame="permanent", against={"possible": history.say("Boston", 0, frame="permanent")})
+    assert outcome(history) == (["Boston", "Denver"], [("Boston", "Denver", "possible", "open")])
+    assert [round(belief.confidence, 2) for belief in history.replay(day(1)).beliefs] == [0.65, 0.75]
+
+
 def test_a_belief_is_superseded_once():
     history = History()
     boston = history.say("Boston", 0)

@@ -76,8 +76,8 @@ def test_a_doubtful_claim_is_no_update(models):
     assert [conflict.kind for conflict in conflicts] == ["possible"]
 
 
-def test_a_view_can_end_in_doubt(models):
-    old, new = claims_over_time("Tove loves working from home.", "Tove may no longer like working from home.")
+def test_a_hedged_view_replaces_a_firm_one(models):
+    old, new = claims_over_time("Tove prefers tea to coffee.", "Tove probably prefers coffee to tea now.")
     _, conflicts = relate(models, [replace(old, frame="preference"), replace(new, hedged=True, marks_change=True)])
     assert [conflict.kind for conflict in conflicts] == ["update"]
 

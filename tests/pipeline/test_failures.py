@@ -49,7 +49,7 @@ def test_the_store_checks_quotes_again(original, built):
 
 def test_a_late_asset_refuses_rows_derived_from_other_claims(built):
     write_source(built, [EDIT])
-    backfill(built, only=["sources", "messages", "summaries", "embeddings", "topics", "extracted_claims"])
+    backfill(built, only=["sources", "messages", "summaries", "embeddings", "topics", "extracted_claims", "entities"])
     result = backfill(built, only=["store"], succeeds=False)
     assert "store needs deduplicated_claims, which is missing or out of date" in failure_of(result)
 

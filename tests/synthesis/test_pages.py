@@ -76,6 +76,15 @@ def test_both_sides_show_on_both_pages(world, kind, resolution, heading):
     assert ("daily" in brief) == (resolution != "superseded")
 
 
+def test_a_possibly_changed_belief_shows_with_the_later_words(world):
+    earlier, later = world.believe("Noor keeps bees."), world.believe("Noor may sell the hives.", "might sell them")
+    world.oppose(earlier, later, "possible", "open")
+    page = world.page()
+    body = sections(page.markdown)["Active tensions"]
+    assert body.index("**Possibly changed:** Noor keeps bees.") < body.index("**Said later:**") < body.index("might sell")
+    assert page.brief.startswith("- Possibly changed: Noor keeps bees")
+
+
 def test_an_unsure_belief_enters_no_brief_as_a_rival_or_for_want_of_others(world):
     world.believe("Noor keeps goats.", sure=False, band="decayed", state="decayed")
     assert "goats" not in world.page().brief

@@ -156,7 +156,7 @@ def test_a_conversation_that_grows_pays_for_its_new_messages_only(connect, provi
     assert [question["text"] for question in provider.requests[1].questions] == ["I swim."]
 
 
-def test_the_judge_gets_only_doubtful_pairs_and_cannot_retire_on_a_doubt(connect, provider, scripts):
+def test_the_judge_gets_each_likely_clash_and_cannot_retire_on_a_doubt(connect, provider, scripts):
     a, b, c = claims_over_time("Tove lives in Oslo.", "Tove lives in Bergen.", "Tove likes Bergen.")
     hedged = claim_on(conversation("Maybe Rome.", day=99)[0], "Tove may live in Rome.", hedged=True)
     scripts["relation"] = lambda question: {"relation": "compatible" if "likes" in question["later"] else "update"}
@@ -168,5 +168,5 @@ def test_the_judge_gets_only_doubtful_pairs_and_cannot_retire_on_a_doubt(connect
         Comparison(c, b, 0.01, None),
     ]
     kinds = [each.conflict and each.conflict[0] for each in judge_pairs(connect(), comparisons)]
-    assert kinds == ["update", "direct", None, "update", None]
-    assert len(provider.requests[0].questions) == 3
+    assert kinds == ["update", "possible", None, "update", None]
+    assert len(provider.requests[0].questions) == 4
