@@ -12,7 +12,7 @@ from lumen_pipeline.store.tombstone_filter import TombstoneFilter, strings_in
 class Erasure:
     """Reflections can be had again, so it errs towards removal."""
 
-    screen: TombstoneFilter
+    tombstones: TombstoneFilter
     messages: Set[str]
     """The keys of the messages that go or are cut."""
     words: Set[str]
@@ -23,4 +23,4 @@ class Erasure:
         return any(text in self.messages or self.echoed_in(text) for text in strings_in(astuple(row)))
 
     def echoed_in(self, text: str) -> bool:
-        return not self.words.isdisjoint(key_words(text)) or self.screen.matches(text)
+        return not self.words.isdisjoint(key_words(text)) or self.tombstones.matches(text)

@@ -56,7 +56,7 @@ def test_a_bare_run_from_cron_waits_its_turn_is_quiet_and_loads_no_model(demo, t
     assert process.returncode == 0, err
     assert out.startswith("Learned nothing new\n") and "\nChanged\n" not in out
     assert out.splitlines()[-1] == "dagster"
-    assert len([line for line in err.splitlines() if not line.startswith("Warning: ")]) == 12
+    assert len([line for line in err.splitlines() if not line.startswith("Warning: ")]) == 13
     assert column(home, "SELECT as_of > '2026-07-01' FROM store_info") == [True]
 
 

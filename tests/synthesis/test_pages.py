@@ -81,7 +81,9 @@ def test_a_possibly_changed_belief_shows_with_the_later_words(world):
     world.oppose(earlier, later, "possible", "open")
     page = world.page()
     body = sections(page.markdown)["Active tensions"]
-    assert body.index("**Possibly changed:** Noor keeps bees.") < body.index("**Said later:**") < body.index("might sell")
+    assert (
+        body.index("**Possibly changed:** Noor keeps bees.") < body.index("**Said later:**") < body.index("might sell")
+    )
     assert page.brief.startswith("- Possibly changed: Noor keeps bees")
 
 
