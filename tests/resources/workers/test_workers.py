@@ -159,7 +159,7 @@ def test_another_homes_workers_do_not_answer(tmp_path, broker, workers, monkeypa
 # Celery's results try to unsubscribe from the dead broker when they are collected.
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("event", ["nothing", "broker dies", "Ctrl-C"])
-def test_a_run_stops_waiting_for_months_that_no_worker_takes(tmp_path, broker, monkeypatch, event):
+def test_a_run_stops_waiting_for_months_that_no_worker_takes(tmp_path, broker, monkeypatch, request, event):
     def disturb():
         until(lambda: queued(require_broker(home)) == len(MONTHS))
         monkeypatch.setattr(module, "require_worker", require_worker)
@@ -170,6 +170,8 @@ def test_a_run_stops_waiting_for_months_that_no_worker_takes(tmp_path, broker, m
         else:
             monkeypatch.setattr(module, "IDLE_SECONDS", 0)
 
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setattr(module, "require_worker", lambda home: None)  # the last one dies after it has answered
     monkeypatch.setattr(module, "PING_SECONDS", 0.2)
     with redis_server(tmp_path) as (address, server), ThreadPoolExecutor() as pool:
