@@ -19,7 +19,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.resources.tables import Result, Tables
-from lumen_pipeline.store.expectations import Check, CheckFailed, Suite, checks_of
+from lumen_pipeline.store.expectations import Check, CheckFailed, Suite
 
 PACKAGE = Path(__file__).parents[1]
 SOURCE_SUFFIXES = {".py", ".sql", ".lm", ".lark", ".j2", ".txt", ".toml", ".json"}
@@ -65,7 +65,7 @@ def schema(row_type: type) -> dict[str, Any]:
 
 def checks(asset: str, *given: Suite | Check) -> Sequence[dg.AssetCheckSpec]:
     """Return the specs of an asset's checks. They run inside its step, so rows that fail are never written."""
-    found = dict.fromkeys(check for each in given for check in (checks_of(each) if isinstance(each, Suite) else [each]))
+    found = dict.fromkeys(check for each in given for check in (each.checks if isinstance(each, Suite) else [each]))
     return [
         dg.AssetCheckSpec(each.name, asset=asset, description=each.description, blocking=each.blocking)
         for each in found

@@ -58,7 +58,7 @@ def _precompute_on_workers(tables: Tables) -> dict[str, int]:
         if extract or name != "extracted_claims"
         for month in tables.freshness.stale_months(name, wanted & tables.months_wanted())
     }
-    months = sorted(stale & wanted, reverse=True)
+    months = stale & wanted
     if months:
         tables.warn(*precompute_months(run.home, months, now=run.now, extract=extract, parent_run_id=run.run_id or ""))
     return {"months_on_workers": len(months)}

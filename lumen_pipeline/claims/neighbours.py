@@ -59,6 +59,8 @@ def earlier_neighbours(claims: Sequence[Claim], embedder: Embedder, count: int) 
             row[columns[wording_key(claims[index])]] = -1
             close = np.flatnonzero(row[: known[index]] >= MIN_SIMILARITY)[::-1]  # in a tie, the latest comes first
             close = close[~_are_apart(owners[index], their_owners[close])]
+            if len(close) > count:  # so that only a few are sorted
+                close = close[row[close] >= np.partition(row[close], -count)[-count]]
             nearest = close[np.argsort(-row[close], kind="stable")[:count]]
             found[claims[index].claim_id] = [claims[firsts[column]] for column in nearest]
     return found

@@ -11,18 +11,16 @@ import typer
 from sqlalchemy.exc import OperationalError
 
 from lumen_pipeline.assets.common import range_tags
+from lumen_pipeline.core.rows.runs import COMMAND_LINE
 from lumen_pipeline.definitions import FULL_SYNTHESIS, GRAPH, REFLECT, UP_TO_TOPICS, build_definitions
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.resources.build import TRIGGER_TAG, given_build
 from lumen_pipeline.resources.freshness import Freshness
-from lumen_pipeline.resources.instance import open_instance
+from lumen_pipeline.resources.instance import QUIET, open_instance
 from lumen_pipeline.resources.tick import given_tick
 from lumen_pipeline.steps.context import Discovery, RunContext
 from lumen_pipeline.store.home import Home
-
-# Every event still reaches the instance. Steps print their own progress.
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +97,7 @@ def _execute(
                 instance,
                 raise_on_error=False,
                 asset_selection=[dg.AssetKey(name) for name in assets] if assets else None,
-                tags={**tags, TRIGGER_TAG: "command line"},
+                tags={**tags, TRIGGER_TAG: COMMAND_LINE},
             )
     except OperationalError as error:
         raise LumenError(f"{home.dagster}: Dagster's database cannot be used: {error.orig}") from None

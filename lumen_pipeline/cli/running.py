@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from lumen_pipeline.core.progress import duration, expecting, note, warn
-from lumen_pipeline.core.rows.runs import Run
+from lumen_pipeline.core.rows.runs import COMMAND_LINE, Run
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.lock import run_lock
@@ -26,7 +26,6 @@ from lumen_pipeline.store.runs import record_run
 if TYPE_CHECKING:
     from lumen_pipeline.cli.launch import Stage
 
-TRIGGER = "command line"
 GUESSED_PACE = 17.0  # a batch's work in a second, on two cores. The first batch measures it
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
@@ -82,7 +81,7 @@ def _start(run: RunContext, *, scan: bool) -> None:
             scan_sources(run)
     except LumenError as error:
         # Dagster never sees this run, yet `lumen status` must show that cron is failing.
-        record_run(run.home, Run(str(uuid4()), TRIGGER, run.now, utc_now(), "failed", str(error)))
+        record_run(run.home, Run(str(uuid4()), COMMAND_LINE, run.now, utc_now(), "failed", str(error)))
         raise
     if run.backend:
         remember_choice(run.home, run.llm.settings)
@@ -99,7 +98,7 @@ def _record_idle_run(run: RunContext) -> str:
     run.warnings += scan_sources(run).warnings
     (counts,) = fetch(run.home, script("select_counts")).to_pylist()
     sizes = {name: counts[name] for name in ("messages", "topics", "claims", "beliefs")}
-    record = Run(str(uuid4()), TRIGGER, run.now, utc_now(), "succeeded", **sizes)
+    record = Run(str(uuid4()), COMMAND_LINE, run.now, utc_now(), "succeeded", **sizes)
     record_run(run.home, record)
     return record.run_id
 

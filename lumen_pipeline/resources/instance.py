@@ -23,6 +23,8 @@ WORKSPACE = Path(__file__).with_name("workspace.yaml")
 # How the copy in a home begins, without and with the home's overrides.
 OWN_HEADERS = (b"# The Dagster instance.", b"# Made from dagster.yaml in the home")
 PART_OF_TAG = "lumen/part_of"  # on the run that workers do for another
+# Every event still reaches the instance. Steps print their own progress.
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 RUNS_KEPT_FOR = timedelta(days=30)
 MAX_RUNS = 100

@@ -12,7 +12,7 @@ from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.resources.freshness import Freshness, Graph
 from lumen_pipeline.steps.context import RunContext, in_batches
-from lumen_pipeline.store.expectations import Check, CheckFailed, CheckResult, Suite
+from lumen_pipeline.store.expectations import Check, CheckFailed, CheckResult, Related, Suite
 from lumen_pipeline.store.parquet import read_as
 from lumen_pipeline.store.tables import WHOLE, Manifest
 
@@ -25,7 +25,6 @@ class Dated(Protocol):
 Row = TypeVar("Row")
 DatedRow = TypeVar("DatedRow", bound=Dated)
 Rows = Mapping[Suite, Sequence[Any]]
-Related = Mapping[type, Sequence[Any]]
 Result = dg.MaterializeResult[None]
 
 

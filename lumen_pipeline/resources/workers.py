@@ -29,7 +29,7 @@ from lumen_pipeline.core.times import partition_of
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.suite import Models
-from lumen_pipeline.resources.instance import PART_OF_TAG, open_instance
+from lumen_pipeline.resources.instance import PART_OF_TAG, QUIET, open_instance
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.worker_locks import (
@@ -52,7 +52,6 @@ POLL_SECONDS = 0.5
 IDLE_SECONDS = 60.0  # how long a run waits while no month is being computed
 SOCKET_SECONDS = 60
 DAY_SECONDS = 24 * 3600
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def require_broker(home: Home) -> str:

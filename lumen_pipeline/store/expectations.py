@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from lumen_pipeline.errors import LumenError
 
 ROWS_NAMED = 20
 SHARE = (0.0, 1.0)
+
+Related = Mapping[type, Sequence[Any]]
+"""Rows by their type, which a suite's references may point into."""
 
 
 @dataclass(frozen=True, slots=True)

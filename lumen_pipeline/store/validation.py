@@ -27,12 +27,12 @@ from lumen_pipeline.store.expectations import (
     Check,
     CheckResult,
     Problem,
+    Related,
     Suite,
     checks_of,
 )
 from lumen_pipeline.store.parquet import to_arrow
 
-Related = Mapping[type, Sequence[Any]]
 Rule = tuple[Check, str, Expectation]
 
 

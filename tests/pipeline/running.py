@@ -9,11 +9,11 @@ import pytest
 
 from lumen_pipeline.assets.common import range_tags
 from lumen_pipeline.cli import main
-from lumen_pipeline.cli.launch import QUIET
 from lumen_pipeline.definitions import FULL_SYNTHESIS, GRAPH, build_definitions
 from lumen_pipeline.query import Memory
 from lumen_pipeline.resources.build import BACKFILL_TAG
 from lumen_pipeline.resources.freshness import Freshness
+from lumen_pipeline.resources.instance import QUIET
 from lumen_pipeline.steps.context import RunContext
 from tests.pipeline.histories import AS_OF, MONTHS
 

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 Outcome = Literal["running", "succeeded", "failed"]
 
+COMMAND_LINE = "command line"  # the trigger of a run that a command started
+
 
 @dataclass(frozen=True, slots=True)
 class Run:
