@@ -89,8 +89,11 @@ def find_declared_conflicts(
     """Return the conflicts of verified claims with the declared statements among their nearest earlier ones."""
     claims = sorted(claims, key=lambda claim: claim.order)
     # A statement is about whatever the claims of its subject are about. One on an unknown subject meets no claim.
-    like = {claim.subject.casefold(): claim for claim in sorted(claims, key=lambda claim: bool(claim.scope))}
-    like = {claim.speaker.casefold(): replace(claim, scope=None, written_subject=None) for claim in claims} | like
+    # The journal may hold the subject as it was written, from before the claim had an entity.
+    scoped_last = sorted(claims, key=lambda claim: bool(claim.scope))
+    like = {claim.as_written().subject.casefold(): claim for claim in scoped_last}
+    like |= {claim.subject.casefold(): claim for claim in scoped_last}
+    like |= {claim.speaker.casefold(): replace(claim, scope=None, written_subject=None) for claim in claims}
     statements = [
         _as_claim(each, like[key], settings.user) for each in declared if (key := each.subject.casefold()) in like
     ]

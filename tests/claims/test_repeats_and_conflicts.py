@@ -1,11 +1,14 @@
 import random
 from dataclasses import replace
+from datetime import datetime
 
 import pytest
 
-from lumen_pipeline.claims.contradictions import find_conflicts
+from lumen_pipeline.claims.contradictions import find_conflicts, find_declared_conflicts
 from lumen_pipeline.claims.deduplication import deduplicate
 from lumen_pipeline.claims.neighbours import earlier_neighbours
+from lumen_pipeline.core.rows.claims import DeclaredStatement
+from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.core.settings.sections import ClaimSettings
 from tests.claims.making import claims_over_time
 
@@ -109,6 +112,17 @@ def test_two_projects_neither_merge_nor_clash(models):
     claims = [replace(each, scope=f"project:{number}") for number, each in enumerate((one, two, three))]
     groupings, conflicts = relate(models, claims)
     assert (groups(groupings), conflicts) == (3, [])
+
+
+def test_a_correction_under_a_former_spelling_meets_its_own_project_and_no_other(models):
+    ours, other = claims_over_time("Kelp has moved from Heroku to Render.", "Moss has moved from Heroku to Render.")
+    claims = [
+        replace(ours, subject="Kelpline", written_subject="Kelp", scope="project:1"),
+        replace(other, subject="Moss", written_subject="Moss", scope="project:2"),
+    ]
+    declared = [DeclaredStatement("b", "Kelp", "Kelp is hosted on Heroku.", datetime(2020, 1, 1))]
+    (conflict,) = find_declared_conflicts(declared, claims, models.embedder, models.pairs, Settings(user="Tove"))
+    assert (conflict.later_claim_id, conflict.kind) == (ours.claim_id, "update")
 
 
 def test_the_order_of_the_input_changes_nothing(models):
