@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from lumen_pipeline.core.progress import note, warn
+from lumen_pipeline.core.progress import note, warn, working
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.maintenance.damage import (
@@ -29,17 +29,20 @@ from lumen_pipeline.store.worker_locks import wait_for_workers
 
 @contextmanager
 def run_lock(home: Home) -> Iterator[None]:
-    """Wait for the home's run lock, recover the home, and hold the lock for the block."""
+    """Wait for the home's run lock, recover the home, and hold the lock for the block, which shows progress."""
     lock = home.create().lock("run")
     try:
         lock.acquire(blocking=False)
     except TimeoutError:
         note("Waiting for another run in this home to finish")
-        lock.acquire()
+        with working("Waiting"):
+            lock.acquire()
     try:
-        last_check = _recover(home, utc_now())
-        yield
-        write_last_check(home, last_check)
+        with working("Working"):
+            with working("Checking the home"):
+                last_check = _recover(home, utc_now())
+            yield
+            write_last_check(home, last_check)
     except Exception:
         clear_last_check(home)
         raise

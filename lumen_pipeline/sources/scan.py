@@ -1,8 +1,7 @@
 """Bring the evidence up to date with the registered sources."""
 
-import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -10,7 +9,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from lumen_pipeline.core.progress import LOG_INTERVAL_SECONDS, note
+from lumen_pipeline.core.progress import counting, note, working
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.cleaning import Cleaner, PublishedLines
@@ -72,10 +71,10 @@ def scan(home: Home, now: datetime, before_redacting: Listener | None = None) ->
     report = ScanReport(sources=len(sources))
     if not sources and not home.evidence.exists():
         return report
-    with home.lock("scan"):
+    with working("Scanning sources"), counting("Messages read") as advance, home.lock("scan"):
         redactor, cleaner = Redactor(home, before_redacting), _cleaner_for(home)
         redactor.apply_newer_rules()
-        scanner = _Scanner(home, Evidence(home), Ledger(home), cleaner, redactor, report, now, sources)
+        scanner = _Scanner(home, Evidence(home), Ledger(home), cleaner, redactor, report, now, sources, advance)
         with scanner.collecting_errors():
             observed = _merge_observations(home, replace(cleaner), redactor)
             report.messages_added += observed.added
@@ -111,6 +110,8 @@ class _Scanner:
     report: ScanReport
     now: datetime
     sources: Mapping[Path, str]
+    advance: Callable[[int], None]
+    """Counts the messages that are read."""
     errors: list[LumenError] = field(default_factory=list)
     _batch: MessageBatch = field(default_factory=MessageBatch)
     _size: int = 0
@@ -120,7 +121,6 @@ class _Scanner:
     """The sources in which it has read such a file that was read before."""
     _future: list[datetime] = field(default_factory=list)
     _files_read: set[tuple[str, str]] = field(default_factory=set)
-    _logged_at: float = field(default_factory=time.monotonic)
 
     @contextmanager
     def collecting_errors(self) -> Iterator[None]:
@@ -202,9 +202,8 @@ class _Scanner:
         if not (files := files_to_upgrade(self.ledger, self.sources, self._files_read)):
             return
         leftovers = LeftoverFinder(self.home, self.now)
-        rescan = _Scanner(
-            self.home, self.evidence, self.ledger, self.cleaner, self.redactor, ScanReport(), self.now, self.sources
-        )
+        shared = (self.home, self.evidence, self.ledger, self.cleaner, self.redactor)
+        rescan = _Scanner(*shared, ScanReport(), self.now, self.sources, self.advance)
         done, changed = [], set()
         for file, entry in files:
             with suppress(SourceUnavailable):
@@ -262,6 +261,7 @@ class _Scanner:
     def _add(self, batch: MessageBatch, reader: FileReader) -> None:
         """Add to the batch, and merge it once it is full."""
         self._batch.extend(batch)
+        self.advance(len(batch.messages))
         self._size += sum(len(message.text) + ROW_BYTES for message in batch.messages)
         self.report.messages_read += sum(not message.withdrawn for message in batch.messages)
         self._future += [row.said_at for row in batch.messages if self.evidence.is_future(row, self.now)]
@@ -272,9 +272,6 @@ class _Scanner:
         if self._size >= BATCH_BYTES:
             self.merge()
             self.ledger.save()
-        if time.monotonic() - self._logged_at >= LOG_INTERVAL_SECONDS:
-            self._logged_at = time.monotonic()
-            note(f"  reading {reader.path.name}: {self.report.messages_read:,} messages so far")
 
 
 def _merge_observations(home: Home, cleaner: Cleaner, redactor: Redactor) -> MergeCounts:

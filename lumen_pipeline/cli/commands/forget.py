@@ -11,7 +11,7 @@ import typer
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.cli.output import print_json
 from lumen_pipeline.core.names import listing
-from lumen_pipeline.core.progress import note, warn
+from lumen_pipeline.core.progress import note, warn, working
 from lumen_pipeline.core.text import one_line
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
@@ -79,7 +79,8 @@ def forget(
         _admit_observations(home)
     request = replace(request, topics=[read_catalogue(home).find(name).topic_id for name in request.topics])
     try:
-        shown = preview_forget(home, request) if dry_run or not yes else None
+        with working("Finding what would go"):
+            shown = preview_forget(home, request) if dry_run or not yes else None
         if shown and dry_run:
             print_json(shown) if as_json else print("\n".join(_describe(shown, in_full=True)))
             return

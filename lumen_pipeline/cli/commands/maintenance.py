@@ -8,7 +8,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.cli.output import print_json
-from lumen_pipeline.core.progress import note, warn
+from lumen_pipeline.core.progress import note, warn, working
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
@@ -39,8 +39,9 @@ def backup(
         raise LumenError(f"{path} is inside the home, and would be lost with it: name a place outside")
     if path.exists():
         raise LumenError(f"{path} exists, and is not overwritten: name a new file, or a folder")
-    collect_notes(home)
-    label = write_archive(home, path, now)
+    with working("Writing the archive"):
+        collect_notes(home)
+        label = write_archive(home, path, now)
     found = {"archive": str(path), "files": len(label.files), "bytes": path.stat().st_size}
     print_json(found) if as_json else print(path)
     note("The archive is not encrypted, and keeps whatever you forget from now on.")
@@ -98,7 +99,8 @@ def doctor(
     from lumen_pipeline.maintenance.doctor import DiagnosticContext, run_checks
 
     home = Home.named(root)
-    findings = list(run_checks(DiagnosticContext(home, utc_now(), deep)))
+    with working("Checking the home"):
+        findings = list(run_checks(DiagnosticContext(home, utc_now(), deep)))
     problems, warnings = (sum(found.level == level for _, found in findings) for level in ("problem", "warning"))
     if as_json:
         checks = [

@@ -9,7 +9,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, LlmChoice, WebOption, parse_date
 from lumen_pipeline.cli.output import print_json
-from lumen_pipeline.core.progress import note, warn
+from lumen_pipeline.core.progress import note, warn, working
 from lumen_pipeline.errors import LumenError
 
 app = typer.Typer()
@@ -47,7 +47,8 @@ def recall(
     from lumen_pipeline.query.context import format_hits
 
     memory = Memory(root)
-    hits = memory.recall(question, k, as_of=as_of, deep=deep)
+    with working("Searching"):
+        hits = memory.recall(question, k, as_of=as_of, deep=deep)
     print_json(list(hits)) if as_json else print(format_hits(hits, memory.home.zone()))
 
 
@@ -72,7 +73,8 @@ def context(
     from lumen_pipeline.query.projects import read_projects
 
     memory = Memory(root)
-    found = memory.context(question, budget, as_of=as_of, deep=deep, project=project)
+    with working("Searching"):
+        found = memory.context(question, budget, as_of=as_of, deep=deep, project=project)
     if project is not None and not read_projects(memory.home, project):
         warn(f"no project is known as {project}, so only global beliefs are given. `lumen entities` lists them.")
     if as_json:
@@ -97,7 +99,8 @@ def ask(
     from lumen_pipeline.steps.llm import open_llm
 
     memory = Memory(root)
-    answer = answers.ask(memory, open_llm(memory.home, llm.value if llm else None), question, as_of, deep, web)
+    with working("Answering"):
+        answer = answers.ask(memory, open_llm(memory.home, llm.value if llm else None), question, as_of, deep, web)
     if as_json:
         print_json({"known": bool(answer.sources), **asdict(answer)})
     else:
@@ -117,7 +120,8 @@ def chat(llm: LlmOption = None, deep: Deep = False, root: HomeOption = None, web
     failed = False
     for line in filter(str.strip, _typed_lines()):
         try:
-            answer = conversation.say(line)
+            with working("Answering"):
+                answer = conversation.say(line)
             print(answer.in_words(memory.home.zone()) if answer else "Saved. The next run learns from it.", flush=True)
         except LumenError as error:
             failed = True

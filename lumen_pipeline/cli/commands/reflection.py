@@ -20,6 +20,7 @@ from lumen_pipeline.cli.options import (
     parse_dollars,
 )
 from lumen_pipeline.cli.output import print_json
+from lumen_pipeline.core.progress import working
 from lumen_pipeline.core.text import counted, one_line
 from lumen_pipeline.core.times import local_day, utc_now
 from lumen_pipeline.errors import LumenError
@@ -94,7 +95,8 @@ def mind(
     from lumen_pipeline.reflection.attention.service import attention_state
 
     home = home_with_store(root)
-    state = attention_state(home, as_of or utc_now(), profile, count)
+    with working("Scoring concerns"):
+        state = attention_state(home, as_of or utc_now(), profile, count)
     print_json(state) if as_json else print(*_describe_state(state, home.zone()), sep="\n")
 
 
@@ -110,7 +112,8 @@ def compare(
     """Show two attention profiles diverging on the same history. Nothing is saved."""
     from lumen_pipeline.reflection.attention.service import compare_profiles
 
-    comparison = compare_profiles(home_with_store(root), as_of or utc_now(), first, second, turns)
+    with working("Comparing profiles"):
+        comparison = compare_profiles(home_with_store(root), as_of or utc_now(), first, second, turns)
     print_json(comparison) if as_json else print(*_describe_comparison(comparison), sep="\n")
 
 

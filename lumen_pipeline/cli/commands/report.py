@@ -10,7 +10,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, home_with_store
 from lumen_pipeline.cli.output import print_json
-from lumen_pipeline.core.progress import note
+from lumen_pipeline.core.progress import note, working
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 
@@ -68,7 +68,8 @@ def _write(home: Home, output: Path | None, show: bool, as_json: bool) -> None:
             raise LumenError(f"{path} was not written by Lumen, so it was left alone: name a file with --output")
     if output and path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise LumenError(f"{path} exists and is not an HTML file, so it was left alone")
-    counts = write_report(home, path)
+    with working("Writing the report"):
+        counts = write_report(home, path)
     print_json({"path": path, **counts}) if as_json else print(path)
     if path != home.root / REPORT:
         note("This copy holds your own words, and `lumen forget` does not reach it.")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, LlmChoice, UserOption, parse_date, parse_dollars
-from lumen_pipeline.core.progress import note
+from lumen_pipeline.core.progress import note, working
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 
@@ -118,7 +118,8 @@ def _estimate(
 
     context = RunContext(home, backend=backend, max_cost=max_cost)
     context.settings = context.settings.model_copy(update={"user": user or context.settings.user})
-    estimates, settings = estimate_run(context, sources), context.llm.settings
+    with working("Estimating"):
+        estimates, settings = estimate_run(context, sources), context.llm.settings
     if as_json:
         report = {"tasks": [asdict(each) for each in estimates], **totals(estimates), "max_cost": settings.max_cost}
         print(json.dumps(report, indent=2))

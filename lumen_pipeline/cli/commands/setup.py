@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lumen_pipeline.cli.options import HomeOption
-from lumen_pipeline.core.progress import note
+from lumen_pipeline.core.progress import note, working
 from lumen_pipeline.core.text import counted, one_line, printable
 from lumen_pipeline.core.times import zone_named
 from lumen_pipeline.errors import LumenError
@@ -49,7 +49,9 @@ def setup(
 def _set_up(home: Home, yes: bool, dry_run: bool) -> "list[FileChange]":
     from lumen_pipeline.agents.setup import apply_setup, plan_setup
 
-    plan, asks = plan_setup(home), sys.stdin.isatty() and not (yes or dry_run)
+    with working("Looking for histories and agents"):
+        plan = plan_setup(home)
+    asks = sys.stdin.isatty() and not (yes or dry_run)
     if plan.is_empty:
         plan.user = plan.timezone = None
     elif asks and plan.is_first:

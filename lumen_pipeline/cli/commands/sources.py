@@ -9,7 +9,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption, UserOption
 from lumen_pipeline.cli.output import print_json
-from lumen_pipeline.core.progress import warn
+from lumen_pipeline.core.progress import warn, working
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.store.home import Home
 
@@ -92,7 +92,8 @@ def epistemic(
 
     home = Home.locate(root)
     home.settings()  # bad settings fail before anything is read
-    found = read_epistemic(database.expanduser())
+    with working("Reading the database"):
+        found = read_epistemic(database.expanduser())
     for skip in found.skipped[:SKIPS_SHOWN]:
         warn(f"{database}: skipped {skip}")
     if len(found.skipped) > SKIPS_SHOWN:
@@ -108,7 +109,8 @@ def epistemic(
         changed = keep_import(home, found, utc_now())
     refresh(home, "the import")
     ids = {claim.imported_id for claim in found.rows[ImportedClaim]}
-    counts = Counter(claim.status for claim in check_imported(home)[0] if claim.imported_id in ids)
+    with working("Checking the imported claims"):
+        counts = Counter(claim.status for claim in check_imported(home)[0] if claim.imported_id in ids)
     read = {name: len(found.rows[kind]) for kind, (name, _) in KINDS.items()}
     statuses = {status: counts[status] for status in STATUSES}
     if as_json:

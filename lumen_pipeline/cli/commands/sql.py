@@ -12,6 +12,7 @@ import typer
 
 from lumen_pipeline.cli.options import HomeOption, JsonOption
 from lumen_pipeline.cli.output import print_json
+from lumen_pipeline.core.progress import working
 from lumen_pipeline.core.text import INVISIBLE, counted
 from lumen_pipeline.query.marking import CONTROLS
 from lumen_pipeline.store.home import Home
@@ -48,7 +49,7 @@ def _run_query(home: Home, query: str) -> tuple[list[str], Sequence[dict[str, An
     from lumen_pipeline.query.result import Result, unique_names
     from lumen_pipeline.store.connection import opened, select
 
-    with opened(home) as db:
+    with working("Querying"), opened(home) as db:
         found = select(db, query)
         columns = unique_names(found.columns)
         if {column.id for column in found.types} <= PLAIN_TYPES:

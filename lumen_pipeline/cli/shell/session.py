@@ -10,7 +10,7 @@ from lumen_pipeline.cli.output import print_json
 from lumen_pipeline.cli.shell.dispatch import UsageError, Words, dispatch, take_verb
 from lumen_pipeline.cli.shell.reports import show
 from lumen_pipeline.cli.shell.verbs import VERBS
-from lumen_pipeline.core.progress import note, warn
+from lumen_pipeline.core.progress import note, warn, working
 from lumen_pipeline.core.text import printable
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
@@ -54,9 +54,11 @@ class Session:
             clock = self.clock().isoformat(" ", "minutes")
             print_json({"clock": self.clock()}, indent=None) if as_json else print(f"The clock is at {clock} UTC.")
         else:
-            if isinstance(self.store, HomeStore):
-                self.store.refresh()
-            show(verb, dispatch(self.store, verb, words), as_json, indent=None, zone=self.store.zone)
+            with working("Working"):
+                if isinstance(self.store, HomeStore):
+                    self.store.refresh()
+                result = dispatch(self.store, verb, words)
+            show(verb, result, as_json, indent=None, zone=self.store.zone)
 
     def _advance(self, duration: str) -> None:
         if duration == "reset":
