@@ -23,10 +23,10 @@ def _once_for_equal_rows(broken):
     """Great Expectations takes about 15 ms for a rule, and most runs check the same few rows."""
     known = {}
 
-    def remembering(suite, frame, rules):
-        key = suite, pickle.dumps(frame.to_dict("list")), tuple(rule[:2] for rule in rules)
+    def remembering(frame, rules):
+        key = pickle.dumps(frame.to_dict("list")), repr(rules)
         if key not in known:
-            known[key] = list(broken(suite, frame, rules))
+            known[key] = list(broken(frame, rules))
         return known[key]
 
     return remembering

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from lumen_pipeline.errors import LumenError
 
 FIRST_MONTH = "2022-11"
+MINUTE = timedelta(minutes=1)
 
 
 def utc_now() -> datetime:
@@ -36,24 +37,30 @@ def machine_zone() -> ZoneInfo | None:
 
 def offset_at(moment: datetime, zone: tzinfo) -> int:
     """The zone's minutes ahead of UTC. The very start or end of a day stands for a bare date, which no zone moves."""
-    if moment.time() not in (time.min, time.max):
-        with suppress(OverflowError):
-            return (moment.replace(tzinfo=UTC).astimezone(zone).utcoffset() or timedelta()) // timedelta(minutes=1)
-    return 0
+    clock = moment.time()
+    if clock in (time.min, time.max):
+        return 0
+    try:
+        return (zone.fromutc(datetime.combine(moment, clock, zone)).utcoffset() or timedelta()) // MINUTE
+    except OverflowError:
+        return 0
 
 
 def local_date(moment: datetime, offset: int) -> date:
     """The date on a clock that is `offset` minutes ahead of UTC."""
-    with suppress(OverflowError):
-        moment += timedelta(minutes=offset)
-    return moment.date()
+    return _moved(moment, offset).date()
 
 
 def local_time(moment: datetime, zone: tzinfo) -> datetime:
     """The time on the zone's clocks. Use it to show a time or to compare it with a deadline, and never store it."""
-    with suppress(OverflowError):
-        moment += timedelta(minutes=offset_at(moment, zone))
-    return moment
+    return _moved(moment, offset_at(moment, zone))
+
+
+def _moved(moment: datetime, minutes: int) -> datetime:
+    try:
+        return moment + minutes * MINUTE
+    except OverflowError:
+        return moment
 
 
 def local_day(moment: datetime, zone: tzinfo) -> date:

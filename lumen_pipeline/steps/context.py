@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal
 
 from lumen_pipeline.claims.llm.extraction import EXTRACT
@@ -83,13 +84,17 @@ class Scope:
     def conversations(self, months: Collection[str]) -> list[Message]:
         """Return the whole of every conversation that touches the months, by conversation and position."""
         if not self.since and set(self.months()) <= set(months):
-            return _in_order(message for month in months for message in self.said_in(month))
+            return list(self._everything)
         found: dict[str, Message] = {}
         for month in months:
             keys = {message.conversation_key for message in self.said_in(month)}
             around = self.evidence.conversations(month, self.now)
             found |= {message.message_key: message for message in around if message.conversation_key in keys}
         return _in_order(found.values())
+
+    @cached_property
+    def _everything(self) -> list[Message]:
+        return _in_order(message for month in self.months() for message in self.said_in(month))
 
 
 @dataclass
@@ -200,4 +205,4 @@ def in_batches(months: Sequence[str], messages_in: Callable[[str], int]) -> Iter
 
 
 def _in_order(messages: Iterable[Message]) -> list[Message]:
-    return sorted(messages, key=lambda message: (message.conversation_key, message.position))
+    return sorted(messages, key=attrgetter("conversation_key", "position"))

@@ -1,9 +1,13 @@
 """Convert dataclass rows to and from Arrow tables and Parquet files."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import MISSING, fields
 from datetime import datetime
+from functools import cache
+from itertools import repeat
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,24 +32,40 @@ ARROW_TYPES = {
 }
 
 
-def to_arrow(row_type: type[Row], rows: Iterable[Row]) -> pa.Table:
+@cache
+def schema_of(row_type: type) -> pa.Schema:
+    types = {column: ARROW_TYPES[column.scalar] for column in columns_of(row_type)}
+    return pa.schema([(column.name, pa.list_(each) if column.repeated else each) for column, each in types.items()])
+
+
+def to_arrow(row_type: type[Row], rows: Iterable[Row], columns: Collection[str] | None = None) -> pa.Table:
+    """Return the rows as a table, with the given columns or all."""
     listed = list(rows)
-    arrays = {}
-    for column in columns_of(row_type):
-        scalar = ARROW_TYPES[column.scalar]
-        values = [getattr(row, column.name) for row in listed]
-        arrays[column.name] = pa.array(values, pa.list_(scalar) if column.repeated else scalar)
-    return pa.table(arrays)
+    wanted = (each for each in schema_of(row_type) if columns is None or each.name in columns)
+    return pa.table({each.name: pa.array(list(map(attrgetter(each.name), listed)), each.type) for each in wanted})
 
 
 def from_arrow(row_type: type[Row], table: pa.Table) -> list[Row]:
     """Return the table's rows. A missing column takes its field's default, so older files stay readable."""
-    values = {}
-    for column in columns_of(row_type):
-        if column.name in table.column_names:
-            cells = table[column.name].to_pylist()
-            values[column.name] = [tuple(cell) for cell in cells] if column.repeated else cells
-    return [row_type(**dict(zip(values, cells, strict=True))) for cells in zip(*values.values(), strict=True)]
+    # A frozen dataclass sets its fields in just this way, but a column at a time is twice as fast as a row at a time.
+    rows = [object.__new__(row_type) for _ in range(len(table))]
+    for field in fields(row_type):  # type: ignore[arg-type]
+        if field.name in table.column_names:
+            cells: Iterable[Any] = to_list(table[field.name])
+        elif field.default is MISSING and rows:
+            raise TypeError(f"{row_type.__name__} needs the column {field.name}")
+        else:
+            cells = repeat(field.default)
+        deque(map(object.__setattr__, rows, repeat(field.name), cells), maxlen=0)
+    return rows
+
+
+def to_list(column: pa.ChunkedArray) -> list[Any]:
+    """Return a column's values as a row holds them."""
+    if column.type == ARROW_TYPES[datetime]:
+        return list(column.to_numpy().tolist())  # Arrow's own conversion of times is twenty times slower
+    cells: list[Any] = column.to_pylist()
+    return list(map(tuple, cells)) if pa.types.is_list(column.type) else cells
 
 
 def among(column: str, values: Iterable[str]) -> pc.Expression:
@@ -86,16 +106,19 @@ def opened(path: Path) -> Iterator[pq.ParquetFile]:
 
 def read_as(path: Path, row_type: type[Any]) -> pa.Table:
     """Read a file as an Arrow table with the columns of `row_type`. For files too large for `read_rows`."""
-    empty = to_arrow(row_type, [])
+    schema = schema_of(row_type)
     if not path.exists():
-        return empty
+        return schema.empty_table()
     table = read_table(path)
+    if table.schema == schema:
+        return table.replace_schema_metadata()
     for field in fields(row_type):
         if field.name not in table.column_names:
             if field.default is MISSING:
                 raise LumenError(f"{path}: the column {field.name} is missing")
-            table = table.append_column(field.name, pa.array([field.default] * len(table), empty[field.name].type))
-    return table.select(empty.column_names).cast(empty.schema)
+            defaults = pa.array([field.default] * len(table), schema.field(field.name).type)
+            table = table.append_column(field.name, defaults)
+    return table.select(schema.names).cast(schema)
 
 
 def read_rows(path: Path, row_type: type[Row]) -> list[Row]:

@@ -1,13 +1,16 @@
 """Run the suites with Great Expectations on pandas."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import great_expectations as gx
 import great_expectations.expectations as expect
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from great_expectations.core.batch_definition import BatchDefinition
 from great_expectations.data_context.types.base import (
     DataContextConfig,
@@ -33,7 +36,11 @@ from lumen_pipeline.store.expectations import (
 )
 from lumen_pipeline.store.parquet import to_arrow
 
+ROW_ID = "row id"
+NO_ROW = -1
+
 Rule = tuple[Check, str, Expectation]
+Rules = Iterator[tuple[str, Expectation]]
 
 
 def validate(
@@ -43,76 +50,98 @@ def validate(
     problems: dict[Check, list[Problem]] = {check: [] for check in only or checks_of(*tables)}
     known = {**related, **{suite.row_type: rows for suite, rows in tables.items()}}
     for suite, rows in tables.items():
-        if rows:
-            # Arrow refuses a value of the wrong type, so the frame's types need no expectation.
-            frame = to_arrow(suite.row_type, rows).to_pandas()
-            rules = [*_column_rules(suite, frame), *_joined_rules(suite, frame, known)]
-            for check, problem in _broken(suite, frame, [rule for rule in rules if rule[0] in problems]):
-                problems[check].append(problem)
+        frame = pd.DataFrame(index=range(len(rows)))
+        checks = [check for check in suite.checks if rows and check in problems]
+        rules = [(check, *rule) for check in checks for rule in RULES[check](suite, rows, known, frame)]
+        for check, rule, count, positions in _broken(frame, rules) if rules else ():
+            ids = tuple("/".join(str(getattr(rows[at], name)) for name in suite.key) for at in positions)
+            problems[check].append(Problem(f"{suite.row_type.__name__}.{rule}", count, ids))
     return [CheckResult(check, tuple(found)) for check, found in problems.items()]
 
 
-def _column_rules(suite: Suite, frame: pd.DataFrame) -> Iterator[Rule]:
-    """Yield the expectations that the table alone decides."""
+# Each of these adds to the frame the columns that its expectations read. Great Expectations hashes the whole frame,
+# twice, so it is given no other column, and numbers in place of ids.
+
+
+def _schema_rules(suite: Suite, rows: Sequence[Any], _: Related, frame: pd.DataFrame) -> Rules:
+    table = to_arrow(suite.row_type, rows)  # Arrow refuses a value of the wrong type, so types need no expectation
     for column in columns_of(suite.row_type):
-        name = column.name
-        # An expectation costs 15 ms, and most columns are required. One without a null cannot fail this.
-        if not column.nullable and frame[name].hasnans:
-            yield SCHEMA, f"{name} is missing", expect.ExpectColumnValuesToNotBeNull(column=name)
+        name, cells = column.name, table[column.name]
         if column.choices:
-            known = list(column.choices)
-            yield SCHEMA, f"{name} is unknown", expect.ExpectColumnValuesToBeInSet(column=name, value_set=known)
-        if name in suite.ranges:
-            low, high = suite.ranges[name]
-            if column.repeated:
-                # Range expectations pass over NaN, which they take for null.
-                lengths = pd.Series([np.linalg.norm(vector) for vector in frame[name]]).fillna(0.0)
-                frame[name := f"length of {name}"] = lengths
-            between = expect.ExpectColumnValuesToBeBetween(column=name, min_value=low, max_value=high)
-            yield RANGES, f"{name} is out of range", between
-
-    frame["row id"] = [
-        "/".join(map(str, key)) for key in zip(*(frame[name].tolist() for name in suite.key), strict=True)
-    ]
-    for name in ("row id", *suite.unique):
-        yield UNIQUE, f"{name} repeats", expect.ExpectColumnValuesToBeUnique(column=name)
+            frame[name] = cells.dictionary_encode().to_pandas()
+            yield f"{name} is unknown", expect.ExpectColumnValuesToBeInSet(column=name, value_set=list(column.choices))
+        # An expectation costs 10 ms, and most columns are required. One without a null cannot fail this.
+        if not column.nullable and pc.any(cells.is_null(nan_is_null=True)).as_py():
+            frame[name] = cells.to_pandas()
+            yield f"{name} is missing", expect.ExpectColumnValuesToNotBeNull(column=name)
 
 
-def _joined_rules(suite: Suite, frame: pd.DataFrame, related: Related) -> Iterator[Rule]:
-    """Left-join the rows that the table points at, and yield the expectations that compare the two sides.
+def _unique_rules(suite: Suite, rows: Sequence[Any], _: Related, frame: pd.DataFrame) -> Rules:
+    for name, key in {ROW_ID: suite.key, **{name: (name,) for name in suite.unique}}.items():
+        values = list(map(attrgetter(*key), rows))
+        last_with = dict(zip(values, range(len(rows)), strict=True))
+        frame[numbered := f"number of {name}"] = np.fromiter(map(last_with.__getitem__, values), np.int64)
+        yield f"{name} repeats", expect.ExpectColumnValuesToBeUnique(column=numbered)
+
+
+def _range_rules(suite: Suite, rows: Sequence[Any], _: Related, frame: pd.DataFrame) -> Rules:
+    table = to_arrow(suite.row_type, rows, suite.ranges)
+    for name, (low, high) in suite.ranges.items():
+        cells = table[name].to_pandas()
+        if pa.types.is_list(table[name].type):
+            # Range expectations pass over NaN, which they take for null.
+            name, cells = f"length of {name}", pd.Series(map(np.linalg.norm, cells)).fillna(0.0)
+        frame[name] = cells
+        yield (
+            f"{name} is out of range",
+            expect.ExpectColumnValuesToBeBetween(column=name, min_value=low, max_value=high),
+        )
+
+
+def _reference_rules(suite: Suite, rows: Sequence[Any], related: Related, frame: pd.DataFrame) -> Rules:
+    """Left-join the rows that the table points at, and expect each value but null to have found one.
 
     A list of the known ids would say the same, but Great Expectations takes nine seconds to read 60,000 of them.
     """
     for name, (target, key) in suite.references.items():
-        ids = {value: value for row in related[target] if (value := getattr(row, key))}
-        joined = f"{target.__name__}.{key} by {name}"
-        frame[joined] = pd.Series([ids.get(each) for each in frame[name].tolist()], dtype=frame[name].dtype)
-        same = expect.ExpectColumnPairValuesToBeEqual(column_A=name, column_B=joined)
-        yield REFERENCES, f"{name} points at nothing", same
-
-    if suite.quotes:
-        texts = {message.message_key: message.text for message in related[Message]}
-        spans = zip(*(frame[name].tolist() for name in ("message_key", "quote_start", "quote_end")), strict=True)
-        frame["words at offsets"] = [texts.get(key, "")[start:end] for key, start, end in spans]
-        found = expect.ExpectColumnPairValuesToBeEqual(column_A="quote", column_B="words at offsets")
-        yield QUOTES, "quote is not in its message", found
-        yield QUOTES, "quote is empty", expect.ExpectColumnValueLengthsToBeBetween(column="quote", min_value=1)
+        ids, values = to_arrow(target, related[target], [key])[key], to_arrow(suite.row_type, rows, [name])[name]
+        found = pc.index_in(values, ids.filter(pc.not_equal(ids, ""))).fill_null(NO_ROW)
+        frame[joined := f"row by {name}"] = pc.if_else(values.is_valid(), found, None).to_pandas()
+        yield f"{name} points at nothing", expect.ExpectColumnValuesToBeBetween(column=joined, min_value=NO_ROW + 1)
 
 
-def _broken(suite: Suite, frame: pd.DataFrame, rules: Sequence[Rule]) -> Iterator[tuple[Check, Problem]]:
-    if not rules:
-        return
-    name = suite.row_type.__name__
+def _quote_rules(_: Suite, rows: Sequence[Any], related: Related, frame: pd.DataFrame) -> Rules:
+    texts = {message.message_key: message.text for message in related[Message]}
+    frame["quote"] = [row.quote for row in rows]
+    frame["words at offsets"] = [texts.get(row.message_key, "")[row.quote_start : row.quote_end] for row in rows]
+    found = expect.ExpectColumnPairValuesToBeEqual(column_A="quote", column_B="words at offsets")
+    yield "quote is not in its message", found
+    yield "quote is empty", expect.ExpectColumnValueLengthsToBeBetween(column="quote", min_value=1)
+
+
+RULES: dict[Check, Callable[[Suite, Sequence[Any], Related, pd.DataFrame], Rules]] = {
+    SCHEMA: _schema_rules,
+    UNIQUE: _unique_rules,
+    RANGES: _range_rules,
+    REFERENCES: _reference_rules,
+    QUOTES: _quote_rules,
+}
+
+
+def _broken(frame: pd.DataFrame, rules: Sequence[Rule]) -> Iterator[tuple[Check, str, int, list[int]]]:
+    """Yield each rule that fails, with the number of rows that break it and the positions of the first."""
     for number, (_, _, expectation) in enumerate(rules):
         expectation.meta = {"rule": number}  # results come back in another order
     batch = _batch_definition().get_batch({"dataframe": frame})
-    expectations = gx.ExpectationSuite(name, [expectation for _, _, expectation in rules])
+    expectations = gx.ExpectationSuite("rows", [expectation for _, _, expectation in rules])
+    if batch.validate(expectations, result_format="BOOLEAN_ONLY").success:  # it is slower to say which rows fail
+        return
     for result in batch.validate(expectations, result_format="SUMMARY").results:
         if not result.success and result.expectation_config:
             check, rule, _ = rules[result.expectation_config.meta["rule"]]
             # A result also holds the offending values, which may be the user's words. Only positions are read.
-            ids = tuple(frame["row id"].iloc[result.result.get("partial_unexpected_index_list", [])])
-            yield check, Problem(f"{name}.{rule}", result.result.get("unexpected_count", 0), ids)
+            positions = result.result.get("partial_unexpected_index_list", [])
+            yield check, rule, result.result.get("unexpected_count", 0), positions
 
 
 @cache

@@ -9,7 +9,7 @@ from lumen_pipeline.beliefs import decisions as about_beliefs
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.model import Document, Node, Record
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.core.rows.evidence import ConversationMonth, StoredMessage
+from lumen_pipeline.core.rows.evidence import StoredMessage
 from lumen_pipeline.entities import decisions as about_entities
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.evidence.copies import ReplacedKeys, merge_copies
@@ -68,7 +68,7 @@ class Removal:
 def stored_messages(home: Home) -> list[StoredMessage]:
     files = Segments(home)
     with files.locked():
-        return files.load(StoredMessage, from_arrow(ConversationMonth, files.index()))
+        return from_arrow(StoredMessage, files.table(files.index()))
 
 
 def find_removal(home: Home, tombstones: Sequence[Tombstone], stored: Sequence[StoredMessage]) -> Removal:

@@ -9,7 +9,6 @@ from datetime import datetime, tzinfo
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
-from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,9 +19,8 @@ from lumen_pipeline.core.times import local_date, month_of, offset_at, partition
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.atomic import sync_folder
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.parquet import among, from_arrow, opened, read_as, to_arrow, write_table
+from lumen_pipeline.store.parquet import among, from_arrow, opened, read_as, schema_of, to_arrow, to_list, write_table
 
-Row = TypeVar("Row", bound=Message)
 Conversations = Mapping[str, Sequence[StoredMessage]]
 
 INDEX, LINKS, COMMITTED = "conversations.parquet", "links.parquet", ".committed"
@@ -63,8 +61,8 @@ class Evidence:
         """Return a hash that changes exactly when `conversations` would, mostly from the index alone."""
         with self._segments.locked():
             entries = _in_partition(self._index(), partition, now)
-            recent = from_arrow(ConversationMonth, entries.filter(pc.field("month") >= month_of(now)))
-            future = [row.message_key for row in self._segments.load(Message, recent) if self.is_future(row, now)]
+            recent = self._load(entries.filter(pc.field("month") >= month_of(now)), None)
+        future = [row.message_key for row in recent if self.is_future(row, now)]
         return content_hash(sorted({*entries["content_hash"].to_pylist()}), str(self._zone), future)
 
     def is_future(self, message: Message, now: datetime) -> bool:
@@ -88,14 +86,14 @@ class Evidence:
 
     def _load(self, entries: pa.Table, now: datetime | None) -> list[Message]:
         """Apply the zone and the clock, which are not stored since either may be wrong today and right tomorrow."""
-        return [
-            replace(
-                row,
-                utc_offset=offset_at(row.said_at, self._zone) if row.utc_offset is None else row.utc_offset,
-                time_estimated=row.time_estimated or (now is not None and self.is_future(row, now)),
-            )
-            for row in self._segments.load(Message, from_arrow(ConversationMonth, entries))
+        table = self._segments.table(entries).filter(~pc.field("withdrawn"))
+        offsets = [
+            offset_at(said_at, self._zone) if offset is None else offset
+            for said_at, offset in zip(to_list(table["said_at"]), to_list(table["utc_offset"]), strict=True)
         ]
+        zoned = table.drop_columns("utc_offset").append_column("utc_offset", pa.array(offsets, pa.int64()))
+        rows = from_arrow(Message, zoned)
+        return [replace(row, time_estimated=True) if now and self.is_future(row, now) else row for row in rows]
 
 
 class Segments:
@@ -126,16 +124,17 @@ class Segments:
     def links(self) -> pa.Table:
         return read_as(self._root / LINKS, ConversationLink)
 
-    def load(self, row_type: type[Row], entries: Collection[ConversationMonth]) -> list[Row]:
-        """Return the entries' messages in order. Only `StoredMessage` rows include the withdrawn ones."""
-        wanted = defaultdict(list)
-        for entry in entries:
-            wanted[segment_name(entry.month, entry.segment)].append(entry.conversation_key)
-        rows: list[Row] = []
-        for name, keys in wanted.items():
-            table = self._read(name).filter(among("conversation_key", keys))
-            rows += from_arrow(row_type, table if row_type is StoredMessage else table.filter(~pc.field("withdrawn")))
-        return sorted(rows, key=IN_ORDER)
+    def table(self, entries: pa.Table) -> pa.Table:
+        """Return the messages of some rows of the index, as a table of `StoredMessage` in order."""
+        segments = entries.group_by(["month", "segment"], use_threads=False).aggregate([("conversation_key", "list")])
+        tables = [
+            self._read(segment_name(each["month"], each["segment"])).filter(
+                among("conversation_key", each["conversation_key_list"])
+            )
+            for each in segments.to_pylist()
+        ]
+        whole = pa.concat_tables(tables or [schema_of(StoredMessage).empty_table()])
+        return whole.sort_by([("conversation_key", "ascending"), ("position", "ascending")])
 
     def select(self, condition: pc.Expression) -> list[StoredMessage]:
         """Return the messages that meet the condition, by conversation and position."""
@@ -148,8 +147,7 @@ class Segments:
 
     def load_conversations(self, keys: Collection[str]) -> list[StoredMessage]:
         """Return all messages of these conversations, including the withdrawn ones."""
-        entries = self.index().filter(among("conversation_key", keys))
-        return self.load(StoredMessage, from_arrow(ConversationMonth, entries))
+        return from_arrow(StoredMessage, self.table(self.index().filter(among("conversation_key", keys))))
 
     def commit(self, before: Conversations, after: Conversations, links: pa.Table | None) -> None:
         """Replace these conversations, and the links if given, whole or not at all."""
