@@ -5,8 +5,12 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
+from operator import attrgetter
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from lumen_pipeline.claims.passages import prose
 from lumen_pipeline.core.ids import content_hash
@@ -53,7 +57,7 @@ class Link:
     is_sure: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, slots=True)
 class Text:
     """A message's own words, or a claim's statement, in which the speaker's possessive is "my"."""
 
@@ -74,9 +78,10 @@ class Corpus:
         self, messages: Iterable[Message], voices: Iterable[VoiceSpan], claims: Iterable[Claim], user: str
     ) -> None:
         self.user = user
-        self.messages = sorted(messages, key=lambda m: (m.said_at, m.conversation_key, m.position, m.message_key))
+        self.messages = sorted(messages, key=attrgetter("said_at", "conversation_key", "position", "message_key"))
         self.claims = sorted(claims, key=lambda claim: claim.order)
         self.by_key = {message.message_key: message for message in self.messages}
+        self.in_first_person = {claim.claim_id: _first_person(claim) for claim in self.claims}
         self.texts = list(self._texts(voices))
         self._capitalised: dict[str, set[str]] = {}
 
@@ -93,6 +98,18 @@ class Corpus:
             if not text.claim:
                 found[text.conversation].append(text)
         return found
+
+    def having(self, cue: str) -> dict[Text, int]:
+        """Return the texts that match an RE2 pattern in any case, in order, each with its place among all.
+
+        This is many times faster than `re`. A slow pattern is tried only on the texts that have its cue.
+        """
+        found = pc.indices_nonzero(pc.match_substring_regex(self._words, cue, ignore_case=True))
+        return {self.texts[number]: number for number in found.to_pylist()}
+
+    @cached_property
+    def _words(self) -> pa.Array:
+        return pa.array([text.words for text in self.texts], pa.large_string())
 
     def is_capitalised(self, word: str, conversation: str) -> bool:
         """Return True if anyone in the conversation writes the word as a name. Many people type no capitals."""
@@ -123,13 +140,15 @@ class Corpus:
                 yield Text(_without(message.text, borrowed.get(message.message_key, ())), speaker, message)
             elif message.role == "summary":
                 yield Text(_with_my(prose(message.text), speaker), speaker, message)
-            yield from (Text(first_person(each), each.speaker, message, each) for each in claims[message.message_key])
+            for claim in claims.get(message.message_key, ()):
+                yield Text(self.in_first_person[claim.claim_id], claim.speaker, message, claim)
 
 
 def entity_id_of(*first_called: str) -> str:
     return content_hash("entity", *first_called, length=12)
 
 
+@lru_cache(maxsize=1 << 17)
 def name_key(name: str) -> str:
     """Return what the spellings of one name share: "Kelp Line", "kelp-line" and "KelpLine" have one key."""
     return "".join(tokenise(name))
@@ -141,16 +160,25 @@ def is_everyday_word(word: str) -> bool:
     return len(word) < 2 or word in NOT_NAMES or is_function_word(word) or stem(word) in jargon()
 
 
-def first_person(claim: Claim) -> str:
+def _first_person(claim: Claim) -> str:
     """Return the statement with "my" for the speaker's possessive, so that it reads as their messages do."""
     said = _with_my(claim.statement, claim.speaker)
-    return re.sub(r"\btheir\b", "my", said) if said.casefold().startswith(claim.speaker.casefold()) else said
+    is_theirs = "their" in said and said.casefold().startswith(claim.speaker.casefold())
+    return re.sub(r"\btheir\b", "my", said) if is_theirs else said
 
 
 def _with_my(text: str, speaker: str) -> str:
-    return re.sub(rf"(?<!\w)(?:{re.escape(speaker)}|the user)['’]s?(?= )", "my", text.replace("’", "'"), flags=re.I)
+    text = text.replace("’", "'")
+    return _possessive_of(speaker).sub("my", text) if "'" in text else text
+
+
+@cache
+def _possessive_of(speaker: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?:{re.escape(speaker)}|the user)'s?(?= )", re.IGNORECASE)
 
 
 def _without(text: str, spans: Sequence[VoiceSpan]) -> str:
+    if not spans:
+        return text.replace("’", "'")
     cuts = [0, *(offset for span in sorted(spans, key=lambda s: s.start) for offset in (span.start, span.end)), None]
     return "\n".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)).replace("’", "'")

@@ -5,7 +5,7 @@ A tie is what someone is to the speaker: a son, a manager, a cat. It is joined t
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,7 +19,6 @@ from lumen_pipeline.entities.mentions import (
     Link,
     Text,
     entity_id_of,
-    first_person,
     is_everyday_word,
     name_key,
 )
@@ -47,25 +46,30 @@ TITLE = r"(?i:dr|mrs?|ms|prof)\.? "
 WORD = r"[^\W\d_]{2,30}(?:-[^\W\d_]{2,30})?"
 NAME = rf"(?<![\w'-])(?P<title>{TITLE})?(?P<name>{WORD})(?![\w-]|'(?!s\b)|\.\w)"
 
+# Beside a pattern is its cue, which every text that it matches has: see `Corpus.having`.
+TIE_CUE = rf"\b(?:{ANY_TIE})s?(?:[^a-z]|$)"
 # These say that a word is a name.
-NAMINGS = [
-    re.compile(rf"{MY_TIE}(?:'s name is|'s name's| is called| is named|,? named) {NAME}"),
-    re.compile(rf"\b(?i:have|has|got|adopted) an? {TIE},? (?:called|named) {NAME}"),
-    re.compile(rf"{NAME} is {MY_TIE}(?= ?[,.)\n]| now| and| so|$)"),
-]
+NAMINGS = {
+    re.compile(rf"{MY_TIE}(?:'s name is|'s name's| is called| is named|,? named) {NAME}"): " (?:name|called)",
+    re.compile(rf"\b(?i:have|has|got|adopted) an? {TIE},? (?:called|named) {NAME}"): " (?:called|named) ",
+    re.compile(rf"{NAME} is {MY_TIE}(?= ?[,.)\n]| now| and| so|$)"): " is (?:my|our) ",
+}
 # These hold a name only if the word looks like one. A verb such as "teach" takes a second object in the same place.
-APPOSITIONS = [
-    re.compile(rf"\b(?i:have|has|got) (?:an?|one) {TIE}, {NAME}"),
-    re.compile(rf"(?i:(?<!teach )(?<!give )(?<!buy )(?<!get )(?<!show )(?<!send )){MY_TIE}(?: \(| |, ){NAME}(?!'s)"),
-    re.compile(rf"{NAME}(?:, | \(){MY_TIE}(?= ?[,.)\n]|$)"),
-]
 IDENTITY = re.compile(rf"{MY_TIE} is (?:now )?{NAME}(?!'s)")
+NO_SECOND_OBJECT = "(?i:(?<!teach )(?<!give )(?<!buy )(?<!get )(?<!show )(?<!send ))"
+APPOSITIONS = {
+    re.compile(rf"\b(?i:have|has|got) (?:an?|one) {TIE}, {NAME}"): "(?:have|has|got) (?:an?|one) ",
+    re.compile(rf"{NO_SECOND_OBJECT}{MY_TIE}(?: \(| |, ){NAME}(?!'s)"): "(?:my|our) ",
+    re.compile(rf"{NAME}(?:, | \(){MY_TIE}(?= ?[,.)\n]|$)"): r"(?:, | \()(?:my|our) ",
+    IDENTITY: f"(?:{ANY_TIE}|law) is ",
+}
 # These show a person, without a tie.
 COMPANY = [
     re.compile(rf"\b(?i:me and|met|married|dating) {NAME}"),
     re.compile(rf"{NAME} and (?i:i)\b"),
     re.compile(rf"(?={TITLE}){NAME}"),
 ]
+COMPANY_CUE = r"\b(?:me and|met|married|dating|dr|mrs?|ms|prof|he|she|hes|shes|his|her|him)\b| and "
 PRONOUN_AFTER = re.compile(rf"{NAME}(?=(?P<between>[^\n]{{1,70}}?)\b(?i:he|she|hes|shes|his|her|him)\b)")
 INTRODUCTION = re.compile(rf"\b(?i:my name is|my name's|my names|you can call me|please call me) {NAME}")
 GREETING = re.compile(rf"\A(?i:(?:hi|hello|hey)\W{{1,3}})?(?i:i'm|i am) {NAME}(?=[,.]| and )")
@@ -109,6 +113,8 @@ class People:
         self._several: set[Tie] = set()
         # For each tie, who holds it and in which conversations that is said.
         self._holders: dict[Tie, dict[Candidate, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self._with_ties = corpus.having(TIE_CUE)
+        self._typed: dict[str, dict[str, set[str]]] = {}
         self._read_ties()
         self._read_company()
         self._by_tie = {tie: holder for tie in self._wording if (holder := self._only_holder(tie))}
@@ -121,7 +127,8 @@ class People:
 
     def mentioned(self) -> list[Candidate]:
         """Return those with a tie whom some claim names, even if no claim is about them."""
-        words = {name_key(word) for claim in self._corpus.claims for word in re.findall(WORD, claim.statement)}
+        statements = " ".join(claim.statement for claim in self._corpus.claims)
+        words = set(map(name_key, re.findall(WORD, " ".join(set(statements.split())))))
         tied = {holder for holders in self._holders.values() for holder in holders}
         return [each for key, each in self._named.items() if key in words and each in tied]
 
@@ -130,7 +137,7 @@ class People:
 
         A statement of who holds a tie is the speaker's: a new manager must be able to replace the old one.
         """
-        said = first_person(claim)
+        said = self._corpus.in_first_person[claim.claim_id]
         if opening := OPENING_TIE.match(said):
             return self._link_tie(claim, opening, said[opening.end() :])
         opening = OPENING_NAME.match(said)
@@ -173,15 +180,15 @@ class People:
     def _read_ties(self) -> None:
         """Join ties to names. A statement may have misread whose tie it is, so the speaker's own words win."""
         from_statements: list[tuple[Tie, Candidate, str]] = []
-        for number, text in enumerate(self._corpus.texts):
-            if not TIE_WORD.search(text.words) and not PLURAL_TIE.search(text.words):
-                continue
+        for text in self._corpus.having(rf"(?:{ANY_TIE})s\b"):
             self._several.update(Tie.of(match, text.speaker) for match in PLURAL_TIE.finditer(text.words))
+        cued = {pattern: self._corpus.having(cue) for pattern, cue in (NAMINGS | APPOSITIONS).items()}
+        for text, number in self._with_ties.items():
             for match in OPENING_TIE.finditer(text.words):
                 if _is_one_of_several(match) and match["modifiers"].lower().split()[0] not in ("older", "younger"):
                     self._several.add(Tie.of(match, text.speaker))
                 self._note(Tie.of(match, text.speaker), match, number)
-            for match in self._namings(text):
+            for match in self._namings(text, [pattern for pattern, texts in cued.items() if text in texts]):
                 tie = Tie.of(match, text.speaker)
                 entity = self._add(match, is_thing=tie.group in ("pet", "possession"))
                 self._note(tie, match, number)
@@ -204,35 +211,37 @@ class People:
 
     def _is_typed(self, tie: Tie, conversation: str, near: str = "") -> bool:
         """Return True if the conversation has a word for the tie, close to `near`. A statement may invent one."""
-        return any(
-            TIES[word["tie"].lower()][0] == tie.word.removesuffix("-in-law")
-            and near.lower() in text.words[max(word.start() - NEAR, 0) : word.end() + NEAR].lower()
-            for text in self._corpus.said_in[conversation]
-            for word in OWN_TIE.finditer(text.words)
-        )
+        if conversation not in self._typed:
+            around = self._typed[conversation] = defaultdict(set)
+            for text in filter(self._with_ties.__contains__, self._corpus.said_in[conversation]):
+                for word in OWN_TIE.finditer(text.words):
+                    words = text.words[max(word.start() - NEAR, 0) : word.end() + NEAR]
+                    around[TIES[word["tie"].lower()][0]].add(words.lower())
+        return any(near.lower() in words for words in self._typed[conversation][tie.word.removesuffix("-in-law")])
 
     def _note(self, tie: Tie, match: re.Match[str], number: int) -> None:
         self._first_said.setdefault(tie, number)
         self._wording.setdefault(tie, match["tie"].lower() + ("-in-law" if match["in_law"] else ""))
 
-    def _namings(self, text: Text) -> Iterator[re.Match[str]]:
-        for match in (match for pattern in NAMINGS for match in pattern.finditer(text.words)):
-            if _may_be_name(match) and (self._is_name_in(match, text.conversation) or _is_rare(match)):
-                yield match
-        for pattern in (*APPOSITIONS, IDENTITY):
-            for match in pattern.finditer(text.words):
-                # What follows "my car" is its make, and what follows "my cat is" its breed.
-                group = Tie.of(match, text.speaker).group
-                fits = group != "possession" and (pattern is not IDENTITY or (group != "pet" and _is_rare(match)))
-                if fits and _may_be_name(match) and self._is_name_in(match, text.conversation):
+    def _namings(self, text: Text, patterns: Iterable[re.Pattern[str]]) -> Iterator[re.Match[str]]:
+        for match in (match for pattern in patterns for match in pattern.finditer(text.words)):
+            if match.re in NAMINGS:
+                if _may_be_name(match) and (self._is_name_in(match, text.conversation) or _is_rare(match)):
                     yield match
+                continue
+            # What follows "my car" is its make, and what follows "my cat is" its breed.
+            group = Tie.of(match, text.speaker).group
+            fits = group != "possession" and (match.re is not IDENTITY or (group != "pet" and _is_rare(match)))
+            if fits and _may_be_name(match) and self._is_name_in(match, text.conversation):
+                yield match
 
     def _read_company(self) -> None:
         """Add the names that open a statement and that the speaker uses as a person's, without saying who it is."""
         openings = (OPENING_NAME.match(claim.statement) for claim in self._corpus.claims)
-        wanted = {match["name"].lower() for match in openings if match and _may_be_name(match)}
+        distinct = {match["name"]: match for match in openings if match}
+        wanted = {name.lower() for name, match in distinct.items() if _may_be_name(match)}
         wanted = {name for name in wanted if not self.is_name(name)}
-        for text in self._corpus.texts:
+        for text in self._corpus.having(COMPANY_CUE) if wanted else ():
             if wanted.isdisjoint(re.findall(WORD, text.words.lower())):
                 continue
             with_speaker = re.finditer(rf"^{re.escape(text.speaker)} and {NAME}", text.words)
@@ -302,7 +311,7 @@ def _find_user(corpus: Corpus, accounts: Collection[str]) -> Candidate:
         user.names += user.name.split()[:1]
         return user
     told: dict[str, set[str]] = defaultdict(set)
-    for text in corpus.texts:
+    for text in corpus.having("my name|call me|i'm |i am "):
         if text.speaker == DEFAULT_USER and not text.claim:
             for match in (*INTRODUCTION.finditer(text.words), *GREETING.finditer(text.words)):
                 is_capitalised = corpus.is_capitalised(match["name"], text.conversation)

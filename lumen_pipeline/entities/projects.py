@@ -20,7 +20,6 @@ from lumen_pipeline.entities.mentions import (
     Link,
     Text,
     entity_id_of,
-    first_person,
     is_everyday_word,
     name_key,
 )
@@ -37,19 +36,21 @@ WORKS, PRODUCTS = ("|".join(VOCABULARY["words"][group].split()) for group in ("w
 WORD = r"[^\W\d_]\w{0,40}(?:[-.]\w{1,40}){0,4}"
 NAME = rf"(?<![\w'./-])[\"“`]?(?P<name>{WORD}(?: [A-Z]\w+){{0,3}})[\"”`]?(?![\w/(-])"
 DESCRIPTION = rf"(?P<description>(?:[\w-]{{1,30}} ){{0,2}}?(?P<noun>{WORKS}|{PRODUCTS}))\b"
-NOUN = re.compile(rf"\b(?:{WORKS}|{PRODUCTS})\b", re.IGNORECASE)
-DESCRIPTIONS = [
-    re.compile(rf"{NAME}(?:,| is| \(| [–—-]) ?(?P<owner>(?i:my|our|an?|the)) (?i:{DESCRIPTION})"),
+# Beside a pattern is its cue, which every text that it matches has: see `Corpus.having`.
+DESCRIPTION_CUE = rf"(?:my|our|an?|the) (?:[^ ]+ ){{0,2}}(?:{WORKS}|{PRODUCTS})"
+DESCRIPTIONS = {
+    re.compile(rf"{NAME}(?:,| is| \(| [–—-]) ?(?P<owner>(?i:my|our|an?|the)) (?i:{DESCRIPTION})"): (
+        rf"(?:,| is| \(| [–—-]) ?{DESCRIPTION_CUE}\b"
+    ),
     re.compile(
         rf"\b(?P<owner>(?i:my|our|the|(?:building|making|writing|started|on) an?)) (?i:{DESCRIPTION})"
         rf"(?P<verb>(?: is)? (?:called|named)| is|,|) \(?{NAME}"
-    ),
-]
-BUILDING = re.compile(rf"\b(?i:i'?m|we'?re|i am|we are) (?:building|developing|working on) {NAME}")
+    ): f"{DESCRIPTION_CUE},? ",
+}
+BUILDING_CUE = " (?:building|developing|working on) "
+BUILDING = re.compile(rf"\b(?i:i'?m|we'?re|i am|we are){BUILDING_CUE}{NAME}")
 OTHER_NAME = NAME.replace("?P<name>", "?P<old>")
-RENAMING = re.compile(
-    r"renamed|rebranded|now called|formerly|previously (?:called|known)|used to be called", re.IGNORECASE
-)
+RENAMING_CUE = "renamed|rebranded|now called|formerly|previously (?:called|known)|used to be called"
 RENAMINGS = [
     re.compile(rf"\b(?i:renamed|rebranded) (?:(?:it|the \w+) from )?{OTHER_NAME} (?:to|as) {NAME}"),
     re.compile(rf"{OTHER_NAME} (?:is now called|(?:is|was|got|has been) (?:renamed|rebranded)(?: to| as)?) {NAME}"),
@@ -102,9 +103,12 @@ class Projects:
         self._as_tool: dict[str, set[str]] = defaultdict(set)
         self._in_repository: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         self._renamings: list[tuple[str, str]] = []
+        self._building, self._renaming = corpus.having(BUILDING_CUE), corpus.having(RENAMING_CUE)
+        self._describing = [(pattern, corpus.having(cue)) for pattern, cue in DESCRIPTIONS.items()]
         for text in corpus.texts:
             self._read(text)
         self._by_key = self._join()
+        self._beginnings = {key[:end] for key in self._by_key for end in range(len(key) + 1)}
         self._by_description = self._describe()
         self._named_in: dict[str, list[tuple[int, Link]]] = {}
 
@@ -114,9 +118,9 @@ class Projects:
 
     def link(self, claim: Claim) -> Link | None:
         """Return the project that the claim is about, or None if it is about a person or the project is not known."""
-        if EVERYWHERE.search(claim.statement) or EVERYWHERE.search(claim.quote):
+        if _holds_everywhere(claim.statement) or _holds_everywhere(claim.quote):
             return None
-        said, message = first_person(claim), self._corpus.by_key[claim.message_key]
+        said, message = self._corpus.in_first_person[claim.claim_id], self._corpus.by_key[claim.message_key]
         repository = self._link(message.project or "")
         if claim.subject != claim.speaker and (written := self._link(claim.subject)):
             return written
@@ -166,14 +170,16 @@ class Projects:
     def _mentions(self, text: str) -> Iterator[Link]:
         """Yield the projects that the text names. A dictionary word counts only with a capital."""
         words = re.findall(r"[^\W_]+", text) if self._by_key else []
-        keys, start = [name_key(word) for word in words], 0
-        while start < len(words):
+        keys, end = list(map(name_key, words)), 0
+        for start in [number for number, key in enumerate(keys) if key in self._beginnings]:
+            if start < end:
+                continue
             sizes = range(min(MAX_NAME_WORDS, len(words) - start), 0, -1)
             size = next((n for n in sizes if "".join(keys[start : start + n]) in self._by_key), 0)
             is_plain = size == 1 and words[start].islower() and in_dictionary(words[start])
             if size and not is_plain and (link := self._link("".join(keys[start : start + size]))):
                 yield link
-            start += size or 1
+            end = start + size
 
     def _read(self, text: Text) -> None:
         if project := text.message.project:
@@ -182,14 +188,14 @@ class Projects:
             self._read_claim(text, text.claim)
         elif (label := LABELLED.match(text.words)) and label[1].lower() not in ("none", "unknown"):
             self._name(label[1]).is_declared = True
-        for match in BUILDING.finditer(text.words):
+        for match in BUILDING.finditer(text.words) if text in self._building else ():
             if self._looks_like_name(match["name"], text):
                 self._name(match["name"]).conversations.add(text.conversation)
-        for pattern in DESCRIPTIONS if NOUN.search(text.words) else ():
-            for match in pattern.finditer(text.words):
+        for pattern, cued in self._describing:
+            for match in pattern.finditer(text.words) if text in cued else ():
                 if self._looks_like_name(match["name"], text):
                     self._read_description(match, text)
-        for pattern in RENAMINGS if RENAMING.search(text.words) else ():
+        for pattern in RENAMINGS if text in self._renaming else ():
             for match in pattern.finditer(text.words):
                 names = (match["old"], match["name"])
                 if all(name_key(each) in self._names or self._looks_like_name(each, text) for each in names):
@@ -275,8 +281,9 @@ class Projects:
                 join(key, repository)
 
         by_key: dict[str, Candidate] = {}
+        places = {key: number for number, key in enumerate(self._names)}
         for first in (key for key in self._names if key in group and key not in by_key):
-            keys = sorted(group[first], key=list(self._names).index)
+            keys = sorted(group[first], key=places.__getitem__)
             best = max(keys, key=lambda key: (current.get(key, 0), *self._weight(key)))
             spellings = [spelling for key in keys for spelling in self._names[key].spellings]
             entity = Candidate(entity_id_of("project", first), "project", self._names[best].spelling, spellings)
@@ -306,6 +313,11 @@ class Projects:
         for link in links.values():
             link.entity.names.append(link.name)
         return links
+
+
+def _holds_everywhere(text: str) -> bool:
+    lower = text.lower()
+    return ("repo" in lower or "project" in lower or "codebase" in lower) and bool(EVERYWHERE.search(text))
 
 
 def _is_about_work(claim: Claim, said: str, in_repository: bool) -> bool:
