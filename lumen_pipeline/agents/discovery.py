@@ -13,8 +13,8 @@ from platformdirs import user_downloads_path
 from lumen_pipeline.agents.clients import Agent
 from lumen_pipeline.core.progress import warn
 from lumen_pipeline.errors import LumenError
+from lumen_pipeline.sources.exports import export_format
 from lumen_pipeline.sources.folders import is_agents_home
-from lumen_pipeline.sources.formats import export_format
 from lumen_pipeline.sources.registry import require_messages
 
 # Where an export lies in Downloads: by itself, or where its product puts it in a zip that was unpacked.

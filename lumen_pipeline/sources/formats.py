@@ -5,15 +5,13 @@ import re
 import zipfile
 import zlib
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Protocol
 
-from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.folders import (
-    EXPORT_SUFFIXES,
     is_named_like_history,
     is_note,
     is_table,
@@ -98,7 +96,6 @@ TRANSCRIPT_READERS = (claude_code, codex, openclaw, gemini_cli, vscode_copilot, 
 PATH_READERS = (gemini_cli, vscode_copilot)
 # These know one product's CSV.
 TABLE_READERS = (librechat, microsoft_copilot)
-EXPORT_READERS = (chatgpt, claude_ai, gemini_takeout, grok, deepseek, open_webui, librechat, microsoft_copilot)
 RECORDS_TO_DETECT = 100
 ENVELOPES = ("conversations", "chats", "data", "items", "summaries")
 
@@ -118,30 +115,17 @@ class Transcript(Protocol):
 
 
 def read_file(
-    path: Path, undated_notes: bool = True, among_others: bool = False, unfiltered: bool = False
+    path: Path, undated_notes: bool = True, among_others: bool = False, unfiltered: bool = False, sampling: bool = False
 ) -> Generator[Item, None, None]:
     """Yield a file's conversations and bad records. Read each `Part` before asking for the next item.
 
     A table that lies `among_others` is read only if it looks like a chat. `unfiltered` reads it anyway, and also reads
-    all of an agent's home in an archive.
+    all of an agent's home in an archive. `sampling` reads only the first records of what may be an export.
     """
     with _opened(path) as (file, budget):
-        known = yield from _read(file, _Context(path, budget, undated_notes, among_others, unfiltered))
+        known = yield from _read(file, _Context(path, budget, undated_notes, among_others, unfiltered, sampling))
     if not known:
         raise UnknownFormat(path, f"no conversations in a known format. {KNOWN_FORMATS}")
-
-
-def export_format(path: Path) -> str | None:
-    """Return the format of a chat product's export, or None for any other file. Only its beginning is parsed."""
-    if path.suffix.lower() not in EXPORT_SUFFIXES:
-        return None
-    exports = {reader.FORMAT for reader in EXPORT_READERS}
-    with suppress(LumenError, OSError):
-        if path.is_file():
-            with _opened(path) as (file, budget), closing(_read(file, _Context(path, budget, sampling=True))) as items:
-                found = (each.format for each in conversations_in(items) if any(turn.text for turn in each.turns))
-                return next((name for name in found if name in exports), None)
-    return None
 
 
 def conversations_in(items: Iterable[Item]) -> Iterator[Conversation]:

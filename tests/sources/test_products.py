@@ -10,8 +10,9 @@ import pytest
 
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources import formats, streams
+from lumen_pipeline.sources.exports import export_format
 from lumen_pipeline.sources.folders import files_of
-from lumen_pipeline.sources.formats import conversations_in, export_format, read_file
+from lumen_pipeline.sources.formats import conversations_in, read_file
 from lumen_pipeline.sources.records import RULES_VERSION
 from lumen_pipeline.sources.registry import add_source
 from lumen_pipeline.sources.scan import scan
