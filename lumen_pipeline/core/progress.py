@@ -102,7 +102,7 @@ class Reporter:
         step, *within = self.activities[start:]
         count = f": {step.describe_count(now)}" if step.is_counted else ""
         parts = [f"{timedelta(seconds=int(now - step.started))} {step.label}{count}"]
-        parts += [f"{_lowered(each.label)}: {each.describe_count(now)}" for each in within if each.total != 1]
+        parts += [f"{each.label.lower()}: {each.describe_count(now)}" for each in within if each.total != 1]
         if self.expected_end is not None:
             left = self.expected_end - now
             parts.append(f"the whole import: {f'about {duration(left)} left' if left > 0 else 'longer than estimated'}")
@@ -188,10 +188,6 @@ def expecting(seconds: float) -> Iterator[None]:
         yield
     finally:
         _reporter.expected_end = None
-
-
-def _lowered(label: str) -> str:
-    return label[:1].lower() + label[1:]
 
 
 def _start_bar() -> "Live | None":

@@ -165,7 +165,11 @@ class Cleaner:
     def turns(self, conversation: Conversation) -> list[Turn]:
         """Return the cleaned turns. One that is left out stays as a blank, so that the others keep their keys."""
         self.automated += not self.reads_automated and any(turn.automated for turn in conversation.turns)
-        return [replace(turn, text=self._text(turn), speaker=self._speaker(turn)) for turn in conversation.turns]
+        return list(map(self._turn, conversation.turns))
+
+    def _turn(self, turn: Turn) -> Turn:
+        text, speaker = self._text(turn), self._speaker(turn)
+        return turn if (text, speaker) == (turn.text, turn.speaker) else replace(turn, text=text, speaker=speaker)
 
     def _text(self, turn: Turn) -> str:
         if turn.automated and not self.reads_automated:
@@ -186,6 +190,8 @@ class Cleaner:
 
 def normalise(text: str) -> str:
     """Return text in NFC, with Unix newlines and no control codes. Half of an emoji, left by a cut, is dropped."""
+    if text.isascii() and text.replace("\n", "").isprintable():
+        return text
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     return unicodedata.normalize("NFC", CONTROLS.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
 

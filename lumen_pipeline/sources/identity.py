@@ -196,6 +196,8 @@ class _ConversationMatcher:
                 files.update(() if files else [NO_FILE])
 
     def _match_unchanged(self, row: StoredMessage, taken: set[str]) -> bool:
+        if not self._by_key:
+            return False
         if _has_id(row) and (known := self._by_key.get(row.message_key)):
             changed = _content_key(known) != _content_key(row) and not (row.has_edit_time or known.has_edit_time)
             self._accept(row, known, taken, rewritten=changed and self._is_only_in(known, row))

@@ -239,9 +239,14 @@ def _increment(title: str, turns: Sequence[Turn], known: SourcePart | None, salt
 
 def _cleaned(conversation: Conversation, cleaner: Cleaner) -> Conversation:
     """Clean the turns, and drop those repeated with the same id. Without ids, people do say "yes" twice."""
-    cleaned = (replace(t, id=_clean_label(t.id), speaker=_clean_label(t.speaker)) for t in cleaner.turns(conversation))
+    cleaned = map(_with_clean_labels, cleaner.turns(conversation))
     turns = list({turn if turn.id else index: turn for index, turn in enumerate(cleaned)}.values())
     return replace(conversation, turns=turns, id=_clean_label(conversation.id))
+
+
+def _with_clean_labels(turn: Turn) -> Turn:
+    name, speaker = _clean_label(turn.id), _clean_label(turn.speaker)
+    return turn if (name, speaker) == (turn.id, turn.speaker) else replace(turn, id=name, speaker=speaker)
 
 
 def _order(

@@ -4,7 +4,6 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import SourcePart, StoredMessage
@@ -27,10 +26,6 @@ from lumen_pipeline.sources.records import (
     Skip,
     Unreadable,
 )
-
-if TYPE_CHECKING:
-    pass
-
 
 MAX_SKIPS_LISTED = 1000
 
@@ -133,6 +128,8 @@ class FileReader:
 
     def _within_limit(self, conversation: Conversation) -> Conversation:
         """Blank the turns that are too long, so that the others keep their positions."""
+        if all(len(turn.text) <= MESSAGE_CHARACTERS for turn in conversation.turns):
+            return conversation
         turns = list(conversation.turns)
         for index, turn in enumerate(turns):
             if len(turn.text) > MESSAGE_CHARACTERS:

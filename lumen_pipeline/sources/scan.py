@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from lumen_pipeline.core.progress import counting, note, working
+from lumen_pipeline.core.rows.evidence import SourceFile
 from lumen_pipeline.core.text import counted
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sources.cleaning import Cleaner, PublishedLines
@@ -144,7 +145,7 @@ class _Scanner:
                 if not last or last.signature != current or (last.automated and self.cleaner.reads_automated):
                     parts, cleaner = self.ledger.parts(source_id, name), replace(self.cleaner)
                     reader = FileReader(file, source_id, name, only_notes, parts, cleaner, among_others=len(files) > 1)
-                    self._read(reader, is_whole_source=file == source, gave_messages=bool(last and last.messages))
+                    self._read(reader, last, is_whole_source=file == source)
                     self.ledger.record(reader, current, self.now)
                     self.report.files_read += bool(reader.messages)
                     self.report.records_skipped += reader.skipped
@@ -241,12 +242,14 @@ class _Scanner:
                     present |= {file_id(source_id, name, part) for part in ("", *self.ledger.parts(source_id, name))}
         return present
 
-    def _read(self, reader: FileReader, is_whole_source: bool, gave_messages: bool) -> None:
+    def _read(self, reader: FileReader, last: SourceFile | None, is_whole_source: bool) -> None:
+        """`last` is the ledger's record of the file, if it was read before."""
         try:
             for batch in reader.stream(self.now):
-                self._add(batch, reader)
+                self._add(batch, reader.source_id, was_read=last is not None)
         except (DamagedFile, UnknownFormat) as error:
             # A folder holds other things too, but an export in it that changes shape must not go unnoticed.
+            gave_messages = last and last.messages
             changed_format = gave_messages and isinstance(error, UnknownFormat) and not is_note(reader.path)
             if is_whole_source or (changed_format and error.cause != EMPTY):
                 raise
@@ -258,7 +261,7 @@ class _Scanner:
         if is_whole_source and not (reader.messages or reader.left_out_anything() or emptied):
             raise reader.no_messages_error()
 
-    def _add(self, batch: MessageBatch, reader: FileReader) -> None:
+    def _add(self, batch: MessageBatch, source_id: str, was_read: bool) -> None:
         """Add to the batch, and merge it once it is full."""
         self._batch.extend(batch)
         self.advance(len(batch.messages))
@@ -267,8 +270,8 @@ class _Scanner:
         self._future += [row.said_at for row in batch.messages if self.evidence.is_future(row, self.now)]
         if files := {file for row in batch.messages for file in row.files}:
             self._file_ids_read |= files
-            if self.ledger.get(reader.source_id, reader.name):
-                self._read_again.add(reader.source_id)
+            if was_read:
+                self._read_again.add(source_id)
         if self._size >= BATCH_BYTES:
             self.merge()
             self.ledger.save()

@@ -17,7 +17,7 @@ from lumen_pipeline.sources.secrets import (
     states_credential,
     structured,
 )
-from lumen_pipeline.sources.secrets.values import AnchoredPattern
+from lumen_pipeline.sources.secrets.anchors import AnchoredPattern
 from lumen_pipeline.store.evidence import Evidence
 from lumen_pipeline.store.parquet import read_table
 
@@ -329,6 +329,14 @@ ENDINGS += [
     " Abc123defghijklmnopqrst",
     "'s my key Ab123" + "c" * 20,
 ]
+
+
+def test_anchors_are_found_where_they_overlap_or_begin_alike():
+    # "sec" begins "secret", "pw" lies within "db_pwd", and "key" within "apikey".
+    text = "secret=a db_pwd=b apikey=c sec code is 4821, pass:word"
+    for search in SEARCHES.values():
+        assert spans(search, text) == spans(search.pattern, text)
+    assert len(spans(structured.ASSIGNMENTS, text)) == 4 and spans(prose.NOUNS, text)
 
 
 def spans(pattern, text):

@@ -66,6 +66,7 @@ VALUE = re.compile(
     r"|[A-Za-z_.-]*+[\d!@#$%^&*+][\w!@#$%^&*+.~-]*)",
     re.ASCII,
 )
+DIGIT_OR_SYMBOL = re.compile(r"[0-9!@#$%^&*+]")  # every value has one, and it is ten times quicker to look for
 PART_OF_MORE = re.compile(r"[\[=\\]|\((?![\d.]+:)|/\w|[:,]\d\d\d?\b|[À-ɏ]")
 CODE = re.compile(r"[#*]?\d{4,8}[#*]?|\d\d?(?:[ -]\d\d?){2,5}|\d{3,4}(?: \d{3,4})+|\d+[AB]\d+|[A-Z]\d{4}[A-Z]")
 NUMBER = re.compile(r"(?=(?:\D*\d){5})[A-Z\d][A-Z\d .-]{6,40}")
@@ -88,6 +89,8 @@ REACH_BACK, REACH_AHEAD = 100, 50
 
 def find_near_cues(text: str, previous: str) -> Iterator[Span]:
     """Yield the secrets. The end of the previous text counts too, if it asks or this is a short reply."""
+    if not DIGIT_OR_SYMBOL.search(text):
+        return
     is_reply = previous.endswith("?") or (previous and len(text) <= REACH_AHEAD)
     question = previous[-REACH_BACK:].rstrip("?.: ") + ": " if is_reply else ""
     for match in VALUE.finditer(text):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lumen_pipeline.sources.secrets.anchors import AnchoredPattern
 from lumen_pipeline.sources.secrets.values import (
     COMPOUND,
     DESCRIPTION,
@@ -10,7 +11,6 @@ from lumen_pipeline.sources.secrets.values import (
     FUNCTION_WORDS,
     SUBJECT_MATTER,
     YEAR,
-    AnchoredPattern,
     Span,
     could_be_password,
     is_coined,

@@ -30,14 +30,15 @@ AFTER_NOUN = re.compile(r"[.,;]|$| (?:for|on|at|to|everywhere)\b")
 
 def remove_secrets(texts: Sequence[str]) -> list[str]:
     """Replace the secrets in consecutive texts. One found in any text is replaced in all of them."""
-    stated = [
-        [*find_in_prose(text), *find_answer(previous, text), *find_near_cues(text, previous)]
-        for previous, text in zip(["", *texts], texts, strict=False)
-    ]
-    found = [
-        [*spans, *find_by_shape(text), *find_assignments(text), *find_numbers(text), *find_in_tables(text)]
-        for text, spans in zip(texts, stated, strict=True)
-    ]
+    stated, found = [], []
+    for previous, text in zip(["", *texts], texts, strict=False):
+        # The previous text is asked about first, so that all searches of this one share its anchors.
+        answers = list(find_answer(previous, text))
+        spans = [*find_in_prose(text), *answers, *find_near_cues(text, previous)]
+        stated.append(spans)
+        found.append(
+            [*spans, *find_by_shape(text), *find_assignments(text), *find_numbers(text), *find_in_tables(text)]
+        )
     repeatable = [*filter(is_distinctive, _values(texts, found)), *_values(texts, stated)]
     lowered = [text.lower() for text in texts] if repeatable else texts
     for value in list(dict.fromkeys(repeatable))[:MAX_REPEATED_VALUES]:

@@ -6,7 +6,8 @@ from functools import cache
 from importlib import import_module
 from itertools import pairwise
 
-from lumen_pipeline.sources.secrets.values import PLACEHOLDER, AnchoredPattern, Span, is_quantity
+from lumen_pipeline.sources.secrets.anchors import AnchoredPattern
+from lumen_pipeline.sources.secrets.values import PLACEHOLDER, Span, is_quantity
 
 # Only these detectors' patterns are used. Their `verify` methods, which call the vendors, never run.
 DETECTORS = {
@@ -49,6 +50,7 @@ IN_URL = re.compile(
       | [?&](?:key|sig|signature|X-Amz-Signature)=([\w%.~+-]{16,})""",
     re.VERBOSE,
 )
+URL_HINTS = ("://", ".com/", "key=", "sig=", "ignature=")  # each match holds one
 STAND_INS = {"pass", "password", "pwd", "secret"}
 # What is named as one of these opens nothing, however random it looks.
 IDENTIFIER = re.compile(
@@ -105,7 +107,7 @@ FORMS = {
     r"\d{6}-[1-4]\d{6}": "kr.rrn",
     r"\d{6}(?:19|20)\d{9}[\dX]": "cn.ric",
 }
-FORMED = re.compile(rf"(?<![A-Za-z0-9_./-])(?:{'|'.join(FORMS)})(?![A-Za-z0-9_]|[./-]\d)")
+FORMED = re.compile(rf"(?=[\dA-Z])(?<![A-Za-z0-9_./-])(?:{'|'.join(FORMS)})(?![A-Za-z0-9_]|[./-]\d)")
 BRITISH_INSURANCE = re.compile(r"\b[A-CEGHJ-PR-TW-Z]{2}( ?)\d\d\1\d\d\1\d\d\1[A-D]\b")
 IBAN = re.compile(r"\b[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z0-9]{4}){2,7}(?:[ -]?[A-Za-z0-9]{1,3})?\b")
 CARD = re.compile(r"(?<![\w.+/-])(?:\d{4}([ .-])\d{4}\1\d{4}\1\d{4}|\d{4}([ -])\d{6}\2\d{4,5}|\d{13,19})(?!\w|[.-]\d)")
@@ -121,6 +123,7 @@ OTHER_LABEL = re.compile(
     re.IGNORECASE,
 )
 DIGITS = re.compile(r"\d[ .-]?\d[ .-]?\d")  # far quicker to look for than any of them
+FOUR_DIGITS = re.compile(r"\d\d\d\d")
 
 
 def find_by_shape(text: str) -> Iterator[Span]:
@@ -135,7 +138,7 @@ def find_by_shape(text: str) -> Iterator[Span]:
         ):
             yield match.span()
     yield from (match.span() for match in PRIVATE_KEY.finditer(text))
-    for match in IN_URL.finditer(text) if "/" in text or "=" in text else ():
+    for match in IN_URL.finditer(text) if any(hint in text for hint in URL_HINTS) else ():
         if match.lastindex and not PLACEHOLDER.fullmatch(value := match[match.lastindex]) and value not in STAND_INS:
             yield match.span(match.lastindex)
 
@@ -215,7 +218,7 @@ def _ibans(text: str) -> Iterator[Span]:
 
 
 def _cards(text: str) -> Iterator[Span]:
-    for match in CARD.finditer(text):
+    for match in CARD.finditer(text) if FOUR_DIGITS.search(text) else ():
         digits = re.sub(r"\D", "", match[0])
         # A mistyped number fails the checksum and still gives most of the card away.
         named = CARD_LABEL.search(text, max(0, match.start() - 40), match.start())

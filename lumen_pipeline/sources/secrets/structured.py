@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from lumen_pipeline.sources.secrets.anchors import AnchoredPattern
 from lumen_pipeline.sources.secrets.values import (
     COMPOUND,
     PLACEHOLDER,
-    AnchoredPattern,
     Span,
     could_be_password,
     is_coined,

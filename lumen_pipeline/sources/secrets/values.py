@@ -1,8 +1,6 @@
 """What the rules share: tests that tell a secret from a word, a placeholder, a quantity or a piece of code."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
 
 from lumen_pipeline.language.words import word_classes
 
@@ -89,33 +87,6 @@ FOREIGN_DESCRIPTION = re.compile(
 )
 CURRENCY = tuple("$€£¥₹")
 
-# `re.IGNORECASE` takes these for other letters than `str.lower` does.
-ODD_CASE = re.compile("[\u0130\u0131\u017f\u1c80-\u1c88]")
-
-
-class AnchoredPattern:
-    """Tries a pattern only where one of its first words stands, ten times faster than `re` alone."""
-
-    def __init__(self, pattern: re.Pattern[str], first_words: str) -> None:
-        """Every match must begin with one of `first_words`, which are in lower case."""
-        self.pattern, self._first_words = pattern, first_words.split()
-
-    def finditer(self, text: str) -> Iterator[re.Match[str]]:
-        lowered = _lowered(text)
-        if lowered is None:
-            yield from self.pattern.finditer(text)
-            return
-        starts, done = [], 0
-        for word in filter(lowered.__contains__, self._first_words):
-            start = lowered.find(word)
-            while start >= 0:
-                starts.append(start)
-                start = lowered.find(word, start + 1)
-        for start in sorted(starts):
-            if start >= done and (match := self.pattern.match(text, start)):
-                done = match.end()
-                yield match
-
 
 def is_literal(value: str) -> bool:
     """Return True if the value is written out, and is no placeholder, reference or technical term."""
@@ -183,8 +154,3 @@ def _describes(word: str, alone: bool) -> bool:
         is_verb_form = ending["participle"] in ("ed", "ing") and "VERB" in classes
         return modifies or is_verb_form or "NOUN" not in classes
     return alone and modifies and "NOUN" not in classes
-
-
-@lru_cache(maxsize=1)  # each pattern in turn asks for the same text
-def _lowered(text: str) -> str | None:
-    return None if not text.isascii() and ODD_CASE.search(text) else text.lower()
