@@ -1,7 +1,8 @@
 """From messages to verified claims and their conflicts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -41,6 +42,7 @@ from lumen_pipeline.claims.stage import (
     with_imported,
 )
 from lumen_pipeline.claims.tagging import find_voices
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.core.rows.entities import Attachment, Entity, EntityName
 from lumen_pipeline.core.rows.evidence import Message
@@ -54,6 +56,7 @@ from lumen_pipeline.resources.freshness import RUNS_AFTER, SETTINGS
 from lumen_pipeline.resources.tables import Result, Rows, Tables
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.steps.known_entities import known_entities
+from lumen_pipeline.steps.memos import kept_memo
 from lumen_pipeline.steps.tuning.corrections import Corrections, hold_back, soften
 from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.store.home import Home
@@ -144,25 +147,27 @@ def deduplicated_claims(
     that the user has ruled on. Each has its entity.
     """
     settings, found, saved = tables.run.settings, tables.read(extracted_claims, Claim), save_ruled_claims(home)
-    conversations = cache(lambda: tables.conversations(messages))
-
-    def passing(some: Sequence[Claim]) -> list[Claim]:
-        return only_verified(some, verify(some, conversations(), models, llm, settings.user))
-
     known, attachments, read = tables.read(entities, Entity), tables.read(entities, Attachment), _extracted_from(tables)
-    if not llm.serves("extract"):  # an LLM extracts such sentences itself
-        standing, voices = (
-            with_entities(passing(found), found, known, attachments),
-            tables.read(extracted_claims, VoiceSpan),
-        )
-        scopes = project_scopes(known, tables.read(entities, EntityName))
-        endings = find_endings(found, standing, voices, read, scopes, models.embedder, models.pairs, settings.user)
-        attachments = [*attachments, *(Attachment(each.claim_id, str(each.entity_id), each.scope) for each in endings)]
-        found = sorted([*found, *(each.as_written() for each in endings)], key=lambda claim: claim.order)
-    decisions = read_decisions(home)
-    claims = with_ruled_claims(found, saved, decisions, read, settings.user, passing) if decisions else found
-    claims = with_entities(claims, found, known, attachments)
-    groupings = deduplicate(claims, models.embedder, models.pairs, settings.claims)
+    conversations = cache(lambda: tables.conversations(messages))
+    with _memo(tables) as memo:
+
+        def passing(some: Sequence[Claim]) -> list[Claim]:
+            verdicts = verify(some, conversations(), _month_version(tables), models, llm, settings.user, memo)
+            return only_verified(some, verdicts)
+
+        if not llm.serves("extract"):  # an LLM extracts such sentences itself
+            standing = with_entities(passing(found), found, known, attachments)
+            voices = tables.read(extracted_claims, VoiceSpan)
+            scopes = project_scopes(known, tables.read(entities, EntityName))
+            ends = find_endings(
+                found, standing, voices, read, scopes, models.embedder, models.pairs, settings.user, memo.part("ending")
+            )
+            attachments = [*attachments, *(Attachment(end.claim_id, str(end.entity_id), end.scope) for end in ends)]
+            found = sorted([*found, *(end.as_written() for end in ends)], key=lambda claim: claim.order)
+        decisions = read_decisions(home)
+        claims = with_ruled_claims(found, saved, decisions, read, settings.user, passing) if decisions else found
+        claims = with_entities(claims, found, known, attachments)
+        groupings = deduplicate(claims, models.embedder, models.pairs, settings.claims, memo)
     tables.write({GROUPINGS: groupings}, {Claim: claims}, also={Claim: claims})
     return tables.result()
 
@@ -186,8 +191,9 @@ def verified_claims(
     claims, decisions, read = tables.read(deduplicated_claims, Claim), read_decisions(home), _extracted_from(tables)
     # A message's context may lie in a month that is not built, and the verdict must not depend on that.
     conversations = tables.conversations(messages)
-    verdicts = verify(claims, conversations, models, llm, tables.run.settings.user)
-    verdicts = refuse_credentials(with_rulings(verdicts, claims, decisions), claims)
+    with _memo(tables) as memo:
+        verdicts = verify(claims, conversations, _month_version(tables), models, llm, tables.run.settings.user, memo)
+        verdicts = refuse_credentials(with_rulings(verdicts, claims, decisions), claims, memo)
     verified = only_verified(claims, verdicts)
     if fit := read_versions(home).fits.get("claims"):
         corrections = Corrections(decisions, verified, tables.read(deduplicated_claims, Grouping), conversations)
@@ -222,19 +228,36 @@ def contradictions(
         tables.run.settings,
     )
     verified = only_verified(claims, verdicts)
-    groupings, conflicts = relate(verified, groupings, models, llm, settings.claims)
-    if fit := read_versions(home).fits.get("clashes"):
-        corrections = Corrections(decisions, verified, groupings, tables.conversations(messages))
-        conflicts = _unless_lapsed(tables, "clashes", soften(fit, corrections, verified, conflicts, models), conflicts)
-    with_declared = []
-    # Later claims may also contradict the user's own statements. Only a replay of the journal tells what those are.
-    if any(change.document or change.content for decision in decisions for change in decision.changes):
-        inputs = BeliefInputs(read_frames(home), tables.read(messages, Message), claims, groupings, verdicts, conflicts)
-        replayed = apply_decisions(inputs, decisions)
-        declared = declared_statements(replayed.graph, replayed.claims_of)
-        with_declared = compare_declared(declared, verified, models, llm, settings)
+    with _memo(tables) as memo:
+        groupings, conflicts = relate(verified, groupings, models, llm, settings.claims, memo)
+        if fit := read_versions(home).fits.get("clashes"):
+            corrections = Corrections(decisions, verified, groupings, tables.conversations(messages))
+            conflicts = _unless_lapsed(
+                tables, "clashes", soften(fit, corrections, verified, conflicts, models), conflicts
+            )
+        with_declared = []
+        # Later claims may also contradict the user's own statements. Only a replay of the journal tells what those are.
+        if any(change.document or change.content for decision in decisions for change in decision.changes):
+            inputs = BeliefInputs(
+                read_frames(home), tables.read(messages, Message), claims, groupings, verdicts, conflicts
+            )
+            replayed = apply_decisions(inputs, decisions)
+            declared = declared_statements(replayed.graph, replayed.claims_of)
+            with_declared = compare_declared(declared, verified, models, llm, settings, memo.part("declared"))
     tables.write({CONFLICTS: conflicts, DECLARED_CONFLICTS: with_declared, GROUPINGS: groupings}, {Claim: claims})
     return tables.result()
+
+
+def _memo(tables: Tables) -> AbstractContextManager[Memo]:
+    """Open what the running asset worked out last time."""
+    context = dg.AssetExecutionContext.get()
+    code = context.assets_def.specs_by_key[context.asset_key].code_version or ""
+    return kept_memo(tables.run, context.asset_key.to_user_string(), code)
+
+
+def _month_version(tables: Tables) -> Callable[[Claim], str]:
+    """Return what gives the version of a claim's month, which covers the whole of each conversation in it."""
+    return lambda claim: tables.run.scope.fingerprint(partition_of(claim.said_at, tables.run.now))
 
 
 def _extracted_from(tables: Tables) -> list[Message]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import astuple, replace
 from functools import partial
 
-from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, similarities, wording_key
+from lumen_pipeline.claims.neighbours import compare, earlier_neighbours, pair_keys, similarities, wording_key
 from lumen_pipeline.claims.third_person import to_third_person
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, DeclaredStatement, Grouping
 from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.core.settings.sections import ClaimSettings
@@ -23,11 +24,12 @@ def find_conflicts(
     embedder: Embedder,
     judge: PairClassifier,
     settings: ClaimSettings,
+    memo: Memo | None = None,
 ) -> list[Conflict]:
     """Compare each verified claim with its nearest earlier claims, and return the conflicts."""
     ordered = sorted(claims, key=lambda claim: claim.order)
     group_of = {grouping.claim_id: grouping.group_id for grouping in groupings}
-    neighbours = earlier_neighbours(ordered, embedder, settings.neighbours)
+    neighbours = earlier_neighbours(ordered, embedder, settings.neighbours, memo)
     latest: dict[str, Claim] = {}
     pairs, latest_repeats = [], []
     for claim in ordered:
@@ -39,7 +41,7 @@ def find_conflicts(
                 latest_repeats.append(last)
         latest[group_of[claim.claim_id]] = claim
     conflicts: dict[tuple[str, str], Conflict] = {}
-    for conflict, last in zip(score_pairs(pairs, embedder, judge), latest_repeats, strict=True):
+    for conflict, last in zip(score_pairs(pairs, embedder, judge, memo), latest_repeats, strict=True):
         if conflict:
             ids = last.claim_id, conflict.later_claim_id
             conflicts.setdefault(ids, replace(conflict, earlier_claim_id=last.claim_id))
@@ -47,13 +49,17 @@ def find_conflicts(
 
 
 def score_pairs(
-    pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder, judge: PairClassifier
+    pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder, judge: PairClassifier, memo: Memo | None = None
 ) -> list[Conflict | None]:
     """Return the conflict of each (earlier, later) pair, or None if both can hold."""
-    return [
-        _conflict(*pair, scores, cosine, judge)
-        for pair, scores, cosine in zip(pairs, compare(pairs, judge), similarities(pairs, embedder), strict=True)
-    ]
+
+    def compute(new: Sequence[tuple[Claim, Claim]]) -> list[tuple[object, ...] | None]:
+        scored = zip(new, compare(new, judge), similarities(new, embedder), strict=True)
+        found = (_conflict(*pair, scores, cosine, judge) for pair, scores, cosine in scored)
+        return [astuple(conflict) if conflict else None for conflict in found]
+
+    memo = memo or Memo()
+    return [Conflict(*row) if row else None for row in memo.fetch("conflict", pair_keys(pairs, memo), pairs, compute)]
 
 
 def clash_features(scores: Probabilities, cosine: float) -> tuple[float, float]:
@@ -72,15 +78,17 @@ def find_declared_conflicts(
     embedder: Embedder,
     judge: PairClassifier,
     settings: Settings,
+    memo: Memo | None = None,
 ) -> list[DeclaredConflict]:
     """Return the conflicts of verified claims with the declared statements among their nearest earlier ones."""
     claims = sorted(claims, key=lambda claim: claim.order)
     # A statement is about whatever the claims of its subject are about. One on an unknown subject meets no claim.
     # The journal may hold the subject as it was written, from before the claim had an entity.
     scoped_last = sorted(claims, key=lambda claim: bool(claim.scope))
-    like = {claim.as_written().subject.casefold(): claim for claim in scoped_last}
+    like = {(claim.written_subject or claim.subject).casefold(): claim for claim in scoped_last}
     like |= {claim.subject.casefold(): claim for claim in scoped_last}
-    like |= {claim.speaker.casefold(): replace(claim, scope=None, written_subject=None) for claim in claims}
+    last_said = {claim.speaker.casefold(): claim for claim in claims}
+    like |= {speaker: replace(claim, scope=None, written_subject=None) for speaker, claim in last_said.items()}
     statements = [
         declared_as_claim(each, like[key], settings.user)
         for each in declared
@@ -90,7 +98,7 @@ def find_declared_conflicts(
     by_wording = defaultdict(list)
     for statement in statements:
         by_wording[wording_key(statement)].append(statement)
-    neighbours = earlier_neighbours([*claims, *statements], embedder, settings.claims.neighbours)
+    neighbours = earlier_neighbours([*claims, *statements], embedder, settings.claims.neighbours, memo)
     pairs = [
         (statement, claim)
         for claim in claims
@@ -98,7 +106,7 @@ def find_declared_conflicts(
         for statement in by_wording.get(wording_key(neighbour), ())
         if statement.said_at < claim.said_at
     ]
-    return [DeclaredConflict(*astuple(each)) for each in score_pairs(pairs, embedder, judge) if each]
+    return [DeclaredConflict(*astuple(each)) for each in score_pairs(pairs, embedder, judge, memo) if each]
 
 
 def _conflict(

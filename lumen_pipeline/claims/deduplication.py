@@ -1,8 +1,17 @@
 """Group the claims that say the same thing."""
 
 from collections.abc import Sequence
+from itertools import compress
 
-from lumen_pipeline.claims.neighbours import WordingKey, compare, earlier_neighbours, similarities, wording_key
+from lumen_pipeline.claims.neighbours import (
+    WordingKey,
+    compare,
+    earlier_neighbours,
+    pair_keys,
+    similarities,
+    wording_key,
+)
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim, Grouping
 from lumen_pipeline.core.settings.sections import ClaimSettings
 from lumen_pipeline.language.markers import numbers
@@ -11,26 +20,33 @@ from lumen_pipeline.models.embedder import Embedder
 
 
 def deduplicate(
-    claims: Sequence[Claim], embedder: Embedder, judge: PairClassifier, settings: ClaimSettings
+    claims: Sequence[Claim],
+    embedder: Embedder,
+    judge: PairClassifier,
+    settings: ClaimSettings,
+    memo: Memo | None = None,
 ) -> list[Grouping]:
     """Put each claim, oldest first, in the group of the nearest earlier claim that it repeats.
 
     Sameness is not transitive, so it must also repeat that group's first claim: a chain of paraphrases cannot drift.
     """
-    ordered = sorted(claims, key=lambda claim: claim.order)
-    neighbours = earlier_neighbours(ordered, embedder, settings.neighbours)
+    ordered, kept = sorted(claims, key=lambda claim: claim.order), memo or Memo()
+
+    def same(pairs: Sequence[tuple[Claim, Claim]]) -> list[bool]:
+        return kept.fetch("same", pair_keys(pairs, kept), pairs, lambda new: are_same(new, embedder, judge))
+
+    neighbours = earlier_neighbours(ordered, embedder, settings.neighbours, kept)
     firsts = {wording_key(claim): claim for claim in reversed(ordered)}
     pairs = [(earlier, claim) for claim in firsts.values() for earlier in neighbours[claim.claim_id]]
-    repeats = {
-        (a.claim_id, b.claim_id) for (a, b), same in zip(pairs, are_same(pairs, embedder, judge), strict=True) if same
-    }
+    repeats = {(earlier.claim_id, claim.claim_id) for earlier, claim in compress(pairs, same(pairs))}
     leaders: dict[WordingKey, Claim] = {}
 
     def leader_for(claim: Claim) -> Claim:
         for earlier in neighbours[claim.claim_id]:
-            leader = leaders[wording_key(earlier)]
-            if (earlier.claim_id, claim.claim_id) in repeats and are_same([(leader, claim)], embedder, judge)[0]:
-                return leader
+            if (earlier.claim_id, claim.claim_id) in repeats:
+                leader = leaders[wording_key(earlier)]
+                if same([(leader, claim)])[0]:
+                    return leader
         return claim
 
     for claim in ordered:

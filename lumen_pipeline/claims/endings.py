@@ -12,6 +12,7 @@ from lumen_pipeline.claims.contradictions import score_pairs
 from lumen_pipeline.claims.neighbours import nearest_earlier
 from lumen_pipeline.claims.passages import quote_fields
 from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim, VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.markers import is_hedged
@@ -32,6 +33,7 @@ def find_endings(
     embedder: Embedder,
     judge: PairClassifier,
     user: str,
+    memo: Memo | None = None,
 ) -> list[Claim]:
     """Return a claim for each sentence that no verified claim quotes and that surely ends an earlier one.
 
@@ -39,7 +41,7 @@ def find_endings(
     case-folded name.
     """
     said = [_as_claim(*each, scopes, user) for each in _unclaimed(extracted, verified, voices, messages)]
-    neighbours = nearest_earlier(said, verified, embedder, NEIGHBOURS)
+    neighbours = nearest_earlier(said, verified, embedder, NEIGHBOURS, memo)
     pairs = [
         (earlier, sentence)
         for sentence in said
@@ -47,7 +49,7 @@ def find_endings(
         if earlier.message_key != sentence.message_key
     ]
     endings: dict[str, Claim] = {}
-    for (earlier, sentence), conflict in zip(pairs, score_pairs(pairs, embedder, judge), strict=True):
+    for (earlier, sentence), conflict in zip(pairs, score_pairs(pairs, embedder, judge, memo), strict=True):
         if conflict and conflict.kind == "update":
             endings.setdefault(sentence.claim_id, _as_ending(sentence, earlier, conflict.score))
     return list(endings.values())

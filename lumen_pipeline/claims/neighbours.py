@@ -5,19 +5,23 @@ How a subject is spelled plays no part. Only two entities that are known to diff
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.models.classifier import PairClassifier, Probabilities
 from lumen_pipeline.models.embedder import Embedder, Vectors
 
 MIN_SIMILARITY = 0.3  # few related claims lie below this, and most unrelated ones do
 BLOCK_ROWS = 512
+ROUNDING = 0.0015  # a cosine may round the other way in another batch
+ORDER = attrgetter("order")
 PLACEHOLDER_NAME = "Nova"
 REPORTED = re.compile(r"^said(?: of [^:]+)?: “(.*)”\.$")
 
@@ -37,40 +41,92 @@ def wording_key(claim: Claim) -> WordingKey:
     return claim.scope or "", claim.subject.casefold(), claim.statement.casefold()
 
 
-def earlier_neighbours(claims: Sequence[Claim], embedder: Embedder, count: int) -> dict[str, list[Claim]]:
+def earlier_neighbours(
+    claims: Sequence[Claim], embedder: Embedder, count: int, memo: Memo | None = None
+) -> dict[str, list[Claim]]:
     """Return, by claim id, the first claim of each of the nearest earlier wordings, nearest first."""
-    return nearest_earlier(claims, claims, embedder, count)
+    return nearest_earlier(claims, claims, embedder, count, memo)
 
 
 def nearest_earlier(
-    asking: Sequence[Claim], among: Sequence[Claim], embedder: Embedder, count: int
+    asking: Sequence[Claim], among: Sequence[Claim], embedder: Embedder, count: int, memo: Memo | None = None
 ) -> dict[str, list[Claim]]:
     """Return, for each claim of `asking`, its nearest earlier wordings in `among`.
 
-    Only earlier claims count, so a new claim never changes what an older one is compared with.
+    Only earlier claims count, so a new claim never changes what an older one is compared with. A claim keeps its
+    neighbours from the `memo` unless one of them has gone, or an earlier claim has come that is as near as the last.
     """
-    found: dict[str, list[Claim]] = {claim.claim_id: [] for claim in asking}
     firsts: dict[WordingKey, Claim] = {}
-    for claim in sorted(among, key=lambda each: each.order):
+    for claim in sorted(among, key=ORDER):
         firsts.setdefault(wording_key(claim), claim)
-    if not firsts:
-        return found
-    asking, known = sorted(asking, key=lambda each: each.order), list(firsts.values())
-    columns, orders = {key: column for column, key in enumerate(firsts)}, [claim.order for claim in known]
-    vectors, owners = _embed([*known, *asking], embedder), _owners([*known, *asking])
-    for start in range(0, len(asking), BLOCK_ROWS):
-        block, first_row = asking[start : start + BLOCK_ROWS], len(known) + start
-        seen = vectors[: bisect_left(orders, block[-1].order)]
-        # Rounding lets the order of saying, rather than float noise, break ties.
-        rows = (vectors[first_row : first_row + len(block)] @ seen.T).round(3)
-        for number, (claim, row) in enumerate(zip(block, rows, strict=True), first_row):
-            close = np.flatnonzero(row[: bisect_left(orders, claim.order)] >= MIN_SIMILARITY)
-            close = close[close != columns.get(wording_key(claim), -1)][::-1]  # in a tie, the latest comes first
-            close = close[~_are_apart(owners[number], owners[close])]
+    if not (firsts and asking):
+        return {claim.claim_id: [] for claim in asking}
+    memo = memo or Memo()
+    asking, known = sorted(asking, key=ORDER), list(firsts.values())
+    keys, known_keys = list(map(memo.key, asking)), list(map(memo.key, known))
+    by_key, before, candidates = dict(zip(known_keys, known, strict=True)), memo.before("near"), memo.before("among")
+    search = _Search(asking, known, embedder)
+    kept = [row for row, key in enumerate(keys) if key in before and all(map(by_key.__contains__, before[key][1]))]
+    added = [column for column, key in enumerate(known_keys) if key not in candidates]
+    reached = search.reached(kept, added, [before[keys[row]][0] for row in kept])
+    found = {keys[row]: before[keys[row]] for row in kept if row not in reached}
+    for row, floor, columns in search.nearest([row for row, key in enumerate(keys) if key not in found], count):
+        found[keys[row]] = [floor, [known_keys[column] for column in columns]]
+    memo.keep("near", {key: found[key] for key in keys})
+    memo.keep("among", dict.fromkeys(known_keys))
+    return {claim.claim_id: [by_key[each] for each in found[key][1]] for claim, key in zip(asking, keys, strict=True)}
+
+
+class _Search:
+    """An exact search by cosine. Rows number the asking claims and columns the known ones, both in the order said."""
+
+    def __init__(self, asking: Sequence[Claim], known: Sequence[Claim], embedder: Embedder) -> None:
+        self._asking, self._known, self._embedder = asking, known, embedder
+        self._orders = [claim.order for claim in known]
+
+    def reached(self, rows: Sequence[int], columns: Sequence[int], floors: Sequence[float]) -> set[int]:
+        """Return the rows to which one of these columns is earlier and at least as similar as the row's floor."""
+        floor_of, reached = dict(zip(rows, floors, strict=True)), set[int]()
+        if not columns:
+            return reached
+        later = [row for row in rows if self._asking[row].order > self._orders[columns[0]]]
+        for row, cosines in self._cosines(later, columns):
+            if cosines.max() >= floor_of[row] - ROUNDING:
+                reached.add(row)
+        return reached
+
+    def nearest(self, rows: Sequence[int], count: int) -> Iterator[tuple[int, float, list[int]]]:
+        """Yield each row, the similarity that another claim would need to join its neighbours, and their columns."""
+        if not rows:
+            return
+        columns = {wording_key(claim): column for column, claim in enumerate(self._known)}
+        owners = _owners([*self._known, *(self._asking[row] for row in rows)])
+        for own, (row, cosines) in zip(owners[len(columns) :], self._cosines(rows, range(len(columns))), strict=True):
+            close = np.flatnonzero(cosines >= MIN_SIMILARITY)
+            close = close[close != columns.get(wording_key(self._asking[row]), -1)][::-1]  # in a tie, the latest first
+            close = close[~_are_apart(own, owners[close])]
             if len(close) > count:  # so that only a few are sorted
-                close = close[row[close] >= np.partition(row[close], -count)[-count]]
-            found[claim.claim_id] = [known[column] for column in close[np.argsort(-row[close], kind="stable")[:count]]]
-    return found
+                close = close[cosines[close] >= np.partition(cosines[close], -count)[-count]]
+            best = close[np.argsort(-cosines[close], kind="stable")[:count]].tolist()
+            yield row, round(float(cosines[best[-1]]), 3) if len(best) == count else MIN_SIMILARITY, best
+
+    def _cosines(self, rows: Sequence[int], columns: Sequence[int]) -> Iterator[tuple[int, Vectors]]:
+        """Yield each row with its similarity to those of the columns that are earlier."""
+        if not rows:
+            return
+        asking, orders = [self._asking[row] for row in rows], [self._orders[column] for column in columns]
+        vectors = _embed([*(self._known[column] for column in columns), *asking], self._embedder)
+        for start in range(0, len(rows), BLOCK_ROWS):
+            ends = [bisect_left(orders, claim.order) for claim in asking[start : start + BLOCK_ROWS]]
+            # Rounding lets the order of saying, rather than float noise, break ties.
+            block = (vectors[len(columns) + start :][: len(ends)] @ vectors[: ends[-1]].T).round(3)
+            for row, cosines, end in zip(rows[start : start + BLOCK_ROWS], block, ends, strict=True):
+                yield row, cosines[:end]
+
+
+def pair_keys(pairs: Sequence[tuple[Claim, Claim]], memo: Memo) -> list[str]:
+    """Return the key under which a memo holds each pair's result."""
+    return [memo.key(first) + memo.key(second) for first, second in pairs]
 
 
 def compare(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list[Probabilities]:
@@ -93,7 +149,7 @@ def anonymised(statement: str, subject: str) -> str:
 
 def without_subject(claim: Statement) -> str:
     """Return the statement without its subject's name, which would make all statements look alike."""
-    return _mentions(claim.subject, "(?:'s|:)? ?").sub("", claim.statement) or claim.statement
+    return _without(claim.statement, claim.subject)
 
 
 def as_read(claim: Claim) -> str:
@@ -109,8 +165,17 @@ def _mentions(subject: str, trailing: str = "") -> re.Pattern[str]:
 
 
 def _embed(claims: Sequence[Claim], embedder: Embedder) -> Vectors:
-    texts = [REPORTED.sub(r"\1", without_subject(claim.as_written())) for claim in claims]
+    texts = [_embedded_text(claim.statement, claim.written_subject or claim.subject) for claim in claims]
     return embedder.embed(texts, [[claim.message_key] for claim in claims])
+
+
+def _embedded_text(statement: str, subject: str) -> str:
+    bare = _without(statement, subject)
+    return quoted[1] if (quoted := REPORTED.match(bare)) else bare
+
+
+def _without(statement: str, subject: str) -> str:
+    return _mentions(subject, "(?:'s|:)? ?").sub("", statement) or statement
 
 
 def _project(claim: Claim) -> str | None:

@@ -1,7 +1,8 @@
 """The claim stages as their assets call them. Each goes to the LLM where one serves it, else to the small models."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import astuple, replace
+from itertools import compress
 from typing import TypeVar
 
 from lumen_pipeline.claims.contradictions import find_conflicts, find_declared_conflicts
@@ -13,6 +14,7 @@ from lumen_pipeline.claims.llm.reconciliation import reconcile, regroup, ruled_c
 from lumen_pipeline.claims.llm.verification import verify_with_llm
 from lumen_pipeline.claims.passages import non_english_messages
 from lumen_pipeline.claims.verification import verify_claims
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, DeclaredStatement, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.imported import ImportedClaim, ImportedSource
@@ -60,18 +62,37 @@ def with_imported(home: Home, messages: Sequence[Message], extracted: Sequence[C
 
 
 def verify(
-    claims: Sequence[Claim], conversations: Sequence[Message], models: Models, llm: Llm, user: str
+    claims: Sequence[Claim],
+    conversations: Sequence[Message],
+    version_of: Callable[[Claim], str],
+    models: Models,
+    llm: Llm,
+    user: str,
+    memo: Memo,
 ) -> list[Verification]:
-    """Return a verdict for each claim. It rests on the claim's own conversation, so its entity plays no part."""
-    claims = [claim.as_written() for claim in claims]
+    """Return a verdict for each claim. It rests on the claim's own conversation, so its entity plays no part.
+
+    `version_of` changes whenever that conversation does. An LLM's verdicts may come late, so no memo holds them.
+    """
     if llm.serves("extract") or llm.serves("verify"):
-        return verify_with_llm(claims, conversations, llm, models.verifier, user)
-    return verify_claims(claims, conversations, models.verifier, user)
+        return verify_with_llm([claim.as_written() for claim in claims], conversations, llm, models.verifier, user)
+
+    def compute(new: Sequence[Claim]) -> list[tuple[object, ...]]:
+        wanted = {claim.conversation_key for claim in new}
+        sources = [message for message in conversations if message.conversation_key in wanted]
+        return [*map(astuple, verify_claims([claim.as_written() for claim in new], sources, models.verifier, user))]
+
+    keys = [memo.key(claim) + version_of(claim) for claim in claims]
+    return [Verification(*row) for row in memo.fetch("verdict", keys, claims, compute)]
 
 
-def refuse_credentials(verdicts: Sequence[Verification], claims: Sequence[Claim]) -> list[Verification]:
+def refuse_credentials(verdicts: Sequence[Verification], claims: Sequence[Claim], memo: Memo) -> list[Verification]:
     """Refuse each claim that states a credential, whoever extracted it and whatever the user ruled."""
-    telling = {claim.claim_id for claim in only_verified(claims, verdicts) if states_credential(claim.statement)}
+    passed = only_verified(claims, verdicts)
+    found = memo.fetch(
+        "credential", [*map(memo.key, passed)], passed, lambda new: [states_credential(each.statement) for each in new]
+    )
+    telling = {claim.claim_id for claim in compress(passed, found)}
     return [
         Verification(row.claim_id, "unsupported", "it states a credential", None) if row.claim_id in telling else row
         for row in verdicts
@@ -92,33 +113,43 @@ def unread_for_language(messages: Sequence[Message], claims: Sequence[Claim], ll
 
 
 def relate(
-    verified: Sequence[Claim], groupings: Sequence[Grouping], models: Models, llm: Llm, settings: ClaimSettings
+    verified: Sequence[Claim],
+    groupings: Sequence[Grouping],
+    models: Models,
+    llm: Llm,
+    settings: ClaimSettings,
+    memo: Memo,
 ) -> tuple[list[Grouping], list[Conflict]]:
     """Return the final groups of repeats, and the pairs of claims that cannot both hold.
 
     An LLM's rulings replace the pair model's `groupings` too, since a wrong merge would hide a change.
     """
     if not llm.serves("judge"):
-        return list(groupings), find_conflicts(verified, groupings, models.embedder, models.pairs, settings)
+        return list(groupings), find_conflicts(verified, groupings, models.embedder, models.pairs, settings, memo)
     rulings = reconcile(verified, models.embedder, llm)
     groupings = regroup(verified, groupings, rulings)
     conflicts = ruled_conflicts(verified, groupings, rulings)
     if waiting := {claim.claim_id for claim in verified} - rulings.keys():
         conflicts += _stand_ins(
-            find_conflicts(verified, groupings, models.embedder, models.pairs, settings), waiting, llm
+            find_conflicts(verified, groupings, models.embedder, models.pairs, settings, memo), waiting, llm
         )
     return groupings, conflicts
 
 
 def compare_declared(
-    declared: Sequence[DeclaredStatement], verified: Sequence[Claim], models: Models, llm: Llm, settings: Settings
+    declared: Sequence[DeclaredStatement],
+    verified: Sequence[Claim],
+    models: Models,
+    llm: Llm,
+    settings: Settings,
+    memo: Memo,
 ) -> list[DeclaredConflict]:
     """Return the conflicts of claims with the beliefs that the user declared before them."""
     if not llm.serves("judge"):
-        return find_declared_conflicts(declared, verified, models.embedder, models.pairs, settings)
+        return find_declared_conflicts(declared, verified, models.embedder, models.pairs, settings, memo)
     conflicts, waiting = judge_declared(declared, verified, models.embedder, llm, settings.user)
     if waiting:
-        found = find_declared_conflicts(declared, verified, models.embedder, models.pairs, settings)
+        found = find_declared_conflicts(declared, verified, models.embedder, models.pairs, settings, memo)
         conflicts = [row for row in conflicts if row.later_claim_id not in waiting] + _stand_ins(found, waiting, llm)
     return conflicts
 

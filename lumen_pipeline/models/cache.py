@@ -64,7 +64,7 @@ class ResultCache:
             return [found[key] for key in keys]
         # Items of similar length share a batch, which keeps padding small.
         missing = sorted(wanted, key=lambda key: (len(str(wanted[key])), key))
-        with counting(label, len(missing)) as advance:
+        with counting(label, len(missing), chunk) as advance:
             for batch in _batches(missing, chunk):
                 results = dict(zip(batch, compute([wanted[key] for key in batch]), strict=True))
                 # All the origins go with the first chunk: a small fetch is one commit, and no result is without them.

@@ -17,7 +17,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from lumen_pipeline.core.progress import note
+from lumen_pipeline.core.progress import note, report_share
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.weights import Weights
 
@@ -103,10 +103,13 @@ def map_batches(compute: Callable[[list[int]], Sequence[Result]], groups: Iterat
     """
     cores, planned = torch.get_num_threads(), list(groups)
     workers = min(cores, MAX_THREADS) if device().type == "cpu" else 1
+    found: dict[int, Result] = {}
+    total = sum(map(len, planned))
     pool = ThreadPoolExecutor(workers, "model", torch.set_num_threads, (1,))
     try:
-        done = zip(planned, pool.map(torch.inference_mode()(compute), planned), strict=True)
-        found = {index: result for batch, results in done for index, result in zip(batch, results, strict=True)}
+        for batch, results in zip(planned, pool.map(torch.inference_mode()(compute), planned), strict=True):
+            found.update(zip(batch, results, strict=True))
+            report_share(len(found) / total)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)

@@ -60,7 +60,7 @@ def test_after_each_lone_asset_the_ui_and_the_manifests_agree_and_no_other_table
             run(asset)
             changed = {path for path, _ in files_of(built).items() - before.items()}
             # The search index's shards belong to the store.
-            assert {path.relative_to(built.parquet).parts[0] for path in changed} <= {asset, "search"}
+            assert {path.relative_to(built.parquet).parts[0] for path in changed} <= {asset, f"{asset}_memo", "search"}
             tables, months = fresh()
             freshness = Freshness(GRAPH, RunContext(built))
             assert tables == set(filter(freshness.is_fresh, WHOLE_TABLES)), asset

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.inputs import claim_on, message
 from lumen_pipeline.claims.stage import refuse_credentials
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Verification
 from lumen_pipeline.maintenance.scanning import scan_sources
 from lumen_pipeline.models.cache import ResultCache
@@ -85,5 +86,7 @@ def test_what_older_rules_stored_leaves_every_file_without_its_source(home, now,
 def test_a_verified_claim_that_states_a_credential_is_refused(now):
     source = message("c", 0, "My password is amazing. I like tea.", now, "Dana")
     claims = [claim_on(source, statement) for statement in ("Dana's password is amazing.", "Dana likes tea.")]
-    verdicts = refuse_credentials([Verification(claim.claim_id, "verified", None, 1.0) for claim in claims], claims)
+    verdicts = refuse_credentials(
+        [Verification(claim.claim_id, "verified", None, 1.0) for claim in claims], claims, Memo()
+    )
     assert [row.verdict for row in verdicts] == ["unsupported", "verified"]

@@ -10,6 +10,7 @@ from lumen_pipeline.beliefs.frames import builtin_frames
 from lumen_pipeline.beliefs.replay import replay
 from lumen_pipeline.claims.llm.contradictions import judge_tensions
 from lumen_pipeline.claims.stage import compare_declared, relate
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import DeclaredStatement, Grouping, Verification
 from lumen_pipeline.core.settings import Settings
 from lumen_pipeline.core.settings.sections import ModelSettings
@@ -64,7 +65,7 @@ def asked(provider):
 
 def related(claims, models, llm, proposed=None):
     groupings = [Grouping(claim.claim_id, proposed or claim.claim_id) for claim in claims]
-    return relate(claims, groupings, models, llm, SETTINGS.claims)
+    return relate(claims, groupings, models, llm, SETTINGS.claims, Memo())
 
 
 def kinds(claims, models, llm):
@@ -217,7 +218,7 @@ def test_the_llm_also_rules_on_what_the_user_declared(connect, provider, models,
     declared = [DeclaredStatement("mine", USER, "I live in Oslo.", earlier.said_at)]
 
     def conflicts(llm):
-        found = compare_declared(declared, [earlier, later], models, llm, SETTINGS)
+        found = compare_declared(declared, [earlier, later], models, llm, SETTINGS, Memo())
         return [(row.later_claim_id, row.kind) for row in found]
 
     assert conflicts(connect(max_calls=0)) == [(later.claim_id, "possible")]
