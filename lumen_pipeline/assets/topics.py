@@ -16,9 +16,9 @@ from lumen_pipeline.resources.tables import Result, Rows, Tables
 from lumen_pipeline.store.expectations import CheckResult
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.tables import WHOLE
-from lumen_pipeline.topics.embeddings import embed_summaries
+from lumen_pipeline.topics.embeddings import embed_summaries, embeddings_from_arrow
 from lumen_pipeline.topics.expectations import ALIASES, EDGES, EMBEDDINGS, MEMBERS, ONE_THEME, SUMMARIES, TOPICS
-from lumen_pipeline.topics.stage import embeddings_from_arrow, find_topics
+from lumen_pipeline.topics.stage import find_topics
 from lumen_pipeline.topics.summaries import summarize
 from lumen_pipeline.topics.topic_map import TopicMap
 
@@ -45,7 +45,7 @@ def summaries(tables: dg.ResourceParam[Tables]) -> Result:
 
 
 @dg.asset(
-    deps=[summaries],
+    deps=[messages, summaries],
     group_name="topics",
     kinds={"parquet"},
     partitions_def=MONTHS,
@@ -59,7 +59,7 @@ def embeddings(tables: dg.ResourceParam[Tables], models: dg.ResourceParam[Models
     """A row is the vector of one summary. A change of model rebuilds every month."""
     for months in tables.batches(tables.stale_months()):
         texts = tables.read(summaries, Summary, months)
-        vectors = iter(embed_summaries(texts, models.embedder))
+        vectors = iter(embed_summaries(texts, models.embedder, tables.read(messages, Message, months)))
         by_month = {month: [next(vectors) for _ in tables.read(summaries, Summary, [month])] for month in months}
         tables.write_months({EMBEDDINGS: by_month}, {Summary: texts})
     return tables.result()

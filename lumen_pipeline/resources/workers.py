@@ -177,7 +177,7 @@ def _compute_month(home: Home, month: str, now: datetime, extract: bool) -> int:
     models = Models(settings.models, ResultCache(home.cache))
     conversations = evidence.conversations(month, now)
     summaries = [row for row in summarize(conversations) if partition_of(row.said_at, now) == month]
-    embed_summaries(summaries, models.embedder)
+    embed_summaries(summaries, models.embedder, conversations)
     if extract:
         wanted = {message.message_key for message in evidence.read(month, now)}
         extract_claims(conversations, wanted, models, settings.user)

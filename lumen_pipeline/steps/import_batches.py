@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.settings.llm import OUTSIDE_RUNS, ROUTES
-from lumen_pipeline.query.recall.index import CODE
+from lumen_pipeline.language.passages import CODE
 from lumen_pipeline.steps.context import RunContext, sort_key
 
 # Work is counted in messages, and people's prose adds to it, as that is what the slow models read.

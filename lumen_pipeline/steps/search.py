@@ -12,6 +12,7 @@ from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.times import partition_of
+from lumen_pipeline.language.passages import answered
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.building import IndexedMessage, MappedShard, Shard, build_index, make_shards
 from lumen_pipeline.steps.context import RunContext, in_batches
@@ -49,7 +50,7 @@ def search_parts(
     def indexed(number: int) -> IndexedMessage:
         # These are the texts by which claims found their neighbours, so their vectors are paid for.
         claims = {claim: without_subject(claim) for claim in made.get(messages[number].message_key, ())}
-        return IndexedMessage(messages[number], _answered(messages, number), claims)
+        return IndexedMessage(messages[number], answered(messages, number), claims)
 
     inputs = (
         {month: _inputs(run, month, messages, rows, made) | {"code": code} for month, rows in numbers.items()}
@@ -67,20 +68,15 @@ def search_parts(
     return build_index(messages, placed, contents.user, embedder).to_parts()
 
 
-def _answered(messages: Sequence[Message], number: int) -> Message | None:
-    message, before = messages[number], messages[number - 1]
-    return before if number and before.conversation_key == message.conversation_key and message.role == "user" else None
-
-
 def _inputs(
     run: RunContext, month: str, messages: Sequence[Message], numbers: Sequence[int], made: Mapping[str, list[Claim]]
 ) -> dict[str, str]:
     """Return what decides a shard. The fingerprint misses which other months of a conversation are published."""
-    answered = [before.message_key for number in numbers if (before := _answered(messages, number))]
+    earlier = [before.message_key for number in numbers if (before := answered(messages, number))]
     claims = [claim for number in numbers for claim in made.get(messages[number].message_key, ())]
     return {
         "evidence": run.scope.fingerprint(month),
-        "answered": content_hash(answered),
+        "answered": content_hash(earlier),
         "claims": content_hash([(c.claim_id, c.subject, c.statement, c.quote_start, c.quote_end) for c in claims]),
         "model": run.settings.models.embedding,
     }

@@ -1,17 +1,17 @@
 """Turn the user's edits of topics into decisions. Nothing is written here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from uuid import uuid4
 
 import numpy as np
 
-from lumen_pipeline.core.rows.topics import Summary, Topic
+from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic
 from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.embedder import Embedder, Vectors
 from lumen_pipeline.topics.catalogue import Catalogue
 from lumen_pipeline.topics.decisions import Decision, summaries_matching
-from lumen_pipeline.topics.embeddings import bisect_rows, centroid, embed_summaries, unit
+from lumen_pipeline.topics.embeddings import bisect_rows, centroid, current_vectors, unit
 from lumen_pipeline.topics.state import TopicState
 
 
@@ -20,6 +20,7 @@ class TopicEditor:
     catalogue: Catalogue
     state: TopicState
     embedder: Embedder
+    read_embeddings: Callable[[], Sequence[Embedding]] = list
 
     def seed(self, label: str, keywords: Sequence[str], chosen: Sequence[Summary] = ()) -> Decision:
         self.catalogue.refuse_taken(label)
@@ -104,7 +105,7 @@ class TopicEditor:
         return keeps
 
     def _vectors(self, summaries: Sequence[Summary]) -> Vectors:
-        return np.array([row.vector for row in embed_summaries(summaries, self.embedder)], np.float32)
+        return current_vectors(summaries, self.read_embeddings(), self.embedder)
 
 
 def _first_message_keys(summaries: Sequence[Summary]) -> list[str]:

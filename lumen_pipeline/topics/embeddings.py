@@ -1,32 +1,71 @@
 """Embed summaries, and work with unit vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Embedding, Summary
+from lumen_pipeline.language.passages import answered, passages
 from lumen_pipeline.models.embedder import Embedder, Vectors
+from lumen_pipeline.store.parquet import read_as
+from lumen_pipeline.store.tables import TableFiles
 
-PASSAGE_CHARACTERS = 900  # small encoders stop reading at about 256 tokens
+WHOLE_CHARACTERS = 900  # small encoders stop reading at about 256 tokens
+
+# A passage counts by its length, times its role's weight. Only a message's opening counts, as in a summary's text.
+ROLE_WEIGHTS = {"user": 1.0, "summary": 1.0, "assistant": 0.5}
+OPENING_PASSAGES = {"user": 2, "summary": None, "assistant": 1}
+TITLE_SHARE = 0.15
 
 
-def embed_summaries(summaries: Sequence[Summary], embedder: Embedder) -> list[Embedding]:
-    """Return an embedding for each summary. A long one gets the mean of its passages, so that its end counts too."""
-    passages = [_passages(summary.text) for summary in summaries]
-    vectors = embedder.embed(
-        [text for texts in passages for text in texts],
-        [summary.message_keys for summary, texts in zip(summaries, passages, strict=True) for _ in texts],
-    )
+class Part(NamedTuple):
+    """A text whose vector goes into a summary's."""
+
+    text: str
+    origins: tuple[str, ...]
+    weight: float = 1.0
+
+
+def embed_summaries(
+    summaries: Sequence[Summary], embedder: Embedder, messages: Iterable[Message] = ()
+) -> list[Embedding]:
+    """Return an embedding for each summary.
+
+    A short one is embedded whole, which finds topics better than a mean does. A long one can only be a mean: of the
+    passages of its `messages`, which search needs anyway, or without those, of parts of its own text.
+    """
+    by_key = {message.message_key: message for message in messages}
+    listed = [_message_parts(summary, by_key) or _own_parts(summary) for summary in summaries]
+    every = [part for parts in listed for part in parts]
+    vectors = embedder.embed([part.text for part in every], [part.origins for part in every])
     embeddings, start = [], 0
-    for summary, texts in zip(summaries, passages, strict=True):
-        vector = centroid(vectors[start : start + len(texts)])
+    for summary, parts in zip(summaries, listed, strict=True):
+        vector = unit(np.array([part.weight for part in parts], np.float32) @ vectors[start : start + len(parts)])
         embeddings.append(
             Embedding(summary.summary_id, embedder.name, tuple(vector.tolist()), content_hash(summary.text))
         )
-        start += len(texts)
+        start += len(parts)
     return embeddings
+
+
+def embeddings_from_arrow(table: pa.Table) -> list[Embedding]:
+    """Return rows whose vectors are arrays. As tuples they would take eight times the memory, and seconds to make."""
+    if not len(table):
+        return []
+    vectors = table["vector"].combine_chunks().flatten().to_numpy().astype(np.float32).reshape(len(table), -1)
+    rest = table.drop_columns("vector").to_pylist()
+    return [Embedding(vector=vector, **row) for vector, row in zip(vectors, rest, strict=True)]
+
+
+def read_embeddings(files: TableFiles) -> list[Embedding]:
+    """Return the embeddings that the last run wrote, for a command that runs outside the pipeline."""
+    tables = (read_as(files.file("embeddings", month, Embedding), Embedding) for month in files.parts("embeddings"))
+    return [row for table in tables for row in embeddings_from_arrow(table)]
 
 
 def current_vectors(summaries: Sequence[Summary], embeddings: Sequence[Embedding], embedder: Embedder) -> Vectors:
@@ -58,13 +97,32 @@ def bisect_rows(vectors: Vectors) -> NDArray[np.bool_]:
     return np.asarray(centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0)
 
 
-def _passages(text: str) -> list[str]:
-    """Cut into parts of about equal length, at a space where there is one."""
-    passages = []
-    for left in range(-(-len(text) // PASSAGE_CHARACTERS), 1, -1):
-        size = len(text) // left
-        space = text.rfind(" ", size // 2, size)
+def _message_parts(summary: Summary, by_key: Mapping[str, Message]) -> list[Part]:
+    """Return the passages of a long summary's messages. There are none if it is short, or one of them is missing."""
+    if len(summary.text) <= WHOLE_CHARACTERS or not (first := by_key.get(summary.message_keys[0])):
+        return []
+    keys = summary.message_keys[:1] if first.role == "summary" else summary.message_keys
+    if not all(key in by_key for key in keys):
+        return []
+    # The first message answers nothing here, so no text from outside the summary enters its vector.
+    messages = [by_key[key] for key in keys]
+    parts = [
+        Part(text, origins, ROLE_WEIGHTS[message.role] * max(len(text), 1))
+        for number, message in enumerate(messages)
+        for _, text, origins in list(passages(message, answered(messages, number)))[: OPENING_PASSAGES[message.role]]
+    ]
+    if first.title and first.role != "summary":
+        parts.append(Part(first.title, keys[:1], TITLE_SHARE * sum(part.weight for part in parts)))
+    return parts
+
+
+def _own_parts(summary: Summary) -> list[Part]:
+    """Cut the text into parts of about equal length, at a space where there is one."""
+    texts, rest = [], summary.text
+    for left in range(-(-len(rest) // WHOLE_CHARACTERS), 1, -1):
+        size = len(rest) // left
+        space = rest.rfind(" ", size // 2, size)
         cut = space if space > 0 else size
-        passages.append(text[:cut].strip())
-        text = text[cut:]
-    return [*passages, text.strip()]
+        texts.append(rest[:cut])
+        rest = rest[cut:]
+    return [Part(text.strip(), summary.message_keys) for text in (*texts, rest)]

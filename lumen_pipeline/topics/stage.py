@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-import pyarrow as pa
-
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Embedding, Summary
 from lumen_pipeline.core.settings.sections import TopicSettings
@@ -45,12 +42,3 @@ def find_topics(
         found = relabel(found, read_state(home), llm)
     merged_by_user = set(plan.merged_into.values())
     return found, [topic_id for topic_id in find_mixed_topics(found, embeddings) if topic_id not in merged_by_user]
-
-
-def embeddings_from_arrow(table: pa.Table) -> list[Embedding]:
-    """Return rows whose vectors are arrays. As tuples they would take eight times the memory, and seconds to make."""
-    if not len(table):
-        return []
-    vectors = table["vector"].combine_chunks().flatten().to_numpy().astype(np.float32).reshape(len(table), -1)
-    rest = table.drop_columns("vector").to_pylist()
-    return [Embedding(vector=vector, **row) for vector, row in zip(vectors, rest, strict=True)]

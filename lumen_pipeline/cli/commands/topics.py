@@ -207,12 +207,19 @@ def _open(root: Path | None) -> "tuple[Home, Catalogue, TopicEditor]":
     from lumen_pipeline.models.cache import ResultCache
     from lumen_pipeline.models.embedder import Embedder
     from lumen_pipeline.query.topic_catalogue import read_catalogue
+    from lumen_pipeline.store.tables import TableFiles
     from lumen_pipeline.topics.editor import TopicEditor
+    from lumen_pipeline.topics.embeddings import read_embeddings
     from lumen_pipeline.topics.state import read_state
 
     home = Home.locate(root)
     model, catalogue = home.settings().models.embedding, read_catalogue(home)
-    return home, catalogue, TopicEditor(catalogue, read_state(home), Embedder(model, ResultCache(home.cache)))
+    embedder = Embedder(model, ResultCache(home.cache))
+    return (
+        home,
+        catalogue,
+        TopicEditor(catalogue, read_state(home), embedder, lambda: read_embeddings(TableFiles(home))),
+    )
 
 
 def _select(

@@ -15,12 +15,11 @@ from numpy.typing import NDArray
 
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
+from lumen_pipeline.language.passages import CODE, PASSAGE_CHARACTERS, passages
 from lumen_pipeline.language.words import content_words, stem
 from lumen_pipeline.models.embedder import Embedder
 from lumen_pipeline.query.recall.index import (
-    CODE,
     NO_SPEAKER,
-    PASSAGE_CHARACTERS,
     ROLES,
     TRAITS,
     Floats,
@@ -29,8 +28,6 @@ from lumen_pipeline.query.recall.index import (
     Mask,
     from_npy,
     idf,
-    lead_in,
-    passage_spans,
     sketch,
     to_npy,
 )
@@ -85,11 +82,11 @@ class Shard:
     times: Ints
     """With `term` and `holder`: how often a message has a term."""
     words: list[str]
-    """The first spelling of each term that is a word of prose."""
+    """The first spelling of each term that people, and not only assistants, used as a word of prose."""
     word_term: Ints
     word_holder: Ints
     word_spoken: Ints
-    """How often people, and not assistants, used it."""
+    """How often they used it."""
 
     def to_parts(self) -> dict[str, bytes]:
         return {field.name: _packed(getattr(self, field.name)) for field in fields(self)}
@@ -241,13 +238,10 @@ def reduced_index(
 
 def _entries(group: Sequence[IndexedMessage]) -> Iterator[_Entry]:
     for number, (message, before, claims) in enumerate(group):
-        own = (message.message_key,)
-        for at, (start, end) in enumerate(passage_spans(message)):
-            lead = lead_in(before.text) if before and not at else ""
-            text = f"{lead} {message.text[start:end].strip()}".strip()
-            yield _Entry(number, "", (start, end), text, (*own, before.message_key) if before and lead else own)
+        for passage in passages(message, before):
+            yield _Entry(number, "", *passage)
         for claim, text in claims.items():
-            yield _Entry(number, claim.claim_id, (claim.quote_start, claim.quote_end), text, own)
+            yield _Entry(number, claim.claim_id, (claim.quote_start, claim.quote_end), text, (message.message_key,))
 
 
 def _shard_keywords(group: Sequence[IndexedMessage]) -> dict[str, Any]:
@@ -262,10 +256,9 @@ def _shard_keywords(group: Sequence[IndexedMessage]) -> dict[str, Any]:
         for word, count in Counter(content_words(CODE.sub(" ", message.text))).items():
             stemmed = stem(word)
             counts[stemmed] = counts.get(stemmed, 0) + count
-            if len(word) > 2 and word.isalpha():
+            if len(word) > 2 and word.isalpha() and message.role != "assistant":
                 spelled.setdefault(stemmed, (word, number))
-                if message.role != "assistant":
-                    spoken[stemmed] += count
+                spoken[stemmed] += count
         # Code is found by its words too, but they get no vectors.
         for word, count in Counter(content_words(" ".join(code[0] for code in CODE.finditer(message.text)))).items():
             stemmed = stem(word)

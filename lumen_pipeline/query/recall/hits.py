@@ -7,9 +7,9 @@ from datetime import datetime
 
 from lumen_pipeline.beliefs.model import RETIRED, belief_at
 from lumen_pipeline.core.rows.beliefs import Belief
+from lumen_pipeline.language.passages import PASSAGE_CHARACTERS, lead_in, windows
 from lumen_pipeline.query.recall.broad import Listing
 from lumen_pipeline.query.recall.catalogue import Catalogue, StoredMessage, SupportingClaim
-from lumen_pipeline.query.recall.index import PASSAGE_CHARACTERS, lead_in, windows
 from lumen_pipeline.query.recall.question import Question
 from lumen_pipeline.query.recall.ranking import Candidate, Ranking
 from lumen_pipeline.query.recall.scope import Scope

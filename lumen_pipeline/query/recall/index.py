@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -10,8 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-
-from lumen_pipeline.core.rows.evidence import Message
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
@@ -22,14 +19,6 @@ LAYOUT = 1
 ROLES = ("user", "assistant", "summary")
 TRAITS = ("personal", "asks", "opens", "rare", "dated", "believed")
 NO_SPEAKER = -1
-
-PASSAGE_CHARACTERS = 400
-LEAD_CHARACTERS = 120
-# Keyword search reads all of a message. Vectors cost more, and an assistant's reply says what it is about at once.
-MAX_PASSAGES = {"user": 8, "summary": 24, "assistant": 1}
-
-CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
-SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*")
 
 
 @dataclass(frozen=True)
@@ -156,37 +145,3 @@ def to_npy(array: NDArray[Any]) -> bytes:
 
 def from_npy(data: bytes) -> Any:
     return np.load(io.BytesIO(data), allow_pickle=False)
-
-
-def passage_spans(message: Message) -> list[tuple[int, int]]:
-    """Cut a message into passages, one at least. Code gets a vector only in a message that holds nothing else."""
-    text = message.text
-    cuts = [0, *(offset for code in CODE.finditer(text) for offset in code.span()), len(text)]
-    blocks = [(start, end) for start, end in zip(cuts[::2], cuts[1::2], strict=True) if text[start:end].strip()]
-    spans = [span for start, end in blocks for span in windows(text, start, end)] or [
-        (0, min(len(text), PASSAGE_CHARACTERS))
-    ]
-    limit = MAX_PASSAGES[message.role]
-    # What a person has to say about a long paste stands before it or after it.
-    return spans if len(spans) <= limit else spans[: limit - limit // 2] + spans[len(spans) - limit // 2 :]
-
-
-def lead_in(before: str) -> str:
-    """Return the last sentence of the turn before, without which a short answer means nothing."""
-    sentences = SENTENCE_BREAK.split(CODE.sub("", before).strip())
-    return next((sentence for sentence in reversed(sentences) if sentence), "")[-LEAD_CHARACTERS:]
-
-
-def windows(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    """Cut text into spans of about equal length, each ending at a sentence if possible, else at a space."""
-    spans = []
-    while end - start > PASSAGE_CHARACTERS:
-        size = (end - start) // -(-(end - start) // PASSAGE_CHARACTERS)
-        low, high = start + size // 2, start + PASSAGE_CHARACTERS
-        breaks = [found.end() for found in SENTENCE_BREAK.finditer(text, low, high)] or [
-            text.rfind(" ", low, start + size) + 1
-        ]
-        cut = min(breaks, key=lambda at: abs(at - start - size)) or start + size
-        spans.append((start, cut))
-        start = cut
-    return [(first, last) for first, last in (*spans, (start, end)) if text[first:last].strip()]

@@ -9,9 +9,9 @@ from typing import Literal, Self
 
 from lumen_pipeline.core.rows.beliefs import Belief
 from lumen_pipeline.core.rows.claims import Voice, VoiceSpan
+from lumen_pipeline.language.passages import CODE, PASSAGE_CHARACTERS, SENTENCE_BREAK
 from lumen_pipeline.query.recall.catalogue import StoredMessage, SupportingClaim
 from lumen_pipeline.query.recall.hits import CandidateRows, Hit, hit_on_belief, hit_on_span, with_belief
-from lumen_pipeline.query.recall.index import CODE, PASSAGE_CHARACTERS, SENTENCE_BREAK
 from lumen_pipeline.query.recall.ranking import Candidate
 
 Source = Literal["belief", "own", "task", "unknown", "assistant"]

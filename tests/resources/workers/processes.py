@@ -129,7 +129,7 @@ def serve(folder, home):
 
     embed, pid = workers.embed_summaries, os.getpid()
 
-    def embed_when_allowed(summaries, embedder):
+    def embed_when_allowed(summaries, *rest):
         month = f"{summaries[0].said_at:%Y-%m}"
         (folder / f"attempt.{month}.{pid}.{time.monotonic_ns()}").touch()
         if (folder / f"crash.{month}").exists():
@@ -139,7 +139,7 @@ def serve(folder, home):
         with suppress(FileNotFoundError):
             paused = (folder / "pause").rename(folder / f"paused.{month}.{pid}")
             until(lambda: not paused.exists())
-        return embed(summaries, embedder)
+        return embed(summaries, *rest)
 
     workers.embed_summaries = embed_when_allowed
     main(["worker", "--home", home])
