@@ -12,7 +12,7 @@ from typing import Any
 
 import dagster as dg
 
-from lumen_pipeline.core.progress import note
+from lumen_pipeline.core.progress import note, working
 from lumen_pipeline.core.rows.columns import columns_of
 from lumen_pipeline.core.times import FIRST_MONTH
 from lumen_pipeline.errors import LumenError
@@ -107,7 +107,7 @@ def reporting(doing: str, models: Models, llm: Llm, run_id: str | None, warn: Ca
     note(doing)
     try:
         calls = models.results.computed
-        with llm.tally(run_id) as usage:
+        with working(doing), llm.tally(run_id) as usage:
             yield
     except LumenError as error:
         reason = str(error)

@@ -65,10 +65,13 @@ def with_entities(
     for claim in extracted:
         in_message[claim.message_key].append(claim)
 
-    def attach(claim: Claim) -> Claim:
+    def overlapping(claim: Claim) -> Attachment | None:
         beside = in_message[claim.message_key]
-        overlapping = (c for c in beside if c.quote_start < claim.quote_end and claim.quote_start < c.quote_end)
-        row = attached.get(claim.claim_id) or next((attached[each.claim_id] for each in overlapping), None)
+        found = (c for c in beside if c.quote_start < claim.quote_end and claim.quote_start < c.quote_end)
+        return next((attached[each.claim_id] for each in found), None)
+
+    def attach(claim: Claim) -> Claim:
+        row = attached.get(claim.claim_id) or overlapping(claim)
         entity = by_id[row.entity_id] if row else by_name.get(claim.subject.casefold(), user)
         scope = row.scope if row else None
         return replace(

@@ -6,16 +6,19 @@ from functools import cache
 from importlib.resources import files
 
 LETTER_RUN = re.compile(r"[^\W\d_]+")
+ONLY_LETTERS = "".join(letter if letter.isalpha() else " " for letter in map(chr, range(128)))
 
 
 def is_english(text: str) -> bool:
     """Return False for text that is mostly in another script, or has more foreign function words than English ones."""
+    english, foreign = _function_words()
+    if text.isascii() and foreign.isdisjoint(text.lower().translate(ONLY_LETTERS).split()):
+        return True  # most text, several times faster
     typed = LETTER_RUN.findall(text)
     words = [word.lower() for word in typed]
     letters = "".join(words)
-    if 3 * sum(not _is_latin(letter) for letter in letters) > len(letters):
+    if not letters.isascii() and 3 * sum(not _is_latin(letter) for letter in letters) > len(letters):
         return False
-    english, foreign = _function_words()
     # An accent in a name says nothing of the language around it.
     signs = sum(word.lower() in foreign or (word.islower() and not word.isascii()) for word in typed)
     return signs < 2 or signs <= sum(word in english for word in words) or 6 * signs < len(words)

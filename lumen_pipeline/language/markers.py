@@ -1,6 +1,8 @@
 """Words that change what a sentence asserts: negation, hedges, numbers and family ties."""
 
 import re
+from collections import defaultdict
+from functools import cache
 
 from lumen_pipeline.language.words import CARDINALS, TENS, UNITS
 
@@ -17,8 +19,9 @@ HEDGE = re.compile(
 )
 NUMBER_WORDS = CARDINALS | {"twice": 2}
 NUMBER = re.compile(
-    rf"\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{'|'.join(TENS.split())})[ -](?:{'|'.join(UNITS.split()[1:10])})\b"
-    rf"|\b(?:{'|'.join(word for word in NUMBER_WORDS if word != 'one')})\b",
+    rf"(?=[\d{''.join(sorted({word[0] for word in NUMBER_WORDS}))}])"  # this only spares trying each word at each place
+    rf"(?:\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:(?:{'|'.join(TENS.split())})[ -](?:{'|'.join(UNITS.split()[1:10])})"
+    rf"|{'|'.join(word for word in NUMBER_WORDS if word != 'one')})\b)",
     re.IGNORECASE,
 )
 
@@ -39,12 +42,18 @@ LOOSE_FAMILY_TIES = {"son": "boy lad", "daughter": "girl", "partner": "wife husb
 
 def family_ties(text: str, *, loosely: bool = False) -> set[str]:
     """Return the family ties that the text names. With `loosely`, "boy" also counts as a son, and so on."""
-    words = {word.removesuffix(ending) for word in re.findall(r"\w+", text.lower()) for ending in ("", "s")}
-    return {
-        tie
-        for tie, forms in FAMILY_TIES.items()
-        if not words.isdisjoint(f"{forms} {LOOSE_FAMILY_TIES.get(tie, '') if loosely else ''}".split())
-    }
+    named = _ties_by_word(loosely)
+    return {tie for word in named.keys() & re.findall(r"\w+", text.lower()) for tie in named[word]}
+
+
+@cache
+def _ties_by_word(loosely: bool) -> dict[str, set[str]]:
+    found = defaultdict(set)
+    for tie, forms in (*FAMILY_TIES.items(), *(LOOSE_FAMILY_TIES.items() if loosely else ())):
+        for word in forms.split():
+            found[word].add(tie)
+            found[f"{word}s"].add(tie)
+    return found
 
 
 def is_negated(text: str) -> bool:

@@ -15,7 +15,7 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf
 HANGUL = "\uac00-\ud7af"  # it has spaces, but its particles are joined to the words
 INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are marks, which \w does not match
 TOKEN = re.compile(rf"([{UNSPACED}{HANGUL}]+)|((?:[^\W_{UNSPACED}{HANGUL}]|[{INDIC}])+)([+#]*)")
-ASCII_WORD = re.compile("[a-z0-9]+")
+ASCII_WORD, ASCII_TOKEN = re.compile("[a-z0-9]+"), re.compile("[a-z0-9]+[+#]*")
 ACCENTS = re.compile("[\u0300-\u036f]")
 CONTRACTION = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b")
 LONGEST_WORD = 64
@@ -46,7 +46,10 @@ CARDINALS |= {word: 10 * value for value, word in enumerate(TENS.split(), 2)}
 
 def tokenise(text: str) -> list[str]:
     """Return every word, without case or accents. `C++` keeps its signs, and an unspaced script gives characters."""
-    return [token for run, word, signs in TOKEN.findall(_normalised(text)) for token in run or [word + signs]]
+    text = _normalised(text)
+    if text.isascii():  # the same words, several times faster
+        return ASCII_TOKEN.findall(text)
+    return [token for run, word, signs in TOKEN.findall(text) for token in run or [word + signs]]
 
 
 def content_words(text: str) -> list[str]:

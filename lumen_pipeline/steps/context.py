@@ -1,6 +1,5 @@
 """What the steps of one run share: its options, its clock, its models and its view of the evidence."""
 
-import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -10,7 +9,7 @@ from typing import Literal
 
 from lumen_pipeline.claims.llm.extraction import EXTRACT
 from lumen_pipeline.core.ids import content_hash
-from lumen_pipeline.core.progress import LOG_INTERVAL_SECONDS, note_progress
+from lumen_pipeline.core.progress import counting
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.topics import Summary
 from lumen_pipeline.core.settings import Settings
@@ -190,18 +189,17 @@ class RunContext:
 
 
 def in_batches(months: Sequence[str], messages_in: Callable[[str], int]) -> Iterator[list[str]]:
-    """Yield months to work on together, and say now and then which is next. A bar would clash with the models' own."""
-    noted, size = time.monotonic(), 0
+    """Yield months to work on together, and count those that are done."""
+    size = 0
     batch: list[str] = []
-    for number, month in enumerate(months, start=1):
-        if not batch and time.monotonic() - noted >= LOG_INTERVAL_SECONDS:
-            noted = time.monotonic()
-            note_progress(f"{month}: month {number} of {len(months)}")
-        batch.append(month)
-        size += messages_in(month)
-        if size >= BATCH_MESSAGES or number == len(months):
-            yield batch
-            batch, size = [], 0
+    with counting("Months", len(months)) as advance:
+        for number, month in enumerate(months, start=1):
+            batch.append(month)
+            size += messages_in(month)
+            if size >= BATCH_MESSAGES or number == len(months):
+                yield batch
+                advance(len(batch))
+                batch, size = [], 0
 
 
 def _in_order(messages: Iterable[Message]) -> list[Message]:

@@ -11,6 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -63,7 +64,9 @@ def from_arrow(row_type: type[Row], table: pa.Table) -> list[Row]:
 def to_list(column: pa.ChunkedArray) -> list[Any]:
     """Return a column's values as a row holds them."""
     if column.type == ARROW_TYPES[datetime]:
-        return list(column.to_numpy().tolist())  # Arrow's own conversion of times is twenty times slower
+        # Arrow's `to_pylist` is ten times slower with times, and its `to_numpy` imports pandas.
+        numbers = [number for chunk in column.chunks for number in chunk.view(pa.int64()).to_pylist()]
+        return list(np.array(numbers, "datetime64[us]").tolist())
     cells: list[Any] = column.to_pylist()
     return list(map(tuple, cells)) if pa.types.is_list(column.type) else cells
 

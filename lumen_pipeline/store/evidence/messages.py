@@ -39,6 +39,7 @@ class Evidence:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._segments = Segments(home)
+        self._last_index: tuple[bytes, pa.Table] = b"", None
 
     def partitions(self, now: datetime) -> list[str]:
         """Return the partitions that hold messages, oldest first."""
@@ -78,7 +79,11 @@ class Evidence:
             return self._load(self._index(), None)
 
     def _index(self) -> pa.Table:
-        return self._segments.index().filter(~pc.field("withdrawn"))
+        """Return the index without the withdrawn. A run asks for it for each month, and the file is decoded once."""
+        content = path.read_bytes() if (path := self._home.evidence / INDEX).exists() else b""
+        if not content or content != self._last_index[0]:
+            self._last_index = content, self._segments.index().filter(~pc.field("withdrawn"))
+        return self._last_index[1]
 
     @cached_property
     def _zone(self) -> tzinfo:
