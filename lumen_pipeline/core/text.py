@@ -17,7 +17,7 @@ def printable(line: str) -> str:
 
 def one_line(words: str, length: int | None = None) -> str:
     """With single spaces, and cut to a length."""
-    line = " ".join(printable(words).split())
+    line = " ".join((words if words.isprintable() else printable(words)).split())
     return line if length is None or len(line) <= length else line[: length - 1].rstrip() + "…"
 
 

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lumen_pipeline.core.rows.claims import Claim, VoiceSpan
+from lumen_pipeline.core.rows.columns import replaced
 from lumen_pipeline.core.rows.entities import Attachment, Entity, EntityName
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.entities.decisions import Resolution
@@ -74,7 +75,7 @@ def with_entities(
         row = attached.get(claim.claim_id) or overlapping(claim)
         entity = by_id[row.entity_id] if row else by_name.get(claim.subject.casefold(), user)
         scope = row.scope if row else None
-        return replace(
+        return replaced(
             claim, subject=entity.name, written_subject=claim.subject, entity_id=entity.entity_id, scope=scope
         )
 

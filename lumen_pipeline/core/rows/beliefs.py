@@ -1,10 +1,11 @@
 """Beliefs as they are published."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from lumen_pipeline.core.rows.claims import ConflictKind
+from lumen_pipeline.core.rows.columns import replaced
 
 if TYPE_CHECKING:
     pass
@@ -149,4 +150,5 @@ def with_written_subject(belief: Worded) -> Worded:
 
     "Dana's cat is ill" is about the cat, but the name to take out of it, or to turn into "your", is Dana's.
     """
-    return replace(belief, subject=belief.written_subject) if belief.written_subject else belief
+    written = belief.written_subject
+    return replaced(belief, subject=written) if written and written != belief.subject else belief
