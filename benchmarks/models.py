@@ -41,7 +41,9 @@ def read_messages(history: Path, conversations: int) -> list[Message]:
 def load(models: Models) -> None:
     """Give each model one item, so that no stage is charged for imports and loading."""
     models.embedder.embed(["Hello"], [[]])
-    models.tagger.tag([Passage("user", "", "", "Hello")], [[]])
+    passage = Passage("user", "", "", "Hello")
+    models.screen.tag([passage], [False], [[]])
+    models.tagger.tag([passage], [[]])
     models.writer.write(["Hello"], [[]])
     for classifier in (models.pairs, models.verifier):
         classifier.classify([("Hello", "Hello")], [[]])

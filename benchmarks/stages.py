@@ -30,7 +30,7 @@ def relate_history(messages: Sequence[Message], models: Models, user: str) -> Re
         return verify_claims([claim.as_written() for claim in claims], messages, models.verifier, user)
 
     keys = [message.message_key for message in messages]
-    extracted, voices = extract_claims(messages, keys, models, user), find_voices(messages, keys, models.tagger)
+    extracted, voices = extract_claims(messages, keys, models, user), find_voices(messages, keys, models)
     found = find_entities(messages, voices, extracted, [], user)
     claims = with_entities(extracted, extracted, found.entities, found.attachments)
     standing, scopes = only_verified(claims, verify(claims)), project_scopes(found.entities, found.names)

@@ -9,6 +9,7 @@ import torch
 from lumen_pipeline.models.weights import Weights
 from training.calibration import calibrate
 from training.pairs import calibrate_pairs, train_pairs
+from training.screen import train_screen
 from training.sections import train_sections
 from training.tagger import train_tagger
 from training.verifier import train_verifier
@@ -17,6 +18,7 @@ from training.writer import train_writer
 # Each job, with the weights that it writes.
 JOBS = {
     "tagger": (train_tagger, "tagger"),
+    "screen": (train_screen, "screen"),
     "writer": (train_writer, "writer"),
     "support": (train_verifier, "support"),
     "calibrate": (calibrate, "support"),

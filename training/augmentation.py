@@ -54,7 +54,9 @@ def _capitalised(quote: str) -> str:
     return re.sub(r"^.|\bi\b", lambda match: match[0].upper(), quote)
 
 
-def mixed(own: Sequence[Turn], real: Sequence[Conversation], count: int) -> list[Conversation]:
+def mixed(
+    own: Sequence[Turn], real: Sequence[Conversation], count: int, longest: int = MOST_MIXED
+) -> list[Conversation]:
     """Put invented facts before, after and between real people's tasks and questions, or on a later turn."""
     turns = [turn for conversation in real for turn in conversation.turns]
     answers = [turn for turn in turns if turn.role == "assistant"]
@@ -63,7 +65,7 @@ def mixed(own: Sequence[Turn], real: Sequence[Conversation], count: int) -> list
         for turn in turns
         if turn.voices
         and not turn.spans
-        and len(turn.text) < MOST_MIXED
+        and len(turn.text) < longest
         and {voice for _, voice in turn.voices} <= {"task", "question"}
     ]
     made = []

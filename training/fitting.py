@@ -3,7 +3,7 @@
 import json
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from torch.nn import functional
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.models.classifier import log_odds
 from lumen_pipeline.models.encoder import PairNetwork, encode_pairs
+from lumen_pipeline.models.recurrent import ScreenNetwork
 from lumen_pipeline.models.runtime import AdaptedNetwork, batches, device
 from lumen_pipeline.models.weights import Weights
 from training.markup import DATA
@@ -46,23 +47,21 @@ def is_held_out(family: str, percent: int = 8) -> bool:
 
 
 def fit(
-    network: AdaptedNetwork,
+    rates: Mapping[nn.Module, float],
     epochs: Sequence[Sequence[Row]],
     length_of: Callable[[Row], int],
     loss_of: Callable[[list[Row]], Tensor],
     report: Callable[[], None],
-    *,
     budget: int,
-    adapter_rate: float,
-    head_rate: float = 0,
 ) -> None:
-    """Train the adapter and the head on each epoch's rows, in batches of `budget` tokens. Call `report` after each."""
+    """Train each part at its rate on each epoch's rows, in batches of `budget` tokens. Call `report` after each."""
     # Jitter changes which examples share a batch from one epoch to the next.
     plans = [list(batches([length_of(row) + random.uniform(0, 4) for row in rows], budget, 1)) for rows in epochs]
     steps = sum(map(len, plans))
-    parts = ((network.model, adapter_rate), (network.head, head_rate))
+    network = nn.ModuleList(rates)
     groups = [
-        {"params": [each for each in part.parameters() if each.requires_grad], "lr": rate} for part, rate in parts
+        {"params": [each for each in part.parameters() if each.requires_grad], "lr": rate}
+        for part, rate in rates.items()
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min((n + 1) / (0.03 * steps), 1 - n / steps))
@@ -91,8 +90,8 @@ def resume(weights: Weights, network: AdaptedNetwork) -> None:
         network.load(weights)
 
 
-def save(weights: Weights, network: AdaptedNetwork, card: dict[str, Any]) -> None:
-    """Write the adapter, the head and the card. The file has 16 bits for each number, which halves its size."""
+def save(weights: Weights, network: AdaptedNetwork | ScreenNetwork, card: dict[str, Any]) -> None:
+    """Write the trained tensors and the card. The file has 16 bits for each number, which halves its size."""
     weights.folder.mkdir(parents=True, exist_ok=True)
     save_file({name: each.half().contiguous() for name, each in network.trained_tensors().items()}, weights.tensors)
     weights.tensors.chmod(0o644)
@@ -166,4 +165,4 @@ def train_classifier(
     def length_of(pair: Pair) -> int:
         return len(encode_pairs([(pair.first, pair.second)])[0])
 
-    fit(network, epochs, length_of, loss, report, budget=1100, adapter_rate=1e-3, head_rate=3e-4)
+    fit({network.model: 1e-3, network.head: 3e-4}, epochs, length_of, loss, report, budget=1100)

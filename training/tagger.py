@@ -67,18 +67,17 @@ def train_tagger(weights: Weights, public: Path, epochs: int = 4) -> None:
         save(weights, network, {"held_out": figures})
 
     fit(
-        network,
+        {network.model: 1.5e-3, network.head: 7e-4},
         [_sample(train) for _ in range(epochs)],
         lambda row: len(row.tokenised.ids),
         lambda rows: _loss(network, rows),
         report,
         budget=1000,
-        adapter_rate=1.5e-3,
-        head_rate=7e-4,
     )
 
 
-def _sample(folders: Mapping[str, Sequence[Conversation]]) -> list[Labelled]:
+def sample_conversations(folders: Mapping[str, Sequence[Conversation]]) -> list[Conversation]:
+    """Return one epoch's conversations: a share of each folder, and new ones made of their turns."""
     sampled = [each for folder, share in SAMPLED.items() for each in folders[folder] if random.random() < share]
     openings = {folder: [each.turns[0] for each in folders[folder] if each.turns[0].is_marked] for folder in folders}
     own = [turn for turn in openings["chats"] if turn.spans and turn.voices and len(turn.text) < 250]
@@ -90,7 +89,11 @@ def _sample(folders: Mapping[str, Sequence[Conversation]]) -> list[Labelled]:
     ]
     sampled += handed_over(told, HANDED_OVER) + mixed(own, folders["public"], MIXED)
     sampled += told_plainly([turn for all_ in folders.values() for each in all_ for turn in each.turns], TOLD_PLAINLY)
-    examples = (example for each in sampled for example in examples_of(retyped(each)))
+    return sampled
+
+
+def _sample(folders: Mapping[str, Sequence[Conversation]]) -> list[Labelled]:
+    examples = (example for each in sample_conversations(folders) for example in examples_of(retyped(each)))
     return [
         label(each) for each in examples if each.spans or speaks_of_self(each.passage.text) or random.random() < EASY
     ]

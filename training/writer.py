@@ -45,13 +45,12 @@ def train_writer(weights: Weights, public: Path, epochs: int = 2) -> None:
     network = WriterNetwork()
     resume(weights, network)
     fit(
-        network,
+        {network: 1e-3},
         [rows[start : start + SAVED_EVERY] for start in range(0, len(rows), SAVED_EVERY)],
         lambda row: len(row.prompt),
         lambda batch: _loss(network.model, batch),
         lambda: save(weights, network, {"examples": len(rows)}),
         budget=1100,
-        adapter_rate=1e-3,
     )
 
 

@@ -96,7 +96,7 @@ def extracted_claims(
             month: with_imported(home, tables.read(messages, Message, [month]), extracted, user)
             for month, extracted in tables.by_month(found, months).items()
         }
-        voices = tables.by_month(find_voices(conversations, month_of.keys(), models.tagger), months)
+        voices = tables.by_month(find_voices(conversations, month_of.keys(), models), months)
         tables.write_months(
             {CLAIMS: claims, VOICES: voices}, {Message: said}, Counter(map(month_of.__getitem__, unread))
         )

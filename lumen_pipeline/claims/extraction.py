@@ -108,7 +108,7 @@ def extract_claims(conversations: Sequence[Message], wanted: Collection[str], mo
 def propose(conversations: Sequence[Message], wanted: Collection[str], models: Models, user: str) -> list[Proposal]:
     """Return a proposal for each span that can be made into a sentence, however low its scores."""
     turns, wanted = turns_of(conversations), set(wanted)
-    every = _candidates(turns, tag_sources(turns, models.tagger), user)
+    every = _candidates(turns, tag_sources(turns, models), user)
     candidates = [each for each in every if each.turn.message.message_key in wanted]
     asked = [each for each in candidates if not each.is_clean]
     marked = [(each.tagged.passage, each.span) for each in asked]

@@ -5,11 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from lumen_pipeline.claims.passages import LETTERS, Turn, passages_of, prose_ranges, turns_of
+from lumen_pipeline.claims.third_person import speaks_of_self
 from lumen_pipeline.core.rows.claims import VoiceSpan
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.detection import is_english
 from lumen_pipeline.language.words import in_dictionary
-from lumen_pipeline.models.tagger import Passage, Tagger, Tags
+from lumen_pipeline.models.cache import Origins
+from lumen_pipeline.models.suite import Models
+from lumen_pipeline.models.tagger import Passage, Tags
 
 MIN_CONFIRMATION_SCORE = 0.7
 
@@ -38,32 +41,32 @@ class ProjectMention:
     """The facts from `start` up to this offset are about the project."""
 
 
-def tag_sources(turns: Mapping[str, Turn], tagger: Tagger) -> dict[str, list[TaggedPassage]]:
+def tag_sources(turns: Mapping[str, Turn], models: Models) -> dict[str, list[TaggedPassage]]:
     """Tag all that can hold a claim: user messages, summaries, and answers that the next message confirms."""
-    by_message = tag_turns([turn for turn in turns.values() if turn.message.role != "assistant"], tagger)
+    by_message = tag_turns([turn for turn in turns.values() if turn.message.role != "assistant"], models)
     confirmed = [
         turn.before
         for key, turn in turns.items()
         if turn.before and turn.before.message.role == "assistant" and _confirms(by_message.get(key, []))
     ]
-    return by_message | tag_turns(confirmed, tagger)
+    return by_message | tag_turns(confirmed, models)
 
 
-def tag_turns(turns: Sequence[Turn], tagger: Tagger) -> dict[str, list[TaggedPassage]]:
+def tag_turns(turns: Sequence[Turn], models: Models) -> dict[str, list[TaggedPassage]]:
     """Tag the English passages of the turns, and return them by message key."""
     found = [(turn, *each) for turn in turns for each in passages_of(turn) if is_english(each[1].text)]
-    tagged = tagger.tag([passage for _, _, passage in found], [turn.keys for turn, _, _ in found])
+    tagged = _tags([passage for _, _, passage in found], [turn.keys for turn, _, _ in found], models)
     by_message: dict[str, list[TaggedPassage]] = {}
     for (turn, offset, passage), tags in zip(found, tagged, strict=True):
         by_message.setdefault(turn.message.message_key, []).append(TaggedPassage(offset, passage, tags))
     return by_message
 
 
-def find_voices(conversations: Sequence[Message], wanted: Collection[str], tagger: Tagger) -> list[VoiceSpan]:
+def find_voices(conversations: Sequence[Message], wanted: Collection[str], models: Models) -> list[VoiceSpan]:
     """Return the voices in the user messages whose keys are `wanted`. The spans of a message do not overlap."""
     wanted = set(wanted)
     turns = [turn for key, turn in turns_of(conversations).items() if key in wanted and turn.message.role == "user"]
-    by_message = tag_turns(turns, tagger)
+    by_message = tag_turns(turns, models)
     spans = []
     for message in (turn.message for turn in turns):
         tagged = (
@@ -102,6 +105,17 @@ def project_at(mentions: Sequence[ProjectMention], start: int, end: int) -> str 
 def is_common_noun(name: str, text: str) -> bool:
     """Return True if the text uses the name as a common noun, as "ferry" in "our ferry timetable"."""
     return in_dictionary(name.lower()) and bool(re.search(rf"\b(?i:the|our|my|an?) {re.escape(name.lower())} \w", text))
+
+
+def _tags(passages: Sequence[Passage], origins: Origins, models: Models) -> list[Tags]:
+    """Return each passage's tags. The screen reads users' passages first, and the tagger all that it leaves."""
+    typed = [n for n, passage in enumerate(passages) if passage.role == "user"]
+    personal = [speaks_of_self(passages[n].text) for n in typed]
+    screened = models.screen.tag([passages[n] for n in typed], personal, [origins[n] for n in typed])
+    found = {n: tags for n, tags in zip(typed, screened, strict=True) if tags}
+    rest = [n for n in range(len(passages)) if n not in found]
+    found.update(zip(rest, models.tagger.tag([passages[n] for n in rest], [origins[n] for n in rest]), strict=True))
+    return [found[n] for n in range(len(passages))]
 
 
 def _confirms(passages: Sequence[TaggedPassage]) -> bool:

@@ -54,9 +54,10 @@ class Memo:
         return [section[key] for key in keys]
 
 
-def fingerprint(row: Any) -> str:
+def fingerprint(row: object) -> str:
     """Return a hash of all fields of a dataclass row. It is quick, but may differ in another version of Python."""
-    return hashlib.blake2b(repr(_values(type(row))(row)).encode(), digest_size=8).hexdigest()
+    row_type: type = type(row)
+    return hashlib.blake2b(repr(_values(row_type)(row)).encode(), digest_size=8).hexdigest()
 
 
 @cache

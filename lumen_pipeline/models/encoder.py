@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -27,7 +27,6 @@ TAGGER_HIDDEN = 192
 FIRST_ADAPTED_LAYER = 2
 ADAPTED = rf"encoder\.layer\.[{FIRST_ADAPTED_LAYER}-9]\..*\.(query_proj|value_proj|dense)"
 DROPOUT = 0.1
-SHORT_TEXT_TOKENS = (32, 64, 128)  # up to 128, each distance between two tokens has an embedding of its own
 
 
 @cache
@@ -43,6 +42,11 @@ def encode_pairs(pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
     return [each.ids for each in tokenizer().encode_batch([tuple(pair) for pair in pairs])]
 
 
+def word_vectors() -> Tensor:
+    """Return the pretrained vector of each token, before any layer has read it in context."""
+    return _pretrained_tensors(device())["embeddings.word_embeddings.weight"]
+
+
 class Encoder(AdaptedNetwork):
     """DeBERTa's first layers. All encoders share the pretrained tensors, except those that an adapter changes."""
 
@@ -52,34 +56,54 @@ class Encoder(AdaptedNetwork):
             name: each.clone() if re.fullmatch(rf"{ADAPTED}\.weight", name) else each
             for name, each in _pretrained_tensors(device()).items()
         }
-        build = partial(_deberta, first_token_only=first_token_only, num_hidden_layers=layers)
-        pretrained = build(tensors)
+        pretrained = _deberta(tensors, first_token_only, layers)
         for layer in pretrained.encoder.layer[FIRST_ADAPTED_LAYER:]:
             layer.attention.output.dropout.p = layer.output.dropout.p = DROPOUT
         super().__init__(pretrained, ADAPTED, head)
-        self._build = build
-        self._for_short_texts: dict[int, DebertaV2Model] = {}
 
     def merge(self) -> Self:
         super().merge()
-        self._for_short_texts = {length: self._limited_to(length) for length in SHORT_TEXT_TOKENS}
+        for layer in self.model.encoder.layer:
+            attention = layer.attention.self
+            attention.disentangled_attention_bias = _PositionScores(self.model.encoder, attention)
         return self
 
     def hidden_states(self, ids: Tensor, mask: Tensor) -> Sequence[Tensor]:
         """Return the output of each layer."""
-        model = next((each for length, each in self._for_short_texts.items() if ids.shape[1] <= length), self.model)
-        states: Sequence[Tensor] = model(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
+        output = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=True)
+        states: Sequence[Tensor] = output.hidden_states
         return states[1:]
 
-    def _limited_to(self, length: int) -> Any:
-        """Return a faster model that shares the weights, and gives the same results for texts of up to this length.
 
-        DeBERTa scores each token against all 512 relative positions. This one has only those that can occur.
-        """
-        tensors, name = self.model.state_dict(), "encoder.rel_embeddings.weight"
-        middle = len(tensors[name]) // 2
-        tensors[name] = tensors[name][middle - length : middle + length]
-        return self._build(tensors, position_buckets=-1, max_relative_positions=length)
+class _PositionScores:
+    """What the distances between tokens add to a layer's attention, as DeBERTa has it but at less cost.
+
+    For each batch, DeBERTa projects all 512 relative positions and scores each token against them. Here they are
+    projected once, and only the distances that occur are scored.
+    """
+
+    @torch.no_grad()
+    def __init__(self, encoder: Any, attention: Any) -> None:
+        self._heads, positions = attention.num_attention_heads, encoder.get_rel_embedding()
+        self._keys, self._queries = (
+            each(positions).T.unflatten(0, (self._heads, -1))
+            for each in (attention.pos_key_proj, attention.pos_query_proj)
+        )
+
+    def __call__(self, queries: Tensor, keys: Tensor, distances: Tensor, _: Tensor, scale_factor: int) -> Tensor:
+        # The row of each distance, from the most negative to the most positive.
+        rows = torch.cat([distances[0, 0].flip(0), distances[0, 1:, 0]]) + self._keys.shape[-1] // 2
+        scale: float = (queries.shape[-1] * scale_factor) ** -0.5
+        by_query = self._by_pair(queries, self._keys[..., rows.flip(0)] * scale)
+        return (by_query + self._by_pair(keys, self._queries[..., rows] * scale).mT).flatten(0, 1)
+
+    def _by_pair(self, tokens: Tensor, positions: Tensor) -> Tensor:
+        """Score each token against each distance. Return a view in which entry (i, j) is token i's score for j - i."""
+        length, span = tokens.shape[1], positions.shape[-1]
+        by_head = tokens.unflatten(0, (-1, self._heads)).transpose(0, 1).flatten(1, 2)
+        scores = by_head @ positions
+        shape = (len(tokens) // self._heads, self._heads, length, length)
+        return scores.as_strided(shape, (length * span, scores.stride(0), span - 1, 1), length - 1)
 
 
 class PairNetwork(Encoder):
@@ -173,12 +197,16 @@ def _pretrained_tensors(on: torch.device) -> dict[str, Tensor]:
     return tensors | {re.sub("(query|key)_proj", r"pos_\g<0>", name): each for name, each in tensors.items()}
 
 
-def _deberta(tensors: Mapping[str, Tensor], first_token_only: bool, **settings: Any) -> Any:
-    """Build a DeBERTa around these tensors, without copying them. `settings` override the checkpoint's config."""
+def _deberta(tensors: Mapping[str, Tensor], first_token_only: bool, layers: int) -> Any:
+    """Build a DeBERTa around these tensors, without copying them."""
     folder = model_folder(ENCODER)
     with reporting_damage(ENCODER, folder):
         config = DebertaV2Config.from_pretrained(
-            folder, share_att_key=False, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0, **settings
+            folder,
+            share_att_key=False,
+            hidden_dropout_prob=0.0,
+            attention_probs_dropout_prob=0.0,
+            num_hidden_layers=layers,
         )
     with torch.device("meta"):
         model: Any = DebertaV2Model(config)

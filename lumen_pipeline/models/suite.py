@@ -7,6 +7,7 @@ from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.embedder import Embedder
+from lumen_pipeline.models.screen import Screen
 from lumen_pipeline.models.sections import SENTENCE_ENCODER
 from lumen_pipeline.models.tagger import DECODER_VERSION, Tagger
 from lumen_pipeline.models.weights import Weights
@@ -19,6 +20,7 @@ class Models:
         self.results = results
         self.embedder = Embedder(settings.embedding, results)
         self.sentence_encoder = Embedder(SENTENCE_ENCODER, results)
+        self.screen = Screen(Weights("screen", folder), results)
         self.tagger = Tagger(Weights("tagger", folder), results)
         self.writer = Writer(Weights("writer", folder), results)
         self.pairs = PairClassifier(Weights("pairs", folder), results, "Comparing claims")
@@ -27,5 +29,5 @@ class Models:
     @property
     def version(self) -> str:
         """A hash that changes with the shipped weights and their thresholds."""
-        shipped = [model.weights for model in (self.tagger, self.writer, self.pairs, self.verifier)]
+        shipped = [model.weights for model in (self.screen, self.tagger, self.writer, self.pairs, self.verifier)]
         return content_hash(DECODER_VERSION, [(weights.version, weights.card) for weights in shipped])

@@ -154,16 +154,21 @@ def predict(network: "TaggerNetwork", passages: Sequence[Passage]) -> list[Tags]
     return [_decode(*each) for each in zip(passages, tokenised, outputs, strict=True)]
 
 
+def decode_voices(offsets: Offsets, probabilities: NDArray[Any]) -> tuple[Stretch, ...]:
+    """Return the runs of words in one voice, given each word's probability for each voice."""
+    voices = _viterbi(np.log(probabilities + 1e-9), VOICE_TRANSITIONS)
+    return tuple(Stretch(start, end, VOICES[voice]) for start, end, voice in _runs(offsets, voices))
+
+
 def _decode(passage: Passage, tokenised: TokenisedPassage, outputs: Outputs) -> Tags:
     def section(wanted: int) -> tuple[Offsets, Outputs]:
         rows = [row for row, (found, _, _) in enumerate(tokenised.words) if found == wanted]
         return [tokenised.words[row][1:] for row in rows], {name: values[rows] for name, values in outputs.items()}
 
     offsets, text = section(TEXT)
-    voices = _viterbi(np.log(text["voice"] + 1e-9), VOICE_TRANSITIONS)
     return Tags(
         tuple(_spans(offsets, text)),
-        tuple(Stretch(start, end, VOICES[voice]) for start, end, voice in _runs(offsets, voices)),
+        decode_voices(offsets, text["voice"]),
         _project_names(offsets, text),
         next((passage.title[start:end] for start, end in _project_names(*section(TITLE))), None),
     )

@@ -181,7 +181,7 @@ def _compute_month(home: Home, month: str, now: datetime, extract: bool) -> int:
     if extract:
         wanted = {message.message_key for message in evidence.read(month, now)}
         extract_claims(conversations, wanted, models, settings.user)
-        find_voices(conversations, wanted, models.tagger)
+        find_voices(conversations, wanted, models)
     return models.results.computed
 
 

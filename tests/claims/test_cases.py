@@ -87,5 +87,5 @@ def test_junk_is_not_believed(believed, case, pattern):
 def test_a_pasted_or_invented_i_is_told_from_the_users(models, tmp_path, words, voice):
     messages = stored_messages(CASES / "not-my-words.jsonl", tmp_path)
     (message,) = (each for each in messages if each.role == "user" and words in each.text)
-    spans = find_voices(messages, [message.message_key], models.tagger)
+    spans = find_voices(messages, [message.message_key], models)
     assert [span.voice for span in spans if span.start <= message.text.index(words) < span.end] == [voice]

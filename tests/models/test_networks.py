@@ -64,10 +64,10 @@ def test_the_networks_share_what_no_adapter_changes(merged):
 
 
 def test_merging_changes_no_result_at_any_length(merged):
-    (long,) = encode_pairs([("Nova lives in Oslo, by the sea. " * 20, "Nova moved.")])
+    (long,) = encode_pairs([("Nova lives in Oslo, by the sea. " * 40, "Nova moved.")])
     trained = pair_network()
     with torch.inference_mode():
-        for length in (*encoder.SHORT_TEXT_TOKENS, 33, 129):
+        for length in (2, 33, 129, 300):
             torch.testing.assert_close(merged([long[:length]]), trained([long[:length]]), atol=1e-4, rtol=1e-4)
 
 

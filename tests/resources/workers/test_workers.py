@@ -88,7 +88,7 @@ def test_two_workers_give_the_store_of_one_process(home, in_process, workers, po
     command = run_on_workers(home)
     assert knowledge(home) == in_process and in_process["beliefs"]
     assert "Warning" not in command.err
-    assert computed_here and not computed_here & {"Reading messages", "Writing claims"}
+    assert computed_here and not computed_here & {"Screening messages", "Reading messages", "Writing claims"}
 
     attempts = workers.attempts()
     assert [month for month, _ in attempts] == MONTHS and len({pid for _, pid in attempts}) == 2
@@ -126,7 +126,11 @@ def test_a_killed_workers_month_goes_to_the_other(home, in_process, workers, mon
         command = run_on_workers(home)
     month, killed = killing.result()
     assert knowledge(home) == in_process
-    assert "Warning" not in command.err and not computed_here & {"Reading messages", "Writing claims"}
+    assert "Warning" not in command.err and not computed_here & {
+        "Screening messages",
+        "Reading messages",
+        "Writing claims",
+    }
     (survivor,) = workers.alive()
     assert {(month, killed), (month, survivor.pid)} <= set(workers.attempts())
     retry, first, *_ = workers_runs(home)
