@@ -45,6 +45,7 @@ class Witnesses:
     def __init__(self) -> None:
         self._by_conversation: dict[str, str] = {}
         self._by_wording: dict[frozenset[str], str] = {}
+        self._unread: list[tuple[str, str]] = []  # quotes and their witnesses, not yet in `_by_wording`
         self._ratios: dict[str, float] = {}
         self._weight = 0.0
         self.confirmed = False
@@ -57,14 +58,23 @@ class Witnesses:
 
     def add(self, claim: Claim, certainty: float) -> str:
         """Count a claim, and return the key of the conversation that it counts under."""
-        wording, conversation = frozenset(tokenise(claim.quote)), claim.conversation_key
-        witness = self._by_conversation.setdefault(conversation, self._by_wording.get(wording, conversation))
-        self._by_wording.setdefault(wording, witness)
+        if (witness := self._by_conversation.get(claim.conversation_key)) is None:
+            witness = self._by_conversation[claim.conversation_key] = self._witness_for(claim)
+        self._unread.append((claim.quote, witness))
         if (ratio := likelihood_ratio(claim, certainty)) > self._ratios.get(witness, 0.0):
             self._ratios[witness] = ratio
             ranked = enumerate(sorted(self._ratios.values(), reverse=True))
             self._weight = sum(witness_share(rank) * math.log(each) for rank, each in ranked)
         return witness
+
+    def _witness_for(self, claim: Claim) -> str:
+        """Return the witness of a new conversation. Most beliefs have only one, and their words need no reading."""
+        if not self._by_conversation:
+            return claim.conversation_key
+        for quote, witness in self._unread:
+            self._by_wording.setdefault(frozenset(tokenise(quote)), witness)
+        self._unread.clear()
+        return self._by_wording.get(frozenset(tokenise(claim.quote)), claim.conversation_key)
 
     @property
     def confidence(self) -> float:

@@ -5,7 +5,7 @@ quotes, which a change of extractor moves little.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any, Self
@@ -20,7 +20,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.language.words import content_words, stem
 from lumen_pipeline.store.evidence.copies import ReplacedKeys
 from lumen_pipeline.store.home import Home
-from lumen_pipeline.store.journal import Journal
+from lumen_pipeline.store.journal import Entry, Journal
 
 AREA = "belief"  # of the journal
 
@@ -100,8 +100,17 @@ class ClaimFinder:
 
 def read_decisions(home: Home) -> list[Decision]:
     """Return the journal's decisions that have not been undone, oldest first."""
+    return _read(home, Journal(home).entries(AREA))
+
+
+def read_entries(home: Home, entry_ids: Collection[str]) -> list[Decision]:
+    """Return the journal's decisions with these ids, undone or not."""
+    return _read(home, [entry for entry in Journal(home).written() if entry.entry_id in entry_ids])
+
+
+def _read(home: Home, entries: Iterable[Entry]) -> list[Decision]:
     journal, decisions = Journal(home), []
-    for entry in journal.entries(AREA):
+    for entry in entries:
         try:
             decisions.append(read_body(entry.entry_id, entry.kind.partition(".")[2], entry.at, entry.body))
         except (LumenError, KeyError, TypeError, ValueError, AttributeError):

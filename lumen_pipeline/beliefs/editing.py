@@ -88,7 +88,7 @@ class BeliefStore(BeliefView, ABC):
 
     def reinstate(self, name: str) -> Outcome:
         """Take back a retraction or a dispute."""
-        graph, name = self.graph, self.resolve(name)
+        name, graph = self.resolve(name), self.graph
         if not any(
             graph.records[n].retraction if n in graph.records else graph.beliefs[n].dispute
             for n in members(graph, name)
@@ -127,7 +127,8 @@ class BeliefStore(BeliefView, ABC):
 
     def correct(self, name: str, content: str, changed: bool = False) -> Outcome:
         """Put the user's words in the place of a belief that was never true or, with `changed`, no longer is."""
-        old, now = self.graph.beliefs[self.belief_id(name)], self.now()
+        name = self.belief_id(name)
+        old, now = self.graph.beliefs[name], self.now()
         if successor := old.latest.superseded_by:
             raise LumenError(f"{old.id} is superseded: correct its successor {successor}, or dispute it")
         version = Version(now, _checked_content(content), CEILING, now, old.latest.frame)

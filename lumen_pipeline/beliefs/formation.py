@@ -17,6 +17,7 @@ from lumen_pipeline.beliefs.frames import builtin_frames, read_frames
 from lumen_pipeline.beliefs.graph import Graph, gc_paused
 from lumen_pipeline.beliefs.history import belief_histories
 from lumen_pipeline.beliefs.model import FrameDefinition, Record, belief_at
+from lumen_pipeline.beliefs.parts import Links, find_part
 from lumen_pipeline.beliefs.replay import (
     ClaimDecision,
     Replay,
@@ -26,7 +27,7 @@ from lumen_pipeline.beliefs.replay import (
     record_of,
     replay,
 )
-from lumen_pipeline.beliefs.revision import MuteReason
+from lumen_pipeline.beliefs.revision import MuteReason, belief_id_of
 from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradiction, Derivation, Support, UserRecord
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification
 from lumen_pipeline.core.rows.evidence import Message
@@ -117,7 +118,58 @@ def apply_decisions(inputs: BeliefInputs, decisions: Sequence[Decision]) -> Appl
 
 
 def form_beliefs(inputs: BeliefInputs, decisions: Sequence[Decision], as_of: datetime) -> BeliefRows:
-    """Return the rows of the belief tables, with confidence decayed to `as_of`."""
+    """Return the rows of the belief tables, with confidence decayed to `as_of`.
+
+    Only the part that decisions reach needs a graph. The rows of the other beliefs are those of the replay.
+    """
+    with gc_paused():
+        decided = decided_part(inputs, decisions)
+        found = rows_of(decided, decisions, as_of)
+        taken = {claim.claim_id for claim in decided.claims}
+        claims = [claim for claim in inputs.claims if claim.claim_id not in taken]
+        rows = (inputs.groupings, inputs.verifications)
+        rest = replay(
+            attribute_retellings(claims, *rows), *rows, inputs.conflicts, inputs.frames, inputs.topic_of_message, as_of
+        )
+    return replace(
+        found,
+        beliefs=rest.beliefs + found.beliefs,
+        supports=rest.supports + found.supports,
+        contradictions=rest.contradictions + found.contradictions,
+        history=rest.history + found.history,
+    )
+
+
+def decided_part(inputs: BeliefInputs, decisions: Sequence[Decision]) -> BeliefInputs:
+    """Return the inputs that decisions reach, or that orphaned messages put in doubt."""
+    starts = {each.entry_id for each in decisions} | {each.message_key for each in inputs.messages if each.orphaned}
+    if not starts:
+        return BeliefInputs(inputs.frames)
+    verified = certainties(inputs.verifications)
+    group_of = {row.claim_id: row.group_id for row in inputs.groupings}
+    links = Links(
+        [
+            (claim.claim_id, group_of.get(claim.claim_id, claim.claim_id), claim.message_key, belief_id_of(claim))
+            for claim in inputs.claims
+            if claim.claim_id in verified
+        ],
+        [(row.earlier_claim_id, row.later_claim_id) for row in inputs.conflicts]
+        + [(row.belief_id, row.later_claim_id) for row in inputs.declared_conflicts],
+        [(message.message_key, message.conversation_key) for message in inputs.messages],
+    )
+    part = find_part(links, decisions, starts)
+    return replace(
+        inputs,
+        messages=[row for row in inputs.messages if row.message_key in part.message_keys],
+        claims=[row for row in inputs.claims if row.claim_id in part.claim_ids],
+        groupings=[row for row in inputs.groupings if row.claim_id in part.claim_ids],
+        verifications=[row for row in inputs.verifications if row.claim_id in part.claim_ids],
+        conflicts=[row for row in inputs.conflicts if row.later_claim_id in part.claim_ids],
+    )
+
+
+def rows_of(inputs: BeliefInputs, decisions: Sequence[Decision], as_of: datetime) -> BeliefRows:
+    """Return the rows of the graph that these inputs and decisions give."""
     applied = apply_decisions(inputs, decisions)
     graph, messages = applied.graph, {message.message_key for message in inputs.messages}
     histories = belief_histories(graph, applied.replayed.history, inputs.topic_of_message)

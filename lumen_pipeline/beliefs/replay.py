@@ -51,12 +51,17 @@ class ReplayDecisions:
 class Replay:
     """The result of a replay. Every list is in order of time, and `history` has each version of each belief."""
 
-    beliefs: list[Belief]
+    as_of: datetime
     supports: list[Support]
     contradictions: list[Contradiction]
     history: list[BeliefVersion]
     challenges: list[Challenge]
     """Challenges to the user's corrections, raised by changes from the words that they replaced."""
+
+    @property
+    def beliefs(self) -> list[Belief]:
+        """Each belief's latest version, decayed to `as_of`."""
+        return [belief_at(version, self.as_of) for version in self.history if version.known_to is None]
 
 
 def replay(
@@ -111,7 +116,7 @@ def replay(
         _apply_decision(decision, holder, resolver)
 
     return Replay(
-        beliefs=[belief_at(belief.versions[-1], as_of) for belief in beliefs],
+        as_of=as_of,
         supports=[Support(claim_id, belief.belief_id) for claim_id, belief in holder.items()],
         contradictions=resolver.contradictions(),
         history=[version for belief in beliefs for version in belief.versions],
@@ -126,6 +131,8 @@ def attribute_retellings(
 
     A note repeats what the agent heard, so it must never be a second witness.
     """
+    if not any(is_retelling(claim.message_key) for claim in claims):
+        return list(claims)
     group_of = {row.claim_id: row.group_id for row in groupings}
     verified = {row.claim_id for row in verifications if row.verdict == "verified"}
     originals = defaultdict(list)

@@ -1,7 +1,7 @@
 """Belief revision during a replay: how claims build up one belief, and how conflicts between beliefs end."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -29,11 +29,16 @@ MAX_ENTRENCHMENT = 10
 SEVERITY: dict[ConflictKind, int] = {"nuance": 0, "possible": 1, "direct": 2, "update": 3}
 
 
+def belief_id_of(first: Claim) -> str:
+    """Return the id of a belief that begins with this claim."""
+    return "b" + content_hash("belief", first.claim_id, length=15)
+
+
 class TrackedBelief:
     """A belief from its first claim until something supersedes it, with the versions that it has had."""
 
     def __init__(self, first: Claim, frames: Mapping[str, FrameDefinition]) -> None:
-        self.belief_id = "b" + content_hash("belief", first.claim_id, length=15)
+        self.belief_id = belief_id_of(first)
         self.superseded_by: str | None = None
         self.doubted_by: set[str] = set()
         self.withdrawn = True
@@ -54,7 +59,7 @@ class TrackedBelief:
         self._witnesses = Witnesses()
         self._stated_in: set[str] = set()
         self._days: set[date] = set()
-        self._topics: Counter[str] = Counter()
+        self._topics: dict[str, int] = {}
         self._orphaned = True
 
     @property
@@ -92,7 +97,8 @@ class TrackedBelief:
             return
         if mute_reason != "contracted" and self._contracted:
             self._contracted = False
-            self._begin(claim)
+            if self.versions:
+                self._begin(claim)
         if mute_reason == "retracted":
             self._retracted_in.add(claim.conversation_key)
         self.withdrawn &= mute_reason is not None
@@ -106,7 +112,7 @@ class TrackedBelief:
         if claim.origin != "summary":
             self._stated_in.add(claim.conversation_key)
         if topic_id is not None:
-            self._topics[topic_id] += 1
+            self._topics[topic_id] = self._topics.get(topic_id, 0) + 1
         self.save_version(claim.said_at)
 
     def confirm(self, moment: datetime) -> None:
@@ -126,7 +132,7 @@ class TrackedBelief:
             last = self.versions.pop()
             if last.known_from < moment:
                 self.versions.append(replace(last, known_to=moment))
-        decay = self._frames[self._lead.frame].decay
+        decay, confidence = self._frames[self._lead.frame].decay, self._witnesses.confidence
         self.versions.append(
             BeliefVersion(
                 belief_id=self.belief_id,
@@ -139,7 +145,7 @@ class TrackedBelief:
                 kind=self._lead.kind,
                 origin=self._origin,
                 frame=self._lead.frame,
-                fresh_confidence=self._witnesses.confidence - (DOUBT_PENALTY if self.doubted_by else 0.0),
+                fresh_confidence=confidence - (DOUBT_PENALTY if self.doubted_by else 0.0),
                 decay_policy=decay.policy,
                 decay_days=decay.days,
                 decay_amount=decay.amount,
@@ -151,7 +157,7 @@ class TrackedBelief:
                 superseded_by=self.superseded_by,
                 topic_id=max(self._topics, key=self._topics.__getitem__, default=None),
                 doubt="orphaned" if self._orphaned else None,
-                sure=self._witnesses.confidence >= SURE,
+                sure=confidence >= SURE,
             )
         )
 

@@ -36,11 +36,12 @@ def save_ruled_claims(home: Home) -> list[Claim]:
         before = read_rows(_path(home), Claim)
         saved = {Anchor.of(claim): claim for claim in before if claim.message_key in keys}
         if missing := anchors - saved.keys():
-            where = "list_contains(?::VARCHAR[], message_key)"
             messages = sorted({anchor.message_key for anchor in missing})
-            if named := [claim for claim in _published(home, where, messages) if Anchor.of(claim) in missing]:
-                beside = _published(home, f"belief_id IS NOT NULL AND {where}", [each.message_key for each in named])
-                saved |= {Anchor.of(claim): claim for claim in (*beside, *named)}
+            found = _published(home, "message_key", messages)
+            named = [claim for claim in found if Anchor.of(claim) in missing]
+            holding = {claim.message_key for claim in named}
+            beside = [claim for claim, is_verified in found.items() if is_verified and claim.message_key in holding]
+            saved |= {Anchor.of(claim): claim for claim in (*beside, *named)}
         # The store may be older than the removal of a secret.
         after = [claim for claim in saved.values() if not _holds_secret(claim)]
         if after != before:
@@ -122,7 +123,7 @@ def follow_requoted(home: Home, verified: Sequence[Claim]) -> None:
     if not (gone := set(published) - {claim.claim_id for claim in verified}):
         return
     new = _by_message(verified)
-    former = _published(home, "claim_id IN (SELECT unnest(?::VARCHAR[]))", sorted(gone))
+    former = _published(home, "claim_id", sorted(gone))
     for key, successor_key in ReplacedKeys(home).successors({claim.message_key for claim in former}).items():
         new[key] += new[successor_key]
     successors = {
@@ -203,13 +204,14 @@ def _by_message(claims: Iterable[Claim]) -> defaultdict[str, list[Claim]]:
     return found
 
 
-def _published(home: Home, condition: str, values: Sequence[str]) -> list[Claim]:
-    """Return the published claims that meet a condition, or none if the store is missing or damaged."""
+def _published(home: Home, column: str, values: Sequence[str]) -> dict[Claim, bool]:
+    """Return the published claims with these values, and whether each is verified. A damaged store has none."""
     try:
-        found = from_arrow(Claim, fetch(home, f"FROM claims WHERE {condition}", [list(values)]))
+        table = fetch(home, f"FROM claims WHERE {column} IN (SELECT unnest(?::VARCHAR[]))", [list(values)])
     except LumenError:
-        return []
-    return [claim.as_written() for claim in found]
+        return {}
+    rows = zip(from_arrow(Claim, table), table["belief_id"].to_pylist(), strict=True)
+    return {claim.as_written(): belief_id is not None for claim, belief_id in rows}
 
 
 def _path(home: Home) -> Path:

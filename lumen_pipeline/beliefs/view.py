@@ -74,6 +74,9 @@ class BeliefView:
     def belief_id(self, name: str) -> str:
         return self.graph.belief(resolve_name(self.graph, name, self.other_names, self.zone, beliefs_only=True)).id
 
+    def include_titled(self, words: str) -> None:
+        """Make sure that the graph holds what some words could stand for. A whole graph does."""
+
     def beliefs(self) -> list[Item]:
         """Return the beliefs that are held, suspect ones too, surest first."""
         return held_items(self.graph, self.clock())

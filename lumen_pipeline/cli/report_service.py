@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.belief_store import PartialStore
 from lumen_pipeline.beliefs.changes import Change
 from lumen_pipeline.beliefs.graph import gc_paused
 from lumen_pipeline.core.progress import note
@@ -58,7 +58,6 @@ class ReportService:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._one_at_a_time = Lock()
-        self._store: HomeStore | None = None
         self._rebuild: subprocess.Popen[bytes] | None = None
 
     def contents(self, shown: str = "") -> Reply | None:
@@ -77,6 +76,7 @@ class ReportService:
     def rule(self, verb: Literal["confirm", "dispute", "end"], beliefs: Ids) -> Reply:
         """Say that each belief is right, wrong or no longer true, as `lumen confirm` and `lumen dispute` do."""
         with self._editing() as store:
+            store.include(beliefs)
             names = list(dict.fromkeys(map(store.belief_id, beliefs)))
             if any(store.graph.beliefs[name].dispute for name in names):
                 raise LumenError("a belief was disputed since this page was loaded, so nothing was changed")
@@ -132,7 +132,6 @@ class ReportService:
         """Forget, if the `preview` that the user saw still holds. The rest is derived again in the background."""
         with self._without_a_run(), run_lock(self._home):
             carry_out_forget(self._home, Request(beliefs=beliefs), preview)
-            self._store = None
             # Dagster needs a main thread. In its own session, it outlasts the Ctrl-C that stops the server.
             self._rebuild = subprocess.Popen(
                 [*LUMEN, "run", "--only", "full_synthesis", "--home", str(self._home.root)],
@@ -155,11 +154,9 @@ class ReportService:
         return self._rebuild is not None and self._rebuild.poll() is None
 
     @contextmanager
-    def _editing(self) -> Iterator[HomeStore]:
+    def _editing(self) -> Iterator[PartialStore]:
         with self._one_at_a_time, gc_paused():
-            self._store = self._store or HomeStore(self._home)
-            self._store.refresh()
-            yield self._store
+            yield PartialStore(self._home)
 
     @contextmanager
     def _without_a_run(self) -> Iterator[None]:

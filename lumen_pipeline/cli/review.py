@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.belief_store import HomeStore, PartialStore
 from lumen_pipeline.cli.output import day_in, describe_question, short_id
 from lumen_pipeline.cli.shell.reports import print_answer, show
 from lumen_pipeline.core.text import one_line, printable
@@ -171,7 +171,7 @@ def _review_observation(home: Home, relayed: RelayedStatement) -> str:
 
 
 def _review_answer(home: Home, relayed: RelayedStatement, question_id: str) -> str:
-    service = QuestionService(HomeStore(home))
+    service = QuestionService(PartialStore(home))
     question = next((each for each in service.questions(every=True) if each.question_id == question_id), None)
     if question is None or question.status not in ("open", "merged"):
         header = _header(home, relayed, "answered a question that is no longer open")

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
-from lumen_pipeline.belief_store import HomeStore
+from lumen_pipeline.belief_store import PartialStore
 from lumen_pipeline.core.rows.evidence import Role
 from lumen_pipeline.core.times import utc_now
 from lumen_pipeline.errors import LumenError
@@ -202,7 +202,7 @@ class QuestionTools:
         )
 
     def _service(self) -> QuestionService:
-        return QuestionService(HomeStore(self.memory.home))
+        return QuestionService(PartialStore(self.memory.home))
 
 
 @dataclass(frozen=True)

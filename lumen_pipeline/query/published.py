@@ -1,10 +1,12 @@
 """Read a published store back: as the rows that it was built from, or as a belief graph."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, get_args, get_type_hints
+from typing import Any
+
+from duckdb import DuckDBPyConnection
 
 from lumen_pipeline.beliefs.analysis.items import ranked_items
 from lumen_pipeline.beliefs.analysis.sensitivity import Impact
@@ -16,17 +18,19 @@ from lumen_pipeline.beliefs.decisions import (
     read_decisions,
 )
 from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions
-from lumen_pipeline.beliefs.graph import Graph
+from lumen_pipeline.beliefs.graph import Graph, gc_paused
 from lumen_pipeline.beliefs.model import RETIRED
 from lumen_pipeline.beliefs.view import BeliefView
+from lumen_pipeline.core.rows.beliefs import Alias
 from lumen_pipeline.core.times import utc_now
+from lumen_pipeline.query.projects import has_table
 from lumen_pipeline.query.voices import voices_table
 from lumen_pipeline.sql import script
-from lumen_pipeline.store.connection import fetch, opened, select
+from lumen_pipeline.store.connection import fetch, opened
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.store.publish import StoreContents
+from lumen_pipeline.store.publish import ROW_TYPES, Formation, StoreContents
 
 # The fields of `StoreContents` that no decision about beliefs changes, and where the store holds each.
 QUERIES = {
@@ -62,20 +66,29 @@ class HomeView(BeliefView):
         """Read the home again if a run, or a decision made elsewhere, has changed it."""
         if (seen := self._state()) == self._seen:
             return
+        with gc_paused():
+            self._read()
+        self._seen = seen
+
+    def _read(self) -> None:
         contents, _ = read_published(self.home)
-        self.inputs = BeliefInputs.from_store(self.home, contents)
         self.decisions: Sequence[Decision] = read_decisions(self.home)
-        applied = apply_decisions(self.inputs, self.decisions)
+        aliases = from_arrow(Alias, fetch(self.home, "FROM aliases")) if contents.messages else []
+        self._form(BeliefInputs.from_store(self.home, contents), self.decisions, aliases)
+
+    def _form(self, inputs: BeliefInputs, decisions: Sequence[Decision], aliases: Iterable[Alias]) -> None:
+        self.inputs, self._applied = inputs, decisions
+        applied = apply_decisions(inputs, decisions)
         self.graph, self.claims_of, self.dormant = applied.graph, applied.claims_of, applied.dormant
         names: dict[str, dict[str, None]] = defaultdict(dict)
-        for message in contents.messages:
+        for message in inputs.messages:
             names[message.message_id][message.message_key] = None
             # A summary that stands alone has one id for itself and its conversation.
             if message.conversation_id != message.message_id or message.role != "summary":
                 names[message.conversation_id][message.conversation_key] = None
-        for alias in fetch(self.home, "FROM aliases").to_pylist() if contents.messages else ():
-            names[alias["old_id"]][alias["id"]] = None
-        self.other_names, self._seen = {name: list(found) for name, found in names.items()}, seen
+        for alias in aliases:
+            names[alias.old_id][alias.id] = None
+        self.other_names = {name: list(found) for name, found in names.items()}
 
     def impact(self, name: str) -> Impact:
         """Also report which beliefs return and which pages change, by trying the retraction on a copy."""
@@ -114,9 +127,19 @@ def read_published(home: Home) -> tuple[StoreContents, datetime]:
         queries = QUERIES | {"voices": f"FROM {voices_table(db)}"}
         present = {name for (name,) in db.sql("SELECT table_name FROM duckdb_tables()").fetchall()}
         queries |= {name: f"FROM {name}" for name in NEWER_TABLES if name in present}
-        *tables, info = (select(db, query).to_arrow_table() for query in (*queries.values(), "FROM store_info"))
-    hints = get_type_hints(StoreContents)
+        ((as_of,),) = db.sql("SELECT as_of FROM store_info").fetchall()
+        return read_contents(db, StoreContents(user=user), queries), as_of
+
+
+def read_contents(db: DuckDBPyConnection, contents: StoreContents, queries: Mapping[str, str]) -> StoreContents:
+    """Return the contents with the rows of each query in the field of its name."""
     rows: dict[str, Any] = {
-        name: from_arrow(get_args(hints[name])[0], table) for name, table in zip(queries, tables, strict=True)
+        name: from_arrow(ROW_TYPES[name], db.sql(query).to_arrow_table()) for name, query in queries.items()
     }
-    return StoreContents(user=user, **rows), info["as_of"][0].as_py()
+    return replace(contents, **rows)
+
+
+def read_formation(db: DuckDBPyConnection) -> Formation | None:
+    """Return what the store was formed under, or None if it does not say."""
+    rows = db.sql("FROM internal.formation").fetchall() if has_table(db, "formation") else []
+    return next((Formation(settings, tuple(ids)) for settings, ids in rows), None)

@@ -10,7 +10,7 @@ from lumen_pipeline.core.text import estimate_tokens
 from lumen_pipeline.query.budget import BudgetedText, Context, Measure
 from lumen_pipeline.query.lines import belief_line
 from lumen_pipeline.query.marking import marked, one_line
-from lumen_pipeline.query.profile import ProfileLine, read_profile
+from lumen_pipeline.query.profile import GLOBAL, ProfileLine, read_profiles
 from lumen_pipeline.query.projects import find_projects, read_names
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.atomic import replacing
@@ -42,10 +42,11 @@ def start_context(
             projects = find_projects(names, project)
         else:
             projects = dict(db.sql(script("select_latest_projects")).limit(MAX_PROJECTS).fetchall()) if names else {}
+        profiles = read_profiles(db, [GLOBAL, *projects])
     later, outdated = {key: new for key, _, new in changes}, {old for _, old, _ in changes}
     page = BudgetedText(PREFACE, budget, [f"## {title}" for title in SECTION_TITLES.values()], measure)
     zone, shown = home.zone(), []
-    for heading, line in _by_importance(home, projects, is_open=project is not None):
+    for heading, line in _by_importance(profiles, projects, is_open=project is not None):
         text = belief_line(line.belief, zone, later=later.get(line.belief.belief_id), with_subject=False)
         if line.rival and line.rival not in outdated and line.belief.belief_id not in later:
             text += f" Against that: {one_line(line.rival)}"
@@ -66,12 +67,12 @@ def write_context_file(home: Home) -> None:
             scratch.write_bytes(after)
 
 
-def _by_importance(home: Home, projects: Mapping[str, str], is_open: bool) -> list[HeadedLine]:
+def _by_importance(
+    profiles: Mapping[str, list[ProfileLine]], projects: Mapping[str, str], is_open: bool
+) -> list[HeadedLine]:
     """Return the profile's start, then the projects and the rest of it in turns. An open project gets two turns."""
-    personal = [(SECTION_TITLES[line.section], line) for line in read_profile(home)]
-    work = _in_turns(
-        *([(f"Project {name}", line) for line in read_profile(home, key)] for key, name in projects.items())
-    )
+    personal = [(SECTION_TITLES[line.section], line) for line in profiles[GLOBAL]]
+    work = _in_turns(*([(f"Project {name}", line) for line in profiles[key]] for key, name in projects.items()))
     if is_open:
         first = [each for each in personal if each[1].essential][:ESSENTIALS_FIRST]
     else:

@@ -21,7 +21,7 @@ from lumen_pipeline.store.connection import fetch_all
 from lumen_pipeline.store.parquet import from_arrow
 from lumen_pipeline.synthesis.export import export_digests
 from lumen_pipeline.synthesis.history import record_digest
-from lumen_pipeline.synthesis.layout import overview_markdown
+from lumen_pipeline.synthesis.lines import overview_markdown
 from lumen_pipeline.synthesis.markup import day, render, with_front_matter
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair, Section, outline_pages
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from lumen_pipeline.claims.third_person import ADVERBS, MODALS, OBJECT_STARTS, USUALLY_PAST
 from lumen_pipeline.language.words import content_words, lemmas_of, stem
@@ -193,4 +194,9 @@ def lemmas(word: str) -> dict[str, tuple[str, ...]]:
 
 def stems(text: str) -> frozenset[str]:
     """Return the stems of the content words' lemmas, so that "ran" matches "running"."""
-    return frozenset(stem(lemma_of(word)) for word in content_words(text) if len(word) > 1 or not word.isascii())
+    return frozenset([term_of(word) for word in content_words(text) if len(word) > 1 or not word.isascii()])
+
+
+@lru_cache(maxsize=100_000)
+def term_of(word: str) -> str:
+    return stem(lemma_of(word))

@@ -6,10 +6,6 @@ WITH broken(rule, id) AS (
     UNION ALL
     SELECT 'claim ids are unique', claim_id FROM claims GROUP BY ALL HAVING count(*) > 1
     UNION ALL
-    SELECT 'belief ids are unique', belief_id FROM beliefs GROUP BY ALL HAVING count(*) > 1
-    UNION ALL
-    SELECT 'page versions are unique', topic_id FROM syntheses GROUP BY topic_id, version HAVING count(*) > 1
-    UNION ALL
     SELECT 'a voice lies in its message', message_key FROM voices LEFT JOIN messages USING (message_key)
     WHERE text IS NULL OR "end" > length(text)
     UNION ALL
@@ -18,6 +14,15 @@ WITH broken(rule, id) AS (
     SELECT 'a verified quote is in its message', claim_id
     FROM claims JOIN messages USING (message_key)
     WHERE verdict = 'verified' AND substring(text, quote_start + 1, quote_end - quote_start) <> quote
+)
+SELECT rule, count(*), min(id, 5) FROM broken GROUP BY rule ORDER BY rule;
+
+-- name: belief_checks
+-- The rules that a decision could break.
+WITH broken(rule, id) AS (
+    SELECT 'belief ids are unique', belief_id FROM beliefs GROUP BY ALL HAVING count(*) > 1
+    UNION ALL
+    SELECT 'page versions are unique', topic_id FROM syntheses GROUP BY topic_id, version HAVING count(*) > 1
     UNION ALL
     SELECT 'verified claims, and no others, support a belief', claim_id
     FROM claims LEFT JOIN beliefs USING (belief_id)

@@ -32,7 +32,7 @@ GROUP BY topic_id
 ORDER BY path;
 
 -- name: select_profile
--- The ranked beliefs of a project, or the global ones, each with the latest firm statement that stands against it.
+-- The ranked beliefs of some projects, and with '' the global ones, each with the latest firm statement that stands against it.
 WITH rivals AS (
     SELECT pair.own AS belief_id, arg_max(statement, (valid_from, belief_id)) AS rival
     FROM (
@@ -41,7 +41,7 @@ WITH rivals AS (
     ) AS pair JOIN beliefs ON beliefs.belief_id = pair.other AND sure AND state IN ('active', 'suspect', 'decayed')
     GROUP BY pair.own
 )
-SELECT b, section, rank, essential, on_profile, rival
+SELECT coalesce(project_id, '') AS scope, b, section, rank, essential, on_profile, rival
 FROM belief_sections JOIN beliefs b USING (belief_id) LEFT JOIN rivals USING (belief_id)
-WHERE rank <= $limit AND project_id IS NOT DISTINCT FROM $project::VARCHAR
+WHERE rank <= $limit AND list_contains($scopes::VARCHAR[], coalesce(project_id, ''))
 ORDER BY rank;

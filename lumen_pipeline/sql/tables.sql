@@ -53,27 +53,10 @@ COMMENT ON TABLE claim_conflicts IS 'A row is a pair of claims that pull against
 CREATE TABLE declared_conflicts AS FROM given_declared_conflicts ORDER BY belief_id, later_claim_id;
 COMMENT ON TABLE declared_conflicts IS 'A row is a claim that pulls against a belief in the user''s own words.';
 
--- A belief in the user's own words has only a subject. It is about the one entity that goes by that name.
-CREATE TEMP TABLE named AS
-SELECT lower(n.name) AS called, any_value(entity_id) AS named_id, any_value(e.name) AS current_name
-FROM entity_names n JOIN entities e USING (entity_id) GROUP BY called HAVING count(DISTINCT entity_id) = 1;
-
-CREATE TABLE beliefs AS
-SELECT b.* REPLACE (
-    coalesce(current_name, subject) AS subject, coalesce(entity_id, named_id) AS entity_id,
-    if(named_id IS NULL, written_subject, subject) AS written_subject
-)
-FROM given_beliefs b LEFT JOIN named ON called = if(entity_id IS NULL, lower(subject), NULL)
-ORDER BY valid_from, belief_id;
+CREATE TABLE beliefs AS FROM new_beliefs;
 COMMENT ON TABLE beliefs IS 'A row is a statement over one period of validity, with its confidence at store_info.as_of.';
 
-CREATE TABLE belief_history AS
-SELECT b.* REPLACE (
-    coalesce(current_name, subject) AS subject, coalesce(entity_id, named_id) AS entity_id,
-    if(named_id IS NULL, written_subject, subject) AS written_subject
-)
-FROM given_history b LEFT JOIN named ON called = if(entity_id IS NULL, lower(subject), NULL)
-ORDER BY belief_id, known_from;
+CREATE TABLE belief_history AS FROM new_history;
 COMMENT ON TABLE belief_history IS 'A row is a belief between two changes in its evidence, before decay.';
 
 CREATE TABLE derivations AS
@@ -106,6 +89,36 @@ COMMENT ON TABLE aliases IS 'A row is a former id of a belief or topic.';
 
 CREATE TABLE runs AS FROM given_runs ORDER BY started_at, run_id;
 COMMENT ON TABLE runs IS 'A row is a run of the pipeline, failed ones too.';
+
+CREATE SCHEMA internal;
+CREATE TABLE internal.formation AS FROM given_formation;
+COMMENT ON TABLE internal.formation IS 'One row: what the beliefs and pages were formed under. It may change with any version.';
+COMMENT ON COLUMN internal.formation.settings IS 'A hash of Lumen''s version and of the settings that they depend on.';
+COMMENT ON COLUMN internal.formation.decision_ids IS 'The decisions that they show.';
+
+-- name: given_views
+-- The given beliefs as they are published.
+-- A belief in the user's own words has only a subject. It is about the one entity that goes by that name.
+CREATE TEMP TABLE named AS
+SELECT lower(n.name) AS called, any_value(entity_id) AS named_id, any_value(e.name) AS current_name
+FROM given_entity_names n JOIN given_entities e USING (entity_id)
+GROUP BY called HAVING count(DISTINCT entity_id) = 1;
+
+CREATE TEMP VIEW new_beliefs AS
+SELECT b.* REPLACE (
+    coalesce(current_name, subject) AS subject, coalesce(entity_id, named_id) AS entity_id,
+    if(named_id IS NULL, written_subject, subject) AS written_subject
+)
+FROM given_beliefs b LEFT JOIN named ON called = if(entity_id IS NULL, lower(subject), NULL)
+ORDER BY valid_from, belief_id;
+
+CREATE TEMP VIEW new_history AS
+SELECT b.* REPLACE (
+    coalesce(current_name, subject) AS subject, coalesce(entity_id, named_id) AS entity_id,
+    if(named_id IS NULL, written_subject, subject) AS written_subject
+)
+FROM given_history b LEFT JOIN named ON called = if(entity_id IS NULL, lower(subject), NULL)
+ORDER BY belief_id, known_from;
 
 -- name: search
 -- The table of the search index.

@@ -4,11 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from lumen_pipeline.beliefs.decisions import read_decisions
+from lumen_pipeline.beliefs.decisions import Decision, read_decisions
 from lumen_pipeline.beliefs.formation import BeliefInputs, form_beliefs
+from lumen_pipeline.beliefs.frames import read_frames
+from lumen_pipeline.beliefs.graph import gc_paused
 from lumen_pipeline.beliefs.ruled_claims import follow_requoted, save_ruled_claims
+from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.evidence import SkippedRecord
 from lumen_pipeline.core.rows.runs import LlmFailure, Usage
 from lumen_pipeline.core.settings.sections import ModelSettings
@@ -24,7 +28,7 @@ from lumen_pipeline.steps.imported import imported_tables
 from lumen_pipeline.steps.llm import llm_for_run
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
-from lumen_pipeline.store.publish import PlainTable, StoreContents, publish
+from lumen_pipeline.store.publish import Formation, PlainTable, StoreContents, publish
 from lumen_pipeline.store.runs import last_run, read_runs
 from lumen_pipeline.store.tables import Manifest
 from lumen_pipeline.synthesis.export import ExportReport, export_pages
@@ -45,7 +49,9 @@ def publish_run(
 ) -> ExportReport:
     """Publish what a run has built. `formed` is the manifest of the beliefs, which an earlier run may have formed."""
     home, as_of = run.home, formed.as_of or run.clock
-    with home.lock("publish"):
+    with home.lock("publish"), gc_paused():
+        # Read before the mark, so that it holds no decision that the mark does not.
+        contents = replace(contents, formation=[formation_of(home, read_decisions(home))])
         if formed.journal != Journal(home).mark():
             contents = with_current_beliefs(home, contents, as_of)
         supported = {support.claim_id for support in contents.supports}
@@ -64,18 +70,30 @@ def republish(home: Home, extra: ExtraTables) -> ExportReport:
     with home.create().lock("publish"):
         save_ruled_claims(home)
         published, as_of = read_published(home)
-        runs = read_runs(home)
-        contents = with_current_beliefs(home, replace(published, runs=runs), as_of)
+        contents = with_current_beliefs(home, replace(published, runs=read_runs(home)), as_of)
         publish_store(home, contents, as_of, read_index_parts(home), extra)
-        run = last_run(runs, "succeeded")
-        finished_at = run.ended_at if run and run.ended_at else utc_now()
-        pages = home.settings().pages
-        return export_pages(home, pages, contents.syntheses, contents.topics, finished_at, contents.aliases)
+        return export_again(home, contents)
+
+
+def export_again(home: Home, contents: StoreContents) -> ExportReport:
+    """Export the pages between runs. The index keeps the time of the last."""
+    run = last_run(read_runs(home), "succeeded")
+    finished_at = run.ended_at if run and run.ended_at else utc_now()
+    return export_pages(home, home.settings().pages, contents.syntheses, contents.topics, finished_at, contents.aliases)
+
+
+def formation_of(home: Home, decisions: Sequence[Decision]) -> Formation:
+    """Return what beliefs and pages depend on, besides the rows that they are formed from."""
+    settings = home.settings()
+    llm = llm_for_run(home, settings.llm, ResultCache(home.cache)).settings.model_dump_json()
+    formed_under = (version("lumen-pipeline"), read_frames(home), home.zone(), settings.user, llm)
+    return Formation(content_hash(*formed_under), tuple(decision.entry_id for decision in decisions))
 
 
 def with_current_beliefs(home: Home, contents: StoreContents, as_of: datetime) -> StoreContents:
     """Return the contents with their beliefs and pages formed anew. The caller holds the publish lock."""
-    found = form_beliefs(BeliefInputs.from_store(home, contents), read_decisions(home), as_of)
+    decisions = read_decisions(home)
+    found = form_beliefs(BeliefInputs.from_store(home, contents), decisions, as_of)
     found = with_filed_topics(found, contents.filings, {topic.topic_id for topic in contents.topics})
     contents = replace(
         contents,
@@ -85,6 +103,7 @@ def with_current_beliefs(home: Home, contents: StoreContents, as_of: datetime) -
         history=found.history,
         derivations=found.derivations,
         records=found.records,
+        formation=[formation_of(home, decisions)],
     )
     pages = compose_pages(home, contents, kept_overviews(home))
     return replace(contents, syntheses=pages.syntheses, sections=pages.sections, page_beliefs=pages.page_beliefs)
@@ -94,7 +113,7 @@ def publish_store(
     home: Home, contents: StoreContents, as_of: datetime, search: Mapping[str, bytes], extra: ExtraTables
 ) -> None:
     """Swap in a store of these contents, and write `context.md` from it. The caller holds the publish lock."""
-    publish(home, contents, as_of, [*record_tables(home), *extra(home, (contents, as_of))], search)
+    publish(home, contents, as_of, lambda given: [*record_tables(home), *extra(home, (given, as_of))], search)
     write_context_file(home)
 
 

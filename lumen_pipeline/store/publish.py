@@ -1,11 +1,11 @@
 """Publish the store: build a new DuckDB file, check it, and swap it in. Readers of the old one are not disturbed."""
 
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import get_args, get_type_hints
+from typing import Annotated, get_args, get_type_hints
 
 import duckdb
 import pyarrow as pa
@@ -64,6 +64,14 @@ DESCRIBED_BY: dict[str, tuple[type, ...]] = {
 BELIEF_IDS = "belief_ids.parquet"
 
 
+@dataclass(frozen=True, slots=True)
+class Formation:
+    """What a store's beliefs and pages were formed under. It tells a correction how much must be formed again."""
+
+    settings: Annotated[str, "A hash of Lumen's version and of the settings that they depend on."]
+    decision_ids: Annotated[tuple[str, ...], "The decisions that they show."]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoreContents:
     """The rows to publish.
@@ -98,6 +106,12 @@ class StoreContents:
     page_beliefs: Sequence[PageBelief] = ()
     aliases: Sequence[Alias] = ()
     runs: Sequence[Run] = ()
+    formation: Sequence[Formation] = ()
+
+
+ROW_TYPES: dict[str, type] = {
+    name: row for name, hint in get_type_hints(StoreContents).items() for row in get_args(hint)
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,22 +127,24 @@ def publish(
     home: Home,
     contents: StoreContents,
     as_of: datetime,
-    plain: Sequence[PlainTable] = (),
+    plain: Callable[[StoreContents], Sequence[PlainTable]] = lambda _: (),
     search: Mapping[str, bytes] | None = None,
 ) -> None:
-    """Replace the home's store and its search index. If anything fails, the last good store stays."""
-    with _next_store(home.create()) as db:
+    """Replace the home's store and its search index. If anything fails, the last good store stays.
+
+    `plain` is given the contents with all their aliases.
+    """
+    with next_store(home.create()) as db:
         contents = replace(contents, aliases=[*contents.aliases, *track_belief_ids(home, contents.supports)])
-        for name, hint in get_type_hints(StoreContents).items():
-            for row_type in get_args(hint):
-                db.register(f"given_{name}", to_arrow(row_type, getattr(contents, name)))
+        give(db, contents, ROW_TYPES)
         for name, value in {"user": contents.user, "as_of": as_of, "format_version": FORMAT_VERSION}.items():
             db.execute(f'SET VARIABLE "{name}" = ?', [value])
+        db.execute(script("given_views"))
         db.execute(script("tables"))
         db.execute(script("macros"))
-        _create_plain(db, plain)
+        create_plain(db, plain(contents))
         _describe_columns(db, DESCRIBED_BY)
-        _check(db)
+        check_store(db, "checks", "belief_checks")
         db.execute(script("search"))
         db.register("given_parts", pa.table({"name": list(search or {}), "data": list((search or {}).values())}))
         db.execute("INSERT INTO search.parts FROM given_parts")
@@ -137,7 +153,7 @@ def publish(
 def publish_runs(home: Home, runs: Sequence[Run]) -> None:
     """Replace only the `runs` table. This is needed because a run ends after it has published, or fails before."""
     if home.database.exists():
-        with _next_store(home, from_current=True) as db:
+        with next_store(home, from_current=True) as db:
             db.register("given_runs", to_arrow(Run, runs))
             db.execute(script("runs"))
 
@@ -145,13 +161,13 @@ def publish_runs(home: Home, runs: Sequence[Run]) -> None:
 def publish_plain(home: Home, tables: Sequence[PlainTable]) -> None:
     """Replace these tables, and leave the rest of the store as it is."""
     if home.database.exists():
-        with _next_store(home, from_current=True) as db:
-            _create_plain(db, tables)
+        with next_store(home, from_current=True) as db:
+            create_plain(db, tables)
 
 
 def publish_copy(home: Home) -> None:
     """Replace the store with a copy of itself. A client that has locked it is left with the old file."""
-    with _next_store(home, from_current=True):
+    with next_store(home, from_current=True):
         pass
 
 
@@ -183,7 +199,7 @@ def carry_belief_ids(home: Home, successors: Mapping[str, str]) -> None:
 
 
 @contextmanager
-def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+def next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
     """Yield a connection to a draft store, empty or a copy, which replaces the store if the block succeeds."""
     # A folder with a fixed name, so that the next build removes whatever a killed one left, its log included.
     folder = home.root / ".publishing"
@@ -210,10 +226,21 @@ def _next_store(home: Home, from_current: bool = False) -> Iterator[duckdb.DuckD
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _create_plain(db: duckdb.DuckDBPyConnection, tables: Sequence[PlainTable]) -> None:
+def give(db: duckdb.DuckDBPyConnection, contents: StoreContents, names: Iterable[str]) -> None:
+    """Let the scripts read these fields of the contents, each as given_NAME."""
+    for name in names:
+        db.register(f"given_{name}", to_arrow(ROW_TYPES[name], getattr(contents, name)))
+
+
+def give_ids(db: duckdb.DuckDBPyConnection, name: str, ids: Collection[str]) -> None:
+    db.register(f"given_{name}", pa.table({"id": pa.array(list(ids), pa.string())}))
+
+
+def create_plain(db: duckdb.DuckDBPyConnection, tables: Sequence[PlainTable]) -> None:
+    db.execute("CREATE SCHEMA IF NOT EXISTS internal")
     for table in tables:
-        db.execute(f"DROP TABLE IF EXISTS {table.name}")
-        db.from_arrow(to_arrow(table.row_type, table.rows)).create(table.name)
+        db.register("given_rows", to_arrow(table.row_type, table.rows))
+        db.execute(f"CREATE OR REPLACE TABLE {table.name} AS FROM given_rows")
         meaning = str(table.row_type.__doc__).replace("'", "''")
         db.execute(f"COMMENT ON TABLE {table.name} IS 'A row is {meaning[0].lower()}{meaning[1:]}'")
     _describe_columns(db, {table.name: (table.row_type,) for table in tables})
@@ -227,7 +254,7 @@ def _describe_columns(db: duckdb.DuckDBPyConnection, described_by: dict[str, tup
         for column in columns_of(row_type)
     }
     bare = db.sql(
-        "SELECT table_name, column_name FROM duckdb_columns() "
+        "SELECT if(schema_name = 'main', '', schema_name || '.') || table_name, column_name FROM duckdb_columns() "
         "WHERE database_name = current_database() AND NOT internal AND comment IS NULL"
     ).fetchall()
     bare = [(table, name) for table, name in bare if table in described_by]
@@ -235,9 +262,9 @@ def _describe_columns(db: duckdb.DuckDBPyConnection, described_by: dict[str, tup
     db.execute("\n".join(["BEGIN;", *comments, "COMMIT;"]))
 
 
-def _check(db: duckdb.DuckDBPyConnection) -> None:
-    broken = [
-        f"'{rule}' fails for {count:,} ({', '.join(ids)})" for rule, count, ids in db.sql(script("checks")).fetchall()
-    ]
+def check_store(db: duckdb.DuckDBPyConnection, *checks: str) -> None:
+    """Raise if a rule of these scripts is broken."""
+    found = sorted(row for name in checks for row in db.sql(script(name)).fetchall())
+    broken = [f"'{rule}' fails for {count:,} ({', '.join(ids)})" for rule, count, ids in found]
     if broken:
         raise LumenError(f"the new store was not published: {'; '.join(broken)}")

@@ -24,6 +24,7 @@ from lumen_pipeline.synthesis.history import (
     record_versions,
     save_notes,
     split_notes,
+    versions_file,
     with_digests,
     with_notes,
 )
@@ -62,11 +63,11 @@ class PageFolder:
         An edited file stays as it is until there is something new to write, or `force` is set.
         """
         exported = Exported(topic_id, content_hash(page))
-        found, notes = self._read(name)
         before = self.owned.get(name)
+        if before == exported and not force and (self.path / name).exists():
+            return False
+        found, notes = self._read(name)
         if found is not None:
-            if before == exported and not force:
-                return False
             if found not in versions and not (before and before.page_hash == content_hash(found)):
                 self._keep_copy(name)
             elif before is None and notes:  # a run crashed between writing this page and recording it
@@ -140,8 +141,6 @@ def export_pages(
             versions[row.topic_id].append(row)
     try:
         with home.lock("pages"):
-            for topic_id, rows in versions.items():
-                record_versions(home, topic_id, rows)
             return _export(home, settings.folder, versions, finished_at, {row.old_id: row.id for row in aliases})
     except OSError as error:
         raise LumenError(f"{home.resolve(settings.folder)}: the pages cannot be written: {error.strerror}") from None
@@ -197,6 +196,11 @@ def _export(
     merged_into: Mapping[str, str],
 ) -> ExportReport:
     previous = _read_manifest(home, setting)
+    for topic_id, rows in versions.items():
+        # A page is recorded before it is written, so one that was written needs no second look.
+        exported = Exported(topic_id, content_hash(rows[-1].markdown))
+        if previous.owned.get(rows[-1].path) != exported or not versions_file(home, topic_id).exists():
+            record_versions(home, topic_id, rows)
     previous.collect_notes()
     path = home.resolve(setting)
     moved = path.resolve() != previous.path.resolve()

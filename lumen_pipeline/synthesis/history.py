@@ -86,8 +86,8 @@ def with_notes(page: str, notes: str) -> str:
 
 def split_notes(content: str) -> tuple[str, str | None]:
     """Return the page and its notes. The notes are None where the block is missing or broken."""
-    block = NOTES_BLOCK.search(content)
-    if not block:
+    start = content.find("## Notes\n")  # many times faster than the pattern, on a long page
+    if start < 0 or not (block := NOTES_BLOCK.search(content, start)):
         return content, None
     return (content[: block.start()] + content[block.end() :]).rstrip() + "\n", block[1].removesuffix("\n")
 

@@ -1,14 +1,13 @@
 """Lay out a page so that it says each thing once: where things stand, how they developed, and what is open."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import tzinfo
+from typing import NamedTuple
 
-from lumen_pipeline.beliefs.model import DOUBT_REASONS
 from lumen_pipeline.core.times import local_day
-from lumen_pipeline.language.words import tokenise
-from lumen_pipeline.synthesis.markup import day, month, render
+from lumen_pipeline.synthesis.markup import day, month
 from lumen_pipeline.synthesis.outline import Entry, Outline, Pair
 
 GROUP_LENGTH = 25  # the rest of a group follows what is open, so the top of a page stays short
@@ -31,8 +30,7 @@ class Cited:
 Prose = Sequence[Sequence[Cited]]  # paragraphs
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     """An item of a list."""
 
     entry: Entry
@@ -53,16 +51,6 @@ class Group:
     title: str
     lines: Sequence[Line]
     path: str = ""
-
-
-@dataclass(slots=True)
-class Footnotes:
-    """The beliefs that a page cites, numbered as they are first cited."""
-
-    entries: dict[str, tuple[int, Entry]] = field(default_factory=dict)
-
-    def cite(self, entries: Iterable[Entry]) -> str:
-        return "".join(f"[^{self.entries.setdefault(each.id, (len(self.entries) + 1, each))[0]}]" for each in entries)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,8 +83,7 @@ def lay_out(
     doubts = [
         Line(entry, lead)
         for standing, lead in OPEN_LEADS.items()
-        for entry in sorted(current, key=lambda entry: entry.last, reverse=True)
-        if entry.standing == standing
+        for entry in sorted((e for e in current if e.standing == standing), key=lambda entry: entry.last, reverse=True)
     ]
     open_lines = [*tension_lines(outline.tensions), *doubts]
     places = {entry.id: "above" for entry in stands} | {line.entry.id: "below" for line in open_lines}
@@ -147,11 +134,6 @@ def timeline_groups(events: Sequence[Entry], changes: Sequence[Pair], zone: tzin
     return [Group(title, lines) for title, lines in months.items()]
 
 
-def overview_markdown(prose: Prose, zone: tzinfo) -> str:
-    """Render prose with its own footnotes, for a page that has no others."""
-    return render("overview.md.j2", zone=zone, prose=prose, footnotes=Footnotes(), doubts=DOUBT_REASONS)
-
-
 def _pointer(entry: Entry, where: str) -> str:
     """Name a line by its opening words, which are enough to find it and too few to say it again."""
     words = entry.belief.statement.split()
@@ -160,18 +142,19 @@ def _pointer(entry: Entry, where: str) -> str:
 
 def _folded(entries: Sequence[Entry]) -> list[Line]:
     """Return a line for each entry, except for one that another of the same entity and standing says in full."""
-    keys = {entry.id: (entry.belief.entity_id, entry.standing, *tokenise(entry.belief.statement)) for entry in entries}
+    keys = {entry.id: (entry.belief.entity_id, entry.standing, *entry.words) for entry in entries}
     fullest: dict[tuple[str | None, ...], str] = {}
+    holders = {}
     for belief_id, key in sorted(keys.items(), key=lambda item: -len(item[1])):
-        holder = fullest.setdefault(key, belief_id)
+        holder = holders[belief_id] = fullest.setdefault(key, belief_id)
         for length, word in enumerate(key):
             if word in CONTINUATIONS:
                 fullest.setdefault(key[:length], holder)
-    repeats = defaultdict(list)
+    repeats: dict[str, tuple[Entry, ...]] = {}
     for entry in entries:
-        if fullest[keys[entry.id]] != entry.id:
-            repeats[fullest[keys[entry.id]]].append(entry)
-    return [Line(entry, repeats=tuple(repeats[entry.id])) for entry in entries if fullest[keys[entry.id]] == entry.id]
+        if (holder := holders[entry.id]) != entry.id:
+            repeats[holder] = (*repeats.get(holder, ()), entry)
+    return [Line(entry, repeats=repeats.get(entry.id, ())) for entry in entries if holders[entry.id] == entry.id]
 
 
 def _with_nuances(lines: Sequence[Line], nuances: Sequence[Pair]) -> list[Line]:

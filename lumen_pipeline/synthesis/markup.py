@@ -19,19 +19,27 @@ LONGEST_QUOTE = 320
 SYNTAX = re.compile(
     r"[\\`*\[\]|~$^]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#|=(?==)|%(?=%)|\{(?=[{%])|&(?=#?\w+;)|^[-+>]|^=",
 )
+# Most text has none of these, and is found so in a tenth of the time.
+MAY_BE_SYNTAX = re.compile(r"[\\`*\[\]|~$^_#=%{&<]")
 LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
 def text(words: str) -> str:
     """Escape words as one line of Markdown that renders as exactly them."""
-    escaped = SYNTAX.sub(lambda match: "\\" + match[0], one_line(words))
+    return _escaped(one_line(words))
+
+
+def _escaped(line: str) -> str:
+    if (line[:1].isalpha() or line[:1] == "“") and not MAY_BE_SYNTAX.search(line):
+        return line
+    escaped = SYNTAX.sub(lambda match: "\\" + match[0], line)
     return LIST_NUMBER.sub(r"\1\\\2", escaped).replace("<", "&lt;")
 
 
 def quotation(words: str) -> str:
     """Escape words as a quotation, shortened if it is long."""
     words = one_line(words)
-    return text(f"“{words}”" if len(words) <= LONGEST_QUOTE else f"“{words[:LONGEST_QUOTE].rsplit(' ', 1)[0]}…”")
+    return _escaped(f"“{words}”" if len(words) <= LONGEST_QUOTE else f"“{words[:LONGEST_QUOTE].rsplit(' ', 1)[0]}…”")
 
 
 def month(moment: date) -> str:
@@ -49,22 +57,17 @@ def with_front_matter(fields: dict[str, object], body: str) -> str:
 
 def front_matter(page: str) -> dict[str, Any]:
     """Read back what `with_front_matter` wrote."""
-    return dict(yaml.safe_load(page.removeprefix("---\n").split("\n---\n", 1)[0]))
+    return dict(yaml.load(page[len("---\n") : page.index("\n---\n")], yaml.CSafeLoader))
 
 
 def render(template: str, **values: object) -> str:
-    return re.sub(r"\n{3,}", "\n\n", _environment().get_template(template).render(values)).strip() + "\n"
+    return re.sub(r"\n\n\n+", "\n\n", _environment().get_template(template).render(values)).strip() + "\n"
 
 
 @pass_context
 def _day_filter(context: Context, moment: datetime) -> str:
     """Format a day in the `zone` that the template is rendered with."""
     return day(moment, context["zone"])
-
-
-@pass_context
-def _month_filter(context: Context, moment: datetime) -> str:
-    return month(local_day(moment, context["zone"]))
 
 
 @cache
@@ -80,7 +83,6 @@ def _environment() -> Environment:
         "quotation": quotation,
         "day": _day_filter,
         "month": month,
-        "local_month": _month_filter,
         "counted": counted,
     }
     return environment

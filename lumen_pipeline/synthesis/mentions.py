@@ -27,9 +27,13 @@ class Mentions:
             for form in forms:
                 holders[tuple(WORD.findall(form))].add(row.entity_id)
         self._holder = {name: min(ids) for name, ids in holders.items() if len(ids) == 1 and not ids & users.keys()}
+        self._last_words = {word for name in self._holder for word in name[-1:]}
 
     def in_text(self, text: str) -> set[str]:
         """Return the ids of the entities that the text names, without the user's."""
         words = WORD.findall(text)
-        runs = (tuple(words[start : start + n]) for start in range(len(words)) for n in range(1, LONGEST_NAME + 1))
+        if self._last_words.isdisjoint(words):
+            return set()
+        ends = [end for end, word in enumerate(words, start=1) if word in self._last_words]
+        runs = (tuple(words[start:end]) for end in ends for start in range(max(0, end - LONGEST_NAME), end))
         return {self._holder[run] for run in runs if run in self._holder}

@@ -6,11 +6,13 @@ its topic, and of each person whom it names.
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cache
 from typing import Literal
 
-from lumen_pipeline.beliefs.model import DOUBT_REASONS
+from lumen_pipeline.beliefs.graph import gc_paused
 from lumen_pipeline.core.rows.beliefs import Belief
 from lumen_pipeline.core.rows.entities import Entity
 from lumen_pipeline.core.rows.pages import (
@@ -32,7 +34,6 @@ from lumen_pipeline.synthesis.brief import write_brief
 from lumen_pipeline.synthesis.history import read_versions
 from lumen_pipeline.synthesis.layout import (
     OPEN_LEADS,
-    Footnotes,
     Group,
     Line,
     Prose,
@@ -40,13 +41,15 @@ from lumen_pipeline.synthesis.layout import (
     tension_lines,
     timeline_groups,
 )
-from lumen_pipeline.synthesis.markup import render, with_front_matter
+from lumen_pipeline.synthesis.lines import LineWriter, Wording
+from lumen_pipeline.synthesis.markup import render, text, with_front_matter
 from lumen_pipeline.synthesis.mentions import Mentions
 from lumen_pipeline.synthesis.outline import Entry, Outline, entries_of, outlines_of
 from lumen_pipeline.synthesis.sections import filings_of, place_beliefs
 from lumen_pipeline.topics.state import RESERVED, make_slug
 
 MAX_RELATED = 5  # of each kind
+ZONE_MARGIN = timedelta(days=2)
 MIN_BELIEFS = 2  # for the page of a person. A project's needs only one, if it is firm.
 
 OverviewWriter = Callable[[Mapping[str, Outline]], Mapping[str, Prose]]
@@ -62,38 +65,47 @@ class Page:
     path: str
 
 
+SECTION_PAGES = {
+    section: Page(f"{PROFILE}.{section}", "section", title, f"{PROFILE}/{section}.md")
+    for section, title in SECTION_TITLES.items()
+}
+
+
 @dataclass(frozen=True, slots=True)
 class PageRows:
     syntheses: list[Synthesis]
-    """Every version of every current page."""
+    """Every version of each page that was composed."""
     sections: list[BeliefSection]
     page_beliefs: list[PageBelief]
 
 
+@dataclass(frozen=True, slots=True)
+class LastPages:
+    """The published pages, and what has happened to their beliefs since."""
+
+    paths: Mapping[str, str]
+    beliefs: Mapping[str, Collection[str]]
+    """The beliefs that each page shows, if any."""
+    places: Collection[tuple[str, str, str | None, bool]]
+    """Each belief with its section, its project and whether it is essential."""
+    changed: Collection[str]
+    """The beliefs that have changed, with their rivals, successors and predecessors."""
+
+
 def compose_pages(home: Home, contents: StoreContents, write: OverviewWriter | None = None) -> PageRows:
     """Return the pages of these rows, with a new version for each page that now reads differently."""
-    site = Site(home, contents)
-    prose = write({key: site.outlines[key] for key in site.pages if key not in (PROFILE, TIMELINE)}) if write else {}
-    syntheses, page_beliefs = [], []
-    for page_id, page in sorted(site.pages.items()):
-        footnotes = Footnotes()
-        facts, body = site.write(page, prose.get(page_id, ()), footnotes)
-        versions, brief = read_versions(home, page_id), write_brief(site.outlines[page_id])
-        latest = versions[-1].version if versions else 0
-        same, new = (
-            Synthesis(page_id, version, page.path, with_front_matter(facts | {"version": version}, body), brief)
-            for version in (latest, latest + 1)
-        )
-        syntheses += versions if same in versions[-1:] else [*versions, new]
-        page_beliefs += [PageBelief(page_id, belief_id) for belief_id in sorted(footnotes.entries)]
-    return PageRows(syntheses, list(site.sections.values()), page_beliefs)
+    with gc_paused():
+        site = Site(home, contents)
+    return site.compose(site.pages.keys(), write)
 
 
 class Site:
     """Which pages there are, and which beliefs are on each."""
 
     def __init__(self, home: Home, contents: StoreContents) -> None:
-        self.zone, self.edges = home.zone(), contents.edges
+        self.home, self.zone = home, home.zone()
+        self.edges, self.contradictions = contents.edges, contents.contradictions
+        self.wording = Wording(self.zone)
         self.user = next((entity.name for entity in contents.entities if entity.kind == "user"), contents.user)
         self.entities = {entity.entity_id: entity for entity in contents.entities}
         beliefs = _with_named_entities(contents)
@@ -105,6 +117,7 @@ class Site:
         self.entries = entries_of({topic.topic_id for topic in contents.topics}, beliefs, quotable, contents.supports)
         mentions = Mentions(contents.entities, contents.entity_names)
         self.named = {key: mentions.in_text(entry.belief.statement) for key, entry in self.entries.items()}
+        self.about = {key: self._about(entry) for key, entry in self.entries.items()}
 
         self.pages: dict[str, Page] = {}
         for topic in contents.topics:
@@ -117,12 +130,53 @@ class Site:
             self._add(Page(TIMELINE, "timeline", "Timeline", f"{TIMELINE}.md"))
         successors = {entry.belief.superseded_by for entry in self.entries.values()}
         self.pages_of = {key: self._file(entry, key in successors) for key, entry in self.entries.items()}
-        filled = outlines_of(self.entries, self.pages_of, contents.contradictions, self.zone)
-        self.outlines = {page_id: filled.get(page_id) or Outline(self.zone) for page_id in self.pages}
+        self.sizes = Counter(page_id for pages in self.pages_of.values() for page_id in pages)
 
-    def write(self, page: Page, prose: Prose, footnotes: Footnotes) -> tuple[dict[str, object], str]:
-        """Return a page's front matter, with a blank for the version, and its body."""
-        outline = self.outlines[page.page_id]
+    def compose(self, page_ids: Collection[str], write: OverviewWriter | None) -> PageRows:
+        """Return these pages, and the sections of all beliefs."""
+        with gc_paused():
+            outlines = outlines_of(page_ids, self.entries, self.pages_of, self.contradictions, self.zone)
+        prose = write({key: each for key, each in outlines.items() if key not in (PROFILE, TIMELINE)}) if write else {}
+        syntheses, page_beliefs = [], []
+        with gc_paused():
+            for page_id, outline in outlines.items():
+                page = self.pages[page_id]
+                facts, body, cited = self._write(page, outline, prose.get(page_id, ()))
+                versions, brief = read_versions(self.home, page_id), write_brief(outline)
+                latest = versions[-1].version if versions else 0
+                drafts = (
+                    Synthesis(page_id, number, page.path, with_front_matter(facts | {"version": number}, body), brief)
+                    for number in (latest, latest + 1)
+                )
+                syntheses += versions if next(drafts) in versions[-1:] else [*versions, next(drafts)]
+                page_beliefs += [PageBelief(page_id, belief_id) for belief_id in sorted(cited)]
+        return PageRows(syntheses, list(self.sections.values()), page_beliefs)
+
+    def outdated(self, last: LastPages) -> set[str]:
+        """Return the pages that may now read differently. The profile follows the ranks, so it is always one."""
+        # Those that have come, gone, moved, filled or emptied change the links of other pages.
+        before = {(key, path, key in last.beliefs) for key, path in last.paths.items()}
+        moved = {row[0] for row in before ^ {(key, page.path, key in self.sizes) for key, page in self.pages.items()}}
+        places = {(row.belief_id, row.section, row.project_id, row.essential) for row in self.sections.values()}
+        changed = {*last.changed, *(row[0] for row in places.difference(last.places))}
+        if moved:
+            changed.update(key for key, pages in self.pages_of.items() if not moved.isdisjoint(pages))
+            changed.update(key for page_id in moved for key in last.beliefs.get(page_id, ()))
+        found = {PROFILE, *moved}.union(*(self.pages_of.get(key, ()) for key in changed))
+        found.update(page_id for page_id, shown in last.beliefs.items() if not changed.isdisjoint(shown))
+        found.update(key for e in self.edges if not moved.isdisjoint(pair := (e.topic_a, e.topic_b)) for key in pair)
+        return found & self.pages.keys()
+
+    def _write(self, page: Page, outline: Outline, prose: Prose) -> tuple[dict[str, object], str, Collection[str]]:
+        """Return a page's front matter, with a blank for the version, its body, and the beliefs that it cites."""
+
+        @cache
+        def href(path: str) -> str:
+            return posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page.path}"))
+
+        def link(other: Page | None) -> str:
+            return f"[{text(other.title)}]({href(other.path)})" if other else ""
+
         parts: dict[str, object]
         if page.kind == "profile":
             parts = {"user": self.user, "groups": self._profile(outline), "open": tension_lines(outline.tensions)}
@@ -132,19 +186,18 @@ class Site:
             layout = lay_out(outline, lambda entry: self._group(page, entry), self.essential, page.kind == "project")
             parts = {"layout": layout, "prose": prose}
         facts = _facts(page, outline)
+        lines = LineWriter(self.wording, lambda entry: link(self._other_project(page, entry)))
         body = render(
             f"{page.kind if page.kind in (PROFILE, TIMELINE) else 'page'}.md.j2",
-            zone=self.zone,
             page=page,
             facts=facts,
-            footnotes=footnotes,
-            doubts=DOUBT_REASONS,
-            related=self._related(page),
-            project_of=lambda entry: self._other_project(page, entry),
-            href=lambda path: posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page.path}")),
+            lines=lines,
+            related=self._related(page, outline),
+            href=href,
+            link=link,
             **parts,
         )
-        return facts, body
+        return facts, body, lines.cited
 
     def _add(self, page: Page) -> str:
         self.pages[page.page_id] = page
@@ -152,12 +205,13 @@ class Site:
 
     def _about(self, entry: Entry) -> set[str]:
         """Return the entities that a belief is about or names."""
-        return self.named[entry.id] | ({entry.belief.entity_id or ""} & self.entities.keys())
+        own = entry.belief.entity_id or ""
+        return {own, *self.named[entry.id]} if own in self.entities else self.named[entry.id]
 
     def _add_entity_pages(self) -> None:
         about = defaultdict(list)
         for entry in self.entries.values():
-            for entity_id in self._about(entry):
+            for entity_id in self.about[entry.id]:
                 about[entity_id].append(entry)
         slugs: dict[str, set[str]] = defaultdict(set)
         for entity_id, entries in sorted(about.items()):
@@ -178,10 +232,9 @@ class Site:
     def _file(self, entry: Entry, is_successor: bool) -> set[str]:
         """Return the ids of a belief's pages, and add those that it is the first on."""
         row = self.sections[entry.id]
-        pages = ({entry.topic_id} - {UNSORTED}) | (self._about(entry) & self.pages.keys())
+        pages = {key for key in (entry.topic_id, *self.about[entry.id]) if key in self.pages and key != UNSORTED}
         if not row.project_id and row.section != "other":
-            title = SECTION_TITLES[row.section]
-            pages.add(self._add(Page(f"{PROFILE}.{row.section}", "section", title, f"{PROFILE}/{row.section}.md")))
+            pages.add(self._add(SECTION_PAGES[row.section]))
         if not pages:
             pages.add(self._add(Page(UNSORTED, "topic", "Everything else", f"{UNSORTED}.md")))
         if row.on_profile:
@@ -198,7 +251,9 @@ class Site:
         row = self.sections[entry.id]
         if page.page_id == f"{PROFILE}.people":
             # Its own entity first. Those with too little to say for a page are listed together.
-            about = sorted(self._about(entry) & self.pages.keys(), key=lambda key: (key != entry.belief.entity_id, key))
+            about = sorted(
+                self.pages.keys() & self.about[entry.id], key=lambda key: (key != entry.belief.entity_id, key)
+            )
             return (0, self.pages[about[0]].title) if about else (1, "Others")
         if page.kind != "project":
             return 0, ""
@@ -223,12 +278,11 @@ class Site:
         project_id = self.sections[entry.id].project_id or ""
         return None if project_id == page.page_id or project_id in self.named[entry.id] else self.pages.get(project_id)
 
-    def _related(self, page: Page) -> list[Page]:
+    def _related(self, page: Page, outline: Outline) -> list[Page]:
         """Return the pages that share the most beliefs with this one, and the topics closest to a topic."""
         if page.kind == "profile":
-            weights = Counter({key: len(outline.entries) for key, outline in self.outlines.items()})
-            return self._heaviest(weights, ("person", "project"), 2 * MAX_RELATED)
-        weights = Counter(key for entry in self.outlines[page.page_id].entries for key in self.pages_of[entry.id])
+            return self._heaviest(self.sizes, ("person", "project"), 2 * MAX_RELATED)
+        weights = Counter(key for entry in outline.entries for key in self.pages_of[entry.id])
         close: dict[str, float] = {}
         for edge in self.edges:
             if page.page_id in (edge.topic_a, edge.topic_b):
@@ -237,7 +291,7 @@ class Site:
         return self._heaviest({**close, **weights}, ("person", "project", "topic", "section"), MAX_RELATED)
 
     def _heaviest(self, weights: Mapping[str, float], kinds: Iterable[Kind], most: int) -> list[Page]:
-        found = [self.pages[key] for key in weights if key in self.pages and self.outlines[key].entries]
+        found = [self.pages[key] for key in weights if key in self.sizes]
         found.sort(key=lambda page: (-weights[page.page_id], page.path))
         chosen = ([page for page in found if page.kind == kind][:most] for kind in kinds)
         return [page for pages in chosen for page in sorted(pages, key=lambda page: page.path)]
@@ -256,7 +310,10 @@ def _with_named_entities(contents: StoreContents) -> list[Belief]:
 
 def _facts(page: Page, outline: Outline) -> dict[str, object]:
     claims = [claim for entry in outline.entries for claim in entry.claims]
-    days = sorted(local_day(order[0], outline.zone) for entry in outline.entries for order in (entry.first, entry.last))
+    moments = sorted({order[0] for entry in outline.entries for order in (entry.first, entry.last)})
+    # Days are not quite in the order of their moments, as a bare date has no zone.
+    ends = (each for each in moments if each - moments[0] < ZONE_MARGIN or moments[-1] - each < ZONE_MARGIN)
+    days = sorted(local_day(moment, outline.zone) for moment in ends)
     facts: dict[str, object] = {
         "generator": "lumen",
         "topic_id": page.page_id,

@@ -2,17 +2,17 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from lumen_pipeline.beliefs.formation import BeliefRows
 from lumen_pipeline.claims.neighbours import without_subject
-from lumen_pipeline.core.rows.beliefs import Belief, Support, with_written_subject
+from lumen_pipeline.core.rows.beliefs import Belief, Support, Worded, with_written_subject
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.entities import Entity
 from lumen_pipeline.core.rows.pages import BeliefSection, Facet, Filing, ProfileSection
@@ -40,7 +40,7 @@ HINTS: dict[str, dict[str, float]] = {
 NAMED_PERSON_HINT = 1.2
 CONVERSATION_HINT = 2.0  # for what the other claims of its conversation are about
 # Missing an allergy can do harm, so its words count whatever the classifier says, and whoever has it.
-ALLERGY = re.compile(r"allerg|anaphyla|epi-?pen|intoleran(?:t|ce)|co?eliac", re.IGNORECASE)
+ALLERGY = re.compile(r"allerg|anaphyla|epi-?pen|intoleran(?:t|ce)|co?eliac")
 
 PROFILE_LINES = 26
 # How many beliefs of each facet are essential, in the order of their turns.
@@ -55,8 +55,7 @@ BAND_WEIGHTS = {"HIGH": 1.2, "MED": 1.0}
 HALF_LIFE_DAYS = 730
 
 
-@dataclass(frozen=True, slots=True)
-class Placed:
+class Placed(NamedTuple):
     belief: Belief
     filing: Filing
     section: ProfileSection
@@ -96,11 +95,11 @@ def filings_of(beliefs: Sequence[Belief], supports: Sequence[Support], filings: 
             found[support.belief_id].append(by_claim[support.claim_id])
     chosen = {}
     for belief_id, rows in found.items():
-        rows.sort(key=lambda filing: (-filing.probability, filing.claim_id))
-        chosen[belief_id] = replace(rows[0], topic_id=next((row.topic_id for row in rows if row.topic_id), None))
+        chosen[belief_id] = rows[0] if len(rows) == 1 else _clearest(rows)
     declared = {belief.belief_id for belief in beliefs if belief.origin == "declared"}
-    for belief in sorted(beliefs, key=lambda belief: (belief.valid_from, belief.belief_id)):
-        if belief.superseded_by in declared and belief.belief_id in chosen:
+    corrected = (belief for belief in beliefs if belief.superseded_by in declared)
+    for belief in sorted(corrected, key=lambda belief: (belief.valid_from, belief.belief_id)):
+        if belief.superseded_by and belief.belief_id in chosen:
             chosen.setdefault(belief.superseded_by, chosen[belief.belief_id])
     return chosen
 
@@ -111,11 +110,12 @@ def with_filed_topics(found: BeliefRows, filings: Sequence[Filing], topic_ids: C
         belief_id: filing.topic_id if filing.topic_id in topic_ids else None
         for belief_id, filing in filings_of(found.beliefs, found.supports, filings).items()
     }
-    return replace(
-        found,
-        beliefs=[replace(row, topic_id=topics.get(row.belief_id, row.topic_id)) for row in found.beliefs],
-        history=[replace(row, topic_id=topics.get(row.belief_id, row.topic_id)) for row in found.history],
-    )
+
+    def filed(row: Worded) -> Worded:
+        topic_id = topics.get(row.belief_id, row.topic_id)
+        return row if topic_id == row.topic_id else replace(row, topic_id=topic_id)
+
+    return replace(found, beliefs=list(map(filed, found.beliefs)), history=list(map(filed, found.history)))
 
 
 def place_beliefs(
@@ -135,7 +135,7 @@ def place_beliefs(
     scopes: dict[str | None, list[Placed]] = defaultdict(list)
     for belief in beliefs:
         kind = kinds.get(belief.entity_id or "")
-        placed = _place(belief, filed[belief.belief_id], kind, replaced[belief.belief_id])
+        placed = _place(belief, filed[belief.belief_id], kind, replaced.get(belief.belief_id, ()))
         scopes[placed.project_id].append(placed)
     return [row for project_id in sorted(scopes, key=str) for row in _ranked(scopes[project_id], project_id)]
 
@@ -144,6 +144,12 @@ def is_firm(belief: Belief) -> bool:
     """Return True if a belief may be told without a warning. A plan that has begun to fade may be long past."""
     stale_plan = belief.frame == "plan" and belief.band == "LOW"
     return belief.state == "active" and belief.sure and belief.origin != "inferred" and not stale_plan
+
+
+def _clearest(filings: Sequence[Filing]) -> Filing:
+    """Return the most probable filing, with the topic of the most probable that has one."""
+    ranked = sorted(filings, key=lambda filing: (-filing.probability, filing.claim_id))
+    return replace(ranked[0], topic_id=next((row.topic_id for row in ranked if row.topic_id), None))
 
 
 @cache
@@ -184,12 +190,16 @@ def _place(belief: Belief, filing: Filing, kind: str | None, replaced: Collectio
         return Placed(belief, filing, "decisions" if changed else filing.project_section, belief.entity_id)
     if kind == "person" or (kind == "thing" and filing.facet not in ("things", "home", "money")):
         return Placed(belief, replace(filing, facet="people"), "people", person_id=belief.entity_id)
-    if filing.facet != "people" and ALLERGY.search(belief.statement):
+    if filing.facet != "people" and _tells_of_allergy(belief):
         filing = replace(filing, facet="allergy")
-    elif filing.facet in ("plans", "other", "work", "home"):
+    elif replaced and filing.facet in ("plans", "other", "work", "home"):
         # What ends a home or a job says what has become of it, so it takes its place on the profile.
         filing = replace(filing, facet=next((facet for facet in ALWAYS_SHOWN if facet in replaced), filing.facet))
     return Placed(belief, filing, SECTION_OF.get(filing.facet, cast(ProfileSection, filing.facet)))
+
+
+def _tells_of_allergy(belief: Belief) -> bool:
+    return ALLERGY.search(belief.statement.lower()) is not None
 
 
 def _ranked(scope: Sequence[Placed], project_id: str | None) -> list[BeliefSection]:
@@ -197,7 +207,7 @@ def _ranked(scope: Sequence[Placed], project_id: str | None) -> list[BeliefSecti
     essentials = [] if project_id else _essentials(scope)
     taken = {each.belief.belief_id for each in essentials}
     newest = max(each.belief.last_confirmed_at for each in scope)
-    by_date = sorted(scope, key=lambda each: each.belief.valid_from, reverse=True)
+    by_date = sorted((each for each in scope if each.person_id), key=lambda each: each.belief.valid_from, reverse=True)
     first_said = {each.person_id: each.belief.valid_from for each in by_date}
 
     def worth(each: Placed) -> float:
@@ -218,11 +228,12 @@ def _ranked(scope: Sequence[Placed], project_id: str | None) -> list[BeliefSecti
 
     rest = [(worth(each), each) for each in scope if is_firm(each.belief) and each.belief.belief_id not in taken]
     # Each belief counts for less than the one before it in its section, or about the same person.
-    turns: Counter[str | None] = Counter()
+    turns: dict[str | None, int] = defaultdict(int)
     scores = {}
     for value, each in sorted(rest, key=lambda pair: (-pair[0], pair[1].belief.belief_id)):
         person = each.person_id
-        turns.update([each.section, person])
+        turns[each.section] += 1
+        turns[person] += 1
         crowding = math.sqrt(turns[each.section] * (turns[person] if person else 1))
         scores[each.belief.belief_id] = value * SECTION_WEIGHTS.get(each.section, 1.0) / crowding
     order = [each.belief.belief_id for each in essentials] + sorted(scores, key=lambda key: -scores[key])
@@ -239,14 +250,16 @@ def _essentials(scope: Sequence[Placed]) -> list[Placed]:
     """Return every allergy, and the latest of each other essential facet. The user's own allergies come first."""
     held = [each for each in scope if each.belief.state in ("active", "suspect", "decayed")]
     held.sort(key=lambda each: (each.belief.last_confirmed_at, each.belief.belief_id), reverse=True)
+    by_facet = defaultdict(list)
+    for each in held:
+        by_facet[each.filing.facet].append(each)
     queues = []
     for facet, most in ESSENTIAL.items():
-        fit = [each for each in held if each.filing.facet == facet and (facet in ALWAYS_SHOWN or is_firm(each.belief))]
+        fit = [each for each in by_facet[facet] if facet in ALWAYS_SHOWN or is_firm(each.belief)]
         # The latest that is beyond doubt keeps its place, whatever has been misread or misfiled since.
         clear = [each for each in fit if each.belief.sure and each.filing.probability >= CLEAR_CASE][:1]
         kept = [*clear, *(each for each in fit if each not in clear)][:most]
         queues.append([each for each in fit if each in kept])
-    own = [each for each in held if each.filing.facet == "allergy"]
-    theirs = [each for each in held if each.filing.facet == "people" and ALLERGY.search(each.belief.statement)]
+    theirs = [each for each in by_facet["people"] if _tells_of_allergy(each.belief)]
     turns = [queue[turn] for turn in range(max(ESSENTIAL.values())) for queue in queues if turn < len(queue)]
-    return [*own, *turns, *theirs]
+    return [*by_facet["allergy"], *turns, *theirs]

@@ -60,7 +60,8 @@ def _run_verb(
 
     if verb.scope == "reads" and not file and not (home := Home.locate(root)).database.exists():
         raise LumenError(f"{home.root} has no store yet: build one with `lumen run SOURCE`, or give --file")
-    store = Session(root, file, as_of).store
+    # A file may cite any number of ids, by any of their names.
+    store = Session(root, file, as_of, partial=verb.scope == "changes" and verb.name != "load").store
     try:
         result = dispatch(store, verb.name, Words.from_arguments(words))
     except UsageError as error:

@@ -16,7 +16,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.store.home import Home
 
 if TYPE_CHECKING:
-    from lumen_pipeline.belief_store import HomeStore
+    from lumen_pipeline.belief_store import PartialStore
     from lumen_pipeline.beliefs.editing import Outcome
 
 
@@ -139,6 +139,7 @@ def undo(
     if not listing:
         _print_outcome(store.undo(decision), as_json)
         return
+    store.reach(each.entry_id for each in store.decisions)
     rows = [row | {"dormant": store.dormant.get(row["decision_id"])} for row in decisions(store.home)]
     lines = (_decision_line(row, store.zone) for row in rows)
     print_json(rows) if as_json else print("\n".join(lines) or "No decisions yet.")
@@ -162,13 +163,13 @@ def changes(
     print_json(found) if as_json else print(*_describe_changes(found, home.zone()), sep="\n")
 
 
-def _open(root: Path | None) -> "HomeStore":
-    from lumen_pipeline.belief_store import HomeStore
+def _open(root: Path | None) -> "PartialStore":
+    from lumen_pipeline.belief_store import PartialStore
 
-    return HomeStore(home_with_store(root))
+    return PartialStore(home_with_store(root))
 
 
-def _open_at(root: Path | None, belief: str) -> tuple["HomeStore", str]:
+def _open_at(root: Path | None, belief: str) -> tuple["PartialStore", str]:
     """Return the store, and the id of the belief that the user named."""
     from lumen_pipeline.cli.shell.names import id_for
 

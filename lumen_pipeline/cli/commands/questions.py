@@ -113,10 +113,10 @@ def add(
 
 
 def _service(root: Path | None, as_of: datetime | None) -> "QuestionService":
-    from lumen_pipeline.belief_store import HomeStore
+    from lumen_pipeline.belief_store import PartialStore
     from lumen_pipeline.reflection.questions.service import QuestionService
 
-    return QuestionService(HomeStore(root), lambda: as_of or utc_now())
+    return QuestionService(PartialStore(root), lambda: as_of or utc_now())
 
 
 def _print_question(question: "Question", root: Path | None, as_json: bool) -> None:

@@ -20,6 +20,7 @@ def id_for(view: BeliefView, name: str, kinds: tuple[Kind, ...] = ("belief",)) -
     """
     if _is_id(view, name):
         return name
+    view.include_titled(name)
     graph = view.graph
     titles: dict[str, str] = {}
     notes: dict[str, str] = {}

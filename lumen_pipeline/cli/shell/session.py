@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from lumen_pipeline.belief_store import BeliefStore, HomeStore, ScratchStore
+from lumen_pipeline.belief_store import BeliefStore, HomeStore, PartialStore, ScratchStore
 from lumen_pipeline.beliefs.lm.syntax import days_in
 from lumen_pipeline.cli.output import print_json
 from lumen_pipeline.cli.shell.dispatch import UsageError, Words, dispatch, take_verb
@@ -18,9 +18,10 @@ from lumen_pipeline.store.home import Home
 
 
 class Session:
-    def __init__(self, home: Path | None, file: Path | None, as_of: datetime | None) -> None:
+    def __init__(self, home: Path | None, file: Path | None, as_of: datetime | None, partial: bool = False) -> None:
         self._as_of, self._ahead = as_of, timedelta()
-        self.store: BeliefStore = ScratchStore(clock=self.clock) if file else HomeStore(home, clock=self.clock)
+        kind = PartialStore if partial else HomeStore
+        self.store: BeliefStore = ScratchStore(clock=self.clock) if file else kind(home, clock=self.clock)
         self.store.zone = Home.named(home).zone()
         for warning in self.store.load(file).warnings if file else ():
             warn(warning)

@@ -24,10 +24,20 @@ from lumen_pipeline.core.times import local_day
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.language.markers import is_negated
 from lumen_pipeline.language.words import content_words
-from lumen_pipeline.reflection.grammar import DETERMINERS, Clause, is_plural, lemmas, parse, stems, without_afterthought
+from lumen_pipeline.reflection.grammar import (
+    DETERMINERS,
+    Clause,
+    is_plural,
+    lemmas,
+    parse,
+    stems,
+    term_of,
+    without_afterthought,
+)
 from lumen_pipeline.reflection.questions.rows import Question, QuestionKind
 
 CALENDAR_WORDS = {name.lower() for name in (*MONTHS, *WEEKDAYS)}
+CALENDAR = re.compile(rf"\b(?:20\d\d|{'|'.join(CALENDAR_WORDS)})\b", re.IGNORECASE)
 # A word in more beliefs than this says little about what two of them have in common.
 RARE = 5
 
@@ -81,8 +91,7 @@ class BeliefHistory:
     @cached_property
     def terms(self) -> frozenset[str]:
         """The stems of its statement, without its subject and dates."""
-        plain = re.sub(rf"\b(?:20\d\d|{'|'.join(CALENDAR_WORDS)})\b", "", self.current.statement, flags=re.IGNORECASE)
-        return stems(plain) - stems(self.current.subject)
+        return stems(CALENDAR.sub("", self.current.statement)) - stems(self.current.subject)
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -110,15 +119,22 @@ class BeliefIndex:
         holder = {support.claim_id: support.belief_id for support in supports}
         versions: dict[str, list[BeliefVersion]] = defaultdict(list)
         said: dict[str, list[Claim]] = defaultdict(list)
-        for version in sorted(history, key=lambda row: (row.valid_from, row.belief_id, row.known_from)):
-            versions[version.belief_id].append(with_written_subject(version))
-        for claim in sorted((claim for claim in claims if claim.claim_id in holder), key=lambda claim: claim.order):
-            said[holder[claim.claim_id]].append(claim)
-        self.beliefs = {
-            key: BeliefHistory(sorted(rows, key=lambda row: row.known_from), said[key], zone)
-            for key, rows in versions.items()
-        }
-        self.contradictions = contradictions
+        for version in history:
+            is_renamed = version.written_subject not in (None, version.subject)
+            versions[version.belief_id].append(with_written_subject(version) if is_renamed else version)
+        for claim in claims:
+            if claim.claim_id in holder:
+                said[holder[claim.claim_id]].append(claim)
+        for key, rows in versions.items():
+            if len(rows) > 1:
+                rows.sort(key=lambda row: row.known_from)
+            if len(said[key]) > 1:
+                said[key].sort(key=lambda claim: claim.order)
+        by_date = sorted((rows[0].valid_from, key) for key, rows in versions.items())
+        self.beliefs = {key: BeliefHistory(versions[key], said[key], zone) for _, key in by_date}
+        self.consulted: set[str] = set()
+        """The beliefs that a question was or could have been made from, were they more or less firmly held."""
+        self.contradictions = sorted(contradictions, key=lambda row: (row.earlier_belief_id, row.later_belief_id))
         self.conflict_scores: dict[frozenset[str | None], float] = {}
         """The model's highest probability that two beliefs conflict."""
         for conflict in sorted(conflicts, key=lambda row: row.score):
@@ -134,15 +150,37 @@ class BeliefIndex:
         """Who is called "you": the only one who speaks, or else the user of the settings."""
 
     def find(self, belief_id: str) -> BeliefHistory | None:
-        return self.beliefs.get(self._current.get(belief_id, belief_id))
+        if belief := self.beliefs.get(self._current.get(belief_id, belief_id)):
+            self.consulted.add(belief.id)
+        return belief
 
     @cached_property
-    def _with_term(self) -> dict[tuple[str, str], list[BeliefHistory]]:
+    def _with_word(self) -> dict[str, list[BeliefHistory]]:
         found = defaultdict(list)
         for belief in self.beliefs.values():
-            for term in () if belief.current.withdrawn else belief.terms:
-                found[belief.current.subject, term].append(belief)
-        return dict(found)
+            for word in content_words(belief.current.statement):
+                found[word].append(belief)
+        return found
+
+    @cached_property
+    def _words_of(self) -> dict[str, list[str]]:
+        """The words behind each term. There are far fewer of these to stem than there are beliefs."""
+        found = defaultdict(list)
+        for word in self._with_word:
+            found[term_of(word)].append(word)
+        return found
+
+    def _sharing(self, subject: str, term: str, most: int) -> list[BeliefHistory]:
+        """Return the subject's beliefs with the term that are not withdrawn, or none if there are more than `most`."""
+        found = {}
+        for belief in (each for word in self._words_of.get(term, ()) for each in self._with_word[word]):
+            if belief.current.subject == subject and term in belief.terms:
+                self.consulted.add(belief.id)
+                if not belief.current.withdrawn:
+                    found[belief.id] = belief
+                if len(found) > most:
+                    return []
+        return list(found.values())
 
     @cached_property
     def topic_shares(self) -> dict[str | None, float]:
@@ -156,9 +194,7 @@ class BeliefIndex:
         found = {
             other.id: other
             for term in belief.terms
-            if len(others := self._with_term.get((belief.current.subject, term), ()))
-            <= RARE * (4 if term in belief.names else 1)
-            for other in others
+            for other in self._sharing(belief.current.subject, term, RARE * (4 if term in belief.names else 1))
             if other.current.valid_from > belief.said_at
         }
         yield from sorted(found.values(), key=lambda other: (other.current.valid_from, other.id))

@@ -64,8 +64,7 @@ HOW_TO_ANSWER = "Answer yes, done, or no to drop it."
 def tension_questions(index: BeliefIndex, decided: Set[str]) -> Iterator[Question]:
     """Yield a question for each pair of beliefs that cannot both hold."""
     for row in index.contradictions:
-        pair = _pair(index, row.earlier_belief_id, row.later_belief_id)
-        if not pair or row.kind == "nuance":
+        if row.kind == "nuance" or not (pair := _pair(index, row.earlier_belief_id, row.later_belief_id)):
             continue
         # A side that was retired the moment that the other was said never made a tension.
         ends = [belief.current.valid_to for belief in pair if belief.current.valid_to]
@@ -100,9 +99,9 @@ def skeptic_question(index: BeliefIndex, raised: RaisedQuestion) -> Question | N
 def plan_questions(index: BeliefIndex, clock: datetime, decided: Set[str]) -> Iterator[Question]:
     """Yield a question for each plan whose date has passed, while it still matters how it went."""
     for belief in index.beliefs.values():
-        window = window_of(belief.current.statement, belief.said_on) if belief.current.frame == "plan" else None
-        if not window:
+        if belief.current.frame != "plan" or not (window := window_of(belief.current.statement, belief.said_on)):
             continue
+        index.consulted.add(belief.id)
         forced = bool(decided) and not decided.isdisjoint(index.ids("plan", [belief]))
         # A window is on the user's calendar, so times are compared with it on their clock.
         now = local_time(clock, belief.zone)
@@ -129,8 +128,10 @@ def fading_questions(index: BeliefIndex, clock: datetime, decided: Set[str]) -> 
     """Yield a question for each belief that may well have changed, and that nobody has mentioned for a long time."""
     for belief in index.beliefs.values():
         forced = bool(decided) and not decided.isdisjoint(index.ids("fading", [belief]))
-        lapse = _last_lapse(belief, clock)
-        if not (forced or (lapse and _is_worth_a_check(belief, index.user))):
+        if not (forced or _is_worth_a_check(belief, index.user)):
+            continue
+        index.consulted.add(belief.id)
+        if not (lapse := _last_lapse(belief, clock)) and not forced:
             continue
         weight = max(MIN_IMPORTANCE, importance(belief, index))
         version, since, until = lapse or (belief.current, belief.said_at, None)
@@ -262,9 +263,9 @@ def _taken_for_granted(plan: BeliefHistory, index: BeliefIndex) -> bool:
 
 def _is_worth_a_check(belief: BeliefHistory, user: str) -> bool:
     if belief.current.frame == "plan":
-        undated = window_of(belief.current.statement, belief.said_on) is None
-        return undated and is_whole(belief) and is_long_running(belief, user)
-    return is_a_state(belief) and not is_guessed(belief) and is_worth_checking(belief, user)
+        is_under_way = is_long_running(belief, user) and is_whole(belief)
+        return is_under_way and window_of(belief.current.statement, belief.said_on) is None
+    return is_worth_checking(belief, user) and is_a_state(belief) and not is_guessed(belief)
 
 
 def _last_lapse(belief: BeliefHistory, clock: datetime) -> tuple[BeliefVersion, datetime, datetime | None] | None:

@@ -27,6 +27,7 @@ from lumen_pipeline.reflection.questions.rows import (
     PROPOSALS,
     RAISED,
     REVIEW,
+    ConsultedBelief,
     Proposal,
     Question,
     QuestionDecision,
@@ -43,7 +44,7 @@ from lumen_pipeline.store.erasure import Erasure
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Entry, Journal
 from lumen_pipeline.store.parquet import from_arrow
-from lumen_pipeline.store.publish import PlainTable, publish_plain, track_belief_ids
+from lumen_pipeline.store.publish import PlainTable, publish_plain
 
 # Stored ids are hashes of these words, so the pattern is part of the file format.
 ID_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+[+#]*")
@@ -176,13 +177,16 @@ def _tables(home: Home, upcoming: Upcoming | None) -> list[PlainTable]:
     if upcoming:
         given, as_of = upcoming
         rows = (given.history, given.claims, given.supports, given.contradictions, given.conflicts, given.records)
-        index = BeliefIndex(given.user, home.zone(), *rows, track_belief_ids(home, given.supports))
+        index = BeliefIndex(given.user, home.zone(), *rows, given.aliases)
     elif home.database.is_file():
         index, as_of = read_belief_index(home), _store_clock(home)
     else:
         return [PlainTable("questions", Question, [])]
     clock = next((row.at for row in CLOCK.read(home) if row.store_as_of == as_of), as_of)
-    return [PlainTable("questions", Question, form_home_queue(home, index, clock))]
+    return [
+        PlainTable("questions", Question, form_home_queue(home, index, clock)),
+        PlainTable("internal.consulted_beliefs", ConsultedBelief, list(map(ConsultedBelief, sorted(index.consulted)))),
+    ]
 
 
 def _store_clock(home: Home) -> datetime:

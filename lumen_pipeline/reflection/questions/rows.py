@@ -94,6 +94,13 @@ class Proposal:
     message_keys: Annotated[tuple[str, ...], "The messages that it rests on. It is forgotten with any of them."] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class ConsultedBelief:
+    """A belief whose standing bears on the questions. A decision that only weighs another leaves them as they are."""
+
+    belief_id: Annotated[str, "The belief."]
+
+
 RAISED = ParquetTable("raised_questions", RaisedQuestion)
 PROPOSALS = ParquetTable("proposed_answers", Proposal)
 
