@@ -11,7 +11,7 @@ from lumen_pipeline.assets.claims import (
 )
 from lumen_pipeline.assets.common import checks, code_version, every_month, schema, step
 from lumen_pipeline.assets.evidence import messages
-from lumen_pipeline.assets.topics import read_topic_map, summaries, topics
+from lumen_pipeline.assets.topics import embeddings, read_topic_map, summaries, topics
 from lumen_pipeline.beliefs.decisions import read_decisions
 from lumen_pipeline.beliefs.expectations import BELIEFS, CONTRADICTIONS, DERIVATIONS, HISTORY, RECORDS, SUPPORTS
 from lumen_pipeline.beliefs.formation import BeliefInputs, form_beliefs
@@ -22,12 +22,13 @@ from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, G
 from lumen_pipeline.core.rows.entities import Entity, EntityName
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.core.rows.pages import BeliefSection, Filing, PageBelief, Synthesis
-from lumen_pipeline.core.rows.topics import Topic, TopicEdge
+from lumen_pipeline.core.rows.topics import Embedding, Topic, TopicEdge
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.resources.tables import Result, Rows, Tables
 from lumen_pipeline.sources.expectations import MESSAGES
 from lumen_pipeline.steps.downloads import download_remaining_models
+from lumen_pipeline.steps.memos import kept_memo
 from lumen_pipeline.steps.publishing import ExtraTables, overview_writer, publish_run
 from lumen_pipeline.steps.search import search_parts
 from lumen_pipeline.store.expectations import QUOTES, REFERENCES, UNIQUE
@@ -39,6 +40,7 @@ from lumen_pipeline.synthesis.expectations import FILINGS, PAGE_BELIEFS, SECTION
 from lumen_pipeline.synthesis.filing import file_claims
 from lumen_pipeline.synthesis.pages import compose_pages
 from lumen_pipeline.synthesis.sections import with_filed_topics
+from lumen_pipeline.topics.embeddings import embeddings_from_arrow
 from lumen_pipeline.topics.state import read_state
 
 # Dagster calls an asset unsynced only when a direct parent changes. With an edge from each of these, "Materialize
@@ -47,14 +49,15 @@ CLAIM_TABLES = [
     *every_month(extracted_claims),
     *map(dg.AssetDep, (entities, deduplicated_claims, verified_claims, contradictions)),
 ]
+BELIEFS_CODE = code_version("beliefs", "synthesis", "models")
 STORE_CHECKS = (UNIQUE, REFERENCES, QUOTES)
 
 
 @dg.asset(
-    deps=[*every_month(messages, summaries), topics, *CLAIM_TABLES],
+    deps=[*every_month(messages, summaries, embeddings), topics, *CLAIM_TABLES],
     group_name="memory",
     kinds={"parquet"},
-    code_version=code_version("beliefs", "synthesis", "models"),
+    code_version=BELIEFS_CODE,
     metadata=schema(Belief),
     check_specs=checks("beliefs", BELIEFS, SUPPORTS, CONTRADICTIONS, HISTORY, DERIVATIONS, RECORDS, FILINGS),
 )
@@ -77,14 +80,17 @@ def beliefs(tables: dg.ResourceParam[Tables], home: dg.ResourceParam[Home], mode
     if found.dormant:
         tables.warn(f"{len(found.dormant)} of your decisions no longer apply: see `lumen undo --list`")
     supported = {support.claim_id for support in found.supports}
-    filings = file_claims(
-        [claim for claim in claims if claim.claim_id in supported],
-        tables.read(entities, Entity),
-        tables.read(entities, EntityName),
-        topic_map,
-        {topic_id: topic.label for topic_id, topic in read_state(home).known.items()},
-        models.sentence_encoder,
-    )
+    with kept_memo(tables.run, "beliefs", BELIEFS_CODE) as memo:
+        filings = file_claims(
+            [claim for claim in claims if claim.claim_id in supported],
+            tables.read(entities, Entity),
+            tables.read(entities, EntityName),
+            topic_map,
+            {topic_id: topic.label for topic_id, topic in read_state(home).known.items()},
+            models.sentence_encoder,
+            [row for part in tables.read_arrow(embeddings, Embedding) for row in embeddings_from_arrow(part)],
+            memo,
+        )
     found = with_filed_topics(found, filings, {topic.topic_id for topic in topic_map.topics})
     rows: Rows = {
         BELIEFS: found.beliefs,

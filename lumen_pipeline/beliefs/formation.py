@@ -131,9 +131,10 @@ def form_beliefs(inputs: BeliefInputs, decisions: Sequence[Decision], as_of: dat
         rest = replay(
             attribute_retellings(claims, *rows), *rows, inputs.conflicts, inputs.frames, inputs.topic_of_message, as_of
         )
+        beliefs = rest.beliefs + found.beliefs
     return replace(
         found,
-        beliefs=rest.beliefs + found.beliefs,
+        beliefs=_in_order_said(beliefs, rest.supports + found.supports, inputs.claims) if taken else beliefs,
         supports=rest.supports + found.supports,
         contradictions=rest.contradictions + found.contradictions,
         history=rest.history + found.history,
@@ -191,6 +192,13 @@ def rows_of(inputs: BeliefInputs, decisions: Sequence[Decision], as_of: datetime
         ],
         dormant=applied.dormant,
     )
+
+
+def _in_order_said(beliefs: Sequence[Belief], supports: Sequence[Support], claims: Sequence[Claim]) -> list[Belief]:
+    """Sort the beliefs by their first claims. The declared ones come last."""
+    by_id = {claim.claim_id: claim for claim in claims}
+    first = {support.belief_id: by_id[support.claim_id].order for support in reversed(supports)}
+    return sorted(beliefs, key=lambda belief: first.get(belief.belief_id, (datetime.max,)))
 
 
 def _claim_decisions(decision: Decision, located: Located) -> Iterator[ClaimDecision]:

@@ -6,18 +6,23 @@ People mention their dog while asking for a recipe, so a claim's conversation is
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from lumen_pipeline.claims.neighbours import without_subject
+from lumen_pipeline.core.ids import content_hash
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.entities import Entity, EntityName
 from lumen_pipeline.core.rows.pages import Filing
-from lumen_pipeline.core.rows.topics import Summary
+from lumen_pipeline.core.rows.topics import Embedding, Summary, Topic
 from lumen_pipeline.models.embedder import Embedder, Vectors
+from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.synthesis.mentions import Mentions
 from lumen_pipeline.synthesis.sections import classify
-from lumen_pipeline.topics.embeddings import embed_summaries, unit
+from lumen_pipeline.topics.embeddings import current_vectors, unit
 from lumen_pipeline.topics.topic_map import TopicMap
 
 MEMBERS_READ = 20
@@ -54,77 +59,132 @@ def file_claims(
     topic_map: TopicMap,
     generated_labels: Mapping[str, str],
     encoder: Embedder,
+    embeddings: Sequence[Embedding] = (),
+    memo: Memo | None = None,
 ) -> list[Filing]:
-    """Return the filing of each claim. `encoder` is `SENTENCE_ENCODER`, whose vectors of the claims are paid for."""
+    """Return the filing of each claim. `encoder` is `SENTENCE_ENCODER`, whose vectors of the claims are paid for.
+
+    `embeddings` are the stored vectors of the summaries.
+    """
     if not claims:
         return []
-    texts = [without_subject(claim.as_written()) for claim in claims]
+    texts = [without_subject(_as_written(claim)) for claim in claims]
     vectors = encoder.embed(texts, [[claim.message_key] for claim in claims])
     mentions = Mentions(entities, names)
     projects = {entity.entity_id for entity in entities if entity.kind == "project"}
     with_people = [bool(mentions.in_text(claim.statement) - projects) for claim in claims]
-    filings = classify(claims, texts, with_people, vectors)
-    topics = _topic_vectors(topic_map, generated_labels, mentions, encoder)
-    if not topics:
+    filings = _classified(claims, texts, with_people, vectors, memo or Memo())
+    central = _central_summaries(topic_map)
+    if not central:
         return filings
+    own_topic = topic_map.topic_of_message()
+    keys = {claim.message_key for claim in claims} & own_topic.keys()
+    summary_of = {key: each for each in topic_map.summaries.values() for key in each.message_keys if key in keys}
+    needed = {each.summary_id: each for found in (summary_of.values(), *central.values()) for each in found}
+    summary_vectors = dict(zip(needed, current_vectors(list(needed.values()), embeddings, encoder), strict=True))
+    topics = [
+        _topic_vectors(topic, central[topic.topic_id], summary_vectors, generated_labels, mentions, encoder)
+        for topic in topic_map.topics
+        if topic.topic_id in central
+    ]
 
-    column_of = {topic.topic_id: column for column, topic in enumerate(topics)}
-    by_label = np.stack([(vectors @ topic.labels.T).max(axis=1) for topic in topics], axis=1)
-    totals = np.array([np.sum(list(topic.conversations.values()), axis=0) for topic in topics])
-    fits = LABEL_SHARE * by_label + (1 - LABEL_SHARE) * vectors @ unit(totals).T
-    own_topic, own_summary = topic_map.topic_of_message(), _summary_vectors(claims, topic_map, encoder)
     areas = [c.entity_id if c.entity_id in projects else f.facet for c, f in zip(claims, filings, strict=True)]
-    sizes = Counter(own_topic.get(claim.message_key) for claim in claims)
-    usual = Counter((own_topic.get(claim.message_key), area) for claim, area in zip(claims, areas, strict=True))
-    filed = []
-    for row, (claim, filing) in enumerate(zip(claims, filings, strict=True)):
-        margins = fits[row] - MIN_OTHER_FIT
-        if (column := column_of.get(own_topic.get(claim.message_key, ""))) is not None:
-            topic = topics[column]
-            others = totals[column] - topic.conversations.get(claim.conversation_key, 0)
-            fit = LABEL_SHARE * by_label[row, column] + (1 - LABEL_SHARE) * vectors[row] @ unit(others)
-            if filing.facet not in ASIDES or claim.entity_id in projects:
-                fit += CONVERSATION_SHARE * (topic.labels @ own_summary[claim.message_key]).max()
-                is_usual = usual[topic.topic_id, areas[row]] >= max(MIN_USUAL, sizes[topic.topic_id] / 2)
-                fit += USUAL_BONUS * (is_usual or areas[row] == "other")
-            margins[column] = fit - MIN_OWN_FIT
-        for column, topic in enumerate(topics):
-            if claim.entity_id in topic.named:
-                margins[column] += 1
-            elif claim.entity_id in projects and topic.named & projects:
-                margins[column] = -1
-        best = topics[margins.argmax()].topic_id if margins.max() >= 0 else None
-        filed.append(Filing(claim.claim_id, filing.facet, filing.probability, filing.project_section, best))
-    return filed
+    in_project = np.array([claim.entity_id in projects for claim in claims])
+    is_helped = in_project | np.array([filing.facet not in ASIDES for filing in filings])
+    rows_in, rows_about = defaultdict(list), defaultdict(list)
+    for row, claim in enumerate(claims):
+        rows_in[own_topic.get(claim.message_key)].append(row)
+        rows_about[claim.entity_id].append(row)
+
+    def margins_of(topic: TopicVectors) -> Vectors:
+        """Return by how much each claim fits the topic better than it must."""
+        by_label = LABEL_SHARE * (vectors @ topic.labels.T).max(axis=1)
+        total = np.sum(list(topic.conversations.values()), axis=0)
+        margins = by_label + (1 - LABEL_SHARE) * (vectors @ unit(total)) - MIN_OTHER_FIT
+        if rows := rows_in[topic.topic_id]:
+            others = {key: unit(total - vector) for key, vector in topic.conversations.items()}
+            whole = unit(total)
+            rest = np.array([others.get(claims[row].conversation_key, whole) for row in rows])
+            fit = by_label[rows] + (1 - LABEL_SHARE) * np.einsum("ij,ij->i", vectors[rows], rest)
+            said_in = np.array([summary_vectors[summary_of[claims[row].message_key].summary_id] for row in rows])
+            counts, least = Counter(areas[row] for row in rows), max(MIN_USUAL, len(rows) / 2)
+            is_usual = np.array([counts[areas[row]] >= least or areas[row] == "other" for row in rows])
+            bonus = CONVERSATION_SHARE * (said_in @ topic.labels.T).max(axis=1) + USUAL_BONUS * is_usual
+            margins[rows] = fit + is_helped[rows] * bonus - MIN_OWN_FIT
+        is_named = np.zeros(len(claims), bool)
+        is_named[[row for entity_id in topic.named for row in rows_about[entity_id]]] = True
+        if topic.named & projects:
+            margins[in_project & ~is_named] = -1
+        return np.asarray(margins + is_named, np.float32)
+
+    margins = np.stack([margins_of(topic) for topic in topics])
+    fitting = zip(margins.argmax(axis=0).tolist(), (margins.max(axis=0) >= 0).tolist(), strict=True)
+    return [
+        Filing(
+            each.claim_id, each.facet, each.probability, each.project_section, topics[best].topic_id if fits else None
+        )
+        for each, (best, fits) in zip(filings, fitting, strict=True)
+    ]
 
 
-def _topic_vectors(
-    topic_map: TopicMap, generated_labels: Mapping[str, str], mentions: Mentions, encoder: Embedder
-) -> list[TopicVectors]:
+def _as_written(claim: Claim) -> Claim:
+    return claim if claim.written_subject in (None, claim.subject) else claim.as_written()
+
+
+def _classified(
+    claims: Sequence[Claim], texts: Sequence[str], with_people: Sequence[bool], vectors: Vectors, memo: Memo
+) -> list[Filing]:
+    """Return the filings without topics. A conversation's claims are classified together, and only once."""
+    conversations = defaultdict(list)
+    for row, claim in enumerate(claims):
+        conversations[claim.conversation_key].append(row)
+    groups = list(conversations.values())
+
+    def compute(new: list[list[int]]) -> list[list[tuple[Any, ...]]]:
+        rows = [row for group in new for row in group]
+        chosen = [claims[row] for row in rows], [texts[row] for row in rows], [with_people[row] for row in rows]
+        found = ((each.facet, each.probability, each.project_section) for each in classify(*chosen, vectors[rows]))
+        return [list(islice(found, len(group))) for group in new]
+
+    keys = [
+        content_hash(
+            [
+                (texts[row], claims[row].statement, claims[row].frame, claims[row].kind, with_people[row])
+                for row in group
+            ]
+        )
+        for group in groups
+    ]
+    kept = memo.fetch(f"facets {Weights('sections').version}", keys, groups, compute)
+    by_row = {
+        row: values for group, found in zip(groups, kept, strict=True) for row, values in zip(group, found, strict=True)
+    }
+    return [Filing(claim.claim_id, *by_row[row]) for row, claim in enumerate(claims)]
+
+
+def _central_summaries(topic_map: TopicMap) -> dict[str, list[Summary]]:
     central: dict[str, list[Summary]] = defaultdict(list)
     for member in sorted(topic_map.members, key=lambda member: (-member.similarity, member.summary_id)):
         if len(central[member.topic_id]) < MEMBERS_READ:
             central[member.topic_id].append(topic_map.summaries[member.summary_id])
-    found = []
-    for topic in topic_map.topics:
-        if not (members := central[topic.topic_id]):
-            continue
-        conversations: dict[str, Vectors] = {}
-        for summary, row in zip(members, embed_summaries(members, encoder), strict=True):
-            vector = np.array(row.vector, np.float32)
-            conversations[summary.conversation_key] = conversations.get(summary.conversation_key, 0) + vector
-        generated = generated_labels.get(topic.topic_id)
-        texts = list(dict.fromkeys([topic.label, generated or topic.label]))
-        labels = encoder.embed(texts, [[key for member in members for key in member.message_keys]] * len(texts))
-        if not generated:  # the user made the topic, and its label may be a private word
-            labels = np.vstack([labels, unit(np.sum(list(conversations.values()), axis=0))])
-        found.append(TopicVectors(topic.topic_id, labels, conversations, mentions.in_text(". ".join(texts))))
-    return found
+    return {topic.topic_id: central[topic.topic_id] for topic in topic_map.topics if topic.topic_id in central}
 
 
-def _summary_vectors(claims: Sequence[Claim], topic_map: TopicMap, encoder: Embedder) -> dict[str, Vectors]:
-    """Return, by message key, the vector of the summary that holds a claim's message."""
-    keys = {claim.message_key for claim in claims}
-    summaries = [summary for summary in topic_map.summaries.values() if not keys.isdisjoint(summary.message_keys)]
-    rows = zip(summaries, embed_summaries(summaries, encoder), strict=True)
-    return {key: np.array(row.vector, np.float32) for summary, row in rows for key in keys & {*summary.message_keys}}
+def _topic_vectors(
+    topic: Topic,
+    members: Sequence[Summary],
+    summary_vectors: Mapping[str, Vectors],
+    generated_labels: Mapping[str, str],
+    mentions: Mentions,
+    encoder: Embedder,
+) -> TopicVectors:
+    conversations: dict[str, Vectors] = {}
+    for summary in members:
+        key = summary.conversation_key
+        conversations[key] = conversations.get(key, 0) + summary_vectors[summary.summary_id]
+    generated = generated_labels.get(topic.topic_id)
+    texts = list(dict.fromkeys([topic.label, generated or topic.label]))
+    labels = encoder.embed(texts, [[key for member in members for key in member.message_keys]] * len(texts))
+    if not generated:  # the user made the topic, and its label may be a private word
+        labels = np.vstack([labels, unit(np.sum(list(conversations.values()), axis=0))])
+    return TopicVectors(topic.topic_id, labels, conversations, mentions.in_text(". ".join(texts)))
