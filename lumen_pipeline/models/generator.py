@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import T5ForConditionalGeneration
 
 from lumen_pipeline.models.files import model_folder, quiet_transformers, reporting_damage
-from lumen_pipeline.models.runtime import AdaptedNetwork, batches, device, map_batches, padded
+from lumen_pipeline.models.runtime import AdaptedNetwork, batches, device, map_batches, padded, shared_out
 from lumen_pipeline.models.weights import WRITER
 
 Answer = tuple[float, str, float]
@@ -57,7 +57,7 @@ class WriterNetwork(AdaptedNetwork):
 
     def write(self, prompts: Sequence[str]) -> list[Answer]:
         sequences = [each.ids for each in tokenizer().encode_batch(list(prompts))]
-        groups = batches([*map(len, sequences)], BATCH_TOKENS, MAX_PADDING)
+        groups = shared_out([*batches([*map(len, sequences)], BATCH_TOKENS, MAX_PADDING)])
         return map_batches(lambda batch: self._decode([sequences[i] for i in batch]), groups)
 
     def _encode(self, sequences: Sequence[Sequence[int]]) -> Tensor:

@@ -6,7 +6,7 @@ would depend on the machine.
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, Self, TypeVar
@@ -96,16 +96,25 @@ def batches(lengths: Sequence[float], budget: int = 0, max_padding: float = MAX_
         yield batch
 
 
-def map_batches(compute: Callable[[list[int]], Sequence[Result]], groups: Iterator[list[int]]) -> list[Result]:
+def shared_out(groups: Sequence[list[int]]) -> list[list[int]]:
+    """Return the batches, with those of a last, incomplete round divided so that fewer cores idle during it."""
+    left = len(groups) % _workers()
+    if not left:
+        return list(groups)
+    parts = _workers() // left
+    divided = (group[part::parts] for group in groups[-left:] for part in range(parts))
+    return [*groups[:-left], *filter(None, divided)]
+
+
+def map_batches(compute: Callable[[list[int]], Sequence[Result]], groups: Iterable[list[int]]) -> list[Result]:
     """Call `compute` on each batch of indices, and return the results in the order of the indices.
 
     Each core takes a batch of its own. That is faster than all cores on one batch, whose steps are too small to share.
     """
     cores, planned = torch.get_num_threads(), list(groups)
-    workers = min(cores, MAX_THREADS) if device().type == "cpu" else 1
     found: dict[int, Result] = {}
     total = sum(map(len, planned))
-    pool = ThreadPoolExecutor(workers, "model", torch.set_num_threads, (1,))
+    pool = ThreadPoolExecutor(_workers(), "model", torch.set_num_threads, (1,))
     try:
         for batch, results in zip(planned, pool.map(torch.inference_mode()(compute), planned), strict=True):
             found.update(zip(batch, results, strict=True))
@@ -114,6 +123,10 @@ def map_batches(compute: Callable[[list[int]], Sequence[Result]], groups: Iterat
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)
     return [found[index] for index in range(len(found))]
+
+
+def _workers() -> int:
+    return min(torch.get_num_threads(), MAX_THREADS) if device().type == "cpu" else 1
 
 
 def _can_compute_on(on: str | torch.device) -> bool:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from lumen_pipeline.models.generator import WriterNetwork
 
 DECODER_VERSION = 1
-CHUNK = 128  # smaller than the cache's own, as each result takes long
+CHUNK = 256  # smaller than the cache's own, as each result takes long
 
 
 @dataclass(frozen=True, slots=True)

@@ -164,3 +164,10 @@ def test_batches_keep_to_their_budget_and_results_keep_their_order():
     lengths = [5, 900, 7, 48, 900, 50, 7]
     assert list(batches(lengths, 200)) == [[1], [4], [5, 3], [2, 6, 0]]
     assert map_batches(lambda batch: [lengths[i] for i in batch], batches(lengths, 200)) == lengths
+
+
+def test_a_last_batch_is_shared_among_the_idle_cores(monkeypatch):
+    monkeypatch.setattr(runtime, "_workers", lambda: 2)
+    assert runtime.shared_out([[0, 1], [2, 3], [4, 5, 6]]) == [[0, 1], [2, 3], [4, 6], [5]]
+    assert runtime.shared_out([[0, 1], [2]]) == [[0, 1], [2]]
+    assert runtime.shared_out([[0]]) == [[0]]
