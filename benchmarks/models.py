@@ -53,7 +53,7 @@ def stages(messages: Sequence[Message], models: Models, settings: Settings) -> I
     """Run the stages in order, and yield each one's name and verdicts."""
     load(models)
     yield "loading", []
-    yield "embeddings", [row.summary_id for row in embed_summaries(summarize(messages), models.embedder)]
+    yield "embeddings", [row.summary_id for row in embed_summaries(summarize(messages), models.embedder, messages)]
     claims = extract_claims(messages, [each.message_key for each in messages], models, settings.user)
     yield "extraction", [claim.statement for claim in claims]
     groupings = deduplicate(claims, models.embedder, models.pairs, settings.claims)

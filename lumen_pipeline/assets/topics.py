@@ -21,6 +21,7 @@ from lumen_pipeline.topics.expectations import ALIASES, EDGES, EMBEDDINGS, MEMBE
 from lumen_pipeline.topics.stage import find_topics
 from lumen_pipeline.topics.summaries import summarize
 from lumen_pipeline.topics.topic_map import TopicMap
+from lumen_pipeline.topics.update import CHANGED_SHARE
 
 
 @dg.asset(
@@ -85,7 +86,10 @@ def topics(
     vectors = [row for part in tables.read_arrow(embeddings, Embedding) for row in embeddings_from_arrow(part)]
     members_before = {member.summary_id for member in run.files.read("topics", WHOLE, TopicMember)}
     discover, conversations = run.is_discovery_due(), partial(tables.conversations, messages)
-    found, mixed = find_topics(home, texts, vectors, conversations, models.embedder, llm, run.settings.topics, discover)
+    changed_share = CHANGED_SHARE if run.discovery == "when_due" else 0
+    found, mixed = find_topics(
+        home, texts, vectors, conversations, models.embedder, llm, run.settings.topics, discover, changed_share
+    )
     rows: Rows = {TOPICS: found.topics, MEMBERS: found.members, EDGES: found.edges, ALIASES: found.aliases}
     tables.write(rows, {Summary: texts})
     if discover:

@@ -152,6 +152,12 @@ def without_subject(claim: Statement) -> str:
     return _without(claim.statement, claim.subject)
 
 
+def embedded_text(claim: Claim) -> str:
+    """Return the text whose vector stands for the claim, in every stage that needs one."""
+    bare = _without(claim.statement, claim.written_subject or claim.subject)
+    return quoted[1] if (quoted := REPORTED.match(bare)) else bare
+
+
 def as_read(claim: Claim) -> str:
     """Return the statement as the pair model reads it."""
     return anonymised(claim.statement, claim.written_subject or claim.subject)
@@ -165,13 +171,7 @@ def _mentions(subject: str, trailing: str = "") -> re.Pattern[str]:
 
 
 def _embed(claims: Sequence[Claim], embedder: Embedder) -> Vectors:
-    texts = [_embedded_text(claim.statement, claim.written_subject or claim.subject) for claim in claims]
-    return embedder.embed(texts, [[claim.message_key] for claim in claims])
-
-
-def _embedded_text(statement: str, subject: str) -> str:
-    bare = _without(statement, subject)
-    return quoted[1] if (quoted := REPORTED.match(bare)) else bare
+    return embedder.embed(list(map(embedded_text, claims)), [[claim.message_key] for claim in claims])
 
 
 def _without(statement: str, subject: str) -> str:

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
 from typing import Annotated
 
 import numpy as np
 
-from lumen_pipeline.claims.neighbours import without_subject
+from lumen_pipeline.claims.neighbours import embedded_text
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.evidence import Message
@@ -44,12 +46,12 @@ def search_parts(
         if claim.claim_id in verified:
             made[claim.message_key].append(claim)
     numbers: dict[str, list[int]] = defaultdict(list)
+    partition = cache(lambda year, month: partition_of(datetime(year, month, 1), run.now) if run else "")
     for number, message in enumerate(messages):
-        numbers[partition_of(message.said_at, run.now) if run else ""].append(number)
+        numbers[partition(message.said_at.year, message.said_at.month)].append(number)
 
     def indexed(number: int) -> IndexedMessage:
-        # These are the texts by which claims found their neighbours, so their vectors are paid for.
-        claims = {claim: without_subject(claim) for claim in made.get(messages[number].message_key, ())}
+        claims = {claim: embedded_text(claim) for claim in made.get(messages[number].message_key, ())}
         return IndexedMessage(messages[number], answered(messages, number), claims)
 
     inputs = (
@@ -77,7 +79,9 @@ def _inputs(
     return {
         "evidence": run.scope.fingerprint(month),
         "answered": content_hash(earlier),
-        "claims": content_hash([(c.claim_id, c.subject, c.statement, c.quote_start, c.quote_end) for c in claims]),
+        "claims": content_hash(
+            [(c.claim_id, c.written_subject or c.subject, c.statement, c.quote_start, c.quote_end) for c in claims]
+        ),
         "model": run.settings.models.embedding,
     }
 

@@ -21,6 +21,8 @@ WHOLE_CHARACTERS = 900  # small encoders stop reading at about 256 tokens
 ROLE_WEIGHTS = {"user": 1.0, "summary": 1.0, "assistant": 0.5}
 OPENING_PASSAGES = {"user": 2, "summary": None, "assistant": 1}
 TITLE_SHARE = 0.15
+# The mean of many terse turns is mostly their form, such as "run the tests", and makes all conversations look alike.
+MIN_MEAN_CHARACTERS = 120
 
 
 class Part(NamedTuple):
@@ -37,7 +39,7 @@ def embed_summaries(
     """Return an embedding for each summary.
 
     A short one is embedded whole, which finds topics better than a mean does. A long one can only be a mean: of the
-    passages of its `messages`, which search needs anyway, or without those, of parts of its own text.
+    passages of its `messages`, which search needs anyway. If those are terse or not given, its own text is cut up.
     """
     by_key = {message.message_key: message for message in messages}
     listed = [_message_parts(summary, by_key) or _own_parts(summary) for summary in summaries]
@@ -94,11 +96,13 @@ def unit(vectors: Vectors) -> Vectors:
 def bisect_rows(vectors: Vectors) -> NDArray[np.bool_]:
     """Return which side of the first principal component each row is on."""
     centred = vectors - vectors.mean(axis=0)
-    return np.asarray(centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0)
+    # The scatter matrix has the same components, and is the smaller one for a large topic.
+    smaller = centred.T @ centred if len(centred) > centred.shape[1] else centred
+    return np.asarray(centred @ np.linalg.svd(smaller, full_matrices=False)[2][0] > 0)
 
 
 def _message_parts(summary: Summary, by_key: Mapping[str, Message]) -> list[Part]:
-    """Return the passages of a long summary's messages. There are none if it is short, or one of them is missing."""
+    """Return the passages of a long summary's messages. There are none if it or they are short, or one is missing."""
     if len(summary.text) <= WHOLE_CHARACTERS or not (first := by_key.get(summary.message_keys[0])):
         return []
     keys = summary.message_keys[:1] if first.role == "summary" else summary.message_keys
@@ -111,6 +115,8 @@ def _message_parts(summary: Summary, by_key: Mapping[str, Message]) -> list[Part
         for number, message in enumerate(messages)
         for _, text, origins in list(passages(message, answered(messages, number)))[: OPENING_PASSAGES[message.role]]
     ]
+    if sum(len(part.text) for part in parts) < MIN_MEAN_CHARACTERS * len(parts):
+        return []
     if first.title and first.role != "summary":
         parts.append(Part(first.title, keys[:1], TITLE_SHARE * sum(part.weight for part in parts)))
     return parts

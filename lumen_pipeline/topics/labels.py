@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import chain, combinations, count
 
 import numpy as np
@@ -18,7 +17,7 @@ from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.llm.task import Item, Task, read_prompt
 from lumen_pipeline.topics.embeddings import centroid
 from lumen_pipeline.topics.state import KnownTopic, TopicState, make_slug
-from lumen_pipeline.topics.terms import Phrase, definitions, noun_phrases, terms, topic_words
+from lumen_pipeline.topics.terms import Phrase, definitions, distinct_terms, noun_phrases, terms, topic_words
 from lumen_pipeline.topics.themes import all_themes, general_terms, theme_vectors, with_theme_capitals
 from lumen_pipeline.topics.topic_map import TopicMap
 
@@ -49,7 +48,7 @@ COVER_BONUS, FULL_COVER = 0.12, 0.42
 LIST_COST = 0.035  # for each phrase after the first
 PHRASES_LISTED, TITLE_LENGTH = 24, 40
 
-FALLBACK_TERMS = set(terms("untitled topic notes"))
+FALLBACK_TERMS = set(map(stem, ("untitled", "topic", "notes")))
 
 EXCERPTS = 5
 EXCERPT_BYTES = 450
@@ -76,29 +75,53 @@ class Candidate:
         return TYPICAL_BONUS * self.typicality - WORD_COST * len(self.words) - PAIR_COST * self.paired
 
 
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """What a topic's words tell, before the encoder has seen them."""
+
+    central: list[Summary]
+    """The members that are nearest to the centroid."""
+    vectors: Vectors
+    """Theirs."""
+    centre: Vectors
+    uses: Counter[str]
+    """How many members use each term."""
+    typicality: dict[str, float]
+    """The share of the members that use a term, times the share of its uses that are theirs."""
+    phrases: list[Candidate]
+
+
 class Labeller:
     """Word counts find the phrases that are typical of a topic, and the encoder picks the one nearest its centroid."""
 
     def __init__(self, summaries: Sequence[Summary], embedder: Embedder) -> None:
         self._embedder = embedder
         self._themes = theme_vectors(embedder)
-        self._theme_terms = [set(terms(f"{theme.text} {theme.fillers}")) for theme in all_themes()]
-        self._frequency = Counter(term for summary in summaries for term in set(terms(summary.text)))
+        self._theme_terms = [distinct_terms(f"{theme.text} {theme.fillers}") for theme in all_themes()]
+        self._frequency = Counter(chain.from_iterable(distinct_terms(summary.text) for summary in summaries))
 
-    def label(self, members: Sequence[Summary], vectors: Vectors, taken: Collection[str], project: str = "") -> str:
+    def survey(self, topics: Sequence[tuple[Sequence[Summary], Vectors]]) -> list[Survey]:
+        """Survey each topic's members. All phrases are embedded at once: one topic's would keep only one core busy."""
+        surveys = []
+        for members, vectors in topics:
+            centre = centroid(vectors)
+            rows = np.argsort(-(vectors @ centre), kind="stable")[:MEMBERS_READ]
+            central = [members[row] for row in rows]
+            uses = Counter(term for summary in members for term in distinct_terms(summary.text))
+            typicality = {term: used / len(members) * used / self._frequency[term] for term, used in uses.items()}
+            surveys.append(Survey(central, vectors[rows], centre, uses, typicality, _phrases(central, typicality)))
+        self._embed([phrase for survey in surveys for phrase in survey.phrases])
+        return surveys
+
+    def label(self, survey: Survey, taken: Collection[str], project: str = "") -> str:
         """Return a label of two to five words that, casefolded, is not in `taken`. `project` is the members' own."""
-        centre = centroid(vectors)
-        rows = np.argsort(-(vectors @ centre), kind="stable")[:MEMBERS_READ]
-        central = [members[row] for row in rows]
-        uses = Counter(term for summary in members for term in set(terms(summary.text)))
-        # The share of the members that use a term, times the share of its uses that are theirs.
-        typicality = {term: number / len(members) * number / self._frequency[term] for term, number in uses.items()}
-        phrases = self._ranked(_phrases(central, typicality), centre)
+        central, centre, typicality = survey.central, survey.centre, survey.typicality
+        phrases = self._ranked(survey.phrases, centre)
         candidates = self._ranked([row for row in phrases if len(row.words) > 1] + _pairs(phrases), centre)
         is_specific = bool(candidates) and _is_specific(candidates[0], typicality)
         texts = chain(
-            () if is_specific else self._theme(central, vectors[rows], uses, typicality),
-            () if is_specific else self._lists(phrases, central, vectors[rows]),
+            () if is_specific else self._theme(central, survey.vectors, survey.uses, typicality),
+            () if is_specific else self._lists(phrases, central, survey.vectors),
             (with_theme_capitals(candidate.text) for candidate in candidates),
             (f"{phrase.text} notes" for phrase in phrases if len(phrase.words) == 1),
             (f"Untitled topic {number}" for number in count(1)),
@@ -115,24 +138,24 @@ class Labeller:
         best, cosines = scores.argmax(), vectors @ self._themes.T
         label = all_themes()[best].label_for(uses)
         near = np.mean((cosines > cosines[:, [best]]).sum(axis=1) < NEAREST_THEMES)
-        worded = np.mean([not set(terms(label)).isdisjoint(terms(member.text)) for member in members])
+        worded = np.mean([not distinct_terms(label).isdisjoint(distinct_terms(member.text)) for member in members])
         return [label] if scores[best] >= MIN_THEME_SCORE and near + worded >= MIN_THEME_SUPPORT else []
 
     def _lists(self, phrases: Sequence[Candidate], members: Sequence[Summary], vectors: Vectors) -> Iterator[str]:
         """Yield the phrase, or the list of phrases, that covers the members best: "Invoices, queues and alerts"."""
-        used = [set(terms(member.text)) for member in members]
+        used = [distinct_terms(member.text) for member in members]
         openings = [member.text.partition("\n")[0][:TITLE_LENGTH].casefold() for member in members]
 
         def is_subject(phrase: Candidate) -> bool:
             """What one member says in passing is not what the topic is about. What it opens with may be."""
-            shared = sum(set(terms(phrase.text)) <= each for each in used) > 1
+            shared = sum(distinct_terms(phrase.text) <= each for each in used) > 1
             return shared or any(phrase.text.casefold() in opening for opening in openings)
 
         short = [each for each in phrases if len(each.words) < 3 and each.text.isascii() and is_subject(each)]
         if not (short := short[:PHRASES_LISTED]):
             return
-        wanted = [set(terms(each.text)) for each in short]
-        cover = self._embedder.embed([each.text for each in short], [each.origins for each in short]) @ vectors.T
+        wanted = [distinct_terms(each.text) for each in short]
+        cover = self._embed(short) @ vectors.T
         cover = np.minimum(
             cover + COVER_BONUS * np.array([[own <= all_ for all_ in used] for own in wanted]), FULL_COVER
         )
@@ -147,10 +170,11 @@ class Labeller:
             listed = f"{', '.join(firsts)} and {last}" if firsts else last
             yield with_theme_capitals(Candidate(tuple(listed.split()), 0, ()).text)
 
+    def _embed(self, candidates: Sequence[Candidate]) -> Vectors:
+        return self._embedder.embed([each.text for each in candidates], [each.origins for each in candidates])
+
     def _ranked(self, candidates: Sequence[Candidate], centre: Vectors) -> list[Candidate]:
-        vectors = self._embedder.embed(
-            [candidate.text for candidate in candidates], [candidate.origins for candidate in candidates]
-        )
+        vectors = self._embed(candidates)
         scores = {
             candidate: float(vector @ centre) + candidate.prior
             for candidate, vector in zip(candidates, vectors, strict=True)
@@ -188,15 +212,16 @@ def name_topics(
             if topic.label.casefold() in taken:
                 topic.label = ""
             taken.add(topic.label.casefold())
-    labeller, projects = None, cache(read_projects)
-    for topic_id in sorted(members, key=lambda key: (-len(members[key]), members[key], key)):
-        topic = known[topic_id]
-        if not topic.label and topic_id not in chosen:
-            labeller = labeller or Labeller(list(summaries.values()), embedder)
-            rows = np.array([vectors[member] for member in members[topic_id]])
-            own = [summaries[member] for member in members[topic_id]]
-            ((project, size),) = Counter(projects().get(row.conversation_key, "") for row in own).most_common(1)
-            topic.label = labeller.label(own, rows, taken, project if size >= PROJECT_SHARE * len(own) else "")
+    unnamed = [key for key in members if not known[key].label and key not in chosen]
+    if unnamed:
+        unnamed.sort(key=lambda key: (-len(members[key]), members[key], key))
+        labeller, projects = Labeller(list(summaries.values()), embedder), read_projects()
+        owns = [[summaries[member] for member in members[topic_id]] for topic_id in unnamed]
+        surveys = labeller.survey([(own, np.array([vectors[row.summary_id] for row in own])) for own in owns])
+        for topic_id, own, survey in zip(unnamed, owns, surveys, strict=True):
+            ((project, size),) = Counter(projects.get(row.conversation_key, "") for row in own).most_common(1)
+            topic = known[topic_id]
+            topic.label = labeller.label(survey, taken, project if size >= PROJECT_SHARE * len(own) else "")
             topic.labelled_members = list(members[topic_id])
             taken.add(topic.label.casefold())
     _name_files(state, members, chosen)
@@ -245,10 +270,10 @@ def still_fits(topic: KnownTopic, members: Sequence[str], summaries: Mapping[str
     if 3 * len(then & now) < 2 * len(then | now):
         return False
     own = topic.label.rpartition(": ")[2]  # a project's name comes from the source, and not from the text
-    missing = set(terms(own)) - FALLBACK_TERMS - set(general_terms(own))
+    missing = distinct_terms(own) - FALLBACK_TERMS - set(general_terms(own))
     for member in members:
         if missing:
-            missing -= set(terms(summaries[member].text))
+            missing -= distinct_terms(summaries[member].text)
     return not missing
 
 

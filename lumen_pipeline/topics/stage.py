@@ -24,6 +24,7 @@ def find_topics(
     llm: Llm,
     settings: TopicSettings,
     discover: bool,
+    changed_share: float = 0,
 ) -> tuple[TopicMap, list[str]]:
     """Return the topics under the user's decisions, and the ids of those that look like two.
 
@@ -37,7 +38,7 @@ def find_topics(
     def read_projects() -> dict[str, str]:
         return {message.conversation_key: message.project for message in read_messages() if message.project}
 
-    found = update_topics(home, summaries, embeddings, embedder, settings, discover, plan, read_projects)
+    found = update_topics(home, summaries, embeddings, embedder, settings, discover, plan, read_projects, changed_share)
     if llm.serves("label"):
         found = relabel(found, read_state(home), llm)
     merged_by_user = set(plan.merged_into.values())

@@ -46,6 +46,8 @@ class TopicState(BaseModel):
     """What the last discovery left outside every topic."""
     discovered: str = ""
     """The hash of the last discovery's input."""
+    changes: int = 0
+    """How many summaries have come, gone or changed since the last discovery."""
 
     @property
     def known(self) -> dict[str, KnownTopic]:

@@ -54,6 +54,11 @@ def terms(text: str) -> list[str]:
     return [stem(word) for word in topic_words(text)]
 
 
+def distinct_terms(text: str) -> set[str]:
+    """Return the set of the `terms`. Each word is looked up once, however often it occurs."""
+    return set(map(stem, filter(_can_be_subject, set(content_words(text)))))
+
+
 def term_weights(texts: Sequence[str]) -> Sparse:
     """Return TF-IDF rows of unit length, over the terms that at least two texts share."""
     from scipy.sparse import csr_matrix

@@ -22,6 +22,8 @@ from lumen_pipeline.topics.topic_map import TopicMap, find_edges
 
 # Tagging gives way to discovery when this share of all summaries is new and fits no topic.
 UNTAGGED_SHARE = 0.2
+# A discovery reads the whole history, so one that is merely due waits until this share of the summaries has changed.
+CHANGED_SHARE = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +43,12 @@ def update_topics(
     discover: bool,
     plan: Plan | None = None,
     read_projects: Callable[[], Mapping[str, str]] = dict,
+    changed_share: float = 0,
 ) -> TopicMap:
     """Update the stored topics and return them.
 
-    Pass all current summaries: one that is absent leaves its topic, and a topic left empty ends.
+    Pass all current summaries: one that is absent leaves its topic, and a topic left empty ends. `discover` is
+    put off while some summaries, but less than `changed_share` of them, have changed since the last discovery.
     """
     plan = plan or Plan()
     by_id = {row.summary_id: row for row in sorted(summaries, key=lambda row: (row.said_at, row.summary_id))}
@@ -55,12 +59,14 @@ def update_topics(
         before = read_state(home)
         state = before.model_copy(deep=True)
         comparable = state.model == embedder.name and bool(state.topics)
+        state.changes += sum(state.seen.get(key) != seen.get(key) for key in state.seen.keys() | seen.keys())
+        discover = discover and not 0 < state.changes < changed_share * len(seen)
         if comparable and not discover:
             _tag(state, vectors, seen, settings)
         if discover or not comparable or _much_is_untagged(state, seen, settings):
             if state.discovered != fingerprint:
                 _discover(state, by_id, vectors, embedder, settings)
-            state.discovered = fingerprint
+            state.discovered, state.changes = fingerprint, 0
         elif state.seen != seen:
             state.discovered = ""
         state.model, state.seen = embedder.name, seen

@@ -3,7 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lumen_pipeline.topics.embeddings import current_vectors, embed_summaries
+from lumen_pipeline.steps.search import search_parts
+from lumen_pipeline.store.publish import StoreContents
+from lumen_pipeline.topics.embeddings import WHOLE_CHARACTERS, bisect_rows, current_vectors, embed_summaries
 from lumen_pipeline.topics.summaries import summarize
 
 
@@ -47,6 +49,55 @@ def test_the_end_of_a_long_summary_counts(message, embedder):
     first, second = (np.array(row.vector) for row in embed_summaries(rows, embedder))
     assert np.linalg.norm(first) == pytest.approx(1, abs=1e-5)
     assert first @ second < 0.97
+
+
+@pytest.fixture
+def long_chat(message):
+    turns = [
+        ("user", "My cello bow squeaks on the A string whenever I play softly near the bridge. " * 7),
+        ("assistant", "Too much rosin can do that, and so can old strings. " * 9 + "How old are they?"),
+    ]
+    return [message("c", f"{text} {n}", n, role) for n, (role, text) in enumerate(turns * 5)]
+
+
+def test_a_long_summary_is_made_of_the_vectors_that_search_needs(long_chat, embedder, results, talks):
+    messages = long_chat[:4]
+    search_parts(StoreContents(user="Ada", messages=messages), embedder)
+    paid = results.computed
+    (row,) = embed_summaries(summarize(messages), embedder, messages)
+    assert results.computed == paid
+    bread, cello = current_vectors(talks("bread", count=1) + talks("cello", count=1), [], embedder) @ row.vector
+    assert cello > 0.7 > 0.3 > bread
+
+
+def test_a_vector_holds_no_text_from_outside_its_summary(long_chat, embedder):
+    first, last = summarize(long_chat)
+    edited = [
+        replace(row, text=f"{row.text}. Is your name Ada?") if row.message_key in first.message_keys else row
+        for row in long_chat
+    ]
+    assert len(last.text) > WHOLE_CHARACTERS
+    assert embed_summaries([last], embedder, edited) == embed_summaries([last], embedder, long_chat)
+
+
+def test_a_short_summary_is_embedded_whole(long_chat, embedder):
+    (summary,) = summarize(long_chat[:2])
+    (row,) = embed_summaries([summary], embedder, long_chat)
+    assert np.allclose(row.vector, embedder.embed([summary.text], [()])[0], atol=1e-6)
+
+
+def test_a_long_summary_of_terse_turns_is_embedded_by_its_own_text(message, embedder):
+    messages = [message("c", f"Run the tests of step {n}.", n, ("user", "assistant")[n % 2]) for n in range(50)]
+    (summary,) = summarize(messages)
+    assert len(summary.text) > WHOLE_CHARACTERS
+    assert embed_summaries([summary], embedder, messages) == embed_summaries([summary], embedder)
+
+
+@pytest.mark.parametrize("rows", [4, 40])
+def test_rows_are_bisected_whether_there_are_fewer_or_more_than_dimensions(rows):
+    side = np.arange(rows) % 2 == 0
+    vectors = np.random.default_rng(0).normal(size=(rows, 8)) + 10 * side[:, None]
+    assert len(set(bisect_rows(vectors.astype(np.float32)) == side)) == 1
 
 
 @pytest.mark.parametrize("fault", [{"model": "another"}, {"text_hash": "older"}, {"summary_id": "gone"}])

@@ -54,12 +54,21 @@ def test_themes_draw_together_texts_that_share_no_words(summaries_of, talks, emb
     assert themed > plain
 
 
+@pytest.fixture
+def label_of(talks, embedder):
+    def label(members, taken=(), project=""):
+        labeller = Labeller(members + talks("bread"), embedder)
+        (survey,) = labeller.survey([(members, current_vectors(members, [], embedder))])
+        return labeller.label(survey, taken, project)
+
+    return label
+
+
 @pytest.mark.parametrize(("texts", "label"), [(VEHICLE, "Vehicle upkeep"), (CARE, "Dad's care")])
-def test_a_topic_without_a_typical_phrase_is_named_by_its_theme(summaries_of, talks, embedder, texts, label):
+def test_a_topic_without_a_typical_phrase_is_named_by_its_theme(summaries_of, label_of, texts, label):
     members = summaries_of(texts)
-    labeller, vectors = Labeller(members + talks("bread"), embedder), current_vectors(members, [], embedder)
-    assert labeller.label(members, vectors, taken=()) == label
-    assert labeller.label(members, vectors, taken={label.casefold()}) != label
+    assert label_of(members) == label
+    assert label_of(members, taken={label.casefold()}) != label
 
 
 @pytest.mark.parametrize(("label", "fits"), [("Vehicle upkeep", True), ("Dad's care", False)])
@@ -69,18 +78,15 @@ def test_only_the_words_taken_from_a_topic_must_stay_in_it(summaries_of, label, 
     assert still_fits(topic, topic.members, summaries) == fits
 
 
-def test_a_theme_that_the_members_do_not_bear_out_gives_way_to_their_own_words(summaries_of, talks, embedder):
+def test_a_theme_that_the_members_do_not_bear_out_gives_way_to_their_own_words(summaries_of, label_of):
     members = summaries_of(["Insurance renewal quote", "Origami crane folds", "Origami paper", "Hammock knots"])
-    labeller = Labeller(members + talks("bread"), embedder)
-    label = labeller.label(members, current_vectors(members, [], embedder), taken=())
+    label = label_of(members)
     assert "origami" in label.lower() and set(terms(label)) <= set(terms(" ".join(row.text for row in members)))
 
 
-def test_a_label_is_led_by_the_project_of_its_members(summaries_of, talks, embedder):
+def test_a_label_is_led_by_the_project_of_its_members(summaries_of, label_of):
     members = summaries_of(VEHICLE)
-    label = Labeller(members + talks("bread"), embedder).label(
-        members, current_vectors(members, [], embedder), (), "fleet"
-    )
+    label = label_of(members, project="fleet")
     assert label == "fleet: vehicle upkeep"
     summaries = {row.summary_id: row for row in members}
     topic = KnownTopic(members=list(summaries), labelled_members=list(summaries), centroid=[], label=label)

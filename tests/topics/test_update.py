@@ -97,6 +97,17 @@ def test_a_new_subject_waits_until_there_is_much_of_it(update, talks, count, top
     assert set(before) <= set(after)
 
 
+def test_a_due_discovery_waits_until_enough_has_changed(update, talks, home, embedder):
+    update(talks("bread", "cello", count=5))
+    discovered = []
+    for added in (1, 1, 2, 3):
+        summaries = talks("bread", "cello", count=5) + talks("tax", count=added)
+        found = update_topics(home, summaries, [], embedder, TopicSettings(), True, changed_share=0.15)
+        discovered.append((bool(read_state(home).discovered), len(found.members)))
+    assert [was for was, _ in discovered] == [False, False, True, False]
+    assert [members for _, members in discovered] == [10, 10, 12, 13]
+
+
 def test_ids_and_slugs_survive_rediscovery(update, talks):
     before = update(talks("bread", "cello", count=3)).topics
     after = update(talks("bread", "cello", "tax")).topics

@@ -12,7 +12,7 @@ from functools import cache
 from lumen_pipeline.beliefs.model import RETIRED
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
 from lumen_pipeline.language.markers import HEDGE, NUMBER, family_ties
-from lumen_pipeline.language.words import content_words, stem, tokenise
+from lumen_pipeline.language.words import stem, tokenise
 from lumen_pipeline.models.light.bert import encode
 from lumen_pipeline.query.recall.hits import WITHDRAWN, CandidateRows
 from lumen_pipeline.query.recall.index import Index
@@ -233,7 +233,7 @@ def _scored(
         "wanted": wanted,
         "someone_else": _is_about_someone_else(statement, question, about, rows),
         "tentative": bool(attributes) and not question.is_yes_or_no and bool(TENTATIVE.search(statement.text)),
-        "nothing_new": not question.is_yes_or_no and held.keys() >= set(map(stem, content_words(statement.text))),
+        "nothing_new": not question.is_yes_or_no and held.keys() >= ranking.terms_of(statement.text),
     }
     # A cause is mostly found by the assistant.
     source = "task" if statement.source == "assistant" and question.wants == "reason" else statement.source

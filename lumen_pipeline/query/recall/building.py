@@ -82,11 +82,11 @@ class Shard:
     times: Ints
     """With `term` and `holder`: how often a message has a term."""
     words: list[str]
-    """The first spelling of each term that people, and not only assistants, used as a word of prose."""
+    """The first spelling of each term that is a word of prose."""
     word_term: Ints
     word_holder: Ints
     word_spoken: Ints
-    """How often they used it."""
+    """How often people, and not assistants, used it."""
 
     def to_parts(self) -> dict[str, bytes]:
         return {field.name: _packed(getattr(self, field.name)) for field in fields(self)}
@@ -256,9 +256,10 @@ def _shard_keywords(group: Sequence[IndexedMessage]) -> dict[str, Any]:
         for word, count in Counter(content_words(CODE.sub(" ", message.text))).items():
             stemmed = stem(word)
             counts[stemmed] = counts.get(stemmed, 0) + count
-            if len(word) > 2 and word.isalpha() and message.role != "assistant":
+            if len(word) > 2 and word.isalpha():
                 spelled.setdefault(stemmed, (word, number))
-                spoken[stemmed] += count
+                if message.role != "assistant":
+                    spoken[stemmed] += count
         # Code is found by its words too, but they get no vectors.
         for word, count in Counter(content_words(" ".join(code[0] for code in CODE.finditer(message.text)))).items():
             stemmed = stem(word)

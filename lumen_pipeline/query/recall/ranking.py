@@ -1,8 +1,8 @@
 """Rank messages for a question: measure each signal of relevance, and add them up by weight."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cache, reduce
 
 import numpy as np
@@ -71,10 +71,12 @@ class Ranking:
     term_weights: dict[str, float]
     related: dict[str, dict[str, float]]
     """For each term of the question, the terms that match it, and how much."""
+    terms_of: Callable[[str], set[str]] = field(default_factory=lambda: cache(_terms))
+    """Gives a text's terms. A search asks for most texts several times."""
 
     def matches(self, text: str) -> dict[str, float]:
         """Return how much a text holds of each of the question's terms, from 0 to 1. Related words count in part."""
-        held = set(map(stem, content_words(text)))
+        held = self.terms_of(text)
         return {
             term: 1 if term in held else max((share for other, share in related.items() if other in held), default=0)
             for term, related in self.related.items()
@@ -90,7 +92,7 @@ class Ranking:
 
     def fit(self, text: str, cosine: float) -> float:
         """Score how well a text fits the question, from its cosine and the question's terms in it."""
-        held = set(map(stem, content_words(text)))
+        held = self.terms_of(text)
         return cosine + KEYWORD_SHARE * sum(weight for term, weight in self.term_weights.items() if term in held)
 
 
@@ -174,6 +176,10 @@ def measure_signals(index: Index, question: Question, visible: Mask, about: Mapp
 def above_chance(cosines: Floats, chance: float) -> Floats:
     """Rescale cosines so that chance is 0. Some models give 0.7 to texts that have nothing in common."""
     return np.maximum((cosines - chance) / (1 - chance), 0)
+
+
+def _terms(text: str) -> set[str]:
+    return set(map(stem, content_words(text)))
 
 
 def _best(index: Index, scores: Floats, among: Mask, count: int) -> NDArray[np.intp]:
