@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from lumen_pipeline.cli.launch import Stage
 
 GUESSED_PACE = 17.0  # a batch's work in a second, on two cores. The first batch measures it
-OBJECTS_BETWEEN_COLLECTIONS = 200_000
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def bring_up_to_date(run: RunContext, stage: "Stage | None" = None) -> str:

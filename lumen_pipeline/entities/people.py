@@ -69,8 +69,9 @@ COMPANY = [
     re.compile(rf"{NAME} and (?i:i)\b"),
     re.compile(rf"(?={TITLE}){NAME}"),
 ]
-COMPANY_CUE = r"\b(?:me and|met|married|dating|dr|mrs?|ms|prof|he|she|hes|shes|his|her|him)\b| and "
-PRONOUN_AFTER = re.compile(rf"{NAME}(?=(?P<between>[^\n]{{1,70}}?)\b(?i:he|she|hes|shes|his|her|him)\b)")
+COMPANY_CUE = r"\b(?:met|married|dating|dr|mrs?|ms|prof)\b| and "
+PRONOUN = r"\b(?i:he|she|hes|shes|his|her|him)\b"
+PRONOUN_AFTER = re.compile(rf"{NAME}(?=(?P<between>[^\n]{{1,70}}?){PRONOUN})")
 INTRODUCTION = re.compile(rf"\b(?i:my name is|my name's|my names|you can call me|please call me) {NAME}")
 GREETING = re.compile(rf"\A(?i:(?:hi|hello|hey)\W{{1,3}})?(?i:i'm|i am) {NAME}(?=[,.]| and )")
 
@@ -241,11 +242,13 @@ class People:
         distinct = {match["name"]: match for match in openings if match}
         wanted = {name.lower() for name, match in distinct.items() if _may_be_name(match)}
         wanted = {name for name in wanted if not self.is_name(name)}
-        for text in self._corpus.having(COMPANY_CUE) if wanted else ():
+        with_pronoun = self._corpus.having(PRONOUN)
+        for text in self._corpus.having(f"{COMPANY_CUE}|{PRONOUN}") if wanted else ():
             if wanted.isdisjoint(re.findall(WORD, text.words.lower())):
                 continue
             with_speaker = re.finditer(rf"^{re.escape(text.speaker)} and {NAME}", text.words)
-            before_pronoun = (m for m in PRONOUN_AFTER.finditer(text.words) if self._is_antecedent(m, text))
+            followed = PRONOUN_AFTER.finditer(text.words) if text in with_pronoun else ()
+            before_pronoun = (m for m in followed if m["name"].lower() in wanted and self._is_antecedent(m, text))
             for match in (
                 *(m for pattern in COMPANY for m in pattern.finditer(text.words)),
                 *with_speaker,

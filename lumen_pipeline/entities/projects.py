@@ -60,6 +60,7 @@ FILE_NAME = re.compile(r"[/\\(]|\.(?!(?:com|org|net|io|app|dev)$)[a-z]{1,4}$|^[.
 # What the extractor puts before a statement about a project that it cannot name.
 UNNAMED = re.compile(r"(?:In my project, |my project's |.{1,60}? said of my project: “)?(?:[Tt]he )?")
 OPENING = re.compile(NAME)
+LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
 AS_TOOL = re.compile(rf"\b(?:uses?|using|with|via|through|(?:runs?|hosted|built|is|now) on|to|off) {NAME}")
 FIRST_PERSON = re.compile(r"\bi(?:m|ve)?\b(?![./])", re.IGNORECASE)
 EVERYWHERE = re.compile(
@@ -169,7 +170,7 @@ class Projects:
 
     def _mentions(self, text: str) -> Iterator[Link]:
         """Yield the projects that the text names. A dictionary word counts only with a capital."""
-        words = re.findall(r"[^\W_]+", text) if self._by_key else []
+        words = LETTERS_AND_DIGITS.findall(text) if self._by_key else []
         keys, end = list(map(name_key, words)), 0
         for start in [number for number, key in enumerate(keys) if key in self._beginnings]:
             if start < end:
@@ -324,12 +325,14 @@ def _is_about_work(claim: Claim, said: str, in_repository: bool) -> bool:
     """Return False if the claim is about the speaker: their life, their tastes, or how they like to be helped."""
     if claim.frame == "project" or claim.subject != claim.speaker or re.search(r"\bmy project\b", said):
         return True
+    if not in_repository and claim.kind != "causal":
+        return False
     is_personal = re.search(rf"\bmy\b|(?<!\w){re.escape(claim.speaker)}(?!\w)", said, re.IGNORECASE)
     if in_repository:
         # A quoted rule names its speaker, but is no more about them for that.
         is_rule = claim.kind == "procedural" and claim.statement.endswith(f" said: “{claim.quote}”.")
         return not is_personal or is_rule or bool(HERE.search(claim.quote))
-    return not is_personal and claim.kind == "causal"
+    return not is_personal
 
 
 def _opening(said: str) -> str | None:

@@ -47,7 +47,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
 
 @contextmanager
 def event_log_kept_open(run_id: str) -> Iterator[None]:
-    """Keep the SQLite files open that take a run's events, which halves the cost of an event.
+    """Keep the SQLite files open that take a run's events, which takes a third off the time of an event.
 
     Dagster connects anew for each, and closing a file's last connection merges its write-ahead log and waits for the
     disk. A power cut may now lose the latest events, but damages nothing.
