@@ -259,9 +259,10 @@ class People:
 
     def _is_antecedent(self, match: re.Match[str], text: Text) -> bool:
         """Return True if nobody else is near whom "he" or "she" could mean. In a summary it is mostly the user."""
-        near = text.words[: match.end("between")]
-        others = TIE_WORD.search(near) or any(map(self.is_name, re.findall(WORD, near)))
-        return text.message.role == "user" and _is_rare(match) and not others
+        if text.message.role != "user" or not _is_rare(match):
+            return False
+        words = re.compile(WORD).finditer(text.words, 0, end := match.end("between"))
+        return not (TIE_WORD.search(text.words, 0, end) or any(self.is_name(word[0]) for word in words))
 
     def _is_name_in(self, match: re.Match[str], conversation: str) -> bool:
         return bool(match["title"]) or self._corpus.is_capitalised(match["name"].partition("-")[0], conversation)

@@ -34,14 +34,15 @@ def resolve_dates(text: str, today: date, *, ahead: bool = False) -> str:
     lower = text.lower()
     if not any(word in lower for word in RELATIVE_WORDS):
         return text
-    quoted = [range(*match.span()) for match in QUOTATION.finditer(text)]
+    quoted = {offset for match in QUOTATION.finditer(text) for offset in range(*match.span())}
     pieces, done, opens_range = [], 0, False
     for mention in find_dates(text):
         closes_range = opens_range and mention.lead in ("and", "to")
         opens_range = mention.lead in ("between", "from")
-        before, after = text[max(mention.core_start - NEARBY, 0) : mention.core_start], text[mention.end :][:NEARBY]
+        before = text[max(mention.core_start - NEARBY, 0) : mention.core_start]
+        after = text[mention.end : mention.end + NEARBY]
         words = text[mention.core_start : mention.end]
-        if any(mention.core_start in quotation for quotation in quoted) or _is_name(before, words, after):
+        if mention.core_start in quoted or _is_name(before, words, after):
             continue
         if mention.year_step:
             pieces += [text[done : mention.core_start], _with_year(mention, words, today)]

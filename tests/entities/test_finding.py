@@ -69,6 +69,26 @@ def test_a_tie_is_joined_to_its_name_and_keeps_its_id(history):
     assert {row.name for row in history.found().names if row.entity_id == before.entity_id} == {"Emil", "my son"}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "MY SON's name is Tevin.",
+        "I have a son called Tevin.",
+        "Well, Tevin is our son.",
+        "I've got one son, Tevin.",
+        "My fiancé Tevin cooks.",
+        "I saw Tevin (my son) today.",
+        "My brother-in-law is Tevin.",
+        "Last week I met Tevin.",
+        "So Tevin and I went out.",
+        "I called Tevin because he was late.",
+    ],
+)
+def test_each_way_to_bring_in_a_person_is_read(history, text):
+    history.say(text, "Tevin plays chess.")
+    assert history.kinds() == {"Tevin": "person"}
+
+
 def test_a_tie_with_two_holders_means_neither(history):
     history.say("My sister Runa is a pilot.", "Tove's sister Runa is a pilot.")
     history.say("My sister Liv lives in Oslo.", "Tove's sister Liv lives in Oslo.")

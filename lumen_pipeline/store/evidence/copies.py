@@ -111,7 +111,7 @@ def _merge_versions(versions: Iterable[StoredMessage]) -> list[StoredMessage]:
         other = best.get(version.message_key)
         best[version.message_key] = version if other is None else _choose(other, version)
     ordered = sorted(best.values(), key=lambda row: (row.order_at or datetime.min, row.order_index, row.message_key))
-    return [replace(row, position=position) for position, row in enumerate(ordered)]
+    return [row if row.position == at else replace(row, position=at) for at, row in enumerate(ordered)]
 
 
 def _apply_rewinds(rows: Sequence[StoredMessage]) -> list[StoredMessage]:
