@@ -178,6 +178,7 @@ def is_verb(word: str) -> bool:
     return word in lemmas(word).get("VERB", ())
 
 
+@lru_cache(maxsize=100_000)
 def lemma_of(verb: str) -> str:
     return lemmas(verb).get("VERB", (verb,))[0]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from functools import cache
 
 from lumen_pipeline.beliefs.model import DOUBT_REASONS
 from lumen_pipeline.core.rows.claims import Claim
@@ -19,6 +20,7 @@ class Wording:
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
         self._dates: dict[datetime, tuple[str, str]] = {}
+        self._name = cache(text)
         self._statements: dict[str, str] = {}
         self._footnotes: dict[str, str] = {}
 
@@ -55,10 +57,10 @@ class Wording:
             parts.append("reworded by you")
         if belief.state == "suspect":
             parts.append(f"suspect: {DOUBT_REASONS[belief.doubt] if belief.doubt else 'a source is in doubt'}")
-        return " · ".join([*parts, text(entry.id[:8] if entry.claims else entry.id)])
+        return " · ".join([*parts, entry.id[:8] if entry.claims else text(entry.id)])
 
     def _source(self, claim: Claim) -> str:
-        speaker = "from a summary" if claim.origin == "summary" else text(claim.speaker)
+        speaker = "from a summary" if claim.origin == "summary" else self._name(claim.speaker)
         by = f"confirmed by {speaker}" if claim.origin == "inferred" else speaker
         return f"{quotation(claim.quote)} — {by}, {'imported ' * claim.time_estimated}{self.day(claim.said_at)}"
 
@@ -73,13 +75,16 @@ class LineWriter:
     cited: dict[str, tuple[int, Entry]] = field(default_factory=dict)
 
     def cite(self, entries: Iterable[Entry]) -> str:
-        return "".join([f"[^{self.cited.setdefault(each.id, (len(self.cited) + 1, each))[0]}]" for each in entries])
+        return "".join(map(self._mark, entries))
 
     def items(self, lines: Iterable[Line]) -> str:
         return "".join(map(self._item, lines))
 
     def footnotes(self) -> str:
         return "".join([f"[^{number}]: {self.wording.footnote(entry)}\n" for number, entry in self.cited.values()])
+
+    def _mark(self, entry: Entry) -> str:
+        return f"[^{self.cited.setdefault(entry.id, (len(self.cited) + 1, entry))[0]}]"
 
     def _item(self, line: Line) -> str:
         entry, wording = line.entry, self.wording
@@ -95,7 +100,8 @@ class LineWriter:
         lead = f"**{line.lead}:** " if line.lead else ""
         words = text(line.pointer) if line.pointer else wording.statement(entry)
         aside = f" *({', '.join(remarks)})*" if remarks else ""
-        return f"{'  ' * line.nested}- {lead}{words}{aside}{self.cite((entry, *line.repeats))}\n"
+        marks = self.cite((entry, *line.repeats)) if line.repeats else self._mark(entry)
+        return f"{'  ' * line.nested}- {lead}{words}{aside}{marks}\n"
 
 
 def overview_markdown(prose: Prose, zone: tzinfo) -> str:

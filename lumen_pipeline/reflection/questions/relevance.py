@@ -11,7 +11,7 @@ from importlib.resources import files
 
 from lumen_pipeline.language.words import in_dictionary
 from lumen_pipeline.reflection.goals.patterns import HABIT, HORIZON, LIFE
-from lumen_pipeline.reflection.grammar import Clause
+from lumen_pipeline.reflection.grammar import MAX_SUBJECT_WORDS, Clause, lemma_of
 from lumen_pipeline.reflection.questions.beliefs import BeliefHistory
 from lumen_pipeline.reflection.questions.wording import intent_of
 
@@ -31,6 +31,8 @@ MEDICINE = re.compile(r"\d ?(?:mg|mcg|µg|iu)\b|\b(?:medication|medicine|meds|ta
 ROLE = re.compile(r"be an? (?P<title>[^,(]+?)(?: (?:at|for|with|in|on|of|who|and|by) .*| ?[,(].*)?")
 # Matched against the whole of what the speaker owns, and then the verb: "job is", "flat is in".
 OWNED = re.compile(rf"(?:current |day )?(?:(?:job|employer|address|dose) is |{DWELLING} is in [A-Z])")
+# The verbs of the patterns above.
+VERBS = frozenset(("be", "live", "rent", "share", "work", "teach", "study", "take"))
 
 LONG_RUNNING = re.compile(
     r"(?:learn|study|train for|save|move (?:to|abroad)|apply (?:for|to)|(?:aim|look) for)\b"
@@ -42,6 +44,11 @@ CALENDAR_EVENT = re.compile(r"(?:birthday|anniversary)(?:$|,| is| falls| will| o
 
 def is_worth_checking(belief: BeliefHistory, user: str) -> bool:
     """Return True if the belief is about the speaker's own home, work or medication."""
+    statement = belief.current.statement
+    opening = statement.split()[: MAX_SUBJECT_WORDS + 1]
+    # Most statements are ruled out without parsing. In "Dana's a nurse" the verb is no word of its own.
+    if VERBS.isdisjoint(map(lemma_of, opening)) and "s a" not in statement:
+        return False
     if not (clause := belief.clause) or clause.scope:
         return False
     speaker = _speaker(belief, user)
