@@ -128,6 +128,10 @@ class PartialStore(HomeStore):
         self.include([name])
         return super().belief_id(name)
 
+    def refresh(self) -> None:
+        self._asked.clear()  # a run may have given a name to another belief
+        super().refresh()
+
     def withdraw(self, decision: Decision) -> Outcome:
         self.reach([decision.entry_id])
         return super().withdraw(decision)

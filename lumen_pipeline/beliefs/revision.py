@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
@@ -13,6 +13,7 @@ from lumen_pipeline.beliefs.model import FrameDefinition
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.rows.beliefs import BeliefVersion, Contradiction, Resolution
 from lumen_pipeline.core.rows.claims import Claim, ConflictKind
+from lumen_pipeline.core.rows.columns import replaced
 
 Action = Literal["revise", "investigate", "hold"]
 
@@ -131,7 +132,7 @@ class TrackedBelief:
         if self.versions:
             last = self.versions.pop()
             if last.known_from < moment:
-                self.versions.append(replace(last, known_to=moment))
+                self.versions.append(replaced(last, known_to=moment))
         decay, confidence = self._frames[self._lead.frame].decay, self._witnesses.confidence
         self.versions.append(
             BeliefVersion(

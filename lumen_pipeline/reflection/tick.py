@@ -79,7 +79,7 @@ class Tick:
 
     @cached_property
     def contradictions(self) -> list[Contradiction]:
-        return [Contradiction(**row) for row in self.memory.sql("FROM contradictions")]
+        return [Contradiction(**row) for row in self.memory.sql("FROM contradictions ORDER BY ALL")]
 
     @cached_property
     def thoughts(self) -> list[Thought]:

@@ -29,8 +29,10 @@ CREATE TEMP TABLE moved AS
 SELECT s.* FROM given_supports s JOIN claims c USING (claim_id) WHERE s.belief_id <> c.belief_id;
 UPDATE claims SET belief_id = moved.belief_id FROM moved WHERE claims.claim_id = moved.claim_id;
 
-DELETE FROM beliefs WHERE belief_id IN (FROM part);
-INSERT INTO beliefs FROM new_beliefs;
+-- Beliefs are written whole, as readers take them in the order said.
+CREATE TEMP TABLE all_beliefs AS FROM beliefs WHERE belief_id NOT IN (FROM part) UNION ALL FROM new_beliefs;
+DELETE FROM beliefs;
+INSERT INTO beliefs FROM all_beliefs ORDER BY valid_from, belief_id;
 DELETE FROM belief_history WHERE belief_id IN (FROM part);
 INSERT INTO belief_history FROM new_history;
 DELETE FROM derivations WHERE belief_id IN (FROM part);

@@ -14,6 +14,7 @@ from lumen_pipeline.beliefs.formation import BeliefRows
 from lumen_pipeline.claims.neighbours import without_subject
 from lumen_pipeline.core.rows.beliefs import Belief, Support, Worded, with_written_subject
 from lumen_pipeline.core.rows.claims import Claim
+from lumen_pipeline.core.rows.columns import replaced
 from lumen_pipeline.core.rows.entities import Entity
 from lumen_pipeline.core.rows.pages import BeliefSection, Facet, Filing, ProfileSection
 from lumen_pipeline.models.embedder import Vectors
@@ -113,7 +114,7 @@ def with_filed_topics(found: BeliefRows, filings: Sequence[Filing], topic_ids: C
 
     def filed(row: Worded) -> Worded:
         topic_id = topics.get(row.belief_id, row.topic_id)
-        return row if topic_id == row.topic_id else replace(row, topic_id=topic_id)
+        return row if topic_id == row.topic_id else replaced(row, topic_id=topic_id)
 
     return replace(found, beliefs=list(map(filed, found.beliefs)), history=list(map(filed, found.history)))
 
@@ -128,14 +129,14 @@ def place_beliefs(
         by_words = classify(unfiled, texts, [False] * len(unfiled))
         filed |= {belief.belief_id: filing for belief, filing in zip(unfiled, by_words, strict=True)}
     kinds = {entity.entity_id: entity.kind for entity in entities}
-    replaced: dict[str | None, set[Facet]] = defaultdict(set)
+    ended: dict[str | None, set[Facet]] = defaultdict(set)
     for belief in beliefs:
         if belief.state == "superseded":
-            replaced[belief.superseded_by].add(filed[belief.belief_id].facet)
+            ended[belief.superseded_by].add(filed[belief.belief_id].facet)
     scopes: dict[str | None, list[Placed]] = defaultdict(list)
     for belief in beliefs:
         kind = kinds.get(belief.entity_id or "")
-        placed = _place(belief, filed[belief.belief_id], kind, replaced.get(belief.belief_id, ()))
+        placed = _place(belief, filed[belief.belief_id], kind, ended.get(belief.belief_id, ()))
         scopes[placed.project_id].append(placed)
     return [row for project_id in sorted(scopes, key=str) for row in _ranked(scopes[project_id], project_id)]
 
@@ -183,18 +184,18 @@ def _softmax(scores: Vectors) -> Vectors:
     return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
 
 
-def _place(belief: Belief, filing: Filing, kind: str | None, replaced: Collection[Facet]) -> Placed:
-    """`kind` is that of its entity, and `replaced` are the facets of the beliefs that it has ended."""
+def _place(belief: Belief, filing: Filing, kind: str | None, ended: Collection[Facet]) -> Placed:
+    """`kind` is that of its entity, and `ended` are the facets of the beliefs that it has replaced."""
     if kind == "project":
-        changed = bool(replaced) and filing.project_section == "overview"
+        changed = bool(ended) and filing.project_section == "overview"
         return Placed(belief, filing, "decisions" if changed else filing.project_section, belief.entity_id)
     if kind == "person" or (kind == "thing" and filing.facet not in ("things", "home", "money")):
         return Placed(belief, replace(filing, facet="people"), "people", person_id=belief.entity_id)
     if filing.facet != "people" and _tells_of_allergy(belief):
         filing = replace(filing, facet="allergy")
-    elif replaced and filing.facet in ("plans", "other", "work", "home"):
+    elif ended and filing.facet in ("plans", "other", "work", "home"):
         # What ends a home or a job says what has become of it, so it takes its place on the profile.
-        filing = replace(filing, facet=next((facet for facet in ALWAYS_SHOWN if facet in replaced), filing.facet))
+        filing = replace(filing, facet=next((facet for facet in ALWAYS_SHOWN if facet in ended), filing.facet))
     return Placed(belief, filing, SECTION_OF.get(filing.facet, cast(ProfileSection, filing.facet)))
 
 

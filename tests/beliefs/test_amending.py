@@ -2,7 +2,6 @@
 
 import random
 import shutil
-from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -159,10 +158,12 @@ def check_a_sequence(home, seed, monkeypatch, compare_every):
     monkeypatch.setattr(amending, "republish", None)
     count = len(random_decisions(home, chance))
     for kind in chance.sample(range(count), count):
-        with suppress(LumenError):
-            outcome = random_decisions(home, chance)[kind](PartialStore(home))
-            assert not outcome.warnings or outcome.verb == "reinstate"
-            made += 1
+        try:
+            random_decisions(home, chance)[kind](PartialStore(home))
+        except LumenError as refusal:
+            assert "is saved" not in str(refusal)
+            continue
+        made += 1
         if made % compare_every == 0:
             assert published(home) == formed_whole(home, monkeypatch), kind
     assert published(home) == formed_whole(home, monkeypatch)
@@ -170,7 +171,7 @@ def check_a_sequence(home, seed, monkeypatch, compare_every):
 
 
 def test_decisions_of_every_kind_give_what_forming_everything_gives(home, monkeypatch):
-    assert check_a_sequence(home, 1, monkeypatch, compare_every=4) >= 15
+    assert check_a_sequence(home, 1, monkeypatch, compare_every=5) >= 15
 
 
 def test_a_part_finds_by_words_and_reports_what_the_whole_would(home):

@@ -1,6 +1,7 @@
 """Decisions about extracted beliefs, replayed against histories that change under them."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from lumen_pipeline.beliefs.decisions import Anchor, Decision, named_by, read_body, write_body
 from lumen_pipeline.beliefs.editing import BeliefStore, Outcome
-from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions, form_beliefs
+from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions, form_beliefs, rows_of
 from lumen_pipeline.beliefs.graph import Graph
 from lumen_pipeline.beliefs.lm.writing import document_of
 from lumen_pipeline.beliefs.model import belief_at
@@ -32,7 +33,7 @@ class HistoryStore(BeliefStore):
     def rows(self):
         h = self.history
         inputs = BeliefInputs(h.frames, h.messages, h.claims, h.groupings, h.verifications, h.conflicts, h.topics)
-        inputs = replace(inputs, declared_conflicts=self.declared_conflicts)
+        inputs = self.inputs = replace(inputs, declared_conflicts=self.declared_conflicts)
         self.applied = apply_decisions(inputs, self.decisions)
         self.graph, self.claims_of = self.applied.graph, self.applied.claims_of
         return form_beliefs(inputs, self.decisions, day(TODAY))
@@ -268,6 +269,9 @@ def test_any_decisions_leave_rows_that_agree_with_the_graph_and_round_trip(histo
         except LumenError:
             continue
     found = store.rows()
+    whole = rows_of(store.inputs, store.decisions, day(TODAY))
+    for table in ("beliefs", "supports", "contradictions", "history", "derivations", "records"):
+        assert Counter(getattr(found, table)) == Counter(getattr(whole, table))
     assert [(row.state, row.confidence) for row in found.beliefs] == [
         (each.state, each.confidence) for each in (store.query(row.belief_id) for row in found.beliefs)
     ]

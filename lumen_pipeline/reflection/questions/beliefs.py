@@ -120,8 +120,7 @@ class BeliefIndex:
         versions: dict[str, list[BeliefVersion]] = defaultdict(list)
         said: dict[str, list[Claim]] = defaultdict(list)
         for version in history:
-            is_renamed = version.written_subject not in (None, version.subject)
-            versions[version.belief_id].append(with_written_subject(version) if is_renamed else version)
+            versions[version.belief_id].append(with_written_subject(version))
         for claim in claims:
             if claim.claim_id in holder:
                 said[holder[claim.claim_id]].append(claim)
