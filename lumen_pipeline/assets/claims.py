@@ -13,7 +13,7 @@ from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.topics import topics
 from lumen_pipeline.beliefs.challenges import declared_statements
 from lumen_pipeline.beliefs.decisions import read_decisions
-from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions
+from lumen_pipeline.beliefs.formation import BeliefInputs, apply_decisions, decided_part
 from lumen_pipeline.beliefs.frames import read_frames
 from lumen_pipeline.beliefs.ruled_claims import save_ruled_claims, with_ruled_claims, with_rulings
 from lumen_pipeline.claims.deduplication import deduplicate
@@ -241,7 +241,7 @@ def contradictions(
             inputs = BeliefInputs(
                 read_frames(home), tables.read(messages, Message), claims, groupings, verdicts, conflicts
             )
-            replayed = apply_decisions(inputs, decisions)
+            replayed = apply_decisions(decided_part(inputs, decisions), decisions)
             declared = declared_statements(replayed.graph, replayed.claims_of)
             with_declared = compare_declared(declared, verified, models, llm, settings, memo.part("declared"))
     tables.write({CONFLICTS: conflicts, DECLARED_CONFLICTS: with_declared, GROUPINGS: groupings}, {Claim: claims})

@@ -4,9 +4,11 @@ Each such sentence in a person's own voice meets its few nearest earlier claims,
 that ends a claim becomes a claim itself, in the speaker's own words, and is then verified and compared like any other.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from lumen_pipeline.claims.contradictions import score_pairs
 from lumen_pipeline.claims.neighbours import nearest_earlier
@@ -80,22 +82,28 @@ def _unclaimed(
     Where one quotes a part of the sentence, the clauses whose claims were refused take its place.
     """
     by_key, passed = {message.message_key: message for message in messages}, {claim.claim_id for claim in verified}
-    quoted: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    quoted: dict[str, bytearray] = defaultdict(bytearray)  # 1 for each character that is quoted
     refused: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for claim in extracted:
-        (quoted if claim.claim_id in passed else refused)[claim.message_key].append(
-            (claim.quote_start, claim.quote_end)
-        )
+    for claim in sorted(extracted, key=lambda each: each.quote_start):
+        if claim.claim_id in passed:
+            mask = quoted[claim.message_key]
+            mask += bytes(max(claim.quote_end - len(mask), 0))
+            mask[claim.quote_start : claim.quote_end] = b"\1" * (claim.quote_end - claim.quote_start)
+        else:
+            refused[claim.message_key].append((claim.quote_start, claim.quote_end))
 
     def is_free(key: str, start: int, end: int) -> bool:
-        return not any(start < last and first < end for first, last in quoted[key])
+        return quoted[key].find(1, start, end) < 0
+
+    def clauses(key: str, start: int, end: int) -> list[tuple[int, int]]:
+        low, high = (bisect_left(refused[key], offset, key=itemgetter(0)) for offset in (start, end))
+        return [(first, last) for first, last in refused[key][low:high] if last <= end]
 
     for span in voices:
         if span.voice != "own" or not (message := by_key.get(key := span.message_key)):
             continue
         for start, end in _statements_in(message.text, span):
-            clauses = [(first, last) for first, last in refused[key] if start <= first and last <= end]
-            for first, last in [(start, end)] if is_free(key, start, end) else clauses:
+            for first, last in [(start, end)] if is_free(key, start, end) else clauses(key, start, end):
                 if MIN_WORDS <= len(message.text[first:last].split()) <= MAX_WORDS and is_free(key, first, last):
                     yield message, first, last
 

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -35,6 +36,10 @@ LETTERS = re.compile(r"[^\W\d_]{2}")
 ORIGINS: dict[str, Origin] = {"user": "stated", "summary": "summary", "assistant": "inferred"}
 
 QUOTE_WORD = re.compile(r"\w+")
+
+# What is worked out from a whole message is kept while its claims come by. A long one has thousands.
+per_message = lru_cache(maxsize=16)
+_text_hash = per_message(content_hash)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,14 +91,18 @@ def turns_of(messages: Iterable[Message]) -> dict[str, Turn]:
     return turns
 
 
-def prose_ranges(text: str) -> list[tuple[int, int]]:
+@per_message
+def prose_ranges(text: str) -> Sequence[tuple[int, int]]:
     """Return the offsets of the text that is not code, a log, a quotation or an attachment."""
     cuts = [0, *(offset for match in NOT_PROSE.finditer(text) for offset in match.span()), len(text)]
     return [(start, end) for start, end in zip(cuts[::2], cuts[1::2], strict=True) if LETTERS.search(text, start, end)]
 
 
-def prose(text: str) -> str:
-    return "\n".join(text[start:end].strip() for start, end in prose_ranges(text))
+def prose(text: str, until: int | None = None) -> str:
+    """Return the text's prose, or the part of it before the offset `until`."""
+    stop = len(text) if until is None else until
+    ranges = ((start, min(end, stop)) for start, end in prose_ranges(text) if start < stop)
+    return "\n".join(text[start:end].strip() for start, end in ranges if LETTERS.search(text, start, end))
 
 
 def passages_of(turn: Turn) -> Iterator[tuple[int, Passage]]:
@@ -130,11 +139,14 @@ def surroundings(before: str, after: str) -> tuple[str, str]:
 
 
 def first_words(text: str, count: int) -> str:
-    spans = word_spans(text)[:count]
+    pieces = text.split(maxsplit=count)
+    spans = word_spans(text[: -len(pieces[-1])] if len(pieces) > count else text)[:count]
     return " ".join(text[: spans[-1][1]].split()) if spans else ""
 
 
 def last_words(text: str, count: int) -> str:
+    pieces = text.rsplit(maxsplit=count)
+    text = text[len(pieces[0]) :] if len(pieces) > count else text
     spans = word_spans(text)[-count:]
     return " ".join(text[spans[0][0] :].split()) if spans else ""
 
@@ -149,7 +161,7 @@ def quote_fields(message: Message, start: int, end: int) -> dict[str, Any]:
     return {
         "origin": ORIGINS[message.role],
         "message_key": message.message_key,
-        "message_hash": content_hash(message.text),
+        "message_hash": _text_hash(message.text),
         "conversation_key": message.conversation_key,
         "position": message.position,
         "quote": message.text[start:end],

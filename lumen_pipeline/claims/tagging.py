@@ -20,7 +20,9 @@ LABELLED = re.compile(r"\W*Project\**:[ *]*([\w'’&-]+(?: [\w'’&-]+){0,3}?)\*
 # One project must get one name, so what follows it in a heading is cut: "Kelp Line API review".
 PROPER_NAME = re.compile(r"[a-z]\S*|\S+(?:(?: (?:of|the|and|&|for|in|on))* (?:[^\Wa-z_][^\WA-Z]*(?:[-'’]\w+)*)\b)*")
 REST_OF_NAME = re.compile(r"(?: [A-Z][a-z]+\b)+")
+NEW_PART_REACH = 1000
 NEW_PART = re.compile(r"\n(?:\s*\n|#+ )\W*\Z")
+DETERMINER = re.compile(r"\b(?:the|our|my|an?)\Z", re.IGNORECASE)
 HEADING = r"#+ "
 LIST_ITEM = r"(?:[-*+•]|\d+[.)]) "
 
@@ -92,7 +94,7 @@ def find_projects(message: Message, tagged: Iterable[tuple[int, int]]) -> list[P
             if not (name[0].islower() and in_dictionary(name[0])):
                 found.append(ProjectMention(name[0], start, _scope_end(text, start)))
         # A summary is about one project until it begins on another. A name on the way is mostly a tool's.
-        elif not found or NEW_PART.search(text, 0, start) or text.startswith((":", " ("), start + len(whole)):
+        elif not found or _begins_part(text, start) or text.startswith((":", " ("), start + len(whole)):
             found.append(ProjectMention(name[0], start, len(text)))
     return found
 
@@ -104,7 +106,14 @@ def project_at(mentions: Sequence[ProjectMention], start: int, end: int) -> str 
 
 def is_common_noun(name: str, text: str) -> bool:
     """Return True if the text uses the name as a common noun, as "ferry" in "our ferry timetable"."""
-    return in_dictionary(name.lower()) and bool(re.search(rf"\b(?i:the|our|my|an?) {re.escape(name.lower())} \w", text))
+    if not in_dictionary(name.lower()):
+        return False
+    uses = re.finditer(rf" {re.escape(name.lower())}(?= \w)", text)  # a pattern that opens with a literal is quick
+    return any(DETERMINER.search(text, max(use.start() - 3, 0), use.start()) for use in uses)
+
+
+def _begins_part(text: str, start: int) -> bool:
+    return bool(NEW_PART.search(text, max(start - NEW_PART_REACH, 0), start))
 
 
 def _tags(passages: Sequence[Passage], origins: Origins, models: Models) -> list[Tags]:

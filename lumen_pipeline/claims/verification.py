@@ -4,8 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 
-from lumen_pipeline.claims.passages import TITLE_WORDS, Turn, excerpt_of, first_words, prose, surroundings, turns_of
+from lumen_pipeline.claims.passages import (
+    TITLE_WORDS,
+    Turn,
+    excerpt_of,
+    first_words,
+    per_message,
+    prose,
+    surroundings,
+    turns_of,
+)
 from lumen_pipeline.core.rows.claims import Claim, Verdict, Verification
 from lumen_pipeline.core.rows.evidence import Message
 from lumen_pipeline.language.dates import MONTHS, WEEKDAYS
@@ -39,6 +50,9 @@ GREETING = re.compile(r"\b(?:hi|hey|hello|dear|thanks|thank you|sorry|bye) \w+",
 
 ASSISTANT = "Assistant"
 SUMMARY = "Summary"
+
+_resolved, _folded = per_message(resolve_dates), per_message(str.casefold)
+_ties_in, _numbers_in, _negations_in = per_message(family_ties), per_message(numbers), per_message(NEGATION.findall)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,13 +107,13 @@ def check_grounding(claim: Claim, turn: Turn | None, people: set[str], user: str
         return Rejection("misattributed", "it is about the listener, who did not say it")
     if not _names_backed(claim, turn, people):
         return Rejection("unsupported", "a name is not in the source")
-    nearby = " ".join([message.title or "", claim.subject, *(each.text for each in (*turn.context, message))])
-    if family_ties(claim.statement) - family_ties(nearby, loosely=True):
+    nearby = [message.title or "", claim.subject, *(each.text for each in (*turn.context, message))]
+    if any(all(tie not in _ties_in(text, loosely=True) for text in nearby) for tie in family_ties(claim.statement)):
         return Rejection("unsupported", "a family tie is not in the source")
     if not _numbers_backed(claim, message, nearby):
         return Rejection("unsupported", "a number is not in the source")
     # A cause or fix repeats the problem, which was told before the quote.
-    if _adds_negation(claim, nearby if claim.kind == "causal" else claim.quote):
+    if _adds_negation(claim, nearby if claim.kind == "causal" else [claim.quote]):
         return Rejection("unsupported", "the negation is not in the source")
     if _affirms_what_is_denied(claim, message.text):
         return Rejection("unsupported", "the source's negation is left out")
@@ -118,7 +132,7 @@ def write_premise(turns: Iterable[tuple[str, str]]) -> str:
 def premise_for(claim: Claim, turn: Turn, user: str) -> str:
     """Return the verifier's premise: the stored quote, with all the context that the writer saw."""
     message, text = turn.message, turn.message.text
-    before, after = surroundings(prose(text[: claim.quote_start]), text[claim.quote_end :])
+    before, after = surroundings(prose(text, claim.quote_start), text[claim.quote_end :])
     gap = " " if after[:1].isalnum() else ""
     turns = [(_speaker(each, user), excerpt_of(each, turn)) for each in turn.context]
     turns.append((_speaker(message, user), f"{before} {text[claim.quote_start : claim.quote_end]}{gap}{after}"))
@@ -145,13 +159,13 @@ def _model_verdict(claim: Claim, probabilities: Probabilities, verifier: PairCla
     return Verification(claim.claim_id, "verified", None, support, certainty)
 
 
-def _adds_negation(claim: Claim, source: str) -> bool:
-    """Return True if the statement has more negations than the source.
+def _adds_negation(claim: Claim, sources: Sequence[str]) -> bool:
+    """Return True if the statement has more negations than the sources.
 
     They are counted because a second one inverts a rule. A change may add "no longer", as in quitting something.
     """
     statement = claim.statement.replace("no longer", "") if claim.marks_change else claim.statement
-    return len(NEGATION.findall(statement)) > len(NEGATION.findall(source))
+    return len(NEGATION.findall(statement)) > sum(len(_negations_in(text)) for text in sources)
 
 
 def _affirms_what_is_denied(claim: Claim, text: str) -> bool:
@@ -180,28 +194,30 @@ def _mention(name: str, text: str) -> re.Match[str] | None:
     return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE)
 
 
-def _dated(text: str, claim: Claim, message: Message) -> str:
-    return resolve_dates(text, message.said_on, ahead=claim.frame == "plan") if message.said_on else text
+def _dated_quote(claim: Claim, message: Message) -> str:
+    return resolve_dates(claim.quote, message.said_on, ahead=claim.frame == "plan") if message.said_on else claim.quote
 
 
-def _numbers_backed(claim: Claim, message: Message, nearby: str) -> bool:
+def _dated_message(claim: Claim, message: Message) -> str:
+    return _resolved(message.text, message.said_on, ahead=claim.frame == "plan") if message.said_on else message.text
+
+
+def _numbers_backed(claim: Claim, message: Message, nearby: Sequence[str]) -> bool:
     if missing := numbers(claim.statement) - {1}:
-        dated = (_dated(text, claim, message) for text in (message.text, claim.quote))
-        missing -= numbers(f"{nearby} {''.join(dated)} {claim.speaker}")
-    return not missing
+        missing -= numbers(f"{_dated_quote(claim, message)} {claim.speaker}")
+    texts = [*nearby, _dated_message(claim, message)] if missing else []
+    return all(any(number in _numbers_in(text) for text in texts) for number in missing)
 
 
 def _names_backed(claim: Claim, turn: Turn, people: set[str]) -> bool:
     message = turn.message
-    dated = (_dated(text, claim, message) for text in (message.text, claim.quote))
-    known = " ".join([*people, claim.speaker, message.title or "", *dated])
-    missing = _names(claim.statement)
-    for text in (known, *(each.text for each in turn.history())):
-        if not missing:
-            break
-        folded = text.casefold()
-        missing = {name for name in missing if not _holds_name(folded, name)}
-    return not missing
+    known = " ".join([*people, claim.speaker, message.title or "", _dated_quote(claim, message)]).casefold()
+
+    def is_in_conversation(name: str) -> bool:
+        texts = chain([_dated_message(claim, message)], (each.text for each in turn.history()))
+        return any(_holds_name(_folded(text), name) for text in texts)
+
+    return all(_holds_name(known, name) or is_in_conversation(name) for name in _names(claim.statement))
 
 
 def _names(statement: str) -> set[str]:
@@ -211,6 +227,7 @@ def _names(statement: str) -> set[str]:
     return rare | {name.casefold() for name in NAME.findall(statement)}
 
 
+@lru_cache(maxsize=1024)
 def _holds_name(text: str, name: str) -> bool:
     """Return True if the name is a whole word of the text. Allows a final "s", and a shortened month or weekday."""
     forms = [name[:size] for size in range(3, len(name) + 1)] if name in CALENDAR else [re.escape(name)]
@@ -222,4 +239,4 @@ def _speaker(message: Message, user: str) -> str:
 
 
 def _is_named(subject: str, turn: Turn) -> bool:
-    return any(subject.casefold() in message.text.casefold() for message in turn.history())
+    return any(subject.casefold() in _folded(message.text) for message in turn.history())
