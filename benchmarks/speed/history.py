@@ -23,6 +23,7 @@ from training.markup import parse_conversation, read_blocks
 USER = "Robin"
 END = datetime(2026, 6, 28)
 YEARS = 3
+QUESTIONS = 50
 SWAPPED = re.compile(r"(?<![\w'’])(?:[A-Za-z]{4,}|\d+)(?![\w'’])")
 
 Conversation = dict[str, Any]
@@ -59,10 +60,10 @@ def write_history(path: Path, found: Iterator[Conversation]) -> Path:
     return path
 
 
-def questions(count: int) -> list[str]:
+def questions() -> list[str]:
     rng = random.Random(0)
     shapes = ("What did I say about the {}?", "Do I still have a {}?", "When did the {} and the {} come up?")
-    return [rng.choice(shapes).format(*rng.sample(_words()["noun"], 2)) for _ in range(count)]
+    return [rng.choice(shapes).format(*rng.sample(_words()["noun"], 2)) for _ in range(QUESTIONS)]
 
 
 def _exchange(turns: Sequence[Example], rng: random.Random, long: bool) -> Iterator[tuple[str, str]]:

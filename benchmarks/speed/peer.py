@@ -26,9 +26,11 @@ def main() -> None:
             "history_db_path": f"{folder}/history.db",
         }
     )
+    with Path(history).open(encoding="utf-8") as lines:  # `splitlines` would also cut at a U+2028 within a message
+        conversations = [json.loads(line)["messages"] for line in lines if line.strip()]
     started, stored = time.perf_counter(), 0
-    for line in Path(history).read_text(encoding="utf-8").splitlines():
-        messages = [{"role": each["role"], "content": each["content"]} for each in json.loads(line)["messages"]]
+    for conversation in conversations:
+        messages = [{"role": each["role"], "content": each["content"]} for each in conversation]
         stored += len(memory.add(messages, user_id="user", infer=False)["results"])
     seconds, searches = time.perf_counter() - started, []
     for question in json.loads(Path(questions).read_text(encoding="utf-8")):

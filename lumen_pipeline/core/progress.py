@@ -142,10 +142,6 @@ def warn(text: str) -> None:
     note(printable(f"Warning: {text}"))
 
 
-def note_progress(text: str) -> None:
-    note(f"  {text}")
-
-
 def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
