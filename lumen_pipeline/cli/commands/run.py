@@ -72,21 +72,22 @@ def run(
         _estimate(folder, sources or (), user, backend, max_cost, as_json)
         return
 
-    from lumen_pipeline.sources.registry import register
+    with working("Starting"):
+        from lumen_pipeline.sources.registry import register
 
-    register(folder, sources or (), user)
+        register(folder, sources or (), user)
 
-    from lumen_pipeline.cli.run_report import describe_changes, describe_spending, spent
-    from lumen_pipeline.cli.running import bring_up_to_date
-    from lumen_pipeline.maintenance.lock import run_lock
-    from lumen_pipeline.query.run_changes import changes_since, snapshot
-    from lumen_pipeline.steps.context import RunContext
+        from lumen_pipeline.cli.run_report import describe_changes, describe_spending, spent
+        from lumen_pipeline.cli.running import bring_up_to_date
+        from lumen_pipeline.maintenance.lock import run_lock
+        from lumen_pipeline.query.run_changes import changes_since, snapshot
+        from lumen_pipeline.steps.context import RunContext
 
-    with run_lock(folder):
-        before = snapshot(folder)
-        context = RunContext(folder, as_of=as_of, backend=backend, max_cost=max_cost, workers=workers)
-        run_id = bring_up_to_date(context, stage)
-        changes = changes_since(before, folder) if publishes else None
+        with run_lock(folder):
+            before = snapshot(folder)
+            context = RunContext(folder, as_of=as_of, backend=backend, max_cost=max_cost, workers=workers)
+            run_id = bring_up_to_date(context, stage)
+            changes = changes_since(before, folder) if publishes else None
     if not publishes:
         note("Nothing was published: the store and the pages are as they were. `lumen run` brings them up to date.")
     if as_json:
