@@ -68,6 +68,9 @@ def to_list(column: pa.ChunkedArray) -> list[Any]:
         numbers = [number for chunk in column.chunks for number in chunk.view(pa.int64()).to_pylist()]
         return list(np.array(numbers, "datetime64[us]").tolist())
     cells: list[Any] = column.to_pylist()
+    if column.type == ARROW_TYPES[str]:
+        shared: dict[str, str] = {}  # keys, names and kinds repeat, and a run holds its rows to the end
+        return list(map(shared.setdefault, cells, cells))
     return list(map(tuple, cells)) if pa.types.is_list(column.type) else cells
 
 
