@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lumen_pipeline.claims.neighbours import without_subject
+from lumen_pipeline.claims.neighbours import embedded_text, without_subject
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim
@@ -69,7 +69,7 @@ def file_claims(
     if not claims:
         return []
     texts = [without_subject(_as_written(claim)) for claim in claims]
-    vectors = encoder.embed(texts, [[claim.message_key] for claim in claims])
+    vectors = encoder.embed(list(map(embedded_text, claims)), [[claim.message_key] for claim in claims])
     mentions = Mentions(entities, names)
     projects = {entity.entity_id for entity in entities if entity.kind == "project"}
     with_people = [bool(mentions.in_text(claim.statement) - projects) for claim in claims]
