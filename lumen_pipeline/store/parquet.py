@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import MISSING, fields
 from datetime import datetime
-from functools import cache
 from itertools import repeat
 from operator import attrgetter
 from pathlib import Path
@@ -33,10 +32,9 @@ ARROW_TYPES = {
 }
 
 
-@cache
 def schema_of(row_type: type) -> pa.Schema:
-    types = {column: ARROW_TYPES[column.scalar] for column in columns_of(row_type)}
-    return pa.schema([(column.name, pa.list_(each) if column.repeated else each) for column, each in types.items()])
+    types = ((column, ARROW_TYPES[column.scalar]) for column in columns_of(row_type))
+    return pa.schema([(column.name, pa.list_(each) if column.repeated else each) for column, each in types])
 
 
 def to_arrow(row_type: type[Row], rows: Iterable[Row], columns: Collection[str] | None = None) -> pa.Table:

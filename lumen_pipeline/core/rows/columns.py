@@ -45,11 +45,13 @@ def _columns_of(row_type: type) -> tuple[Column, ...]:
 
 def replaced(row: Row, **changes: object) -> Row:
     """Do what `dataclasses.replace` does, in a quarter of the time. It is for work on every row of a table."""
-    places, values_of = _layout(type(row))
+    row_type: Any = type(row)
+    places, values_of = _layout(row_type)
     values = list(values_of(row))
     for name, value in changes.items():
         values[places[name]] = value
-    return type(row)(*values)
+    copy: Row = row_type(*values)
+    return copy
 
 
 @cache
