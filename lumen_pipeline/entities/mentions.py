@@ -26,7 +26,7 @@ VOCABULARY = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_t
 USER_ID = content_hash("entity", "user", length=12)
 CALENDAR = frozenset(name.lower() for name in (*MONTHS, *WEEKDAYS))
 NOT_NAMES = STOP_WORDS | SMALL_TALK | CALENDAR | frozenset(VOCABULARY["words"]["origins"].split())
-CAPITALISED = re.compile(r"(?<=[a-z,] )[^\W\d_a-z][^\W\d_A-Z]+|\b[^\W\d_a-z][^\W\d_A-Z]+(?=['’]s )")
+CAPITALISED = re.compile(r"(?<=[a-zà-öø-ÿ,] )[^\W\d_a-z][^\W\d_A-Z]+|\b[^\W\d_a-z][^\W\d_A-Z]+(?=['’]s )")
 
 
 @dataclass(eq=False, slots=True)

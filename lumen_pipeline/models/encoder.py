@@ -95,7 +95,8 @@ class _PositionScores:
         rows = torch.cat([distances[0, 0].flip(0), distances[0, 1:, 0]]) + self._keys.shape[-1] // 2
         scale: float = (queries.shape[-1] * scale_factor) ** -0.5
         by_query = self._by_pair(queries, self._keys[..., rows.flip(0)] * scale)
-        return (by_query + self._by_pair(keys, self._queries[..., rows] * scale).mT).flatten(0, 1)
+        by_key = self._by_pair(keys, self._queries[..., rows] * scale)
+        return torch.add(by_query, by_key.mT).flatten(0, 1)
 
     def _by_pair(self, tokens: Tensor, positions: Tensor) -> Tensor:
         """Score each token against each distance. Return a view in which entry (i, j) is token i's score for j - i."""

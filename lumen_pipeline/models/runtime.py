@@ -25,7 +25,8 @@ Result = TypeVar("Result")
 
 RANK = 16
 HEAD_PREFIX = "head."
-CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 768, 16_384
+# A larger batch on the CPU gets its memory from the system anew for each layer, which costs more than it saves.
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 448, 16_384
 MAX_PADDING = 0.1  # as a share of a batch's budget; beyond it, starting another batch is cheaper
 MAX_THREADS = 8  # more would mostly wait for the interpreter
 

@@ -76,7 +76,7 @@ def test_a_tie_is_joined_to_its_name_and_keeps_its_id(history):
         "I have a son called Tevin.",
         "Well, Tevin is our son.",
         "I've got one son, Tevin.",
-        "My fiancé, Tevin, cooks.",
+        "My fiancé Tevin cooks.",
         "I saw Tevin (my son) today.",
         "My brother-in-law is Tevin.",
         "Last week I met Tevin.",

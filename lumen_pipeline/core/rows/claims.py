@@ -1,8 +1,10 @@
 """Claims, and what each later stage finds out about them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
+
+from lumen_pipeline.core.rows.columns import replaced
 
 Kind = Literal["factual", "causal", "evaluative", "analogical", "procedural"]
 Origin = Literal["stated", "summary", "inferred"]
@@ -45,7 +47,7 @@ class Claim:
     def as_written(self) -> "Claim":
         """Return the claim as it was extracted from its own conversation, without its entity."""
         subject = self.written_subject or self.subject
-        return replace(self, subject=subject, entity_id=None, scope=None, written_subject=None)
+        return replaced(self, subject=subject, entity_id=None, scope=None, written_subject=None)
 
     @property
     def order(self) -> tuple[datetime, str, int, int, str]:
