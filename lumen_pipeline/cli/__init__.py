@@ -33,7 +33,6 @@ SHARED_MODULES = {
     "reflection": "reflect mind digest investigate",
     "sources": "import",
 }
-WITHOUT_PANDAS = ("confirm", "dispute", "correct", "review", "undo", "beliefs", "questions")
 
 
 class GroupWithHeadings(TyperGroup):
@@ -51,8 +50,6 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         _speed_up_process()
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
-    if arguments is None and name in WITHOUT_PANDAS and "--help" not in rest:
-        _skip_pandas()
     if name == "hook":
         import_module(f"{commands.__name__}.hook").run_silently(rest)
     try:
@@ -113,21 +110,6 @@ def _speed_up_process() -> None:
     # Imports make many objects and no garbage, and the collector would visit them often, and once more at exit.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
-
-
-def _skip_pandas() -> None:
-    """Let Arrow look for pandas once and find none. It would import it to convert any list, which takes 0.2 s."""
-    import pyarrow
-
-    class Refusal:
-        @staticmethod
-        def find_spec(name: str, path: object, target: object = None) -> None:
-            if name == "pandas":
-                raise ModuleNotFoundError(name)
-
-    sys.meta_path.insert(0, Refusal)
-    pyarrow.array([0])
-    sys.meta_path.remove(Refusal)
 
 
 def _fail(reason: str) -> None:

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
-from uuid import uuid4
 
 import dagster as dg
 import typer
@@ -18,7 +17,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.reflection.tick import Tick
 from lumen_pipeline.resources.build import TRIGGER_TAG, given_build
 from lumen_pipeline.resources.freshness import Freshness
-from lumen_pipeline.resources.instance import QUIET, event_log_kept_open, open_instance
+from lumen_pipeline.resources.instance import QUIET, open_instance
 from lumen_pipeline.resources.tick import given_tick
 from lumen_pipeline.steps.context import Discovery, RunContext
 from lumen_pipeline.store.home import Home
@@ -90,15 +89,13 @@ def _execute(
     """Return the run if it succeeds, else raise the reason of its first failure."""
     # Stopped as by Ctrl-C, a run is closed in Dagster and in the audit.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run_id = str(uuid4())
     try:
-        with warnings.catch_warnings(), open_instance(home) as instance, event_log_kept_open(run_id):
+        with warnings.catch_warnings(), open_instance(home) as instance:
             warnings.simplefilter("ignore")  # libraries' advice to programmers, which cron would mail every night
             result = job.execute_in_process(
                 QUIET,
                 instance,
                 raise_on_error=False,
-                run_id=run_id,
                 asset_selection=[dg.AssetKey(name) for name in assets] if assets else None,
                 tags={**tags, TRIGGER_TAG: COMMAND_LINE},
             )

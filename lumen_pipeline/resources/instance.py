@@ -1,9 +1,7 @@
 """The Dagster instance in a home's `dagster/` folder: open it, close killed runs, and prune old ones."""
 
-import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.util import find_spec
@@ -12,7 +10,6 @@ from typing import Any
 
 import dagster as dg
 import yaml
-from sqlalchemy import Pool, event
 
 from lumen_pipeline.core.progress import warn
 from lumen_pipeline.errors import LumenError
@@ -43,37 +40,6 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         settings = _with_overrides(home, INSTANCE_SETTINGS.read_text(encoding="utf-8"))
         write_text(home.dagster / INSTANCE_SETTINGS.name, settings)
         return dg.DagsterInstance.local_temp(str(home.dagster), overrides={"compute_logs": _no_capture()})
-
-
-@contextmanager
-def event_log_kept_open(run_id: str) -> Iterator[None]:
-    """Keep the SQLite files open that take a run's events, which takes a third off the time of an event.
-
-    Dagster connects anew for each, and closing a file's last connection merges its write-ahead log and waits for the
-    disk. A power cut may now lose the latest events, but damages nothing.
-    """
-    kept: dict[str, Path] = {}
-
-    def keep(db: object, _record: object) -> None:
-        if not isinstance(db, sqlite3.Connection):
-            return
-        file = Path(db.execute("PRAGMA database_list").fetchone()[2])
-        if file.stem in ("index", run_id):
-            db.execute("PRAGMA synchronous = NORMAL")
-            if file.stem not in kept:
-                kept[file.stem] = file
-                idle = stack.enter_context(closing(sqlite3.connect(file, check_same_thread=False)))
-                idle.executescript("PRAGMA journal_mode = WAL; PRAGMA schema_version")
-
-    def announce(_db: object, _record: object) -> None:
-        if run_id in kept:
-            os.utime(kept[run_id])  # the UI watches this file for new events, and not its log
-
-    with ExitStack() as stack:
-        for name, listener in (("connect", keep), ("close", announce)):
-            event.listen(Pool, name, listener)
-            stack.callback(event.remove, Pool, name, listener)
-        yield
 
 
 @contextmanager
