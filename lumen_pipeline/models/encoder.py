@@ -93,16 +93,16 @@ class _PositionScores:
     def __call__(self, queries: Tensor, keys: Tensor, distances: Tensor, _: Tensor, scale_factor: int) -> Tensor:
         # The row of each distance, from the most negative to the most positive.
         rows = torch.cat([distances[0, 0].flip(0), distances[0, 1:, 0]]) + self._keys.shape[-1] // 2
-        scale: float = (queries.shape[-1] * scale_factor) ** -0.5
+        scale = (queries.shape[-1] * scale_factor) ** -0.5
         by_query = self._by_pair(queries, self._keys[..., rows.flip(0)] * scale)
         by_key = self._by_pair(keys, self._queries[..., rows] * scale)
-        return torch.add(by_query, by_key.mT).flatten(0, 1)
+        return (by_query + by_key.mT).flatten(0, 1)
 
     def _by_pair(self, tokens: Tensor, positions: Tensor) -> Tensor:
         """Score each token against each distance. Return a view in which entry (i, j) is token i's score for j - i."""
         length, span = tokens.shape[1], positions.shape[-1]
         by_head = tokens.unflatten(0, (-1, self._heads)).transpose(0, 1).flatten(1, 2)
-        scores = by_head @ positions
+        scores: Tensor = by_head @ positions
         shape = (len(tokens) // self._heads, self._heads, length, length)
         return scores.as_strided(shape, (length * span, scores.stride(0), span - 1, 1), length - 1)
 
