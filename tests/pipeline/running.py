@@ -1,6 +1,7 @@
 """Ways to run the pipeline and to look at what it left."""
 
 import io
+import re
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 
@@ -29,7 +30,12 @@ def lumen(*arguments):
     """The command line, in this process, where the models are already loaded."""
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err, pytest.raises(SystemExit) as end:
         main([str(argument) for argument in arguments])
-    return Command(end.value.code, out.getvalue(), err.getvalue())
+    return Command(end.value.code, out.getvalue(), without_signs_of_life(err.getvalue()))
+
+
+def without_signs_of_life(err):
+    """Whether there are any depends on the machine's speed."""
+    return re.sub(r"(?m)^  \d+:\d\d:\d\d .*\n", "", err)
 
 
 def backfill(home, months=MONTHS, only=None, succeeds=True, by_hand=False, instance=None, **options):

@@ -46,3 +46,11 @@ def test_the_demo_refuses_a_real_home(tmp_path, monkeypatch, kind):
 
 def test_the_checkouts_sample_is_the_packaged_one():
     assert (ROOT / "data" / "sample" / "history.jsonl").samefile(SAMPLE)
+
+
+def test_the_report_and_reflection_read_beliefs_about_other_people(demo, tmp_path):
+    home = Home(shutil.copytree(demo[0].root, tmp_path / "home"))
+    assert column(home, "SELECT count(*) > 0 FROM beliefs WHERE written_subject <> subject") == [True]
+    for command in (["report"], ["mind"]):
+        assert lumen(*command, "--home", home.root).code == 0
+    assert "Pixel" in (home.root / "report.html").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from lumen_pipeline.resources.instance import open_instance
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.runs import read_runs
 from tests.pipeline.histories import conversation, write_source
-from tests.pipeline.running import column, lumen
+from tests.pipeline.running import column, lumen, without_signs_of_life
 
 # Runs the command, then prints which slow libraries it loaded.
 WATCHED = """
@@ -56,7 +56,7 @@ def test_a_bare_run_from_cron_waits_its_turn_is_quiet_and_loads_no_model(demo, t
     assert process.returncode == 0, err
     assert out.startswith("Learned nothing new\n") and "\nChanged\n" not in out
     assert out.splitlines()[-1] == "dagster"
-    assert len([line for line in err.splitlines() if not line.startswith("Warning: ")]) == 13
+    assert len([line for line in without_signs_of_life(err).splitlines() if not line.startswith("Warning: ")]) == 13
     assert column(home, "SELECT as_of > '2026-07-01' FROM store_info") == [True]
 
 
@@ -81,7 +81,7 @@ def test_a_missing_empty_or_unknown_source_is_one_line_before_anything_slow(tmp_
     process = watched("run", source, "--home", tmp_path / "home")
     out, err = process.communicate()
     assert (process.returncode, out.strip()) == (1, "")
-    assert len(err.splitlines()) == 1 and str(source) in err
+    assert len(without_signs_of_life(err).splitlines()) == 1 and str(source) in err
     assert not (tmp_path / "home").exists()
 
 

@@ -44,20 +44,17 @@ def _columns_of(row_type: type) -> tuple[Column, ...]:
 
 
 def replaced(row: Row, **changes: object) -> Row:
-    """Do what `dataclasses.replace` does, in a quarter of the time. It is for work on every row of a table."""
+    """Do what `dataclasses.replace` does, in less time. It is for work on every row of a table."""
     row_type: Any = type(row)
-    places, values_of = _layout(row_type)
-    values = list(values_of(row))
-    for name, value in changes.items():
-        values[places[name]] = value
-    copy: Row = row_type(*values)
+    names, values_of = _layout(row_type)
+    copy: Row = row_type(**dict(zip(names, values_of(row), strict=True), **changes))
     return copy
 
 
 @cache
-def _layout(row_type: Any) -> tuple[dict[str, int], Callable[[object], tuple[object, ...]]]:
-    places = {field.name: place for place, field in enumerate(fields(row_type))}
-    return places, attrgetter(*places)
+def _layout(row_type: Any) -> tuple[list[str], Callable[[object], tuple[object, ...]]]:
+    names = [field.name for field in fields(row_type)]
+    return names, attrgetter(*names)
 
 
 def _column(name: str, hint: Any) -> Column:
