@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
 import dagster as dg
 
-from lumen_pipeline.assets.common import MONTHS, ONE_RUN, checks, code_version, every_month, schema, step
+from lumen_pipeline.assets.common import MONTHS, ONE_RUN, asset_memo, checks, code_version, every_month, schema, step
 from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.topics import topics
 from lumen_pipeline.beliefs.challenges import declared_statements
@@ -42,7 +41,6 @@ from lumen_pipeline.claims.stage import (
     with_imported,
 )
 from lumen_pipeline.claims.tagging import find_voices
-from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim, Conflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.core.rows.entities import Attachment, Entity, EntityName
 from lumen_pipeline.core.rows.evidence import Message
@@ -56,7 +54,6 @@ from lumen_pipeline.resources.freshness import RUNS_AFTER, SETTINGS
 from lumen_pipeline.resources.tables import Result, Rows, Tables
 from lumen_pipeline.sources.ledger import Ledger
 from lumen_pipeline.steps.known_entities import known_entities
-from lumen_pipeline.steps.memos import kept_memo
 from lumen_pipeline.steps.tuning.corrections import Corrections, hold_back, soften
 from lumen_pipeline.steps.tuning.versions import read_versions
 from lumen_pipeline.store.home import Home
@@ -149,7 +146,7 @@ def deduplicated_claims(
     settings, found, saved = tables.run.settings, tables.read(extracted_claims, Claim), save_ruled_claims(home)
     known, attachments, read = tables.read(entities, Entity), tables.read(entities, Attachment), _extracted_from(tables)
     conversations = cache(lambda: tables.conversations(messages))
-    with _memo(tables) as memo:
+    with asset_memo(tables) as memo:
 
         def passing(some: Sequence[Claim]) -> list[Claim]:
             verdicts = verify(some, conversations(), _month_version(tables), models, llm, settings.user, memo)
@@ -191,7 +188,7 @@ def verified_claims(
     claims, decisions, read = tables.read(deduplicated_claims, Claim), read_decisions(home), _extracted_from(tables)
     # A message's context may lie in a month that is not built, and the verdict must not depend on that.
     conversations = tables.conversations(messages)
-    with _memo(tables) as memo:
+    with asset_memo(tables) as memo:
         verdicts = verify(claims, conversations, _month_version(tables), models, llm, tables.run.settings.user, memo)
         verdicts = refuse_credentials(with_rulings(verdicts, claims, decisions), claims, memo)
     verified = only_verified(claims, verdicts)
@@ -228,7 +225,7 @@ def contradictions(
         tables.run.settings,
     )
     verified = only_verified(claims, verdicts)
-    with _memo(tables) as memo:
+    with asset_memo(tables) as memo:
         groupings, conflicts = relate(verified, groupings, models, llm, settings.claims, memo)
         if fit := read_versions(home).fits.get("clashes"):
             corrections = Corrections(decisions, verified, groupings, tables.conversations(messages))
@@ -246,13 +243,6 @@ def contradictions(
             with_declared = compare_declared(declared, verified, models, llm, settings, memo.part("declared"))
     tables.write({CONFLICTS: conflicts, DECLARED_CONFLICTS: with_declared, GROUPINGS: groupings}, {Claim: claims})
     return tables.result()
-
-
-def _memo(tables: Tables) -> AbstractContextManager[Memo]:
-    """Open what the running asset worked out last time."""
-    context = dg.AssetExecutionContext.get()
-    code = context.assets_def.specs_by_key[context.asset_key].code_version or ""
-    return kept_memo(tables.run, context.asset_key.to_user_string(), code)
 
 
 def _month_version(tables: Tables) -> Callable[[Claim], str]:

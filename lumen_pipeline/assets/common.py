@@ -5,13 +5,14 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
+from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.progress import note, working
 from lumen_pipeline.core.rows.columns import columns_of
 from lumen_pipeline.core.times import FIRST_MONTH
@@ -19,6 +20,7 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
 from lumen_pipeline.resources.tables import Result, Tables
+from lumen_pipeline.steps.memos import kept_memo
 from lumen_pipeline.store.expectations import Check, CheckFailed, Suite
 
 PACKAGE = Path(__file__).parents[1]
@@ -70,6 +72,13 @@ def checks(asset: str, *given: Suite | Check) -> Sequence[dg.AssetCheckSpec]:
         dg.AssetCheckSpec(each.name, asset=asset, description=each.description, blocking=each.blocking)
         for each in found
     ]
+
+
+def asset_memo(tables: Tables) -> AbstractContextManager[Memo]:
+    """Open what the running asset worked out last time."""
+    context = dg.AssetExecutionContext.get()
+    code = context.assets_def.specs_by_key[context.asset_key].code_version or ""
+    return kept_memo(tables.run, context.asset_key.to_user_string(), code)
 
 
 def step(doing: str) -> Callable[[Callable[..., Result]], Callable[..., Any]]:

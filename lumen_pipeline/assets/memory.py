@@ -9,7 +9,7 @@ from lumen_pipeline.assets.claims import (
     extracted_claims,
     verified_claims,
 )
-from lumen_pipeline.assets.common import checks, code_version, every_month, schema, step
+from lumen_pipeline.assets.common import asset_memo, checks, code_version, every_month, schema, step
 from lumen_pipeline.assets.evidence import messages
 from lumen_pipeline.assets.topics import embeddings, read_topic_map, summaries, topics
 from lumen_pipeline.beliefs.decisions import read_decisions
@@ -28,7 +28,6 @@ from lumen_pipeline.models.suite import Models
 from lumen_pipeline.resources.tables import Result, Rows, Tables
 from lumen_pipeline.sources.expectations import MESSAGES
 from lumen_pipeline.steps.downloads import download_remaining_models
-from lumen_pipeline.steps.memos import kept_memo
 from lumen_pipeline.steps.publishing import ExtraTables, overview_writer, publish_run
 from lumen_pipeline.steps.search import search_parts
 from lumen_pipeline.store.expectations import QUOTES, REFERENCES, UNIQUE
@@ -49,7 +48,6 @@ CLAIM_TABLES = [
     *every_month(extracted_claims),
     *map(dg.AssetDep, (entities, deduplicated_claims, verified_claims, contradictions)),
 ]
-BELIEFS_CODE = code_version("beliefs", "synthesis", "models")
 STORE_CHECKS = (UNIQUE, REFERENCES, QUOTES)
 
 
@@ -57,7 +55,7 @@ STORE_CHECKS = (UNIQUE, REFERENCES, QUOTES)
     deps=[*every_month(messages, summaries, embeddings), topics, *CLAIM_TABLES],
     group_name="memory",
     kinds={"parquet"},
-    code_version=BELIEFS_CODE,
+    code_version=code_version("beliefs", "synthesis", "models"),
     metadata=schema(Belief),
     check_specs=checks("beliefs", BELIEFS, SUPPORTS, CONTRADICTIONS, HISTORY, DERIVATIONS, RECORDS, FILINGS),
 )
@@ -80,7 +78,7 @@ def beliefs(tables: dg.ResourceParam[Tables], home: dg.ResourceParam[Home], mode
     if found.dormant:
         tables.warn(f"{len(found.dormant)} of your decisions no longer apply: see `lumen undo --list`")
     supported = {support.claim_id for support in found.supports}
-    with kept_memo(tables.run, "beliefs", BELIEFS_CODE) as memo:
+    with asset_memo(tables) as memo:
         filings = file_claims(
             [claim for claim in claims if claim.claim_id in supported],
             tables.read(entities, Entity),

@@ -7,10 +7,9 @@ holds no text, and is derived: without it a stage gives the same rows.
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import fields
-from functools import cache
-from operator import attrgetter
 from typing import Any, TypeVar
+
+from lumen_pipeline.core.rows.columns import values_of
 
 Item = TypeVar("Item")
 Section = dict[str, Any]
@@ -56,10 +55,4 @@ class Memo:
 
 def fingerprint(row: object) -> str:
     """Return a hash of all fields of a dataclass row. It is quick, but may differ in another version of Python."""
-    row_type: type = type(row)
-    return hashlib.blake2b(repr(_values(row_type)(row)).encode(), digest_size=8).hexdigest()
-
-
-@cache
-def _values(row_type: Any) -> Callable[[Any], Any]:
-    return attrgetter(*(each.name for each in fields(row_type)))
+    return hashlib.blake2b(repr(values_of(row)).encode(), digest_size=8).hexdigest()

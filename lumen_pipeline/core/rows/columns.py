@@ -46,9 +46,15 @@ def _columns_of(row_type: type) -> tuple[Column, ...]:
 def replaced(row: Row, **changes: object) -> Row:
     """Do what `dataclasses.replace` does, in less time. It is for work on every row of a table."""
     row_type: Any = type(row)
-    names, values_of = _layout(row_type)
-    copy: Row = row_type(**dict(zip(names, values_of(row), strict=True), **changes))
+    names, values = _layout(row_type)
+    copy: Row = row_type(**dict(zip(names, values(row), strict=True), **changes))
     return copy
+
+
+def values_of(row: object) -> tuple[object, ...]:
+    """Return the values of a row's fields, without the copying that `dataclasses.astuple` does."""
+    row_type: Any = type(row)
+    return _layout(row_type)[1](row)
 
 
 @cache
