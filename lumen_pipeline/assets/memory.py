@@ -21,7 +21,7 @@ from lumen_pipeline.core.rows.beliefs import Belief, BeliefVersion, Contradictio
 from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, Grouping, Verification, VoiceSpan
 from lumen_pipeline.core.rows.entities import Entity, EntityName
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.core.rows.pages import BeliefSection, Filing, PageBelief, Synthesis
+from lumen_pipeline.core.rows.pages import BeliefSection, Filing, PageBelief, Placement, Synthesis
 from lumen_pipeline.core.rows.topics import Embedding, Topic, TopicEdge
 from lumen_pipeline.models.llm.session import Llm
 from lumen_pipeline.models.suite import Models
@@ -128,7 +128,8 @@ def syntheses(tables: dg.ResourceParam[Tables], home: dg.ResourceParam[Home], ll
         filings=tables.read(beliefs, Filing),
     )
     pages = compose_pages(home, contents, overview_writer(llm))
-    tables.write({SYNTHESES: pages.syntheses, SECTIONS: pages.sections, PAGE_BELIEFS: pages.page_beliefs}, {})
+    rows: Rows = {SYNTHESES: pages.syntheses, SECTIONS: pages.sections, PAGE_BELIEFS: pages.page_beliefs}
+    tables.write(rows, {}, also={Placement: pages.placements})
     return tables.result()
 
 
@@ -182,6 +183,7 @@ def _store_contents(tables: Tables) -> StoreContents:
         records=tables.read(beliefs, UserRecord),
         filings=tables.read(beliefs, Filing),
         syntheses=tables.read(syntheses, Synthesis),
+        placements=tables.read(syntheses, Placement),
         sections=tables.read(syntheses, BeliefSection),
         page_beliefs=tables.read(syntheses, PageBelief),
         runs=read_runs(tables.run.home),

@@ -140,6 +140,6 @@ def read_contents(db: DuckDBPyConnection, contents: StoreContents, queries: Mapp
 
 
 def read_formation(db: DuckDBPyConnection) -> Formation | None:
-    """Return what the store was formed under, or None if it does not say."""
-    rows = db.sql("FROM internal.formation").fetchall() if has_table(db, "formation") else []
+    """Return what the store was formed under, or None if it lacks what a correction would read."""
+    rows = db.sql("FROM internal.formation").fetchall() if has_table(db, "placements") else []
     return next((Formation(settings, tuple(ids)) for settings, ids in rows), None)

@@ -47,7 +47,7 @@ DELETE FROM internal.formation;
 INSERT INTO internal.formation FROM given_formation;
 
 -- name: select_amended_beliefs
--- After `amend`: the beliefs that changed, and those that are or were paired with one.
+-- After `amend`: the beliefs that changed, those that are or were paired with one, and those that given_sections moves.
 WITH shown_after AS (FROM shown WHERE one IN (FROM part)),
 changed AS (
     SELECT unnest([one, other]) AS id
@@ -56,7 +56,11 @@ changed AS (
 SELECT DISTINCT id FROM (
     SELECT unnest([one, other]) AS id FROM (FROM shown_before UNION FROM shown_after)
     WHERE one IN (FROM changed) OR other IN (FROM changed)
-) WHERE id IS NOT NULL;
+) WHERE id IS NOT NULL
+UNION SELECT belief_id FROM (
+    SELECT belief_id, section, project_id, essential FROM given_sections
+    EXCEPT SELECT belief_id, section, project_id, essential FROM belief_sections
+);
 
 -- name: select_reflected_change
 -- After `amend`: a row if reflection's tables may have changed.
@@ -67,6 +71,10 @@ WHERE belief_id IS NULL OR belief_id IN (FROM internal.consulted_beliefs) LIMIT 
 -- name: amend_aliases
 DELETE FROM aliases WHERE id NOT IN (SELECT topic_id FROM topics);
 INSERT INTO aliases SELECT DISTINCT * FROM given_aliases ORDER BY ALL;
+
+-- name: amend_placements
+DELETE FROM internal.placements WHERE belief_id IN (FROM part);
+INSERT INTO internal.placements FROM given_placements;
 
 -- name: amend_pages
 -- given_syntheses holds the pages that were composed, and given_pages the ids of all.

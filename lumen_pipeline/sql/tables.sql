@@ -96,6 +96,9 @@ COMMENT ON TABLE internal.formation IS 'One row: what the beliefs and pages were
 COMMENT ON COLUMN internal.formation.settings IS 'A hash of Lumen''s version and of the settings that they depend on.';
 COMMENT ON COLUMN internal.formation.decision_ids IS 'The decisions that they show.';
 
+CREATE TABLE internal.placements AS FROM given_placements ORDER BY belief_id;
+COMMENT ON TABLE internal.placements IS 'A row is what decides a belief''s rank and pages. It may change with any version.';
+
 -- name: given_views
 -- The given beliefs as they are published.
 -- A belief in the user's own words has only a subject. It is about the one entity that goes by that name.

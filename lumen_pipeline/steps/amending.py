@@ -1,7 +1,7 @@
 """Publish decisions at the cost of what they touch. The result is that of `republish`.
 
 The beliefs that the decisions reach are formed again, and replace their rows in a copy of the store. Only the pages
-that show a change are composed.
+that show a change are composed, and only their beliefs are read.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -36,26 +36,32 @@ from lumen_pipeline.store.publish import (
     track_belief_ids,
 )
 from lumen_pipeline.synthesis.export import ExportReport
-from lumen_pipeline.synthesis.pages import LastPages, Site
+from lumen_pipeline.synthesis.pages import Composer, shown_entries
+from lumen_pipeline.synthesis.placement import place_beliefs
 from lumen_pipeline.synthesis.sections import with_filed_topics
+from lumen_pipeline.synthesis.site import LastPages, Site
 
-# What pages read, by whether a decision can change it, and what reflection reads besides.
+# What pages read: rows that no decision changes, small tables that one may change, and the chosen beliefs.
 FIXED = {
     "topics": "FROM topics",
     "edges": "FROM topic_edges",
     "aliases": QUERIES["aliases"],
     "entities": "FROM entities",
     "entity_names": "FROM entity_names",
+}
+AMENDED = {"contradictions": "FROM contradictions", "records": "FROM records"}
+CHOSEN = {
+    "beliefs": "FROM beliefs SEMI JOIN given_chosen ON id = belief_id ORDER BY valid_from, belief_id",
+    "claims": "FROM claims SEMI JOIN given_chosen ON id = belief_id",
+    "supports": "SELECT claim_id, belief_id FROM claims SEMI JOIN given_chosen ON id = belief_id",
+}
+SUPPORTS = {"supports": "SELECT claim_id, belief_id FROM claims WHERE belief_id IS NOT NULL"}
+REFLECTED = SUPPORTS | {
     "claims": "FROM claims WHERE belief_id IS NOT NULL",
-    "filings": "FROM filings",
+    "history": "FROM belief_history",
+    "conflicts": "FROM claim_conflicts",
+    "aliases": "FROM aliases",
 }
-AMENDED = {
-    "beliefs": "FROM beliefs",
-    "contradictions": "FROM contradictions",
-    "records": "FROM records",
-    "supports": "SELECT claim_id, belief_id FROM claims WHERE belief_id IS NOT NULL",
-}
-REFLECTED = {"history": "FROM belief_history", "conflicts": "FROM claim_conflicts", "aliases": "FROM aliases"}
 
 
 def publish_decisions(home: Home, extra: ExtraTables) -> ExportReport:
@@ -99,9 +105,11 @@ def _amend_beliefs(
     changed: Collection[Decision],
     as_of: datetime,
 ) -> StoreContents:
-    """Form again the beliefs that the changed decisions reach, and return the contents with all beliefs."""
+    """Form and place the beliefs that the changed decisions reach. Return the contents with all placements."""
     part, inputs = read_part(home, db, [*decisions, *changed], {each.entry_id for each in changed})
     found = form_beliefs(inputs, [each for each in decisions if each.entry_id in part.names], as_of)
+    give_ids(db, "claim_ids", part.claim_ids)
+    contents = read_contents(db, contents, {"filings": "FROM filings SEMI JOIN given_claim_ids ON id = claim_id"})
     found = with_filed_topics(found, contents.filings, {topic.topic_id for topic in contents.topics})
     tables = ("beliefs", "supports", "contradictions", "history", "derivations", "records")
     give(db, replace(contents, **{name: getattr(found, name) for name in tables}), (*tables, "formation"))
@@ -109,11 +117,21 @@ def _amend_beliefs(
     give_ids(db, "names", part.names)
     db.execute(script("given_views"))
     db.execute(script("amend"))
-    contents = read_contents(db, contents, AMENDED)
     if db.sql("FROM moved").fetchall():
-        give(db, replace(contents, aliases=track_belief_ids(home, contents.supports)), ["aliases"])
+        aliases = track_belief_ids(home, read_contents(db, contents, SUPPORTS).supports)
+        give(db, replace(contents, aliases=aliases), ["aliases"])
         db.execute(script("amend_aliases"))
-    return contents
+    contents = read_contents(db, contents, AMENDED)
+    formed = _with_beliefs(db, contents, [belief.belief_id for belief in found.beliefs])
+    give(db, replace(contents, placements=place_beliefs(formed, shown_entries(formed))), ["placements"])
+    db.execute(script("amend_placements"))
+    return read_contents(db, contents, {"placements": "FROM internal.placements"})
+
+
+def _with_beliefs(db: DuckDBPyConnection, contents: StoreContents, belief_ids: Collection[str]) -> StoreContents:
+    """Return the contents with these beliefs and their claims."""
+    give_ids(db, "chosen", belief_ids)
+    return read_contents(db, contents, CHOSEN)
 
 
 def _concerns_reflection(db: DuckDBPyConnection, changed: Iterable[Decision]) -> bool:
@@ -125,17 +143,17 @@ def _concerns_reflection(db: DuckDBPyConnection, changed: Iterable[Decision]) ->
 
 def _amend_pages(home: Home, db: DuckDBPyConnection, contents: StoreContents) -> list[Synthesis]:
     """Compose the pages that have changed. Return their versions, and the latest of each other page."""
+    site = Site(contents)
+    give(db, replace(contents, sections=[*site.sections.values()]), ["sections"])
     last = LastPages(
         dict(db.sql("SELECT topic_id, arg_max(path, version) FROM syntheses GROUP BY ALL").fetchall()),
         dict(db.sql("SELECT page_id, list(belief_id) FROM page_beliefs GROUP BY ALL").fetchall()),
-        db.sql("SELECT belief_id, section, project_id, essential FROM belief_sections").fetchall(),
         [key for (key,) in db.sql(script("select_amended_beliefs")).fetchall()],
     )
-    site = Site(home, contents)
     outdated = site.outdated(last)
-    pages = site.compose(outdated, kept_overviews(home))
-    composed = replace(contents, syntheses=pages.syntheses, sections=pages.sections, page_beliefs=pages.page_beliefs)
-    give(db, composed, ["syntheses", "sections", "page_beliefs"])
+    shown = _with_beliefs(db, contents, site.beliefs_for(outdated, contents.contradictions))
+    pages = Composer(home, site, shown, shown_entries(shown)).compose(outdated, kept_overviews(home))
+    give(db, pages, ["syntheses", "page_beliefs"])
     give_ids(db, "pages", site.pages)
     db.execute(script("amend_pages"))
     others = db.sql(script("select_latest_pages"), params={"without": list(outdated)})

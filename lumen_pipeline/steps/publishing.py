@@ -105,8 +105,7 @@ def with_current_beliefs(home: Home, contents: StoreContents, as_of: datetime) -
         records=found.records,
         formation=[formation_of(home, decisions)],
     )
-    pages = compose_pages(home, contents, kept_overviews(home))
-    return replace(contents, syntheses=pages.syntheses, sections=pages.sections, page_beliefs=pages.page_beliefs)
+    return compose_pages(home, contents, kept_overviews(home))
 
 
 def publish_store(

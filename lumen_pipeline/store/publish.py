@@ -23,7 +23,7 @@ from lumen_pipeline.core.rows.claims import Claim, Conflict, DeclaredConflict, G
 from lumen_pipeline.core.rows.columns import columns_of
 from lumen_pipeline.core.rows.entities import Entity, EntityName
 from lumen_pipeline.core.rows.evidence import Message
-from lumen_pipeline.core.rows.pages import BeliefSection, Filing, PageBelief, Synthesis
+from lumen_pipeline.core.rows.pages import BeliefSection, Filing, PageBelief, Placement, Synthesis
 from lumen_pipeline.core.rows.runs import Run
 from lumen_pipeline.core.rows.topics import Summary, Topic, TopicEdge, TopicMember
 from lumen_pipeline.errors import LumenError
@@ -58,6 +58,7 @@ DESCRIBED_BY: dict[str, tuple[type, ...]] = {
     "page_beliefs": (PageBelief,),
     "aliases": (Alias,),
     "runs": (Run,),
+    "internal.placements": (Placement,),
 }
 
 
@@ -102,6 +103,7 @@ class StoreContents:
     history: Sequence[BeliefVersion] = ()
     syntheses: Sequence[Synthesis] = ()
     filings: Sequence[Filing] = ()
+    placements: Sequence[Placement] = ()
     sections: Sequence[BeliefSection] = ()
     page_beliefs: Sequence[PageBelief] = ()
     aliases: Sequence[Alias] = ()

@@ -20,7 +20,7 @@ from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.journal import Journal
 from lumen_pipeline.store.layout import MANIFEST, owned_files
 from lumen_pipeline.store.parquet import write_rows
-from lumen_pipeline.synthesis.sections import place_beliefs
+from lumen_pipeline.synthesis.placement import place_beliefs, rank_beliefs
 from tests.beliefs.histories import day
 from tests.pipeline.running import lumen
 from tests.synthesis.report.lives import AS_OF, dana, published
@@ -123,7 +123,7 @@ def test_the_users_files_are_not_overwritten(home, capsys):
 
 
 def test_lines_around_the_context_block_outlast_a_forget(tmp_path):
-    sections = place_beliefs(dana().contents(AS_OF).beliefs, [])
+    sections = rank_beliefs(place_beliefs(dana().contents(AS_OF), {}))
     write_context_file(home := published(tmp_path / "home", dana(), sections=sections))
     edited = f"Be brief.\n{home.context_file.read_text()}No emoji.\n"
     home.context_file.write_text(edited)

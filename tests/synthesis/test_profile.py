@@ -2,7 +2,7 @@ import pytest
 
 from lumen_pipeline.core.rows.pages import Filing
 from lumen_pipeline.synthesis.mentions import Mentions
-from lumen_pipeline.synthesis.sections import PROFILE_LINES
+from lumen_pipeline.synthesis.placement import PROFILE_LINES
 from tests.synthesis.test_pages import body, sections
 
 FADED = {"state": "decayed", "band": "decayed"}

@@ -1,6 +1,7 @@
 """Pages, and where each belief is filed."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Literal
 
 UNSORTED = "unsorted"  # the id and slug of the page for beliefs that are on no other
@@ -61,6 +62,28 @@ class Filing:
     probability: Annotated[float, "The classifier's probability for the facet."]
     project_section: Annotated[ProfileSection, "Its section on a project's page, if it is about a project."]
     topic_id: Annotated[str | None, "The topic that it fits, which need not be its conversation's."] = None
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """What decides a belief's rank and pages. It has no text, and unrelated beliefs play no part in it."""
+
+    belief_id: Annotated[str, "The belief."]
+    section: Annotated[ProfileSection, "What part of the user's life, or of the project, it is about."]
+    project_id: Annotated[str | None, "The entity id of its project."]
+    person_id: Annotated[str | None, "The entity id of the other person or the pet that it is about."]
+    worth: Annotated[float | None, "Its importance, before its age counts. Null unless it is current and firm."]
+    lasts: Annotated[bool, "True when its age does not count."]
+    essential_as: Annotated[Facet | None, "The facet under which it may be essential; people for another's allergy."]
+    clear: Annotated[bool, "True when neither it nor its facet is in doubt."]
+    valid_from: Annotated[datetime, "When it was first said."]
+    last_confirmed_at: Annotated[datetime, "When it was last said."]
+    superseded_by: Annotated[str | None, "The belief that replaced it."]
+    topic_id: Annotated[str | None, "Its topic."]
+    entity_id: Annotated[str | None, "The entity that it is about."]
+    named: Annotated[tuple[str, ...], "The entities that its statement names."]
+    happened: Annotated[bool, "True for an event that belongs on the timeline."]
+    standing: Annotated[str | None, "How pages tell it, such as firm or faded. Null when no page shows it."]
 
 
 @dataclass(frozen=True, slots=True)
