@@ -247,11 +247,9 @@ def _plan_worth(plan: BeliefHistory, index: BeliefIndex, window: Window, clock: 
     """Rate an overdue plan. One made months ahead matters for months, and one for tomorrow only for a fortnight."""
     ahead, overdue = (window.end - plan.current.valid_from).days, max(0, (clock - window.end).days)
     worth: float = (0.85 + 0.1 * importance(plan, index)) * 0.5 ** (overdue / min(540, 7 + 6 * max(1, ahead)))
-    return (
-        worth
-        * (TAKEN_FOR_GRANTED_WEIGHT if _taken_for_granted(plan, index) else 1)
-        * (1 if is_whole(plan) else FRAGMENT_WEIGHT)
-    )
+    worth *= 1 if is_whole(plan) else FRAGMENT_WEIGHT
+    # Most plans are too old to ask about, and need no search for later beliefs.
+    return worth * TAKEN_FOR_GRANTED_WEIGHT if worth >= MIN_PLAN_WORTH and _taken_for_granted(plan, index) else worth
 
 
 def _taken_for_granted(plan: BeliefHistory, index: BeliefIndex) -> bool:
