@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.speed.builds import measure_generated, measure_real, warm_up
 from benchmarks.speed.first_import import measure_import
+from benchmarks.speed.history import LARGE, USUAL
 from benchmarks.speed.homes import measure_homes
 from benchmarks.speed.rows import Row
 
@@ -33,8 +34,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--mem0", type=Path, metavar="PYTHON", help="build fresh homes, against the mem0ai that this Python has")
     add("--real", type=Path, metavar="FOLDER", help="also build real chats: a folder with history.jsonl and gold.json")
-    add("--usual", type=int, default=6_000, metavar="MESSAGES", help="0 leaves both generated homes out")
-    add("--large", type=int, default=60_000, metavar="MESSAGES", help="0 leaves the large home out")
+    add("--usual", type=int, default=USUAL, metavar="MESSAGES", help="0 leaves both generated homes out")
+    add("--large", type=int, default=LARGE, metavar="MESSAGES", help="0 leaves the large home out")
     add(
         "--homes",
         type=Path,
@@ -53,7 +54,8 @@ def parse_arguments() -> argparse.Namespace:
     if len(args.homes or ()) > 2:
         parser.error("--homes takes a usual home and at most one large one")
     needed = [args.real / name for name in ("history.jsonl", "gold.json") if args.real]
-    for path in [*needed, *(home / "lumen.duckdb" for home in args.homes or ())]:
+    to_be_built = args.keep / "usual" if args.mem0 and args.keep else None
+    for path in [*needed, *(home / "lumen.duckdb" for home in args.homes or () if home != to_be_built)]:
         if not path.is_file():
             parser.error(f"{path}: no such file")
     if args.mem0 and args.keep and args.keep.exists():

@@ -21,6 +21,7 @@ from lemminflect import getAllLemmas
 from training.markup import parse_conversation, read_blocks
 
 USER = "Robin"
+USUAL, LARGE = 6_000, 60_000  # messages
 END = datetime(2026, 6, 28)
 YEARS = 3
 QUESTIONS = 50

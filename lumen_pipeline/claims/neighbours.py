@@ -115,7 +115,7 @@ class _Search:
         if not rows:
             return
         asking, orders = [self._asking[row] for row in rows], [self._orders[column] for column in columns]
-        vectors = _embed([*(self._known[column] for column in columns), *asking], self._embedder)
+        vectors = claim_vectors([*(self._known[column] for column in columns), *asking], self._embedder)
         for start in range(0, len(rows), BLOCK_ROWS):
             ends = [bisect_left(orders, claim.order) for claim in asking[start : start + BLOCK_ROWS]]
             # Rounding lets the order of saying, rather than float noise, break ties.
@@ -138,7 +138,7 @@ def compare(pairs: Sequence[tuple[Claim, Claim]], judge: PairClassifier) -> list
 def similarities(pairs: Sequence[tuple[Claim, Claim]], embedder: Embedder) -> list[float]:
     """Return the cosine similarity of each pair."""
     claims = list({claim.claim_id: claim for pair in pairs for claim in pair}.values())
-    vectors = dict(zip((claim.claim_id for claim in claims), _embed(claims, embedder) if claims else (), strict=True))
+    vectors = dict(zip((claim.claim_id for claim in claims), claim_vectors(claims, embedder), strict=True))
     return [round(float(vectors[first.claim_id] @ vectors[second.claim_id]), 3) for first, second in pairs]
 
 
@@ -158,6 +158,11 @@ def embedded_text(claim: Claim) -> str:
     return quoted[1] if (quoted := REPORTED.match(bare)) else bare
 
 
+def claim_vectors(claims: Sequence[Claim], embedder: Embedder) -> Vectors:
+    """Return a row for each claim. Several stages of a run need those of all claims, so they are held in memory."""
+    return embedder.embed_held([(embedded_text(claim), claim.message_key) for claim in claims])
+
+
 def as_read(claim: Claim) -> str:
     """Return the statement as the pair model reads it."""
     return anonymised(claim.statement, claim.written_subject or claim.subject)
@@ -168,10 +173,6 @@ def _mentions(subject: str, trailing: str = "") -> re.Pattern[str]:
     # Case matters, because Will and May are also words.
     forms = "|".join(map(re.escape, {subject, subject[:1].upper() + subject[1:], subject.replace("The ", "the ")}))
     return re.compile(rf"(?<!\w)(?:{forms})(?!\w){trailing}")
-
-
-def _embed(claims: Sequence[Claim], embedder: Embedder) -> Vectors:
-    return embedder.embed(list(map(embedded_text, claims)), [[claim.message_key] for claim in claims])
 
 
 def _without(statement: str, subject: str) -> str:

@@ -64,11 +64,11 @@ APPOSITIONS = {
     IDENTITY: f"(?:{ANY_TIE}|law) is ",
 }
 # These show a person, without a tie.
-COMPANY = [
-    re.compile(rf"\b(?i:me and|met|married|dating) {NAME}"),
-    re.compile(rf"{NAME} and (?i:i)\b"),
-    re.compile(rf"(?={TITLE}){NAME}"),
-]
+COMPANY = {
+    re.compile(rf"\b(?i:me and|met|married|dating) {NAME}"): "(?:me and|met|married|dating) ",
+    re.compile(rf"{NAME} and (?i:i)\b"): " and i",
+    re.compile(rf"(?={TITLE}){NAME}"): rf"\b{TITLE}",
+}
 COMPANY_CUE = r"\b(?:met|married|dating|dr|mrs?|ms|prof)\b| and "
 PRONOUN = r"\b(?i:he|she|hes|shes|his|her|him)\b"
 PRONOUN_AFTER = re.compile(rf"{NAME}(?=(?P<between>[^\n]{{1,70}}?){PRONOUN})")
@@ -243,6 +243,7 @@ class People:
         wanted = {name.lower() for name, match in distinct.items() if _may_be_name(match)}
         wanted = {name for name in wanted if not self.is_name(name)}
         with_pronoun = self._corpus.having(PRONOUN)
+        cued = {pattern: self._corpus.having(cue) for pattern, cue in COMPANY.items()}
         for text in self._corpus.having(f"{COMPANY_CUE}|{PRONOUN}") if wanted else ():
             if wanted.isdisjoint(re.findall(WORD, text.words.lower())):
                 continue
@@ -250,7 +251,7 @@ class People:
             followed = PRONOUN_AFTER.finditer(text.words) if text in with_pronoun else ()
             before_pronoun = (m for m in followed if m["name"].lower() in wanted and self._is_antecedent(m, text))
             for match in (
-                *(m for pattern in COMPANY for m in pattern.finditer(text.words)),
+                *(m for pattern, texts in cued.items() if text in texts for m in pattern.finditer(text.words)),
                 *with_speaker,
                 *before_pronoun,
             ):

@@ -21,6 +21,7 @@ class Embedder:
     def __init__(self, name: str, results: ResultCache) -> None:
         self.name = name
         self._results = results
+        self._held: dict[tuple[str, str], Vectors] = {}
 
     def embed(self, texts: Sequence[str], origins: Origins) -> Vectors:
         """Return a unit vector for each text. The model is loaded only for a text that is not in the cache."""
@@ -28,6 +29,12 @@ class Embedder:
         if not blobs:
             return np.zeros((0, 0), np.float32)
         return np.stack([np.frombuffer(blob, "<f4") for blob in blobs])
+
+    def embed_held(self, items: Sequence[tuple[str, str]]) -> Vectors:
+        """Embed each text, which comes with its message's key. This object holds the vectors for later calls."""
+        if new := [item for item in items if item not in self._held]:
+            self._held.update(zip(new, self.embed([text for text, _ in new], [[key] for _, key in new]), strict=True))
+        return np.array([self._held[item] for item in items], np.float32)
 
     def _compute(self, texts: list[str]) -> list[bytes]:
         return [np.asarray(vector, "<f4").tobytes() for vector in encode_texts(self.name, texts)]

@@ -47,6 +47,11 @@ def word_vectors() -> Tensor:
     return _pretrained_tensors(device())["embeddings.word_embeddings.weight"]
 
 
+def unload_pretrained() -> None:
+    """Free the pretrained tensors, once no network holds them. The next network reads them again."""
+    _pretrained_tensors.cache_clear()
+
+
 class Encoder(AdaptedNetwork):
     """DeBERTa's first layers. All encoders share the pretrained tensors, except those that an adapter changes."""
 

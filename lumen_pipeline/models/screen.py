@@ -53,6 +53,9 @@ class Screen:
             for (doubts, stretches), is_personal in zip(map(READING.validate_json, blobs), personal, strict=True)
         ]
 
+    def unload(self) -> None:
+        vars(self).pop("_network", None)
+
     def _compute(self, passages: list[Passage]) -> list[bytes]:
         return [READING.dump_json(reading) for reading in read(self._network, passages)]
 

@@ -1,5 +1,6 @@
 """The models of one home. None is loaded until it has something new to read."""
 
+from functools import partial
 from pathlib import Path
 
 from lumen_pipeline.core.ids import content_hash
@@ -19,10 +20,11 @@ class Models:
         """`folder` holds the trained weights."""
         self.results = results
         self.embedder = Embedder(settings.embedding, results)
-        self.sentence_encoder = Embedder(SENTENCE_ENCODER, results)
+        is_same = settings.embedding == SENTENCE_ENCODER
+        self.sentence_encoder = self.embedder if is_same else Embedder(SENTENCE_ENCODER, results)
         self.screen = Screen(Weights("screen", folder), results)
         self.tagger = Tagger(Weights("tagger", folder), results)
-        self.writer = Writer(Weights("writer", folder), results)
+        self.writer = Writer(Weights("writer", folder), results, partial(_unload_readers, self.screen, self.tagger))
         self.pairs = PairClassifier(Weights("pairs", folder), results, "Comparing claims")
         self.verifier = PairClassifier(Weights("support", folder), results, "Checking claims against their sources")
 
@@ -31,3 +33,12 @@ class Models:
         """A hash that changes with the shipped weights and their thresholds."""
         shipped = [model.weights for model in (self.screen, self.tagger, self.writer, self.pairs, self.verifier)]
         return content_hash(DECODER_VERSION, [(weights.version, weights.card) for weights in shipped])
+
+
+def _unload_readers(screen: Screen, tagger: Tagger) -> None:
+    """Free the models that have done their part by the time that the writer loads."""
+    from lumen_pipeline.models.encoder import unload_pretrained
+
+    screen.unload()
+    tagger.unload()
+    unload_pretrained()

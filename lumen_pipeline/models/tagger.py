@@ -107,6 +107,10 @@ class Tagger:
         blobs = self._results.fetch(model, passages, origins, self._compute, "Reading messages")
         return [TAGS.validate_json(blob) for blob in blobs]
 
+    def unload(self) -> None:
+        if network := vars(self).pop("_network", None):
+            network.discard()
+
     def _compute(self, passages: list[Passage]) -> list[bytes]:
         return [TAGS.dump_json(tags) for tags in predict(self._network, passages)]
 

@@ -1,7 +1,6 @@
 """The model that judges whether marked words state a lasting fact, and writes it as a sentence."""
 
-import gc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from lumen_pipeline.models.cache import Origins, ResultCache
+from lumen_pipeline.models.memory import release_memory
 from lumen_pipeline.models.weights import WRITER, Weights
 
 if TYPE_CHECKING:
@@ -32,9 +32,11 @@ DRAFT = TypeAdapter(Draft)
 
 
 class Writer:
-    def __init__(self, weights: Weights, results: ResultCache) -> None:
+    def __init__(self, weights: Weights, results: ResultCache, make_room: Callable[[], None]) -> None:
+        """`make_room` is called before the model is loaded."""
         self.weights = weights
         self._results = results
+        self._make_room = make_room
 
     def write(self, prompts: Sequence[str], origins: Origins) -> list[Draft]:
         """Return a draft for each prompt. The model is loaded only for a prompt that is not in the cache."""
@@ -45,10 +47,14 @@ class Writer:
     def unload(self) -> None:
         """Free the model's gigabyte of memory, which the later stages need."""
         if _network.cache_info().currsize:
+            _network(self.weights).discard()
             _network.cache_clear()
-            gc.collect()
+            release_memory()
 
     def _compute(self, prompts: list[str]) -> list[bytes]:
+        if not _network.cache_info().currsize:
+            self._make_room()
+            release_memory()
         return [DRAFT.dump_json(Draft(*answer)) for answer in _network(self.weights).write(prompts)]
 
 

@@ -4,14 +4,14 @@ People mention their dog while asking for a recipe, so a claim's conversation is
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from lumen_pipeline.claims.neighbours import embedded_text, without_subject
+from lumen_pipeline.claims.neighbours import claim_vectors, without_subject
 from lumen_pipeline.core.ids import content_hash
 from lumen_pipeline.core.memo import Memo
 from lumen_pipeline.core.rows.claims import Claim
@@ -26,6 +26,7 @@ from lumen_pipeline.topics.embeddings import current_vectors, unit
 from lumen_pipeline.topics.topic_map import TopicMap
 
 MEMBERS_READ = 20
+TOPICS_AT_ONCE = 64
 
 # A claim's fit is its cosine to the topic's label and to the topic's other conversations, in these shares.
 LABEL_SHARE = 0.65
@@ -51,6 +52,10 @@ class TopicVectors:
     named: set[str]
     """The entities that its labels name."""
 
+    @property
+    def total(self) -> Vectors:
+        return np.asarray(np.sum(list(self.conversations.values()), axis=0))
+
 
 def file_claims(
     claims: Sequence[Claim],
@@ -69,7 +74,7 @@ def file_claims(
     if not claims:
         return []
     texts = [without_subject(_as_written(claim)) for claim in claims]
-    vectors = encoder.embed(list(map(embedded_text, claims)), [[claim.message_key] for claim in claims])
+    vectors = claim_vectors(claims, encoder)
     mentions = Mentions(entities, names)
     projects = {entity.entity_id for entity in entities if entity.kind == "project"}
     with_people = [bool(mentions.in_text(claim.statement) - projects) for claim in claims]
@@ -96,11 +101,10 @@ def file_claims(
         rows_in[own_topic.get(claim.message_key)].append(row)
         rows_about[claim.entity_id].append(row)
 
-    def margins_of(topic: TopicVectors) -> Vectors:
-        """Return by how much each claim fits the topic better than it must."""
-        by_label = LABEL_SHARE * (vectors @ topic.labels.T).max(axis=1)
-        total = np.sum(list(topic.conversations.values()), axis=0)
-        margins = by_label + (1 - LABEL_SHARE) * (vectors @ unit(total)) - MIN_OTHER_FIT
+    def margins_of(topic: TopicVectors, to_labels: Vectors, to_conversations: Vectors) -> Vectors:
+        """Return by how much each claim fits the topic better than it must, given its cosines."""
+        by_label, total = LABEL_SHARE * to_labels, topic.total
+        margins = by_label + (1 - LABEL_SHARE) * to_conversations - MIN_OTHER_FIT
         if rows := rows_in[topic.topic_id]:
             others = {key: unit(total - vector) for key, vector in topic.conversations.items()}
             whole = unit(total)
@@ -117,7 +121,7 @@ def file_claims(
             margins[in_project & ~is_named] = -1
         return np.asarray(margins + is_named, np.float32)
 
-    margins = np.stack([margins_of(topic) for topic in topics])
+    margins = np.stack([margins_of(*each) for each in _cosines(topics, vectors)])
     fitting = zip(margins.argmax(axis=0).tolist(), (margins.max(axis=0) >= 0).tolist(), strict=True)
     return [
         Filing(
@@ -125,6 +129,18 @@ def file_claims(
         )
         for each, (best, fits) in zip(filings, fitting, strict=True)
     ]
+
+
+def _cosines(topics: Sequence[TopicVectors], vectors: Vectors) -> Iterator[tuple[TopicVectors, Vectors, Vectors]]:
+    """Yield each topic with the claims' cosines to its nearest label and to its conversations.
+
+    A product for each topic alone would spend its time reading the claims' vectors.
+    """
+    for start in range(0, len(topics), TOPICS_AT_ONCE):
+        some = topics[start : start + TOPICS_AT_ONCE]
+        rows = iter(np.vstack([row for topic in some for row in (topic.labels, unit(topic.total))]) @ vectors.T)
+        for topic in some:
+            yield topic, np.max(list(islice(rows, len(topic.labels))), axis=0), next(rows)
 
 
 def _as_written(claim: Claim) -> Claim:
