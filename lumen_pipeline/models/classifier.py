@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lumen_pipeline.models.cache import Origins, ResultCache
+from lumen_pipeline.models.memory import Unloadable
 from lumen_pipeline.models.weights import Weights
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ Probabilities = dict[str, float]
 MIN_PROBABILITY = 0.005  # no model is trusted to be surer than this, either way
 
 
-class PairClassifier:
+class PairClassifier(Unloadable):
     def __init__(self, weights: Weights, results: ResultCache, activity: str) -> None:
         """`activity` labels the progress bar."""
         self.weights = weights

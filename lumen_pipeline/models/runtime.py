@@ -60,10 +60,6 @@ class AdaptedNetwork(nn.Module):
         self.model = self.model.merge_and_unload()
         return self.eval()
 
-    def discard(self) -> None:
-        """Drop the weights now. peft's modules form cycles, which would hold them until a slow, full collection."""
-        self.to("meta")
-
 
 @cache
 def device() -> torch.device:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from lumen_pipeline.models.cache import Origins, ResultCache
+from lumen_pipeline.models.memory import Unloadable
 from lumen_pipeline.models.tagger import (
     DECODER_VERSION,
     TEXT,
@@ -36,7 +37,7 @@ OWN = VOICES.index("own")
 BORROWED = [VOICES.index("material"), VOICES.index("invention")]
 
 
-class Screen:
+class Screen(Unloadable):
     def __init__(self, weights: Weights, results: ResultCache) -> None:
         self.weights = weights
         self._results = results
@@ -52,9 +53,6 @@ class Screen:
             Tags((), stretches, (), None) if is_plain(doubts, is_personal, self.weights.card["thresholds"]) else None
             for (doubts, stretches), is_personal in zip(map(READING.validate_json, blobs), personal, strict=True)
         ]
-
-    def unload(self) -> None:
-        vars(self).pop("_network", None)
 
     def _compute(self, passages: list[Passage]) -> list[bytes]:
         return [READING.dump_json(reading) for reading in read(self._network, passages)]

@@ -8,6 +8,7 @@ from lumen_pipeline.core.settings.sections import ModelSettings
 from lumen_pipeline.models.cache import ResultCache
 from lumen_pipeline.models.classifier import PairClassifier
 from lumen_pipeline.models.embedder import Embedder
+from lumen_pipeline.models.memory import Unloadable
 from lumen_pipeline.models.screen import Screen
 from lumen_pipeline.models.sections import SENTENCE_ENCODER
 from lumen_pipeline.models.tagger import DECODER_VERSION, Tagger
@@ -24,9 +25,10 @@ class Models:
         self.sentence_encoder = self.embedder if is_same else Embedder(SENTENCE_ENCODER, results)
         self.screen = Screen(Weights("screen", folder), results)
         self.tagger = Tagger(Weights("tagger", folder), results)
-        self.writer = Writer(Weights("writer", folder), results, partial(_unload_readers, self.screen, self.tagger))
         self.pairs = PairClassifier(Weights("pairs", folder), results, "Comparing claims")
         self.verifier = PairClassifier(Weights("support", folder), results, "Checking claims against their sources")
+        make_room = partial(_unload_encoders, self.screen, self.tagger, self.pairs, self.verifier)
+        self.writer = Writer(Weights("writer", folder), results, make_room)
 
     @property
     def version(self) -> str:
@@ -35,10 +37,10 @@ class Models:
         return content_hash(DECODER_VERSION, [(weights.version, weights.card) for weights in shipped])
 
 
-def _unload_readers(screen: Screen, tagger: Tagger) -> None:
-    """Free the models that have done their part by the time that the writer loads."""
+def _unload_encoders(*models: Unloadable) -> None:
+    """Free these models, and the pretrained encoder that they share."""
     from lumen_pipeline.models.encoder import unload_pretrained
 
-    screen.unload()
-    tagger.unload()
+    for model in models:
+        model.unload()
     unload_pretrained()

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 
 from lumen_pipeline.core.rows.claims import Frame, Kind, Voice
 from lumen_pipeline.models.cache import Origins, ResultCache
+from lumen_pipeline.models.memory import Unloadable
 from lumen_pipeline.models.weights import Weights
 from lumen_pipeline.models.words import word_spans
 
@@ -96,7 +97,7 @@ class TokenisedPassage:
     """The index of each word's first token."""
 
 
-class Tagger:
+class Tagger(Unloadable):
     def __init__(self, weights: Weights, results: ResultCache) -> None:
         self.weights = weights
         self._results = results
@@ -106,10 +107,6 @@ class Tagger:
         model = f"{self.weights.version} {DECODER_VERSION}"
         blobs = self._results.fetch(model, passages, origins, self._compute, "Reading messages")
         return [TAGS.validate_json(blob) for blob in blobs]
-
-    def unload(self) -> None:
-        if network := vars(self).pop("_network", None):
-            network.discard()
 
     def _compute(self, passages: list[Passage]) -> list[bytes]:
         return [TAGS.dump_json(tags) for tags in predict(self._network, passages)]

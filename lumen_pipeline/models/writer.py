@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from lumen_pipeline.models.cache import Origins, ResultCache
-from lumen_pipeline.models.memory import release_memory
+from lumen_pipeline.models.memory import discard, release_memory
 from lumen_pipeline.models.weights import WRITER, Weights
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Writer:
     def unload(self) -> None:
         """Free the model's gigabyte of memory, which the later stages need."""
         if _network.cache_info().currsize:
-            _network(self.weights).discard()
+            discard(_network(self.weights))
             _network.cache_clear()
             release_memory()
 

@@ -206,6 +206,21 @@ def test_the_next_decision_publishes_what_an_interrupted_one_did_not(home, monke
     assert published(home) == formed_whole(home, monkeypatch)
 
 
+def test_a_correction_reads_only_the_beliefs_of_the_pages_that_it_changes(home, monkeypatch):
+    read, shown_entries = [], amending.shown_entries
+    monkeypatch.setattr(amending, "shown_entries", lambda rows: read.append(len(rows.beliefs)) or shown_entries(rows))
+    beliefs = HomeStore(home).beliefs()
+    PartialStore(home).assert_record("note", "Seen.")
+    assert read[0] == 0 and 0 < read[1] < len(beliefs)
+
+
+def test_a_store_without_placements_is_formed_whole_by_the_next_decision(home, monkeypatch):
+    with duckdb.connect(home.database) as db:
+        db.execute("DROP TABLE internal.placements")
+    PartialStore(home).dispute(HomeStore(home).beliefs()[0].id)
+    assert published(home) == formed_whole(home, monkeypatch)
+
+
 def test_a_change_of_settings_shows_with_the_next_decision(home, monkeypatch):
     home.edit_settings(lambda document: document.update(timezone="Pacific/Kiritimati"))
     outcome = PartialStore(home).assert_record("note", "Seen.")

@@ -97,6 +97,16 @@ def test_a_sentence_does_not_depend_on_its_batch(recwarn):
     assert not [each for each in recwarn if "peft" in each.filename]
 
 
+def test_the_writer_takes_the_encoders_memory_and_they_answer_the_same_afterwards(tmp_path):
+    models = Models(ModelSettings(), ResultCache(tmp_path))
+    models.writer.unload()
+    before = models.tagger._compute(PASSAGES)
+    first = models.tagger._network
+    (draft,) = models.writer.write([prompt_for(PASSAGES[0], 0, 11).text], [[]])
+    assert "bees" in draft.sentence and all(each.is_meta for each in first.parameters())
+    assert models.tagger._compute(PASSAGES) == before
+
+
 def test_sentence_vectors_keep_their_order_whatever_their_batch():
     from sentence_transformers import SentenceTransformer
 

@@ -5,6 +5,7 @@ import pytest
 from lumen_pipeline.core.rows.claims import Claim
 from lumen_pipeline.core.rows.entities import Entity
 from lumen_pipeline.core.rows.topics import Topic, TopicMember
+from lumen_pipeline.synthesis import filing as stage
 from lumen_pipeline.synthesis.filing import file_claims
 from lumen_pipeline.topics.topic_map import TopicMap
 
@@ -45,9 +46,11 @@ def file(talks, embedder):
         ("Noor wants the assistant to reply in Dutch.", "instructions", None),
     ],
 )
-def test_a_claim_is_filed_by_its_own_meaning(file, statement, facet, topic_id):
+def test_a_claim_is_filed_by_its_own_meaning(file, statement, facet, topic_id, monkeypatch):
     filing = file(statement)
     assert (filing.facet, filing.topic_id) == (facet, topic_id)
+    monkeypatch.setattr(stage, "TOPICS_AT_ONCE", 1)
+    assert file(statement) == filing
 
 
 @pytest.mark.parametrize(
