@@ -53,16 +53,19 @@ class Status:
 def read_status(home: Home) -> Status:
     """Return the status of a home. A damaged store is reported in `store_error`, and does not raise."""
     settings, runs, standing = home.settings(), read_runs(home), read_standing(home)
-    as_of = counts = store_error = None
+    as_of = counts = store_error = flagged = None
     if home.database.exists():
         from lumen_pipeline.store.connection import opened
 
         try:
             with opened(home) as db:
                 (counts,) = _records(db.sql(script("select_counts")))
-            as_of = counts.pop("as_of")
+                as_of = counts.pop("as_of")
+                flagged = flagged_notices(home, standing, db=db)
         except LumenError as error:
             store_error = str(error)
+    if flagged is None:
+        flagged = flagged_notices(home, standing)
     return Status(
         home=str(home.root),
         pages=str(home.resolve(settings.pages.folder)),
@@ -74,7 +77,7 @@ def read_status(home: Home) -> Status:
         last_failure=last_run(runs, "failed"),
         unfinished=last_run(runs[-1:], "running"),
         warnings=[*_overdue_warnings(runs), *approval_notices(home)],
-        notices=[*standing.warnings, *(each.with_names(NAMES_SHOWN) for each in flagged_notices(home, standing))],
+        notices=[*standing.warnings, *(each.with_names(NAMES_SHOWN) for each in flagged)],
     )
 
 

@@ -4,8 +4,9 @@ The tables' manifests hold them as ids and as text that is not the user's. Names
 """
 
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
 
@@ -16,6 +17,9 @@ from lumen_pipeline.errors import LumenError
 from lumen_pipeline.sql import script
 from lumen_pipeline.store.home import Home
 from lumen_pipeline.store.layout import MANIFEST
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 NAMES_SHOWN = 5
 
@@ -88,23 +92,28 @@ def read_standing(home: Home) -> Standing:
     return found
 
 
-def flagged_notices(home: Home, now: Standing, before: Standing | None = None) -> list[Notice]:
-    """Return a notice for each check that flags rows, leaving out the rows that it had flagged before."""
+def flagged_notices(
+    home: Home, now: Standing, before: Standing | None = None, db: "DuckDBPyConnection | None" = None
+) -> list[Notice]:
+    """Return a notice for each check that flags rows, leaving out the rows that it had flagged before.
+
+    Give `db` if the store is open already, since opening it takes longer than finding the names.
+    """
     notices = []
     for check, wording in WORDINGS.items():
         if ids := set(now.flagged.get(check, ())).difference(before.flagged.get(check, ()) if before else ()):
             text = wording.text.format(counted(len(ids), wording.noun))
-            notices.append(Notice(text, wording.heading, _names(home, wording, ids)))
+            notices.append(Notice(text, wording.heading, _names(home, wording, ids, db)))
     return notices
 
 
-def _names(home: Home, wording: Wording, ids: Collection[str]) -> list[str]:
+def _names(home: Home, wording: Wording, ids: Collection[str], db: "DuckDBPyConnection | None") -> list[str]:
     """Return the names that the published store has for the ids. A run that failed may have left no store."""
     from lumen_pipeline.store.connection import opened
 
     try:
-        with opened(home) as db:
-            rows = db.execute(script(wording.names), {"ids": sorted(ids)}).fetchall()
+        with nullcontext(db) if db else opened(home) as store:
+            rows = store.execute(script(wording.names), {"ids": sorted(ids)}).fetchall()
     except LumenError:
         return []
     zone = home.zone()
