@@ -109,12 +109,14 @@ def flagged_notices(
 
 def _names(home: Home, wording: Wording, ids: Collection[str], db: "DuckDBPyConnection | None") -> list[str]:
     """Return the names that the published store has for the ids. A run that failed may have left no store."""
+    import duckdb
+
     from lumen_pipeline.store.connection import opened
 
     try:
         with nullcontext(db) if db else opened(home) as store:
             rows = store.execute(script(wording.names), {"ids": sorted(ids)}).fetchall()
-    except LumenError:
+    except (LumenError, duckdb.Error):
         return []
     zone = home.zone()
     return [in_quotes(name) + (f" ({local_day(at, zone)})" if at else "") for name, at in rows]
